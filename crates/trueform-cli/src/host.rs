@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use terraform_provider_sandbox::SOURCE as SANDBOX;
 use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
@@ -31,6 +32,7 @@ pub(crate) struct CliHost {
 
 impl CliHost {
     pub(crate) fn new(required: Requirements, run: &Invocation) -> Outcome<Self> {
+        raise_open_file_limit();
         Ok(Self {
             progress: Progress::new(run),
             installation: project::installation()?.into(),
@@ -74,6 +76,18 @@ impl CliHost {
             Some(checksum) => binary.with_schema_cache(cache, &checksum),
             None => binary,
         })
+    }
+}
+
+/// Each provider configuration takes a process and three descriptors, and the usual soft limit is
+/// low only for the sake of `select`. If it cannot be raised, a provider that does not fit says so.
+fn raise_open_file_limit() {
+    /// Children inherit the limit, and some close every descriptor below it when they start.
+    const ENOUGH: u64 = 16_384;
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE)
+        && soft < ENOUGH
+    {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, hard.min(ENOUGH), hard);
     }
 }
 

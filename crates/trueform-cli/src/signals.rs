@@ -1,10 +1,13 @@
 //! SIGINT and SIGTERM, once a command has a lock to release or work to wind down.
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
 
 use tokio::runtime::Runtime;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::time::{Instant, sleep_until, timeout_at};
 use trueform_engine::Interrupt;
 use trueform_value::Diagnostic;
 
@@ -14,17 +17,31 @@ use crate::{Invocation, Outcome};
 
 const FIRST: &str =
     "Interrupted. Waiting for the operations in progress; interrupt again to abandon them.";
-const SECOND: &str = "Abandoned. Finished operations are kept, and the next run names the others.";
+const SECOND: &str = "Abandoning the operations in progress. Finished ones are kept.";
+const LAST: &str = "Gave up waiting. Finished operations are in the journal, and the state may \
+                    still be locked.";
+
+/// Providers have this long after the first signal to hand over the ids of what they have made.
+const GRACE: Duration = Duration::from_secs(1);
+/// How long the state then has to be saved and unlocked.
+const TIME_TO_SAVE: Duration = Duration::from_secs(5);
 
 /// The command's runtime, and the task on it that listens for signals.
 pub(crate) struct Signals {
     pub(crate) runtime: Runtime,
     pub(crate) interrupt: Interrupt,
-    host: Arc<Mutex<Weak<CliHost>>>,
+    stakes: Arc<Stakes>,
+}
+
+/// What a second signal has to wind down.
+#[derive(Default)]
+struct Stakes {
+    host: Mutex<Weak<CliHost>>,
+    has_state: AtomicBool,
 }
 
 impl Invocation {
-    /// From the first call on, one signal triggers the interrupt, and a second ends the process.
+    /// From the first call on, one signal triggers the interrupt, and a second cuts the run short.
     pub(crate) fn catch_signals(&self) -> Outcome<Arc<Signals>> {
         let caught = self.signals.get_or_init(|| Signals::catch(self.ui.clone()).map(Arc::new));
         let failed = |cause| Diagnostic::error("Cannot start", format!("{cause}."));
@@ -54,36 +71,82 @@ impl Invocation {
 
 impl Signals {
     fn catch(ui: Arc<Ui>) -> io::Result<Self> {
-        let (interrupt, host) = Default::default();
-        let signals = Self { runtime: Runtime::new()?, interrupt, host };
-        let (mut sigint, mut sigterm) = signals.runtime.block_on(async {
-            io::Result::Ok((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
-        })?;
-        let (interrupt, host) = (signals.interrupt.clone(), signals.host.clone());
-        let host = move || host.lock().unwrap_or_else(PoisonError::into_inner).upgrade();
-        signals.runtime.spawn(async move {
-            for notice in [FIRST, SECOND] {
-                tokio::select! {
-                    _ = sigint.recv() => {}
-                    _ = sigterm.recv() => {}
-                }
-                interrupt.trigger();
-                match host() {
-                    Some(host) => host.progress.notice(notice),
-                    None => ui.say(notice),
-                }
+        let runtime = Runtime::new()?;
+        let (interrupt, stakes) = (Interrupt::default(), Arc::<Stakes>::default());
+        let listener = {
+            let _inside = runtime.enter();
+            Listener {
+                sigint: signal(SignalKind::interrupt())?,
+                sigterm: signal(SignalKind::terminate())?,
+                interrupt: interrupt.clone(),
+                stakes: stakes.clone(),
+                ui,
             }
-            if let Some(host) = host() {
-                host.close_providers().await;
-                host.progress.settle();
-            }
-            std::process::exit(1)
-        });
-        Ok(signals)
+        };
+        runtime.spawn(listener.listen());
+        Ok(Self { runtime, interrupt, stakes })
     }
 
     /// Has a second signal end the providers of `host` too.
     pub(crate) fn attach(&self, host: &Arc<CliHost>) {
-        *self.host.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(host);
+        *self.stakes.host.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(host);
+    }
+
+    /// Has a second signal leave time to save a state and release its lock.
+    pub(crate) fn protect_state(&self) {
+        self.stakes.has_state.store(true, Ordering::SeqCst);
+    }
+}
+
+struct Listener {
+    sigint: Signal,
+    sigterm: Signal,
+    interrupt: Interrupt,
+    stakes: Arc<Stakes>,
+    ui: Arc<Ui>,
+}
+
+impl Listener {
+    /// The command usually ends by itself before this gets to its end.
+    async fn listen(mut self) {
+        self.next().await;
+        let first = Instant::now();
+        self.interrupt.trigger();
+        self.say(FIRST);
+
+        self.next().await;
+        self.say(SECOND);
+        sleep_until(first + GRACE).await;
+        self.interrupt.abandon();
+        let deadline = Instant::now() + TIME_TO_SAVE;
+        if let Some(host) = self.host() {
+            let _ = timeout_at(deadline, host.close_providers()).await;
+        }
+        if self.stakes.has_state.load(Ordering::SeqCst) {
+            sleep_until(deadline).await;
+            self.say(LAST);
+        }
+        if let Some(host) = self.host() {
+            host.progress.settle();
+        }
+        std::process::exit(1)
+    }
+
+    async fn next(&mut self) {
+        tokio::select! {
+            _ = self.sigint.recv() => {}
+            _ = self.sigterm.recv() => {}
+        }
+    }
+
+    fn host(&self) -> Option<Arc<CliHost>> {
+        self.stakes.host.lock().unwrap_or_else(PoisonError::into_inner).upgrade()
+    }
+
+    fn say(&self, text: &str) {
+        match self.host() {
+            Some(host) => host.progress.notice(text),
+            None => self.ui.say(text),
+        }
     }
 }

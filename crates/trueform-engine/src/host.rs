@@ -34,22 +34,47 @@ pub trait Host: Send + Sync {
 
 /// Asks a run to start nothing new, stop its providers, and save. Clones share one flag.
 #[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<watch::Sender<bool>>);
+pub struct Interrupt(Arc<watch::Sender<Urgency>>);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    #[default]
+    None,
+    Triggered,
+    Abandoned,
+}
 
 impl Interrupt {
     /// Sets the flag, from any thread.
     pub fn trigger(&self) {
-        self.0.send_replace(true);
+        self.raise(Urgency::Triggered);
+    }
+
+    /// Sets the flag, and has an apply save without waiting for the operations in progress.
+    pub fn abandon(&self) {
+        self.raise(Urgency::Abandoned);
     }
 
     /// Whether the flag is set.
     pub fn is_triggered(&self) -> bool {
-        *self.0.borrow()
+        *self.0.borrow() >= Urgency::Triggered
     }
 
     /// Ready once the flag is set.
     pub async fn triggered(&self) {
+        self.reached(Urgency::Triggered).await;
+    }
+
+    pub(crate) async fn abandoned(&self) {
+        self.reached(Urgency::Abandoned).await;
+    }
+
+    fn raise(&self, urgency: Urgency) {
+        self.0.send_modify(|now| *now = urgency.max(*now));
+    }
+
+    async fn reached(&self, urgency: Urgency) {
         // This holds the sender, so the channel cannot close.
-        let _ = self.0.subscribe().wait_for(|&is_set| is_set).await;
+        let _ = self.0.subscribe().wait_for(|now| *now >= urgency).await;
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use trueform_contract::{Object, Schema, Stored, StoredAttributes};
 use trueform_state::{Attributes, BlockAddress, Identity, MAX_STORED_DEPTH};
-use trueform_state::{ProviderAddress, Record};
+use trueform_state::{Notes, ProviderAddress, Record};
 use trueform_value::{Diagnostic, Marks, Number, Path, PathError, Text, Type, Value, json};
 
 /// A record's attributes, with their sensitive parts marked. It must be of the schema's version.
@@ -119,7 +119,7 @@ impl Bookkeeping {
             private: object.private.clone(),
             dependencies: self.dependencies,
             create_before_destroy: self.create_before_destroy,
-            taken_over_by: None,
+            notes: Notes::default(),
         }))
     }
 }

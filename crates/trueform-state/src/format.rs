@@ -15,7 +15,7 @@ use crate::record_format::StoredInstance;
 use crate::{
     BlockAddress, CheckResult, InstanceAddress, Mode, ModuleAddress, ObjectAddress, Output,
 };
-use crate::{ProviderAddress, ResourceName, State};
+use crate::{ProviderAddress, ResourceName, State, stale_notice};
 
 /// The level of Terraform that trueform implements, as states and `version` report it.
 pub const TERRAFORM_VERSION: &str = "1.15.5";
@@ -31,6 +31,12 @@ pub enum FormatError {
     /// It is of another version.
     #[error("it has format version {0}, and trueform reads only version 4")]
     Version(u64),
+    /// It has the notice of a run that had not saved all its work.
+    #[error(
+        "it lacks work of an apply that is running or was killed. Run `trueform recover` where \
+         that apply ran, and use the state that it leaves"
+    )]
+    Stale,
     /// It is OpenTofu's encrypted envelope.
     #[error("it is encrypted by OpenTofu, which trueform does not support")]
     Encrypted,
@@ -111,6 +117,9 @@ impl State {
     /// Reads a state file. Nothing in it that would change a plan is ever skipped.
     pub fn from_json(bytes: &[u8]) -> Result<State, FormatError> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        if stale_notice::is_in(bytes) {
+            return Err(FormatError::Stale);
+        }
         let file: File<'_, &RawValue> =
             serde_json::from_slice(bytes).map_err(|error| match serde_json::from_slice(bytes) {
                 Ok(Envelope { encrypted_data: Some(_), .. }) => FormatError::Encrypted,

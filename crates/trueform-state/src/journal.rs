@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use trueform_value::Text;
 
-use crate::disk::read_if_present;
+use crate::disk::{Disk, read_if_present};
 use crate::record_format::StoredInstance;
 use crate::{Attributes, CheckResult, ObjectAddress, Output, ProviderAddress, Record, State};
-use crate::{Disk, StateStore};
 
-const VERSION: u32 = 1;
+/// Version 1 is a subset: it has no `saving` or `computed` records, and no `was_id`.
+const VERSION: u32 = 2;
 
 /// One thing that happened during an apply.
 #[derive(Clone, Debug)]
@@ -34,17 +34,16 @@ pub enum Entry {
     Output(Text, Option<Output>),
     /// The conditions now stand like this.
     Checks(Vec<CheckResult>),
+    /// These attributes of a resource type are neither arguments nor secrets, so two records of one
+    /// object may differ in them.
+    Computed(Text, Vec<Text>),
 }
 
 impl Entry {
-    pub(crate) fn object(&self) -> Option<&ObjectAddress> {
-        if let Entry::Object(address, _) = self { Some(address) } else { None }
-    }
-
     /// Brings `state` up to date, and says whether that changed it.
     pub(crate) fn apply_to(self, state: &mut State) -> bool {
         match self {
-            Entry::Begin(..) | Entry::End(_) => false,
+            Entry::Begin(..) | Entry::End(_) | Entry::Computed(..) => false,
             Entry::Object(address, None) => state.objects.remove(&address).is_some(),
             Entry::Object(address, Some(new)) => {
                 state.objects.insert(address, new.clone()).is_none_or(|old| old != new)
@@ -70,7 +69,20 @@ pub(crate) struct Header {
     pub(crate) fingerprint: String,
 }
 
-/// A state that the run has stored.
+impl Header {
+    /// For `state`, which is stored at `location` with this fingerprint.
+    pub(crate) fn new(location: String, state: &State, fingerprint: &str) -> Header {
+        Header {
+            version: VERSION,
+            location,
+            lineage: state.lineage.clone(),
+            serial: state.serial,
+            fingerprint: fingerprint.into(),
+        }
+    }
+}
+
+/// A state that the run stores.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     pub(crate) serial: u64,
@@ -92,12 +104,17 @@ pub(crate) enum Line {
     End(ObjectAddress),
     Object {
         address: ObjectAddress,
-        /// The [`digest`] of what it replaces, by which recovery notices another tool's work.
+        /// The [`digest`] and the id of what it replaces, by which recovery follows an object.
         was: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        was_id: Option<String>,
         now: Option<Box<(ProviderAddress, StoredInstance)>>,
     },
     Output(Text, Option<Output>),
     Checks(Vec<CheckResult>),
+    Computed(Text, Vec<Text>),
+    /// A write is about to be sent. It may reach the store although no `Saved` follows.
+    Saving(Snapshot),
     Saved(Snapshot),
 }
 
@@ -107,15 +124,20 @@ impl Line {
         match entry.clone() {
             Entry::Begin(address, action) => Line::Begin { address, action: action.into() },
             Entry::End(address) => Line::End(address),
-            Entry::Object(address, now) => Line::Object {
-                was: digest(state.objects.get(&address).map(|record| &**record)),
-                now: now.map(|now| {
-                    Box::new((now.provider.clone(), StoredInstance::new(&address, &now)))
-                }),
-                address,
-            },
+            Entry::Object(address, now) => {
+                let was = state.objects.get(&address).map(|record| &**record);
+                Line::Object {
+                    was: digest(was),
+                    was_id: was.and_then(Record::stored_id),
+                    now: now.map(|now| {
+                        Box::new((now.provider.clone(), StoredInstance::new(&address, &now)))
+                    }),
+                    address,
+                }
+            }
             Entry::Output(name, output) => Line::Output(name, output),
             Entry::Checks(checks) => Line::Checks(checks),
+            Entry::Computed(type_name, names) => Line::Computed(type_name, names),
         }
     }
 }
@@ -130,11 +152,16 @@ pub(crate) fn digest(record: Option<&Record>) -> String {
     format!("{hash:.32x}{}", if record.tainted { " tainted" } else { "" })
 }
 
-/// The fingerprint that stands for the bytes of a stored state, taken on another core while `work`
-/// runs. Without SHA instructions it would add a tenth to a command, each time.
+/// Stands for the bytes of a stored state.
+pub(crate) fn fingerprint(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+/// Takes a [`fingerprint`] on another core while `work` runs. Without SHA instructions it would add
+/// a tenth to a command, each time.
 pub(crate) fn fingerprint_during<T>(bytes: &[u8], work: impl FnOnce() -> T) -> (String, T) {
     let taken = OnceLock::new();
-    let take = || taken.get_or_init(|| format!("{:x}", Sha256::digest(bytes)));
+    let take = || taken.get_or_init(|| fingerprint(bytes));
     thread::scope(|scope| {
         // If the thread cannot start, this one takes the fingerprint afterwards.
         let _ = thread::Builder::new().spawn_scoped(scope, take);
@@ -159,22 +186,9 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    /// Starts a journal from `state`, which `store` holds with this fingerprint.
-    pub(crate) fn create(
-        path: &Path,
-        store: &dyn StateStore,
-        state: &State,
-        fingerprint: &str,
-    ) -> io::Result<Journal> {
-        let header = Header {
-            version: VERSION,
-            location: store.location(),
-            lineage: state.lineage.clone(),
-            serial: state.serial,
-            fingerprint: fingerprint.into(),
-        };
-        let (disk, mut first) = (store.disk(), Vec::new());
-        frame(&header, &mut first)?;
+    pub(crate) fn create(path: &Path, disk: Arc<dyn Disk>, header: &Header) -> io::Result<Journal> {
+        let mut first = Vec::new();
+        frame(header, &mut first)?;
         let file = disk.replace(path, &first[..])?;
         Ok(Journal { disk, file, length: first.len() as u64, steps: 0, unsynced: Vec::new() })
     }
@@ -218,6 +232,14 @@ fn unframe<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
     is_intact.then(|| serde_json::from_str(json).ok())?
 }
 
+/// Adds a step to a journal whose run has ended, in place of a last line that was cut off.
+pub(crate) fn append(path: &Path, disk: &(dyn Disk + 'static), step: &[Line]) -> io::Result<()> {
+    let mut bytes = std::fs::read(path)?;
+    bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1));
+    frame(&step, &mut bytes)?;
+    disk.replace(path, &bytes[..]).map(drop)
+}
+
 /// The journal at `path`, if there is one. A last line that was cut off is left out: nothing was
 /// reported, or started, on the strength of it.
 pub(crate) fn read(path: &Path) -> Result<Option<(Header, Vec<Step>)>, String> {
@@ -232,7 +254,7 @@ pub(crate) fn read(path: &Path) -> Result<Option<(Header, Vec<Step>)>, String> {
     let mut texts = bytes.split_inclusive(|&byte| byte == b'\n');
     let first = texts.next().unwrap_or_default();
     let Versioned { version } = unframe(first).ok_or_else(|| damaged(1))?;
-    if version != VERSION {
+    if version > VERSION {
         return Err(format!("it has format version {version}, which needs a newer trueform"));
     }
     let header = unframe(first).ok_or_else(|| damaged(1))?;

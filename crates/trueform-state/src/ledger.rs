@@ -1,5 +1,6 @@
 //! A state that is open: locked if need be, recovered, and ready to be changed.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,9 +9,13 @@ use std::time::{Duration, Instant};
 use trueform_value::{Diagnostic, Diagnostics, Severity};
 
 use crate::journal::{self, fingerprint_during};
-use crate::recorder::{Unsaved, Writer};
+use crate::recorder::{Closing, Opening, Recording};
+use crate::recovery::{self, Recovery};
 use crate::store::save;
-use crate::{LockInfo, Recorder, State, StateStore, StoreError, recovery};
+use crate::{
+    Decision, LockInfo, ObjectAddress, Recorder, State, StateStore, StoreError, Supervisor,
+    stale_notice,
+};
 
 const FIRST_LOCK_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_LOCK_PAUSE: Duration = Duration::from_secs(1);
@@ -39,6 +44,8 @@ pub struct Ledger {
     state: State,
     /// The fingerprint of the bytes in the store.
     stored: String,
+    /// Those bytes have the notice that they lack a run's work.
+    is_stale: bool,
     lock: Option<LockInfo>,
     /// A journal that has been recovered. It stays until the caller has had time to report that.
     spent_journal: Option<PathBuf>,
@@ -51,17 +58,61 @@ impl Ledger {
         store: Arc<dyn StateStore>,
         access: Access<'_>,
     ) -> Result<(Ledger, Diagnostics), Diagnostic> {
-        let (state, stored) = Default::default();
-        let mut ledger = Ledger { store, state, stored, lock: None, spent_journal: None };
+        let mut ledger = Ledger::acquire(store, access)?;
+        let is_in_use = ledger.journal().is_some_and(|path| journal::is_live(&path));
+        let diagnostics = match access {
+            Access::Locked { .. } | Access::Unlocked if !is_in_use => ledger.recover()?,
+            _ => ledger.view()?,
+        };
+        Ok((ledger, diagnostics))
+    }
+
+    /// Carries out the user's decision on what [`Ledger::open`] would not recover by itself, and
+    /// returns a sentence on each object. The diagnostics say what is left to decide.
+    pub fn decide(
+        store: Arc<dyn StateStore>,
+        access: Access<'_>,
+        decision: &Decision,
+    ) -> Result<(Vec<String>, Diagnostics), Diagnostic> {
+        let mut ledger = Ledger::acquire(store, access)?;
+        ledger.check_held()?;
+        ledger.read()?;
+        let (mut state, recovery) = ledger.replay()?;
+        let Some(mut recovery) = recovery else {
+            ledger.store_recovered(state)?;
+            ledger.close()?;
+            return Ok((Vec::new(), Diagnostics::new()));
+        };
+        let decided = recovery.decide(decision, &mut state)?;
+        ledger.store_recovered(state)?;
+        let diagnostics = if recovery.needs_decision() {
+            let noted = recovery.note(&decided, &*ledger.store.disk());
+            noted.map_err(|error| {
+                Diagnostic::error("Cannot write the journal", error.to_string())
+            })?;
+            as_warning(recovery.question(&ledger.state)).into()
+        } else {
+            ledger.spent_journal = ledger.journal();
+            recovery.warnings()
+        };
+        ledger.close()?;
+        Ok((decided.report, diagnostics))
+    }
+
+    /// A ledger that has its lock, and has read nothing.
+    fn acquire(store: Arc<dyn StateStore>, access: Access<'_>) -> Result<Ledger, Diagnostic> {
+        let mut ledger = Ledger {
+            store,
+            state: State::default(),
+            stored: String::new(),
+            is_stale: false,
+            lock: None,
+            spent_journal: None,
+        };
         if let Access::Locked { operation, timeout, is_cancelled } = access {
             ledger.take_lock(operation, timeout, is_cancelled)?;
         }
-        let said = match access {
-            Access::ReadOnly => ledger.view()?,
-            _ if ledger.journal().is_some_and(|path| journal::is_live(&path)) => ledger.view()?,
-            _ => ledger.recover()?,
-        };
-        Ok((ledger, said))
+        Ok(ledger)
     }
 
     fn take_lock(
@@ -96,45 +147,89 @@ impl Ledger {
             let detail = format!("{}: {cause}. Nothing has been changed.", self.store.location());
             Diagnostic::error("Cannot read the state", detail)
         };
-        let bytes = self.store.read().map_err(|error| unreadable(&error))?;
-        let (stored, state) = match &bytes {
-            Some(bytes) => fingerprint_during(bytes, || State::from_json(bytes)),
-            None => (String::new(), Ok(State::default())),
+        let mut bytes = self.store.read().map_err(|error| unreadable(&error))?.unwrap_or_default();
+        self.is_stale = stale_notice::remove(&mut bytes);
+        let (stored, state) = match bytes.is_empty() {
+            true => (String::new(), Ok(State::default())),
+            false => fingerprint_during(&bytes, || State::from_json(&bytes)),
         };
         self.state = state.map_err(|error| unreadable(&error))?;
         self.stored = stored;
         Ok(())
     }
 
+    /// A copy of the state that was read, with any journal replayed.
+    fn replay(&self) -> Result<(State, Option<Recovery>), Diagnostic> {
+        let mut state = self.state.clone();
+        let Some(journal) = self.journal() else { return Ok((state, None)) };
+        let recovery = Recovery::run(&journal, &mut state, &self.stored)?;
+        Ok((state, recovery))
+    }
+
     /// Reads the state as recovery would leave it, and changes nothing.
     fn view(&mut self) -> Result<Diagnostics, Diagnostic> {
         self.read()?;
-        let Some(journal) = self.journal() else { return Ok(Diagnostics::new()) };
+        if self.is_stale && self.journal().is_none() {
+            // The run may have ended between the two looks.
+            self.read()?;
+        }
+        let Some(journal) = self.journal() else {
+            return Ok(self.check_whole().err().map(as_warning).into_iter().collect());
+        };
         let is_live = journal::is_live(&journal);
-        let replayed = recovery::replay(&journal, &mut self.state, &self.stored);
+        let recovery = Recovery::run(&journal, &mut self.state, &self.stored);
         if is_live {
             return Ok(Diagnostics::new());
         }
-        let mut said = replayed?;
-        said.iter_mut().for_each(|conflict| conflict.severity = Severity::Warning);
-        Ok(said)
+        Ok(match recovery? {
+            Some(it) if it.needs_decision() => as_warning(it.question(&self.state)).into(),
+            Some(it) => it.warnings(),
+            None => Diagnostics::new(),
+        })
     }
 
     fn recover(&mut self) -> Result<Diagnostics, Diagnostic> {
         self.read()?;
-        let Some(journal) = self.journal() else { return Ok(Diagnostics::new()) };
-        let mut recovered = self.state.clone();
-        let said = recovery::replay(&journal, &mut recovered, &self.stored)?;
-        if !recovered.same_contents(&self.state) {
-            recovered.serial = self.state.serial.saturating_add(1);
-            self.stored = save(&*self.store, &recovered).map_err(|it| self.unwritable(&it))?;
-            self.state = recovered;
+        if self.journal().is_none() {
+            return self.check_whole().map(|()| Diagnostics::new());
         }
-        if let Some(conflict) = said.iter().find(|it| it.is_error()) {
-            return Err(conflict.clone());
+        let (state, Some(recovery)) = self.replay()? else {
+            return Ok(Diagnostics::new());
+        };
+        if recovery.needs_decision() {
+            return Err(recovery.question(&state));
         }
-        self.spent_journal = Some(journal);
-        Ok(said)
+        self.store_recovered(state)?;
+        self.spent_journal = self.journal();
+        Ok(recovery.warnings())
+    }
+
+    /// Fails if the state says that it is behind a journal, when there is none.
+    fn check_whole(&self) -> Result<(), Diagnostic> {
+        if !self.is_stale {
+            return Ok(());
+        }
+        let journal = self.store.placement().map(|it| it.journal).unwrap_or_default();
+        let detail = format!(
+            "{} lacks work of an apply that was killed, and that run's journal is not at {}. Put \
+             it there. If it is lost, run `trueform recover -discard`, and import whatever the \
+             state lacks.",
+            self.store.location(),
+            journal.display()
+        );
+        Err(Diagnostic::error("The state's journal is missing", detail))
+    }
+
+    fn store_recovered(&mut self, mut state: State) -> Result<(), Diagnostic> {
+        if state.same_contents(&self.state) && !self.is_stale {
+            return Ok(());
+        }
+        state.ensure_lineage();
+        state.serial = self.state.serial.saturating_add(1);
+        self.stored = save(&*self.store, &state).map_err(|error| self.unwritable(&error))?;
+        self.state = state;
+        self.is_stale = false;
+        Ok(())
     }
 
     /// The state as it now is.
@@ -179,43 +274,57 @@ impl Ledger {
     }
 
     /// Runs `work`, journalling what it records and saving the state on a timer and at the end.
-    /// If the last save fails, the journal stays for the next run to recover.
+    /// The journal stays for the next run if the last save fails, or if an operation never ended.
     pub async fn record<T>(
         &mut self,
+        supervisor: Arc<dyn Supervisor>,
         work: impl AsyncFnOnce(&Recorder) -> T,
-    ) -> (T, Result<(), Diagnostic>) {
+    ) -> (T, Diagnostics) {
         // If it cannot be deleted, the new journal takes its place or fails to.
         let _ = self.retire_journal();
-        let (state, stored) = (std::mem::take(&mut self.state), self.stored.clone());
-        let writer = Writer::start(self.store.clone(), state, stored);
-        let outcome = work(writer.recorder()).await;
-        let (state, saved) = writer.finish();
+        let opening = Opening {
+            store: self.store.clone(),
+            lock: self.lock.clone(),
+            state: std::mem::take(&mut self.state),
+            stored: self.stored.clone(),
+        };
+        let recording = Recording::start(opening, supervisor);
+        let outcome = work(recording.recorder()).await;
+        let Closing { state, saved, unjournalled, unfinished } = recording.finish();
         self.state = state;
+        let settle = || {
+            match saved {
+                Ok(stored) => self.stored = stored,
+                Err(cause) => self.salvage(&cause, &unjournalled)?,
+            }
+            self.spent_journal = if unfinished.is_empty() { self.journal() } else { None };
+            self.retire_journal()
+        };
         // A store may start a runtime of its own, which it cannot do on an async thread.
-        let settled = std::thread::scope(|scope| scope.spawn(|| self.settle(saved)).join());
-        (outcome, settled.unwrap_or_else(|_| Err(self.unwritable(&"the attempt crashed"))))
+        let settled = std::thread::scope(|scope| scope.spawn(settle).join());
+        let settled = settled.unwrap_or_else(|_| Err(self.unwritable(&"the attempt crashed")));
+        let diagnostics = recovery::unknown_outcomes(&unfinished).into_iter().chain(settled.err());
+        (outcome, diagnostics.collect())
     }
 
-    fn settle(&mut self, saved: Result<String, Unsaved>) -> Result<(), Diagnostic> {
-        let Unsaved { cause, unjournalled } = match saved {
-            Ok(stored) => {
-                (self.stored, self.spent_journal) = (stored, self.journal());
-                return self.retire_journal();
-            }
-            Err(unsaved) => unsaved,
-        };
+    /// After a last save that failed: saves the state after all, or says where the work is.
+    fn salvage(
+        &mut self,
+        cause: &StoreError,
+        unjournalled: &BTreeSet<ObjectAddress>,
+    ) -> Result<(), Diagnostic> {
         let (ours, is_journalled) = (self.state.clone(), unjournalled.is_empty());
         if matches!(cause, StoreError::LockLost) && is_journalled && self.retake_lock() {
-            return self.retire_journal();
+            return Ok(());
         }
-        let mut error = self.unwritable(&cause);
+        let mut error = self.unwritable(cause);
         if is_journalled {
             error.detail += "\nThe journal holds this run's work, and the next trueform command \
-                             in this folder will recover it.";
+                             in this folder will recover it, or list what it cannot.";
         } else {
             error.detail += "\nThe journal lacks what became of these:";
             for address in unjournalled {
-                let object = recovery::describe(ours.objects.get(&address).map(|it| &**it));
+                let object = recovery::describe(ours.objects.get(address).map(|it| &**it));
                 error.detail += &format!("\n  {address}: {object}");
             }
         }
@@ -275,6 +384,11 @@ impl Drop for Ledger {
         // Only a run that is already failing gets here locked, and its own error matters more.
         let _ = self.release();
     }
+}
+
+fn as_warning(mut diagnostic: Diagnostic) -> Diagnostic {
+    diagnostic.severity = Severity::Warning;
+    diagnostic
 }
 
 fn unlockable(store: &dyn StateStore, error: &StoreError) -> Diagnostic {

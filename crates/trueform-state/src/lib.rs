@@ -13,6 +13,7 @@ mod model;
 mod record_format;
 mod recorder;
 mod recovery;
+mod stale_notice;
 mod store;
 
 pub use address::{
@@ -26,8 +27,9 @@ pub use ledger::{Access, Ledger};
 pub use local::LocalStore;
 pub use model::{
     Attributes, CheckKind, CheckResult, CheckStatus, CheckedObject, Identity, MAX_STORED_DEPTH,
-    Output, Record, State,
+    Notes, Output, Record, Released, State,
 };
 pub use record_format::StoredPath;
-pub use recorder::Recorder;
+pub use recorder::{Recorder, Supervisor};
+pub use recovery::{Choice, Decision};
 pub use store::{LockInfo, MemoryStore, Placement, StateStore, StoreError};

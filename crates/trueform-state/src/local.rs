@@ -1,10 +1,10 @@
 //! A state in a local file, under the lock that Terraform and OpenTofu respect.
 //!
-//! That lock is on the state file's own inode, so the file is written in place and never renamed
-//! over. A synced copy beside it makes the write safe.
+//! That lock is on the state file's own inode, so the file is written in place. A synced copy
+//! beside it makes the write safe.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,10 +12,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::disk::{RealDisk, folder_of, if_present, read_if_present};
-use crate::{Disk, LockInfo, Placement, State, StateStore, StoreError};
+use crate::{Disk, LockInfo, Placement, State, StateStore, StoreError, stale_notice};
+
+/// How much of a file's end is searched for its closing brace.
+const TAIL_LENGTH: u64 = 4096;
 
 /// A state file on this machine.
 pub struct LocalStore {
@@ -31,6 +35,8 @@ struct Held {
     /// The file is there only because the lock needed it.
     was_absent: bool,
     has_written: bool,
+    /// Files that were renamed over. Their locks still exclude whoever had already opened them.
+    superseded: Vec<File>,
 }
 
 impl LocalStore {
@@ -87,9 +93,12 @@ impl LocalStore {
     /// Finishes a write that was cut off, so that the file is whole for other tools too.
     fn repair(&self) -> Result<(), StoreError> {
         let Some(file) = &self.held().locked_file else { return Ok(()) };
-        if let (bytes, Some(whole)) = self.read_with_copy()? {
+        if let (mut bytes, Some(whole)) = self.read_with_copy()? {
             if is_cut_off(&bytes) {
                 self.overwrite(file, &whole)?;
+            } else {
+                stale_notice::drop_padding(&mut bytes);
+                self.disk.truncate(file, bytes.len() as u64)?;
             }
             self.disk.remove(&self.beside("next"))?;
         }
@@ -101,6 +110,65 @@ impl LocalStore {
         self.disk.truncate(file, 1)?;
         self.disk.write(file, bytes, 0)?;
         self.disk.sync(file)
+    }
+
+    /// The file to change, once the first change has been preceded by a backup.
+    fn open_to_change(&self) -> Result<File, StoreError> {
+        self.check_lock()?;
+        let mut held = self.held();
+        let file = held.locked_file.as_ref().map_or_else(|| self.open(), File::try_clone)?;
+        if let Some(backup) = &self.backup
+            && !held.has_written
+        {
+            // The run that marked a file as stale has already backed it up.
+            let (length, tail) = self.tail()?;
+            if length > 0 && !stale_notice::is_in(&tail) {
+                let contents = BufReader::with_capacity(1 << 18, File::open(&self.path)?);
+                self.disk.replace(backup, contents)?;
+            }
+        }
+        held.has_written = true;
+        Ok(file)
+    }
+
+    /// The file's length, and its last bytes.
+    fn tail(&self) -> io::Result<(u64, Vec<u8>)> {
+        let mut file = File::open(&self.path)?;
+        let length = file.metadata()?.len();
+        let mut tail = Vec::new();
+        file.seek(SeekFrom::Start(length.saturating_sub(TAIL_LENGTH)))?;
+        file.read_to_end(&mut tail)?;
+        Ok((length, tail))
+    }
+
+    /// Adds all of `bytes` to the end of the file, or leaves it as it was.
+    fn append(&self, file: &File, bytes: &[u8]) -> io::Result<()> {
+        let length = file.metadata()?.len();
+        let appended = self.disk.write(file, bytes, length);
+        appended.or_else(|error| self.disk.truncate(file, length).and(Err(error)))
+    }
+
+    /// Pads the file with spaces to `length`, so that a full disk shows while it is still whole.
+    fn reserve(&self, file: &File, length: usize) -> io::Result<()> {
+        let present = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+        self.append(file, &vec![b' '; length.saturating_sub(present)])
+    }
+
+    /// Renames the copy over a file that a failed write has cut off. That needs no room.
+    fn swap_in(&self, copy: File) -> io::Result<()> {
+        if self.path.is_symlink() {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        let mut held = self.held();
+        if held.locked_file.is_some() {
+            lock_whole_file(&copy)?;
+        }
+        self.disk.rename(&self.beside("next"), &self.path)?;
+        if let Some(locked) = &mut held.locked_file {
+            let old = std::mem::replace(locked, copy);
+            held.superseded.push(old);
+        }
+        self.disk.sync(&File::open(folder_of(&self.path))?)
     }
 
     /// An empty file is no state, unless the backup shows that a crash emptied it.
@@ -149,7 +217,7 @@ impl StateStore for LocalStore {
         }
         // The description excludes nobody, and a full disk must not keep a recovery from starting.
         let _ = fs::write(self.beside("lock.info"), info.to_json());
-        *self.held() = Held { locked_file: Some(file), was_absent, has_written: false };
+        *self.held() = Held { locked_file: Some(file), was_absent, ..Held::default() };
         Ok(())
     }
 
@@ -182,7 +250,10 @@ impl StateStore for LocalStore {
                 }
                 Ok(Some(whole))
             }
-            (bytes, _) if !bytes.is_empty() => Ok(Some(bytes)),
+            (mut bytes, _) if !bytes.is_empty() => {
+                stale_notice::drop_padding(&mut bytes);
+                Ok(Some(bytes))
+            }
             _ if self.path.exists() && !self.held().was_absent => {
                 self.check_not_emptied().map(|()| None)
             }
@@ -191,25 +262,43 @@ impl StateStore for LocalStore {
     }
 
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
-        self.check_lock()?;
-        let mut held = self.held();
-        let file = held.locked_file.as_ref().map_or_else(|| self.open(), File::try_clone)?;
-        if let Some(backup) = self.backup.as_ref().filter(|_| !held.has_written)
-            && file.metadata()?.len() > 0
-        {
-            self.disk
-                .replace(backup, BufReader::with_capacity(1 << 18, File::open(&self.path)?))?;
+        let file = self.open_to_change()?;
+        let copy = self.disk.replace(&self.beside("next"), bytes)?;
+        if let Err(error) = self.reserve(&file, bytes.len()) {
+            self.disk.remove(&self.beside("next"))?;
+            return Err(error.into());
         }
-        held.has_written = true;
-        self.disk.replace(&self.beside("next"), bytes)?;
-        self.overwrite(&file, bytes)?;
-        Ok(self.disk.remove(&self.beside("next"))?)
+        match self.overwrite(&file, bytes) {
+            Ok(()) => Ok(self.disk.remove(&self.beside("next"))?),
+            Err(error) => self.swap_in(copy).map_err(|_| error.into()),
+        }
+    }
+
+    /// The brace becomes a comma only once the rest is durable, so a crash at any point leaves a
+    /// file from which the notice can be removed.
+    fn mark_stale(&self) -> Result<(), StoreError> {
+        let file = self.open_to_change()?;
+        let (length, tail) = self.tail()?;
+        if length == 0 {
+            return Ok(self.append(&file, stale_notice::IN_PLACE_OF_NO_STATE)?);
+        }
+        if stale_notice::is_in(&tail) {
+            return Ok(());
+        }
+        let Some(brace) = stale_notice::closing_brace(&tail) else {
+            return Err(StoreError::Other("it does not end as a state file does".into()));
+        };
+        self.append(&file, stale_notice::NOTICE)?;
+        let brace = length - (tail.len() - brace) as u64;
+        let joined = self.disk.sync(&file).and_then(|()| self.disk.write(&file, b",", brace));
+        Ok(joined.or_else(|error| self.disk.truncate(&file, length).and(Err(error)))?)
     }
 }
 
-/// An empty file is not: our writes never leave one, so the copy beside it would be a stale one.
+/// Whether a write was cut off. An empty file does not count, because our writes never leave one.
 fn is_cut_off(bytes: &[u8]) -> bool {
-    !bytes.is_empty() && serde_json::from_slice::<IgnoredAny>(bytes).is_err()
+    let mut reader = serde_json::Deserializer::from_slice(bytes);
+    !bytes.is_empty() && IgnoredAny::deserialize(&mut reader).is_err()
 }
 
 /// An open-file-description lock excludes the classic kind that the peers take, and unlike that

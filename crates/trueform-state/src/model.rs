@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 use trueform_value::{Path, Text, Value};
 
 use crate::{BlockAddress, ObjectAddress, ProviderAddress};
@@ -76,22 +77,50 @@ pub struct Record {
     pub dependencies: Arc<[BlockAddress]>,
     /// It is deleted only after whatever replaces it, or used it, has been applied.
     pub create_before_destroy: bool,
-    /// The instance whose creation seems to have taken over the same remote object.
+    /// What trueform has noted about it. Other tools drop this when they write the state.
+    pub notes: Notes,
+}
+
+/// trueform's own notes on an object that is to be deleted. They hold no secret.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Notes {
+    /// An instance that was created or imported beside it, and may be the same remote object.
     pub taken_over_by: Option<String>,
+    /// Set once its users have begun to move away from it.
+    pub released: Option<Box<Released>>,
+}
+
+/// What a later run must know to finish a late delete safely.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Released {
+    /// A digest of each way in which its users held it.
+    pub holds: Vec<String>,
+    /// The instances that only a user's hold shows to be other objects. Empty if they are too many
+    /// to list.
+    pub suspects: Vec<String>,
 }
 
 impl Record {
     /// The `id` attribute, for messages. Absent if there is none, or it is sensitive.
     pub fn id(&self) -> Option<String> {
-        #[derive(Deserialize)]
-        struct WithId {
-            id: String,
-        }
         if self.sensitive.iter().any(|path| Path::root().attr("id").starts_with(path)) {
             return None;
         }
+        self.stored_id()
+    }
+
+    /// The `id` attribute, even if it is sensitive.
+    pub(crate) fn stored_id(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct WithId {
+            id: Json,
+        }
         match &self.attributes {
-            Attributes::Json(json) => serde_json::from_str(json).ok().map(|with: WithId| with.id),
+            Attributes::Json(json) => match serde_json::from_str::<WithId>(json).ok()?.id {
+                Json::String(id) => Some(id),
+                Json::Number(id) => Some(id.to_string()),
+                _ => None,
+            },
             Attributes::Flat(flat) => flat.get("id").cloned(),
         }
     }

@@ -11,7 +11,7 @@ use trueform_value::json::Document;
 use trueform_value::{Path, PathError, Step, Text, Type, json as value_json};
 
 use crate::{Attributes, BlockAddress, Identity, InstanceKey, ObjectAddress, Output};
-use crate::{ProviderAddress, Record};
+use crate::{Notes, ProviderAddress, Record, Released};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredInstance<Dependencies = Arc<[BlockAddress]>> {
@@ -41,6 +41,8 @@ pub(crate) struct StoredInstance<Dependencies = Arc<[BlockAddress]>> {
     create_before_destroy: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     trueform_taken_over_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trueform_released: Option<Box<Released>>,
     // OpenTofu's own fields are read only to be refused: ignoring them could destroy things.
     #[serde(default, skip_serializing)]
     provider: Option<String>,
@@ -67,7 +69,8 @@ impl StoredInstance {
             private: (!record.private.is_empty()).then(|| BASE64_STANDARD.encode(&record.private)),
             dependencies: Some(record.dependencies.clone()).filter(|list| !list.is_empty()),
             create_before_destroy: record.create_before_destroy,
-            trueform_taken_over_by: record.taken_over_by.clone(),
+            trueform_taken_over_by: record.notes.taken_over_by.clone(),
+            trueform_released: record.notes.released.clone(),
             provider: None,
             skip_destroy: false,
         }
@@ -115,7 +118,10 @@ impl<Dependencies> StoredInstance<Dependencies> {
                 .map_err(|_| "its private data is not base64")?,
             dependencies,
             create_before_destroy: self.create_before_destroy,
-            taken_over_by: self.trueform_taken_over_by,
+            notes: Notes {
+                taken_over_by: self.trueform_taken_over_by,
+                released: self.trueform_released,
+            },
         })
     }
 }

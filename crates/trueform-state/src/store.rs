@@ -1,6 +1,7 @@
 //! Where a state is kept, and the lock on it.
 
 use std::fmt;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -53,13 +54,23 @@ pub trait StateStore: Send + Sync {
     /// Replaces the stored bytes durably, unless the lock is lost. After a crash, `read` gives the
     /// old or the new.
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError>;
+
+    /// Has other tools refuse the stored state until the next write, because it lacks work that is
+    /// about to be reported. Only a store that is not remote is asked to.
+    fn mark_stale(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 /// Stores `state`, and returns the fingerprint of what was stored.
 pub(crate) fn save(store: &dyn StateStore, state: &State) -> Result<String, StoreError> {
-    let bytes = state.to_json().map_err(|error| StoreError::Other(error.to_string()))?;
+    let bytes = encode(state)?;
     let (fingerprint, written) = fingerprint_during(&bytes, || store.write(&bytes));
     written.map(|()| fingerprint)
+}
+
+pub(crate) fn encode(state: &State) -> Result<Vec<u8>, StoreError> {
+    state.to_json().map_err(|error| StoreError::Other(error.to_string()))
 }
 
 /// The files that protect a store's state on this machine.
@@ -89,12 +100,28 @@ pub enum StoreError {
     /// The lock that this process took is no longer its own.
     #[error("this run has lost its lock")]
     LockLost,
+    /// The lock ended with the connection that held it. Nobody forced it, so it may be taken again.
+    #[error("the connection that held the lock was lost")]
+    LockLapsed,
     /// The storage failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
     /// Anything else, as a lower-case phrase.
     #[error("{0}")]
     Other(String),
+}
+
+impl StoreError {
+    /// Whether the same call may succeed later with no help from a person.
+    pub(crate) fn may_pass(&self) -> bool {
+        match self {
+            StoreError::LockLost => false,
+            StoreError::Io(error) => {
+                !matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+            }
+            StoreError::Locked(_) | StoreError::LockLapsed | StoreError::Other(_) => true,
+        }
+    }
 }
 
 /// Who holds a lock, in the form that Terraform and OpenTofu read.

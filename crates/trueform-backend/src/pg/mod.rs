@@ -5,7 +5,7 @@ mod tls;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use postgres::Client;
 use postgres::error::SqlState;
@@ -122,13 +122,19 @@ struct PgStore {
     workspace: String,
     location: String,
     placement: Placement,
-    /// The connection that holds the lock, with the lock's key. Writes go through it, so that none
-    /// can outlast the lock.
-    locked: Mutex<Option<(Client, i64)>>,
+    locked: Mutex<Option<Session>>,
+}
+
+/// The connection that holds the lock. Writes go through it, so that none can outlast the lock.
+struct Session {
+    client: Client,
+    key: i64,
+    /// When the server started, to tell a restart from the end of this one session.
+    server_start: SystemTime,
 }
 
 impl PgStore {
-    fn locked(&self) -> MutexGuard<'_, Option<(Client, i64)>> {
+    fn locked(&self) -> MutexGuard<'_, Option<Session>> {
         self.locked.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -137,13 +143,27 @@ impl PgStore {
         work: impl FnOnce(&mut Client) -> Result<T, postgres::Error>,
     ) -> Result<T, StoreError> {
         match &mut *self.locked() {
-            Some((client, _)) => {
-                work(client).map_err(|error| match client.is_valid(CHECK_WITHIN) {
+            Some(session) => work(&mut session.client).map_err(|error| {
+                match session.client.is_valid(CHECK_WITHIN) {
                     Ok(()) => said(error),
-                    Err(_) => StoreError::LockLost,
-                })
-            }
+                    Err(_) => self.loss(session, &error),
+                }
+            }),
             None => work(&mut self.table.server.connect()?).map_err(said),
+        }
+    }
+
+    /// Why the lock has gone, when `error` has ended its session. Terminating the session is how an
+    /// administrator forces this lock. Anything else is an outage.
+    fn loss(&self, session: &Session, error: &postgres::Error) -> StoreError {
+        let has_server_stayed_up = || {
+            let Ok(mut client) = self.table.server.connect() else { return false };
+            server_start(&mut client).is_ok_and(|start| start == session.server_start)
+        };
+        if error.code() == Some(&SqlState::ADMIN_SHUTDOWN) && has_server_stayed_up() {
+            StoreError::LockLost
+        } else {
+            StoreError::LockLapsed
         }
     }
 
@@ -213,8 +233,9 @@ impl StateStore for PgStore {
     fn lock(&self, _: &LockInfo) -> Result<(), StoreError> {
         let empty = State::fresh().to_json().map_err(|cause| failure(cause.to_string()))?;
         let mut client = self.table.server.connect()?;
+        let server_start = server_start(&mut client).map_err(said)?;
         match self.acquire(&mut client, &String::from_utf8_lossy(&empty)).map_err(said)? {
-            Ok(key) => *self.locked() = Some((client, key)),
+            Ok(key) => *self.locked() = Some(Session { client, key, server_start }),
             Err(key) => {
                 let holder = holder(&mut client, key).map(Box::new);
                 return Err(StoreError::Locked(holder));
@@ -224,13 +245,13 @@ impl StateStore for PgStore {
     }
 
     fn check_lock(&self) -> Result<(), StoreError> {
-        let alive = self.locked().as_mut().map(|(client, _)| client.is_valid(CHECK_WITHIN));
-        alive.unwrap_or(Ok(())).map_err(|_| StoreError::LockLost)
+        let Some(session) = &mut *self.locked() else { return Ok(()) };
+        session.client.is_valid(CHECK_WITHIN).map_err(|error| self.loss(session, &error))
     }
 
     fn unlock(&self) -> Result<(), StoreError> {
         // Closing the connection releases it too, but perhaps not before the next command asks.
-        if let Some((mut client, key)) = self.locked().take() {
+        if let Some(Session { mut client, key, .. }) = self.locked().take() {
             let _ = unlock(&mut client, key);
         }
         Ok(())
@@ -246,6 +267,10 @@ impl StateStore for PgStore {
         let state = String::from_utf8_lossy(bytes);
         self.with_client(|it| self.insert(it, &state, "DO UPDATE SET data = excluded.data"))
     }
+}
+
+fn server_start(client: &mut Client) -> Result<SystemTime, postgres::Error> {
+    client.query_one("SELECT pg_postmaster_start_time()", &[])?.try_get(0)
 }
 
 fn try_lock(client: &mut Client, key: i64) -> Result<bool, postgres::Error> {

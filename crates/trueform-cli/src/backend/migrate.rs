@@ -55,7 +55,8 @@ fn to_copy(old: &Backend, new: &Backend) -> Outcome<Vec<String>> {
             continue;
         }
         let ours = view(old, &workspace)?;
-        if !is_empty(&ours) && ours != view(new, &workspace)? {
+        // A journal may have objects that wait for a decision, which must not be left behind.
+        if (has_journal || !is_empty(&ours)) && ours != view(new, &workspace)? {
             names.push(workspace);
         }
     }

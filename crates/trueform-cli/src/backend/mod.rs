@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use trueform_backend::{Declaration, Settings};
-use trueform_state::{Access, Ledger, LocalStore, State, StateStore, StoreError};
-use trueform_value::{Diagnostic, Value};
+use trueform_state::{Access, Decision, Ledger, LocalStore, State, StateStore, StoreError};
+use trueform_value::{Diagnostic, Diagnostics, Value};
 
 pub(crate) use trueform_backend::DEFAULT_WORKSPACE;
 pub(crate) use workspace::{check_workspace_name, select_workspace, workspace};
@@ -74,21 +74,21 @@ impl Backend {
         name: &str,
         operation: &str,
     ) -> Outcome<Ledger> {
-        let timeout = match run.args.text("lock-timeout") {
-            None | Some("0") => SignedDuration::ZERO,
-            Some(text) => text
-                .parse()
-                .map_err(|_| usage_error("-lock-timeout is a duration such as 30s or 5m."))?,
-        };
-        let signals = run.catch_signals()?;
-        let is_cancelled = &|| signals.interrupt.is_triggered();
-        let locked = Access::Locked { operation, timeout: timeout.unsigned_abs(), is_cancelled };
-        let skips_lock = run.args.accepts("lock") && !run.args.is_on("lock");
-        let access = if skips_lock { Access::Unlocked } else { locked };
-        let (ledger, recovered) = Ledger::open(self.chosen_store(run, name)?, access)?;
-        run.ui.defer(recovered);
+        let store = self.chosen_store(run, name)?;
+        let ledger = with_access(run, operation, |access| Ledger::open(store, access))?;
         run.ui.flush();
         Ok(ledger)
+    }
+
+    /// Keeps or discards what only the current workspace's journal has, and says what that did.
+    pub(crate) fn decide(
+        &self,
+        run: &Invocation,
+        operation: &str,
+        decision: &Decision,
+    ) -> Outcome<Vec<String>> {
+        let store = self.chosen_store(run, &workspace()?)?;
+        with_access(run, operation, |access| Ledger::decide(store, access, decision))
     }
 
     /// The default workspace, and then the others in order.
@@ -115,7 +115,7 @@ impl Backend {
         self.inner.delete_workspace(name).map_err(|cause| self.failed(&cause))
     }
 
-    fn failed(&self, cause: &StoreError) -> trueform_value::Diagnostics {
+    fn failed(&self, cause: &StoreError) -> Diagnostics {
         let summary = format!("Cannot use the {} backend", self.settings.kind());
         let mut detail = format!("{cause}.");
         if let Some(first) = detail.get_mut(..1) {
@@ -123,6 +123,28 @@ impl Backend {
         }
         Diagnostic::error(summary, detail).into()
     }
+}
+
+/// Runs `open` with the access that `-lock` and `-lock-timeout` ask for, and keeps its warnings.
+fn with_access<T>(
+    run: &Invocation,
+    operation: &str,
+    open: impl FnOnce(Access<'_>) -> Result<(T, Diagnostics), Diagnostic>,
+) -> Outcome<T> {
+    let timeout = match run.args.text("lock-timeout") {
+        None | Some("0") => SignedDuration::ZERO,
+        Some(text) => text
+            .parse()
+            .map_err(|_| usage_error("-lock-timeout is a duration such as 30s or 5m."))?,
+    };
+    let signals = run.catch_signals()?;
+    signals.protect_state();
+    let is_cancelled = &|| signals.interrupt.is_triggered();
+    let locked = Access::Locked { operation, timeout: timeout.unsigned_abs(), is_cancelled };
+    let skips_lock = run.args.accepts("lock") && !run.args.is_on("lock");
+    let (opened, warnings) = open(if skips_lock { Access::Unlocked } else { locked })?;
+    run.ui.defer(warnings);
+    Ok(opened)
 }
 
 /// The state that a `terraform_remote_state` describes. This blocks.

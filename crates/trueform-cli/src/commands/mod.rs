@@ -10,6 +10,7 @@ mod inspect;
 mod plan;
 mod probe;
 mod providers;
+mod recover;
 mod state;
 mod workspace;
 
@@ -169,6 +170,7 @@ const FMT: &[Flag] = &[
     Flag::on("write", "Do not change any file"),
 ];
 const PROBE: &[Flag] = probe::FLAGS;
+const RECOVER: &[Flag] = recover::FLAGS;
 const GRAPH: &[Flag] = &[Flag::value("format", "FORMAT", "dot (the default) or mermaid")];
 const FORCE: &[Flag] = &[Flag::off("force", "Skip the safety checks")];
 const ID: &[Flag] = &[Flag::value("id", "ID", "List only the objects with this id")];
@@ -226,6 +228,8 @@ pub(crate) const COMMANDS: &[Command] = commands! {
     "providers mirror" "DIR" "Save the providers' packages as a mirror"
         [PLATFORM LOCK_FILE VARIABLES] providers::mirror;
     "providers schema" "" "Print the providers' schemas" [JSON VARIABLES] inspect::schemas;
+    "recover" "[ADDRESS...]" "Bring the state up to date after a run was killed"
+        [RECOVER LOCK STATE BACKUP] recover::run;
     "force-unlock" "ID" "Release the lock that a killed run left" [FORCE INPUT] state::force_unlock;
     "new" "NAME" "Start a provider, with a test, an example and a release workflow" [NEW] author::new;
     "docs" "BINARY" "Write a provider's pages for the registries" [DOCS] author::docs;

@@ -10,12 +10,15 @@ use super::Applier;
 use crate::object::{Bookkeeping, decode_identity, visible_id};
 use crate::program::Task;
 use crate::run::{Each, ModuleInstance, Outcome, Subject};
-use crate::{Action, Change, Event, Host, Verb};
+use crate::{Action, Event, Host, Verb};
 
 impl Applier<'_> {
     pub(super) async fn delete(&self, node: usize, at: usize) -> Outcome {
         let change = &self.plan.changes[at];
-        let Some(record) = self.plan.prior_state.objects.get(&change.address) else {
+        if self.late.borrow().is_held_back(at) {
+            return Err(Diagnostics::new());
+        }
+        let Some(record) = &self.record_to_delete(at) else {
             let detail = format!("It deletes {}, which its state lacks.", change.address);
             return Err(Diagnostic::error("The plan is damaged", detail).into());
         };
@@ -31,22 +34,18 @@ impl Applier<'_> {
             .clone(),
             identity: decode_identity(&subject.schema, record),
         };
-        let permit = self.run.permit().await?;
+        let permit = self.permit().await?;
         let work = async {
-            let is_second_try = self.refused.borrow_mut().remove(&at).is_some();
-            let is_late = self.late.borrow().contains_key(&at);
-            if is_late && !self.guard(&subject, &object, record).await? {
-                return self.commit(vec![Entry::Object(address.clone(), None)]).await;
-            }
+            let is_second_try = self.late.borrow_mut().take_refusal(at).is_some();
             if !is_second_try && !record.tainted {
                 self.provision_destroy(node, &subject, &object).await?;
             }
-            self.begin(change, vec![Entry::Begin(address.clone(), "delete")]).await?;
-            let (entries, errors) = self.send_delete(&subject, change, &object, record).await?;
+            self.begin(change, "delete", address, None).await?;
+            let (entries, errors) = self.send_delete(&subject, at, &object, record).await?;
             drop(permit);
             let committed = self.commit(entries).await;
             if errors.has_errors() {
-                self.refused.borrow_mut().insert(at, errors);
+                self.late.borrow_mut().note_refusal(at, errors);
                 return committed.and(Err(Diagnostics::new()));
             }
             committed
@@ -84,10 +83,11 @@ impl Applier<'_> {
     async fn send_delete(
         &self,
         subject: &Subject<'_>,
-        change: &Change,
+        at: usize,
         object: &Object,
         record: &Record,
     ) -> Outcome<(Vec<Entry>, Diagnostics)> {
+        let change = &self.plan.changes[at];
         let (address, null) = (&subject.address, subject.schema.block.null());
         let watcher = Watcher { host: self.run.engine.host.clone(), address: address.clone() };
         let request = ApplyRequest {
@@ -113,7 +113,11 @@ impl Applier<'_> {
                 let identity = left.identity.or_else(|| object.identity.clone());
                 let left = Object { value, private: left.private, identity };
                 let kept = errors.take(Bookkeeping::of(record).record(&subject.schema, &left));
-                entries.extend(kept.map(|kept| Entry::Object(address.clone(), Some(kept))));
+                if let Some(mut kept) = kept {
+                    Arc::make_mut(&mut kept).notes.clone_from(&record.notes);
+                    self.late.borrow_mut().note_record(at, kept.clone());
+                    entries.push(Entry::Object(address.clone(), Some(kept)));
+                }
             }
             _ => {}
         }

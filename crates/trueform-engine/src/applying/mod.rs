@@ -1,17 +1,22 @@
 //! Applying: carry out a plan's operations in order, and record each as it finishes.
 
 mod delete;
+mod imports;
+mod late;
+mod leaves;
 mod order;
+mod outage;
 mod provision;
 mod release;
 mod targets;
 mod write;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use tokio::sync::SemaphorePermit;
 use trueform_lang::Phase;
 use trueform_state::{Entry, InstanceAddress, Ledger, Mode, ObjectAddress, Recorder, State};
 use trueform_value::{Diagnostic, Diagnostics, Text, Value};
@@ -24,8 +29,9 @@ use crate::planning::stored_output;
 use crate::program::{Coverage, Program, ResourceNode};
 use crate::run::{Outcome, Run, Site, Sites};
 use crate::{Action, Change, Engine, Plan, PlanMode, Selection, Tally};
-use order::{Step, Steps};
-use release::Releases;
+use late::LateDeletes;
+use order::{Lateness, Step, Steps};
+use outage::Patience;
 
 /// How to apply.
 #[derive(Clone, Debug, Default)]
@@ -54,15 +60,13 @@ struct Applier<'a> {
     results: RefCell<HashMap<InstanceAddress, Value>>,
     /// Where the old object of each `create_before_destroy` replacement goes.
     deposed: HashMap<usize, ObjectAddress>,
-    /// Each object that this run has created, by type, with its id.
-    created: RefCell<HashMap<Text, HashMap<String, InstanceAddress>>>,
-    /// The deletes that a provider refused, held back in case a second try succeeds.
-    refused: RefCell<BTreeMap<usize, Diagnostics>>,
-    /// The deletes that run after the updates which release them, and so need guarding.
-    late: RefCell<Releases>,
+    /// The deletes that were refused or are held back, and what is known of them.
+    late: RefCell<LateDeletes>,
+    /// The resource types whose computed attributes the journal has been told.
+    described: RefCell<HashSet<Text>>,
     /// How each older provider strayed from its plan, by node, to explain a later surprise.
     strayed: RefCell<HashMap<usize, String>>,
-    /// The journal has failed, so nothing new may start.
+    /// The state cannot be kept up to date, so nothing new may start.
     is_halted: Cell<bool>,
     tally: Cell<Tally>,
 }
@@ -85,13 +89,18 @@ pub(crate) async fn apply(
         run.is_lenient = plan.mode != PlanMode::Normal;
         let opening = opening_entries(plan, ledger.state());
         let work = async |recorder: &Recorder| {
-            let applier = Applier::new(&run, plan, steps, recorder);
-            applier.apply(opening, options).await.unwrap_or_else(|errors| run.report(errors));
+            let applier = Applier::new(&run, plan, steps, recorder, options);
+            tokio::select! {
+                biased;
+                () = engine.interrupt.abandoned() => {}
+                outcome = applier.apply(opening) => outcome.unwrap_or_else(|errors| run.report(errors)),
+            }
+            applier.report_refusals();
             applier.tally.get()
         };
-        let (tally, saved) = ledger.record(work).await;
+        let (tally, saved) = ledger.record(Arc::new(Patience::new(engine)), work).await;
         run.finish(diagnostics).await;
-        diagnostics.take(saved);
+        diagnostics.extend(saved);
         Some(Applied { tally })
     };
     applied.await.unwrap_or_default()
@@ -135,7 +144,13 @@ fn opening_entries(plan: &Plan, stored: &State) -> Vec<Entry> {
 }
 
 impl<'a> Applier<'a> {
-    fn new(run: &'a Run<'a>, plan: &'a Plan, steps: &'a Steps<'a>, recorder: &'a Recorder) -> Self {
+    fn new(
+        run: &'a Run<'a>,
+        plan: &'a Plan,
+        steps: &'a Steps<'a>,
+        recorder: &'a Recorder,
+        options: &ApplyOptions,
+    ) -> Self {
         let replaced =
             plan.changes.iter().enumerate().filter(|(_, c)| c.action == Action::CreateThenDelete);
         let deposed = replaced.map(|(at, change)| (at, unused_deposed_address(plan, change)));
@@ -150,20 +165,18 @@ impl<'a> Applier<'a> {
             sites: RefCell::default(),
             results: RefCell::default(),
             deposed: deposed.collect(),
-            created: RefCell::default(),
-            refused: RefCell::default(),
-            late: RefCell::default(),
+            late: RefCell::new(LateDeletes::new(plan, options)),
+            described: RefCell::default(),
             strayed: RefCell::default(),
             is_halted: Cell::new(false),
             tally: Cell::default(),
         }
     }
 
-    async fn apply(&self, opening: Vec<Entry>, options: &ApplyOptions) -> Outcome {
-        if !options.terraform_order {
-            self.late.replace(release::planned(self.plan));
-        }
-        let graph = self.steps.order(&self.late.borrow())?;
+    async fn apply(&self, mut opening: Vec<Entry>) -> Outcome {
+        let graph = self.steps.order(&Lateness::default())?;
+        let imports = self.plan.changes.iter().filter(|change| change.importing.is_some());
+        opening.extend(imports.filter_map(|change| self.describe_type(change)));
         if !opening.is_empty() {
             self.commit(opening).await?;
         }
@@ -172,10 +185,7 @@ impl<'a> Applier<'a> {
 
         let mut status = vec![Status::Waiting; graph.len()];
         self.run.walk(&graph, &mut status, |step| self.step(step)).await;
-        if !options.terraform_order && !self.run.engine.interrupt.is_triggered() {
-            self.release_and_retry(&mut status).await;
-        }
-        self.refused.take().into_values().for_each(|errors| self.run.report(errors));
+        self.delete_late(&mut status).await.unwrap_or_else(|errors| self.run.report(errors));
         let closing = self.closing_entries(&status);
         if closing.is_empty() { Ok(()) } else { self.commit(closing).await }
     }
@@ -272,20 +282,58 @@ impl<'a> Applier<'a> {
         Ok(Some(value))
     }
 
-    /// Records `entries` durably. A failure is reported once, and halts the run.
+    /// A turn at starting an operation. It waits while the state cannot be saved.
+    async fn permit(&self) -> Outcome<SemaphorePermit<'_>> {
+        let permit = self.run.permit().await?;
+        self.recorder.admit().await.map_err(|error| self.halt(error))?;
+        if self.run.engine.interrupt.is_triggered() {
+            return Err(Diagnostics::new());
+        }
+        Ok(permit)
+    }
+
+    /// Records `entries` durably.
     async fn commit(&self, entries: Vec<Entry>) -> Outcome {
-        self.recorder.commit(entries).await.map_err(|error| match self.is_halted.replace(true) {
-            true => Diagnostics::new(),
-            false => error.into(),
-        })
+        self.recorder.commit(entries).await.map_err(|error| self.halt(error))
+    }
+
+    /// Lets nothing new start. Only the first cause is reported.
+    fn halt(&self, cause: Diagnostic) -> Diagnostics {
+        if self.is_halted.replace(true) { Diagnostics::new() } else { cause.into() }
     }
 
     /// Records that an operation is about to reach a provider, unless it can leave nothing behind.
-    async fn begin(&self, change: &Change, entries: Vec<Entry>) -> Outcome {
+    async fn begin(
+        &self,
+        change: &Change,
+        verb: &'static str,
+        address: &ObjectAddress,
+        also: Option<Entry>,
+    ) -> Outcome {
         if change.provider.source == trueform_state::ProviderSource::builtin() {
             return Ok(());
         }
-        self.commit(entries).await
+        let begin = Entry::Begin(address.clone(), verb);
+        let entries = [Some(begin), self.describe_type(change), also].into_iter().flatten();
+        let committed = self.commit(entries.collect()).await;
+        if committed.is_err() {
+            // It will not be sent, so its outcome is not unknown.
+            let _ = self.recorder.commit(vec![Entry::End(address.clone())]).await;
+        }
+        committed
+    }
+
+    /// Tells recovery, once for each type, which attributes do not identify an object.
+    fn describe_type(&self, change: &Change) -> Option<Entry> {
+        let resource = &change.address.instance.resource;
+        if !self.described.borrow_mut().insert(resource.type_name.clone()) {
+            return None;
+        }
+        let schema = self.run.engine.schema(&change.provider.source, resource)?;
+        let attributes = schema.block.attributes().iter();
+        let computed = attributes.filter(|(_, it)| !it.presence.is_configurable() && !it.sensitive);
+        let names = computed.map(|(name, _)| name.clone()).collect();
+        Some(Entry::Computed(resource.type_name.clone(), names))
     }
 
     fn count(&self, add: impl FnOnce(&mut Tally) -> &mut usize) {

@@ -4,13 +4,13 @@
 //! follow the dependencies in the state. Edges between the operations of two blocks pass through
 //! a hub, so that there are N + M of them and not N × M.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
 use trueform_state::{Mode, ModuleAddress};
 use trueform_value::Diagnostic;
 
-use super::release::Releases;
 use crate::graph::Graph;
 use crate::program::{Coverage, Program, Task};
 use crate::{Action, Change, Plan, PlanMode};
@@ -30,6 +30,27 @@ pub(super) enum Step {
         node: usize,
         change: usize,
     },
+}
+
+/// For each late delete, the updates that release its object. All are places in the plan.
+pub(super) type Releases = BTreeMap<usize, Vec<usize>>;
+
+/// How an order departs from Terraform's.
+#[derive(Clone, Default)]
+pub(super) struct Lateness {
+    pub(super) releases: Releases,
+    pub(super) fences: Vec<Fence>,
+}
+
+/// What keeps some late deletes from removing an object that stays.
+#[derive(Clone)]
+pub(super) struct Fence {
+    /// Those that are not in [`Lateness::releases`] do not count.
+    pub(super) deletes: Vec<usize>,
+    /// Updates that come first, because they make a user hold an object that stays.
+    pub(super) holders: Vec<usize>,
+    /// Creates that have not begun, and so must come afterwards as they do in Terraform.
+    pub(super) creates: Vec<usize>,
 }
 
 /// Why one step waits for another.
@@ -55,6 +76,10 @@ pub(super) enum Wait {
     DeleteAfterUserWritten,
     /// An object is deleted after the update that lets go of it.
     Release,
+    /// A late delete comes after the updates that protect the objects which stay.
+    Protection,
+    /// A late delete comes before a create that might take over its object.
+    CreateAfterLateDelete,
 }
 
 impl Wait {
@@ -71,6 +96,8 @@ impl Wait {
                 "create_before_destroy puts the delete last"
             }
             Wait::Release => "that update lets go of it",
+            Wait::Protection => "that update protects an object that stays",
+            Wait::CreateAfterLateDelete => "it might take over the object that is deleted",
         }
     }
 }
@@ -138,6 +165,11 @@ impl<'a> Steps<'a> {
         self.runs[node]
     }
 
+    /// The step that works out the instances of a block that has writes.
+    pub(super) fn expand_of(&self, node: usize) -> Option<usize> {
+        self.expands.get(&node).copied()
+    }
+
     pub(super) fn write_of(&self, change: usize) -> Option<usize> {
         self.writes.get(&change).copied()
     }
@@ -158,7 +190,7 @@ impl<'a> Steps<'a> {
     }
 
     /// The graph, in which the deletes of `late` wait for the updates that release them.
-    pub(super) fn order(&self, late: &Releases) -> Result<Graph<Edge>, Diagnostic> {
+    pub(super) fn order(&self, late: &Lateness) -> Result<Graph<Edge>, Diagnostic> {
         let mut graph = self.graph(late);
         let Err(cycles) = graph.order() else { return Ok(graph) };
         let members =
@@ -176,7 +208,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Takes out of `late` each delete whose waiting would close a cycle, and returns those.
-    pub(super) fn drop_cyclic(&self, late: &mut Releases) -> Vec<usize> {
+    pub(super) fn drop_cyclic(&self, late: &mut Lateness) -> Vec<usize> {
         let mut dropped = Vec::new();
         while let Err(cycles) = self.graph(late).order() {
             let members: HashSet<usize> = cycles.into_iter().flatten().collect();
@@ -184,7 +216,9 @@ impl<'a> Steps<'a> {
                 |change: &usize| self.delete_of(*change).is_some_and(|s| members.contains(&s));
             let before = dropped.len();
             dropped.extend(
-                late.extract_if(.., |change, _| is_cyclic(change)).map(|(change, _)| change),
+                late.releases
+                    .extract_if(.., |change, _| is_cyclic(change))
+                    .map(|(change, _)| change),
             );
             if dropped.len() == before {
                 break;
@@ -193,7 +227,7 @@ impl<'a> Steps<'a> {
         dropped
     }
 
-    fn graph(&self, late: &Releases) -> Graph<Edge> {
+    fn graph(&self, late: &Lateness) -> Graph<Edge> {
         let mut rules =
             Rules { steps: self, graph: Graph::with_nodes(self.len()), hubs: HashMap::default() };
         rules.follow_configuration();
@@ -303,10 +337,15 @@ impl<'a> Rules<'a> {
         }
     }
 
-    fn order_deletes(&mut self, late: &Releases) {
+    fn order_deletes(&mut self, late: &Lateness) {
         use Side::{First, Then};
         let steps = self.steps;
-        let releasers: HashSet<usize> = late.values().flatten().copied().collect();
+        let is_late = |delete: &usize| late.releases.contains_key(delete);
+        let fences: Vec<_> =
+            late.fences.iter().filter(|it| it.deletes.iter().any(is_late)).collect();
+        let holders = fences.iter().flat_map(|fence| &fence.holders);
+        let releasers: HashSet<usize> =
+            late.releases.values().flatten().chain(holders).copied().collect();
         // Each operation first opens the hubs of its own block, and then joins those of the blocks
         // that it depends on, so that no hub is made for a block with nothing to do.
         for is_joining in [false, true] {
@@ -340,7 +379,7 @@ impl<'a> Rules<'a> {
                         &[(Wait::UserDeleted, First), (Wait::DeleteAfterUsedWritten, Then)],
                     ),
                     _ => (
-                        if late.contains_key(&change) {
+                        if is_late(&change) {
                             &[(Wait::UserDeleted, Then), (Wait::WriteAfterReleasedDeleted, First)]
                         } else {
                             &[(Wait::UserDeleted, Then), (Wait::WriteAfterUsedDeleted, First)]
@@ -356,12 +395,32 @@ impl<'a> Rules<'a> {
             }
         }
         self.pair_replacements();
-        for (delete, updates) in late {
+        for (delete, updates) in &late.releases {
             for (delete, update) in
                 updates.iter().filter_map(|u| steps.delete_of(*delete).zip(steps.write_of(*u)))
             {
                 self.wait(delete, update, Wait::Release);
             }
+        }
+        for fence in fences {
+            self.raise_fence(fence, &late.releases);
+        }
+    }
+
+    fn raise_fence(&mut self, fence: &Fence, late: &Releases) {
+        let steps = self.steps;
+        let protected = self.graph.add_node();
+        let deleted = self.graph.add_node();
+        for holder in fence.holders.iter().filter_map(|&change| steps.write_of(change)) {
+            self.wait(protected, holder, Wait::Protection);
+        }
+        let deletes = fence.deletes.iter().filter(|change| late.contains_key(change));
+        for delete in deletes.filter_map(|&change| steps.delete_of(change)) {
+            self.wait(delete, protected, Wait::Protection);
+            self.wait(deleted, delete, Wait::CreateAfterLateDelete);
+        }
+        for create in fence.creates.iter().filter_map(|&change| steps.write_of(change)) {
+            self.wait(create, deleted, Wait::CreateAfterLateDelete);
         }
     }
 

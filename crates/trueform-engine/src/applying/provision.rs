@@ -34,6 +34,8 @@ impl Applier<'_> {
         let (host, address) = (&self.run.engine.host, &subject.address);
         for (provisioner, template) in all.iter().filter(|(p, _)| p.on_destroy == on_destroy) {
             let settings = template.evaluate(&scope)?;
+            // The command may read the state, as an inventory script does.
+            self.recorder.publish().await;
             host.event(Event::ProvisionerStarted(address));
             let outcome = self.local_exec(subject, &settings).await;
             host.event(Event::ProvisionerEnded { address, succeeded: outcome.is_ok() });

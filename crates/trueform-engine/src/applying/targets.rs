@@ -3,8 +3,7 @@
 use trueform_state::Mode;
 use trueform_value::Diagnostic;
 
-use super::order::Steps;
-use super::release::Releases;
+use super::order::{Lateness, Steps};
 use crate::program::Program;
 use crate::{Action, Plan, PlanMode, Selection};
 
@@ -25,7 +24,7 @@ pub(super) fn drop_untargeted_deletes(
             && (change.action != Action::Delete || is_targeted())
     });
     let wanted = wanted.flat_map(|(at, _)| [steps.write_of(at), steps.delete_of(at)]).flatten();
-    let is_needed = steps.order(&Releases::new())?.upstream(wanted);
+    let is_needed = steps.order(&Lateness::default())?.upstream(wanted);
     let stays = |at| steps.delete_of(at).is_none_or(|step| is_needed[step]);
     let mut stays = (0..plan.changes.len()).map(stays).collect::<Vec<_>>().into_iter();
     plan.changes.retain(|_| stays.next() == Some(true));

@@ -8,7 +8,6 @@ use trueform_contract::{async_trait, check_result, normalize_legacy};
 use trueform_state::{Entry, ObjectAddress, Record, Recorder};
 use trueform_value::{Diagnostic, Diagnostics, Path, Value};
 
-use super::release::id_of;
 use super::{Applier, instances_differ};
 use crate::object::{Bookkeeping, decode_identity, secrets, visible_id, with_secrets};
 use crate::run::{Outcome, Proposal, Site, unmarked};
@@ -17,7 +16,9 @@ use crate::{Action, Change, Event, Host, Reason, Verb};
 /// One create or update, ready to be sent.
 struct Write<'w> {
     site: &'w Site<'w>,
+    /// The change, and its place in the plan.
     change: &'w Change,
+    at: usize,
     arguments: Value,
     /// Null for a create.
     prior: Object,
@@ -64,6 +65,15 @@ impl Observer for Scribe {
     }
 }
 
+/// The object that an update starts from.
+pub(super) fn prior_object(site: &Site<'_>, change: &Change, record: &Record) -> Object {
+    Object {
+        value: change.before.clone(),
+        private: record.private.clone(),
+        identity: decode_identity(&site.schema, record),
+    }
+}
+
 impl Applier<'_> {
     pub(super) async fn write(&self, node: usize, at: usize) -> Outcome {
         let (change, sites) = (&self.plan.changes[at], self.sites_of(node)?);
@@ -92,7 +102,7 @@ impl Applier<'_> {
     }
 
     async fn read(&self, site: &Site<'_>, change: &Change) -> Outcome<Value> {
-        let permit = self.run.permit().await?;
+        let permit = self.permit().await?;
         let read = async { site.read_data(&self.known_arguments(site)?).await }.await;
         let value = site.tolerate_in_check(read)?.unwrap_or_else(|| change.after.clone());
         drop(permit);
@@ -102,7 +112,7 @@ impl Applier<'_> {
     }
 
     async fn create_or_update(&self, site: &Site<'_>, at: usize) -> Outcome<Value> {
-        let permit = self.run.permit().await?;
+        let permit = self.permit().await?;
         let write = self.prepare_write(site, at).await?;
         let creates = write.change.action.creates();
         let id = visible_id(&write.prior.value);
@@ -131,11 +141,10 @@ impl Applier<'_> {
         let change = &self.plan.changes[at];
         let record: Option<&Arc<Record>> = self.plan.prior_state.objects.get(&change.address);
         let updated = record.filter(|_| change.action == Action::Update);
-        let prior = updated.map_or(Object::new(site.schema.block.null()), |record| Object {
-            value: change.before.clone(),
-            private: record.private.clone(),
-            identity: decode_identity(&site.schema, record),
-        });
+        let prior = match updated {
+            Some(record) => prior_object(site, change, record),
+            None => Object::new(site.schema.block.null()),
+        };
         let arguments = self.known_arguments(site)?;
         site.validate(&*site.provider()?, &arguments).await?;
         let proposal = site.propose(&prior, &arguments).await?;
@@ -161,7 +170,7 @@ impl Applier<'_> {
                 .map(|aside| Entry::Object(aside.clone(), record.cloned())),
             has_checkpoint: AtomicBool::new(false),
         });
-        Ok(Write { site, change, arguments, prior, proposal, scribe })
+        Ok(Write { site, change, at, arguments, prior, proposal, scribe })
     }
 
     fn hold_to_plan(
@@ -206,7 +215,7 @@ impl Applier<'_> {
     }
 
     async fn send(&self, write: &Write<'_>) -> Outcome<Reply<Applied>> {
-        let Write { site, change, arguments, prior, proposal, scribe } = write;
+        let Write { site, change, arguments, prior, proposal, scribe, .. } = write;
         if proposal.leaves(&prior.value) {
             return Ok(Reply::ok(Applied {
                 object: unmarked(prior),
@@ -216,12 +225,11 @@ impl Applier<'_> {
         }
         let provider = site.provider()?;
         let verb = if change.action.creates() { "create" } else { "update" };
-        let mut entries = vec![Entry::Begin(site.address.clone(), verb)];
-        entries.extend(self.replaced_this_once(change).map(|old| {
+        let taint = self.replaced_this_once(change).map(|old| {
             let tainted = Record { tainted: true, ..Record::clone(old) };
             Entry::Object(site.address.clone(), Some(tainted.into()))
-        }));
-        self.begin(change, entries).await?;
+        });
+        self.begin(change, verb, &site.address, taint).await?;
         let request = ApplyRequest {
             type_name: site.type_name().clone(),
             prior: prior.value.unmarked(),
@@ -276,14 +284,7 @@ impl Applier<'_> {
             (false, false) => site.bookkeeping(),
             _ => scribe.unfinished.clone(),
         };
-        if change.action.creates() {
-            let mut created = self.created.borrow_mut();
-            let id = id_of(&object.value).unwrap_or_default().into();
-            created
-                .entry(site.type_name().clone())
-                .or_default()
-                .insert(id, site.address.instance.clone());
-        }
+        self.late.borrow_mut().note_written(write.at, &object.value);
         entries.extend(errors.take(scribe.entries(&object, bookkeeping)).unwrap_or_default());
         match self.commit(entries).await {
             Ok(()) => errors.into_result(object),

@@ -38,7 +38,7 @@ impl Planner<'_> {
         }
         let normal = normalize_legacy(&subject.schema.block, &known.value);
         known.value = with_secrets(&subject.schema, &normal, &record.sensitive);
-        if let Some(other) = &record.taken_over_by {
+        if let Some(other) = &record.notes.taken_over_by {
             let warning = crate::applying::takeover_warning(&subject.address, other);
             self.run.report(warning);
         }

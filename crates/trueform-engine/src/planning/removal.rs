@@ -48,7 +48,7 @@ impl Planner<'_> {
         };
         let bookkeeping = Bookkeeping { provider: provider.clone(), ..Bookkeeping::of(record) };
         let mut kept = bookkeeping.record(&subject.schema, &object)?;
-        std::sync::Arc::make_mut(&mut kept).taken_over_by.clone_from(&record.taken_over_by);
+        std::sync::Arc::make_mut(&mut kept).notes.clone_from(&record.notes);
         self.keep(address, Some(kept));
         let reason = match self.options.mode {
             PlanMode::RefreshOnly => return Ok(()),

@@ -1,4 +1,5 @@
-//! A provider of one type, `cloud_thing`, whose arguments say how it should misbehave.
+//! A provider of two like types, `cloud_thing` and `cloud_user`, whose arguments say how it should
+//! misbehave.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -10,6 +11,7 @@ use trueform_value::{Diagnostic, Diagnostics, Path, Type, Value, json};
 
 #[derive(Default)]
 pub(crate) struct World {
+    /// By [`canonical`] id.
     pub(crate) things: BTreeMap<String, Value>,
     /// Each operation that reached the API, as `VERB NAME`.
     pub(crate) log: Vec<String>,
@@ -19,6 +21,7 @@ pub(crate) struct World {
     pub(crate) declares_in_use: bool,
     /// Things whose create is to stop at its checkpoint, not ready.
     pub(crate) is_slow: bool,
+    pub(crate) refuses_deletes: bool,
     at_once: usize,
     next_id: usize,
 }
@@ -42,6 +45,8 @@ impl Cloud {
             // If set, it is the id, so that two things can turn out to be one.
             ("path", text(Optional)),
             ("quirk", text(Optional)),
+            // The API does not keep it, so a read gives it back as it was.
+            ("echo", text(Optional)),
             // As in the older Go SDK, it may be written as blocks.
             ("rule", Attribute::new(Type::list(Type::object([("to", Type::String)])), Optional)),
             ("password", Attribute { sensitive: true, ..text(Optional) }),
@@ -59,14 +64,15 @@ impl Cloud {
         let subject = if planned.is_null() { prior } else { planned };
         world.log.push(format!("{verb} {}", text(subject, "name")));
         let (quirk, null) = (text(subject, "quirk"), Self::block().null());
-        if quirk == format!("fail {verb}") {
+        if quirk == format!("fail {verb}") || (planned.is_null() && world.refuses_deletes) {
             return Err((null, "the API said no"));
         }
         if planned.is_null() {
-            if world.things.values().any(|other| text(other, "parent") == text(prior, "id")) {
+            let id = canonical(text(prior, "id"));
+            if world.things.values().any(|other| canonical(text(other, "parent")) == id) {
                 return Err((null, "it is in use"));
             }
-            world.things.remove(text(prior, "id"));
+            world.things.remove(&id);
             return Ok(null);
         }
         world.next_id += 1;
@@ -76,9 +82,14 @@ impl Cloud {
         if quirk.ends_with("shout") {
             thing = with(&thing, "name", Value::string(text(planned, "name").to_uppercase()));
         }
-        world.things.insert(id, thing.clone());
+        world.things.insert(canonical(&id), thing.clone());
         if quirk == "half create" { Err((thing, "it never became ready")) } else { Ok(thing) }
     }
+}
+
+/// The API ignores case in an id, and takes `_` for `-`.
+fn canonical(id: &str) -> String {
+    id.to_lowercase().replace('_', "-")
 }
 
 pub(crate) fn text<'v>(object: &'v Value, name: &str) -> &'v str {
@@ -97,6 +108,7 @@ impl Provider for Cloud {
         let mut all = ProviderSchema { provider, ..ProviderSchema::default() };
         let kept_while_referenced = self.world().declares_in_use;
         let schema = Schema { block: Self::block(), kept_while_referenced, ..Schema::default() };
+        all.resources.insert("cloud_user", schema.clone());
         all.resources.insert("cloud_thing", schema);
         Reply::ok(Arc::new(all))
     }
@@ -123,8 +135,16 @@ impl Provider for Cloud {
     }
 
     async fn read(&self, _: &str, object: Object) -> Reply<Object> {
-        let found = self.world().things.get(text(&object.value, "id")).cloned();
+        let found = self.world().things.get(&canonical(text(&object.value, "id"))).cloned();
+        let kept = |thing, name| with(&thing, name, object.value.get(name).unwrap().clone());
+        let found = found.map(|thing| ["id", "echo"].into_iter().fold(thing, kept));
         Reply::ok(Object { value: found.unwrap_or(Self::block().null()), ..object })
+    }
+
+    async fn import(&self, type_name: &str, key: ImportKey) -> Reply<Vec<Imported>> {
+        let ImportKey::Id(id) = key else { unreachable!() };
+        let value = with(&Self::block().empty_value(), "id", Value::string(id));
+        Reply::ok(vec![Imported { type_name: type_name.into(), object: Object::new(value) }])
     }
 
     async fn plan(&self, request: PlanRequest) -> Reply<Planned> {

@@ -6,6 +6,7 @@ mod arguments;
 mod cloud;
 mod contract;
 mod explanations;
+mod late_deletes;
 mod lifecycle;
 mod ordering;
 mod project;

@@ -1,6 +1,7 @@
 //! Providers in other processes.
 
 mod calls;
+mod child;
 mod connection;
 mod offer;
 mod process;

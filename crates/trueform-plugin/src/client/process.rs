@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 use std::env;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::Command;
 use std::time::Duration;
 
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::child::Child;
 use crate::handshake::{self, Handshake};
 use crate::log::{Log, level_of};
 
@@ -46,11 +46,7 @@ impl Process {
             .env(handshake::COOKIE.0, handshake::COOKIE.1)
             .env(handshake::VERSIONS_VARIABLE, "6,5")
             .env(handshake::SOCKET_DIR_VARIABLE, sockets.path())
-            .env(handshake::CERTIFICATE_VARIABLE, certificate)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
+            .env(handshake::CERTIFICATE_VARIABLE, certificate);
         // Go providers otherwise format kilobytes of trace log per call, which halves their speed.
         let chosen =
             env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("TF_LOG_SDK"));
@@ -59,10 +55,8 @@ impl Process {
                 command.env(name, "off");
             }
         }
-        let mut child = command.spawn().map_err(|error| error.to_string())?;
-        let (Some(stdout), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else {
-            return Err("its output could not be captured".into());
-        };
+        let (child, stdout, stderr) =
+            Child::spawn(command).await.map_err(|error| error.to_string())?;
         let stderr = Some(tokio::spawn(drain(stderr, log.clone())));
         let mut process = Self { child, stderr, obituary: None, _sockets: sockets };
 

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use trueform_state::{Access, Disk, Entry, Ledger, LocalStore, State};
 use trueform_value::Diagnostic;
 
-use crate::local::{FILE, object};
+use crate::support::{FILE, Patience, object};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
@@ -83,6 +83,8 @@ struct Witness {
     existing: BTreeSet<(&'static str, &'static str)>,
     /// The names whose last operation was sent, and not reported as finished.
     unreported: BTreeSet<&'static str>,
+    /// Each object whose create was reported as finished.
+    reported: BTreeSet<(&'static str, &'static str)>,
     /// Everything that runs have said since.
     said: String,
 }
@@ -110,19 +112,22 @@ fn run(disk: &Arc<FaultyDisk>, is_first: bool) -> (TempDir, Witness) {
         witness.existing = [("a", "old"), ("z", "idle")].into();
     }
     let mut ledger = open_on(folder.path(), disk, &mut witness).unwrap();
-    let (_, _saved) = pollster::block_on(ledger.record(async |recorder| {
-        for (name, id) in [("a", None), ("a", Some("new")), ("b", Some("made"))] {
-            let (address, record) = object(name, id.unwrap_or_default());
-            recorder.commit(vec![Entry::Begin(address.clone(), "change")]).await.ok()?;
-            witness.existing.retain(|(other, _)| *other != name);
-            witness.existing.extend(id.map(|id| (name, id)));
-            witness.unreported.insert(name);
-            let outcome = Entry::Object(address.clone(), id.map(|_| record));
-            recorder.commit(vec![Entry::End(address), outcome]).await.ok()?;
-            witness.unreported.remove(name);
-        }
-        Some(())
-    }));
+    let (_, _saved) =
+        pollster::block_on(ledger.record(Patience::of(Duration::ZERO), async |recorder| {
+            for (name, id) in [("a", None), ("a", Some("new")), ("b", Some("made"))] {
+                let (address, record) = object(name, id.unwrap_or_default());
+                recorder.commit(vec![Entry::Begin(address.clone(), "change")]).await.ok()?;
+                witness.existing.retain(|(other, _)| *other != name);
+                witness.existing.extend(id.map(|id| (name, id)));
+                witness.unreported.insert(name);
+                let outcome = Entry::Object(address.clone(), id.map(|_| record));
+                recorder.commit(vec![Entry::End(address), outcome]).await.ok()?;
+                witness.unreported.remove(name);
+                witness.reported.retain(|(other, _)| *other != name);
+                witness.reported.extend(id.map(|id| (name, id)));
+            }
+            Some(())
+        }));
     (folder, witness)
 }
 
@@ -148,12 +153,28 @@ fn check_recovers(folder: &Path, mut witness: Witness, case: &str) {
     assert!(!folder.join(".terraform.tfstate.journal").exists(), "{case}");
 }
 
+/// Only a kill may leave the file cut off, and a file that reads as a state lacks nothing reported.
+#[track_caller]
+fn check_others_are_not_misled(folder: &Path, witness: &Witness, fault: Fault, case: &str) {
+    let bytes = fs::read(folder.join(FILE)).unwrap_or_default();
+    let is_whole = bytes.is_empty() || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok();
+    assert!(is_whole || fault == Fault::Kill, "{case}: the file is cut off");
+    let state = if bytes.is_empty() { Ok(State::default()) } else { State::from_json(&bytes) };
+    let Ok(state) = state else { return };
+    for (name, id) in &witness.reported {
+        let stored = state.objects.get(&object(name, "").0).and_then(|record| record.id());
+        assert_eq!(stored.as_deref(), Some(*id), "{case}");
+    }
+}
+
 fn each_fault(fault: Fault) {
     for is_first in [true, false] {
         for at in 0.. {
             let disk = FaultyDisk::new(fault, at);
             let (folder, witness) = run(&disk, is_first);
-            check_recovers(folder.path(), witness, &format!("{fault:?} at {at}"));
+            let case = format!("{fault:?} at {at}");
+            check_others_are_not_misled(folder.path(), &witness, fault, &case);
+            check_recovers(folder.path(), witness, &case);
             if !disk.has_struck() {
                 assert!(at > 30, "a run makes only {at} calls");
                 break;

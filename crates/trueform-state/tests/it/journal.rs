@@ -1,45 +1,17 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tempfile::TempDir;
 use trueform_state::{Access, Entry, Ledger, LocalStore, State};
 
-use crate::local::{FILE, object, open, save};
-
-const JOURNAL: &str = ".terraform.tfstate.journal";
+use crate::support::{FILE, JOURNAL, create, ids, killed_after, object, open, record};
 
 /// The files that a kill would leave after a run had replaced `a`, created `b` and begun `c`.
 fn killed() -> TempDir {
-    let (folder, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    save(folder.path(), &[("a", "old")]);
-    fs::copy(folder.path().join(FILE), copy.path().join(FILE)).unwrap();
-    let (mut ledger, _) = open(folder.path()).unwrap();
-    let ((), saved) = pollster::block_on(ledger.record(async |recorder| {
-        for (address, record) in [object("a", "new"), object("b", "made")] {
-            recorder.commit(vec![Entry::Begin(address.clone(), "create")]).await.unwrap();
-            let done = vec![Entry::End(address.clone()), Entry::Object(address, Some(record))];
-            recorder.commit(done).await.unwrap();
-        }
-        recorder.commit(vec![Entry::Begin(object("c", "").0, "create")]).await.unwrap();
-        fs::copy(folder.path().join(JOURNAL), copy.path().join(JOURNAL)).unwrap();
-    }));
-    saved.unwrap();
-    assert!(!folder.path().join(JOURNAL).exists());
-    copy
-}
-
-fn ids(ledger: &Ledger) -> Vec<String> {
-    ledger.state().objects.values().filter_map(|record| record.id()).collect()
-}
-
-/// Changes the state as a tool that knows nothing of the journal would.
-fn save_behind_the_journal(folder: &Path, objects: &[(&str, &str)]) {
-    fs::rename(folder.join(JOURNAL), folder.join("aside")).unwrap();
-    save(folder, objects);
-    fs::rename(folder.join("aside"), folder.join(JOURNAL)).unwrap();
+    let begun = vec![Entry::Begin(object("c", "").0, "create")];
+    let steps = [create(object("a", "new")), create(object("b", "made")), vec![begun]];
+    killed_after(&[("a", "old")], steps.concat())
 }
 
 #[test]
@@ -75,53 +47,35 @@ fn damage_in_the_middle_stops_the_run_and_deletes_nothing() {
     let folder = killed();
     let path = folder.path().join(JOURNAL);
     fs::write(&path, fs::read_to_string(&path).unwrap().replace("made", "mode")).unwrap();
-    assert!(open(folder.path()).err().unwrap().detail.contains("line 5 is damaged"));
+    assert!(open(folder.path()).err().unwrap().detail.contains("is damaged"));
     assert!(path.exists());
 }
 
 #[test]
-fn another_tools_work_on_other_objects_is_kept() {
-    let folder = killed();
-    save_behind_the_journal(folder.path(), &[("a", "old"), ("z", "theirs")]);
-    assert_eq!(ids(&open(folder.path()).unwrap().0), ["new", "made", "theirs"]);
-}
-
-#[test]
-fn another_tools_work_on_the_same_object_is_a_conflict_with_both_ids() {
-    let folder = killed();
-    save_behind_the_journal(folder.path(), &[("a", "old"), ("b", "theirs")]);
-    let detail = open(folder.path()).err().unwrap().detail.clone();
-    assert!(detail.contains("x_y.b: id \"made\" in the journal, id \"theirs\""), "{detail}");
-}
-
-#[test]
-fn a_conflict_keeps_the_journal_and_recovers_the_other_objects() {
-    let folder = killed();
-    save_behind_the_journal(folder.path(), &[("a", "old"), ("b", "theirs")]);
-    for _ in 0..2 {
-        assert!(open(folder.path()).err().unwrap().detail.contains("create x_y.c"));
-    }
-    fs::remove_file(folder.path().join(JOURNAL)).unwrap();
-    assert_eq!(ids(&open(folder.path()).unwrap().0), ["new", "theirs"]);
-}
-
-#[test]
-fn what_a_snapshot_already_holds_is_not_brought_back_after_another_tool_moves_it() {
+fn a_snapshot_that_was_stored_but_not_noted_is_not_taken_for_another_writers() {
     let (folder, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let (mut ledger, _) = open(folder.path()).unwrap();
-    let ((), saved) = pollster::block_on(ledger.record(async |recorder| {
+    record(&mut open(folder.path()).unwrap().0, async |recorder| {
         let entry = |(address, record)| vec![Entry::Object(address, Some(record))];
-        recorder.commit(entry(object("a", "moved"))).await.unwrap();
-        while !fs::read_to_string(folder.path().join(JOURNAL)).unwrap().contains("\"saved\"") {
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        recorder.commit(entry(object("a", "saved"))).await.unwrap();
+        recorder.publish().await;
         fs::copy(folder.path().join(FILE), copy.path().join(FILE)).unwrap();
         recorder.commit(entry(object("b", "later"))).await.unwrap();
-        fs::copy(folder.path().join(JOURNAL), copy.path().join(JOURNAL)).unwrap();
-    }));
-    saved.unwrap();
-    save_behind_the_journal(copy.path(), &[("z", "moved")]);
-    assert_eq!(ids(&open(copy.path()).unwrap().0), ["later", "moved"]);
+        let journal = fs::read_to_string(folder.path().join(JOURNAL)).unwrap();
+        let lines = journal.split_inclusive('\n').filter(|line| !line.contains("{\"saved\":"));
+        fs::write(copy.path().join(JOURNAL), lines.collect::<String>()).unwrap();
+    });
+    assert_eq!(ids(&open(copy.path()).unwrap().0), ["saved", "later"]);
+}
+
+#[test]
+fn an_operation_that_never_ended_is_named_by_its_run_and_by_the_next() {
+    let folder = tempfile::tempdir().unwrap();
+    let warnings = record(&mut open(folder.path()).unwrap().0, async |recorder| {
+        recorder.commit(vec![Entry::Begin(object("a", "").0, "create")]).await.unwrap();
+    });
+    assert!(warnings.to_string().contains("create x_y.a"));
+    assert!(open(folder.path()).unwrap().1.to_string().contains("create x_y.a"));
+    assert!(open(folder.path()).unwrap().1.is_empty());
 }
 
 #[test]
@@ -147,7 +101,7 @@ fn an_emptied_state_beside_a_journal_is_an_error() {
 fn a_run_without_the_lock_leaves_a_live_runs_journal_alone() {
     let folder = tempfile::tempdir().unwrap();
     let (mut ledger, _) = open(folder.path()).unwrap();
-    let ((), saved) = pollster::block_on(ledger.record(async |recorder| {
+    record(&mut ledger, async |recorder| {
         let (address, record) = object("a", "made");
         recorder.commit(vec![Entry::Object(address, Some(record))]).await.unwrap();
         let journal = fs::metadata(folder.path().join(JOURNAL)).unwrap();
@@ -158,6 +112,5 @@ fn a_run_without_the_lock_leaves_a_live_runs_journal_alone() {
         assert!(other.save(State::default()).unwrap_err().detail.contains("another run"));
         drop(other);
         assert!(folder.path().join(JOURNAL).exists());
-    }));
-    saved.unwrap();
+    });
 }

@@ -1,46 +1,10 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
 
-use trueform_state::{Access, Attributes, Ledger, LocalStore, ObjectAddress, Record, State};
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_state::{Entry, State};
 
-pub(crate) const FILE: &str = "terraform.tfstate";
-
-pub(crate) fn open(folder: &Path) -> Result<(Ledger, Diagnostics), Diagnostic> {
-    let access = Access::Locked {
-        operation: "OperationTypeApply",
-        timeout: Duration::ZERO,
-        is_cancelled: &|| false,
-    };
-    Ledger::open(Arc::new(LocalStore::new(folder.join(FILE))), access)
-}
-
-pub(crate) fn object(name: &str, id: &str) -> (ObjectAddress, Arc<Record>) {
-    let record = Record {
-        provider: "provider[\"a.test/b/x\"]".parse().unwrap(),
-        tainted: false,
-        schema_version: 0,
-        attributes: Attributes::Json(format!("{{\"id\":\"{id}\"}}").into()),
-        sensitive: Vec::new(),
-        identity: None,
-        private: Vec::new(),
-        dependencies: Arc::default(),
-        create_before_destroy: false,
-        taken_over_by: None,
-    };
-    (
-        ObjectAddress { instance: format!("x_y.{name}").parse().unwrap(), deposed: None },
-        record.into(),
-    )
-}
-
-pub(crate) fn save(folder: &Path, objects: &[(&str, &str)]) {
-    let objects = objects.iter().map(|(name, id)| object(name, id)).collect();
-    open(folder).unwrap().0.save(State { objects, ..State::default() }).unwrap();
-}
+use crate::support::{FILE, JOURNAL, decide, ids, object, open, record, save};
 
 #[test]
 fn the_lock_excludes_a_second_user_and_names_the_first() {
@@ -92,4 +56,53 @@ fn an_emptied_state_beside_a_backup_is_an_error_but_a_deleted_one_is_a_fresh_sta
     }
     fs::remove_file(folder.path().join(FILE)).unwrap();
     assert!(open(folder.path()).unwrap().0.state().objects.is_empty());
+}
+
+/// Whether Terraform would read the file, and find an object with this id in it.
+fn others_would_find(folder: &Path, id: &str) -> Option<bool> {
+    let text = fs::read_to_string(folder.join(FILE)).unwrap();
+    let document: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let is_version = !document["terraform_version"].as_str().unwrap().contains("trueform recover");
+    is_version.then(|| text.contains(id))
+}
+
+#[test]
+fn other_tools_find_what_was_reported_or_refuse_the_file() {
+    for before in [&[][..], &[("a", "old")]] {
+        let folder = tempfile::tempdir().unwrap();
+        save(folder.path(), before);
+        let original = fs::read(folder.path().join(FILE)).ok();
+        record(&mut open(folder.path()).unwrap().0, async |recorder| {
+            for name in ["first", "second", "third"] {
+                let (address, record) = object(name, &format!("id-of-{name}"));
+                recorder.commit(vec![Entry::Object(address, Some(record))]).await.unwrap();
+                assert_ne!(others_would_find(folder.path(), &format!("id-of-{name}")), Some(false));
+            }
+            recorder.publish().await;
+            assert_eq!(others_would_find(folder.path(), "id-of-third"), Some(true));
+        });
+        assert_eq!(fs::read(folder.path().join("terraform.tfstate.backup")).ok(), original);
+    }
+}
+
+#[test]
+fn a_stale_file_that_has_lost_its_journal_is_used_only_when_the_user_says_so() {
+    let (folder, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    save(folder.path(), &[("a", "old")]);
+    record(&mut open(folder.path()).unwrap().0, async |recorder| {
+        for attempt in 0.. {
+            let (address, record) = object("b", &attempt.to_string());
+            recorder.commit(vec![Entry::Object(address, Some(record))]).await.unwrap();
+            fs::copy(folder.path().join(FILE), copy.path().join(FILE)).unwrap();
+            let copied = State::from_json(&fs::read(copy.path().join(FILE)).unwrap());
+            if copied.is_err_and(|error| error.to_string().contains("trueform recover")) {
+                break;
+            }
+        }
+    });
+    let refusal = open(copy.path()).err().unwrap();
+    assert!(refusal.detail.contains(JOURNAL), "{refusal}");
+    decide(copy.path(), trueform_state::Choice::Discard, &[]).unwrap();
+    assert_eq!(others_would_find(copy.path(), "old"), Some(true));
+    assert_eq!(ids(&open(copy.path()).unwrap().0)[0], "old");
 }

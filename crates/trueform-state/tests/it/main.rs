@@ -7,3 +7,6 @@ mod faults;
 mod format;
 mod journal;
 mod local;
+mod outages;
+mod stale_journals;
+mod support;

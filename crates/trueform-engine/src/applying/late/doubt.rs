@@ -1,0 +1,57 @@
+//! Why a delete was not made late.
+
+use trueform_state::ObjectAddress;
+use trueform_value::Diagnostic;
+
+/// Each address is that of an object which stays, and may be the one that is to be deleted.
+#[derive(Clone)]
+pub(super) enum Doubt {
+    SameId(String),
+    /// This run has created or imported it, and no user will hold it.
+    New(String),
+    /// An earlier run left a note, and no user will hold it.
+    Noted(String),
+    /// Reads of the two differ only in their ids.
+    Alike(String),
+    Unreadable(String),
+    /// The updates cannot be put before the delete.
+    Cycle,
+}
+
+impl Doubt {
+    /// What the next run must be told, since it will no longer know that the object is new.
+    pub(super) fn suspect_to_note(&self) -> Option<&str> {
+        match self {
+            Doubt::SameId(other) | Doubt::New(other) => Some(other),
+            _ => None,
+        }
+    }
+
+    pub(super) fn explain(&self, old: &ObjectAddress) -> Diagnostic {
+        let two_applies = format!(
+            "put {old} back in the configuration and apply, which moves its users. Then take it \
+             out and apply again."
+        );
+        let (other, reason) = match self {
+            Doubt::SameId(other) => (other, "they have the same id, or ids that differ in case"),
+            Doubt::New(other) => (other, "it is new, and no update makes a user hold it"),
+            Doubt::Noted(other) => (other, "an earlier run could not, and no user will hold it"),
+            Doubt::Alike(other) => (other, "apart from their ids, they read the same"),
+            Doubt::Unreadable(other) => (other, "one of them could not be read"),
+            Doubt::Cycle => {
+                let detail =
+                    format!("Updating its users first would make a cycle. Instead, {two_applies}");
+                return Diagnostic::error(SUMMARY, detail).about(old);
+            }
+        };
+        let detail = format!(
+            "Deleting {old} once its users have let go of it would delete {other} too, if the two \
+             are one remote object. trueform cannot rule that out: {reason}.\nIf they are one \
+             object, run `trueform state rm '{}'` and apply again.\nIf they are two, {two_applies}",
+            old.instance
+        );
+        Diagnostic::error(SUMMARY, detail).about(old)
+    }
+}
+
+const SUMMARY: &str = "The delete cannot safely come after its users' updates";

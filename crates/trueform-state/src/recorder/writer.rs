@@ -1,0 +1,341 @@
+//! The thread that keeps the state, and stores snapshots of it.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
+use trueform_value::Diagnostic;
+
+use super::admission::Gate;
+use super::log::Log;
+use super::schedule::{INTERVAL, Schedule};
+use super::{Closing, Opening};
+use crate::journal::{Line, Snapshot, fingerprint};
+use crate::store::{encode, save};
+use crate::{Entry, LockInfo, State, StateStore, StoreError, stale_notice};
+
+/// How soon an interrupt is noticed during an outage.
+const REVIEW_INTERVAL: Duration = Duration::from_millis(50);
+
+type Answer = oneshot::Sender<Result<(), Diagnostic>>;
+
+pub(super) enum Message {
+    Commit(Vec<Entry>, Answer),
+    Publish(oneshot::Sender<()>),
+    Finish,
+    /// The outcome of work that was done on another thread.
+    Done(Result<Progress, StoreError>),
+}
+
+pub(super) enum Progress {
+    Encoded(Snapshot, Vec<u8>),
+    Stored(Snapshot),
+    Checked,
+    Relocked,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Lock {
+    /// Or the user asked for none.
+    Held,
+    Lapsed,
+    Lost,
+}
+
+pub(super) struct Writer {
+    store: Arc<dyn StateStore>,
+    is_remote: bool,
+    lock: Lock,
+    lock_info: Option<LockInfo>,
+    state: State,
+    /// The fingerprint of what the store is known to hold.
+    stored: String,
+    /// The fingerprints of later writes that failed, any of which may have arrived.
+    in_doubt: Vec<String>,
+    /// The state has changed since the last snapshot began.
+    is_dirty: bool,
+    /// A snapshot has begun, and is not yet stored.
+    is_saving: bool,
+    /// A local file has the notice that it is stale.
+    is_marked: bool,
+    /// Work is in progress on another thread.
+    is_busy: bool,
+    /// Those who wait for the next snapshot, and for the one in progress.
+    next_readers: Vec<oneshot::Sender<()>>,
+    readers: Vec<oneshot::Sender<()>>,
+    log: Log,
+    gate: Gate,
+    schedule: Schedule,
+    sender: Sender<Message>,
+}
+
+impl Writer {
+    pub(super) fn new(opening: Opening, gate: Gate, sender: Sender<Message>) -> Self {
+        let Opening { store, lock, mut state, stored } = opening;
+        state.ensure_lineage();
+        let is_remote = store.placement().is_some_and(|placement| placement.is_remote);
+        Self {
+            log: Log::new(&*store, &state, &stored),
+            store,
+            is_remote,
+            lock: Lock::Held,
+            lock_info: lock,
+            state,
+            stored,
+            in_doubt: Vec::new(),
+            is_dirty: false,
+            is_saving: false,
+            is_marked: false,
+            is_busy: false,
+            next_readers: Vec::new(),
+            readers: Vec::new(),
+            gate,
+            schedule: Schedule::new(is_remote),
+            sender,
+        }
+    }
+
+    pub(super) fn run(mut self, inbox: &Receiver<Message>) -> Closing {
+        let mut is_finished = false;
+        while !is_finished || self.is_busy {
+            let first = inbox.recv_timeout(self.patience()).ok();
+            let batch: Vec<_> = first.into_iter().chain(inbox.try_iter()).collect();
+            let mut answers = Vec::new();
+            for message in batch {
+                match message {
+                    Message::Commit(entries, answer) => {
+                        self.enter(entries);
+                        answers.push(answer);
+                    }
+                    Message::Publish(reader) => self.next_readers.push(reader),
+                    Message::Finish => is_finished = true,
+                    Message::Done(outcome) => self.advance(outcome),
+                }
+            }
+            let durable = self.sync().and_then(|()| self.mark_if_stale());
+            for answer in answers {
+                let _ = answer.send(durable.clone());
+            }
+            self.gate.review();
+            if !is_finished {
+                self.call_store_if_due();
+            }
+        }
+        let saved = self.save_last();
+        let Log { unjournalled, unfinished, .. } = self.log;
+        Closing { state: self.state, saved, unjournalled, unfinished }
+    }
+
+    /// How long to wait for a message.
+    fn patience(&self) -> Duration {
+        if self.gate.is_paused() {
+            REVIEW_INTERVAL
+        } else if self.is_busy || self.lock == Lock::Lost {
+            INTERVAL
+        } else {
+            self.schedule.due(self.is_dirty).saturating_duration_since(Instant::now())
+        }
+    }
+
+    fn enter(&mut self, entries: Vec<Entry>) {
+        self.log.push(&entries, &self.state);
+        let mut has_changed = false;
+        for entry in entries {
+            has_changed |= entry.apply_to(&mut self.state);
+        }
+        if has_changed {
+            self.is_dirty = true;
+            self.schedule.note_change();
+        }
+    }
+
+    fn sync(&mut self) -> Result<(), Diagnostic> {
+        self.log.sync().inspect_err(|failure| self.gate.halt(failure.clone()))
+    }
+
+    /// Nothing is reported while another tool could take a local file that lacks it for current.
+    fn mark_if_stale(&mut self) -> Result<(), Diagnostic> {
+        if self.is_remote || self.is_marked || !self.is_dirty || self.lock == Lock::Lost {
+            return Ok(());
+        }
+        match self.store.mark_stale() {
+            Ok(()) => self.is_marked = true,
+            // The file is no longer this run's to mark.
+            Err(error @ StoreError::LockLost) => self.fail(&error),
+            Err(error) => {
+                let reason = self.gate.blame_store(error);
+                self.gate.halt(reason.clone());
+                return Err(reason);
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts a snapshot, or if there is nothing to save, a check of the lock.
+    fn call_store_if_due(&mut self) {
+        let is_sound = !self.gate.is_paused() && !self.gate.is_halted();
+        if !(is_sound && self.is_marked && self.schedule.saves_on_request()) {
+            self.next_readers.clear();
+        }
+        let is_due =
+            !self.next_readers.is_empty() || Instant::now() >= self.schedule.due(self.is_dirty);
+        if !is_due || self.is_busy || self.lock == Lock::Lost {
+            return;
+        }
+        self.schedule.note_call();
+        self.readers.append(&mut self.next_readers);
+        let store = self.store.clone();
+        if self.lock == Lock::Lapsed {
+            let (info, ours) = (self.lock_info.clone(), self.own_fingerprints());
+            self.spawn(move || relock(&*store, info.as_ref(), &ours).map(|()| Progress::Relocked));
+        } else if self.is_dirty {
+            self.start_snapshot();
+        } else {
+            self.spawn(move || store.check_lock().map(|()| Progress::Checked));
+        }
+    }
+
+    /// Tries that fail share a serial, so that `errored.tfstate` cannot outrank others' work.
+    fn start_snapshot(&mut self) {
+        self.is_dirty = false;
+        self.is_saving = true;
+        if self.in_doubt.is_empty() {
+            self.state.serial = self.state.serial.saturating_add(1);
+        }
+        let (state, steps) = (self.state.clone(), self.log.steps());
+        self.spawn(move || {
+            let bytes = encode(&state)?;
+            let snapshot =
+                Snapshot { serial: state.serial, fingerprint: fingerprint(&bytes), steps };
+            Ok(Progress::Encoded(snapshot, bytes))
+        });
+    }
+
+    fn spawn(&mut self, work: impl FnOnce() -> Result<Progress, StoreError> + Send + 'static) {
+        self.is_busy = true;
+        let sender = self.sender.clone();
+        thread::spawn(move || sender.send(Message::Done(work())));
+    }
+
+    fn advance(&mut self, outcome: Result<Progress, StoreError>) {
+        self.is_busy = false;
+        match outcome {
+            Ok(Progress::Encoded(snapshot, bytes)) => return self.store_snapshot(snapshot, bytes),
+            Ok(Progress::Stored(snapshot)) => {
+                self.stored.clone_from(&snapshot.fingerprint);
+                self.in_doubt.clear();
+                self.log.note(Line::Saved(snapshot));
+                self.schedule.note_saved();
+                self.gate.store_answered();
+            }
+            Ok(Progress::Checked) => self.gate.store_answered(),
+            Ok(Progress::Relocked) => self.lock = Lock::Held,
+            Err(error) => {
+                self.is_dirty |= self.is_saving;
+                self.fail(&error);
+            }
+        }
+        self.is_saving = false;
+        self.readers.clear();
+    }
+
+    /// The journal hears of a write first, so that recovery never takes it for another writer's.
+    fn store_snapshot(&mut self, snapshot: Snapshot, bytes: Vec<u8>) {
+        self.in_doubt.push(snapshot.fingerprint.clone());
+        self.log.note(Line::Saving(snapshot.clone()));
+        // A journal that has failed halts the run, and makes this write matter all the more.
+        let _ = self.sync();
+        if self.is_remote {
+            let store = self.store.clone();
+            return self.spawn(move || store.write(&bytes).map(|()| Progress::Stored(snapshot)));
+        }
+        // On this thread, so that nothing is reported between choosing the notice and writing it.
+        let bytes = if self.is_dirty { stale_notice::add(bytes) } else { bytes };
+        let written = self.store.write(&bytes);
+        self.is_marked = written.is_ok() && self.is_dirty;
+        self.advance(written.map(|()| Progress::Stored(snapshot)));
+    }
+
+    fn fail(&mut self, error: &StoreError) {
+        match error {
+            StoreError::LockLost => self.lock = Lock::Lost,
+            StoreError::LockLapsed => self.lock = Lock::Lapsed,
+            _ => {}
+        }
+        self.schedule.note_failure();
+        self.gate.store_failed(error, self.schedule.last_call());
+    }
+
+    fn own_fingerprints(&self) -> Vec<String> {
+        self.in_doubt.iter().chain([&self.stored]).cloned().collect()
+    }
+
+    /// Saves what the snapshots have left, for as long as an outage is waited for.
+    fn save_last(&mut self) -> Result<String, StoreError> {
+        // A first apply leaves a state even if it is an empty one.
+        if !self.is_dirty && !self.stored.is_empty() {
+            return Ok(self.stored.clone());
+        }
+        self.state.serial = self.state.serial.saturating_add(1);
+        loop {
+            self.schedule.note_call();
+            let error = match self.try_last_save() {
+                Ok(fingerprint) => {
+                    self.gate.store_answered();
+                    return Ok(fingerprint);
+                }
+                Err(error) => error,
+            };
+            self.fail(&error);
+            while self.gate.is_paused() && self.schedule.last_call().elapsed() < INTERVAL {
+                thread::sleep(REVIEW_INTERVAL);
+                self.gate.review();
+            }
+            if self.gate.is_halted() {
+                return Err(error);
+            }
+        }
+    }
+
+    fn try_last_save(&mut self) -> Result<String, StoreError> {
+        match self.lock {
+            Lock::Held => {}
+            Lock::Lost => return Err(StoreError::LockLost),
+            Lock::Lapsed => {
+                let mut ours = self.own_fingerprints();
+                ours.push(fingerprint(&encode(&self.state)?));
+                relock(&*self.store, self.lock_info.as_ref(), &ours)?;
+                self.lock = Lock::Held;
+            }
+        }
+        let fingerprint = save(&*self.store, &self.state)?;
+        if !self.log.unfinished.is_empty() {
+            // The journal stays to name those operations, and must say that the rest is saved.
+            let (serial, steps) = (self.state.serial, self.log.steps());
+            self.log.note(Line::Saved(Snapshot {
+                serial,
+                fingerprint: fingerprint.clone(),
+                steps,
+            }));
+            let _ = self.log.sync();
+        }
+        Ok(fingerprint)
+    }
+}
+
+/// Takes a lock that has lapsed. It counts as lost if another writer came in the meantime.
+fn relock(
+    store: &dyn StateStore,
+    info: Option<&LockInfo>,
+    own_fingerprints: &[String],
+) -> Result<(), StoreError> {
+    store.lock(info.ok_or(StoreError::LockLost)?)?;
+    let found = store.read().map(|bytes| bytes.as_deref().map(fingerprint).unwrap_or_default());
+    if found.as_ref().is_ok_and(|found| own_fingerprints.contains(found)) {
+        return Ok(());
+    }
+    store.unlock()?;
+    Err(found.err().unwrap_or(StoreError::LockLost))
+}

@@ -1,0 +1,155 @@
+//! Keeping or discarding the objects that only a journal has.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use foldhash::HashMap;
+use trueform_value::Diagnostic;
+
+use super::{Recovery, describe};
+use crate::journal::{self, Line, digest};
+use crate::{Disk, InstanceAddress, ObjectAddress, State};
+
+/// What the user says of objects that only a journal has.
+#[derive(Clone, Debug)]
+pub struct Decision {
+    /// What to do with them.
+    pub choice: Choice,
+    /// Their addresses in the journal. Empty for all of them.
+    pub instances: Vec<InstanceAddress>,
+}
+
+/// What to do with an object that only a journal has.
+#[derive(Clone, Debug)]
+pub enum Choice {
+    /// Add it to the state.
+    Keep,
+    /// Add it to the state, at another address.
+    KeepAs(InstanceAddress),
+    /// Leave the state as it is. The object itself is not deleted.
+    Discard,
+}
+
+/// What a decision did.
+pub(crate) struct Decided {
+    addresses: Vec<ObjectAddress>,
+    /// A sentence on each object.
+    pub(crate) report: Vec<String>,
+}
+
+impl Recovery {
+    /// Carries out `decision` on `state`, which is not to be saved after an error.
+    pub(crate) fn decide(
+        &mut self,
+        decision: &Decision,
+        state: &mut State,
+    ) -> Result<Decided, Diagnostic> {
+        let addresses = self.chosen(decision)?;
+        let slots = self.history.slots.iter();
+        let successors: HashMap<_, _> =
+            slots.filter_map(|(at, slot)| Some((slot.origin.as_ref()?, at))).collect();
+        let mut report = Vec::new();
+        for address in &addresses {
+            let Some(record) = &self.history.slots[address].record else { continue };
+            let object = describe(Some(record));
+            let place = match &decision.choice {
+                Choice::Discard => {
+                    report.push(format!("Discarded {address} ({object}). It was not deleted."));
+                    continue;
+                }
+                Choice::Keep => {
+                    report.extend(self.vacate(address, successors.get(address).copied(), state));
+                    address.clone()
+                }
+                Choice::KeepAs(instance) => instance.current(),
+            };
+            check_free(address, &place, state)?;
+            state.objects.insert(place.clone(), record.clone());
+            report.push(format!("Kept {place} ({object})."));
+        }
+        for address in &addresses {
+            self.unsaved.remove(address);
+        }
+        if self.unsaved.is_empty() {
+            self.mismatch = None;
+        }
+        Ok(Decided { addresses, report })
+    }
+
+    /// Notes in the journal that it has no more to say of what was decided.
+    pub(crate) fn note(&self, decided: &Decided, disk: &(dyn Disk + 'static)) -> io::Result<()> {
+        let lines = decided.addresses.iter().map(|address| Line::Object {
+            address: address.clone(),
+            was: String::new(),
+            was_id: None,
+            now: None,
+        });
+        journal::append(&self.journal, disk, &lines.collect::<Vec<_>>())
+    }
+
+    fn chosen(&self, decision: &Decision) -> Result<Vec<ObjectAddress>, Diagnostic> {
+        let named: BTreeSet<_> = decision.instances.iter().map(InstanceAddress::current).collect();
+        if let Some(absent) = named.iter().find(|address| !self.unsaved.contains_key(address)) {
+            let detail = format!("{absent} is not among those that `trueform recover` lists.");
+            return Err(refusal(detail));
+        }
+        if !named.is_empty() {
+            return Ok(named.into_iter().collect());
+        }
+        let mut unsaved = self.unsaved.iter();
+        let doubtful = unsaved.find_map(|(at, unsaved)| Some((at, unsaved.namesake.as_ref()?)));
+        if let (Choice::Keep, Some((address, namesake))) = (&decision.choice, doubtful)
+            && address != namesake
+        {
+            return Err(refusal(format!(
+                "{address} has the id of {namesake}. If they are one object, keeping both would \
+                 have an apply delete it, so discard it. If they are two, keep it by name: \
+                 trueform recover -keep '{address}'"
+            )));
+        }
+        Ok(self.unsaved.keys().cloned().collect())
+    }
+
+    /// Does to the record at `address` what the run did, if nobody has changed it since. The run
+    /// put that object at `successor`, or else deleted it.
+    fn vacate(
+        &self,
+        address: &ObjectAddress,
+        successor: Option<&ObjectAddress>,
+        state: &mut State,
+    ) -> Option<String> {
+        let occupant = state.objects.get(address)?.clone();
+        let is_untouched = digest(Some(&occupant)) == self.history.slots[address].first;
+        if !is_untouched || successor.is_some_and(|at| state.objects.contains_key(at)) {
+            return None;
+        }
+        state.objects.remove(address);
+        let object = describe(Some(&occupant));
+        let Some(successor) = successor else {
+            return Some(format!("Removed the old {address} ({object}), which that run replaced."));
+        };
+        state.objects.insert(successor.clone(), occupant);
+        Some(format!("Moved the old {address} ({object}) to {successor}, as that run did."))
+    }
+}
+
+fn check_free(
+    address: &ObjectAddress,
+    place: &ObjectAddress,
+    state: &State,
+) -> Result<(), Diagnostic> {
+    let (from, to) = (&address.instance.resource, &place.instance.resource);
+    if (from.mode, &from.type_name) != (to.mode, &to.type_name) {
+        return Err(refusal(format!("{place} is not of the type of {address}.")));
+    }
+    let Some(occupant) = state.objects.get(place) else { return Ok(()) };
+    Err(refusal(format!(
+        "The state already has {place} ({}). Discard the journal's object, or keep it at a free \
+         address: trueform recover -keep -as=ADDRESS '{address}'",
+        describe(Some(occupant))
+    )))
+}
+
+fn refusal(detail: String) -> Diagnostic {
+    Diagnostic::error("Cannot recover as asked", format!("Nothing has been changed. {detail}"))
+}

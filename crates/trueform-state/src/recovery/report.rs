@@ -1,0 +1,99 @@
+//! What recovery tells the user.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::Path;
+
+use trueform_value::{Diagnostic, Diagnostics};
+
+use super::Recovery;
+use crate::{ObjectAddress, Record, State};
+
+impl Recovery {
+    /// What was recovered, and which operations have an unknown outcome.
+    pub(crate) fn warnings(&self) -> Diagnostics {
+        let mut warnings = Diagnostics::new();
+        if self.replayed > 0 {
+            let detail = format!("Objects brought up to date from its journal: {}.", self.replayed);
+            warnings.push(Diagnostic::warning("Recovered a run that did not finish", detail));
+        }
+        warnings.extend(unknown_outcomes(&self.history.unfinished));
+        warnings
+    }
+
+    /// The error that stops every run while [`Recovery::needs_decision`].
+    pub(crate) fn question(&self, state: &State) -> Diagnostic {
+        let journal = self.journal.display();
+        let mut detail = format!("A run did not finish, and left the journal {journal}. ");
+        match &self.mismatch {
+            None => detail += "Something else has changed the state since.",
+            Some(cause) => {
+                detail += &format!(
+                    "The state does not follow from the one that it used: {cause}. If the state \
+                     is the wrong one, put the right one back."
+                );
+            }
+        }
+        if self.unsaved.is_empty() {
+            detail += "\nTo go on with this state, run: trueform recover -discard";
+        } else {
+            detail += &format!(
+                " These objects are only in the journal:{}\nTo add them to the state, run: \
+                 trueform recover -keep\nTo leave them out of it, run: trueform recover -discard\n\
+                 Neither deletes anything, and each takes addresses if only some are meant.",
+                self.list_unsaved(state)
+            );
+        }
+        if let Some(unknown) = unknown_outcomes(&self.history.unfinished) {
+            detail += &format!("\n\n{}", unknown.detail);
+        }
+        Diagnostic::error("An unfinished run needs a decision", detail)
+    }
+
+    fn list_unsaved(&self, state: &State) -> String {
+        let mut list = String::new();
+        for (address, unsaved) in &self.unsaved {
+            let ours = describe(self.history.slots[address].record.as_deref());
+            let _infallible = write!(list, "\n  {address}: {ours} in the journal");
+            if let Some(theirs) = state.objects.get(address) {
+                let _infallible = write!(list, ", {} in the state", describe(Some(theirs)));
+            }
+            if let Some(namesake) = &unsaved.namesake {
+                let _infallible = write!(list, " ({namesake} has this id, with other arguments)");
+            }
+        }
+        list
+    }
+}
+
+pub(super) fn unreadable(journal: &Path, cause: String) -> Diagnostic {
+    let detail = format!(
+        "The journal {} is from a run that did not finish, but {cause}.\nNothing has been changed. \
+         Move the journal away, read it, and import whatever the state lacks.",
+        journal.display()
+    );
+    Diagnostic::error("Cannot recover the last run", detail)
+}
+
+pub(crate) fn describe(record: Option<&Record>) -> String {
+    match record.map(Record::id) {
+        None => "no object".into(),
+        Some(None) => "an object".into(),
+        Some(Some(id)) => format!("id {id:?}"),
+    }
+}
+
+/// The warning for operations that began and did not end, each of which has its verb.
+pub(crate) fn unknown_outcomes(unfinished: &BTreeMap<ObjectAddress, String>) -> Option<Diagnostic> {
+    if unfinished.is_empty() {
+        return None;
+    }
+    let list = unfinished.iter().map(|(address, action)| format!("\n  {action} {address}"));
+    let detail = format!(
+        "These were in progress when the last run stopped:{}\nA refresh will show what became of \
+         updates and deletes. A create that saved no checkpoint may have left an object that the \
+         state lacks: look for it, and import or delete it.",
+        list.collect::<String>()
+    );
+    Some(Diagnostic::warning("Some operations have an unknown outcome", detail))
+}

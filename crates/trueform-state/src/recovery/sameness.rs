@@ -1,0 +1,90 @@
+//! Whether a state holds an object, under any address.
+//!
+//! A type and an id do not show that, since providers reuse ids across regions, accounts and paths.
+//! The provider configuration and the arguments must agree too.
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value as Json;
+use trueform_value::Text;
+
+use crate::{Attributes, Mode, ObjectAddress, ProviderAddress, Record, State};
+
+/// The managed objects of a state.
+pub(super) struct Holdings<'a> {
+    computed: &'a HashMap<Text, Vec<Text>>,
+    objects: HashSet<(&'a str, &'a ProviderAddress, String)>,
+    /// By type and lower-case id.
+    ids: HashMap<(&'a str, String), &'a ObjectAddress>,
+}
+
+impl<'a> Holdings<'a> {
+    /// `computed` names the attributes to leave out of a comparison, for each type.
+    pub(super) fn new(state: &'a State, computed: &'a HashMap<Text, Vec<Text>>) -> Self {
+        let mut holdings = Self { computed, objects: HashSet::default(), ids: HashMap::default() };
+        for (address, record) in &state.objects {
+            let resource = &address.instance.resource;
+            if resource.mode != Mode::Managed {
+                continue;
+            }
+            let essence = holdings.essence(&resource.type_name, record);
+            holdings.objects.insert((&resource.type_name, &record.provider, essence));
+            if let Some(id) = record.stored_id() {
+                holdings.ids.entry((&resource.type_name, id.to_lowercase())).or_insert(address);
+            }
+        }
+        holdings
+    }
+
+    pub(super) fn has(&self, type_name: &str, record: &Record) -> bool {
+        self.objects.contains(&(type_name, &record.provider, self.essence(type_name, record)))
+    }
+
+    /// An object with the type and the id of `record`, which may or may not be the same one.
+    pub(super) fn namesake(
+        &self,
+        type_name: &'a str,
+        record: &Record,
+    ) -> Option<&'a ObjectAddress> {
+        self.ids.get(&(type_name, record.stored_id()?.to_lowercase())).copied()
+    }
+
+    /// The id, the arguments and the secrets. With no id, any attribute may be what names the object.
+    fn essence(&self, type_name: &str, record: &Record) -> String {
+        let mut attributes = match &record.attributes {
+            Attributes::Json(json) => match serde_json::from_str(json) {
+                Ok(attributes) => attributes,
+                Err(_) => return json.to_string(),
+            },
+            Attributes::Flat(flat) => serde_json::json!(flat),
+        };
+        if let (Json::Object(all), Some(computed)) = (&mut attributes, self.computed.get(type_name))
+            && record.stored_id().is_some()
+        {
+            all.retain(|name, _| name == "id" || !computed.iter().any(|it| **it == **name));
+        }
+        drop_unset(&mut attributes);
+        attributes.to_string()
+    }
+}
+
+/// A refresh often turns a null into an empty collection or string, or the reverse.
+fn drop_unset(value: &mut Json) {
+    match value {
+        Json::Array(elements) => elements.iter_mut().for_each(drop_unset),
+        Json::Object(members) => {
+            members.values_mut().for_each(drop_unset);
+            members.retain(|_, member| !is_unset(member));
+        }
+        _ => {}
+    }
+}
+
+fn is_unset(value: &Json) -> bool {
+    match value {
+        Json::Null => true,
+        Json::String(text) => text.is_empty(),
+        Json::Array(elements) => elements.is_empty(),
+        Json::Object(members) => members.is_empty(),
+        Json::Bool(_) | Json::Number(_) => false,
+    }
+}
