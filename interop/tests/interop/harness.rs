@@ -354,9 +354,16 @@ impl Running {
         killpg(self.pid(), signal).unwrap();
     }
 
+    /// Signals the CLI alone, if it is still running.
+    pub(crate) fn signal(&mut self, signal: Signal) {
+        if self.is_running() {
+            kill(self.pid(), signal).unwrap();
+        }
+    }
+
     /// Kills the CLI alone, and leaves its providers to notice.
     pub(crate) fn kill(&mut self) {
-        kill(self.pid(), Signal::SIGKILL).unwrap();
+        self.signal(Signal::SIGKILL);
         self.child.wait().unwrap();
     }
 
@@ -394,6 +401,13 @@ impl Output {
     pub(crate) fn contains(&self, text: &str) -> bool {
         let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         squeeze(&self.0).contains(&squeeze(text))
+    }
+
+    /// The first JSON object in it; null if there is none.
+    pub(crate) fn json(&self) -> Json {
+        let document = &self.0[self.0.find('{').unwrap_or(self.0.len())..];
+        let first = serde_json::Deserializer::from_str(document).into_iter().next();
+        first.map_or(Json::Null, Result::unwrap)
     }
 
     #[track_caller]

@@ -16,6 +16,7 @@ mod corners;
 mod diagnosis;
 mod go_providers;
 mod group_in_use;
+mod histories;
 mod kills;
 mod kit;
 mod lab;

@@ -103,10 +103,7 @@ impl Project {
     /// The state, wherever it is kept; null if there is none.
     #[track_caller]
     pub(crate) fn pulled(&self) -> Json {
-        let printed = self.run(&["state", "pull"], 0).0;
-        let document = &printed[printed.find('{').unwrap_or(printed.len())..];
-        let first = serde_json::Deserializer::from_str(document).into_iter().next();
-        first.map_or(Json::Null, Result::unwrap)
+        self.run(&["state", "pull"], 0).json()
     }
 
     /// Forces the lock that a killed run left, with the command that trueform's refusal gives.
