@@ -1,6 +1,7 @@
 //! Type constraints as they are written, with the defaults of optional attributes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use trueform_value::{Diagnostics, Fields, PathError, Type, Value, convert};
 
@@ -19,7 +20,7 @@ pub struct TypeConstraint {
 enum Defaults {
     /// There are none at any depth.
     None,
-    Collection(Box<Defaults>),
+    Collection(Arc<Defaults>),
     Tuple(Vec<Defaults>),
     /// For each attribute, its own default and those inside it.
     Object(Fields<(Option<Value>, Defaults)>),
@@ -66,7 +67,7 @@ impl TypeConstraint {
         };
         let collection = |make: fn(Type) -> Type, element| {
             let Self { ty, defaults } = Self::parse_strictly(element)?;
-            let defaults = defaults.or_none(|inner| Defaults::Collection(Box::new(inner)));
+            let defaults = defaults.or_none(|inner| Defaults::Collection(Arc::new(inner)));
             Ok(Self { ty: make(ty), defaults })
         };
         limits::with_stack(|| match (&*call.name, call.arguments.as_slice(), call.expand_last) {
@@ -147,12 +148,14 @@ impl Defaults {
     /// Elements may now differ in type, so collections become tuples and objects.
     fn apply(&self, value: &Value) -> Value {
         let filled = match (self, value.as_elements(), value.as_entries()) {
-            (Self::Collection(each), Some(items @ [_, ..]), _) => {
-                Value::tuple(items.iter().map(|item| each.apply(item)))
-            }
-            (Self::Collection(each), _, Some(entries)) if !entries.is_empty() => {
-                Value::object(entries.map(|_, item| each.apply(item)))
-            }
+            (Self::Collection(each), Some(items @ [_, ..]), _) => value
+                .derive(EachFilledBy(each.clone()), || {
+                    Value::tuple(items.iter().map(|item| each.apply(item)))
+                }),
+            (Self::Collection(each), _, Some(entries)) if !entries.is_empty() => value
+                .derive(EachFilledBy(each.clone()), || {
+                    Value::object(entries.map(|_, item| each.apply(item)))
+                }),
             (Self::Tuple(parts), Some(items), _) if parts.len() == items.len() => {
                 Value::tuple(parts.iter().zip(items).map(|(part, item)| part.apply(item)))
             }
@@ -173,6 +176,15 @@ impl Defaults {
             _ => return value.clone(),
         };
         filled.with_marks(value.marks())
+    }
+}
+
+/// The key under which a collection keeps its elements with their defaults filled in.
+struct EachFilledBy(Arc<Defaults>);
+
+impl PartialEq for EachFilledBy {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 }
 

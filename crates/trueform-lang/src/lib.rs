@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows about resources or providers.
 
+mod bounded_text;
 mod console;
 mod constraint;
 mod eval;
@@ -10,6 +11,7 @@ mod functions;
 mod graphemes;
 mod layout;
 mod limits;
+mod memo;
 mod scope;
 mod syntax;
 mod unknown;
@@ -19,6 +21,7 @@ pub use constraint::TypeConstraint;
 pub use eval::{evaluate, traverse};
 pub use format::format_source;
 pub use functions::call_terraform_function;
+pub use limits::check_total_size;
 pub use scope::{Constant, Environment, Phase, Scope};
 pub use syntax::{
     Attribute, Block, Body, Content, Expect, Expr, Label, PathPart, Traversal, is_identifier,

@@ -1,10 +1,12 @@
 //! What an expression is evaluated in.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use trueform_value::{Diagnostics, Span, Value};
 
+use crate::eval::Reuse;
 use crate::{Traversal, error};
 
 /// The names and providers that an expression can use.
@@ -47,19 +49,20 @@ pub enum Phase {
     Console,
 }
 
-/// What functions need to know about the run.
+/// What functions need to know about the run, and the results that its evaluations share.
 #[derive(Clone, Debug)]
 pub struct Environment {
     base_dir: PathBuf,
     /// `None` where only constants are allowed.
     pub(crate) phase: Option<Phase>,
     pub(crate) plan_time: Option<SystemTime>,
+    pub(crate) reuse: RefCell<Reuse>,
 }
 
 impl Environment {
     /// Relative paths start at `base_dir`. With no `plan_time`, `plantimestamp()` is unknown.
     pub fn new(base_dir: PathBuf, phase: Phase, plan_time: Option<SystemTime>) -> Self {
-        Self { base_dir, phase: Some(phase), plan_time }
+        Self { base_dir, phase: Some(phase), plan_time, reuse: RefCell::default() }
     }
 
     pub(crate) fn base_dir(&self) -> &Path {
@@ -74,7 +77,12 @@ pub struct Constant(Environment);
 
 impl Default for Constant {
     fn default() -> Self {
-        Self(Environment { base_dir: PathBuf::new(), phase: None, plan_time: None })
+        Self(Environment {
+            base_dir: PathBuf::new(),
+            phase: None,
+            plan_time: None,
+            reuse: RefCell::default(),
+        })
     }
 }
 

@@ -15,6 +15,16 @@ fn convert_within(value: &Value, target: &Type, secret: bool) -> Result<Value, P
     if *target == Type::Dynamic || value.ty() == target {
         return Ok(value.clone());
     }
+    if !value.is_large() {
+        return convert_unlike(value, target, secret);
+    }
+    value.derive((ConvertedTo(target.clone()), secret), || convert_unlike(value, target, secret))
+}
+
+#[derive(PartialEq)]
+struct ConvertedTo(Type);
+
+fn convert_unlike(value: &Value, target: &Type, secret: bool) -> Result<Value, PathError> {
     let converted = match (value.data(), target) {
         (Data::Null(ty), _) => Value::null(converted_type(ty, target)?),
         (Data::Unknown(unknown), _) => {
@@ -24,9 +34,7 @@ fn convert_within(value: &Value, target: &Type, secret: bool) -> Result<Value, P
         }
         (Data::Bool(flag), Type::String) => Value::string(flag.to_string()),
         (Data::Number(number), Type::String) => Value::string(number.to_string()),
-        (Data::String(text), Type::Number) => {
-            Value::number(text.parse::<Number>().map_err(|why| PathError::new(why.to_string()))?)
-        }
+        (Data::String(text), Type::Number) => Value::number(text.parse::<Number>()?),
         (Data::String(text), Type::Bool) => match &**text {
             "true" | "1" => Value::bool(true),
             "false" | "0" => Value::bool(false),
@@ -119,10 +127,15 @@ fn convert_to_object(value: &Value, target: &ObjectType, secret: bool) -> Result
 
 /// The type that a value of type `from` has after conversion to `target`.
 fn converted_type(from: &Type, target: &Type) -> Result<Type, PathError> {
+    if *target == Type::Dynamic || from == target {
+        return Ok(from.clone());
+    }
+    from.derive(ConvertedTo(target.clone()), || converted_unlike_type(from, target))
+}
+
+fn converted_unlike_type(from: &Type, target: &Type) -> Result<Type, PathError> {
     Ok(match (from, target) {
-        (_, Type::Dynamic) => from.clone(),
         (Type::Dynamic, _) => target.without_optional(),
-        _ if from == target => from.clone(),
         (Type::Bool | Type::Number, Type::String) | (Type::String, Type::Bool | Type::Number) => {
             target.clone()
         }

@@ -179,7 +179,7 @@ pub fn decode_type(json: &Document) -> Result<Type, PathError> {
         ("set", [element]) => Type::set(decode_type(element)?),
         ("map", [element]) => Type::map(decode_type(element)?),
         ("tuple", [Document::Array(elements)]) => {
-            Type::Tuple(elements.iter().map(decode_type).collect::<Result<_, _>>()?)
+            Type::tuple(elements.iter().map(decode_type).collect::<Result<Vec<_>, _>>()?)
         }
         ("object", [Document::Object(attributes), rest @ ..]) => {
             let attributes = attributes.iter().map(|(name, ty)| Ok((&**name, decode_type(ty)?)));

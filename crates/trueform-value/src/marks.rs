@@ -66,10 +66,14 @@ impl Value {
 
     /// This value with `marks` removed at every depth.
     pub fn without_marks_deep(&self, marks: Marks) -> Value {
-        if !self.deep_marks().intersects(marks) {
-            return self.clone();
+        #[derive(PartialEq)]
+        struct Without(Marks);
+        if !self.summary_inside().marks.intersects(marks) {
+            return self.clone().without_marks(marks);
         }
-        self.map_children(|_, child| child.without_marks_deep(marks)).without_marks(marks)
+        self.derive(Without(marks), || {
+            self.map_children(|_, child| child.without_marks_deep(marks)).without_marks(marks)
+        })
     }
 
     /// The path of every part that carries `mark` itself, outermost first.

@@ -9,6 +9,9 @@ impl Value {
     /// A total order by content, for sorting and searching. Marks, refinements and the types of
     /// nulls and empty collections play no part, and all unknowns are equal.
     pub fn order(&self, other: &Value) -> Ordering {
+        if self.is_same_collection(other) {
+            return Ordering::Equal;
+        }
         match (self.data(), other.data()) {
             (Data::Bool(a), Data::Bool(b)) => a.cmp(b),
             (Data::Number(a), Data::Number(b)) => a.cmp(b),

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use crate::order::first_difference;
-use crate::{Data, Text, Value};
+use crate::{Data, NumberError, Text, Value};
 
 /// One step into a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +30,12 @@ impl Step {
             (Step::Index(a), Step::Index(b), None, None) => a.order(b),
             (_, _, a, b) => a.cmp(&b),
         }
+    }
+
+    /// The same order on sequences of steps, in which each comes before those that extend it.
+    pub fn order_all(first: &[Step], second: &[Step]) -> Ordering {
+        first_difference(first.iter().zip(second).map(|(a, b)| a.order(b)))
+            .then(first.len().cmp(&second.len()))
     }
 }
 
@@ -87,8 +93,7 @@ impl Path {
 
     /// A total order, step by step.
     pub fn order(&self, other: &Path) -> Ordering {
-        first_difference(self.0.iter().zip(&other.0).map(|(a, b)| a.order(b)))
-            .then(self.0.len().cmp(&other.0.len()))
+        Step::order_all(&self.0, &other.0)
     }
 }
 
@@ -130,18 +135,26 @@ pub struct PathError {
     pub path: Path,
     /// A lower-case phrase, such as "a number is required".
     pub message: String,
+    /// Whether the part is valid in the language, and only past a limit of trueform's.
+    pub is_past_limit: bool,
 }
 
 impl PathError {
     /// An error about the value itself.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { path: Path::root(), message: message.into() }
+        Self { path: Path::root(), message: message.into(), is_past_limit: false }
     }
 
     /// The same error, seen from the value one `step` further out.
     pub fn under(mut self, step: Step) -> Self {
         self.path.0.insert(0, step);
         self
+    }
+}
+
+impl From<NumberError> for PathError {
+    fn from(cause: NumberError) -> Self {
+        Self { is_past_limit: cause == NumberError::OutOfRange, ..Self::new(cause.to_string()) }
     }
 }
 

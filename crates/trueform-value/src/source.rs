@@ -9,12 +9,22 @@ pub struct Source {
     name: String,
     text: String,
     line_starts: OnceLock<Vec<usize>>,
+    /// How many characters start before each multiple of [`STRIDE`] bytes.
+    character_counts: OnceLock<Vec<usize>>,
 }
+
+/// Finding a column reads at most twice this many bytes, however long the line is.
+const STRIDE: usize = 256;
 
 impl Source {
     /// `name` is what a message shows: usually a path relative to the working directory.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), line_starts: OnceLock::new() })
+        Arc::new(Self {
+            name: name.into(),
+            text: text.into(),
+            line_starts: OnceLock::new(),
+            character_counts: OnceLock::new(),
+        })
     }
 
     /// The name that messages show.
@@ -33,8 +43,23 @@ impl Source {
             std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
         });
         let line = starts.partition_point(|&start| start <= byte);
-        let before = self.text.get(starts[line - 1]..byte).unwrap_or_default();
-        Position { line, column: before.chars().count() + 1, byte }
+        let column = self.characters_before(byte) - self.characters_before(starts[line - 1]) + 1;
+        Position { line, column, byte }
+    }
+
+    fn characters_before(&self, byte: usize) -> usize {
+        let count = |start: usize, end: usize| {
+            (start..end.min(self.text.len())).filter(|&at| self.text.is_char_boundary(at)).count()
+        };
+        let counts = self.character_counts.get_or_init(|| {
+            let mut counts = vec![0];
+            for stride in 0..self.text.len() / STRIDE {
+                counts.push(counts[stride] + count(stride * STRIDE, (stride + 1) * STRIDE));
+            }
+            counts
+        });
+        let stride = byte.min(self.text.len()) / STRIDE;
+        counts[stride] + count(stride * STRIDE, byte)
     }
 }
 

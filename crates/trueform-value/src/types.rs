@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Fields, Text};
+use crate::derived::Derived;
+use crate::structure::Extent;
+use crate::{Fields, ObjectType, Text, TupleType};
 
 /// The type of a value, or a constraint on one. Cloning is O(1).
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,18 +26,9 @@ pub enum Type {
     /// Elements of one type, by key.
     Map(Arc<Type>),
     /// A fixed number of elements, each with its own type.
-    Tuple(Arc<[Type]>),
+    Tuple(Arc<TupleType>),
     /// Fixed attributes, each with its own type.
     Object(Arc<ObjectType>),
-}
-
-/// The attributes of an object type.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ObjectType {
-    /// Every attribute.
-    pub attributes: Fields<Type>,
-    /// Those that a conversion fills with null when absent. Empty in the type of a value.
-    pub optional: BTreeSet<Text>,
 }
 
 impl Type {
@@ -56,7 +49,7 @@ impl Type {
 
     /// `tuple([...])`.
     pub fn tuple(elements: impl IntoIterator<Item = Type>) -> Type {
-        Type::Tuple(elements.into_iter().collect())
+        Type::Tuple(Arc::new(TupleType::new(elements.into_iter().collect())))
     }
 
     /// `object({...})` with every attribute required.
@@ -66,7 +59,7 @@ impl Type {
 
     /// `object({...})` as a constraint, in which the `optional` attributes may be left out.
     pub fn object_with_optional(attributes: Fields<Type>, optional: BTreeSet<Text>) -> Type {
-        Type::Object(Arc::new(ObjectType { attributes, optional }))
+        Type::Object(Arc::new(ObjectType::new(attributes, optional)))
     }
 
     /// Whether this is bool, number or string.
@@ -92,15 +85,17 @@ impl Type {
 
     /// Whether [`Type::Dynamic`] appears at any depth.
     pub fn has_dynamic(&self) -> bool {
-        self.any(&|ty| *ty == Type::Dynamic)
+        self.extent().has_dynamic
     }
 
     /// The type that a value converted to this constraint has.
     pub fn without_optional(&self) -> Type {
-        if !self.any(&|ty| matches!(ty, Type::Object(object) if !object.optional.is_empty())) {
+        #[derive(PartialEq)]
+        struct WithoutOptional;
+        if !self.extent().has_optional {
             return self.clone();
         }
-        match self {
+        self.derive(WithoutOptional, || match self {
             Type::List(element) => Type::list(element.without_optional()),
             Type::Set(element) => Type::set(element.without_optional()),
             Type::Map(element) => Type::map(element.without_optional()),
@@ -109,13 +104,14 @@ impl Type {
                 Type::object(object.attributes.map(|_, ty| ty.without_optional()))
             }
             Type::Dynamic | Type::Bool | Type::Number | Type::String => self.clone(),
-        }
+        })
     }
 
     /// Whether this type is `constraint` with each dynamic part filled in.
     pub fn conforms_to(&self, constraint: &Type) -> bool {
         match (self, constraint) {
             (_, Type::Dynamic) => true,
+            _ if self == constraint => true,
             (Type::List(a), Type::List(b))
             | (Type::Set(a), Type::Set(b))
             | (Type::Map(a), Type::Map(b)) => a.conforms_to(b),
@@ -127,7 +123,7 @@ impl Type {
                 a.attributes.len() == b.attributes.len()
                     && pairs.all(|(a, b)| a.0 == b.0 && a.1.conforms_to(b.1))
             }
-            _ => self == constraint,
+            _ => false,
         }
     }
 
@@ -153,13 +149,35 @@ impl Type {
         }
     }
 
-    fn any(&self, test: &impl Fn(&Type) -> bool) -> bool {
-        test(self)
-            || match self {
-                Type::Tuple(elements) => elements.iter().any(|ty| ty.any(test)),
-                Type::Object(object) => object.attributes.values().any(|ty| ty.any(test)),
-                _ => self.element().is_some_and(|ty| ty.any(test)),
+    pub(crate) fn extent(&self) -> Extent {
+        match self {
+            Type::Dynamic => Extent { has_dynamic: true, ..Extent::PRIMITIVE },
+            Type::Bool | Type::Number | Type::String => Extent::PRIMITIVE,
+            Type::List(element) | Type::Set(element) | Type::Map(element) => {
+                Extent::EMPTY.with(element.extent())
             }
+            Type::Tuple(elements) => elements.extent,
+            Type::Object(object) => object.extent,
+        }
+    }
+
+    /// The result of `compute`, which depends only on this type and `key`. A large tuple or object
+    /// type that is asked the same thing again keeps the answer.
+    pub(crate) fn derive<K, T>(&self, key: K, compute: impl Fn() -> T) -> T
+    where
+        K: PartialEq + Send + 'static,
+        T: Clone + Send + 'static,
+    {
+        let kept = self.derived().and_then(|derived| derived.if_repeated(key, &compute));
+        kept.unwrap_or_else(compute)
+    }
+
+    pub(crate) fn derived(&self) -> Option<&Derived> {
+        match self {
+            Type::Tuple(elements) => elements.derived(),
+            Type::Object(object) => object.derived(),
+            _ => None,
+        }
     }
 }
 

@@ -12,7 +12,18 @@ pub fn unify<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
 }
 
 fn unify_all(mut types: Vec<&Type>) -> Option<Type> {
+    #[derive(PartialEq)]
+    struct UnifiedWith(Type);
     types.dedup();
+    match types[..] {
+        [large, other] | [other, large] if large.derived().is_some() => {
+            large.derive(UnifiedWith(other.clone()), || unify_afresh(vec![large, other]))
+        }
+        _ => unify_afresh(types),
+    }
+}
+
+fn unify_afresh(mut types: Vec<&Type>) -> Option<Type> {
     types.sort();
     types.dedup();
     if let [only] = types[..] {

@@ -1,6 +1,8 @@
 //! Values: how they are built and read.
 
 use crate::compound::Summary;
+use crate::derived::LARGE;
+use crate::structure::Extent;
 use crate::{
     Elements, Entries, Fields, Marks, Number, Refinements, Step, Text, Type, Unknown, normalize,
     order,
@@ -212,12 +214,29 @@ impl Value {
 
     /// The levels of nesting: 0 for a primitive.
     pub fn depth(&self) -> u32 {
-        self.summary().depth
+        self.summary().depth.into()
     }
 
-    /// The parts and string bytes that writing the value out would visit, shared ones each time.
+    /// The levels of nesting in the value's type, which may be more than [`Value::depth`].
+    pub fn type_depth(&self) -> u32 {
+        self.summary().extent.depth.into()
+    }
+
+    /// The parts and bytes of text that writing the value out would visit, shared ones each time;
+    /// or the parts of its type, if those are more.
     pub fn size(&self) -> u64 {
-        self.summary().size
+        let Summary { parts, bytes, extent, .. } = self.summary();
+        bytes.saturating_add(parts.into()).max(extent.parts.into())
+    }
+
+    /// Roughly the work of reading all of the value, counted in parts.
+    pub fn weight(&self) -> u64 {
+        self.summary().weight()
+    }
+
+    /// Whether reading all of the value costs more than remembering what came of it.
+    pub fn is_large(&self) -> bool {
+        self.weight() >= LARGE
     }
 
     /// What is certain about an unknown.
@@ -283,14 +302,51 @@ impl Value {
     }
 
     pub(crate) fn summary(&self) -> Summary {
-        let leaf = Summary { size: 1, ..Summary::default() };
-        let inside = match &self.data {
+        let inside = self.summary_inside();
+        Summary { marks: inside.marks | self.marks, ..inside }
+    }
+
+    /// The summary, less the value's own marks.
+    pub(crate) fn summary_inside(&self) -> Summary {
+        let primitive = Summary::leaf(Extent::PRIMITIVE);
+        match &self.data {
             Data::List(items) | Data::Set(items) | Data::Tuple(items) => items.summary(),
             Data::Map(entries) | Data::Object(entries) => entries.summary(),
-            Data::Unknown(_) => Summary { has_unknown: true, ..leaf },
-            Data::String(text) => Summary { size: 1 + text.len() as u64, ..leaf },
-            Data::Null(_) | Data::Bool(_) | Data::Number(_) => leaf,
+            Data::Null(ty) => Summary::leaf(ty.extent()),
+            Data::Unknown(it) => Summary { has_unknown: true, ..Summary::leaf(it.ty().extent()) },
+            Data::String(text) => Summary { bytes: text.len() as u64, ..primitive },
+            Data::Number(number) => Summary { bytes: number.excess_digits(), ..primitive },
+            Data::Bool(_) => primitive,
+        }
+    }
+}
+
+/// Sharing work among the users of one large collection.
+impl Value {
+    /// The result of `compute`, which must depend only on this value and `key`. A large collection
+    /// that is asked the same thing again keeps the answer, and gives it to everyone who follows.
+    ///
+    /// A result that held the collection itself would keep it from ever being freed.
+    pub fn derive<K, T>(&self, key: K, compute: impl Fn() -> T) -> T
+    where
+        K: PartialEq + Send + 'static,
+        T: Clone + Send + 'static,
+    {
+        self.derive_if_repeated(key, &compute).unwrap_or_else(compute)
+    }
+
+    /// Like [`Value::derive`], for what is worth making only if it will be used again. It is `None`
+    /// for a small value, and the first time that a large one is asked.
+    pub fn derive_if_repeated<K, T>(&self, key: K, compute: impl FnOnce() -> T) -> Option<T>
+    where
+        K: PartialEq + Send + 'static,
+        T: Clone + Send + 'static,
+    {
+        let derived = match &self.data {
+            Data::List(items) | Data::Set(items) | Data::Tuple(items) => items.derived(),
+            Data::Map(entries) | Data::Object(entries) => entries.derived(),
+            _ => None,
         };
-        Summary { marks: inside.marks | self.marks, ..inside }
+        derived?.if_repeated((key, self.marks), compute)
     }
 }

@@ -95,7 +95,9 @@ impl Evaluator<'_> {
     fn splat(&mut self, source: &Value, each: &[Accessor], span: &Span) -> Value {
         let is_sequence = matches!(source.ty(), Type::List(_) | Type::Set(_) | Type::Tuple(_));
         match source.as_elements() {
-            Some(items) => self.splat_elements(source.ty(), items, each, span),
+            Some(items) => self
+                .repeated_splat(source, each, span)
+                .unwrap_or_else(|| self.splat_elements(source.ty(), items, each, span)),
             None if source.is_null() && is_sequence => {
                 self.fail("Splat of null", "A null list, set or tuple has no elements.", span)
             }
@@ -113,6 +115,25 @@ impl Evaluator<'_> {
                 if range(source).not_null { Value::tuple([only]) } else { dynamic() }
             }
         }
+    }
+
+    /// The result of a splat such as `[*].id` that has been taken of this collection before,
+    /// perhaps by another expression. `None` if it fails, since an error has a place of its own.
+    fn repeated_splat(&self, source: &Value, each: &[Accessor], span: &Span) -> Option<Value> {
+        #[derive(PartialEq)]
+        struct Splat(Vec<Step>);
+        if !source.is_large() {
+            return None;
+        }
+        let steps = each.iter().map(|accessor| match accessor {
+            Accessor::Step(step, _) => Some(step.clone()),
+            Accessor::Index(..) | Accessor::Splat(..) => None,
+        });
+        source.derive_if_repeated(Splat(steps.collect::<Option<_>>()?), || {
+            let mut trial = Evaluator::new(self.scope);
+            let result = trial.splat_elements(source.ty(), source.as_elements()?, each, span);
+            (trial.errors.is_empty() && !trial.stopped).then_some(result)
+        })?
     }
 
     fn splat_elements(
@@ -145,6 +166,7 @@ impl Evaluator<'_> {
     }
 
     fn splat_type(&mut self, source: &Type, each: &[Accessor]) -> Type {
+        self.work += if let Type::Tuple(types) = source { types.len() as u64 } else { 1 };
         let mut result = |ty: &Type| self.access(Value::unknown(ty.clone()), each).ty().clone();
         match source {
             Type::Tuple(types) => Type::tuple(types.iter().map(result)),

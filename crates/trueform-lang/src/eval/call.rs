@@ -4,6 +4,7 @@ use trueform_value::{Span, Type, Value};
 
 use super::{Evaluator, Rendering};
 use crate::functions::{self, Failure};
+use crate::limits::Exceeded;
 use crate::syntax::ast::{Call, Kind};
 use crate::unknown::{dynamic, present};
 use crate::{Expr, Phase, TypeConstraint};
@@ -16,7 +17,7 @@ impl Evaluator<'_> {
         };
         if let Some((provider, function)) = call.provider_function() {
             let Some(arguments) = self.arguments(call) else { return dynamic() };
-            return self.or_unknown(self.scope.call_provider(provider, function, arguments, span));
+            return self.call_provider(provider, function, arguments, span);
         }
         let name = call.name.strip_prefix("core::").unwrap_or(&call.name);
         match (name, call.arguments.as_slice(), call.expand_last) {
@@ -47,7 +48,7 @@ impl Evaluator<'_> {
             return self.fail("Function not allowed in a template", reason, &call.name_span);
         }
         let Some(arguments) = self.arguments(call) else { return dynamic() };
-        match function.call(&arguments, self, span) {
+        match self.recall_or_call(function, &arguments, span) {
             Ok(value) => value,
             Err(Failure::Limit(limit)) => self.stop(limit, span),
             Err(Failure::Inner(errors)) => self.or_unknown(Err(errors)),
@@ -59,6 +60,22 @@ impl Evaluator<'_> {
                 let detail = format!("Argument {} of {name} is unusable: {why}.", at + 1);
                 self.fail("Invalid function argument", detail, written.map_or(span, Expr::span))
             }
+        }
+    }
+
+    fn call_provider(
+        &mut self,
+        provider: &str,
+        function: &str,
+        arguments: Vec<Value>,
+        span: &Span,
+    ) -> Value {
+        self.count_effect();
+        let result = self.scope.call_provider(provider, function, arguments, span);
+        let first_error = result.as_ref().err().and_then(|errors| errors.first());
+        match first_error.and_then(|error| Exceeded::named_in(&error.detail)) {
+            Some(limit) => self.stop(limit, span),
+            None => self.or_unknown(result),
         }
     }
 
@@ -103,6 +120,7 @@ impl Evaluator<'_> {
 
     fn convert_to(&mut self, value_expr: &Expr, type_expr: &Expr) -> Value {
         let value = self.eval(value_expr);
+        self.work += value.weight();
         let convert = |ty: TypeConstraint| match value.is_unknown() {
             true => Ok(Value::unknown(ty.ty().without_optional())),
             false => ty.convert(&value),
@@ -110,6 +128,7 @@ impl Evaluator<'_> {
         match TypeConstraint::parse_strictly(type_expr).map(convert) {
             Ok(Ok(converted)) => converted.unmarked().with_marks(value.deep_marks()),
             Ok(Err(cause)) => {
+                self.stop_if_past_limit(&cause, value_expr.span());
                 let detail = format!("This does not convert to the given type: {cause}.");
                 self.fail("Invalid function argument", detail, value_expr.span())
             }

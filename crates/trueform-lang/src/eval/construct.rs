@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use trueform_value::{Data, Marks, Span, Type, Value};
 
 use super::Evaluator;
+use crate::bounded_text::BoundedText;
 use crate::limits::{self, Exceeded};
 use crate::syntax::ast::{For, Loop, Part};
 use crate::unknown::{dynamic, starting_with};
@@ -26,6 +27,21 @@ impl Shape {
 
     fn finish(self, build: impl FnOnce() -> Value) -> Value {
         if self.known { build() } else { dynamic() }.with_marks(self.marks)
+    }
+}
+
+/// An evaluated part of a template.
+enum Piece<'a> {
+    Literal(&'a str),
+    Computed(Value),
+}
+
+impl Piece<'_> {
+    fn text(&self) -> &str {
+        match self {
+            Piece::Literal(text) => text,
+            Piece::Computed(value) => value.as_str().unwrap_or_default(),
+        }
     }
 }
 
@@ -177,42 +193,42 @@ impl Evaluator<'_> {
     /// Whether evaluation may go on.
     pub(super) fn count_iteration(&mut self, span: &Span) -> bool {
         self.iterations += 1;
+        self.work += 1;
         if self.iterations > limits::ITERATIONS {
             self.stop(Exceeded::Iterations, span);
         }
         !self.stopped
     }
 
+    /// The parts are measured before they are joined, so that too long a string is never built.
     pub(super) fn template(&mut self, parts: &[Part], span: &Span) -> Value {
-        let mut text = String::new();
+        let (mut pieces, mut length) = (Vec::with_capacity(parts.len()), 0);
         let mut shape = Shape::new();
         for part in parts {
-            let value;
-            let addition = match part {
-                Part::Text(literal) => Some(literal.as_str()),
-                Part::Value(expr) => {
-                    value = self.interpolated(expr);
-                    shape.marks |= value.marks();
-                    value.as_str()
-                }
-                Part::Repeat(each, body) => {
-                    value = self.repeated_text(each, body);
-                    shape.marks |= value.marks();
-                    value.as_str()
-                }
+            let piece = match part {
+                Part::Text(literal) => Piece::Literal(literal),
+                Part::Value(expr) => Piece::Computed(self.interpolated(expr)),
+                Part::Repeat(each, body) => Piece::Computed(self.repeated_text(each, body)),
             };
-            shape.known &= addition.is_some();
-            if let Some(addition) = addition.filter(|_| shape.known) {
-                if let Err(limit) = limits::check_size(text.len() + addition.len()) {
-                    return self.stop(limit, span);
-                }
-                text.push_str(addition);
+            if let Piece::Computed(value) = &piece {
+                shape.marks |= value.marks();
+                shape.known &= value.as_str().is_some();
+            }
+            if shape.known {
+                length += piece.text().len();
+                pieces.push(piece);
+            }
+            if let Err(limit) = limits::check_size(length) {
+                return self.stop(limit, span);
             }
         }
+        let mut text = String::with_capacity(length);
+        pieces.into_iter().for_each(|piece| text.push_str(piece.text()));
         let result = match shape.known {
             true => Value::string(text),
             false => starting_with(&text[..text.floor_char_boundary(PREFIX_BYTES)]),
         };
+        self.work += result.weight();
         result.with_marks(shape.marks)
     }
 
@@ -227,7 +243,7 @@ impl Evaluator<'_> {
     }
 
     fn repeated_text(&mut self, each: &Loop, body: &Expr) -> Value {
-        let mut text = String::new();
+        let mut text = BoundedText::default();
         let (mut shape, mut pieces) = (Shape::new(), Shape::new());
         self.repeat(each, None, &mut shape, |this, _| {
             let piece = this.eval(body);
@@ -236,6 +252,10 @@ impl Evaluator<'_> {
             text.push_str(piece.as_str().unwrap_or_default());
             piece.size()
         });
+        let text = match text.finish() {
+            Ok(text) => text,
+            Err(limit) => return self.stop(limit, each.collection.span()),
+        };
         // As in Terraform, marks reach the text only from what is known.
         match (shape.known, pieces.known) {
             (true, true) => Value::string(text).with_marks(shape.marks | pieces.marks),

@@ -39,10 +39,14 @@ fn all_equal<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Value)>) -> Option<
 }
 
 fn has_untyped_unknown(value: &Value) -> bool {
+    #[derive(PartialEq)]
+    struct HasUntypedUnknown;
     match value.data() {
         _ if value.is_wholly_known() => false,
         Data::Unknown(unknown) => unknown.ty().has_dynamic(),
-        _ => value.children().any(|(_, part)| has_untyped_unknown(part)),
+        _ => value.derive(HasUntypedUnknown, || {
+            value.children().any(|(_, part)| has_untyped_unknown(part))
+        }),
     }
 }
 

@@ -10,9 +10,15 @@ mod conditional;
 mod construct;
 pub(crate) mod equality;
 mod operators;
+mod reuse;
+
+use std::cell::Cell;
 
 pub use access::traverse;
-use trueform_value::{Diagnostic, Diagnostics, Span, Type, Value, convert};
+pub(crate) use reuse::Reuse;
+use trueform_value::{
+    Diagnostic, Diagnostics, Fields, PathError, Span, Step, Type, Value, convert,
+};
 
 use crate::limits::{self, Exceeded};
 use crate::syntax::ast::Kind;
@@ -46,35 +52,49 @@ pub(crate) struct Evaluator<'a> {
     /// The variables of the enclosing loops, innermost last.
     locals: Vec<(Text, Value)>,
     rendering: Option<Rendering>,
+    /// The variables of the template that is being rendered.
+    variables: Fields<Value>,
     errors: Vec<Diagnostic>,
     /// Errors that nothing catches.
     fatal: Vec<Diagnostic>,
     /// Whether a limit has ended the evaluation.
     stopped: bool,
     iterations: u64,
+    /// Roughly the parts of expressions and of values that have been read so far.
+    work: u64,
+    /// The calls so far whose results may not follow from their arguments alone.
+    effects: Cell<u64>,
 }
 
 impl<'a> Evaluator<'a> {
     fn new(scope: &'a dyn Scope) -> Self {
-        let (locals, errors, fatal) = Default::default();
-        Self { scope, locals, rendering: None, errors, fatal, stopped: false, iterations: 0 }
+        Self {
+            scope,
+            locals: Vec::new(),
+            rendering: None,
+            variables: Fields::default(),
+            errors: Vec::new(),
+            fatal: Vec::new(),
+            stopped: false,
+            iterations: 0,
+            work: 0,
+            effects: Cell::new(0),
+        }
     }
 
     fn eval(&mut self, expr: &Expr) -> Value {
         if self.stopped {
             return dynamic();
         }
+        self.work += 1;
         let value = match expr.kind() {
             Kind::Literal(value) => return value.clone(),
             Kind::Reference(reference) => return self.reference(reference),
-            _ => limits::with_stack(|| self.compute(expr)),
+            _ => limits::with_stack(|| self.recall_or_compute(expr)),
         };
-        if value.depth() > limits::VALUE_DEPTH {
-            self.stop(Exceeded::Depth, expr.span())
-        } else if value.size() > limits::VALUE_SIZE {
-            self.stop(Exceeded::Size, expr.span())
-        } else {
-            value
+        match limits::check_built(&value) {
+            Ok(()) => value,
+            Err(limit) => self.stop(limit, expr.span()),
         }
     }
 
@@ -107,7 +127,11 @@ impl<'a> Evaluator<'a> {
             Kind::Template(parts) => self.template(parts, span),
             Kind::JsonString(string) => {
                 match self.scope.environment().phase.and_then(|_| string.template(span)) {
-                    None => Value::string(string.text.as_str()),
+                    None => {
+                        let text = Value::string(string.text.as_str());
+                        self.work += text.weight();
+                        text
+                    }
                     Some(Ok(template)) => self.eval(template),
                     Some(Err(errors)) => {
                         self.errors.extend(errors.iter().cloned());
@@ -119,36 +143,41 @@ impl<'a> Evaluator<'a> {
     }
 
     fn reference(&mut self, reference: &Traversal) -> Value {
-        let local = self.locals.iter().rev().find(|(name, _)| *name == reference.root);
-        let (value, used) = match local {
-            Some((_, value)) => (value.clone(), 0),
-            None => match self.scope.resolve(reference) {
-                Ok(resolved) => resolved,
-                Err(errors) => {
-                    for error in errors {
-                        if self.fatal.len() < limits::ERRORS && !self.fatal.contains(&error) {
-                            self.fatal.push(error);
-                        }
+        match self.resolve(reference) {
+            Ok((whole, steps)) => self.or_unknown(traverse(&whole, steps, &reference.span)),
+            Err(errors) => {
+                for error in errors {
+                    if self.fatal.len() < limits::ERRORS && !self.fatal.contains(&error) {
+                        self.fatal.push(error);
                     }
-                    return dynamic();
                 }
-            },
+                dynamic()
+            }
+        }
+    }
+
+    /// The value that `reference` starts from, and the steps that lead into it.
+    fn resolve<'r>(&self, reference: &'r Traversal) -> Result<(Value, &'r [Step]), Diagnostics> {
+        let local = self.locals.iter().rev().find(|(name, _)| *name == reference.root);
+        let bound = local.map(|(_, value)| value).or_else(|| self.variables.get(&reference.root));
+        let (value, used) = match bound {
+            Some(value) => (value.clone(), 0),
+            None => self.scope.resolve(reference)?,
         };
-        let steps = reference.steps.get(used..).unwrap_or_default();
-        self.or_unknown(traverse(&value, steps, &reference.span))
+        Ok((value, reference.steps.get(used..).unwrap_or_default()))
     }
 
     /// Evaluates a template, in which `variables` are the only names.
     pub(crate) fn render(
         &mut self,
         template: &Expr,
-        variables: Vec<(Text, Value)>,
+        variables: Fields<Value>,
         rendering: Rendering,
     ) -> Result<Value, Diagnostics> {
-        let outer = std::mem::replace(&mut self.locals, variables);
-        self.rendering = Some(rendering);
+        let outer = std::mem::take(&mut self.locals);
+        (self.variables, self.rendering) = (variables, Some(rendering));
         let (value, errors) = self.attempt(template);
-        (self.locals, self.rendering) = (outer, None);
+        (self.locals, self.variables, self.rendering) = (outer, Fields::default(), None);
         if errors.is_empty() { Ok(value) } else { Err(errors.into_iter().collect()) }
     }
 
@@ -173,10 +202,16 @@ impl<'a> Evaluator<'a> {
 
     fn stop(&mut self, limit: Exceeded, span: &Span) -> Value {
         if !std::mem::replace(&mut self.stopped, true) {
-            let detail = format!("This cannot be evaluated: {}.", limit.describe());
-            self.fatal.push(error("Limit exceeded", detail, span));
+            self.fatal.push(limit.at(span));
         }
         dynamic()
+    }
+
+    /// Terraform would have converted a number that is out of our range, so `try` must not see it.
+    fn stop_if_past_limit(&mut self, cause: &PathError, span: &Span) {
+        if cause.is_past_limit {
+            self.stop(Exceeded::NumberRange, span);
+        }
     }
 
     /// `value` as a primitive of type `ty` that is not null. `role` names it in an error.
@@ -184,7 +219,10 @@ impl<'a> Evaluator<'a> {
         let problem = match convert(value, ty) {
             _ if value.is_null() => "it is null".to_owned(),
             Ok(converted) => return Some(converted),
-            Err(cause) => cause.to_string(),
+            Err(cause) => {
+                self.stop_if_past_limit(&cause, span);
+                cause.to_string()
+            }
         };
         self.fail(&format!("Invalid {role}"), format!("This {role} is unusable: {problem}."), span);
         None

@@ -67,7 +67,9 @@ impl Evaluator<'_> {
             Less | LessOrEqual | Greater | GreaterOrEqual => (Type::Number, Type::Bool),
             Add | Subtract | Multiply | Divide | Remainder => (Type::Number, Type::Number),
         };
-        let converted = left.convert(&operand_type) & right.convert(&operand_type);
+        let converted = self.convert_operand(&mut left, &operand_type)
+            & self.convert_operand(&mut right, &operand_type);
+        self.work += left.value.weight().min(right.value.weight());
         let marks = left.value.deep_marks() | right.value.deep_marks();
         if converted
             && matches!(operator, Or | And)
@@ -92,13 +94,22 @@ impl Evaluator<'_> {
         };
         (result.with_marks(marks), errors)
     }
+
+    /// Whether it converts.
+    fn convert_operand(&mut self, operand: &mut Operand, ty: &Type) -> bool {
+        match convert(&operand.value, ty) {
+            Ok(value) => operand.value = value,
+            Err(cause) => {
+                self.stop_if_past_limit(&cause, &operand.span);
+                operand.refuse(cause);
+                return false;
+            }
+        }
+        true
+    }
 }
 
 impl Operand {
-    fn convert(&mut self, ty: &Type) -> bool {
-        convert(&self.value, ty).map(|value| self.value = value).map_err(|e| self.refuse(e)).is_ok()
-    }
-
     fn refuse_null(&mut self) {
         if self.value.is_null() {
             self.refuse("it is null");

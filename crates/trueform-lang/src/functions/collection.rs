@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use trueform_value::{Type, Value, convert, unify};
 
+use super::search::{Index, Search};
 use super::signature::{ANY, Call, Outcome, Parameter, bad_argument};
 use super::{ByContent, Library, is_sequence, strings};
-use crate::eval::equality::equal;
 use crate::graphemes::graphemes;
 use crate::unknown::{count, has_known_length, range};
 
@@ -20,9 +20,9 @@ pub(super) fn declare(library: &mut Library) {
         .computed("coalescelist", &[], coalescelist_type, coalescelist)
         .rest(ANY.null().unknown());
     library.fixed("compact", &[Parameter::list(Type::String)], Type::list(Type::String), compact);
-    library.fixed("contains", &[ANY, ANY], Type::Bool, contains);
+    library.fixed("contains", &[ANY, ANY], Type::Bool, contains).selective();
     library.computed("distinct", std::slice::from_ref(&list), first_type, distinct);
-    library.fixed("index", &[ANY, ANY], Type::Number, index);
+    library.fixed("index", &[ANY, ANY], Type::Number, index).selective();
     library.fixed("length", &[ANY.untyped().unknown().marked()], Type::Number, length);
     library.computed("matchkeys", &[list.clone(), list.clone(), list], matchkeys_type, matchkeys);
     library.computed("one", &[ANY], one_type, one).may_be_null();
@@ -93,20 +93,16 @@ fn contains(call: &mut Call) -> Outcome {
         return Err(bad_argument(0, "a list, set or tuple is required"));
     }
     let (collection, wanted) = (&call.values[0], &call.values[1]);
-    // A set of primitives is in order, so a loop can search one without taking quadratic time.
+    // A set of primitives is in order already.
     let is_sorted = matches!(collection.ty(), Type::Set(element) if element.is_primitive());
     if is_sorted && collection.is_wholly_known() && wanted.is_wholly_known() {
         return Ok(Value::bool(call.items(0).binary_search_by(|it| it.order(wanted)).is_ok()));
     }
-    let mut certain = true;
-    for item in call.items(0) {
-        match equal(wanted, item) {
-            Some(true) => return Ok(Value::bool(true)),
-            Some(false) => {}
-            None => certain = false,
-        }
+    let search = Search::new(collection, wanted);
+    if search.first_equal.is_none() && search.first_undecided(usize::MAX).is_some() {
+        return Ok(call.unknown());
     }
-    Ok(if certain { Value::bool(false) } else { call.unknown() })
+    Ok(Value::bool(search.first_equal.is_some()))
 }
 
 fn distinct(call: &mut Call) -> Outcome {
@@ -122,14 +118,11 @@ fn index(call: &mut Call) -> Outcome {
     if !matches!(call.values[0].ty(), Type::List(_) | Type::Tuple(_)) {
         return Err(bad_argument(0, "a list or tuple is required"));
     }
-    for (at, item) in call.items(0).iter().enumerate() {
-        match equal(item, &call.values[1]) {
-            Some(true) => return Ok(Value::number(at)),
-            Some(false) => {}
-            None => return Ok(call.unknown()),
-        }
+    let search = Search::new(&call.values[0], &call.values[1]);
+    if search.first_undecided(search.first_equal.unwrap_or(usize::MAX)).is_some() {
+        return Ok(call.unknown());
     }
-    Err("the value is not in the list".into())
+    Ok(Value::number(search.first_equal.ok_or("the value is not in the list")?))
 }
 
 fn length(call: &mut Call) -> Outcome {
@@ -170,9 +163,10 @@ fn matchkeys(call: &mut Call) -> Outcome {
     let ty = key_type(call.values)?;
     let (keys, wanted) = (convert(&call.values[1], &ty)?, convert(&call.values[2], &ty)?);
     let wanted: BTreeSet<_> = wanted.as_elements().into_iter().flatten().map(ByContent).collect();
-    let pairs = keys.as_elements().into_iter().flatten().zip(call.items(0));
-    let matching = pairs.filter(|(key, _)| wanted.contains(&ByContent(key)));
-    Ok(Value::list(call.element_type(), matching.map(|(_, value)| value.clone())))
+    let index = Index::of(&keys);
+    let mut matching: Vec<_> = wanted.iter().flat_map(|key| index.matches(key.0)).collect();
+    matching.sort_unstable();
+    Ok(Value::list(call.element_type(), matching.into_iter().map(|&at| call.items(0)[at].clone())))
 }
 
 const AT_MOST_ONE: &str = "a list, set or tuple of at most one element is required";

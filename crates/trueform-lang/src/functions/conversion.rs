@@ -1,10 +1,9 @@
 //! Functions that change a value's type or its marks.
 
-use trueform_value::{Marks, Number, NumberError, Type, Value, convert};
+use trueform_value::{Marks, Type, Value, convert};
 
 use super::Library;
-use super::signature::{ANY, Call, Outcome, bad_argument};
-use crate::limits::Exceeded;
+use super::signature::{ANY, Call, Failure, Outcome, bad_argument};
 
 pub(super) fn declare(library: &mut Library) {
     let targets = [
@@ -28,15 +27,13 @@ pub(super) fn declare(library: &mut Library) {
 }
 
 fn convert_argument(call: &mut Call) -> Outcome {
-    let out_of_range = |text: &str| text.parse::<Number>() == Err(NumberError::OutOfRange);
-    let converted =
-        convert(&call.values[0], &call.ty).map_err(|why| match call.values[0].ty() {
-            _ if call.ty == Type::Number && out_of_range(call.text(0)) => {
-                Exceeded::NumberRange.into()
-            }
+    let converted = convert(&call.values[0], &call.ty).map_err(|why| {
+        let ordinary = match call.values[0].ty() {
             Type::String => bad_argument(0, format!("cannot convert {}: {why}", call.shown(0))),
-            _ => bad_argument(0, why),
-        })?;
+            _ => bad_argument(0, &why),
+        };
+        Failure::unless_past_limit(&why, ordinary)
+    })?;
     // As in Terraform, nothing stays certain about an unknown: not even its elements' type.
     Ok(if call.values[0].is_unknown() {
         call.unknown().with_marks(converted.marks())
@@ -53,6 +50,8 @@ fn issensitive(call: &mut Call) -> Outcome {
 }
 
 fn ephemeral_as_null(value: &Value) -> Value {
+    #[derive(PartialEq)]
+    struct EphemeralAsNull;
     if value.marks().is_ephemeral() {
         let ty = value.ty().clone();
         let blank = if value.is_unknown() { Value::unknown(ty) } else { Value::null(ty) };
@@ -63,6 +62,6 @@ fn ephemeral_as_null(value: &Value) -> Value {
     } else if value.is_wholly_known() && !value.deep_marks().is_ephemeral() {
         value.clone()
     } else {
-        value.map_children(|_, part| ephemeral_as_null(part))
+        value.derive(EphemeralAsNull, || value.map_children(|_, part| ephemeral_as_null(part)))
     }
 }

@@ -10,6 +10,8 @@ use super::charset::Charset;
 use super::gzip::gzip;
 use super::signature::{Call, Outcome, STRING, bad_argument};
 use super::{Library, string};
+use crate::bounded_text::BoundedText;
+use crate::limits::{check_count, check_size};
 
 pub(super) fn declare(library: &mut Library) {
     let mut unary = |name, body| {
@@ -34,6 +36,7 @@ pub(super) fn declare(library: &mut Library) {
 }
 
 pub(super) fn base64(bytes: &[u8]) -> Outcome {
+    check_size(bytes.len().div_ceil(3) * 4)?;
     string(BASE64_STANDARD.encode(bytes))
 }
 
@@ -57,17 +60,18 @@ fn charset(call: &Call) -> Outcome<Charset> {
 }
 
 fn urlencode(call: &mut Call) -> Outcome {
-    let mut encoded = String::new();
+    let mut encoded = BoundedText::default();
     for byte in call.text(0).bytes() {
         match byte {
             b' ' => encoded.push('+'),
             _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => {
                 encoded.push(byte.into())
             }
-            _ => encoded += &format!("%{byte:02X}"),
+            _ => encoded.push_str(&format!("%{byte:02X}")),
         }
+        encoded.check()?;
     }
-    string(encoded)
+    string(encoded.finish()?)
 }
 
 fn csvdecode(call: &mut Call) -> Outcome {
@@ -80,6 +84,7 @@ fn csvdecode(call: &mut Call) -> Outcome {
     if rest.is_empty() {
         return Err(bad_argument(0, "it has no header line"));
     }
+    check_count(count_csv_fields(rest))?;
     let header = csv_record(&mut rest).map_err(|why| invalid(rest, why))?;
     let header: Vec<_> = header.into_iter().map(normalize).collect();
     if header.iter().collect::<BTreeSet<_>>().len() < header.len() {
@@ -95,6 +100,12 @@ fn csvdecode(call: &mut Call) -> Outcome {
         rows.push(Value::object(header.iter().cloned().zip(fields.into_iter().map(Value::string))));
     }
     Ok(Value::list(&Type::object(header.into_iter().map(|name| (name, Type::String))), rows))
+}
+
+/// Counts the commas and line endings that are outside quotes.
+fn count_csv_fields(text: &str) -> usize {
+    let unquoted = text.split('"').step_by(2);
+    unquoted.flat_map(str::bytes).filter(|byte| b",\n".contains(byte)).count()
 }
 
 /// Reads up to a line ending. Terraform refuses stray quotes, which CSV libraries let through.

@@ -14,7 +14,7 @@ use super::signature::{ANY, Call, Failure, Outcome, STRING, bad_argument};
 use super::{Library, string};
 use crate::eval::Rendering;
 use crate::limits::{self, Exceeded};
-use crate::syntax::parser::{Origin, TOO_DEEP, parse_template_text};
+use crate::syntax::parser::{Origin, limit_behind, parse_template_text};
 use crate::{error, is_identifier};
 
 pub(super) fn declare(library: &mut Library) {
@@ -105,6 +105,8 @@ fn templatestring(call: &mut Call) -> Outcome {
 }
 
 fn render(call: &mut Call, text: &str, origin: Origin<'_>, rendering: Rendering) -> Outcome {
+    // A template's errors name the place of this call, so no other call may share them.
+    call.evaluator.count_effect();
     if text.len() as u64 > limits::SOURCE_BYTES {
         return Err(Exceeded::Template.into());
     }
@@ -113,8 +115,9 @@ fn render(call: &mut Call, text: &str, origin: Origin<'_>, rendering: Rendering)
         return Err(bad_argument(1, "every key must be a valid variable name"));
     }
     let (span, secret) = (call.span, call.shown(0).marks() != Marks::NONE);
-    let invalid = |errors: Diagnostics| match errors.first() {
-        Some(first) if first.summary == TOO_DEEP => Exceeded::Template.into(),
+    let invalid = |errors: Diagnostics| match errors.iter().find_map(limit_behind) {
+        Some(Exceeded::Depth) => Exceeded::Template.into(),
+        Some(limit) => limit.into(),
         _ if secret => Failure::from("the template, which is sensitive, has an error"),
         _ => Failure::Inner(errors.into_iter().map(|it| called_from(it, span)).collect()),
     };

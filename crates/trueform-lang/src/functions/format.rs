@@ -2,8 +2,9 @@
 
 use trueform_value::{Notation, Number, Type, Value, convert};
 
-use super::signature::{ANY, Call, Outcome, STRING, bad_argument};
+use super::signature::{ANY, Call, Failure, Outcome, STRING, bad_argument};
 use super::{Library, is_sequence, json, string};
+use crate::bounded_text::BoundedText;
 use crate::graphemes::graphemes;
 use crate::limits::check_size;
 use crate::unknown::{certain_length, has_known_length, starting_with};
@@ -55,7 +56,7 @@ fn formatlist(call: &mut Call) -> Outcome {
 }
 
 fn expand(template: &str, arguments: &[Value]) -> Outcome<String> {
-    let mut text = String::new();
+    let mut text = BoundedText::default();
     let (mut rest, mut next, mut used) = (template, 0, 0);
     while let Some((literal, after)) = rest.split_once('%') {
         text.push_str(literal);
@@ -70,15 +71,17 @@ fn expand(template: &str, arguments: &[Value]) -> Outcome<String> {
         })?;
         let at = verb.argument.unwrap_or(next);
         let argument = arguments.get(at).ok_or("there are more verbs than arguments")?;
-        check_size(text.len().saturating_add(verb.width.max(verb.precision.unwrap_or(0))))?;
-        text += &verb.apply(argument, at + 1)?;
+        check_size(verb.width.max(verb.precision.unwrap_or(0)))?;
+        text.push_str(&verb.apply(argument, at + 1)?);
+        text.check()?;
         next = at + 1;
         used = used.max(next);
     }
     if used < arguments.len() {
         return Err(bad_argument(used + 1, "no verb uses it"));
     }
-    Ok(text + rest)
+    text.push_str(rest);
+    Ok(text.finish()?)
 }
 
 /// `%[FLAGS][WIDTH][.PRECISION][[ARGUMENT]]LETTER`.
@@ -133,11 +136,14 @@ impl<'a> Verb<'a> {
             's' | 'q' => Type::String,
             _ => Type::Number,
         };
-        let value = convert(argument, &ty).map_err(|why| unsuitable(&why))?;
+        let value = convert(argument, &ty)
+            .map_err(|why| Failure::unless_past_limit(&why, unsuitable(&why)))?;
         match (value.as_str(), value.as_number()) {
             (Some(text), _) => {
-                let most = self.precision.filter(|&most| most > 0).unwrap_or(usize::MAX);
-                let text: String = graphemes(text).take(most).collect();
+                let text = match self.precision {
+                    Some(most @ 1..) => graphemes(text).take(most).collect(),
+                    _ => text.to_owned(),
+                };
                 let quoted = self.letter == 'q';
                 Ok(self.padded(if quoted { json::encode(&Value::string(text))? } else { text }))
             }
@@ -159,7 +165,7 @@ impl<'a> Verb<'a> {
         if self.width == 0 {
             return text;
         }
-        let missing = self.width.saturating_sub(graphemes(&text).count());
+        let missing = self.width - graphemes(&text).take(self.width).count();
         let padding = if self.has('0') { "0" } else { " " }.repeat(missing);
         if self.has('-') { text + &padding } else { padding + &text }
     }

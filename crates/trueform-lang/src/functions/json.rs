@@ -7,10 +7,10 @@ use trueform_value::{Data, Refinements, Source, Type, Value};
 use super::signature::{ANY, Call, Outcome, STRING, bad_argument};
 use super::{Library, string};
 use crate::Expr;
-use crate::limits::{self, Exceeded};
+use crate::bounded_text::BoundedText;
 use crate::syntax::ast::Kind;
 use crate::syntax::json::parse_json;
-use crate::syntax::parser::TOO_DEEP;
+use crate::syntax::parser::limit_behind;
 use crate::unknown::range;
 
 pub(super) fn declare(library: &mut Library) {
@@ -36,19 +36,19 @@ fn jsonencode(call: &mut Call) -> Outcome {
 
 /// A wholly known value as JSON, byte for byte as Terraform writes it.
 pub(super) fn encode(value: &Value) -> Outcome<String> {
-    let mut json = String::new();
+    let mut json = BoundedText::default();
     write(value, &mut json)?;
-    Ok(json)
+    Ok(json.finish()?)
 }
 
-fn write(value: &Value, json: &mut String) -> Outcome<()> {
-    limits::check_size(json.len())?;
+fn write(value: &Value, json: &mut BoundedText) -> Outcome<()> {
+    json.check()?;
     match value.data() {
         Data::Null(_) | Data::Unknown(_) => json.push_str("null"),
         Data::Bool(flag) => json.push_str(if *flag { "true" } else { "false" }),
         Data::Number(number) if number.is_infinite() => return Err("JSON has no infinity".into()),
         Data::Number(number) => json.push_str(&number.to_string()),
-        Data::String(text) => write_string(text, json),
+        Data::String(text) => write_string(text, json)?,
         Data::List(items) | Data::Set(items) | Data::Tuple(items) => {
             json.push('[');
             for (at, item) in items.iter().enumerate() {
@@ -61,7 +61,7 @@ fn write(value: &Value, json: &mut String) -> Outcome<()> {
             json.push('{');
             for (at, (key, item)) in entries.iter().enumerate() {
                 json.push_str(if at == 0 { "" } else { "," });
-                write_string(key, json);
+                write_string(key, json)?;
                 json.push(':');
                 write(item, json)?;
             }
@@ -71,11 +71,12 @@ fn write(value: &Value, json: &mut String) -> Outcome<()> {
     Ok(())
 }
 
-fn write_string(text: &str, json: &mut String) {
+fn write_string(text: &str, json: &mut BoundedText) -> Outcome<()> {
     json.push('"');
     for c in text.chars() {
         match c {
-            '"' | '\\' => json.extend(['\\', c]),
+            '"' => json.push_str("\\\""),
+            '\\' => json.push_str("\\\\"),
             '\n' => json.push_str("\\n"),
             '\r' => json.push_str("\\r"),
             '\t' => json.push_str("\\t"),
@@ -86,8 +87,10 @@ fn write_string(text: &str, json: &mut String) {
             }
             _ => json.push(c),
         }
+        json.check()?;
     }
     json.push('"');
+    Ok(())
 }
 
 /// The first character of an unknown text may tell the type.
@@ -105,8 +108,8 @@ fn jsondecode_type(arguments: &[Value]) -> Outcome<Type> {
 fn jsondecode(call: &mut Call) -> Outcome {
     let source = Source::new("", call.text(0));
     let tree = parse_json(&source, 0).map_err(|error| {
-        if error.summary == TOO_DEEP {
-            return Exceeded::Depth.into();
+        if let Some(limit) = limit_behind(&error) {
+            return limit.into();
         }
         let place = error.span.as_ref().map(|span| span.start());
         let place = place.map(|it| format!(" at line {}, column {}", it.line, it.column));

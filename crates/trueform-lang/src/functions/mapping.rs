@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use trueform_value::{Marks, Text, Type, Value, convert};
+use trueform_value::{Fields, Marks, Text, Type, Value, convert};
 
 use super::signature::{ANY, Call, Outcome, Parameter, STRING, bad_argument};
-use super::{Library, strings};
+use super::{Failure, Library, strings};
+use crate::limits;
 
 const MAP_OR_OBJECT: &str = "a map or object is required";
 
@@ -16,6 +17,7 @@ pub(super) fn declare(library: &mut Library) {
     library
         .computed("lookup", &[source, STRING.unknown().marked()], lookup_type, lookup)
         .rest(ANY.raw())
+        .selective()
         .may_be_null();
     library.computed("merge", &[], merge_type, merge).rest(ANY.null().marked());
     library.fixed("transpose", &[Parameter::of(lists.clone())], lists, transpose);
@@ -66,7 +68,7 @@ fn values(call: &mut Call) -> Outcome {
     Ok(values.with_marks(call.values[0].marks()))
 }
 
-fn missing_key(key: &Value) -> super::Failure {
+fn missing_key(key: &Value) -> Failure {
     format!("there is no key {key}, and no default was given").into()
 }
 
@@ -82,7 +84,10 @@ fn lookup_type(arguments: &[Value]) -> Outcome<Type> {
             found.cloned().ok_or_else(|| missing_key(key))
         }
         (Type::Map(element), _) => match default.map(|it| convert(it, element)) {
-            Some(Err(_)) => Err(bad_argument(2, "the default must have the type of the elements")),
+            Some(Err(why)) => {
+                let ordinary = bad_argument(2, "the default must have the type of the elements");
+                Err(Failure::unless_past_limit(&why, ordinary))
+            }
             _ => Ok((**element).clone()),
         },
         _ => Err(bad_argument(0, MAP_OR_OBJECT)),
@@ -108,6 +113,11 @@ fn merge_type(arguments: &[Value]) -> Outcome<Type> {
             _ => return Err(bad_argument(at, MAP_OR_OBJECT)),
         }
     }
+    let length = |it: &Value| match it.ty().attributes() {
+        Some(types) => types.len(),
+        None => it.as_entries().map_or(0, Fields::len),
+    };
+    limits::check_count(arguments.iter().map(length).sum())?;
     if let [first, rest @ ..] = arguments
         && rest.iter().all(|it| it.ty() == first.ty())
     {

@@ -16,6 +16,7 @@ mod numeric;
 mod path;
 mod re2;
 mod regex;
+mod search;
 mod sequence;
 mod set;
 mod signature;
@@ -27,8 +28,8 @@ mod yaml;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-pub(crate) use signature::Failure;
-use signature::{Body, Function, Outcome, Parameter, Returns};
+use signature::{Body, Outcome, Parameter, Returns};
+pub(crate) use signature::{Failure, Function};
 pub use terraform::call_terraform_function;
 use trueform_value::{Text, Type, Value};
 
@@ -78,7 +79,7 @@ impl Library {
         ty: Type,
         body: Body,
     ) -> &mut Function {
-        self.0.entry(name).or_insert(Function::new(takes.to_vec(), Returns::Fixed(ty), body))
+        self.0.entry(name).or_insert(Function::new(name, takes.to_vec(), Returns::Fixed(ty), body))
     }
 
     /// Declares a function whose result's type depends on its arguments.
@@ -89,11 +90,17 @@ impl Library {
         ty: fn(&[Value]) -> Outcome<Type>,
         body: Body,
     ) -> &mut Function {
-        self.0.entry(name).or_insert(Function::new(takes.to_vec(), Returns::Computed(ty), body))
+        self.0.entry(name).or_insert(Function::new(
+            name,
+            takes.to_vec(),
+            Returns::Computed(ty),
+            body,
+        ))
     }
 }
 
-fn string(text: impl Into<Text>) -> Outcome {
+fn string(text: impl AsRef<str> + Into<Text>) -> Outcome {
+    crate::limits::check_size(text.as_ref().len())?;
     Ok(Value::string(text))
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use num_bigint::{BigInt, Sign};
 use trueform_value::{Number, Type, Value, convert};
 
-use super::signature::{ANY, Call, NUMBER, Outcome, bad_argument};
+use super::signature::{ANY, Call, Failure, NUMBER, Outcome, bad_argument};
 use super::{Library, is_sequence};
 use crate::limits::Exceeded;
 
@@ -140,8 +140,10 @@ fn sum(call: &mut Call) -> Outcome {
         return Ok(call.unknown());
     }
     let number = |item| {
-        let number = convert(item, &Type::Number).ok().and_then(|it| it.as_number().cloned());
-        number.ok_or_else(|| bad_argument(0, "every element must be a number"))
+        let unusable = || bad_argument(0, "every element must be a number");
+        let number = convert(item, &Type::Number)
+            .map_err(|why| Failure::unless_past_limit(&why, unusable()))?;
+        number.as_number().cloned().ok_or_else(unusable)
     };
     let mut total = number(&call.items(0)[0])?;
     for item in &call.items(0)[1..] {

@@ -7,22 +7,40 @@ use trueform_value::{Type, Value};
 
 use super::re2::{Pattern, compile};
 use super::signature::{Call, Outcome, STRING, bad_argument};
+use super::string::replace_all;
 use super::{Library, string};
-use crate::limits::check_size;
+use crate::bounded_text::BoundedText;
+use crate::limits::{check_count, check_size};
 
 pub(super) fn declare(library: &mut Library) {
     let list_type = |arguments: &[Value]| match_type(arguments).map(Type::list);
     library.computed("regex", &[STRING, STRING], match_type, |call| {
         let pattern = pattern(call.text(0), 0)?;
         let found = pattern.regex.captures(call.text(1));
-        Ok(match_value(&pattern, &found.ok_or("the pattern matches no part of the string")?))
+        let found = found.ok_or("the pattern matches no part of the string")?;
+        check_size(captured_bytes(&found))?;
+        Ok(match_value(&pattern, &found))
     });
-    library.computed("regexall", &[STRING, STRING], list_type, |call| {
-        let pattern = pattern(call.text(0), 0)?;
-        let all = pattern.regex.captures_iter(call.text(1));
-        Ok(Value::list(call.element_type(), all.map(|found| match_value(&pattern, &found))))
-    });
+    library.computed("regexall", &[STRING, STRING], list_type, regexall);
     library.fixed("replace", &[STRING, STRING, STRING], Type::String, replace);
+}
+
+fn regexall(call: &mut Call) -> Outcome {
+    let pattern = pattern(call.text(0), 0)?;
+    let (mut all, mut count, mut bytes) = (Vec::new(), 0, 0);
+    for found in pattern.regex.captures_iter(call.text(1)) {
+        count += found.len();
+        bytes += captured_bytes(&found);
+        check_count(count)?;
+        check_size(bytes)?;
+        all.push(match_value(&pattern, &found));
+    }
+    Ok(Value::list(call.element_type(), all))
+}
+
+/// Groups may nest, so a match can hold the same text many times.
+fn captured_bytes(found: &Captures) -> usize {
+    found.iter().skip(1).flatten().map(|group| group.len()).sum()
 }
 
 fn pattern(text: &str, at: usize) -> Outcome<Arc<Pattern>> {
@@ -57,27 +75,23 @@ fn match_value(pattern: &Pattern, found: &Captures) -> Value {
 fn replace(call: &mut Call) -> Outcome {
     let (text, wanted, replacement) = (call.text(0), call.text(1), call.text(2));
     let Some(inside) = wanted.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
-        check_size(text.matches(wanted).count().saturating_mul(replacement.len()))?;
-        return string(text.replace(wanted, replacement));
+        return replace_all(text, wanted, replacement);
     };
     let pattern = pattern(inside, 1)?;
-    let (mut result, mut copied) = (String::new(), 0);
+    let (mut result, mut copied) = (BoundedText::default(), 0);
     for found in pattern.regex.captures_iter(text) {
         let whole = found.get_match();
         result.push_str(&text[copied..whole.start()]);
-        expand(replacement, &pattern, &found, &mut result)?;
+        expand(replacement, &pattern, &found, &mut result);
+        result.check()?;
         copied = whole.end();
     }
-    string(result + &text[copied..])
+    result.push_str(&text[copied..]);
+    string(result.finish()?)
 }
 
 /// Appends `template` with each `$NAME` and `${NAME}` filled in. An unknown name is empty.
-fn expand(
-    mut template: &str,
-    pattern: &Pattern,
-    found: &Captures,
-    out: &mut String,
-) -> Outcome<()> {
+fn expand(mut template: &str, pattern: &Pattern, found: &Captures, out: &mut BoundedText) {
     while let Some((before, after)) = template.split_once('$') {
         out.push_str(before);
         let start = after.strip_prefix('{').unwrap_or(after);
@@ -93,9 +107,7 @@ fn expand(
         let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
         let group = number.into_iter().chain(named.map(|(_, at)| at)).find_map(|at| found.get(at));
         out.push_str(group.map_or("", |it| it.as_str()));
-        check_size(out.len())?;
         template = rest;
     }
     out.push_str(template);
-    Ok(check_size(out.len())?)
 }

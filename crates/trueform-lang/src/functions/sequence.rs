@@ -4,7 +4,7 @@ use trueform_value::{Marks, Number, Type, Value, convert, unify};
 
 use super::signature::{ANY, Call, NUMBER, Outcome, Parameter, bad_argument, whole_number};
 use super::{Library, is_sequence, strings};
-use crate::limits::{self, Exceeded};
+use crate::limits;
 use crate::unknown::{self, dynamic, has_known_length, sized};
 
 /// Terraform's own limit on `range`.
@@ -17,7 +17,10 @@ pub(super) fn declare(library: &mut Library) {
     let texts = Type::list(Type::String);
     library.computed("chunklist", &[list, NUMBER], chunks, chunklist);
     library.computed("concat", &[], concat_type, concat).rest(ANY.marked());
-    library.computed("element", &[ANY.marked(), NUMBER], element_type, element).may_be_null();
+    library
+        .computed("element", &[ANY.marked(), NUMBER], element_type, element)
+        .may_be_null()
+        .selective();
     library.computed("flatten", &[ANY.marked()], flatten_type, flatten);
     library.fixed("range", &[], Type::list(Type::Number), range).rest(NUMBER);
     library.computed("reverse", &[ANY.marked()], reverse_type, reverse);
@@ -45,6 +48,11 @@ fn concat_type(arguments: &[Value]) -> Outcome<Type> {
     if arguments.is_empty() {
         return Err("it needs at least one argument".into());
     }
+    let length = |it: &Value| match it.ty() {
+        Type::Tuple(types) => types.len(),
+        _ => it.as_elements().map_or(0, <[Value]>::len),
+    };
+    limits::check_count(arguments.iter().map(length).sum())?;
     if arguments.iter().all(|it| matches!(it.ty(), Type::List(_)))
         && let Some(list) = unify(arguments.iter().map(Value::ty))
     {
@@ -68,9 +76,6 @@ fn concat(call: &mut Call) -> Outcome {
         let value = if call.ty.element().is_some() { &convert(value, &call.ty)? } else { value };
         items.extend_from_slice(value.as_elements().unwrap_or_default());
         marks |= value.marks();
-        if items.len() as u64 > limits::ITERATIONS {
-            return Err(Exceeded::Iterations.into());
-        }
     }
     Ok(sequence(call, items).with_marks(marks))
 }
@@ -107,10 +112,8 @@ fn flatten(call: &mut Call) -> Outcome {
     fn gather(value: &Value, leaves: &mut Vec<Value>, marks: &mut Marks) -> Outcome<bool> {
         if value.is_null() || !is_sequence(value.ty()) {
             leaves.push(value.clone());
-            return match leaves.len() as u64 {
-                ..=limits::ITERATIONS => Ok(!value.is_unknown() || *value.ty() != Type::Dynamic),
-                _ => Err(Exceeded::Iterations.into()),
-            };
+            limits::check_count(leaves.len())?;
+            return Ok(!value.is_unknown() || *value.ty() != Type::Dynamic);
         }
         *marks |= value.marks();
         let mut certain = has_known_length(value);
@@ -183,7 +186,9 @@ fn slice_bounds(arguments: &[Value]) -> Outcome<(Option<usize>, Option<usize>)> 
 fn slice_type(arguments: &[Value]) -> Outcome<Type> {
     match (arguments[0].ty(), slice_bounds(arguments)?) {
         (list @ Type::List(_), _) => Ok(list.clone()),
-        (Type::Tuple(types), (Some(start), Some(end))) => Ok(Type::Tuple(types[start..end].into())),
+        (Type::Tuple(types), (Some(start), Some(end))) => {
+            Ok(Type::tuple(types[start..end].to_vec()))
+        }
         (Type::Tuple(_), _) => Ok(Type::Dynamic),
         _ => Err(bad_argument(0, LIST_OR_TUPLE)),
     }

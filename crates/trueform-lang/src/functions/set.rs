@@ -1,11 +1,10 @@
 //! Set operations.
 
-use std::collections::BTreeSet;
-
 use trueform_value::{Marks, Type, Value, convert, unify};
 
+use super::Library;
+use super::search::Index;
 use super::signature::{ANY, Call, Outcome, Parameter, bad_argument};
-use super::{ByContent, Library};
 use crate::limits::{self, Exceeded};
 use crate::unknown::certain_length;
 
@@ -41,6 +40,7 @@ fn elements(set: &Value) -> &[Value] {
 }
 
 fn union(call: &mut Call) -> Outcome {
+    limits::check_count(call.values.iter().map(|set| elements(set).len()).sum())?;
     Ok(Value::set(call.element_type(), converted(call)?.iter().flat_map(elements).cloned()))
 }
 
@@ -50,10 +50,19 @@ fn filter(call: &mut Call, in_others: bool) -> Outcome {
     if !sets.iter().all(Value::is_wholly_known) {
         return Ok(call.unknown());
     }
-    let mut kept = elements(&sets[0]).to_vec();
+    let first = elements(&sets[0]);
+    let smaller = sets[1..].iter().map(elements).find(|other| 2 * other.len() < first.len());
+    let mut kept = match smaller {
+        // A few elements are looked up in a large set without reading all of it.
+        Some(few) if in_others => {
+            let index = Index::of(&sets[0]);
+            few.iter().flat_map(|item| index.matches(item)).map(|&at| first[at].clone()).collect()
+        }
+        _ => first.to_vec(),
+    };
     for other in &sets[1..] {
-        let members: BTreeSet<_> = elements(other).iter().map(ByContent).collect();
-        kept.retain(|item| members.contains(&ByContent(item)) == in_others);
+        let members = Index::of(other);
+        kept.retain(|item| members.matches(item).is_empty() != in_others);
     }
     Ok(Value::set(call.element_type(), kept))
 }
@@ -74,7 +83,7 @@ fn product_type(arguments: &[Value]) -> Outcome<Type> {
         return Err("it needs at least two arguments".into());
     }
     let types = arguments.iter().enumerate().map(|(at, factor)| factor_type(at, factor));
-    let row = Type::Tuple(types.collect::<Outcome<_>>()?);
+    let row = Type::tuple(types.collect::<Outcome<Vec<_>>>()?);
     let any_set = arguments.iter().any(|it| matches!(it.ty(), Type::Set(_)));
     Ok(if any_set { Type::set(row) } else { Type::list(row) })
 }
@@ -89,9 +98,7 @@ fn product(call: &mut Call) -> Outcome {
     else {
         return Ok(call.unknown().with_marks(marks));
     };
-    if count.saturating_mul(call.values.len()) as u64 > limits::ITERATIONS {
-        return Err(Exceeded::Iterations.into());
-    }
+    limits::check_count(count.saturating_mul(call.values.len()))?;
     let mut factors = Vec::new();
     for (at, factor) in call.values.iter().enumerate().filter(|_| count > 0) {
         let ty = factor_type(at, factor)?;
@@ -106,6 +113,10 @@ fn product(call: &mut Call) -> Outcome {
         }))
     });
     let rows: Vec<_> = rows.collect();
+    // The rows share their strings, but sorting a set of them would write each out.
+    if rows.iter().map(Value::size).fold(0, u64::saturating_add) > limits::VALUE_SIZE {
+        return Err(Exceeded::Size.into());
+    }
     if rows.windows(2).any(|pair| pair[0].ty() != pair[1].ty()) {
         return Err("the elements of each argument must share a type".into());
     }

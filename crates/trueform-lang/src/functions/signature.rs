@@ -11,6 +11,7 @@ use crate::{Environment, Phase};
 
 /// Why a call failed. A message is a lower-case phrase, and quotes an argument only through
 /// [`Call::shown`].
+#[derive(Clone)]
 pub(crate) enum Failure {
     Argument(usize, String),
     Call(String),
@@ -40,7 +41,14 @@ impl From<String> for Failure {
 /// The path is left out: it may hold keys of an argument whose marks were taken off.
 impl From<PathError> for Failure {
     fn from(cause: PathError) -> Self {
-        Self::Call(cause.message)
+        Self::unless_past_limit(&cause, Self::Call(cause.message.clone()))
+    }
+}
+
+impl Failure {
+    /// `ordinary`, unless the conversion that failed with `cause` ran into a limit.
+    pub(super) fn unless_past_limit(cause: &PathError, ordinary: Failure) -> Failure {
+        if cause.is_past_limit { Self::Limit(Exceeded::NumberRange) } else { ordinary }
     }
 }
 
@@ -115,17 +123,33 @@ pub(super) enum Returns {
 }
 
 pub(crate) struct Function {
+    name: &'static str,
     parameters: Vec<Parameter>,
     rest: Option<Parameter>,
     returns: Returns,
     may_be_null: bool,
     impure: bool,
+    selective: bool,
     body: Body,
 }
 
 impl Function {
-    pub(super) fn new(parameters: Vec<Parameter>, returns: Returns, body: Body) -> Self {
-        Self { parameters, rest: None, returns, may_be_null: false, impure: false, body }
+    pub(super) fn new(
+        name: &'static str,
+        parameters: Vec<Parameter>,
+        returns: Returns,
+        body: Body,
+    ) -> Self {
+        Self {
+            name,
+            parameters,
+            rest: None,
+            returns,
+            may_be_null: false,
+            impure: false,
+            selective: false,
+            body,
+        }
     }
 
     /// Takes any number of further arguments.
@@ -146,6 +170,20 @@ impl Function {
         self
     }
 
+    /// It reads only a little of a large argument, so its result is not worth keeping.
+    pub(super) fn selective(&mut self) -> &mut Self {
+        self.selective = true;
+        self
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub(crate) fn is_selective(&self) -> bool {
+        self.selective
+    }
+
     pub(crate) fn call(
         &self,
         given: &[Value],
@@ -153,10 +191,14 @@ impl Function {
         span: &Span,
     ) -> Outcome {
         self.check_count(given.len())?;
+        if self.impure {
+            evaluator.count_effect();
+        }
         let parameters = || self.parameters.iter().chain(self.rest.iter().cycle());
         let mut values = Vec::with_capacity(given.len());
         for (at, (argument, parameter)) in given.iter().zip(parameters()).enumerate() {
-            let value = convert(argument, &parameter.ty).map_err(|why| bad_argument(at, why))?;
+            let value = convert(argument, &parameter.ty)
+                .map_err(|why| Failure::unless_past_limit(&why, bad_argument(at, &why)))?;
             values.push(if parameter.marked { value } else { value.unmarked() });
         }
         let is_open = |(value, it): (&Value, &Parameter)| value.is_unknown() && !it.unknown;
@@ -257,7 +299,9 @@ impl<'a> Call<'a, '_> {
         }
     }
 
+    /// The result of a call that asks for this is never reused, since a file may change.
     pub(super) fn environment(&self) -> &Environment {
+        self.evaluator.count_effect();
         self.evaluator.scope.environment()
     }
 }

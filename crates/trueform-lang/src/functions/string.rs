@@ -4,8 +4,9 @@ use trueform_value::{Type, Value};
 
 use super::signature::{Call, NUMBER, Outcome, Parameter, STRING, bad_argument};
 use super::{Library, string, strings};
+use crate::bounded_text::BoundedText;
 use crate::graphemes::graphemes;
-use crate::limits::check_size;
+use crate::limits::{check_count, check_size};
 use crate::unknown::range;
 
 pub(super) fn declare(library: &mut Library) {
@@ -16,9 +17,7 @@ pub(super) fn declare(library: &mut Library) {
     unary("lower", |call| string(call.text(0).chars().map(lower).collect::<String>()));
     unary("upper", |call| string(call.text(0).chars().map(upper).collect::<String>()));
     unary("title", title);
-    unary("strrev", |call| {
-        string(graphemes(call.text(0)).collect::<Vec<_>>().into_iter().rev().collect::<String>())
-    });
+    unary("strrev", strrev);
     unary("trimspace", |call| string(call.text(0).trim()));
 
     let mut binary = |name, ty, body| {
@@ -33,14 +32,14 @@ pub(super) fn declare(library: &mut Library) {
     binary("trimsuffix", Type::String, |call| {
         string(call.text(0).strip_suffix(call.text(1)).unwrap_or(call.text(0)))
     });
-    binary("endswith", Type::Bool, |call| Ok(Value::bool(call.text(0).ends_with(call.text(1)))));
     binary("strcontains", Type::Bool, |call| Ok(Value::bool(call.text(0).contains(call.text(1)))));
     binary("split", Type::list(Type::String), split);
 
-    library.fixed("startswith", &[STRING.unknown(), STRING], Type::Bool, startswith);
+    library.fixed("startswith", &[STRING.unknown(), STRING], Type::Bool, startswith).selective();
+    library.fixed("endswith", &[STRING, STRING], Type::Bool, endswith).selective();
     library.fixed("indent", &[NUMBER, STRING], Type::String, indent);
     library.fixed("join", &[STRING], Type::String, join).rest(Parameter::list(Type::String));
-    library.fixed("substr", &[STRING, NUMBER, NUMBER], Type::String, substr);
+    library.fixed("substr", &[STRING, NUMBER, NUMBER], Type::String, substr).selective();
 }
 
 /// Unicode's simple mappings, which give one character for one.
@@ -81,11 +80,26 @@ fn title(call: &mut Call) -> Outcome {
     string(letters.collect::<String>())
 }
 
+/// Each cluster's bytes are written backwards, and then the whole is turned round.
+fn strrev(call: &mut Call) -> Outcome {
+    let mut bytes = Vec::with_capacity(call.text(0).len());
+    graphemes(call.text(0)).for_each(|cluster| bytes.extend(cluster.bytes().rev()));
+    bytes.reverse();
+    string(String::from_utf8_lossy(&bytes))
+}
+
 fn split(call: &mut Call) -> Outcome {
-    Ok(match (call.text(0), call.text(1)) {
-        ("", text) => strings(text.chars().map(String::from)),
-        (separator, text) => strings(text.split(separator)),
-    })
+    let (separator, text) = (call.text(0), call.text(1));
+    if separator.is_empty() {
+        check_count(text.chars().count())?;
+        return Ok(strings(text.chars().map(String::from)));
+    }
+    check_count(text.matches(separator).count() + 1)?;
+    Ok(strings(text.split(separator)))
+}
+
+fn endswith(call: &mut Call) -> Outcome {
+    Ok(Value::bool(call.text(0).ends_with(call.text(1))))
 }
 
 fn startswith(call: &mut Call) -> Outcome {
@@ -99,8 +113,21 @@ fn startswith(call: &mut Call) -> Outcome {
 fn indent(call: &mut Call) -> Outcome {
     let width = usize::try_from(call.integer(0)?).map_err(|_| bad_argument(0, "it is negative"))?;
     let text = call.text(1);
-    check_size(width.saturating_mul(text.matches('\n').count().max(1)))?;
-    string(text.replace('\n', &format!("\n{}", " ".repeat(width))))
+    check_size(width)?;
+    replace_all(text, "\n", &format!("\n{}", " ".repeat(width)))
+}
+
+/// `text` with `replacement` in the place of each `wanted`.
+pub(super) fn replace_all(text: &str, wanted: &str, replacement: &str) -> Outcome {
+    let count = text.matches(wanted).count();
+    let kept = text.len() - count * wanted.len();
+    check_size(count.saturating_mul(replacement.len()).saturating_add(kept))?;
+    let mut result = BoundedText::default();
+    for (at, piece) in text.split(wanted).enumerate() {
+        result.push_str(if at == 0 { "" } else { replacement });
+        result.push_str(piece);
+    }
+    string(result.finish()?)
 }
 
 fn join(call: &mut Call) -> Outcome {
@@ -116,7 +143,8 @@ fn join(call: &mut Call) -> Outcome {
             parts.push(item.as_str().ok_or_else(|| bad_argument(at, "an element is null"))?);
         }
     }
-    check_size(parts.len().saturating_mul(call.text(0).len()))?;
+    let separators = parts.len().saturating_sub(1).saturating_mul(call.text(0).len());
+    check_size(parts.iter().map(|part| part.len()).fold(separators, usize::saturating_add))?;
     string(parts.join(call.text(0)))
 }
 

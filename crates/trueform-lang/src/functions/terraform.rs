@@ -2,6 +2,8 @@
 
 use trueform_value::{Data, Source, Value};
 
+use crate::limits::{self, Exceeded};
+use crate::syntax::parser::limit_behind;
 use crate::{Constant, Expect, evaluate, format_source, is_identifier, parse_file};
 
 /// Calls `encode_expr`, `encode_tfvars` or `decode_tfvars`. Marks carry over to the result, and
@@ -28,28 +30,40 @@ pub fn call_terraform_function(name: &str, arguments: &[Value]) -> Result<Value,
 
 fn encode_expr(value: &Value) -> Result<Value, String> {
     let mut text = String::from("x = ");
-    write(value, &mut text)?;
+    write(value, 0, &mut text, &mut 0)?;
     Ok(Value::string(aligned(text)?.trim_start_matches("x = ")))
 }
 
 fn encode_tfvars(value: &Value) -> Result<Value, String> {
-    let mut text = String::new();
+    let (mut text, mut indentation) = (String::new(), 0);
     for (name, item) in value.as_entries().ok_or("a map or object is required")?.iter() {
         if !is_identifier(name) {
             return Err("every key must be a valid variable name".into());
         }
         text += &format!("{name} = ");
-        write(item, &mut text)?;
+        write(item, 0, &mut text, &mut indentation)?;
         text.push('\n');
     }
     Ok(Value::string(aligned(text)?))
 }
 
 fn aligned(text: String) -> Result<String, String> {
-    format_source(&Source::new("", text)).map_err(|_| "the value is nested too deeply".into())
+    check_length(text.len())?;
+    format_source(&Source::new("", text)).map_err(|_| Exceeded::Depth.describe())
 }
 
-fn write(value: &Value, text: &mut String) -> Result<(), String> {
+fn check_length(bytes: usize) -> Result<(), String> {
+    if bytes as u64 > limits::SOURCE_BYTES { Err(Exceeded::Source.describe()) } else { Ok(()) }
+}
+
+/// `indentation` counts the spaces that laying the text out will put at the starts of lines.
+fn write(
+    value: &Value,
+    level: usize,
+    text: &mut String,
+    indentation: &mut usize,
+) -> Result<(), String> {
+    check_length(text.len() + *indentation + value.as_str().map_or(0, str::len))?;
     match value.data() {
         Data::Null(_) | Data::Unknown(_) => text.push_str("null"),
         Data::Bool(flag) => *text += &flag.to_string(),
@@ -60,7 +74,7 @@ fn write(value: &Value, text: &mut String) -> Result<(), String> {
             text.push('[');
             for (at, item) in items.iter().enumerate() {
                 text.push_str(if at == 0 { "" } else { ", " });
-                write(item, text)?;
+                write(item, level, text, indentation)?;
             }
             text.push(']');
         }
@@ -73,7 +87,8 @@ fn write(value: &Value, text: &mut String) -> Result<(), String> {
                     false => write_string(key, text),
                 }
                 text.push_str(" = ");
-                write(item, text)?;
+                *indentation += 2 * (level + 1);
+                write(item, level + 1, text, indentation)?;
                 text.push('\n');
             }
             text.push('}');
@@ -101,12 +116,19 @@ fn write_string(string: &str, text: &mut String) {
 
 fn decode_tfvars(value: &Value) -> Result<Value, String> {
     let secret = !value.marks().is_empty();
-    let invalid = |errors: trueform_value::Diagnostics| match errors.first().filter(|_| !secret) {
-        Some(first) => format!("invalid {}", first.to_string().trim_end_matches('.')),
-        None => "the text is not a valid variables file".to_owned(),
+    let invalid = |errors: trueform_value::Diagnostics| match (
+        errors.iter().find_map(limit_behind),
+        errors.first(),
+    ) {
+        (Some(limit), _) => limit.describe(),
+        (None, Some(first)) if !secret => {
+            format!("invalid {}", first.to_string().trim_end_matches('.'))
+        }
+        _ => "the text is not a valid variables file".to_owned(),
     };
     let text = trueform_value::convert(value, &trueform_value::Type::String);
     let text = text.ok().and_then(|it| it.as_text().cloned()).ok_or("a string is required")?;
+    check_length(text.len())?;
     let (body, errors) = parse_file(&Source::new("tfvars", &*text));
     let (content, _) = errors.into_result(body).map_err(invalid)?.content(&|_| Expect::Attribute);
     if !content.blocks.is_empty() {

@@ -3,7 +3,7 @@
 use trueform_value::{Number, Step, Type, Value};
 
 use super::ast::{Accessor, Call, Expr, For, Kind, Loop, Operator, Traversal};
-use super::parser::{Parsed, Parser};
+use super::parser::{Parsed, Parser, unreadable_number};
 use super::token::TokenKind;
 
 /// An operator and its precedence. Higher binds tighter.
@@ -164,9 +164,10 @@ impl Parser<'_> {
 
     fn number(&mut self) -> Parsed<Value> {
         let token = self.take();
-        self.text_of(token).parse::<Number>().map(Value::number).map_err(|error| {
-            self.fail("Invalid number", &format!("This cannot be read: {error}."), token.range())
-        })
+        let number = self.text_of(token).parse::<Number>();
+        number
+            .map(Value::number)
+            .map_err(|cause| unreadable_number(cause, &self.span(token.range())))
     }
 
     fn named_term(&mut self) -> Parsed<Kind> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use trueform_value::{Diagnostic, Diagnostics, Number, Source, Span, Type, Value};
 
 use super::ast::{Expr, Kind};
-use super::parser::{Origin, Parsed, parse_template_text, too_deep};
+use super::parser::{Origin, Parsed, parse_template_text, too_deep, too_many, unreadable_number};
 use crate::{error, limits};
 
 /// A JSON string. Its place decides whether it is a name, plain text, a template or an expression.
@@ -25,7 +25,7 @@ impl JsonString {
 
 /// Parses the text of `source` from byte `start` as one JSON value.
 pub(crate) fn parse_json(source: &Arc<Source>, start: usize) -> Parsed<Expr> {
-    let mut reader = Reader { source, at: start };
+    let mut reader = Reader { source, at: start, values: 0 };
     let value = reader.value(0)?;
     match reader.peek() {
         None => Ok(value),
@@ -36,6 +36,8 @@ pub(crate) fn parse_json(source: &Arc<Source>, start: usize) -> Parsed<Expr> {
 struct Reader<'a> {
     source: &'a Arc<Source>,
     at: usize,
+    /// How many values and names have been read.
+    values: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -70,6 +72,8 @@ impl<'a> Reader<'a> {
         if depth >= limits::NESTING {
             return Err(too_deep(&self.here()));
         }
+        self.values += 1;
+        limits::check_count(self.values).map_err(|_| too_many(&self.here()))?;
         let start = self.at;
         let kind = limits::with_stack(|| match first {
             Some(b'{') => self.list(b'}', |reader| reader.property(depth)).map(Kind::JsonObject),
@@ -116,7 +120,7 @@ impl<'a> Reader<'a> {
             "null" => Value::null(Type::Dynamic),
             _ if is_number(word) => match word.parse::<Number>() {
                 Ok(number) => Value::number(number),
-                Err(error) => return Err(self.expected(&format!("another number ({error})"))),
+                Err(cause) => return Err(unreadable_number(cause, &self.here())),
             },
             _ => return Err(self.expected("a value")),
         };

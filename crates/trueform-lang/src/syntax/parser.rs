@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use trueform_value::{Diagnostic, Diagnostics, Source, Span, normalize};
+use trueform_value::{Diagnostic, Diagnostics, NumberError, Source, Span, normalize};
 
 use super::ast::Expr;
 use super::body::{Attribute, Block, Body, Content, Label, duplicate_attribute};
 use super::lexer::{lex_code, lex_template};
 use super::token::{Token, TokenKind};
+use crate::limits::Exceeded;
 use crate::{Text, error, limits};
 
 pub(super) type Parsed<T> = Result<T, Diagnostic>;
@@ -309,7 +310,29 @@ impl<'a> Parser<'a> {
     }
 }
 
-pub(crate) const TOO_DEEP: &str = "Nested too deeply";
+const TOO_DEEP: &str = "Nested too deeply";
+const TOO_MANY: &str = "Too many elements";
+const OUT_OF_RANGE: &str = "Number out of range";
+
+/// The limit that a parser ran into, if that is the cause of `error`.
+pub(crate) fn limit_behind(error: &Diagnostic) -> Option<Exceeded> {
+    match error.summary.as_str() {
+        TOO_DEEP => Some(Exceeded::Depth),
+        TOO_MANY => Some(Exceeded::Iterations),
+        OUT_OF_RANGE => Some(Exceeded::NumberRange),
+        _ => None,
+    }
+}
+
+pub(super) fn too_many(span: &Span) -> Diagnostic {
+    let detail = format!("One JSON text may hold at most {} values.", limits::ITERATIONS);
+    error(TOO_MANY, detail, span)
+}
+
+pub(super) fn unreadable_number(cause: NumberError, span: &Span) -> Diagnostic {
+    let summary = if cause == NumberError::OutOfRange { OUT_OF_RANGE } else { "Invalid number" };
+    error(summary, format!("This cannot be read: {cause}."), span)
+}
 
 pub(super) fn too_deep(span: &Span) -> Diagnostic {
     let detail = format!(

@@ -185,6 +185,21 @@ impl Number {
         }
     }
 
+    /// Whether the two have the same bits and precision, and so act alike in every calculation.
+    pub(crate) fn is_identical(&self, other: &Self) -> bool {
+        self.precision() == other.precision()
+            && self.is_sign_negative() == other.is_sign_negative()
+            && self.exact_cmp(other).is_eq()
+    }
+
+    /// Roughly the digits that the exponent adds to the number when it is written out.
+    pub(crate) fn excess_digits(&self) -> u64 {
+        match &self.0 {
+            Repr::Finite(float) => float.magnitude().unsigned_abs() * 3 / 10,
+            Repr::Small { .. } | Repr::Infinite { .. } => 0,
+        }
+    }
+
     fn infinity(negative: bool) -> Self {
         Self(Repr::Infinite { negative })
     }

@@ -6,3 +6,4 @@ mod codecs;
 mod conversion;
 mod marks;
 mod numbers;
+mod positions;

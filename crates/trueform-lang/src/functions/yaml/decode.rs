@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use trueform_value::{Number, NumberError, Text, Type, Value, convert};
+use trueform_value::{Fields, Number, NumberError, Text, Type, Value, convert};
 
 use super::events::{Event, Kind, Parser, Style};
 use crate::functions::encoding::decode_base64;
-use crate::functions::signature::{Call, Failure, Outcome, bad_argument};
+use crate::functions::signature::{Call, Outcome, bad_argument};
 use crate::functions::time::Timestamp;
 use crate::limits::{self, Exceeded};
 
@@ -22,6 +22,7 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
     let mut open: Vec<Open> = Vec::new();
     let mut anchors = HashMap::new();
     let mut document = None;
+    let mut generated = 0;
     while let Some(event) = parser.next().map_err(|why| bad_argument(0, why))? {
         let Event { kind, anchor, tag, line } = event;
         let invalid = |why: &str| bad_argument(0, format!("on line {line}, {why}"));
@@ -44,6 +45,8 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
             }
             Kind::CollectionEnd => match open.pop() {
                 Some(Open { anchor, is_mapping: true, parts }) => {
+                    generated += merged_entries(&parts);
+                    limits::check_count(generated)?;
                     (anchor, mapping(&parts).map_err(invalid)?)
                 }
                 Some(Open { anchor, parts, .. }) => (anchor, Value::tuple(parts)),
@@ -63,7 +66,10 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
             }
             Kind::Document | Kind::Other => continue,
         };
-        check_limits(&value)?;
+        // Aliases let a short text stand for a vast value.
+        generated += 1;
+        limits::check_count(generated)?;
+        limits::check_built(&value)?;
         anchors.extend(anchor.map(|name| (name, value.clone())));
         match open.last_mut() {
             Some(parent) => parent.parts.push(value),
@@ -73,12 +79,10 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
     document.ok_or_else(|| bad_argument(0, "it holds no YAML document"))
 }
 
-/// Aliases let a short text stand for a vast value.
-fn check_limits(value: &Value) -> Result<(), Failure> {
-    if value.depth() > limits::VALUE_DEPTH {
-        return Err(Exceeded::Depth.into());
-    }
-    Ok(limits::check_size(usize::try_from(value.size()).unwrap_or(usize::MAX))?)
+/// How many entries the `<<` keys of a mapping copy into it.
+fn merged_entries(parts: &[Value]) -> usize {
+    let merges = parts.chunks_exact(2).filter(|pair| pair[0].as_str() == Some("<<"));
+    merges.filter_map(|pair| pair[1].as_entries()).map(Fields::len).sum()
 }
 
 fn standard(tag: &str) -> Option<&str> {

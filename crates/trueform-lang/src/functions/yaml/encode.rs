@@ -2,19 +2,23 @@
 
 use trueform_value::{Data, Value};
 
+use crate::bounded_text::BoundedText;
+use crate::limits::Exceeded;
+
 /// A quoted string is folded at the first space past this column.
 const WIDTH: usize = 80;
 /// A key longer than this many bytes is written after `?`.
 const LONGEST_PLAIN_KEY: usize = 128;
 
-pub(super) fn encode(value: &Value) -> String {
+pub(super) fn encode(value: &Value) -> Result<String, Exceeded> {
     let mut writer = Writer::default();
     writer.node(value, Place::Root, 0);
     if writer.column > 0 {
         writer.line_break('\n');
     }
     let is_plain = matches!(value.data(), Data::Null(_) | Data::Bool(_) | Data::Number(_));
-    writer.text + if is_plain { "...\n" } else { "" }
+    writer.put(if is_plain { "...\n" } else { "" });
+    writer.text.finish()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +32,7 @@ enum Place {
 
 #[derive(Default)]
 struct Writer {
-    text: String,
+    text: BoundedText,
     column: usize,
 }
 
@@ -69,6 +73,9 @@ impl Writer {
 
     /// `outer` is the indentation of the collection that holds `value`.
     fn node(&mut self, value: &Value, place: Place, outer: usize) {
+        if self.text.check().is_err() {
+            return;
+        }
         let start_entry = |writer: &mut Self, at: usize, indent| match (at, place) {
             (0, Place::AfterIndicator) => writer.pad_to(indent),
             _ => writer.start_line(indent),
@@ -133,7 +140,9 @@ impl Writer {
         });
         self.line_break('\n');
         for c in text.chars() {
-            if is_break(c) {
+            if self.text.check().is_err() {
+                return;
+            } else if is_break(c) {
                 self.line_break(c);
             } else {
                 self.pad_to(indent);
@@ -151,6 +160,7 @@ impl Writer {
             let inner_space =
                 c == ' ' && at > 0 && at + 1 < text.len() && !text[..at].ends_with(' ');
             match fold_to {
+                _ if self.text.check().is_err() => return,
                 _ if escape_all || !is_printable(c) || is_break(c) || c == '"' || c == '\\' => {
                     self.put(&escape(c));
                 }
