@@ -1,6 +1,6 @@
 //! Changes that people make to a state by hand. Each either succeeds whole or changes nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use trueform_value::Diagnostic;
@@ -14,13 +14,22 @@ impl State {
         targets: &[Target],
     ) -> Result<BTreeSet<InstanceAddress>, Diagnostic> {
         let mut found = BTreeSet::new();
-        for target in targets {
-            let mut inside =
-                self.instances().filter(|instance| target.contains(instance)).peekable();
-            inside.peek().ok_or_else(|| absent(target))?;
-            found.extend(inside.cloned());
+        if targets.is_empty() {
+            return Ok(found);
         }
-        Ok(found)
+        let mut is_used: HashMap<_, _> = targets.iter().map(|it| (it.clone(), false)).collect();
+        for instance in self.instances() {
+            for target in instance.enclosing() {
+                if let Some(is_used) = is_used.get_mut(&target) {
+                    *is_used = true;
+                    found.insert(instance.clone());
+                }
+            }
+        }
+        match targets.iter().find(|target| !is_used[target]) {
+            Some(empty) => Err(absent(empty)),
+            None => Ok(found),
+        }
     }
 
     fn instances(&self) -> impl Iterator<Item = &InstanceAddress> {

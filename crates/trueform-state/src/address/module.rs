@@ -83,6 +83,11 @@ impl ModulePath {
         self.0.iter().cloned().chain([name]).collect()
     }
 
+    /// The same calls as an address in which none has a key.
+    pub fn without_keys(&self) -> ModuleAddress {
+        self.0.iter().map(|name| (name.clone(), InstanceKey::None)).collect()
+    }
+
     /// What stands before the name of something inside: nothing, or the path and a dot.
     pub fn prefix(&self) -> impl fmt::Display {
         fmt::from_fn(move |f| if self.is_root() { Ok(()) } else { write!(f, "{self}.") })

@@ -67,10 +67,47 @@ impl Target {
         }
     }
 
+    /// The same names with no keys.
+    pub fn without_keys(&self) -> Target {
+        let resource = self.resource.as_ref().map(|(name, _)| (name.clone(), InstanceKey::None));
+        Target { module: self.module.path().without_keys(), resource }
+    }
+
     /// Whether any step has a key.
     pub fn has_keys(&self) -> bool {
         let module_keys = self.module.steps().iter().map(|(_, key)| key);
         module_keys.chain(self.resource.iter().map(|(_, key)| key)).any(|key| !key.is_none())
+    }
+}
+
+impl InstanceAddress {
+    /// Every target that [contains](Target::contains) this instance, outermost first. Looking these
+    /// few up in a set is quicker than asking each of many targets.
+    pub fn enclosing(&self) -> Vec<Target> {
+        let mut module = ModuleAddress::default();
+        let mut targets = vec![Target { module: module.clone(), resource: None }];
+        for (name, key) in self.module.steps() {
+            if !key.is_none() {
+                let every_instance = module.child(name.clone(), InstanceKey::None);
+                targets.push(Target { module: every_instance, resource: None });
+            }
+            module = module.child(name.clone(), key.clone());
+            targets.push(Target { module: module.clone(), resource: None });
+        }
+        if !self.key.is_none() {
+            let resource = Some((self.resource.clone(), InstanceKey::None));
+            targets.push(Target { module, resource });
+        }
+        targets.push(self.clone().into());
+        targets
+    }
+}
+
+impl BlockAddress {
+    /// Every target with no keys that [touches](Target::touches) this block, outermost first.
+    pub fn enclosing(&self) -> Vec<Target> {
+        let (module, resource) = (self.module.without_keys(), self.resource.clone());
+        InstanceAddress { module, resource, key: InstanceKey::None }.enclosing()
     }
 }
 

@@ -3,6 +3,7 @@
 #![expect(clippy::panic, clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod address;
+mod enclosing;
 mod faults;
 mod format;
 mod journal;
