@@ -78,10 +78,10 @@ pub(crate) fn install(
     let installer = ModuleInstaller { network, data_directory: &data_dir(), default_host };
 
     // A module's own calls are known only once it has arrived, so each round goes a level deeper.
-    let mut fetched = BTreeSet::new();
+    let mut fetched = BTreeSet::<String>::new();
     loop {
         let mut files = Installed::read(run)?;
-        files.manifest.modules.retain(|module| !upgrade || fetched.contains(&module.key));
+        files.manifest.retain(|key| !upgrade || fetched.contains(key));
         Configuration::load(&files);
         let mut missing = files.missing.into_inner();
         missing.retain(|request| fetched.insert(request.key.clone()));
@@ -97,17 +97,18 @@ pub(crate) fn install(
 
 /// Leaves the manifest listing exactly the configuration's calls, the local ones included.
 fn record(configuration: &Configuration) -> Outcome {
-    let (old, mut new) = (ModuleManifest::read(&data_dir())?, ModuleManifest::default());
-    for used in configuration.modules() {
+    let old = ModuleManifest::read(&data_dir())?;
+    let records = configuration.modules().iter().filter_map(|used| {
         let (key, dir) = (key(&used.path), used.folder.clone());
-        new.modules.extend(match &used.source {
+        match &used.source {
             None => Some(ModuleRecord { key, source: String::new(), version: None, dir }),
             Some(source) if source.is_local() => {
                 Some(ModuleRecord::local(key, &source.address, dir))
             }
             Some(_) => old.get(&key).cloned(),
-        });
-    }
+        }
+    });
+    let new: ModuleManifest = records.collect();
     if new != old {
         new.write(&data_dir())?;
     }

@@ -1,5 +1,6 @@
 //! The list of modules that Terraform and linters keep in the data directory.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
@@ -14,11 +15,22 @@ use crate::hosts::PUBLIC_HOSTS;
 const PATH: &str = "modules/modules.json";
 
 /// The contents of `modules/modules.json`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModuleManifest {
     /// The root module, whose key is empty, and every call.
-    pub modules: Vec<ModuleRecord>,
+    by_key: BTreeMap<String, ModuleRecord>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct ManifestFile {
+    modules: Vec<ModuleRecord>,
+}
+
+impl FromIterator<ModuleRecord> for ModuleManifest {
+    fn from_iter<I: IntoIterator<Item = ModuleRecord>>(records: I) -> Self {
+        Self { by_key: records.into_iter().map(|record| (record.key.clone(), record)).collect() }
+    }
 }
 
 /// Where the module of one call is.
@@ -60,7 +72,10 @@ impl ModuleManifest {
     pub fn read(data_directory: &Path) -> Result<Self, Diagnostic> {
         let path = data_directory.join(PATH);
         match std::fs::read(&path) {
-            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|cause| file_error(&path, cause)),
+            Ok(bytes) => match serde_json::from_slice(&bytes) {
+                Ok(ManifestFile { modules }) => Ok(modules.into_iter().collect()),
+                Err(cause) => Err(file_error(&path, cause)),
+            },
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(file_error(&path, error)),
         }
@@ -69,15 +84,26 @@ impl ModuleManifest {
     /// Writes the manifest, unless there is none yet and no call to record.
     pub fn write(&self, data_directory: &Path) -> Result<(), Diagnostic> {
         let path = data_directory.join(PATH);
-        if self.modules.iter().all(|module| module.key.is_empty()) && !path.exists() {
+        if self.by_key.keys().all(String::is_empty) && !path.exists() {
             return Ok(());
         }
-        replace_file(&path, &serde_json::to_string(self).map_err(|e| file_error(&path, e))?)
+        let file = ManifestFile { modules: self.by_key.values().cloned().collect() };
+        replace_file(&path, &serde_json::to_string(&file).map_err(|e| file_error(&path, e))?)
     }
 
     /// The record of the call `key`.
     pub fn get(&self, key: &str) -> Option<&ModuleRecord> {
-        self.modules.iter().find(|module| module.key == key)
+        self.by_key.get(key)
+    }
+
+    /// Adds a record, in the place of any that has its key.
+    pub fn insert(&mut self, record: ModuleRecord) {
+        self.by_key.insert(record.key.clone(), record);
+    }
+
+    /// Drops the records whose keys fail `keep`.
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.by_key.retain(|key, _| keep(key));
     }
 
     /// The module installed for a call, if it is still the one that the call asks for.

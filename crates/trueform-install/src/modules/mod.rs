@@ -91,14 +91,14 @@ impl ModuleInstaller<'_> {
 
         // No record may describe a folder while it is being replaced.
         let replaced: BTreeSet<_> = requests.iter().map(|request| &*request.key).collect();
-        manifest.modules.retain(|it| !lineage(&it.key).any(|key| replaced.contains(key)));
+        manifest.retain(|key| !lineage(key).any(|key| replaced.contains(key)));
         manifest.write(self.data_directory)?;
         for (stage, own, package, record) in staged {
             stage.put(&own, &root.join(&record.key))?;
             let version = record.version.as_ref().map(|it| format!(" v{it}")).unwrap_or_default();
             self.network
                 .say(&format!("Installed the module {}{version} from {package}", record.key));
-            manifest.modules.push(record);
+            manifest.insert(record);
         }
         Ok(manifest.write(self.data_directory)?)
     }
