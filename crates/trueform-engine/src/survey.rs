@@ -104,7 +104,8 @@ pub(crate) async fn resource_graph(
     let program =
         Program::build(configuration, &State::default(), &engine.pool, diagnostics).await?;
     let mut nearest: Vec<Vec<usize>> = vec![Vec::new(); program.nodes.len()];
-    for node in program.graph.order().ok()? {
+    let leads_to_resource = program.graph.upstream(program.blocks.values().copied());
+    for node in program.graph.order().ok()?.into_iter().filter(|&node| leads_to_resource[node]) {
         let mut found = Vec::new();
         for &(on, _) in program.graph.waits(node) {
             match program.resource(on) {

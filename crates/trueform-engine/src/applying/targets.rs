@@ -5,7 +5,7 @@ use trueform_value::Diagnostic;
 
 use super::order::Steps;
 use super::release::Releases;
-use crate::program::Program;
+use crate::program::{Program, Selector};
 use crate::{Action, Plan, PlanMode, Selection};
 
 /// A block that a target needs is planned whole, with the instances that it has lost. Such a delete
@@ -14,15 +14,15 @@ pub(super) fn drop_untargeted_deletes(
     program: &Program<'_>,
     plan: &mut Plan,
 ) -> Result<(), Diagnostic> {
-    let (PlanMode::Normal, Selection::Only(targets)) = (plan.mode, &plan.selection) else {
+    let (PlanMode::Normal, Selection::Only(_)) = (plan.mode, &plan.selection) else {
         return Ok(());
     };
     let steps = Steps::new(program, plan)?;
+    let selector = Selector::new(&plan.selection);
     let wanted = plan.changes.iter().enumerate().filter(|(_, change)| {
         let instance = &change.address.instance;
-        let is_targeted = || targets.iter().any(|target| target.contains(instance));
         instance.resource.mode == Mode::Managed
-            && (change.action != Action::Delete || is_targeted())
+            && (change.action != Action::Delete || selector.chooses(instance))
     });
     let wanted = wanted.flat_map(|(at, _)| [steps.write_of(at), steps.delete_of(at)]).flatten();
     let is_needed = steps.order(&Releases::new())?.upstream(wanted);

@@ -9,7 +9,7 @@ use trueform_value::{Diagnostic, Diagnostics, Source, Text, Value};
 use super::values::only_attributes;
 use super::{Configuration, Module, Variable};
 use crate::Plan;
-use crate::suggest::did_you_mean;
+use crate::suggest::Speller;
 
 /// One setting of a root variable. Of several for one name, the last wins.
 #[derive(Clone, Debug)]
@@ -102,9 +102,10 @@ impl std::fmt::Debug for Variables {
 impl Module {
     /// The values that `inputs` give to this root module's `const` variables.
     pub fn constants(&self, inputs: &[Input]) -> Result<BTreeMap<Text, Value>, Diagnostics> {
+        let last: BTreeMap<_, _> = inputs.iter().map(|input| (&input.name, input)).collect();
         let given =
             self.variables.values().filter(|variable| variable.constant).filter_map(|variable| {
-                let input = inputs.iter().rfind(|input| input.name == variable.name)?;
+                let input = last.get(&variable.name)?;
                 Some(input.evaluate(variable).map(|value| (variable.name.clone(), value)))
             });
         given.collect()
@@ -134,9 +135,10 @@ impl Configuration {
         let defaults = declared.iter().filter_map(|(k, v)| Some((k.clone(), v.default.clone()?)));
         let mut variables = Variables::from_values(defaults);
         let last: BTreeMap<_, _> = inputs.iter().map(|input| (&input.name, input)).collect();
+        let speller = Speller::default();
         for (name, input) in last {
             let detail = || {
-                let hint = did_you_mean(name, declared.keys());
+                let hint = speller.did_you_mean(name, declared.keys());
                 format!("The root module has no variable named {name:?}.{hint}")
             };
             match (declared.get(name), &input.value) {

@@ -4,11 +4,24 @@ use trueform_contract::propose_unknown_read;
 use trueform_value::Value;
 
 use super::Planner;
+use crate::program::ResourceNode;
 use crate::run::{Outcome, Site};
 use crate::{Action, Change, PlanMode, Reason};
 
+/// The changes that may put off the reads of one data block.
+#[derive(Default)]
+pub(super) struct Pending {
+    is_in_another_module: bool,
+    /// The nodes of the block's own module that have any.
+    beside: Vec<usize>,
+}
+
 impl Planner<'_> {
-    pub(super) async fn plan_data(&self, site: &Site<'_>) -> Outcome<Option<Value>> {
+    pub(super) async fn plan_data(
+        &self,
+        site: &Site<'_>,
+        pending: &Pending,
+    ) -> Outcome<Option<Value>> {
         let _permit = self.run.permit().await?;
         site.preconditions()?;
         let arguments = site.arguments()?;
@@ -16,7 +29,7 @@ impl Planner<'_> {
         let delay = if !arguments.is_wholly_known() {
             Some(Reason::ReadBecauseConfigUnknown)
         } else {
-            self.waits_for_change(site).then_some(Reason::ReadBecauseDependencyPending)
+            self.waits_for_change(site, pending).then_some(Reason::ReadBecauseDependencyPending)
         };
         let read = match delay {
             None => site.tolerate_in_check(site.read_data(&arguments).await)?,
@@ -45,16 +58,22 @@ impl Planner<'_> {
         Ok(Some(value))
     }
 
-    /// A resource in the same module counts only in the same instance of it. A destroy does not
-    /// count, since it comes after the read.
-    fn waits_for_change(&self, site: &Site<'_>) -> bool {
+    /// A destroy does not count, since it comes after the read.
+    pub(super) fn pending_before(&self, node: usize, resource: &ResourceNode<'_>) -> Pending {
+        if self.options.mode != PlanMode::Normal {
+            return Pending::default();
+        }
         let (nodes, found) = (&self.run.program.nodes, self.found.borrow());
-        self.options.mode == PlanMode::Normal
-            && site.resource.read_after.iter().any(|other| {
-                found.busy.get(other).is_some_and(|busy| {
-                    nodes[*other].module != nodes[site.node].module
-                        || busy.contains_key(&site.address.instance.module)
-                })
-            })
+        let busy = resource.read_after.iter().filter(|other| found.busy.contains_key(other));
+        let (beside, elsewhere): (Vec<usize>, _) =
+            busy.partition(|other| nodes[**other].module == nodes[node].module);
+        Pending { is_in_another_module: !elsewhere.is_empty(), beside }
+    }
+
+    /// A resource in the same module counts only in the same instance of it.
+    fn waits_for_change(&self, site: &Site<'_>, pending: &Pending) -> bool {
+        let (found, module) = (self.found.borrow(), &site.address.instance.module);
+        pending.is_in_another_module
+            || pending.beside.iter().any(|other| found.busy[other].contains_key(module))
     }
 }

@@ -100,7 +100,7 @@ impl Planner<'_> {
             None => None,
             Some(_) if is_tainted => Some(Reason::ReplaceBecauseTainted),
             Some(_) if trigger.is_some() => Some(Reason::ReplaceByTriggers),
-            Some(_) if self.options.replace.contains(&site.address.instance) => {
+            Some(_) if self.replace.contains(&site.address.instance) => {
                 Some(Reason::ReplaceByRequest)
             }
             Some(_) if proposal.replace_paths.is_empty() || proposal.leaves(&before.value) => None,

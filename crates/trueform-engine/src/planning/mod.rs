@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use trueform_contract::ImportKey;
 use trueform_lang::Phase;
 use trueform_state::{InstanceAddress, Mode, ModuleAddress, ObjectAddress, Record, State};
@@ -39,6 +39,8 @@ struct Planner<'a> {
     run: &'a Run<'a>,
     options: &'a PlanOptions,
     scope: Scope<'a>,
+    /// The instances that `-replace` names.
+    replace: HashSet<&'a InstanceAddress>,
     /// The stored state, after moves.
     state: &'a State,
     moves: &'a Moves<'a>,
@@ -93,6 +95,7 @@ pub(crate) async fn plan(
         run: &run,
         options,
         scope,
+        replace: options.replace.iter().collect(),
         state: &state,
         moves: &moves,
         moved_from: &moved_from,
@@ -181,9 +184,10 @@ impl Planner<'_> {
         if self.options.selection == Selection::All {
             self.moves.check_vacated(sites.all.iter().map(|site| &site.address.instance))?;
         }
+        let pending = self.pending_before(node, resource);
         let instances = sites.settle(async |site| match resource.config.name.mode {
             _ if !self.scope.coverage.has(&site.address.instance) => Ok(self.stored_value(site)),
-            Mode::Data => self.plan_data(site).await,
+            Mode::Data => self.plan_data(site, &pending).await,
             _ => self.plan_managed(site).await,
         });
         let outcomes = [instances.await, self.plan_leftovers(node, Some(&sites)).await];

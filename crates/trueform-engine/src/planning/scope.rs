@@ -10,7 +10,7 @@ use trueform_state::{
 use trueform_value::Diagnostic;
 
 use crate::graph::Graph;
-use crate::program::{Coverage, Program, Task};
+use crate::program::{Coverage, Program, Selector, Task};
 use crate::{PlanMode, PlanOptions, Selection};
 
 pub(super) type Stored<'a> = (&'a ObjectAddress, &'a Arc<Record>);
@@ -81,8 +81,8 @@ impl<'a> Scope<'a> {
         moved_from: &BTreeMap<InstanceAddress, InstanceAddress>,
     ) -> Result<(), Diagnostic> {
         let ends = moved_from.iter().flat_map(|(to, from)| [to, from]);
-        let missed: BTreeSet<_> =
-            ends.filter(|end| !is_selected(&self.options.selection, end)).collect();
+        let selector = Selector::new(&self.options.selection);
+        let missed: BTreeSet<_> = ends.filter(|end| !selector.chooses(end)).collect();
         if missed.is_empty() {
             return Ok(());
         }
@@ -92,20 +92,13 @@ impl<'a> Scope<'a> {
     }
 }
 
-fn is_selected(selection: &Selection, instance: &InstanceAddress) -> bool {
-    match selection {
-        Selection::All => true,
-        Selection::Only(targets) => targets.iter().any(|target| target.contains(instance)),
-        Selection::Except(targets) => !targets.iter().any(|target| target.contains(instance)),
-    }
-}
-
 /// Which of the stored objects a destroy covers, in address order. It takes with it all that
 /// depends on its targets, and spares all that its exclusions depend on.
 fn doomed(program: &Program<'_>, selection: &Selection, state: &State) -> Vec<bool> {
+    let selector = &Selector::new(selection);
     let with_choice = |wanted: bool| {
         let all = state.objects.keys().enumerate();
-        all.filter(move |(_, at)| is_selected(selection, &at.instance) == wanted).map(|(at, _)| at)
+        all.filter(move |(_, at)| selector.chooses(&at.instance) == wanted).map(|(at, _)| at)
     };
     match selection {
         Selection::All => vec![true; state.objects.len()],

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use trueform_contract::{Attribute, Block, Presence};
-use trueform_state::{BlockAddress, Mode, ObjectAddress, Record, State};
+use trueform_state::{BlockAddress, Mode, ObjectAddress, Record, State, Target};
 use trueform_value::{Diagnostic, Diagnostics, Type};
 
 use super::{ImportNode, Link, ModuleNodes, Node, OrphanNode, Program, ResourceNode};
@@ -11,12 +11,14 @@ use crate::Configuration;
 use crate::config::{Import, ModuleCall, Provisioner, Removed, Resource};
 use crate::graph::Graph;
 use crate::pool::Pool;
-use crate::suggest::did_you_mean;
+use crate::suggest::Speller;
 
 pub(super) struct Builder<'c, 'a> {
     pub(super) program: Program<'c>,
     pub(super) pool: &'a Pool,
     pub(super) diagnostics: Diagnostics,
+    /// The `removed` blocks of every module, by what they name as seen from the root.
+    removals: HashMap<Target, Vec<&'c Removed>>,
 }
 
 impl<'c> Program<'c> {
@@ -52,8 +54,14 @@ impl<'c> Program<'c> {
             metas: HashMap::default(),
             upstream: Vec::new(),
             faulty: None,
+            speller: Speller::default(),
         };
-        let mut builder = Builder { program, pool, diagnostics: Diagnostics::new() };
+        let mut builder = Builder {
+            program,
+            pool,
+            diagnostics: Diagnostics::new(),
+            removals: HashMap::default(),
+        };
         (0..configuration.modules().len()).for_each(|module| builder.add_module(module));
         configuration.root().imports.iter().for_each(|import| builder.add_import(import));
         orphans().for_each(|(address, record)| builder.add_orphan(address, record));
@@ -91,7 +99,7 @@ impl<'c> Builder<'c, '_> {
                 program.graph.wait(gather, node, Link::Whole);
             }
         }
-        program.nodes.push(Node { module, slot: *slots, task });
+        program.nodes.push(Node { module, slot: *slots, task, providers: Vec::new() });
         *slots += 1;
         node
     }
@@ -131,7 +139,7 @@ impl<'c> Builder<'c, '_> {
         for (name, check) in &used.module.checks {
             self.declare(at, Symbol::Check(name.clone()), Task::Check(check));
         }
-        used.module.removals.iter().for_each(|removed| self.check_removed(at, removed));
+        used.module.removals.iter().for_each(|removed| self.add_removed(at, removed));
         self.add_metas(used);
     }
 
@@ -151,7 +159,7 @@ impl<'c> Builder<'c, '_> {
         for (name, argument) in &call.arguments {
             match variables.get(name).map(|variable| &variable.deprecated) {
                 None => {
-                    let hint = did_you_mean(name, variables.keys());
+                    let hint = self.program.speller.did_you_mean(name, variables.keys());
                     let detail = format!("The module has no variable named {name:?}.{hint}");
                     self.error("Unsupported argument", detail, &argument.name_span);
                 }
@@ -195,7 +203,7 @@ impl<'c> Builder<'c, '_> {
         };
         let task = Task::Resource(Box::new(resource));
         let node = self.declare(module, Symbol::Resource(config.name.clone()), task);
-        self.program.graph.wait(node, provider_node, Link::Provider);
+        self.program.wait_for_provider(node, provider_node);
         self.program.blocks.insert(address, node);
         self.blame(node, said);
         Some(())
@@ -221,7 +229,7 @@ impl<'c> Builder<'c, '_> {
         let provider = own.as_ref().map(|(address, _)| address.clone());
         let node = self.add(0, Task::Import(Box::new(ImportNode { config, provider })));
         if let Some((_, provider)) = own {
-            self.program.graph.wait(node, provider, Link::Provider);
+            self.program.wait_for_provider(node, provider);
         } else if let Some(&target) = self.program.blocks.get(&config.block) {
             self.program.graph.wait(target, node, Link::Import);
             let used = self.program.resource(target).map(|resource| &resource.config.provider);
@@ -247,31 +255,25 @@ impl<'c> Builder<'c, '_> {
             self.add(0, Task::Orphans(Box::new(orphans)))
         });
         self.program.blocks.insert(block, node);
-        if let Some(provider) = self.remembered_provider(&record.provider, address)
-            && self.program.graph.waits(node).iter().all(|(on, _)| *on != provider)
-        {
-            self.program.graph.wait(node, provider, Link::Provider);
+        if let Some(provider) = self.remembered_provider(&record.provider, address) {
+            self.program.wait_for_provider(node, provider);
         }
     }
 
     /// The `removed` block that covers `block`. One for a resource wins over one for its module.
     fn removal_of(&self, block: &BlockAddress) -> Option<&'c Removed> {
-        let (configuration, names) = (self.program.configuration, block.module.names());
-        let covering = (0..=names.len()).filter_map(|depth| {
-            let module = configuration.find(&names[..depth].iter().cloned().collect())?;
-            let rest = names[depth..].iter().cloned().collect();
-            let relative = BlockAddress { module: rest, resource: block.resource.clone() };
-            let removals = configuration.modules()[module].module.removals.iter();
-            Some(removals.filter(move |removed| removed.from.touches(&relative)))
-        });
-        covering.flatten().max_by_key(|removed| (removed.from.resource.is_some(), !removed.destroy))
+        let covering = block.enclosing().into_iter().filter_map(|it| self.removals.get(&it));
+        let covering = covering.flatten().copied();
+        covering.max_by_key(|removed| (removed.from.resource.is_some(), !removed.destroy))
     }
 
-    fn check_removed(&mut self, module: usize, removed: &Removed) {
+    fn add_removed(&mut self, module: usize, removed: &'c Removed) {
         let configuration = self.program.configuration;
         let mut path = configuration.modules()[module].path.clone();
         path =
             removed.from.module.steps().iter().fold(path, |path, step| path.child(step.0.clone()));
+        let target = Target { module: path.without_keys(), ..removed.from.without_keys() };
+        self.removals.entry(target).or_default().push(removed);
         let is_declared = configuration.find(&path).is_some_and(|at| {
             let resources = &configuration.modules()[at].module.resources;
             removed.from.resource.as_ref().is_none_or(|(name, _)| resources.contains_key(name))

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use trueform_state::Mode;
 use trueform_value::Diagnostic;
 
@@ -11,6 +12,9 @@ use super::{Link, Program, Task};
 
 /// A loop is shown in full up to this many steps.
 const MAX_STEPS_SHOWN: usize = 30;
+
+/// The union of several lists of upstream resources, by the addresses of those lists.
+type Merged = HashMap<Vec<*const usize>, Arc<[usize]>>;
 
 impl Builder<'_, '_> {
     pub(super) fn derive(&mut self) {
@@ -22,8 +26,9 @@ impl Builder<'_, '_> {
                 return self.diagnostics.extend(cycles.iter().map(|c| program.explain_cycle(c)));
             }
         };
+        let mut merged = Merged::default();
         for &node in &order {
-            program.upstream[node] = program.resources_above(node);
+            program.upstream[node] = program.resources_above(node, &mut merged);
         }
         let asks = |node: &usize| program.resource(*node).is_some_and(|r| r.create_before_destroy);
         let creates_first = program.graph.upstream(order.iter().copied().filter(asks));
@@ -42,7 +47,7 @@ impl Builder<'_, '_> {
 
 impl Program<'_> {
     /// A list that adds nothing to one already made is shared, so long chains stay cheap.
-    fn resources_above(&self, node: usize) -> Arc<[usize]> {
+    fn resources_above(&self, node: usize, merged: &mut Merged) -> Arc<[usize]> {
         let mut direct: Vec<usize> = self.graph.waits(node).iter().map(|(on, _)| *on).collect();
         direct.sort_unstable();
         direct.dedup();
@@ -50,18 +55,13 @@ impl Program<'_> {
         lists.retain(|list| !list.is_empty());
         lists.sort_by_key(|list| (list.len(), list.as_ptr()));
         lists.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        let largest = lists.pop().cloned().unwrap_or_default();
-        let resources = direct.iter().filter(|&&on| self.resource(on).is_some());
-        let others = lists.into_iter().flat_map(|list| list.iter()).chain(resources);
-        let mut all: Vec<usize> =
-            others.filter(|other| largest.binary_search(other).is_err()).copied().collect();
-        if all.is_empty() {
-            return largest;
+        let addresses: Vec<_> = lists.iter().map(|list| list.as_ptr()).collect();
+        let mut above = lists.pop().cloned().unwrap_or_default();
+        if !lists.is_empty() {
+            let others = lists.into_iter().flat_map(|list| list.iter());
+            above = merged.entry(addresses).or_insert_with(|| extended(above, others)).clone();
         }
-        all.extend(largest.iter());
-        all.sort();
-        all.dedup();
-        all.into()
+        extended(above, direct.iter().filter(|&&on| self.resource(on).is_some()))
     }
 
     /// A read waits for the managed resources that it refers to or depends on directly, and for
@@ -119,4 +119,16 @@ impl Program<'_> {
         });
         error
     }
+}
+
+/// The sorted `list` with `more` added, which is `list` itself if that adds nothing.
+fn extended<'a>(list: Arc<[usize]>, more: impl Iterator<Item = &'a usize>) -> Arc<[usize]> {
+    let mut all: Vec<usize> = more.filter(|it| list.binary_search(it).is_err()).copied().collect();
+    if all.is_empty() {
+        return list;
+    }
+    all.extend(list.iter());
+    all.sort();
+    all.dedup();
+    all.into()
 }

@@ -22,12 +22,13 @@ use trueform_state::{BlockAddress, ModulePath, ProviderAddress, ProviderSource, 
 use trueform_value::{Span, Text, Value};
 
 pub(crate) use reference::Referent;
-pub(crate) use select::Coverage;
+pub(crate) use select::{Coverage, Selector};
 pub(crate) use template::Template;
 
 use crate::Configuration;
 use crate::config::{Check, Import, Local, ModuleCall, Output, Provisioner, Resource, Variable};
 use crate::graph::Graph;
+use crate::suggest::Speller;
 
 pub(crate) struct Program<'c> {
     pub(crate) configuration: &'c Configuration,
@@ -44,6 +45,7 @@ pub(crate) struct Program<'c> {
     pub(crate) upstream: Vec<Arc<[usize]>>,
     /// Present if there were errors: the nodes that would only repeat them if evaluated.
     pub(crate) faulty: Option<HashSet<usize>>,
+    speller: Speller,
 }
 
 /// The nodes of one module.
@@ -71,6 +73,8 @@ pub(crate) struct Node<'c> {
     /// Where each of those instances keeps its value.
     pub(crate) slot: usize,
     pub(crate) task: Task<'c>,
+    /// The nodes of the provider configurations that it uses.
+    providers: Vec<usize>,
 }
 
 pub(crate) enum Task<'c> {
@@ -163,8 +167,14 @@ impl<'c> Program<'c> {
 
     /// The nodes of the provider configurations that `node` uses.
     pub(crate) fn providers_of(&self, node: usize) -> impl Iterator<Item = usize> {
-        let waits = self.graph.waits(node).iter();
-        waits.filter(|(_, link)| matches!(link, Link::Provider)).map(|(provider, _)| *provider)
+        self.nodes[node].providers.iter().copied()
+    }
+
+    fn wait_for_provider(&mut self, node: usize, provider: usize) {
+        if !self.nodes[node].providers.contains(&provider) {
+            self.nodes[node].providers.push(provider);
+            self.graph.wait(node, provider, Link::Provider);
+        }
     }
 
     /// The node of each output of a module, by name.

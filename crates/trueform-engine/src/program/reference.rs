@@ -6,7 +6,6 @@ use trueform_value::{Diagnostic, Step, Text};
 
 use super::{Program, Symbol};
 use crate::config::Repetition;
-use crate::suggest::did_you_mean;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Referent {
@@ -98,7 +97,7 @@ impl Program<'_> {
         let used = &self.configuration.modules()[caller];
         let found = used.children.get(name).and_then(|&at| Some((at, self.modules[at].bounds?.1)));
         let (Some((module, gather)), Some(call)) = (found, used.module.calls.get(name)) else {
-            let hint = did_you_mean(name, used.children.keys());
+            let hint = self.speller.did_you_mean(name, used.children.keys());
             let detail = format!("This module has no module block named {name:?}.{hint}");
             return Err(Diagnostic::error("Undeclared module", detail).at(&reference.span));
         };
@@ -125,15 +124,21 @@ impl Program<'_> {
         let used = &self.configuration.modules()[module];
         let declared = &used.module;
         let (kind, name, hint) = match symbol {
-            Symbol::Variable(name) => {
-                ("variable", name.to_string(), did_you_mean(name, declared.variables.keys()))
-            }
-            Symbol::Local(name) => {
-                ("local value", name.to_string(), did_you_mean(name, declared.locals.keys()))
-            }
-            Symbol::Output(name) => {
-                ("output", name.to_string(), did_you_mean(name, declared.outputs.keys()))
-            }
+            Symbol::Variable(name) => (
+                "variable",
+                name.to_string(),
+                self.speller.did_you_mean(name, declared.variables.keys()),
+            ),
+            Symbol::Local(name) => (
+                "local value",
+                name.to_string(),
+                self.speller.did_you_mean(name, declared.locals.keys()),
+            ),
+            Symbol::Output(name) => (
+                "output",
+                name.to_string(),
+                self.speller.did_you_mean(name, declared.outputs.keys()),
+            ),
             Symbol::Check(name) => ("check", name.to_string(), String::new()),
             Symbol::Resource(resource) => {
                 let data = ResourceName { mode: Mode::Data, ..resource.clone() };
@@ -141,7 +146,7 @@ impl Program<'_> {
                     format!(" Did you mean {data}?")
                 } else {
                     let all = declared.resources.keys().map(ToString::to_string);
-                    did_you_mean(&resource.to_string(), all)
+                    self.speller.did_you_mean(&resource.to_string(), all)
                 };
                 ("resource", resource.to_string(), hint)
             }

@@ -3,28 +3,71 @@
 use std::collections::BTreeSet;
 
 use trueform_contract::{Attribute, NestedBlock, Nesting};
-use trueform_lang::{Environment, Expr, Scope, Traversal, evaluate};
+use trueform_lang::{Environment, Expr, Scope, Traversal, check_total_size, evaluate};
 use trueform_value::{
     Data, Diagnostic, Diagnostics, Marks, Span, Step, Text, Type, Value, convert,
 };
 
 use super::template::{Blocks, Item, Template};
 
+/// The blocks that `dynamic` may make in one body, at all depths together.
+const MAX_DYNAMIC_BLOCKS: usize = 1_000_000;
+
+/// How the evaluation of one body stands.
+#[derive(Default)]
+struct Progress {
+    errors: Diagnostics,
+    dynamic_blocks: usize,
+    /// The size of the arguments so far, which is checked before a set of blocks is sorted.
+    size: u64,
+    is_past_limit: bool,
+}
+
+impl Progress {
+    fn count_dynamic_blocks(&mut self, count: usize, span: &Span) {
+        self.dynamic_blocks += count;
+        if self.dynamic_blocks > MAX_DYNAMIC_BLOCKS {
+            let detail = format!(
+                "The dynamic blocks of one resource or provider may make at most \
+                 {MAX_DYNAMIC_BLOCKS} blocks, at all depths together."
+            );
+            self.stop(Diagnostic::error("Too many blocks", detail).at(span));
+        }
+    }
+
+    fn count_argument(&mut self, value: &Value, span: &Span) {
+        self.size = self.size.saturating_add(value.size());
+        if let Err(error) = check_total_size(self.size, span) {
+            self.stop(error);
+        }
+    }
+
+    fn stop(&mut self, error: Diagnostic) {
+        if !std::mem::replace(&mut self.is_past_limit, true) {
+            self.errors.push(error);
+        }
+    }
+}
+
 impl Template {
     /// The body's value, with every member of the schema. All its errors are reported together.
     pub(crate) fn evaluate(&self, scope: &dyn Scope) -> Result<Value, Diagnostics> {
-        let mut errors = Diagnostics::new();
-        let value = self.value(scope, &mut errors);
-        errors.into_result(value)
+        let mut progress = Progress::default();
+        let value = self.value(scope, &mut progress);
+        progress.errors.into_result(value)
     }
 
-    fn value(&self, scope: &dyn Scope, errors: &mut Diagnostics) -> Value {
+    fn value(&self, scope: &dyn Scope, progress: &mut Progress) -> Value {
         let attributes = self.schema.attributes().map(|name, attribute| {
             match (self.attributes.get(name), self.blocks.get(name)) {
-                (Some(expr), _) => (errors.take(argument(name, attribute, expr, scope)))
-                    .unwrap_or_else(|| Value::unknown(attribute.ty())),
+                (Some(expr), _) => {
+                    let value = progress.errors.take(argument(name, attribute, expr, scope));
+                    let value = value.unwrap_or_else(|| Value::unknown(attribute.ty()));
+                    progress.count_argument(&value, expr.span());
+                    value
+                }
                 (None, Some(blocks)) => {
-                    let value = self.collect(name, &blocks.schema, scope, errors);
+                    let value = self.collect(name, &blocks.schema, scope, progress);
                     // No blocks leave the attribute unset. Only `= []` asks for it to be emptied.
                     let is_unset = value.as_elements().is_some_and(|blocks| blocks.is_empty());
                     if is_unset { Value::null(attribute.ty()) } else { value }
@@ -33,7 +76,7 @@ impl Template {
             }
         });
         let blocks =
-            self.schema.blocks().map(|name, nested| self.collect(name, nested, scope, errors));
+            self.schema.blocks().map(|name, nested| self.collect(name, nested, scope, progress));
         Value::object(attributes.into_iter().chain(blocks))
     }
 
@@ -43,20 +86,22 @@ impl Template {
         name: &str,
         schema: &NestedBlock,
         scope: &dyn Scope,
-        errors: &mut Diagnostics,
+        progress: &mut Progress,
     ) -> Value {
         let mut found = Found::default();
         for item in self.blocks.get(name).map_or(&[][..], |Blocks { items, .. }| items) {
-            let expanded = found.add(item, scope, errors);
-            found.is_unknown |= errors.take(expanded).is_none();
+            let expanded = found.add(item, scope, progress);
+            found.is_unknown |= progress.errors.take(expanded).is_none();
         }
         let unknown = Value::unknown(schema.ty()).with_marks(found.marks);
-        if found.is_unknown {
+        if found.is_unknown || progress.is_past_limit {
             return unknown;
         }
         found.into_value(schema).unwrap_or_else(|problem| {
             let span = self.span_of(&[Step::Attr(name.into())]);
-            errors.push(Diagnostic::error(format!("Invalid {name} blocks"), problem).at(span));
+            progress
+                .errors
+                .push(Diagnostic::error(format!("Invalid {name} blocks"), problem).at(span));
             unknown
         })
     }
@@ -94,13 +139,13 @@ impl Found {
         &mut self,
         item: &Item,
         scope: &dyn Scope,
-        errors: &mut Diagnostics,
+        progress: &mut Progress,
     ) -> Result<(), Diagnostics> {
         let (for_each, iterator, label, body) = match item {
             Item::Dynamic { for_each, iterator, label, body } => (for_each, iterator, label, body),
             Item::Written { label, body } => {
                 self.labels.extend(label.clone());
-                self.values.push(body.value(scope, errors));
+                self.values.push(body.value(scope, progress));
                 return Ok(());
             }
         };
@@ -118,11 +163,18 @@ impl Found {
         let may_merge = matches!(collection.data(), Data::Set(_)) && !collection.is_wholly_known();
         if collection.is_unknown() || may_merge {
             // The number of blocks is not known, but their content can still be checked.
-            body.value(&bind(Value::unknown(Type::Dynamic), Value::unknown(Type::Dynamic)), errors);
+            body.value(
+                &bind(Value::unknown(Type::Dynamic), Value::unknown(Type::Dynamic)),
+                progress,
+            );
             self.is_unknown = true;
             return Ok(());
         }
+        progress.count_dynamic_blocks(collection.children().count(), for_each.span());
         for (step, element) in collection.children() {
+            if progress.is_past_limit {
+                break;
+            }
             let scope = match step {
                 Step::Attr(name) => bind(Value::string(name), element.clone()),
                 Step::Index(key) => bind(key, element.clone()),
@@ -136,7 +188,7 @@ impl Found {
                 self.is_unknown |= text.is_unknown();
                 self.labels.extend(text.as_text().cloned());
             }
-            self.values.push(body.value(&scope, errors));
+            self.values.push(body.value(&scope, progress));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Ephemeral resources: opened when a walk reaches them, and closed when it ends.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -16,6 +17,8 @@ use crate::program::ResourceNode;
 #[derive(Default)]
 pub(super) struct Leases {
     open: RefCell<Vec<Open>>,
+    /// When each lease that needs renewing is due, with its place in `open`.
+    due: RefCell<BTreeSet<(SystemTime, usize)>>,
     added: Notify,
 }
 
@@ -55,6 +58,8 @@ impl Run<'_> {
             )
         };
         let (value, lease) = self.announce(Verb::Open, &site.address, None, open, |_| None).await?;
+        let at = self.leases.open.borrow().len();
+        self.leases.due.borrow_mut().extend(lease.renew_at.map(|time| (time, at)));
         self.leases.open.borrow_mut().push(Open { address: site.address.clone(), provider, lease });
         self.leases.added.notify_one();
         let value = site.marked_like(&value, &arguments).with_marks(Marks::EPHEMERAL);
@@ -64,10 +69,9 @@ impl Run<'_> {
 
     /// Renews each lease when it is due, and never ends.
     pub(super) async fn renew_leases(&self) {
-        let Leases { open, added } = &self.leases;
+        let Leases { open, due, added } = &self.leases;
         loop {
-            let due = |(at, open): (usize, &Open)| Some((open.lease.renew_at?, at));
-            let Some((time, at)) = open.borrow().iter().enumerate().filter_map(due).min() else {
+            let Some((time, at)) = due.borrow().first().copied() else {
                 added.notified().await;
                 continue;
             };
@@ -77,10 +81,13 @@ impl Run<'_> {
                 let type_name = &held.address.instance.resource.type_name;
                 let reply = held.provider.renew_ephemeral(type_name, held.lease.clone()).await;
                 let renewed = self.accept(reply, |said| held.locate(said));
-                open.borrow_mut()[at].lease = renewed.unwrap_or_else(|errors| {
+                let lease = renewed.unwrap_or_else(|errors| {
                     self.report(errors);
                     Lease { renew_at: None, ..held.lease }
                 });
+                due.borrow_mut().remove(&(time, at));
+                due.borrow_mut().extend(lease.renew_at.map(|next| (next, at)));
+                open.borrow_mut()[at].lease = lease;
             }
         }
     }

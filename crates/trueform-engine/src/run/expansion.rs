@@ -1,13 +1,37 @@
 //! `count` and `for_each`.
 
+use std::rc::Rc;
+
+use foldhash::HashMap;
 use trueform_lang::{Expr, Phase};
 use trueform_state::InstanceKey;
-use trueform_value::{Data, Diagnostic, Type, Value, convert};
+use trueform_value::{Data, Diagnostic, Diagnostics, Span, Type, Value, convert};
 
-use super::{Outcome, Place};
+use super::{ModuleInstance, Outcome, Place, Run, gather};
 use crate::config::Repetition;
 
-const MAX_COUNT: u64 = 1_000_000;
+/// The instances of resources and modules that one walk may have, in all modules together.
+const MAX_INSTANCES: usize = 1_000_000;
+
+/// The instances that a walk has made so far.
+#[derive(Default)]
+pub(super) struct InstanceCount {
+    /// A node that is expanded again is not counted twice.
+    by_node: HashMap<usize, usize>,
+    total: usize,
+    /// The limit has been reported, and nothing more is to start.
+    pub(super) is_exceeded: bool,
+}
+
+impl InstanceCount {
+    /// Notes that `node` has `count` instances. Returns whether the walk is within the limit.
+    fn admit(&mut self, node: usize, count: usize) -> bool {
+        let earlier = self.by_node.insert(node, count).unwrap_or(0);
+        self.total = self.total - earlier + count;
+        self.is_exceeded |= self.total > MAX_INSTANCES;
+        !self.is_exceeded
+    }
+}
 
 /// One instance of a block.
 #[derive(Clone, Default)]
@@ -60,9 +84,41 @@ impl Expansion {
     }
 }
 
+impl Run<'_> {
+    /// The instances of the block at `node`, whose header is `span`, in each instance of its module.
+    pub(crate) fn expand(
+        &self,
+        node: usize,
+        repetition: &Repetition,
+        span: &Span,
+    ) -> Outcome<Vec<(Rc<ModuleInstance>, Expansion)>> {
+        if self.instance_count.borrow().is_exceeded {
+            return Err(Diagnostics::new());
+        }
+        let (mut outcomes, mut own) = (Vec::new(), 0);
+        for module in self.instances_of(self.program.nodes[node].module) {
+            let outcome = self.place(&module).expand(repetition);
+            own += outcome.as_ref().map_or(0, |expansion| expansion.each.len());
+            if !self.instance_count.borrow_mut().admit(node, own) {
+                return Err(too_many_instances(repetition.expr().map_or(span, Expr::span)).into());
+            }
+            outcomes.push(outcome.map(|expansion| (module, expansion)));
+        }
+        gather(outcomes)
+    }
+}
+
+fn too_many_instances(span: &Span) -> Diagnostic {
+    let detail = format!(
+        "A run may have at most {MAX_INSTANCES} instances of resources and modules, counted in \
+         all modules together, and this block takes it past that. Split the configuration."
+    );
+    Diagnostic::error("Too many instances", detail).at(span)
+}
+
 impl Place<'_> {
     /// Validation checks a repeated block once, through one instance about which nothing is known.
-    pub(crate) fn expand(&self, repetition: &Repetition) -> Outcome<Expansion> {
+    fn expand(&self, repetition: &Repetition) -> Outcome<Expansion> {
         let (shape, name, expr) = match repetition {
             Repetition::Single => {
                 return Ok(Expansion { shape: Shape::Single, each: vec![Each::default()] });
@@ -77,7 +133,7 @@ impl Place<'_> {
             _ if self.run.phase == Phase::Validate => {
                 Ok(Expansion { shape: Shape::Unknown, each: vec![Each::default()] })
             }
-            Some(each) => Ok(Expansion { shape, each }),
+            Some(each) => Ok(Expansion { shape, each: each.collect() }),
             None if self.run.is_lenient => {
                 Ok(Expansion { shape: Shape::Unknown, each: Vec::new() })
             }
@@ -101,8 +157,11 @@ impl Place<'_> {
     }
 }
 
+/// Instances that are made only when they are read, which validation never does.
+type Instances<'v> = Box<dyn Iterator<Item = Each> + 'v>;
+
 /// `None` if the value is not known yet.
-fn count(value: &Value) -> Result<Option<Vec<Each>>, String> {
+fn count(value: &Value) -> Result<Option<Instances<'_>>, String> {
     if value.deep_marks().is_ephemeral() {
         return Err("It is ephemeral, but the number of instances is stored.".into());
     }
@@ -110,13 +169,15 @@ fn count(value: &Value) -> Result<Option<Vec<Each>>, String> {
     if number.as_ref().is_some_and(Value::is_unknown) {
         return Ok(None);
     }
-    let count = number.and_then(|number| number.as_number()?.to_u64()).filter(|n| *n <= MAX_COUNT);
-    let count = count.ok_or(format!("It must be a whole number from 0 to {MAX_COUNT}."))?;
-    Ok(Some((0..count).map(|at| Each { key: InstanceKey::Index(at), value: None }).collect()))
+    let count = number
+        .and_then(|number| number.as_number()?.to_u64())
+        .filter(|n| *n <= MAX_INSTANCES as u64);
+    let count = count.ok_or(format!("It must be a whole number from 0 to {MAX_INSTANCES}."))?;
+    Ok(Some(Box::new((0..count).map(|at| Each { key: InstanceKey::Index(at), value: None }))))
 }
 
 /// `None` if the keys are not known yet.
-fn for_each(value: &Value) -> Result<Option<Vec<Each>>, String> {
+fn for_each(value: &Value) -> Result<Option<Instances<'_>>, String> {
     if value.marks().is_ephemeral() {
         return Err("It is ephemeral, but the keys of instances are stored.".into());
     }
@@ -132,7 +193,7 @@ fn for_each(value: &Value) -> Result<Option<Vec<Each>>, String> {
     match (value.data(), value.ty()) {
         (Data::Null(_), _) => Err("It is null. For no instances, use {} or toset([]).".into()),
         (Data::Map(entries) | Data::Object(entries), _) => {
-            Ok(Some(entries.iter().map(|(key, value)| each(key, value)).collect()))
+            Ok(Some(Box::new(entries.iter().map(move |(key, value)| each(key, value)))))
         }
         (_, Type::Dynamic | Type::Map(_) | Type::Object(_)) => Ok(None),
         (_, Type::Set(_)) if !value.is_wholly_known() => Ok(None),
@@ -142,7 +203,7 @@ fn for_each(value: &Value) -> Result<Option<Vec<Each>>, String> {
                 None if item.is_null() => Err("The set must not hold null.".into()),
                 None => Err(format!("It must be a set of strings, not a {}.", ty.describe())),
             });
-            keys.collect::<Result<_, _>>().map(Some)
+            Ok(Some(Box::new(keys.collect::<Result<Vec<_>, _>>()?.into_iter())))
         }
         (_, ty) => Err(format!(
             "It must be a map or a set of strings, not a {}. For a list of strings, use toset().",

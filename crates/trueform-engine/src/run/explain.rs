@@ -12,8 +12,10 @@ use crate::Cause;
 use crate::config::Repetition;
 use crate::program::{Referent, Task};
 
-/// An explanation is a courtesy, so the search for one gives up after this many expressions.
-const MAX_VISITS: usize = 20_000;
+/// An explanation is a courtesy, and each of many instances may ask for one. So a search reads this
+/// many bytes of expressions, and goes further only until a run's searches have read the second.
+const BYTES_FOR_EACH: usize = 2 << 10;
+const BYTES_FOR_ALL: usize = 4 << 20;
 
 struct Lead {
     expr: Expr,
@@ -39,13 +41,22 @@ impl Place<'_> {
         let (instance, each) = (self.instance.clone(), self.each.cloned());
         let mut leads = vec![Lead { expr: expr.clone(), instance, each }];
         let mut seen = HashSet::default();
-        for visit in 0..MAX_VISITS {
-            let lead = leads.pop()?;
+        let mut read = 0;
+        while let Some(lead) = leads.pop() {
+            let (is_first, length) = (read == 0, lead.expr.span().range().len().max(1));
+            read += length;
+            if read > BYTES_FOR_EACH {
+                let earlier = self.run.explained.get();
+                if earlier > BYTES_FOR_ALL {
+                    return None;
+                }
+                self.run.explained.set(earlier + length);
+            }
             let place =
                 Place { instance: &lead.instance, each: lead.each.as_ref(), this: None, ..*self };
             let references =
                 place.with_keys(&lead.expr).map_or_else(|| lead.expr.references(), |r| vec![r]);
-            for reference in references.iter().filter(|r| visit > 0 || !bound.contains(&r.root)) {
+            for reference in references.iter().filter(|r| !is_first || !bound.contains(&r.root)) {
                 let Some((referent, rest, value)) = place.look(reference) else { continue };
                 if !follow(&value) {
                     continue;

@@ -17,7 +17,7 @@ mod site;
 mod subject;
 mod values;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -59,6 +59,9 @@ pub(crate) struct Run<'a> {
     environment: Environment,
     /// The instances of each module, in address order.
     instances: RefCell<Vec<Vec<Rc<ModuleInstance>>>>,
+    instance_count: RefCell<expansion::InstanceCount>,
+    /// The bytes of expressions that long searches for an explanation have read.
+    explained: Cell<usize>,
     providers: RefCell<HashMap<ProviderAddress, Arc<dyn Provider>>>,
     /// Marked. Any reply may quote their secrets.
     provider_settings: RefCell<Vec<Value>>,
@@ -89,6 +92,8 @@ impl<'a> Run<'a> {
             variables,
             environment: Environment::new(engine.base_dir.clone(), phase, plan_time),
             instances: RefCell::new(instances),
+            instance_count: RefCell::default(),
+            explained: Cell::default(),
             providers: RefCell::default(),
             provider_settings: RefCell::default(),
             leases: ephemeral::Leases::default(),
@@ -173,10 +178,14 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// A turn at calling a provider. It fails once the run has been interrupted.
+    /// A turn at calling a provider. It fails once the run has been interrupted, or has been found
+    /// to have too many instances.
     pub(crate) async fn permit(&self) -> Outcome<SemaphorePermit<'_>> {
         let permit = self.permits.acquire().await.ok();
-        permit.filter(|_| !self.engine.interrupt.is_triggered()).ok_or_else(Diagnostics::new)
+        if self.engine.interrupt.is_triggered() || self.instance_count.borrow().is_exceeded {
+            return Err(Diagnostics::new());
+        }
+        permit.ok_or_else(Diagnostics::new)
     }
 
     /// Announces `work` as an operation. `id_after` finds the id in its result.

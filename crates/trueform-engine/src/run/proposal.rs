@@ -1,6 +1,8 @@
 //! Asking a provider what it would make of one instance. A plan does this, and an apply does it
 //! again once everything is known.
 
+use std::cell::LazyCell;
+
 use trueform_contract::{Object, PlanRequest, check_plan, propose};
 use trueform_value::{Path, Value};
 
@@ -55,8 +57,13 @@ impl Site<'_> {
         }
 
         let mut replace_paths = planned.requires_replace;
+        let write_only = LazyCell::new(|| {
+            let mut paths = block.paths_where(&value, &|a| a.write_only);
+            paths.sort_by(Path::order);
+            paths
+        });
         replace_paths.retain(|path| {
-            let is_write_only = || block.paths_where(&value, &|a| a.write_only).contains(path);
+            let is_write_only = || write_only.binary_search_by(|other| other.order(path)).is_ok();
             !prior.value.is_null() && (differs_at(path, &before.value, &value) || is_write_only())
         });
         replace_paths.sort_by(Path::order);

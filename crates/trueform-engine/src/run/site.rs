@@ -51,11 +51,7 @@ impl<'s> Sites<'s> {
         node: usize,
         resource: &'s ResourceNode<'s>,
     ) -> Outcome<Self> {
-        let modules = run.instances_of(run.program.nodes[node].module).into_iter();
-        let expansions = gather(modules.map(|module| {
-            let expansion = run.place(&module).expand(&resource.config.repetition)?;
-            Ok((module, expansion))
-        }))?;
+        let expansions = run.expand(node, &resource.config.repetition, &resource.config.span)?;
         run.checks.borrow_mut().begin(node);
         let dependencies = &Rc::default();
         let all = expansions.iter().flat_map(|(module, expansion)| {

@@ -6,27 +6,33 @@ use trueform_lang::Phase;
 use trueform_value::{Diagnostic, Severity, Type, Value};
 
 use super::{ModuleInstance, Outcome, Place, Run, gather};
-use crate::config::{Output, Variable};
+use crate::config::{ModuleCall, Output, Variable};
 use crate::object::check_storable;
 use crate::program::Task;
 
 impl Run<'_> {
     pub(super) fn evaluate_node(&self, node: usize) -> Outcome {
+        if let Task::Expand(call, module) = self.program.nodes[node].task {
+            return self.expand_call(node, call, module);
+        }
         let instances = self.instances_of(self.program.nodes[node].module);
         let outcome = gather(instances.iter().map(|instance| self.evaluate_in(node, instance)));
         self.checks.borrow_mut().begin(node);
         outcome.map(drop)
     }
 
+    fn expand_call(&self, node: usize, call: &ModuleCall, module: usize) -> Outcome {
+        for (caller, expansion) in self.expand(node, &call.repetition, &call.span)? {
+            let made = caller.add_call(self.program, &call.name, module, expansion);
+            self.instances.borrow_mut()[module].extend(made.instances.values().cloned());
+        }
+        Ok(())
+    }
+
     fn evaluate_in(&self, node: usize, instance: &Rc<ModuleInstance>) -> Outcome {
         let (program, place) = (self.program, self.place(instance));
         let prefix = instance.address.prefix();
         match &program.nodes[node].task {
-            Task::Expand(call, module) => {
-                let expansion = place.expand(&call.repetition)?;
-                let made = instance.add_call(program, &call.name, *module, expansion);
-                self.instances.borrow_mut()[*module].extend(made.instances.values().cloned());
-            }
             Task::Gather(_, module) => {
                 let Some(call) = instance.call(*module) else { return Ok(()) };
                 let objects = call.instances.values().map(|child| {
@@ -75,7 +81,11 @@ impl Run<'_> {
                     Severity::Warning,
                 )?;
             }
-            Task::Import(_) | Task::Provider(_) | Task::Resource(_) | Task::Orphans(_) => {}
+            Task::Expand(..)
+            | Task::Import(_)
+            | Task::Provider(_)
+            | Task::Resource(_)
+            | Task::Orphans(_) => {}
         }
         Ok(())
     }

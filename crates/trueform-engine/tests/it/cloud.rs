@@ -46,6 +46,10 @@ impl Cloud {
             ("rule", Attribute::new(Type::list(Type::object([("to", Type::String)])), Optional)),
             ("password", Attribute { sensitive: true, ..text(Optional) }),
             ("token", Attribute { write_only: true, ..text(Optional) }),
+            (
+                "keys",
+                Attribute { sensitive: true, ..Attribute::new(Type::map(Type::String), Optional) },
+            ),
         ])
     }
 
