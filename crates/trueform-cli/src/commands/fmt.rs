@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use similar::TextDiff;
 use trueform_value::{Diagnostics, Source};
@@ -13,6 +14,8 @@ use crate::{Invocation, Outcome, file_error};
 const SUFFIXES: [&str; 5] = [".tf", ".tfvars", ".tftest.hcl", ".tfmock.hcl", ".tfquery.hcl"];
 /// The exit status of `-check` when a file is not formatted.
 const UNFORMATTED: u8 = 3;
+/// Past this, the rest of a diff is lined up roughly, which is only less tidy.
+const DIFF_PATIENCE: Duration = Duration::from_millis(200);
 
 pub(super) fn run(run: &Invocation) -> Outcome {
     if run.args.operands == ["-"] {
@@ -90,7 +93,8 @@ fn format(run: &Invocation, source: &Arc<Source>) -> Outcome<String> {
             ui.say(name);
         }
         if args.is_on("diff") {
-            let diff = TextDiff::from_lines(source.text(), &formatted);
+            let diff =
+                TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(source.text(), &formatted);
             ui.print(
                 &diff
                     .unified_diff()

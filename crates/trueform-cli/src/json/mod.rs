@@ -11,6 +11,10 @@ pub(crate) mod value;
 use serde_json::{Value as Json, json};
 use trueform_value::{Diagnostic, Position};
 
+/// A snippet holds at most this many bytes of its line on each side of the fault, since a whole
+/// file may be one line with many faults.
+const SNIPPET_REACH: usize = 1000;
+
 /// `object` without the members that are null, which these formats leave out.
 fn without_nulls(mut object: Json) -> Json {
     if let Json::Object(members) = &mut object {
@@ -46,8 +50,11 @@ pub(crate) fn diagnostic(diagnostic: &Diagnostic) -> Json {
     let span = diagnostic.span.as_ref();
     let snippet = span.and_then(|span| {
         let (text, range) = (span.source().text(), span.range());
-        let start = text.get(..range.start)?.rfind('\n').map_or(0, |at| at + 1);
-        let end = text.get(range.end..)?.find(['\r', '\n']).map_or(text.len(), |at| range.end + at);
+        let earliest = text.floor_char_boundary(range.start.saturating_sub(SNIPPET_REACH));
+        let latest = text.floor_char_boundary(range.end + SNIPPET_REACH);
+        let (before, after) = (text.get(earliest..range.start)?, text.get(range.end..latest)?);
+        let start = before.rfind('\n').map_or(earliest, |at| earliest + at + 1);
+        let end = after.find(['\r', '\n']).map_or(latest, |at| range.end + at);
         Some(json!({
             "context": null,
             "code": text.get(start..end)?,

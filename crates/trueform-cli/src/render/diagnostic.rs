@@ -11,6 +11,8 @@ use super::{Paint, count, printable};
 const SNIPPET_LINES: usize = 4;
 /// The most characters shown on each side of the start of the fault, in a very long line.
 const SNIPPET_REACH: usize = 120;
+/// Enough bytes to hold more characters than that.
+const REACH_BYTES: usize = 4 * (SNIPPET_REACH + 2);
 
 /// Every diagnostic in full, but for those that repeat an earlier one about another instance.
 pub(crate) fn diagnostics(all: &[Diagnostic], paint: Paint) -> String {
@@ -79,13 +81,16 @@ fn snippet(span: &Span, paint: Paint) -> String {
         Some((at, _)) => clean(&line[..at]) + "...",
         None => clean(line),
     };
-    let lead = before.rsplit('\n').next().unwrap_or_default();
+    // Only the text near the fault is read, since a whole file may be one line with many faults.
+    let nearby = &before[before.floor_char_boundary(before.len().saturating_sub(REACH_BYTES))..];
+    let lead = nearby.rsplit('\n').next().unwrap_or_default();
     let lead = match lead.char_indices().nth_back(SNIPPET_REACH) {
         Some((at, _)) => format!("...{}", clean(&lead[at..])),
         None => clean(lead),
     };
-    let lines = span.text().trim_end().lines().count().clamp(1, SNIPPET_LINES);
+    let lines = span.text().trim_end().lines().take(SNIPPET_LINES).count().max(1);
     let digits = (first_line + lines).to_string().len().max(4);
+    let rest = if lines == 1 { &rest[..rest.floor_char_boundary(REACH_BYTES)] } else { rest };
     for (at, line) in rest.split('\n').take(lines).enumerate() {
         let lead = if at == 0 { &lead } else { "" };
         text += &format!("{:digits$}: {lead}{}\n", first_line + at, cut(line));

@@ -1,5 +1,6 @@
 //! From two values to the tree of their differences.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use trueform_contract::{Attribute, Block, Nesting};
@@ -16,7 +17,7 @@ const SENSITIVE: &str = "(sensitive value)";
 pub(super) struct Pair<'a> {
     before: Option<&'a Value>,
     after: Option<&'a Value>,
-    /// What is left, from here down, of each path that forces replacement.
+    /// What is left, from here down, of each path that forces replacement. They are sorted.
     forcing: Vec<&'a [Step]>,
 }
 
@@ -24,8 +25,9 @@ impl<'a> Pair<'a> {
     pub(super) fn new(
         before: Option<&'a Value>,
         after: Option<&'a Value>,
-        forcing: Vec<&'a [Step]>,
+        mut forcing: Vec<&'a [Step]>,
     ) -> Self {
+        forcing.sort_by(|a, b| Step::order_all(a, b));
         Self { before, after, forcing }
     }
 
@@ -66,14 +68,20 @@ impl<'a> Pair<'a> {
         Node { op, forces_replacement: op != Op::Keep && !self.forcing.is_empty(), shape }
     }
 
-    fn below(&self, leads_here: impl Fn(&Step) -> bool) -> Vec<&'a [Step]> {
-        let splits = self.forcing.iter().filter_map(|path| path.split_first());
-        splits.filter(|(step, _)| leads_here(step)).map(|(_, rest)| rest).collect()
+    /// What is left of the forcing paths that start with a step that `compare` finds equal.
+    fn below(&self, compare: impl Fn(&Step) -> Ordering) -> Vec<&'a [Step]> {
+        let is_before = |path: &&[Step]| path.first().is_none_or(|step| compare(step).is_lt());
+        let later = self.forcing[self.forcing.partition_point(is_before)..].iter();
+        later.take_while(|path| compare(&path[0]).is_eq()).map(|path| &path[1..]).collect()
     }
 
     fn member(&self, name: &str) -> Pair<'a> {
         let get = |side: Option<&'a Value>| side?.get(name);
-        Pair::new(get(self.before), get(self.after), self.below(|step| step.name() == Some(name)))
+        Pair::new(
+            get(self.before),
+            get(self.after),
+            self.below(|step| step.name().cmp(&Some(name))),
+        )
     }
 
     fn keys(&self) -> BTreeSet<&'a Text> {
@@ -91,10 +99,13 @@ impl<'a> Pair<'a> {
         let (before, after) = (items(self.before), items(self.after));
         let replaced = if self.is_set() { Replaced::Apart } else { Replaced::Paired };
         let pair = |(old, new): (Option<usize>, Option<usize>)| {
-            let at = |step: &Step| {
-                [old, new].into_iter().flatten().any(|at| *step == Step::Index(Value::number(at)))
-            };
-            let forcing = if self.is_set() { Vec::new() } else { self.below(at) };
+            let mut forcing = Vec::new();
+            if !self.is_set() && !self.forcing.is_empty() {
+                let moved = new.filter(|_| new != old);
+                for at in old.into_iter().chain(moved) {
+                    forcing.extend(self.below(|step| step.order(&Step::Index(Value::number(at)))));
+                }
+            }
             Pair::new(old.map(|at| &before[at]), new.map(|at| &after[at]), forcing)
         };
         let arguments = |object: &Value| match schema {
