@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value as Json, json};
 use trueform_contract::Block;
-use trueform_engine::config::{ModuleUse, ProviderName, Repetition, Resource};
+use trueform_engine::config::{ModuleUse, ProviderName, Provisioner, Repetition, Resource};
 use trueform_engine::{Configuration, Engine};
 use trueform_install::Constraints;
 use trueform_lang::{Body, Constant, Expect, Expr, Traversal, evaluate};
@@ -14,30 +14,28 @@ use super::{merged, sparse};
 
 pub(super) fn document(configuration: &Configuration, engine: &Engine) -> Json {
     let mut providers = Map::new();
-    for used in configuration.modules() {
+    let keys = provider_keys(configuration);
+    for (used, keys) in configuration.modules().iter().zip(&keys) {
         let module = &used.module;
-        let is_own = |name: &ProviderName| {
-            provider_key(configuration, used, name) == Some(own_key(used, name))
-        };
-        for name in provider_names(used).collect::<BTreeSet<_>>().into_iter().filter(is_own) {
-            providers.entry(own_key(used, &name)).or_insert_with(|| {
+        for (name, key) in keys.iter().filter(|(name, key)| **key == own_key(used, name)) {
+            providers.entry(key).or_insert_with(|| {
                 let version =
                     module.requirements.get(&name.local).and_then(|it| it.version.as_ref());
-let version = version.and_then(|(text, _)| text.parse::<Constraints>().ok());
-let schema = engine.provider_schema(&module.source_of(&name.local));
-let schema = schema.as_ref().map(|schema| &schema.provider.block);
+                let version = version.and_then(|(text, _)| text.parse::<Constraints>().ok());
+                let schema = engine.provider_schema(&module.source_of(&name.local));
+                let schema = schema.as_ref().map(|schema| &schema.provider.block);
                 sparse(json!({
                     "name": name.local,
                     "full_name": module.source_of(&name.local).to_string(),
                     "alias": name.alias,
                     "module_address": used.path.to_string(),
                     "version_constraint": version.map(|version| version.to_string()),
-                    "expressions": module.providers.get(&name).map(|block| body(&block.body, schema)),
+                    "expressions": module.providers.get(name).map(|block| body(&block.body, schema)),
                 }))
             });
         }
     }
-    let root = configuration.modules().first().map(|root| module(configuration, root, engine));
+    let root = module(configuration, 0, &keys, engine);
     merged(
         sparse(json!({ "provider_config": providers })),
         Json::from_iter([("root_module", root)]),
@@ -58,24 +56,48 @@ fn provider_names(ModuleUse { module, .. }: &ModuleUse) -> impl Iterator<Item = 
     required.chain(module.providers.keys().cloned()).chain(implied)
 }
 
-/// The key of the configuration that `name` stands for: a caller's, if any caller knows it.
-fn provider_key(
+/// The key of the provider configuration that each of one module's names stands for.
+type ProviderKeys = BTreeMap<ProviderName, String>;
+
+/// The keys of every module, in the order of [`Configuration::modules`].
+fn provider_keys(configuration: &Configuration) -> Vec<ProviderKeys> {
+    let mut all = Vec::new();
+    for used in configuration.modules() {
+        let keys = provider_names(used).collect::<BTreeSet<_>>().into_iter().map(|name| {
+            let key = inherited_key(configuration, used, &name, &all);
+            let key = key.unwrap_or_else(|| own_key(used, &name));
+            (name, key)
+        });
+        let keys = keys.collect();
+        all.push(keys);
+    }
+    all
+}
+
+/// The key that `name` has from the nearest caller that knows it, if any does.
+fn inherited_key(
     configuration: &Configuration,
     used: &ModuleUse,
     name: &ProviderName,
+    keys: &[ProviderKeys],
 ) -> Option<String> {
-    let caller = used.caller.as_ref().filter(|_| !used.module.providers.contains_key(name));
-    let inherited = caller.and_then(|(caller, call)| {
-        let passed = call.providers.get(name).map_or(name, |(theirs, _)| theirs);
-        provider_key(configuration, &configuration.modules()[*caller], passed)
-    });
-    inherited.or_else(|| provider_names(used).any(|it| it == *name).then(|| own_key(used, name)))
+    let (caller, call) = used.caller.as_ref()?;
+    if used.module.providers.contains_key(name) {
+        return None;
+    }
+    let passed = call.providers.get(name).map_or(name, |(theirs, _)| theirs);
+    let further_up =
+        || inherited_key(configuration, &configuration.modules()[*caller], passed, keys);
+    keys[*caller].get(passed).cloned().or_else(further_up)
 }
 
-fn module(configuration: &Configuration, used: &ModuleUse, engine: &Engine) -> Json {
-    let names: BTreeSet<_> = provider_names(used).collect();
-    let keys: BTreeMap<_, _> =
-        names.iter().map(|name| (name, provider_key(configuration, used, name))).collect();
+fn module(
+    configuration: &Configuration,
+    at: usize,
+    keys: &[ProviderKeys],
+    engine: &Engine,
+) -> Json {
+    let used = &configuration.modules()[at];
     let resource = |resource: &Resource| {
         let schema =
             engine.schema(&used.module.source_of(&resource.provider.local), &resource.name);
@@ -84,7 +106,8 @@ fn module(configuration: &Configuration, used: &ModuleUse, engine: &Engine) -> J
             "mode": resource.name.mode,
             "type": resource.name.type_name,
             "name": resource.name.name,
-            "provider_config_key": keys.get(&resource.provider),
+            "provider_config_key": keys[at].get(&resource.provider),
+            "provisioners": resource.provisioners.iter().map(provisioner).collect::<Json>(),
             "schema_version": schema.as_ref().map_or(0, |schema| schema.version),
             "expressions": body(&resource.body, schema.as_ref().map(|schema| &schema.block)),
         });
@@ -92,14 +115,15 @@ fn module(configuration: &Configuration, used: &ModuleUse, engine: &Engine) -> J
     };
     let calls = used.module.calls.iter().map(|(name, call)| {
         let arguments = call.arguments.iter().map(|(name, it)| (&**name, expression(&it.value)));
-        let child = used.children.get(name).map(|&at| &configuration.modules()[at]);
+        let place = used.children.get(name).copied();
+        let child = place.map(|at| &configuration.modules()[at]);
         let source = child.and_then(|child| child.source.as_ref());
         let mut entry = json!({
             "source": source.map(|it| &it.address),
             "version_constraint": source.and_then(|it| it.version.as_ref()).map(|(text, _)| text),
             "expressions": arguments.collect::<Json>(),
         });
-        entry["module"] = child.map(|child| module(configuration, child, engine)).into();
+        entry["module"] = place.map(|at| module(configuration, at, keys, engine)).into();
         (&**name, sparse(merged(entry, meta_arguments(&call.repetition, &call.depends_on))))
     });
     let outputs = used.module.outputs.iter().map(|(name, output)| {
@@ -121,6 +145,10 @@ fn module(configuration: &Configuration, used: &ModuleUse, engine: &Engine) -> J
         ("outputs", outputs.collect()),
         ("variables", variables.collect()),
     ]))
+}
+
+fn provisioner(provisioner: &Provisioner) -> Json {
+    json!({ "type": "local-exec", "expressions": body(&provisioner.body, None) })
 }
 
 fn meta_arguments(repetition: &Repetition, depends_on: &[Traversal]) -> Json {
@@ -160,7 +188,11 @@ fn expression(expr: &Expr) -> Json {
 
 /// A reference, and then each shorter form of it that still names something.
 fn prefixes(reference: &Traversal) -> impl Iterator<Item = String> {
-    let shortest = if matches!(&*reference.root, "data" | "ephemeral") { 2 } else { 1 };
+    let shortest = match &*reference.root {
+        "self" => 0,
+        "data" | "ephemeral" => 2,
+        _ => 1,
+    };
     (shortest..=reference.steps.len()).rev().map(|length| {
         let steps = reference.steps[..length].iter().map(ToString::to_string);
         reference.root.to_string() + &steps.collect::<String>()

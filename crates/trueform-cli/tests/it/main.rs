@@ -3,6 +3,7 @@
 
 mod formats;
 mod json;
+mod json_provisioners;
 mod probe;
 mod secrets;
 mod signals;
