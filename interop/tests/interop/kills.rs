@@ -41,7 +41,7 @@ const TYPES: [&str; 2] = ["sandbox_appliance", "sandbox_volume_group"];
 
 on!([local, http, pg, s3, dynamodb]: random_kills_lose_nothing);
 on!([http, pg, s3, dynamodb]: a_fresh_clone_resumes_a_cancelled_job);
-on!([local, http]: terraforms_work_between_kill_and_recovery_is_kept);
+on!([http]: terraforms_work_between_kill_and_recovery_is_kept);
 
 fn random_kills_lose_nothing(store: &Store) {
     let wanted: usize = std::env::var("TRUEFORM_KILLS").map_or(6, |it| it.parse().unwrap());
@@ -205,6 +205,9 @@ fn terraforms_work_between_kill_and_recovery_is_kept(store: &Store) {
     let refusal = project.run(&["plan"], 1);
     refusal.has(&format!("terraform_data.ours[0]: id \"{}\" in the journal, id \"", our_id(0)));
     assert!(theirs.iter().any(|id| refusal.contains(id)));
+    project.run(&["recover", "-keep"], 1).has("The state already has terraform_data.ours[0]");
+    project.run(&["recover", "-keep", "terraform_data.ours[1]"], 0);
+    project.run(&["recover", "-discard"], 0).has(&our_id(0));
     project.cli = Cli::Terraform;
     let merged = stored_ids(&project.pulled());
     assert!(merged.is_superset(&theirs) && merged.contains(&our_id(1)), "{merged:?}");

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::process::{Child, Command, Output};
+use std::sync::Mutex;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, Uid};
@@ -15,7 +16,8 @@ pub(crate) const PASSWORD: &str = "correct-horse";
 
 pub(crate) struct Postgres {
     pub(crate) port: u16,
-    server: Child,
+    settings: Vec<String>,
+    server: Mutex<Option<Child>>,
     folder: TempDir,
 }
 
@@ -36,16 +38,31 @@ impl Postgres {
             .output();
         succeeded(made.unwrap());
         let basics = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off"];
-        let server = unprivileged("postgres")
-            .args(["-Ddata", &format!("-p{port}")])
-            .args(basics.iter().chain(settings).map(|setting| format!("-c{setting}")))
-            .current_dir(&folder)
-            .stderr(File::create(folder.path().join("log")).unwrap())
-            .spawn()
-            .unwrap();
-        let this = Self { port, server, folder };
-        eventually("PostgreSQL starts", || this.psql("postgres", "select 1").status.success());
+        let settings = basics.iter().chain(settings).map(|it| format!("-c{it}")).collect();
+        let this = Self { port, settings, server: Mutex::default(), folder };
+        this.restart();
         this
+    }
+
+    /// Starts it, on the same port and data, after stopping it if need be.
+    pub(crate) fn restart(&self) {
+        self.stop();
+        let server = unprivileged("postgres")
+            .args(["-Ddata", &format!("-p{}", self.port)])
+            .args(&self.settings)
+            .current_dir(&self.folder)
+            .stderr(File::create(self.folder.path().join("log")).unwrap())
+            .spawn();
+        *self.server.lock().unwrap() = Some(server.unwrap());
+        eventually("PostgreSQL starts", || self.psql("postgres", "select 1").status.success());
+    }
+
+    /// Stops it at once, as a crash would.
+    pub(crate) fn stop(&self) {
+        if let Some(mut server) = self.server.lock().unwrap().take() {
+            let _ = kill(Pid::from_raw(server.id().try_into().unwrap()), Signal::SIGQUIT);
+            let _ = server.wait();
+        }
     }
 
     /// The `PG*` variables that reach it as the superuser.
@@ -95,8 +112,7 @@ impl Postgres {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        let _ = kill(Pid::from_raw(self.server.id().try_into().unwrap()), Signal::SIGQUIT);
-        let _ = self.server.wait();
+        self.stop();
     }
 }
 

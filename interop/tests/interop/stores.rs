@@ -73,6 +73,18 @@ impl Store {
         }
     }
 
+    /// Begins or ends an outage. PostgreSQL's ends every session, as a restart does.
+    pub(crate) fn set_available(&self, is_available: bool) {
+        match self {
+            Self::Http(server) => {
+                server.contents().failing_writes = if is_available { 0 } else { usize::MAX };
+            }
+            Self::Pg(server) if is_available => server.restart(),
+            Self::Pg(server) => server.stop(),
+            Self::Local(_) | Self::S3(..) => panic!("this store has no outages"),
+        }
+    }
+
     pub(crate) fn lock_outlives_holder(&self) -> bool {
         matches!(self, Self::Http(_) | Self::S3(..))
     }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use super::cloud::canonical;
 use super::configuration::tag_of;
 use super::team::Team;
+use crate::cloud::canonical;
 use crate::harness::Output;
 
 /// The canonical path of the object at each address of a state.

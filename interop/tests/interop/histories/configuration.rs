@@ -6,7 +6,7 @@ use std::fmt::Write;
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
-use super::cloud::{Cloud, canonical};
+use crate::cloud::{Cloud, canonical, disk, named_object};
 
 /// Stands for one remote object, whatever its address and spelling. The object holds it too.
 pub(super) type Tag = u64;
@@ -45,16 +45,6 @@ pub(super) struct Configuration {
     pub(super) by_address: BTreeMap<String, Resource>,
     pub(super) slip: Option<Slip>,
     moves: Vec<(String, String)>,
-}
-
-impl Resource {
-    fn collection(&self) -> &'static str {
-        match self.kind {
-            Kind::Group => "/groups",
-            Kind::User => "/users",
-            Kind::Disk => "/disks",
-        }
-    }
 }
 
 impl Configuration {
@@ -203,10 +193,7 @@ impl Configuration {
 
     /// The configuration as HCL, with `extra` resources that it no longer declares.
     pub(super) fn text(&self, cloud: &Cloud, extra: &[Resource]) -> String {
-        let mut text = format!(
-            "provider \"restapi\" {{\nuri = {:?}\ncreate_returns_object = true\n}}\n",
-            cloud.url
-        );
+        let mut text = cloud.provider();
         for resource in self.declared.values().chain(extra) {
             text += &self.block(resource);
             if let Some(id) = &resource.import_id {
@@ -221,21 +208,15 @@ impl Configuration {
 
     fn block(&self, resource: &Resource) -> String {
         let Resource { address, tag, name, size, .. } = resource;
-        let (label, path) = (address.trim_start_matches("restapi_object."), resource.collection());
+        let label = address.trim_start_matches("restapi_object.");
         let group = resource.group.map(|group| format!("{}.id", self.declared[&group].address));
         let group = group.as_deref().unwrap_or("\"\"");
-        let naming = match resource.kind {
-            Kind::Disk => String::new(),
-            Kind::Group | Kind::User => format!(
-                "object_id = {name:?}\ncreate_method = \"PUT\"\ncreate_path = \"{path}/{{id}}\""
-            ),
-        };
-        // Without `ignore_server_additions`, the provider fails to read an object that is gone.
-        format!(
-            "resource \"restapi_object\" {label:?} {{\npath = {path:?}\n{naming}\n\
-             ignore_server_additions = true\n\
-             data = jsonencode({{ tag = {tag}, size = {size}, group = {group} }})\n}}\n"
-        )
+        let data = format!("{{ tag = {tag}, size = {size}, group = {group} }}");
+        match resource.kind {
+            Kind::Group => named_object(label, "/groups", name, &data),
+            Kind::User => named_object(label, "/users", name, &data),
+            Kind::Disk => disk(label, &data),
+        }
     }
 }
 

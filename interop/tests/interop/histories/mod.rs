@@ -5,7 +5,6 @@
 //! `TRUEFORM_HISTORIES` gives the seeds to play, such as `0..2000`.
 
 mod audit;
-mod cloud;
 mod configuration;
 mod operator;
 mod team;
@@ -14,8 +13,8 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
+use crate::cloud::Cloud;
 use crate::stores::Store;
-use cloud::Cloud;
 use team::Team;
 
 const SEEDS_IN_CI: Range<u64> = 0..16;

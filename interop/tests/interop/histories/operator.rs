@@ -62,7 +62,7 @@ impl Team<'_> {
         self.note("state rm");
         let output = self.folders[folder].run(&["state", "rm", address], 0);
         let name = &self.configuration.by_address[address].name;
-        self.named.insert(super::cloud::canonical(&format!("/groups/{name}")));
+        self.named.insert(crate::cloud::canonical(&format!("/groups/{name}")));
         self.audit(&output);
     }
 

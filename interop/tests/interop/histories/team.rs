@@ -11,8 +11,8 @@ use serde_json::Value as Json;
 use walkdir::WalkDir;
 
 use super::audit::paths_in;
-use super::cloud::{Cloud, Stall};
 use super::configuration::{Configuration, tag_of};
+use crate::cloud::{Cloud, Stall};
 use crate::harness::{Cli, Output, Project, Running, eventually};
 use crate::state_server::StateServer;
 use crate::stores::Store;

@@ -9,36 +9,57 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use serde_json::Value as Json;
 use tiny_http::{Method, Request, Response, Server};
 
-pub(super) struct Cloud {
-    pub(super) url: String,
+pub(crate) struct Cloud {
+    url: String,
     contents: Arc<Mutex<Contents>>,
 }
 
 #[derive(Default)]
-pub(super) struct Contents {
+pub(crate) struct Contents {
     /// By canonical path.
-    pub(super) objects: BTreeMap<String, Json>,
-    pub(super) deleted: Vec<(String, Json)>,
-    pub(super) stall: Option<Stall>,
+    pub(crate) objects: BTreeMap<String, Json>,
+    pub(crate) deleted: Vec<(String, Json)>,
+    pub(crate) stall: Option<Stall>,
     /// The request that [`Contents::stall`] has left unanswered.
-    pub(super) stalled: Option<Request>,
+    pub(crate) stalled: Option<Request>,
     disks_made: usize,
 }
 
 /// A write that will get no reply, so that a run can be killed just there.
 #[derive(Clone, Copy)]
-pub(super) struct Stall {
-    pub(super) writes_before: usize,
-    pub(super) takes_effect: bool,
+pub(crate) struct Stall {
+    pub(crate) writes_before: usize,
+    pub(crate) takes_effect: bool,
 }
 
-pub(super) fn canonical(path: &str) -> String {
+pub(crate) fn canonical(path: &str) -> String {
     path.to_lowercase().replace('_', "-")
+}
+
+/// A resource that is made by an upsert. `data` is an expression.
+pub(crate) fn named_object(label: &str, collection: &str, name: &str, data: &str) -> String {
+    let naming = format!(
+        "object_id = {name:?}\ncreate_method = \"PUT\"\ncreate_path = \"{collection}/{{id}}\"\n"
+    );
+    resource(label, collection, &naming, data)
+}
+
+/// A resource that gets its id from the server.
+pub(crate) fn disk(label: &str, data: &str) -> String {
+    resource(label, "/disks", "", data)
+}
+
+/// Without `ignore_server_additions`, the provider fails to read an object that is gone.
+fn resource(label: &str, collection: &str, naming: &str, data: &str) -> String {
+    format!(
+        "resource \"restapi_object\" {label:?} {{\npath = {collection:?}\n{naming}\
+         ignore_server_additions = true\ndata = jsonencode({data})\n}}\n"
+    )
 }
 
 impl Cloud {
     /// It runs until the tests end.
-    pub(super) fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let server = Server::http("127.0.0.1:0").unwrap();
         let url = format!("http://{}", server.server_addr());
         let contents = Arc::<Mutex<Contents>>::default();
@@ -52,7 +73,12 @@ impl Cloud {
         Self { url, contents }
     }
 
-    pub(super) fn contents(&self) -> MutexGuard<'_, Contents> {
+    /// The `provider` block that reaches it.
+    pub(crate) fn provider(&self) -> String {
+        format!("provider \"restapi\" {{\nuri = {:?}\ncreate_returns_object = true\n}}\n", self.url)
+    }
+
+    pub(crate) fn contents(&self) -> MutexGuard<'_, Contents> {
         self.contents.lock().unwrap()
     }
 }

@@ -1,0 +1,70 @@
+//! A delete that runs after its users have moved away never removes an object that stays, even if
+//! the API takes two names for one.
+
+use crate::cloud::{Cloud, named_object};
+use crate::harness::{Cli, Project};
+
+/// Groups, each labelled by its name, and a user in one of them or in none.
+fn groups(cloud: &Cloud, names: &[&str], used: Option<&str>) -> String {
+    let group = |name: &&str| named_object(name, "/groups", name, "{ size = 1 }");
+    let used = used.map_or("\"\"".into(), |name| format!("restapi_object.{name}.id"));
+    let user = named_object("user", "/users", "deploy", &format!("{{ group = {used} }}"));
+    cloud.provider() + &names.iter().map(group).collect::<String>() + &user
+}
+
+/// A project that has applied the first of `names`, with its user.
+fn applied(cloud: &Cloud, names: &[&str]) -> Project {
+    let project = Project::new(Cli::Trueform, &groups(cloud, names, Some(names[0])));
+    project.init();
+    project.apply();
+    project
+}
+
+#[test]
+fn a_respelled_group_outlives_every_apply() {
+    for (old, new) in [("web", "Web"), ("web-1", "web_1")] {
+        for first in [Cli::Trueform, Cli::Terraform] {
+            let cloud = Cloud::start();
+            let mut project = applied(&cloud, &[old]);
+            project.write("main.tf", &groups(&cloud, &[new], None));
+            project.cli = first;
+            project.apply_fails().has("in use");
+            project.cli = Cli::Trueform;
+            let old = format!("restapi_object.{old}");
+            project.apply_fails().has(&format!("trueform state rm '{old}'"));
+
+            project.run(&["state", "rm", &old], 0);
+            project.apply();
+            assert_eq!(cloud.contents().deleted, []);
+        }
+    }
+}
+
+#[test]
+fn a_user_moves_to_a_new_group_in_one_apply() {
+    let cloud = Cloud::start();
+    let project = applied(&cloud, &["blue"]);
+    project.write("main.tf", &groups(&cloud, &["green"], Some("green")));
+    project.apply().has("1 added, 1 changed, 1 destroyed");
+    assert!(cloud.contents().objects.keys().eq(["/groups/green", "/users/deploy"]));
+}
+
+#[test]
+fn a_user_moves_to_a_group_that_exists_in_one_apply() {
+    let cloud = Cloud::start();
+    let project = applied(&cloud, &["blue", "green"]);
+    project.write("main.tf", &groups(&cloud, &["green"], Some("green")));
+    project.apply().has("0 added, 1 changed, 1 destroyed");
+    assert!(cloud.contents().objects.keys().eq(["/groups/green", "/users/deploy"]));
+}
+
+#[test]
+fn a_plan_that_imports_what_it_destroys_is_refused() {
+    let cloud = Cloud::start();
+    let project = applied(&cloud, &["web"]);
+    let import = "import {\nto = restapi_object.again\nid = \"/groups/web\"\n}";
+    let again = named_object("again", "/groups", "web", "{ size = 1 }");
+    project.write("main.tf", &(groups(&cloud, &[], None) + &again + import));
+    project.apply_fails().has("The plan would destroy an object that it imports");
+    assert_eq!(cloud.contents().deleted, []);
+}
