@@ -46,16 +46,29 @@ impl Piece<'_> {
 }
 
 impl Evaluator<'_> {
+    pub(super) fn tuple(&mut self, items: &[Expr]) -> Value {
+        let mut size = 0;
+        Value::tuple(items.iter().map(|item| self.eval_part(item, &mut size)))
+    }
+
+    /// Evaluates one part of a collection, and adds it to `size`. The limit is checked after each
+    /// part, since all of them together might not fit in memory.
+    fn eval_part(&mut self, expr: &Expr, size: &mut u64) -> Value {
+        let part = self.eval(expr);
+        *size = size.saturating_add(part.size());
+        if *size > limits::VALUE_SIZE { self.stop(Exceeded::Size, expr.span()) } else { part }
+    }
+
     /// In native syntax a repeated key replaces the earlier one; in JSON it is an error.
     pub(super) fn object(&mut self, entries: &[(Expr, Expr)], distinct_keys: bool) -> Value {
         let mut shape = Shape::new();
         let mut attributes = Vec::with_capacity(entries.len());
-        let mut seen = HashSet::new();
+        let (mut seen, mut size) = (HashSet::new(), 0);
         for (key_expr, value) in entries {
             let known_errors = self.errors.len();
             let key = self.decide(key_expr, &Type::String, "object key", &mut shape);
             shape.known &= self.errors.len() == known_errors;
-            let value = self.eval(value);
+            let value = self.eval_part(value, &mut size);
             let Some(name) = key.as_ref().and_then(Value::as_text) else { continue };
             if distinct_keys && !seen.insert(name.clone()) {
                 self.fail("Duplicate object key", "This key is already set.", key_expr.span());
@@ -221,6 +234,9 @@ impl Evaluator<'_> {
             if let Err(limit) = limits::check_size(length) {
                 return self.stop(limit, span);
             }
+        }
+        if let (true, [Piece::Computed(only)]) = (shape.known, &pieces[..]) {
+            return only.clone();
         }
         let mut text = String::with_capacity(length);
         pieces.into_iter().for_each(|piece| text.push_str(piece.text()));

@@ -114,7 +114,7 @@ impl<'a> Evaluator<'a> {
             Kind::Conditional { condition, then, otherwise } => {
                 self.conditional(condition, then, otherwise)
             }
-            Kind::Tuple(items) => Value::tuple(items.iter().map(|item| self.eval(item))),
+            Kind::Tuple(items) => self.tuple(items),
             Kind::Object(entries) => self.object(entries, false),
             Kind::JsonObject(entries) => self.object(entries, true),
             Kind::BareKey(key) if key.steps.is_empty() => Value::string(key.root.clone()),

@@ -35,6 +35,20 @@ fn a_string_is_measured_before_it_is_built() {
 }
 
 #[test]
+fn a_collection_is_refused_at_the_part_that_takes_it_past_the_limit() {
+    let mut module = with_text("a".repeat(1 << 20));
+    let over_half = module.evaluate("[for i in range(600) : local.text]").unwrap();
+    module.define("local", "half", over_half);
+    for expression in [
+        "[local.half, local.half, local.absent]",
+        "{ a = local.half, b = local.half, c = local.absent }",
+    ] {
+        let errors = module.evaluate(expression).map(drop).unwrap_err().to_string();
+        assert!(errors.contains("1 GiB") && !errors.contains("Undeclared"), "{errors}");
+    }
+}
+
+#[test]
 fn elements_are_counted_before_they_are_made() {
     let module = with_text(",".repeat(20_000_001));
     let often =
