@@ -73,9 +73,11 @@ impl Cloud {
         Self { url, contents }
     }
 
-    /// The `provider` block that reaches it.
+    /// The `provider` block that reaches it. Connections are closed, because the server can leave
+    /// a new one waiting behind those that are kept open.
     pub(crate) fn provider(&self) -> String {
-        format!("provider \"restapi\" {{\nuri = {:?}\ncreate_returns_object = true\n}}\n", self.url)
+        let settings = "create_returns_object = true\nheaders = { Connection = \"close\" }";
+        format!("provider \"restapi\" {{\nuri = {:?}\n{settings}\n}}\n", self.url)
     }
 
     pub(crate) fn contents(&self) -> MutexGuard<'_, Contents> {
