@@ -11,6 +11,7 @@ mod modules;
 mod progress;
 mod project;
 mod render;
+mod selections;
 mod session;
 mod signals;
 mod ui;

@@ -9,7 +9,7 @@ use trueform_contract::{
     ImportKey, Imported, Mode, MoveRequest, Object, Parameter, PlanRequest, Planned, Provider,
     ProviderSchema, Reply, Schema, Stored, StoredAttributes, async_trait,
 };
-use trueform_value::{Diagnostic, Diagnostics, Path, PathError, Refinements};
+use trueform_value::{Diagnostic, Diagnostics, Marks, Path, PathError, Refinements};
 use trueform_value::{Type, Value, json};
 
 use crate::Host;
@@ -39,7 +39,10 @@ impl Builtin {
         let defaults = member(config, "defaults");
         let defaults = defaults.as_entries().cloned().unwrap_or_default();
         // Terraform drops the outputs' sensitivity here, and configurations rely on that.
-        let outputs = state.outputs.into_iter().map(|(name, output)| (name, output.value));
+        let outputs = state.outputs.into_iter().map(|(name, output)| {
+            let marks = if output.is_secret() { Marks::CONCEALED } else { Marks::NONE };
+            (name, output.value.with_marks(marks))
+        });
         Ok(with(config, [("outputs", Value::object(defaults.into_iter().chain(outputs)))]))
     }
 }

@@ -69,6 +69,16 @@ impl<Reason> Graph<Reason> {
         spread(self.len(), seeds, |node| self.waits[node].iter().map(|(on, _)| *on))
     }
 
+    /// Like [`Graph::upstream`], along only the edges that `follows`, given each one's far end.
+    pub(crate) fn upstream_along(
+        &self,
+        seeds: impl IntoIterator<Item = usize>,
+        follows: impl Fn(usize, &Reason) -> bool,
+    ) -> Vec<bool> {
+        let followed = |(on, reason): &(usize, Reason)| follows(*on, reason).then_some(*on);
+        spread(self.len(), seeds, |node| self.waits[node].iter().filter_map(followed))
+    }
+
     /// Marks `seeds` and all that waits for them.
     pub(crate) fn downstream(&self, seeds: impl IntoIterator<Item = usize>) -> Vec<bool> {
         let waiters = self.waiters();

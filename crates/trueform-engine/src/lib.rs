@@ -17,6 +17,7 @@ mod planning;
 mod pool;
 mod program;
 mod run;
+mod secrets;
 mod suggest;
 mod survey;
 
@@ -27,5 +28,6 @@ pub use event::{Event, Operation, Verb};
 pub use host::{Host, Interrupt};
 pub use object::decode_record;
 pub use plan::{
-    Action, Cause, Change, OutputChange, Plan, PlanMode, PlanOptions, Reason, Selection, Tally,
+    Action, Cause, Change, OutputChange, Plan, PlanMode, PlanOptions, ProviderPackage, Reason,
+    Selection, Tally,
 };

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use trueform_contract::{Object, Schema, Stored, StoredAttributes};
 use trueform_state::{Attributes, BlockAddress, Identity, MAX_STORED_DEPTH};
 use trueform_state::{Notes, ProviderAddress, Record};
-use trueform_value::{Diagnostic, Marks, Number, Path, PathError, Text, Type, Value, json};
+use trueform_value::{Diagnostic, Number, PathError, Text, Type, Value, json};
+
+use crate::secrets::SecretPaths;
 
 /// A record's attributes, with their sensitive parts marked. It must be of the schema's version.
 pub fn decode_record(schema: &Schema, record: &Record) -> Result<Value, Diagnostic> {
@@ -19,20 +21,11 @@ pub fn decode_record(schema: &Schema, record: &Record) -> Result<Value, Diagnost
         let detail = format!("The state does not fit the provider: {error}. Refresh it first.");
         Diagnostic::error("Cannot decode a stored object", detail)
     })?;
-    Ok(with_secrets(schema, &value, &record.sensitive))
+    Ok(SecretPaths::stored_in(record).mark(&record.provider, schema, &value))
 }
 
 pub(crate) fn decode_json(text: &str, ty: &Type) -> Result<Value, PathError> {
     json::decode(&serde_json::from_str(text).map_err(|e| PathError::new(e.to_string()))?, ty)
-}
-
-/// `value` marked sensitive at `paths`, and wherever the schema says.
-pub(crate) fn with_secrets(schema: &Schema, value: &Value, paths: &[Path]) -> Value {
-    schema.block.mark_sensitive(&value.mark_paths(paths, Marks::SENSITIVE))
-}
-
-pub(crate) fn secrets(value: &Value) -> Vec<Path> {
-    value.marked_paths(Marks::SENSITIVE)
 }
 
 /// The `id` attribute, if it may be shown.
@@ -107,8 +100,7 @@ impl Bookkeeping {
             let detail = format!("The provider's object does not fit its own schema: {error}.");
             Diagnostic::error("Cannot store an object", detail)
         })?;
-        let mut sensitive = secrets(&value);
-        sensitive.sort_by(Path::order);
+        let SecretPaths { sensitive, concealed } = SecretPaths::to_store(&self.provider, &value);
         Ok(Arc::new(Record {
             provider: self.provider,
             tainted: self.tainted,
@@ -119,7 +111,7 @@ impl Bookkeeping {
             private: object.private.clone(),
             dependencies: self.dependencies,
             create_before_destroy: self.create_before_destroy,
-            notes: Notes::default(),
+            notes: Notes { concealed, ..Notes::default() },
         }))
     }
 }

@@ -36,8 +36,9 @@ fn new_line(indent: usize, text: &mut String) {
 fn write_value(value: &Value, indent: usize, text: &mut String) {
     let conversion = match value.ty() {
         _ if value.is_unknown() => return text.push_str("(known after apply)"),
-        _ if value.marks().is_sensitive() => return text.push_str("(sensitive value)"),
-        _ if value.marks().is_ephemeral() => return text.push_str("(ephemeral value)"),
+        _ if let Some(placeholder) = value.marks().placeholder() => {
+            return text.push_str(placeholder);
+        }
         Type::List(_) => "tolist(",
         Type::Set(_) => "toset(",
         Type::Map(_) => "tomap(",

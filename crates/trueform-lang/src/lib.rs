@@ -12,6 +12,7 @@ mod graphemes;
 mod layout;
 mod limits;
 mod memo;
+mod reads;
 mod scope;
 mod syntax;
 mod unknown;
@@ -22,6 +23,7 @@ pub use eval::{evaluate, traverse};
 pub use format::format_source;
 pub use functions::call_terraform_function;
 pub use limits::check_total_size;
+pub use reads::{FileAnswer, FileRead};
 pub use scope::{Constant, Environment, Phase, Scope};
 pub use syntax::{
     Attribute, Block, Body, Content, Expect, Expr, Label, PathPart, Traversal, is_identifier,

@@ -1,13 +1,15 @@
 //! What an expression is evaluated in.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use trueform_value::{Diagnostics, Span, Value};
 
 use crate::eval::Reuse;
-use crate::{Traversal, error};
+use crate::reads::ReadLog;
+use crate::{FileAnswer, FileRead, Traversal, error};
 
 /// The names and providers that an expression can use.
 pub trait Scope {
@@ -57,12 +59,50 @@ pub struct Environment {
     pub(crate) phase: Option<Phase>,
     pub(crate) plan_time: Option<SystemTime>,
     pub(crate) reuse: RefCell<Reuse>,
+    reads: RefCell<ReadLog>,
 }
 
 impl Environment {
     /// Relative paths start at `base_dir`. With no `plan_time`, `plantimestamp()` is unknown.
     pub fn new(base_dir: PathBuf, phase: Phase, plan_time: Option<SystemTime>) -> Self {
-        Self { base_dir, phase: Some(phase), plan_time, reuse: RefCell::default() }
+        Self {
+            base_dir,
+            phase: Some(phase),
+            plan_time,
+            reuse: RefCell::default(),
+            reads: RefCell::default(),
+        }
+    }
+
+    /// The reads of files that a plan has made since the last call.
+    pub fn take_reads(&self) -> Vec<FileRead> {
+        std::mem::take(&mut self.reads.borrow_mut().recent)
+    }
+
+    /// The first answer to each read that a plan has made.
+    pub fn file_answers(&self) -> BTreeMap<FileRead, FileAnswer> {
+        self.reads.borrow().answers.clone()
+    }
+
+    /// Has an apply fail any of these reads whose answer has changed.
+    pub fn hold_to(&self, answers: BTreeMap<FileRead, FileAnswer>) {
+        self.reads.borrow_mut().answers = answers;
+    }
+
+    /// Notes a read that is about to be made. False if an apply finds it changed since the plan.
+    pub(crate) fn admit_read(&self, read: FileRead, is_sensitive: bool) -> bool {
+        let log = &mut *self.reads.borrow_mut();
+        let digest = || read.digest(&self.base_dir);
+        match self.phase {
+            Some(Phase::Plan) => {
+                let first = || FileAnswer { digest: digest(), is_sensitive };
+                log.answers.entry(read.clone()).or_insert_with(first).is_sensitive |= is_sensitive;
+                log.recent.push(read);
+                true
+            }
+            Some(Phase::Apply) => log.answers.get(&read).is_none_or(|it| it.digest == digest()),
+            _ => true,
+        }
     }
 
     pub(crate) fn base_dir(&self) -> &Path {
@@ -82,6 +122,7 @@ impl Default for Constant {
             phase: None,
             plan_time: None,
             reuse: RefCell::default(),
+            reads: RefCell::default(),
         })
     }
 }

@@ -54,6 +54,15 @@ pub struct Output {
     pub value: Value,
     /// It is shown only on request.
     pub sensitive: bool,
+    /// It is not declared sensitive, but holds a secret. Other tools drop this note.
+    pub concealed: bool,
+}
+
+impl Output {
+    /// Whether a listing leaves its value out.
+    pub fn is_secret(&self) -> bool {
+        self.sensitive || self.concealed
+    }
 }
 
 /// What is stored about one object.
@@ -81,9 +90,11 @@ pub struct Record {
     pub notes: Notes,
 }
 
-/// trueform's own notes on an object that is to be deleted. They hold no secret.
+/// trueform's own notes on an object. They hold no secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Notes {
+    /// The parts that hold a secret which Terraform does not take for sensitive, in order.
+    pub concealed: Vec<Path>,
     /// An instance that was created or imported beside it, and may be the same remote object.
     pub taken_over_by: Option<String>,
     /// Set once its users have begun to move away from it.
@@ -103,7 +114,8 @@ pub struct Released {
 impl Record {
     /// The `id` attribute, for messages. Absent if there is none, or it is sensitive.
     pub fn id(&self) -> Option<String> {
-        if self.sensitive.iter().any(|path| Path::root().attr("id").starts_with(path)) {
+        let mut secrets = self.sensitive.iter().chain(&self.notes.concealed);
+        if secrets.any(|path| Path::root().attr("id").starts_with(path)) {
             return None;
         }
         self.stored_id()

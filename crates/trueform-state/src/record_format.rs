@@ -43,6 +43,8 @@ pub(crate) struct StoredInstance<Dependencies = Arc<[BlockAddress]>> {
     trueform_taken_over_by: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     trueform_released: Option<Box<Released>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    trueform_concealed: Vec<StoredPath>,
     // OpenTofu's own fields are read only to be refused: ignoring them could destroy things.
     #[serde(default, skip_serializing)]
     provider: Option<String>,
@@ -71,6 +73,7 @@ impl StoredInstance {
             create_before_destroy: record.create_before_destroy,
             trueform_taken_over_by: record.notes.taken_over_by.clone(),
             trueform_released: record.notes.released.clone(),
+            trueform_concealed: record.notes.concealed.iter().cloned().map(StoredPath).collect(),
             provider: None,
             skip_destroy: false,
         }
@@ -119,6 +122,7 @@ impl<Dependencies> StoredInstance<Dependencies> {
             dependencies,
             create_before_destroy: self.create_before_destroy,
             notes: Notes {
+                concealed: self.trueform_concealed.into_iter().map(|path| path.0).collect(),
                 taken_over_by: self.trueform_taken_over_by,
                 released: self.trueform_released,
             },
@@ -181,6 +185,8 @@ struct StoredOutput {
     ty: Document,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     sensitive: bool,
+    #[serde(default, rename = "trueform_concealed", skip_serializing_if = "std::ops::Not::not")]
+    concealed: bool,
 }
 
 impl Serialize for Output {
@@ -191,14 +197,15 @@ impl Serialize for Output {
         let [value, ty] = [Ok(value), to_raw_value(&value_json::encode_type(ty))]
             .map(|text| Document::deserialize(&*text?));
         let (value, ty) = (value.map_err(ser::Error::custom)?, ty.map_err(ser::Error::custom)?);
-        StoredOutput { value, ty, sensitive: self.sensitive }.serialize(to)
+        StoredOutput { value, ty, sensitive: self.sensitive, concealed: self.concealed }
+            .serialize(to)
     }
 }
 
 impl<'de> Deserialize<'de> for Output {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let StoredOutput { value, ty, sensitive } = StoredOutput::deserialize(from)?;
+        let StoredOutput { value, ty, sensitive, concealed } = StoredOutput::deserialize(from)?;
         let value = value_json::decode_type(&ty).and_then(|ty| value_json::decode(&value, &ty));
-        Ok(Output { value: value.map_err(de::Error::custom)?, sensitive })
+        Ok(Output { value: value.map_err(de::Error::custom)?, sensitive, concealed })
     }
 }

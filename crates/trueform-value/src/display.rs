@@ -29,11 +29,8 @@ impl fmt::Display for Quoted<'_> {
 /// One line in the language's syntax. Marked parts are hidden, so this is safe in any message.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.marks().is_sensitive() {
-            return f.write_str("(sensitive value)");
-        }
-        if self.marks().is_ephemeral() {
-            return f.write_str("(ephemeral value)");
+        if let Some(placeholder) = self.marks().placeholder() {
+            return f.write_str(placeholder);
         }
         match self.data() {
             Data::Null(_) => f.write_str("null"),

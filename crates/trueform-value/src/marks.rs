@@ -15,8 +15,11 @@ impl Marks {
     pub const SENSITIVE: Marks = Marks(1);
     /// Never shown or stored.
     pub const EPHEMERAL: Marks = Marks(2);
+    /// Never shown, but allowed wherever a plain value is. It is for a secret that Terraform no
+    /// longer takes for sensitive.
+    pub const CONCEALED: Marks = Marks(4);
     /// Every mark.
-    pub const ALL: Marks = Marks(3);
+    pub const ALL: Marks = Marks(7);
 
     /// Whether there is no mark.
     pub fn is_empty(self) -> bool {
@@ -36,6 +39,27 @@ impl Marks {
     /// Whether [`Marks::EPHEMERAL`] is in this set.
     pub fn is_ephemeral(self) -> bool {
         self.intersects(Marks::EPHEMERAL)
+    }
+
+    /// Whether [`Marks::CONCEALED`] is in this set.
+    pub fn is_concealed(self) -> bool {
+        self.intersects(Marks::CONCEALED)
+    }
+
+    /// Whether this set limits where a value may be used, and not only where it is shown.
+    pub fn restricts_use(self) -> bool {
+        self.intersects(Marks::SENSITIVE | Marks::EPHEMERAL)
+    }
+
+    /// What is shown in place of a value with these marks, if it is hidden.
+    pub fn placeholder(self) -> Option<&'static str> {
+        if self.intersects(Marks::SENSITIVE | Marks::CONCEALED) {
+            Some("(sensitive value)")
+        } else if self.is_ephemeral() {
+            Some("(ephemeral value)")
+        } else {
+            None
+        }
     }
 
     /// This set less `other`.

@@ -42,6 +42,7 @@ mod quickstart;
 mod random_graphs;
 mod registry;
 mod rest_api;
+mod saved_plans;
 mod scenarios;
 mod server_default;
 mod slow_create;

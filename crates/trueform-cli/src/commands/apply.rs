@@ -7,7 +7,7 @@ use trueform_value::Diagnostic;
 use super::plan::{self, Planned};
 use crate::backend::{self, Backend};
 use crate::session::Session;
-use crate::{Invocation, Outcome, json, project, render, usage_error, variables};
+use crate::{Invocation, Outcome, json, project, render, selections, usage_error, variables};
 
 const OPERATION: &str = "OperationTypeApply";
 
@@ -64,6 +64,7 @@ fn load_saved(run: &Invocation, path: &str) -> Outcome<Planned> {
         );
         return Err(Diagnostic::error("The plan is for another workspace", detail).into());
     }
+    selections::check(&plan)?;
     let inputs = variables::inputs(run, plan.configuration.root())?;
     run.ui.attempt(|said| plan.supply_variables(&inputs, said))?;
     let ledger = Backend::current(&plan.configuration)?.open(run, OPERATION)?;

@@ -1,8 +1,8 @@
 //! `plan`, and the planning half of the commands that go on to apply.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use trueform_engine::{Inputs, Plan, PlanMode, PlanOptions, Selection};
@@ -39,10 +39,7 @@ pub(super) fn run(run: &Invocation) -> Outcome {
         ));
     }
     if let Some(path) = run.args.text("out") {
-        // A plan holds secrets, as a state does.
-        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
-        let bytes = plan.to_bytes()?;
-        file.and_then(|mut it| it.write_all(&bytes)).map_err(|cause| file_error(path, cause))?;
+        write_private(path, &plan.to_bytes()?).map_err(|cause| file_error(path, cause))?;
         if environment("TF_IN_AUTOMATION").is_none() && !run.ui.streams_json {
             let quoted = shlex::try_quote(path).unwrap_or(path.into());
             run.ui.say(&format!(
@@ -55,6 +52,17 @@ pub(super) fn run(run: &Invocation) -> Outcome {
     }
     leave_to_exit(plan);
     Ok(())
+}
+
+/// A plan holds secrets, as a state does, so a file that is already there becomes private too.
+fn write_private(path: &str, bytes: &[u8]) -> io::Result<()> {
+    let mut file =
+        File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+    if file.metadata()?.is_file() {
+        // Only its owner may do this, and some file systems have no modes.
+        let _ = file.set_permissions(Permissions::from_mode(0o600));
+    }
+    file.write_all(bytes)
 }
 
 /// Freeing a large plan takes a twentieth of the run, and the process is about to end anyway.
@@ -94,6 +102,7 @@ pub(super) fn make(run: &Invocation, mode: PlanMode, operation: &str) -> Outcome
         Inputs { configuration: &configuration, variables: &variables, state: ledger.state() };
     let mut plan = session.run(async |engine, said| engine.plan(inputs, &options, said).await)?;
     plan.state_location = ledger.location();
+    plan.providers = crate::selections::current(&plan)?;
     Ok(Planned { session, ledger, plan })
 }
 

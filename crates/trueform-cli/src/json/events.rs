@@ -173,7 +173,7 @@ fn summary(operation: &str, tally: Tally, message: &str) -> String {
 pub(crate) fn outputs(outputs: &BTreeMap<Text, Output>) -> String {
     let entries = outputs.iter().map(|(name, output)| {
         let mut entry = value::output(output);
-        if output.sensitive {
+        if output.is_secret() {
             entry["value"] = Json::Null;
         }
         (&**name, super::without_nulls(entry))

@@ -62,9 +62,9 @@ fn planned_values(plan: &Plan, engine: &Engine) -> Json {
         let entry = match change.after.is_wholly_known() {
             // A state holds no null output, so one that stays null has no type.
             true if change.action == Action::NoOp && change.after.is_null() => {
-                output(&Output { value: Value::null(Type::Dynamic), sensitive })
+                output(&Output { value: Value::null(Type::Dynamic), sensitive, concealed: false })
             }
-            true => output(&Output { value: change.after.clone(), sensitive }),
+            true => output(&Output { value: change.after.clone(), sensitive, concealed: false }),
             false => json!({ "sensitive": sensitive }),
         };
         (change.name.to_string(), entry)

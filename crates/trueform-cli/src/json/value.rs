@@ -54,7 +54,7 @@ fn mask(value: &Value, test: fn(&Value) -> bool) -> Json {
 }
 
 pub(crate) fn output(output: &Output) -> Json {
-    let Output { value, sensitive } = output;
+    let Output { value, sensitive, .. } = output;
     let mut entry = json!({ "sensitive": sensitive, "type": codec::encode_type(value.ty()) });
     entry["value"] = plain(value);
     entry

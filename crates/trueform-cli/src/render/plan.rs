@@ -9,7 +9,7 @@ use trueform_value::{Marks, Quoted, Value};
 
 use super::Paint;
 use super::diff::{ObjectDiff, Unchanged, write_outputs};
-use super::state::{header, with_echoes_hidden};
+use super::state::header;
 
 const LEGEND: [(Action, &str); 7] = [
     (Action::Create, "create"),
@@ -201,8 +201,7 @@ fn write_body(out: &mut String, change: &Change, engine: &Engine, paint: Paint) 
     let Some(schema) = engine.schema(&change.provider.source, resource) else {
         return *out += "{ ... }\n";
     };
-    let before = &with_echoes_hidden(resource, &change.before);
-    let after = &with_echoes_hidden(resource, &change.after);
+    let (before, after) = (&change.before, &change.after);
     let (before, after) = match change.action {
         Action::Forget => (before, before),
         Action::Read => (&schema.block.null(), after),
@@ -216,7 +215,8 @@ fn write_body(out: &mut String, change: &Change, engine: &Engine, paint: Paint) 
 
 fn write_output_changes(out: &mut String, outputs: &[OutputChange], paint: Paint) {
     let sides = |output: &OutputChange| {
-        let marks = if output.sensitive { Marks::SENSITIVE } else { Marks::NONE };
+        let is_secret = output.sensitive || output.is_concealed;
+        let marks = if is_secret { Marks::SENSITIVE } else { Marks::NONE };
         let side = |value: &Value, absent| {
             (output.action != absent).then(|| value.clone().with_marks(marks))
         };

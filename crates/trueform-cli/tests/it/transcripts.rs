@@ -28,7 +28,7 @@ macro_rules! transcripts {
 }
 
 transcripts! {
-    backend command_line console diagnostics diff drivers explanations fmt init lifecycle opentofu
+    backend command_line concealed planned_files console diagnostics diff drivers explanations fmt init lifecycle opentofu
     probe saved_plans secrets state variables
 }
 

@@ -1,6 +1,7 @@
 //! Applying: carry out a plan's operations in order, and record each as it finishes.
 
 mod delete;
+mod freshness;
 mod imports;
 mod late;
 mod leaves;
@@ -9,6 +10,7 @@ mod outage;
 mod provision;
 mod release;
 mod targets;
+mod triggers;
 mod write;
 
 use std::cell::{Cell, RefCell};
@@ -29,9 +31,11 @@ use crate::planning::stored_output;
 use crate::program::{Coverage, Program, ResourceNode};
 use crate::run::{Outcome, Run, Site, Sites};
 use crate::{Action, Change, Engine, Plan, PlanMode, Selection, Tally};
+use freshness::check_fresh;
 use late::LateDeletes;
 use order::{Lateness, Step, Steps};
 use outage::Patience;
+use triggers::Triggers;
 
 /// How to apply.
 #[derive(Clone, Debug, Default)]
@@ -60,6 +64,7 @@ struct Applier<'a> {
     results: RefCell<HashMap<InstanceAddress, Value>>,
     /// Where the old object of each `create_before_destroy` replacement goes.
     deposed: HashMap<usize, ObjectAddress>,
+    triggers: RefCell<Triggers<'a>>,
     /// The deletes that were refused or are held back, and what is known of them.
     late: RefCell<LateDeletes>,
     /// The resource types whose computed attributes the journal has been told.
@@ -87,6 +92,7 @@ pub(crate) async fn apply(
         let mut run =
             Run::new(engine, program, &plan.variables, Phase::Apply, Some(plan.timestamp));
         run.is_lenient = plan.mode != PlanMode::Normal;
+        run.environment.hold_to(plan.files.clone());
         let opening = opening_entries(plan, ledger.state());
         let work = async |recorder: &Recorder| {
             let applier = Applier::new(&run, plan, steps, recorder, options);
@@ -106,20 +112,6 @@ pub(crate) async fn apply(
     applied.await.unwrap_or_default()
 }
 
-fn check_fresh(engine: &Engine, plan: &Plan, stored: &State) -> Result<(), Diagnostic> {
-    let planned = &plan.prior_state;
-    let cause = if plan.workspace != engine.workspace {
-        format!("It was made in the workspace {:?}.", plan.workspace)
-    } else if planned.serial != stored.serial {
-        "The state has changed since it was made.".into()
-    } else if planned.lineage != stored.lineage {
-        "It was made from another state.".into()
-    } else {
-        return Ok(());
-    };
-    Err(Diagnostic::error("The saved plan is stale", format!("{cause} Make a new plan.")))
-}
-
 /// What the plan does to the state with no provider's help: its refresh, moves, imports and
 /// forgetting, and the outputs that need no evaluation.
 fn opening_entries(plan: &Plan, stored: &State) -> Vec<Entry> {
@@ -136,7 +128,8 @@ fn opening_entries(plan: &Plan, stored: &State) -> Vec<Entry> {
     for change in &plan.outputs {
         let declared = plan.configuration.root().outputs.get(&change.name);
         if change.action == Action::Delete || plan.mode == PlanMode::RefreshOnly {
-            let output = declared.and_then(|found| stored_output(&change.after, found.sensitive));
+            let output =
+                declared.and_then(|found| stored_output(&change.marked_after(), found.sensitive));
             entries.push(Entry::Output(change.name.clone(), output));
         }
     }
@@ -165,6 +158,7 @@ impl<'a> Applier<'a> {
             sites: RefCell::default(),
             results: RefCell::default(),
             deposed: deposed.collect(),
+            triggers: RefCell::new(Triggers::new(plan)),
             late: RefCell::new(LateDeletes::new(plan, options)),
             described: RefCell::default(),
             strayed: RefCell::default(),
@@ -190,15 +184,31 @@ impl<'a> Applier<'a> {
         if closing.is_empty() { Ok(()) } else { self.commit(closing).await }
     }
 
-    fn closing_entries(&self, status: &[Status]) -> Vec<Entry> {
-        let (plan, declared) = (self.plan, &self.plan.configuration.root().outputs);
+    /// An output keeps a value that the plan knew, even if a file that it reads has changed. Only
+    /// a provider that strayed from its own plan changes it, since the object is then different.
+    fn output_entries(&self) -> Vec<Entry> {
+        let (plan, program) = (self.plan, self.run.program);
+        let strayed = program.graph.downstream(self.strayed.borrow().keys().copied());
         let mut entries = Vec::new();
-        for (name, value) in self.run.outputs.borrow().iter() {
-            let output = stored_output(value, declared.get(name).is_some_and(|d| d.sensitive));
+        for (name, node) in program.outputs(0) {
+            let Some(mut value) = self.run.outputs.borrow().get(name).cloned() else { continue };
+            if let Ok(at) = plan.outputs.binary_search_by(|change| change.name.cmp(name))
+                && plan.outputs[at].after.is_wholly_known()
+                && !strayed[node]
+            {
+                value = plan.outputs[at].after.clone().with_marks(value.deep_marks());
+            }
+            let output = stored_output(&value, plan.configuration.root().outputs[name].sensitive);
             if output.as_ref() != plan.prior_state.outputs.get(name) {
                 entries.push(Entry::Output(name.clone(), output));
             }
         }
+        entries
+    }
+
+    fn closing_entries(&self, status: &[Status]) -> Vec<Entry> {
+        let plan = self.plan;
+        let mut entries = self.output_entries();
         let is_complete = status.iter().all(|status| *status == Status::Done);
         if plan.mode == PlanMode::Destroy && plan.selection == Selection::All && is_complete {
             // The data that providers needed could not leave until they were done.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
-use trueform_state::{Mode, ModuleAddress};
+use trueform_state::{InstanceAddress, Mode, ModuleAddress};
 use trueform_value::Diagnostic;
 
 use crate::graph::Graph;
@@ -318,8 +318,9 @@ impl<'a> Rules<'a> {
                     self.wait(step, everything, Wait::Everything)
                 }
                 Step::Expand(_) => {}
-                Step::Write { node, .. } => {
+                Step::Write { node, change } => {
                     self.wait(step, expands[&node], Wait::Configuration);
+                    self.follow_named_siblings(step, node, change);
                     self.wait(node, step, Wait::Configuration);
                     if !is_check(node) {
                         self.wait(everything, step, Wait::Everything);
@@ -333,6 +334,20 @@ impl<'a> Rules<'a> {
                     );
                     self.wait(everything, step, Wait::Everything);
                 }
+            }
+        }
+    }
+
+    /// A write waits for the instances of its own block that its provisioners name.
+    fn follow_named_siblings(&mut self, step: usize, node: usize, change: usize) {
+        let Steps { program, plan, .. } = self.steps;
+        let own = &plan.changes[change].address.instance;
+        let named = program.resource(node).into_iter().flat_map(|it| it.own_references.keys.keys());
+        for key in named.filter(|key| **key != own.key) {
+            let sibling = InstanceAddress { key: key.clone(), ..own.clone() }.current();
+            let found = plan.changes.binary_search_by(|other| other.address.cmp(&sibling));
+            if let Some(write) = found.ok().and_then(|at| self.steps.write_of(at)) {
+                self.wait(step, write, Wait::Configuration);
             }
         }
     }

@@ -5,13 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use trueform_contract::{Applied, ApplyRequest, Object, Observer, Reply, Schema, Setback};
 use trueform_contract::{async_trait, check_result, normalize_legacy};
-use trueform_state::{Entry, ObjectAddress, Record, Recorder};
+use trueform_state::{Entry, InstanceAddress, ObjectAddress, Record, Recorder};
 use trueform_value::{Diagnostic, Diagnostics, Path, Value};
 
+use super::triggers::{clear_after_failure, taint_at_start};
 use super::{Applier, instances_differ};
-use crate::object::{Bookkeeping, decode_identity, secrets, visible_id, with_secrets};
-use crate::run::{Outcome, Proposal, Site, unmarked};
-use crate::{Action, Change, Event, Host, Reason, Verb};
+use crate::object::{Bookkeeping, decode_identity, decode_record, visible_id};
+use crate::run::{Outcome, OwnBlock, Proposal, Site, unmarked};
+use crate::secrets::SecretPaths;
+use crate::{Action, Change, Event, Host, Verb};
 
 /// One create or update, ready to be sent.
 struct Write<'w> {
@@ -32,7 +34,7 @@ struct Scribe {
     recorder: Recorder,
     address: ObjectAddress,
     schema: Arc<Schema>,
-    secrets: Vec<Path>,
+    secrets: SecretPaths,
     /// For an object that is not finished: it may still use what it did before, and it is tainted
     /// if it has provisioners to run, since resuming would skip them.
     unfinished: Bookkeeping,
@@ -44,8 +46,8 @@ struct Scribe {
 impl Scribe {
     fn entries(&self, object: &Object, bookkeeping: Bookkeeping) -> Result<Vec<Entry>, Diagnostic> {
         let value = self.schema.block.without_write_only(&object.value);
-        let object =
-            Object { value: with_secrets(&self.schema, &value, &self.secrets), ..object.clone() };
+        let value = self.secrets.mark(&bookkeeping.provider, &self.schema, &value);
+        let object = Object { value, ..object.clone() };
         let entry =
             Entry::Object(self.address.clone(), Some(bookkeeping.record(&self.schema, &object)?));
         Ok(self.depose.iter().cloned().chain([entry]).collect())
@@ -124,7 +126,9 @@ impl Applier<'_> {
             let _permit = provisions.then_some(permit);
             let object = self.record(&write, reply).await?;
             if provisions {
-                let scope = site.place().with_this(&object.value);
+                let own =
+                    OwnBlock::new(site, &object.value, |other| self.applied_value(site, other));
+                let scope = site.place().with_this(&object.value).with_own_block(&own);
                 self.provision(site, &site.resource.provisioners, false, scope).await?;
                 self.commit(write.scribe.entries(&object, site.bookkeeping())?).await?;
             }
@@ -134,6 +138,14 @@ impl Applier<'_> {
         let value = self.run.announce(verb, &site.address, id, work, visible_id).await?;
         self.count(|tally| if creates { &mut tally.add } else { &mut tally.change });
         Ok(value)
+    }
+
+    /// The object of another instance of the block of `site`, once any work on that is done.
+    fn applied_value(&self, site: &Site<'_>, instance: &InstanceAddress) -> Option<Value> {
+        self.sites_of(site.node).ok()?.find(instance)?;
+        let applied = self.results.borrow().get(instance).cloned();
+        let stored = self.plan.prior_state.objects.get(&instance.current());
+        applied.or_else(|| decode_record(&site.schema, stored?).ok())
     }
 
     /// Plans the instance again with everything known, and holds the result to the plan.
@@ -162,7 +174,7 @@ impl Applier<'_> {
             recorder: self.recorder.clone(),
             address: site.address.clone(),
             schema: site.schema.clone(),
-            secrets: secrets(&proposal.object.value),
+            secrets: SecretPaths::of(&proposal.object.value),
             unfinished,
             depose: self
                 .deposed
@@ -204,16 +216,6 @@ impl Applier<'_> {
             .into())
     }
 
-    /// The old object of a `create_before_destroy` replacement whose cause no later plan would see.
-    /// It is tainted while its successor is created, so that after a kill the next apply takes the
-    /// replacement up again, and the successor is not left beside it.
-    fn replaced_this_once(&self, change: &Change) -> Option<&Arc<Record>> {
-        let is_once =
-            matches!(change.reason, Some(Reason::ReplaceByRequest | Reason::ReplaceByTriggers));
-        let old = self.plan.prior_state.objects.get(&change.address);
-        old.filter(|_| is_once && change.action == Action::CreateThenDelete)
-    }
-
     async fn send(&self, write: &Write<'_>) -> Outcome<Reply<Applied>> {
         let Write { site, change, arguments, prior, proposal, scribe, .. } = write;
         if proposal.leaves(&prior.value) {
@@ -225,10 +227,7 @@ impl Applier<'_> {
         }
         let provider = site.provider()?;
         let verb = if change.action.creates() { "create" } else { "update" };
-        let taint = self.replaced_this_once(change).map(|old| {
-            let tainted = Record { tainted: true, ..Record::clone(old) };
-            Entry::Object(site.address.clone(), Some(tainted.into()))
-        });
+        let taint = taint_at_start(self.plan, change);
         self.begin(change, verb, &site.address, taint).await?;
         let request = ApplyRequest {
             type_name: site.type_name().clone(),
@@ -254,8 +253,7 @@ impl Applier<'_> {
                 errors.push(site.fault("returned no object and no error", [""; 0]));
             }
             if !scribe.has_checkpoint.load(Ordering::SeqCst) {
-                let untainted = self.replaced_this_once(change).cloned();
-                entries.extend(untainted.map(|old| Entry::Object(site.address.clone(), Some(old))));
+                entries.extend(clear_after_failure(self.plan, change));
             }
             errors.extend(self.commit(entries).await.err().unwrap_or_default());
             return Err(errors);
@@ -286,6 +284,10 @@ impl Applier<'_> {
         };
         self.late.borrow_mut().note_written(write.at, &object.value);
         entries.extend(errors.take(scribe.entries(&object, bookkeeping)).unwrap_or_default());
+        // An update that failed and changed nothing will set its triggers off again.
+        if object.value.unmarked() != write.prior.value.unmarked() || !errors.has_errors() {
+            entries.extend(self.triggers.borrow_mut().fire(&change.address.instance));
+        }
         match self.commit(entries).await {
             Ok(()) => errors.into_result(object),
             Err(more) => Err(errors.into_iter().chain(more).collect()),

@@ -1,8 +1,8 @@
 //! Conditions, and `check` blocks.
 
-use trueform_lang::{Block, Expr};
+use trueform_lang::{Block, Expr, Traversal};
 use trueform_state::Mode;
-use trueform_value::{Diagnostics, Span, Text};
+use trueform_value::{Diagnostics, Span, Step, Text};
 
 use super::reader::{Reader, Shape, name_label};
 use super::{Repetition, Resource};
@@ -17,7 +17,36 @@ pub struct Condition {
 }
 
 impl Condition {
+    /// The blocks of one kind. Each must refer to something, or its result could never vary.
     pub(super) fn read_all(parent: &mut Reader<'_>, kind: &str) -> Vec<Condition> {
+        let all = Self::read_blocks(parent, kind);
+        for Condition { condition, .. } in &all {
+            if condition.references().is_empty() {
+                let detail = "It refers to no variable, resource or other value, so it guards \
+                              nothing. If a name in it is in quotes, take them away.";
+                parent.error("Condition tests nothing", detail, condition.span());
+            }
+        }
+        all
+    }
+
+    /// The `validation` blocks of a variable. Each must refer to it.
+    pub(super) fn read_validations(parent: &mut Reader<'_>, variable: &str) -> Vec<Condition> {
+        let all = Self::read_blocks(parent, "validation");
+        let is_own = |reference: &Traversal| {
+            &*reference.root == "var"
+                && matches!(reference.steps.first(), Some(Step::Attr(name)) if **name == *variable)
+        };
+        for Condition { condition, .. } in &all {
+            if !condition.references().iter().any(is_own) {
+                let detail = format!("It must refer to var.{variable}, or it accepts any value.");
+                parent.error("Validation does not test its variable", detail, condition.span());
+            }
+        }
+        all
+    }
+
+    fn read_blocks(parent: &mut Reader<'_>, kind: &str) -> Vec<Condition> {
         const SHAPE: Shape = Shape { attributes: &["condition", "error_message"], blocks: &[] };
         let conditions = parent.blocks(kind).into_iter().filter_map(|block| {
             let mut reader = Reader::strict(&block, &SHAPE, parent.diagnostics);
@@ -29,7 +58,7 @@ impl Condition {
     }
 }
 
-/// Assertions that warn and never stop a run.
+/// Assertions that only warn when they fail.
 #[derive(Debug)]
 pub struct Check {
     /// Its label.

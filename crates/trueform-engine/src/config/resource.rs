@@ -141,11 +141,13 @@ impl Lifecycle {
             });
             IgnoreChanges::Paths(paths.collect())
         };
+        // In JSON syntax each is a string that spells a reference.
+        let triggers = reader.list("replace_triggered_by").into_iter();
         Lifecycle {
             create_before_destroy: reader.flag("create_before_destroy").unwrap_or(false),
             prevent_destroy: reader.flag("prevent_destroy").unwrap_or(false),
             ignore_changes,
-            replace_triggered_by: reader.list("replace_triggered_by"),
+            replace_triggered_by: triggers.map(|it| it.as_code().unwrap_or(it)).collect(),
             preconditions: Condition::read_all(&mut reader, "precondition"),
             postconditions: Condition::read_all(&mut reader, "postcondition"),
         }

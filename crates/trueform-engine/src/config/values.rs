@@ -56,6 +56,7 @@ impl Variable {
             reader.error("Reserved variable name", detail, &block.header);
         }
         let constraint = reader.expr("type").map(|expr| TypeConstraint::parse(&expr));
+        let validations = Condition::read_validations(&mut reader, &name);
         let mut variable = Variable {
             name,
             description: reader.text("description").map(|(text, _)| text),
@@ -66,7 +67,7 @@ impl Variable {
             ephemeral: reader.flag("ephemeral").unwrap_or(false),
             deprecated: reader.text("deprecated").map(|(text, _)| text),
             constant: reader.flag("const").unwrap_or(false),
-            validations: Condition::read_all(&mut reader, "validation"),
+            validations,
             span: block.header.clone(),
         };
         if variable.constant && !variable.marks().is_empty() {

@@ -194,4 +194,7 @@ pub struct OutputChange {
     pub after: Value,
     /// It is sensitive before or afterwards, so neither value is shown.
     pub sensitive: bool,
+    /// It is not declared sensitive, but holds a secret that is hidden on screen.
+    #[serde(default)]
+    pub is_concealed: bool,
 }

@@ -10,11 +10,13 @@ use serde_json::value::RawValue;
 use trueform_state::{CheckResult, State, StoredPath};
 use trueform_value::{Diagnostic, Diagnostics, Marks, Source, Text, Type, Value, msgpack};
 
-use super::{Change, OutputChange, Plan, PlanMode, Selection};
+use super::stored_files::StoredFile;
+use super::{Change, OutputChange, Plan, PlanMode, ProviderPackage, Selection};
 use crate::config::{Hosts, Snapshot};
 use crate::{Configuration, Variables};
 
-const VERSION: u32 = 1;
+/// Version 1 lacks `providers`, `files` and the paths of concealed values.
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct File<'a> {
@@ -23,6 +25,10 @@ struct File<'a> {
     selection: Cow<'a, Selection>,
     workspace: Cow<'a, str>,
     state_location: Cow<'a, str>,
+    #[serde(default)]
+    providers: Cow<'a, BTreeMap<String, Option<ProviderPackage>>>,
+    #[serde(default)]
+    files: Vec<StoredFile>,
     timestamp: SystemTime,
     /// The name and text of each file, by folder.
     folders: BTreeMap<String, Vec<[Cow<'a, str>; 2]>>,
@@ -70,6 +76,8 @@ impl Plan {
             selection: Cow::Borrowed(&self.selection),
             workspace: Cow::Borrowed(&self.workspace),
             state_location: Cow::Borrowed(&self.state_location),
+            providers: Cow::Borrowed(&self.providers),
+            files: self.files.iter().map(Into::into).collect(),
             timestamp: self.timestamp,
             folders: folders.collect(),
             installed: Cow::Borrowed(installed),
@@ -91,7 +99,7 @@ impl Plan {
             Diagnostic::error("Cannot read the saved plan", detail)
         };
         match serde_json::from_slice(bytes) {
-            Ok(Versioned { trueform_plan: VERSION }) => {}
+            Ok(Versioned { trueform_plan: 1..=VERSION }) => {}
             Ok(_) => return Err(refuse(&"it was saved by a newer trueform").into()),
             Err(_) => return Err(refuse(&"it is damaged, or was not saved by trueform").into()),
         }
@@ -121,6 +129,8 @@ impl Plan {
             ephemeral_variables: file.ephemeral_variables.into_owned(),
             workspace: file.workspace.into_owned(),
             state_location: file.state_location.into_owned(),
+            providers: file.providers.into_owned(),
+            files: file.files.into_iter().map(Into::into).collect(),
             timestamp: file.timestamp,
         })
     }
@@ -129,25 +139,30 @@ impl Plan {
 #[derive(Serialize, Deserialize)]
 struct StoredValue(#[serde(with = "stored_value")] Value);
 
-/// A value as its MessagePack, type included, and the paths of its sensitive parts.
+/// A value as its MessagePack, type included, and the paths of its sensitive and concealed parts.
 pub(super) mod stored_value {
     use super::*;
+
+    #[derive(Serialize, Deserialize)]
+    struct Parts(String, Vec<StoredPath>, #[serde(default)] Vec<StoredPath>);
 
     pub(crate) fn serialize<S: Serializer>(value: &Value, to: S) -> Result<S::Ok, S::Error> {
         if value.deep_marks().is_ephemeral() {
             return Err(ser::Error::custom("an ephemeral value cannot be stored"));
         }
         let packed = msgpack::encode(value, &Type::Dynamic).map_err(ser::Error::custom)?;
-        let secrets = value.marked_paths(Marks::SENSITIVE).into_iter().map(StoredPath);
-        (BASE64_STANDARD.encode(packed), secrets.collect::<Vec<_>>()).serialize(to)
+        let paths = |mark| value.marked_paths(mark).into_iter().map(StoredPath).collect();
+        Parts(BASE64_STANDARD.encode(packed), paths(Marks::SENSITIVE), paths(Marks::CONCEALED))
+            .serialize(to)
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Value, D::Error> {
-        let (packed, secrets) = <(String, Vec<StoredPath>)>::deserialize(from)?;
+        let Parts(packed, sensitive, concealed) = Parts::deserialize(from)?;
         let packed = BASE64_STANDARD.decode(packed).map_err(de::Error::custom)?;
         let value = msgpack::decode(&packed, &Type::Dynamic).map_err(de::Error::custom)?;
-        let secrets: Vec<_> = secrets.into_iter().map(|path| path.0).collect();
-        Ok(value.mark_paths(&secrets, Marks::SENSITIVE))
+        let paths = |all: Vec<StoredPath>| Vec::from_iter(all.into_iter().map(|path| path.0));
+        let value = value.mark_paths(&paths(sensitive), Marks::SENSITIVE);
+        Ok(value.mark_paths(&paths(concealed), Marks::CONCEALED))
     }
 }
 

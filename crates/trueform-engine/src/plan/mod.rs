@@ -2,10 +2,13 @@
 
 mod change;
 mod file;
+mod stored_files;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use trueform_lang::{FileAnswer, FileRead};
 use trueform_state::{CheckResult, InstanceAddress, Mode, State, Target};
 use trueform_value::Text;
 
@@ -84,8 +87,22 @@ pub struct Plan {
     pub workspace: String,
     /// Where its state is kept, for the caller to note before saving it and to check afterwards.
     pub state_location: String,
+    /// The package that was selected for each provider, if any, for the caller to note and check
+    /// in the same way.
+    pub providers: BTreeMap<String, Option<ProviderPackage>>,
+    /// What it read from the files that feed anything stored. An apply stops if any has changed.
+    pub files: BTreeMap<FileRead, FileAnswer>,
     /// When it was made.
     pub timestamp: SystemTime,
+}
+
+/// A provider's entry in the lock file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProviderPackage {
+    /// The version that is selected.
+    pub version: String,
+    /// The checksums, one of which its package must have.
+    pub checksums: BTreeSet<String>,
 }
 
 impl Plan {

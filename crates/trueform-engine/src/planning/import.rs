@@ -242,7 +242,7 @@ fn plain(place: Place<'_>, what: &str, expr: &Expr) -> Outcome<Value> {
     if !value.is_wholly_known() {
         return Err(place.not_known_yet(what, expr).into());
     }
-    if !value.deep_marks().is_empty() {
+    if value.deep_marks().restricts_use() {
         let detail = format!("A plan shows {what}, so it must not be sensitive or ephemeral.");
         return Err(Diagnostic::error("Invalid import", detail).at(expr.span()).into());
     }

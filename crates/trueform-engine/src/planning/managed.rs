@@ -3,11 +3,11 @@
 use trueform_contract::{ImportKey, Object};
 use trueform_lang::Expr;
 use trueform_state::{InstanceAddress, InstanceKey};
-use trueform_value::{Diagnostic, Path, Step, Value};
+use trueform_value::{Diagnostic, Marks, Path, Step, Value};
 
 use super::Planner;
 use crate::config::Repetition;
-use crate::object::{Bookkeeping, secrets};
+use crate::object::Bookkeeping;
 use crate::program::Referent;
 use crate::run::{Outcome, Site};
 use crate::{Action, Cause, Change, PlanMode, Reason};
@@ -22,12 +22,17 @@ struct Current {
 impl Planner<'_> {
     pub(super) async fn plan_managed(&self, site: &Site<'_>) -> Outcome<Option<Value>> {
         let _permit = self.run.permit().await?;
-        let current = self.current(site).await?;
+        let mut current = self.current(site).await?;
         let value = match self.options.mode {
             PlanMode::Normal => {
                 site.preconditions()?;
-                let change = self.decide(site, current.as_ref()).await?;
+                let mut change = self.decide(site, current.as_ref()).await?;
                 let after = change.after.clone();
+                // An object that is left as it is still learns which of its parts are concealed.
+                if let (Action::NoOp, Some(current)) = (change.action, &mut current) {
+                    current.object.value = after.clone();
+                    change.before = after.clone();
+                }
                 self.remember(site, current, change.action == Action::NoOp)?;
                 self.add_change(site.node, change);
                 after
@@ -106,13 +111,14 @@ impl Planner<'_> {
             Some(_) if proposal.replace_paths.is_empty() || proposal.leaves(&before.value) => None,
             Some(_) => Some(Reason::ReplaceBecauseCannotUpdate),
         };
+        let sensitive = |value: &Value| value.marked_paths(Marks::SENSITIVE);
         let action = match (current, reason) {
             (None, _) => Action::Create,
             (_, Some(_)) if site.resource.create_before_destroy => Action::CreateThenDelete,
             (_, Some(_)) => Action::DeleteThenCreate,
             _ if !proposal.leaves(&before.value) => Action::Update,
             // What is secret is part of the state, so a change to that alone is an update.
-            _ if secrets(&proposal.object.value) != secrets(&before.value) => Action::Update,
+            _ if sensitive(&proposal.object.value) != sensitive(&before.value) => Action::Update,
             _ => Action::NoOp,
         };
         if action.replaces() && site.resource.config.lifecycle.prevent_destroy {

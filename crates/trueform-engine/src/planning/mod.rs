@@ -138,6 +138,8 @@ pub(crate) async fn plan(
         ephemeral_variables: given.map(|variable| Text::clone(&variable.name)).collect(),
         workspace: engine.workspace.clone(),
         state_location: String::new(),
+        providers: BTreeMap::new(),
+        files: run.files_relied_on(),
         timestamp,
     };
     if options.selection != Selection::All {
@@ -183,6 +185,9 @@ impl Planner<'_> {
         let sites = Sites::expand(self.run, node, resource)?;
         if self.options.selection == Selection::All {
             self.moves.check_vacated(sites.all.iter().map(|site| &site.address.instance))?;
+        }
+        if self.options.mode == PlanMode::Normal {
+            sites.check_own_references(resource)?;
         }
         let pending = self.pending_before(node, resource);
         let instances = sites.settle(async |site| match resource.config.name.mode {

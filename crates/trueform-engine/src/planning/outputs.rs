@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use trueform_state::{Output, State};
-use trueform_value::{Type, Value};
+use trueform_value::{Marks, Type, Value};
 
 use crate::run::Run;
 use crate::{Action, OutputChange, PlanMode, PlanOptions, Selection};
@@ -31,14 +31,25 @@ pub(super) fn changes(run: &Run<'_>, options: &PlanOptions, state: &State) -> Ve
             }
             (Some(_), Some(_)) => Action::Update,
         };
+        let is_concealed = old.is_some_and(|old| old.concealed)
+            || found.get(name).is_some_and(|value| value.deep_marks().is_concealed());
         let (after, sensitive) = (after.unwrap_or(null.clone()), was_sensitive || is_sensitive);
-        Some(OutputChange { name: name.clone(), action, before, after, sensitive })
+        Some(OutputChange { name: name.clone(), action, before, after, sensitive, is_concealed })
     });
     changes.collect()
 }
 
 /// An output as a state holds it. A null one is not held.
 pub(crate) fn stored_output(value: &Value, sensitive: bool) -> Option<Output> {
+    let concealed = !sensitive && value.deep_marks().is_concealed();
     let value = value.unmarked().unknown_as_null();
-    (!value.is_null()).then_some(Output { value, sensitive })
+    (!value.is_null()).then_some(Output { value, sensitive, concealed })
+}
+
+impl OutputChange {
+    /// The planned value, with the mark that [`stored_output`] notes.
+    pub(crate) fn marked_after(&self) -> Value {
+        let marks = if self.is_concealed { Marks::CONCEALED } else { Marks::NONE };
+        self.after.clone().with_marks(marks)
+    }
 }

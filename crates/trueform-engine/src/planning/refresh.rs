@@ -7,10 +7,9 @@ use trueform_state::Record;
 use trueform_value::{Diagnostic, Value};
 
 use super::Planner;
-use crate::object::{
-    decode_identity, decode_record, stored_attributes, stored_identity, with_secrets,
-};
+use crate::object::{decode_identity, decode_record, stored_attributes, stored_identity};
 use crate::run::{Outcome, Site, Subject};
+use crate::secrets::SecretPaths;
 use crate::{Action, Change, PlanMode};
 
 impl Planner<'_> {
@@ -37,7 +36,8 @@ impl Planner<'_> {
                 .into());
         }
         let normal = normalize_legacy(&subject.schema.block, &known.value);
-        known.value = with_secrets(&subject.schema, &normal, &record.sensitive);
+        known.value =
+            SecretPaths::stored_in(record).mark(subject.provider_address, &subject.schema, &normal);
         if let Some(other) = &record.notes.taken_over_by {
             let warning = crate::applying::takeover_warning(&subject.address, other);
             self.run.report(warning);

@@ -198,6 +198,7 @@ impl<'c> Builder<'c, '_> {
             ),
             schema,
             provisioners: self.provisioners(&config.provisioners),
+            own_references: Default::default(),
             create_before_destroy: config.lifecycle.create_before_destroy,
             read_after: Vec::new(),
         };
@@ -252,7 +253,13 @@ impl<'c> Builder<'c, '_> {
                 forget: removed.is_some_and(|removed| !removed.destroy),
                 provisioners: self.provisioners(removed.map_or(&[], |r| &r.provisioners)),
             };
-            self.add(0, Task::Orphans(Box::new(orphans)))
+            let node = self.add(0, Task::Orphans(Box::new(orphans)));
+            // Whatever depends on a module also depends on the objects that it is losing.
+            let module = self.program.configuration.find(&block.module);
+            if let Some((_, gather)) = module.and_then(|at| self.program.modules[at].bounds) {
+                self.program.graph.wait(gather, node, Link::Whole);
+            }
+            node
         });
         self.program.blocks.insert(block, node);
         if let Some(provider) = self.remembered_provider(&record.provider, address) {

@@ -37,7 +37,9 @@ impl Builder<'_, '_> {
                 continue;
             };
             let read_after = if mode == Mode::Data { program.read_after(node) } else { Vec::new() };
+            let own_references = program.own_references(node);
             if let Task::Resource(resource) = &mut program.nodes[node].task {
+                resource.own_references = own_references;
                 resource.create_before_destroy = creates_first[node] && mode == Mode::Managed;
                 resource.read_after = read_after;
             }
@@ -61,7 +63,7 @@ impl Program<'_> {
             let others = lists.into_iter().flat_map(|list| list.iter());
             above = merged.entry(addresses).or_insert_with(|| extended(above, others)).clone();
         }
-        extended(above, direct.iter().filter(|&&on| self.resource(on).is_some()))
+        extended(above, direct.iter().filter(|&&on| self.block(on).is_some()))
     }
 
     /// A read waits for the managed resources that it refers to or depends on directly, and for

@@ -15,8 +15,10 @@ struct Context<'a> {
     module: usize,
     has_count: bool,
     has_each: bool,
-    /// `self` means something, and a reference to the node's own block is not a loop.
+    /// `self` means something.
     has_self: bool,
+    /// The object exists by then, so a reference to its own block is not a loop.
+    is_provisioner: bool,
     /// The object may be all that is left, so nothing else can be relied on.
     is_destroying: bool,
     check: Option<&'a Text>,
@@ -64,6 +66,7 @@ impl Linker<'_, '_> {
             has_count: false,
             has_each: false,
             has_self: false,
+            is_provisioner: false,
             is_destroying: false,
             check: None,
         };
@@ -155,7 +158,10 @@ impl Linker<'_, '_> {
     fn provisioners(&mut self, all: &[(&Provisioner, Template)], context: Context<'_>) {
         for (provisioner, template) in all {
             let is_destroying = provisioner.on_destroy;
-            self.template(template, Context { has_self: true, is_destroying, ..context });
+            self.template(
+                template,
+                Context { has_self: true, is_provisioner: true, is_destroying, ..context },
+            );
         }
     }
 
@@ -227,11 +233,16 @@ impl Linker<'_, '_> {
             Referent::This if !context.has_self => {
                 "Only provisioners and postconditions have self."
             }
+            Referent::Node(node)
+                if node == self.node && context.has_self && !context.is_provisioner =>
+            {
+                "A postcondition cannot name its own resource. Write self."
+            }
             Referent::Node(node) => {
                 if let Some(resource) = program.resource(node) {
                     self.check_use(resource, &reference.steps[used..], span, context);
                 }
-                return Some(node).filter(|_| !(context.has_self && node == self.node));
+                return Some(node).filter(|_| !(context.is_provisioner && node == self.node));
             }
             Referent::Output { node, .. } => {
                 if let Task::Output(output) = &program.nodes[node].task

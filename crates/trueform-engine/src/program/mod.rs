@@ -8,6 +8,7 @@ mod build;
 mod derive;
 mod link;
 mod meta;
+mod own_name;
 mod providers;
 mod reference;
 mod select;
@@ -21,6 +22,7 @@ use trueform_contract::Schema;
 use trueform_state::{BlockAddress, ModulePath, ProviderAddress, ProviderSource, ResourceName};
 use trueform_value::{Span, Text, Value};
 
+use own_name::OwnReferences;
 pub(crate) use reference::Referent;
 pub(crate) use select::{Coverage, Selector};
 pub(crate) use template::Template;
@@ -41,7 +43,7 @@ pub(crate) struct Program<'c> {
     pub(crate) providers: HashMap<ProviderAddress, usize>,
     /// What each module's `provider_meta` blocks say to each provider.
     pub(crate) metas: HashMap<ProviderSource, HashMap<ModulePath, Value>>,
-    /// For each node, the resource nodes that it depends on, directly or not.
+    /// For each node, the nodes with objects that it depends on, directly or not.
     pub(crate) upstream: Vec<Arc<[usize]>>,
     /// Present if there were errors: the nodes that would only repeat them if evaluated.
     pub(crate) faulty: Option<HashSet<usize>>,
@@ -108,6 +110,7 @@ pub(crate) struct ResourceNode<'c> {
     pub(crate) schema: Arc<Schema>,
     pub(crate) template: Template,
     pub(crate) provisioners: Vec<(&'c Provisioner, Template)>,
+    pub(crate) own_references: OwnReferences,
     /// Set in its own block, or in that of anything that depends on it.
     pub(crate) create_before_destroy: bool,
     /// For a data source: the managed resources whose pending changes put off its read.

@@ -181,7 +181,7 @@ impl Found {
             };
             if let Some(label) = label {
                 let text = convert(&evaluate(label, &scope)?, &Type::String).ok();
-                let text = text.filter(|text| text.marks().is_empty() && !text.is_null());
+                let text = text.filter(|text| !text.marks().restricts_use() && !text.is_null());
                 let detail = "A label must be a string that is not sensitive.";
                 let text =
                     text.ok_or(Diagnostic::error("Invalid label", detail).at(label.span()))?;

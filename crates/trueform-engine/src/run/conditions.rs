@@ -116,7 +116,7 @@ impl Site<'_> {
 }
 
 impl Place<'_> {
-    /// Judges `conditions` for the instance at `address`. It fails only with `Severity::Error`.
+    /// Judges `conditions` for the instance at `address`. A failure has `severity`.
     pub(crate) fn judge(
         &self,
         node: usize,
@@ -125,7 +125,7 @@ impl Place<'_> {
         summary: &str,
         severity: Severity,
     ) -> Outcome {
-        let mut said = Diagnostics::new();
+        let (mut said, mut failures) = (Diagnostics::new(), Diagnostics::new());
         for rule in conditions {
             let (status, failure) = match said.take(self.holds(rule)) {
                 Some(Some(true)) => (CheckStatus::Pass, None),
@@ -137,16 +137,19 @@ impl Place<'_> {
             // Terraform holds a literal argument to its variable's rules all the same.
             let counts = self.run.phase != Phase::Validate || self.judged.is_some();
             if let Some(message) = failure.as_ref().filter(|_| counts) {
-                said.push(Diagnostic::error(summary, message).at(rule.condition.span()));
+                let mut failure = Diagnostic::error(summary, message).at(rule.condition.span());
+                failure.severity = severity;
+                failures.push(failure);
             }
             self.run.checks.borrow_mut().note(node, address.to_string(), status, failure);
         }
-        for diagnostic in said.iter_mut() {
-            diagnostic.address = Some(address.to_string());
-            if self.run.phase != Phase::Validate {
-                diagnostic.severity = severity;
-            }
+        // A check that cannot be evaluated has not failed: it is wrong, and would never guard.
+        let is_check = matches!(self.run.program.nodes[node].task, Task::Check(_));
+        if self.run.phase == Phase::Console || (self.run.phase != Phase::Validate && !is_check) {
+            said.iter_mut().for_each(|error| error.severity = severity);
         }
+        said.extend(failures);
+        said.iter_mut().for_each(|diagnostic| diagnostic.address = Some(address.to_string()));
         if said.has_errors() {
             return Err(said);
         }

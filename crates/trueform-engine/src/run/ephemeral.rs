@@ -37,15 +37,17 @@ impl Open {
 
 impl Run<'_> {
     pub(super) async fn open_ephemeral(&self, node: usize, resource: &ResourceNode<'_>) -> Outcome {
-        let sites = Sites::expand(self, node, resource)?;
+        let sites = self.reading_for(node, || Sites::expand(self, node, resource))?;
         sites
             .settle(async |site| Ok(Some(self.open(site).await?.with_marks(Marks::EPHEMERAL))))
             .await
     }
 
     async fn open(&self, site: &Site<'_>) -> Outcome<Value> {
-        site.preconditions()?;
-        let arguments = site.arguments()?;
+        let arguments = self.reading_for(site.node, || {
+            site.preconditions()?;
+            site.arguments()
+        })?;
         if !arguments.is_wholly_known() {
             return Ok(Value::unknown(site.resource.schema.block.ty().clone()));
         }
@@ -63,7 +65,7 @@ impl Run<'_> {
         self.leases.open.borrow_mut().push(Open { address: site.address.clone(), provider, lease });
         self.leases.added.notify_one();
         let value = site.marked_like(&value, &arguments).with_marks(Marks::EPHEMERAL);
-        site.postconditions(&value)?;
+        self.reading_for(site.node, || site.postconditions(&value))?;
         Ok(value)
     }
 

@@ -186,9 +186,10 @@ fn for_each(value: &Value) -> Result<Option<Instances<'_>>, String> {
                     secret, use nonsensitive()."
             .into());
     }
-    let each = |key: &trueform_value::Text, value: &Value| Each {
+    let marks = value.marks();
+    let each = move |key: &trueform_value::Text, value: &Value| Each {
         key: InstanceKey::Key(key.clone()),
-        value: Some(value.clone()),
+        value: Some(value.clone().with_marks(marks)),
     };
     match (value.data(), value.ty()) {
         (Data::Null(_), _) => Err("It is null. For no instances, use {} or toset([]).".into()),

@@ -81,8 +81,8 @@ impl Place<'_> {
         let steps = parts.into_iter().map(|part| match part {
             PathPart::Attr(name) => Some(Step::Attr(name)),
             PathPart::Index(key) => (self.evaluate(&key).ok())
-                .filter(|key| key.is_wholly_known() && key.marks().is_empty())
-                .map(Step::Index),
+                .filter(|key| key.is_wholly_known() && !key.marks().restricts_use())
+                .map(|key| Step::Index(key.unmarked())),
         });
         Some(Traversal { root, steps: steps.collect::<Option<_>>()?, span: expr.span().clone() })
     }

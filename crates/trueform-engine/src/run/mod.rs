@@ -7,9 +7,11 @@ mod conditions;
 mod ephemeral;
 mod expansion;
 mod explain;
+mod files;
 mod functions;
 mod ignore;
 mod instance;
+mod own_block;
 mod proposal;
 mod redact;
 mod scope;
@@ -33,6 +35,7 @@ use trueform_value::{Diagnostic, Diagnostics, Text, Value};
 pub(crate) use conditions::Checks;
 pub(crate) use expansion::{Each, Expansion};
 pub(crate) use instance::ModuleInstance;
+pub(crate) use own_block::OwnBlock;
 pub(crate) use proposal::Proposal;
 pub(crate) use scope::Place;
 pub(crate) use site::{Site, Sites};
@@ -56,7 +59,8 @@ pub(crate) struct Run<'a> {
     pub(crate) outputs: RefCell<BTreeMap<Text, Value>>,
     pub(crate) checks: RefCell<Checks>,
     variables: &'a Variables,
-    environment: Environment,
+    pub(crate) environment: Environment,
+    reads: RefCell<files::ReadsByNode>,
     /// The instances of each module, in address order.
     instances: RefCell<Vec<Vec<Rc<ModuleInstance>>>>,
     instance_count: RefCell<expansion::InstanceCount>,
@@ -91,6 +95,7 @@ impl<'a> Run<'a> {
             checks: RefCell::new(Checks::new(program)),
             variables,
             environment: Environment::new(engine.base_dir.clone(), phase, plan_time),
+            reads: RefCell::default(),
             instances: RefCell::new(instances),
             instance_count: RefCell::default(),
             explained: Cell::default(),
@@ -229,16 +234,16 @@ impl<'a> Run<'a> {
 
     /// Runs a node that is not a managed resource or a data source.
     pub(crate) async fn shared_task(&self, node: usize) -> Outcome {
-        let module = self.program.nodes[node].module;
         match &self.program.nodes[node].task {
-            Task::Provider(provider) => Box::pin(self.configure(provider, module)).await,
+            Task::Provider(provider) => Box::pin(self.configure(node, provider)).await,
             Task::Resource(resource) => Box::pin(self.open_ephemeral(node, resource)).await,
             Task::Import(_) | Task::Orphans(_) => Ok(()),
-            _ => self.evaluate_node(node),
+            _ => self.reading_for(node, || self.evaluate_node(node)),
         }
     }
 
-    async fn configure(&self, provider: &ProviderNode, module: usize) -> Outcome {
+    async fn configure(&self, node: usize, provider: &ProviderNode) -> Outcome {
+        let module = self.program.nodes[node].module;
         let ProviderNode { address, schema, template, span } = provider;
         let locate = |diagnostic: &mut Diagnostic| {
             let path = diagnostic.path.clone().unwrap_or_default();
@@ -249,7 +254,8 @@ impl<'a> Run<'a> {
         let Some(instance) = self.instances_of(module).pop() else { return Ok(()) };
         let config = match template {
             Some(template) => {
-                let marked = template.evaluate(&self.place(&instance))?;
+                let marked =
+                    self.reading_for(node, || template.evaluate(&self.place(&instance)))?;
                 self.provider_settings.borrow_mut().push(schema.block.mark_sensitive(&marked));
                 marked.unmarked()
             }

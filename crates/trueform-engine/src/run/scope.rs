@@ -5,7 +5,7 @@ use std::rc::Rc;
 use trueform_lang::{Environment, Expr, Phase, Scope, Traversal, evaluate};
 use trueform_value::{Diagnostic, Diagnostics, Marks, Refinements, Span, Type, Value};
 
-use super::{Each, ModuleInstance, Outcome, Run};
+use super::{Each, ModuleInstance, Outcome, OwnBlock, Run};
 use crate::program::{Referent, Task};
 
 /// Where an expression is evaluated.
@@ -16,13 +16,15 @@ pub(crate) struct Place<'p> {
     pub(crate) each: Option<&'p Each>,
     /// The value of `self`.
     pub(crate) this: Option<&'p Value>,
+    /// In a provisioner: what its resource's own name means.
+    pub(super) own_block: Option<&'p OwnBlock<'p>>,
     /// The node of the variable whose `validation` blocks are being evaluated.
     pub(crate) judged: Option<usize>,
 }
 
 impl<'a> Run<'a> {
     pub(crate) fn place<'p>(&'p self, instance: &'p Rc<ModuleInstance>) -> Place<'p> {
-        Place { run: self, instance, each: None, this: None, judged: None }
+        Place { run: self, instance, each: None, this: None, own_block: None, judged: None }
     }
 }
 
@@ -35,6 +37,10 @@ impl<'p> Place<'p> {
         Self { this: Some(this), ..self }
     }
 
+    pub(crate) fn with_own_block(self, block: &'p OwnBlock<'p>) -> Self {
+        Self { own_block: Some(block), ..self }
+    }
+
     pub(crate) fn evaluate(&self, expr: &Expr) -> Outcome<Value> {
         evaluate(expr, self)
     }
@@ -45,6 +51,12 @@ impl Scope for Place<'_> {
     fn resolve(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics> {
         let (run, program) = (self.run, self.run.program);
         let (referent, used) = program.lookup(self.instance.module, reference)?;
+        if let (Referent::Node(node), Some(own)) = (&referent, self.own_block)
+            && *node == own.node
+        {
+            let (value, keys) = own.resolve(&reference.steps[used..]);
+            return Ok((value, used + keys));
+        }
         let unknown = || Value::unknown(Type::Dynamic);
         let key = |ty| {
             let key = self.each.and_then(|each| each.key.to_value());

@@ -10,8 +10,9 @@ use trueform_value::{Diagnostic, Diagnostics, Text, Value};
 use super::redact::redact;
 use super::{Outcome, Run};
 use crate::Verb;
-use crate::object::{secrets, visible_id, with_secrets};
+use crate::object::visible_id;
 use crate::program::Template;
+use crate::secrets::SecretPaths;
 
 pub(crate) struct Subject<'s> {
     pub(crate) run: &'s Run<'s>,
@@ -72,8 +73,8 @@ impl<'s> Subject<'s> {
     /// values, and marked as `like` is and as the schema says.
     pub(crate) fn marked_like(&self, value: &Value, like: &Value) -> Value {
         let block = &self.schema.block;
-        let paths = secrets(&block.without_write_only(like));
-        with_secrets(&self.schema, &block.without_write_only(value), &paths)
+        let paths = SecretPaths::of(&block.without_write_only(like));
+        paths.mark(self.provider_address, &self.schema, &block.without_write_only(value))
     }
 
     /// The object as it is now. Its value is null if it is gone.

@@ -21,7 +21,9 @@ pub(super) fn declare(library: &mut Library) {
         library.fixed(name, &[ANY.raw()], Type::Dynamic, body).may_be_null();
     };
     marking("sensitive", |call| Ok(call.values[0].clone().with_marks(Marks::SENSITIVE)));
-    marking("nonsensitive", |call| Ok(call.values[0].clone().without_marks(Marks::SENSITIVE)));
+    marking("nonsensitive", |call| {
+        Ok(call.values[0].clone().without_marks(Marks::SENSITIVE | Marks::CONCEALED))
+    });
     marking("ephemeralasnull", |call| Ok(ephemeral_as_null(&call.values[0])));
     library.fixed("issensitive", &[ANY.raw()], Type::Bool, issensitive).may_be_null();
 }

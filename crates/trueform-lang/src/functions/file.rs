@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use trueform_value::{Diagnostic, Diagnostics, Marks, Source, Span, Type, Value, convert};
 use walkdir::WalkDir;
@@ -15,7 +15,7 @@ use super::{Library, string};
 use crate::eval::Rendering;
 use crate::limits::{self, Exceeded};
 use crate::syntax::parser::{Origin, limit_behind, parse_template_text};
-use crate::{error, is_identifier};
+use crate::{FileRead, error, is_identifier};
 
 pub(super) fn declare(library: &mut Library) {
     library.fixed("file", &[STRING], Type::String, |call| string(read_text(call)?));
@@ -28,6 +28,36 @@ pub(super) fn declare(library: &mut Library) {
 
 fn location(call: &Call) -> Outcome<PathBuf> {
     Ok(call.environment().base_dir().join(clean(&expand_home(call.text(0))?)))
+}
+
+/// Where `path` leads, unless it starts at a home folder that cannot be found.
+pub(crate) fn locate(base_dir: &Path, path: &str) -> Option<PathBuf> {
+    Some(base_dir.join(clean(&expand_home(path).ok()?)))
+}
+
+/// Tells the run of the read that `question` makes of the first argument, unless that is ephemeral.
+fn announce(call: &Call, question: impl FnOnce(String) -> FileRead) -> Outcome<()> {
+    let environment = call.environment();
+    let read = question(relative_if_inside(environment.base_dir(), clean(call.text(0))));
+    let mut marks = call.given(0).marks();
+    if matches!(read, FileRead::Listing(..)) {
+        marks |= call.given(1).marks();
+    }
+    if marks.is_ephemeral() || environment.admit_read(read, !marks.is_empty()) {
+        return Ok(());
+    }
+    let why = format!("{} has changed since the plan was made; plan again", call.shown(0));
+    Err(bad_argument(0, why))
+}
+
+/// A plan may be applied in a copy of its folder, where `abspath` gives another answer.
+fn relative_if_inside(base_dir: &Path, path: String) -> String {
+    if Path::new(&path).is_relative() {
+        return path;
+    }
+    let base_dir = base_dir.canonicalize().ok();
+    let inside = base_dir.and_then(|base_dir| Path::new(&path).strip_prefix(base_dir).ok());
+    inside.and_then(Path::to_str).map_or_else(|| path.clone(), clean)
 }
 
 fn unreadable(call: &Call, cause: &io::Error) -> Failure {
@@ -44,6 +74,7 @@ fn unreadable(call: &Call, cause: &io::Error) -> Failure {
 
 /// Uses the file that the first argument names.
 pub(super) fn with_file<T>(call: &Call, work: impl FnOnce(File) -> io::Result<T>) -> Outcome<T> {
+    announce(call, FileRead::Contents)?;
     File::open(location(call)?).and_then(work).map_err(|cause| unreadable(call, &cause))
 }
 
@@ -64,6 +95,7 @@ fn read_text(call: &Call) -> Outcome<String> {
 }
 
 fn fileexists(call: &mut Call) -> Outcome {
+    announce(call, FileRead::Existence)?;
     match location(call)?.metadata() {
         Ok(found) if found.is_file() => Ok(Value::bool(true)),
         Ok(_) => Err(bad_argument(0, format!("{} is not a regular file", call.shown(0)))),
@@ -73,9 +105,17 @@ fn fileexists(call: &mut Call) -> Outcome {
 }
 
 fn fileset(call: &mut Call) -> Outcome {
-    let pattern = clean(call.text(1).trim_start_matches('/'));
-    let glob = Glob::parse(&pattern).ok_or_else(|| bad_argument(1, "it is not a valid pattern"))?;
-    let root = call.environment().base_dir().join(clean(call.text(0))).join(glob.directory);
+    announce(call, |folder| FileRead::Listing(folder, call.text(1).into()))?;
+    let found = list_files(call.environment().base_dir(), call.text(0), call.text(1));
+    let found = found.ok_or_else(|| bad_argument(1, "it is not a valid pattern"))?;
+    Ok(Value::set(&Type::String, found.into_iter().map(Value::string)))
+}
+
+/// The files in `folder` that match `pattern`, in no order. `None` if that is no pattern.
+pub(crate) fn list_files(base_dir: &Path, folder: &str, pattern: &str) -> Option<Vec<String>> {
+    let pattern = clean(pattern.trim_start_matches('/'));
+    let glob = Glob::parse(&pattern)?;
+    let root = base_dir.join(clean(folder)).join(glob.directory);
     let mut found = Vec::new();
     // As in Terraform, what cannot be read does not match.
     for entry in WalkDir::new(&root).follow_links(true).max_depth(glob.depth).into_iter().flatten()
@@ -83,10 +123,10 @@ fn fileset(call: &mut Call) -> Outcome {
         let inside = entry.path().strip_prefix(&root).unwrap_or(entry.path());
         let inside = inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         if entry.file_type().is_file() && glob.matches(&inside) {
-            found.push(Value::string(format!("{}{inside}", glob.directory)));
+            found.push(format!("{}{inside}", glob.directory));
         }
     }
-    Ok(Value::set(&Type::String, found))
+    Some(found)
 }
 
 fn templatefile(call: &mut Call) -> Outcome {

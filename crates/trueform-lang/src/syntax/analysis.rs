@@ -117,7 +117,7 @@ impl Expr {
     }
 
     /// The expression itself, or the native expression that a JSON string spells.
-    pub(crate) fn as_code(&self) -> Option<Expr> {
+    pub fn as_code(&self) -> Option<Expr> {
         match self.kind() {
             Kind::JsonString(string) => {
                 parse_expression_text(&string.text, Origin::Within(self.span())).ok()

@@ -46,7 +46,7 @@ impl<'a> Pair<'a> {
     }
 
     fn op(&self) -> Op {
-        let secrets = |value: &Value| value.marked_paths(Marks::ALL);
+        let secrets = |value: &Value| value.marked_paths(Marks::SENSITIVE | Marks::EPHEMERAL);
         match (self.before, self.after) {
             (None, Some(_)) => Op::Add,
             (Some(_), None) => Op::Remove,
@@ -122,14 +122,16 @@ impl<'a> Pair<'a> {
 
     fn hidden(&self) -> Option<Node> {
         let marks = self.sides().fold(Marks::NONE, |marks, value| marks | value.marks());
-        if marks.is_empty() {
-            return None;
-        }
+        let placeholder = marks.placeholder()?;
         let unchanged = self.before.zip(self.after).is_some_and(|(a, b)| a.same_known(b));
+        let is_awaited = !marks.restricts_use() && self.after.is_some_and(Value::is_unknown);
         Some(self.leaf(Shape::Hidden(match self.op() {
-            _ if !marks.is_sensitive() => "(ephemeral value)",
-            Op::Change if unchanged => "(sensitive value) # only its sensitivity changes",
-            _ => SENSITIVE,
+            Op::Change if unchanged && marks.is_sensitive() => {
+                "(sensitive value) # only its sensitivity changes"
+            }
+            Op::Add if is_awaited => "(known after apply)",
+            Op::Change if is_awaited => "(sensitive value) -> (known after apply)",
+            _ => placeholder,
         })))
     }
 
