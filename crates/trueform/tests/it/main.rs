@@ -11,6 +11,7 @@ mod planning;
 mod property;
 mod provider;
 mod running;
+mod secrets;
 mod slow_create;
 mod trials;
 mod types;

@@ -1,17 +1,27 @@
 //! Keeping secrets out of text that an API or an author wrote.
 
+mod spellings;
+mod unescape;
+
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use self::spellings::spellings;
+use self::unescape::{ESCAPES, Unescaped};
 use crate::Value;
 use crate::schema::{Kind, Schema, Shape};
 
 pub(crate) const MASK: &str = "(sensitive value)";
 
-/// Masking anything shorter would garble ordinary words and ids, and so give the secret away.
-const SHORTEST: usize = 4;
+/// A secret of fewer bytes is masked only where it stands alone. Masking it inside ordinary words
+/// would garble them, and so give it away.
+const DISTINCTIVE: usize = 4;
 
-/// The strings seen in sensitive fields.
+/// Enough layers of escapes for a URL in a JSON body that is printed with `{:?}`.
+const DEEPEST: usize = 3;
+
+/// The [`spellings()`] of the values seen in sensitive fields.
 #[derive(Default)]
 pub(crate) struct Secrets(Mutex<BTreeSet<String>>);
 
@@ -43,23 +53,17 @@ impl Secrets {
             Value::Number(number) => number.to_string(),
             _ => return value.children().for_each(|item| self.learn_all(item)),
         };
-        if text.len() >= SHORTEST {
-            // Also as it appears inside a quoted string.
-            let quoted = [format!("{text:?}"), Value::from(&*text).to_string()];
-            let escaped = quoted.iter().filter_map(|q| q.strip_prefix('"')?.strip_suffix('"'));
-            lock(&self.0).extend(escaped.map(str::to_owned).chain([text]));
+        if !text.trim().is_empty() {
+            lock(&self.0).extend(spellings(&text));
         }
     }
 
+    /// `text` without any secret, whether that is written plainly or with escapes.
     pub(crate) fn mask(&self, text: &str) -> String {
-        let mut found: Vec<_> = lock(&self.0)
-            .iter()
-            .flat_map(|secret| text.match_indices(secret.as_str()))
-            .map(|(start, secret)| (start, start + secret.len()))
-            .collect();
-        found.sort_unstable();
+        let mut found = find(&lock(&self.0), text, DEEPEST);
+        found.sort_unstable_by_key(|range| range.start);
         let (mut masked, mut done) = (String::new(), 0);
-        for (start, end) in found {
+        for Range { start, end } in found {
             if start >= done {
                 masked.extend([&text[done..start], MASK]);
             }
@@ -67,6 +71,28 @@ impl Secrets {
         }
         masked + &text[done..]
     }
+}
+
+/// Where `secrets` are in `text`, under up to `layers` layers of escapes.
+fn find(secrets: &BTreeSet<String>, text: &str, layers: usize) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for secret in secrets {
+        let ranges = text.match_indices(secret).map(|(start, _)| start..start + secret.len());
+        found.extend(ranges.filter(|range| range.len() >= DISTINCTIVE || is_word(text, range)));
+    }
+    if layers == 0 || secrets.is_empty() {
+        return found;
+    }
+    for unescaped in ESCAPES.into_iter().filter_map(|escape| Unescaped::new(text, escape)) {
+        let within = find(secrets, &unescaped.text, layers - 1);
+        found.extend(within.into_iter().map(|range| unescaped.origin(range)));
+    }
+    found
+}
+
+fn is_word(text: &str, range: &Range<usize>) -> bool {
+    !text[..range.start].ends_with(char::is_alphanumeric)
+        && !text[range.end..].starts_with(char::is_alphanumeric)
 }
 
 /// Locks data that no panic can leave half written.
