@@ -27,7 +27,8 @@ impl<T, I> Change<T, I> {
     /// The new value, if it has to be sent. For an optional input, `None` is kept, `Some(Some(_))`
     /// is set and `Some(None)` is cleared.
     ///
-    /// The inputs of a prediction also count as changed when the object has drifted from it.
+    /// The inputs of a prediction also count as changed when the object has drifted from it. So does
+    /// an input that the API never shows, after an import or after a write of it that failed.
     pub fn changed(&self) -> Option<&I> {
         self.changed.then_some(&self.wanted)
     }
@@ -37,7 +38,8 @@ impl<T, I> Change<T, I> {
         &self.before
     }
 
-    /// The configured value, changed or not.
+    /// The configured value, changed or not. Under `ignore_changes` it is the state's, unless the
+    /// input is required and the state has no record of it.
     pub fn wanted(&self) -> &I {
         &self.wanted
     }

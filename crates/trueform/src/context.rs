@@ -42,10 +42,20 @@ impl<C: Send + Sync + 'static> Context<C> {
     /// Records the object's id, which must be of the resource's `Id` type, so that it is not lost
     /// whatever happens next.
     ///
-    /// Call it between the steps of a create, which is then never repeated, and after a rename in
-    /// an update.
+    /// Call it between the steps of a create, which is then never repeated. After a rename in an
+    /// update, it gets the new id into trueform's journal before the run can be killed.
     pub async fn checkpoint(&self, id: &impl Data) -> Result<()> {
         self.operation.checkpoint(id.to_value()).await
+    }
+
+    /// Keeps the `once` outputs of `reply`, which is the whole resource as the API returned it from
+    /// a write. Call it as `Context::keep_once(cx, &reply)`.
+    ///
+    /// An update must call it if it adds an element with such an output, or changes an input that
+    /// one `follows`. An output that the plan already knows, or that is `None` in `reply`, keeps
+    /// the value that it has.
+    pub async fn keep_once(cx: &Self, reply: &impl Data) -> Result<()> {
+        cx.operation.keep_once(&reply.to_value()).await
     }
 
     /// One field of the resource as the state holds it, or in a create as it was planned. There is

@@ -4,6 +4,8 @@
 
 use std::ops::RangeBounds;
 
+use crate::runtime::{caught, logging};
+use crate::secrets::Secrets;
 use crate::untyped::Rule;
 use crate::{Data, Number, Object, Result, Textual, Value};
 
@@ -87,7 +89,16 @@ pub fn replace_if<T: Data>(
 pub fn step<A: Data, B: Data>(
     convert: impl Fn(A) -> Result<B> + Send + Sync + 'static,
 ) -> impl Fn(&Value) -> Result<Value> + Send + Sync + 'static {
-    move |old| Ok(convert(A::from_value(old)?)?.to_value())
+    move |old| {
+        // Only the function's own argument says which attributes of an old state are secret.
+        let secrets = Secrets::new();
+        if let Some(schema) = A::shape().schema() {
+            secrets.learn(schema, old);
+            logging::learn_secrets(schema, old);
+        }
+        let converted = caught(|| Ok(convert(A::from_value(old)?)?.to_value()));
+        converted.map_err(|error| error.reworded(|message| secrets.mask(message)))
+    }
 }
 
 /// The attribute name of a field of `T`.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use trueform_value::Diagnostic;
 
+use crate::classify::{self, Classifiers};
 use crate::location::{Location, Step};
 
 /// A result whose error is the SDK's [`Error`].
@@ -20,6 +21,8 @@ pub struct Error(Box<Details>);
 
 struct Details {
     kind: ErrorKind,
+    /// The provider's classifiers have been asked, so `kind` is final.
+    is_classified: bool,
     message: String,
     location: Location,
     source: Option<Box<dyn StdError + Send + Sync>>,
@@ -40,7 +43,8 @@ pub enum ErrorKind {
     /// Like [`Retryable`](Self::Retryable), but the API said how long to wait.
     RetryAfter(Duration),
     /// There is no such object. A delete has then succeeded, and a new object is given time to
-    /// appear. A refresh reports it: only [`Found::Gone`](crate::Found::Gone) forgets an object.
+    /// appear. A refresh reports it, and the test kit fails a `read` that gives it for a deleted
+    /// object: only [`Found::Gone`](crate::Found::Gone) forgets one.
     NotFound,
     /// A delete was refused because something still refers to the object.
     InUse,
@@ -58,6 +62,7 @@ impl Error {
     pub fn new(message: impl fmt::Display) -> Self {
         Self(Box::new(Details {
             kind: ErrorKind::Other,
+            is_classified: false,
             message: message.to_string(),
             location: Location::default(),
             source: None,
@@ -92,9 +97,27 @@ impl Error {
         self.under(&[Step::Key(key.into())])
     }
 
-    /// What the SDK does about this error.
+    /// What the SDK does about this error: the kind that it was given, or else what
+    /// [`Provider::classify`](crate::Provider::classify) says of its cause.
     pub fn kind(&self) -> ErrorKind {
-        self.0.kind
+        if self.has_final_kind() {
+            self.0.kind
+        } else {
+            classify::kind_here(self).unwrap_or_default()
+        }
+    }
+
+    fn has_final_kind(&self) -> bool {
+        self.0.is_classified || self.0.kind != ErrorKind::Other || self.0.source.is_none()
+    }
+
+    /// This error with the kind that it has for one provider, wherever it is asked from now on.
+    pub(crate) fn classified(mut self, classifiers: &Classifiers) -> Self {
+        if !self.has_final_kind() {
+            self.0.kind = classifiers.kind_of(&self).unwrap_or_default();
+        }
+        self.0.is_classified = true;
+        self
     }
 
     pub(crate) fn halted(halt: Halt, message: String) -> Self {
@@ -158,6 +181,6 @@ impl fmt::Display for Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {self}", self.0.kind)
+        write!(f, "{:?}: {self}", self.kind())
     }
 }

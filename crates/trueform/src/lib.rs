@@ -1,6 +1,7 @@
 #![doc = include_str!("overview.md")]
 
 mod change;
+mod classify;
 mod context;
 mod data;
 #[doc(hidden)]

@@ -93,6 +93,8 @@ pub enum Created<T, Id = <T as Resource>::Id> {
     /// The object is ready.
     Done(T),
     /// The API gave an id. The SDK saves it, and calls `read` until the object is ready.
+    ///
+    /// It cannot carry a `once` output, so a create that leaves one unknown this way fails.
     Accepted(Id),
     /// Like [`Accepted`](Self::Accepted), for a reply with outputs that are shown only `once`.
     Started(T),

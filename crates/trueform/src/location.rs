@@ -41,6 +41,19 @@ impl Location {
         Self(self.0.iter().take_while(|step| matches!(step, Step::Attr(_))).cloned().collect())
     }
 
+    /// The names of the fields on the way here, without any index or key.
+    pub(crate) fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Attr(name) => Some(name.as_str()),
+            Step::Index(_) | Step::Key(_) | Step::Member(_) => None,
+        })
+    }
+
+    /// The [field names](Self::field_names) with dots between them, such as `host.password`.
+    pub(crate) fn field_path(&self) -> String {
+        self.field_names().collect::<Vec<_>>().join(".")
+    }
+
     pub(crate) fn find<'a>(&self, root: &'a Value) -> &'a Value {
         self.0.iter().fold(root, |value, step| match step {
             Step::Attr(key) | Step::Key(key) => value.get(key),

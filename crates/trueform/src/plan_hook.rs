@@ -223,11 +223,14 @@ impl<'a, T: Data, I: Data> Plan<'a, T, I> {
         self.place.write(Value::Unknown)
     }
 
-    /// Replaces the resource if this value changes.
+    /// Replaces the resource if this value changes. An [`Unreadable`](crate::Unreadable) that the
+    /// state has no record of, as after an import, does not count as a change here.
     pub fn replace(&self) {
         let place = &self.place;
         let moves = |shape| !same(shape, &place.planned(), place.prior);
-        if self.is_changed() || place.computed && place.shape.is_some_and(moves) {
+        let is_edited =
+            self.is_changed() && !place.draft.borrow().unedited.contains(&place.location);
+        if is_edited || place.computed && place.shape.is_some_and(moves) {
             place.draft.borrow_mut().replace.insert(place.location.outside_collections());
         }
     }

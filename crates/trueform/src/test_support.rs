@@ -33,6 +33,13 @@ pub fn source<C>(provider: &Provider<C>) -> &str {
     &provider.definition.source
 }
 
+/// `provider` with a delete that fails unless `read` then answers without an error, as a refresh
+/// would need it to had the object been deleted elsewhere.
+pub fn under_test<C>(mut provider: Provider<C>) -> Provider<C> {
+    provider.definition.is_under_test = true;
+    provider
+}
+
 /// An engine's value, as authors see it.
 pub fn value(raw: &trueform_value::Value) -> Value {
     Value::from_raw(raw)

@@ -80,6 +80,16 @@ impl Value {
         self.items().iter().chain(self.entries().values())
     }
 
+    /// This with null for each unknown.
+    pub(crate) fn with_nulls(&self) -> Self {
+        match self {
+            Self::Unknown => Self::Null,
+            Self::List(items) => Self::List(items.iter().map(Self::with_nulls).collect()),
+            Self::Map(entries) => Self::map(entries.iter().map(|(key, it)| (key, it.with_nulls()))),
+            _ => self.clone(),
+        }
+    }
+
     /// Sets one entry, if this is a map or an object.
     pub(crate) fn set(&mut self, key: &str, value: Value) {
         if let Self::Map(entries) = self {

@@ -119,8 +119,9 @@ stand_in! {
     /// An input that the API takes and never returns, such as a password.
     ///
     /// Create and update are given a plain `T`. `read` returns `Unreadable::new()`, which holds
-    /// nothing, and the state keeps what was last written. After an import the value is taken from
-    /// the configuration, and that never replaces the object.
+    /// nothing, and the state keeps what was last written. After an import the state has no
+    /// value, so the next apply sends the configured one. That never replaces the object: where no
+    /// update could send it, the apply only records it.
     Unreadable => unreadable
 }
 

@@ -5,11 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+use super::doubt::Doubt;
+use super::meaning::is_empty;
 use super::pairing::Elements;
-use crate::schema::{Kind, Schema, Shape};
+use crate::location::Location;
+use crate::schema::{Field, Kind, Schema, Shape};
 use crate::{Error, Result, Value};
 
-const VERSION: u32 = 1;
+/// Version 2 adds `doubt` and `lacks_once`.
+const VERSION: u32 = 2;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +27,11 @@ pub(crate) struct Memo {
     /// Another SDK wrote the state, and it has not been through an apply since.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) inherited: bool,
+    #[serde(skip_serializing_if = "Doubt::is_empty")]
+    pub(crate) doubt: Doubt,
+    /// The create has not handed over its `once` outputs. If it ends that way, they are lost.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) lacks_once: bool,
     /// The author's own private data.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) notes: Notes,
@@ -63,7 +72,7 @@ impl Memo {
             None => {
                 Ok(Self { inherited: true, notes: framework_notes(private), ..Self::default() })
             }
-            Some(Versioned { version: VERSION, memo }) => Ok(serde_json::from_value(memo)?),
+            Some(Versioned { version: 1..=VERSION, memo }) => Ok(serde_json::from_value(memo)?),
             Some(_) => Err(Error::new(
                 "a newer release of this provider wrote the object's state; upgrade the provider",
             )),
@@ -71,7 +80,9 @@ impl Memo {
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {
-        let envelope = Envelope { trueform: Some(Versioned { version: VERSION, memo: self }) };
+        // The oldest version that holds it all, so that users can go back to an earlier provider.
+        let version = if self.doubt.is_empty() && !self.lacks_once { 1 } else { VERSION };
+        let envelope = Envelope { trueform: Some(Versioned { version, memo: self }) };
         serde_json::to_vec(&envelope).unwrap_or_default()
     }
 
@@ -89,6 +100,18 @@ impl Memo {
             }
         }
         Self { configured, ..Self::default() }
+    }
+
+    /// Whether the state, which has `value` for the input `field`, knows nothing of it, as opposed
+    /// to saying that it is unset.
+    pub(crate) fn lacks_record(&self, field: &Field, value: &Value, at: &Location) -> bool {
+        let shape = &field.shape;
+        if shape.unreadable && self.imported || self.doubt.covers(at) {
+            return is_empty(shape, value);
+        }
+        // No write leaves a required value null, so the provider has gained this input since.
+        let is_whole = shape.unreadable || shape.leaf().schema().is_none();
+        value.is_null() && is_whole && !shape.nullable && self.pending.is_none()
     }
 
     /// Whether the user, rather than the server, chose `value`.

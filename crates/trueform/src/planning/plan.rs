@@ -25,6 +25,13 @@ pub(crate) struct Draft {
     /// Where the meaning differs from the prior state's, with everything that encloses those places.
     pub(crate) changed: BTreeSet<Location>,
     pub(crate) replace: BTreeSet<Location>,
+    /// The part of `changed` that is sent only because the state cannot vouch for it. It never
+    /// replaces the object.
+    pub(crate) unedited: BTreeSet<Location>,
+    /// Inputs that the state has no record of and no update can send, which are taken on trust.
+    pub(crate) adopted: BTreeSet<Location>,
+    /// Inputs that are [in doubt](super::doubt), and so are sent again.
+    pub(crate) resent: BTreeSet<Location>,
     pub(crate) warnings: Vec<Error>,
     /// The API must be written to. Otherwise any difference is only in the state.
     pub(crate) writes: bool,
@@ -39,12 +46,15 @@ impl Planner<'_> {
         if let Some(Pending::Failed(why)) = &memo.pending {
             return self.replace_failed(config, why);
         }
+        if memo.lacks_once {
+            return self.replace_failed(config, "it ended before its one-time outputs were saved");
+        }
         let plain = memo.inherited.then(|| inherited::without_zeros(self.schema, config, prior));
         let prior = plain.as_ref().unwrap_or(prior);
         let twins = &mut Twins::new();
         let at_rest = Walk::new(memo, twins, false);
-        let mut draft =
-            self.walk(if self.updatable { at_rest.tentative() } else { at_rest }, config, prior)?;
+        let at_rest = if self.updatable { at_rest.tentative() } else { at_rest };
+        let mut draft = self.walk(at_rest, config, prior)?;
         if !(draft.writes && self.updatable) {
             draft = self.adjust(draft, config, prior)?;
         }
@@ -77,9 +87,29 @@ impl Planner<'_> {
 
     fn walk(&self, mut walk: Walk, config: &Value, prior: &Value) -> Result<Draft> {
         let kept = inputs::without_write_only(self.schema, config);
-        let planned = walk.object(self.schema, &kept, prior, &Spot::root(!self.updatable))?;
-        let Walk { changed, replace, .. } = walk;
-        Ok(Draft { planned, writes: !changed.is_empty(), changed, replace, warnings: Vec::new() })
+        let root = Spot::root(!self.updatable);
+        let planned = walk.object(self.schema, &kept, prior, &root)?;
+        let Walk { memo, changed, mut replace, adopted, resent, has_sent_unrecorded, .. } = walk;
+        let mut unedited = BTreeSet::new();
+        if has_sent_unrecorded && !memo.doubt.in_create {
+            // A gap in the state is a reason to send a value, and none to replace the object.
+            let twins = &mut Twins::new();
+            let mut edits = Walk::new(memo, twins, false).assuming();
+            edits.object(self.schema, &kept, prior, &root)?;
+            unedited = &changed - &edits.changed;
+            replace = edits.replace;
+        }
+        let writes = !changed.is_empty();
+        Ok(Draft {
+            planned,
+            changed,
+            replace,
+            unedited,
+            adopted,
+            resent,
+            warnings: Vec::new(),
+            writes,
+        })
     }
 
     /// Runs the author's hook.
@@ -110,6 +140,9 @@ impl Planner<'_> {
             )));
         };
         draft.replace = BTreeSet::from([Location::default().attr(&field.name)]);
+        draft
+            .warnings
+            .push(Error::new(format!("it is replaced because creating it failed: {why}")));
         Ok(draft)
     }
 
@@ -122,6 +155,28 @@ impl Planner<'_> {
             ));
         };
         planned.set(&field.name, Value::Unknown);
+        Ok(())
+    }
+}
+
+impl Draft {
+    /// Makes sure that an engine carries out a plan that finishes a create by sending inputs again.
+    /// It applies only a plan that differs from the state, and replaces only for a part that does.
+    pub(crate) fn show_resent(&mut self, schema: &Schema, prior: &Value) -> Result<()> {
+        let replaces = !self.replace.is_empty();
+        if let Some(signal) = pending_signal(schema) {
+            self.planned.set(&signal.name, Value::Unknown);
+            if replaces {
+                self.replace.insert(Location::default().attr(&signal.name));
+            }
+        }
+        self.replace.retain(|at| at.find(&self.planned) != at.find(prior));
+        if self.planned == *prior || replaces && self.replace.is_empty() {
+            return Err(Error::new(
+                "creating the object was cut short, perhaps before it was sent an input that the \
+                 API never shows. Run `taint` on it so that it is replaced.",
+            ));
+        }
         Ok(())
     }
 }

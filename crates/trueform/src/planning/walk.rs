@@ -6,22 +6,30 @@ use super::inputs;
 use super::meaning::{is_empty, same};
 use super::memo::{Label, Memo};
 use super::pairing::{Elements, unpaired};
+use super::replacement::{self, holds_replacing_input};
 use crate::location::{Location, Step};
-use crate::schema::{Fallback, Field, Kind, Replace, Schema, Shape, Stability};
+use crate::schema::{Fallback, Field, Kind, Schema, Shape, Stability};
 use crate::{Result, Value};
 
 pub(super) type Twins = BTreeMap<Location, Vec<Option<usize>>>;
 
 pub(super) struct Walk<'a> {
-    memo: &'a Memo,
+    pub(super) memo: &'a Memo,
     /// The API will be written to, so plain outputs may change.
     updating: bool,
     /// The plan is of no use once anything has changed, so it need not be finished.
     tentative: bool,
+    /// Every input that the state has no record of is taken to be as configured already, so that
+    /// only the user's own edits count as changes.
+    assuming: bool,
     /// The matches that an earlier pass found in each list.
     twins: &'a mut Twins,
     pub(super) changed: BTreeSet<Location>,
     pub(super) replace: BTreeSet<Location>,
+    pub(super) adopted: BTreeSet<Location>,
+    pub(super) resent: BTreeSet<Location>,
+    /// Something counts as changed that the user may not have edited.
+    pub(super) has_sent_unrecorded: bool,
 }
 
 #[derive(Clone)]
@@ -45,15 +53,29 @@ impl Spot {
             location: self.location.attr(&field.name),
             label: self.label.field(&field.name),
             fixed: self.fixed,
-            frozen: self.frozen || field.replaces(),
+            frozen: self.frozen || !field.can_change(),
         }
     }
 }
 
 impl<'a> Walk<'a> {
     pub(super) fn new(memo: &'a Memo, twins: &'a mut Twins, updating: bool) -> Self {
-        let (changed, replace) = Default::default();
-        Self { memo, updating, tentative: false, twins, changed, replace }
+        Self {
+            memo,
+            updating,
+            tentative: false,
+            assuming: false,
+            twins,
+            changed: BTreeSet::new(),
+            replace: BTreeSet::new(),
+            adopted: BTreeSet::new(),
+            resent: BTreeSet::new(),
+            has_sent_unrecorded: false,
+        }
+    }
+
+    pub(super) fn assuming(self) -> Self {
+        Self { assuming: true, ..self }
     }
 
     pub(super) fn tentative(self) -> Self {
@@ -107,9 +129,18 @@ impl<'a> Walk<'a> {
             }
         }
         for (field, at) in members().filter(|(field, _)| field.shape.write_only) {
-            if matches!(&field.stability, Stability::Follows(names) if self.any_changed(spot, names))
-            {
+            let followed = match &field.stability {
+                Stability::Follows(names) => names.as_slice(),
+                _ => &[],
+            };
+            if is_new || self.any_changed(spot, followed) {
                 self.changed.insert(at.location.clone());
+            }
+            let is_for_create_only = at.frozen
+                || !followed.iter().filter_map(|name| schema.get(name)).any(Field::can_change);
+            if is_for_create_only && self.memo.doubt.in_create && self.resent.contains(&at.location)
+            {
+                self.replace.insert(at.location.outside_collections());
             }
         }
         if is_new || members().any(|(_, at)| self.changed.contains(&at.location)) {
@@ -143,12 +174,27 @@ impl<'a> Walk<'a> {
         is_new: bool,
         at: &Spot,
     ) -> Result<Value> {
-        let adopted = self.memo.imported
-            && !is_new
-            && field.shape.unreadable
-            && is_empty(&field.shape, before);
-        if field.is_local() || adopted && at.frozen {
+        if field.is_local() {
             return Ok(config.clone());
+        }
+        let doubt = &self.memo.doubt;
+        let in_doubt =
+            !is_new && doubt.covers(&at.location) && !doubt.is_handed_back(field, config, before);
+        let is_unrecorded = !is_new
+            && !field.is_open(config)
+            && self.memo.lacks_record(field, before, &at.location);
+        // Only an object that was never finished may be replaced for what the state does not know.
+        let may_replace = in_doubt && self.memo.doubt.in_create;
+        let may_send = !self.assuming && (!at.frozen || may_replace);
+        if is_unrecorded && !may_send {
+            if !is_empty(&field.shape, config) {
+                self.adopted.insert(at.location.clone());
+            }
+            return Ok(config.clone());
+        }
+        if in_doubt && may_send {
+            self.resent.insert(at.location.clone());
+            self.changed.insert(at.location.clone());
         }
         let planned = match &field.fallback {
             Fallback::Server(default) if field.is_open(config) => {
@@ -160,12 +206,11 @@ impl<'a> Walk<'a> {
             _ => self.value(&field.shape, config, before, at)?,
         };
         if self.changed.contains(&at.location) {
-            let replaces = match &field.replace {
-                Replace::Never => false,
-                Replace::If(test) if config.is_known() && !is_new => {
-                    test(&inputs::wanted_of(field, before), &inputs::wanted_of(field, config))
-                }
-                Replace::If(_) | Replace::Always => true,
+            self.has_sent_unrecorded |= is_unrecorded || in_doubt;
+            let replaces = if is_new {
+                field.replaces()
+            } else {
+                replacement::is_needed(field, before, config, &at.location, self.memo)
             };
             if replaces {
                 self.replace.insert(at.location.outside_collections());
@@ -301,20 +346,5 @@ impl<'a> Walk<'a> {
         if holds_replacing_input(shape, value) {
             self.replace.insert(at.location.outside_collections());
         }
-    }
-}
-
-fn holds_replacing_input(shape: &Shape, value: &Value) -> bool {
-    match &shape.kind {
-        _ if *value == Value::Unknown => shape.has_field(&Field::replaces),
-        Kind::Object(schema) => schema.fields.iter().filter(|f| !f.is_output()).any(|field| {
-            let value = value.get(&field.name);
-            field.replaces() && !is_empty(&field.shape, value)
-                || holds_replacing_input(&field.shape, value)
-        }),
-        Kind::List(element, _) | Kind::Map(element) => {
-            value.children().any(|item| holds_replacing_input(element, item))
-        }
-        _ => false,
     }
 }

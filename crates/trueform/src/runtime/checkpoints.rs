@@ -20,7 +20,8 @@ use crate::planning::meaning::{Scope, meaning};
 use crate::schema::{Field, Schema, Shape};
 use crate::{Error, Result, Value};
 
-const VERSION: u32 = 1;
+/// Version 1 has no `returned`.
+const VERSION: u32 = 2;
 
 /// How long the provider of a killed run may take to notice and exit.
 const ORPHAN_PATIENCE: Duration = Duration::from_secs(30);
@@ -39,6 +40,9 @@ struct Record {
     idempotency_key: String,
     /// The object's id, as JSON.
     id: Option<String>,
+    /// The author's create returned, so it sent every input.
+    #[serde(default)]
+    returned: bool,
 }
 
 /// The checkpoint of one create. It has no file until there is something to remember.
@@ -49,6 +53,8 @@ pub(super) struct Claim {
     record: Record,
     /// An earlier run wrote it.
     pub(super) inherited: bool,
+    /// This run has tried its create again after the author asked for the key.
+    resent: bool,
     /// The engine did not confirm it, so may be dying, though it is still this process's parent.
     pub(super) unconfirmed: bool,
 }
@@ -84,10 +90,14 @@ impl Checkpoints {
             for path in self.files(&inputs).map_err(|error| failure(&self.dir, error))? {
                 match inspect(&path).map_err(|error| failure(&path, error))? {
                     Some((record, Some(file))) => {
-                        let (file, record) =
-                            (Some(Arc::new(file)), Record { run: this_run(), ..record });
-                        let mut claim =
-                            Claim { path, file, record, inherited: true, unconfirmed: false };
+                        let mut claim = Claim {
+                            path,
+                            file: Some(Arc::new(file)),
+                            record: Record { version: VERSION, run: this_run(), ..record },
+                            inherited: true,
+                            resent: false,
+                            unconfirmed: false,
+                        };
                         return claim.save().await.map(|()| claim);
                     }
                     Some((record, None)) if record.run != this_run() => {
@@ -113,8 +123,29 @@ impl Checkpoints {
     fn fresh(&self, inputs: &str) -> Claim {
         let idempotency_key = Uuid::new_v4().to_string();
         let path = self.dir.join(format!("{inputs}-{idempotency_key}.json"));
-        let record = Record { version: VERSION, run: this_run(), idempotency_key, id: None };
-        Claim { path, file: None, record, inherited: false, unconfirmed: false }
+        let record = Record {
+            version: VERSION,
+            run: this_run(),
+            idempotency_key,
+            id: None,
+            returned: false,
+        };
+        Claim { path, file: None, record, inherited: false, resent: false, unconfirmed: false }
+    }
+
+    /// The id and the checkpoint of each object that an earlier run made and no create has claimed.
+    pub(super) fn unclaimed(&self) -> Vec<(String, PathBuf)> {
+        let mut found = Vec::new();
+        for path in self.files("").unwrap_or_default() {
+            // Locking the file would keep it from a sibling that is about to claim it.
+            if let Ok(Some(record)) = File::open(&path).and_then(|mut file| last_record(&mut file))
+                && record.run != this_run()
+                && let Some(id) = record.id
+            {
+                found.push((id, path));
+            }
+        }
+        found
     }
 
     /// Forgets any checkpoint of an object that a state is known to hold.
@@ -172,7 +203,7 @@ fn last_record(file: &mut File) -> io::Result<Option<Record>> {
         .find_map(|line| Some((serde_json::from_slice::<Versioned>(line).ok()?.version, line)))
     {
         None => Ok(None),
-        Some((VERSION, line)) => Ok(Some(serde_json::from_slice(line)?)),
+        Some((1..=VERSION, line)) => Ok(Some(serde_json::from_slice(line)?)),
         Some(_) => Err(io::Error::other("a newer release of this provider wrote it")),
     }
 }
@@ -198,13 +229,31 @@ impl Claim {
         Ok(self.record.idempotency_key.clone())
     }
 
+    pub(super) fn note_retry(&mut self) {
+        self.resent |= self.has_file();
+    }
+
+    /// Whether the API may have seen the idempotency key before the last call to create.
+    pub(super) fn repeats_key(&self) -> bool {
+        self.inherited || self.resent
+    }
+
     pub(super) fn set_id(&mut self, id: &Value) {
         self.record.id = Some(id.to_string());
+    }
+
+    pub(super) fn has_returned(&self) -> bool {
+        self.record.returned
+    }
+
+    pub(super) fn set_returned(&mut self) {
+        self.record.returned = true;
     }
 
     /// Forgets an object that no longer exists, and the key that would only find it again.
     pub(super) async fn restart(&mut self) -> Result<()> {
         self.record.id = None;
+        self.record.returned = false;
         self.record.idempotency_key = Uuid::new_v4().to_string();
         self.inherited = false;
         self.clear().await

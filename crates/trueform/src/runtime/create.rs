@@ -2,17 +2,36 @@
 
 use trueform_contract::Setback;
 
-use super::checkpoints::is_orphaned;
+use super::checkpoints::{Claim, is_orphaned};
 use super::id::{id_of, with_id};
 use super::job::{Job, Outcome, Settled, advise, failed, missing};
 use super::operation::Backoff;
-use super::wire_value::{with_nulls, with_placeholders};
 use crate::error::Halt;
-use crate::planning::inputs;
+use crate::planning::doubt::Doubt;
 use crate::planning::memo::{Memo, Pending};
 use crate::planning::reconcile::{Merged, reconcile};
-use crate::schema::{Kind, Shape};
+use crate::planning::{inputs, once};
+use crate::schema::Shape;
 use crate::{Created, Error, Found, Result, Value};
+
+const ONCE_NOT_RETURNED: &str = "\
+the API shows this only once, and the provider's create did not return it.
+
+For the provider's author: return `Created::Started` with the API's reply in place of \
+`Created::Accepted`. Its `None` then means that there is no value.";
+
+const ONCE_NOT_REPEATED: &str = "\
+the API shows this only once, and its reply to a create that was sent again does not have it. The \
+next apply replaces the object.";
+
+/// An object that a killed run made.
+struct Earlier {
+    id: Value,
+    /// The path of the file that names it.
+    checkpoint: String,
+    /// The author's create had returned, so it had sent every input.
+    has_returned: bool,
+}
 
 impl Job<'_> {
     pub(super) async fn create(&self, config: &Value, planned: &Value) -> Outcome {
@@ -37,50 +56,113 @@ impl Job<'_> {
 
     async fn create_or_adopt(&self, config: &Value, planned: &Value) -> Result<Outcome> {
         let claim = self.checkpoints.claim(self.schema, config).await?;
-        let (left_behind, path) = (claim.id(), claim.path().display().to_string());
+        let left_behind = claim.id().map(|id| Earlier {
+            id,
+            checkpoint: claim.path().display().to_string(),
+            has_returned: claim.has_returned(),
+        });
+        if left_behind.is_none() {
+            self.name_unclaimed();
+        }
         {
             let mut ledger = self.operation.ledger.lock().await;
-            let memo = Memo::after_apply(self.schema, config, planned);
-            ledger.memo = Memo { pending: Some(Pending::Creating), ..memo };
+            ledger.memo = Memo {
+                pending: Some(Pending::Creating),
+                doubt: Doubt::of_create(self.schema, config),
+                lacks_once: once::is_awaited(self.schema, planned),
+                ..Memo::after_apply(self.schema, config, planned)
+            };
             (ledger.object, ledger.claim) = (planned.clone(), Some(claim));
         }
-        if let Some(id) = left_behind {
-            if let Some(outcome) = self.adopt(&id, &path, config, planned).await? {
+        if let Some(earlier) = left_behind {
+            if let Some(outcome) = self.adopt(&earlier, config, planned).await? {
                 return Ok(outcome);
             }
+            let detail = format!(
+                "An earlier run was killed after it created {}. The API does not find that now, so \
+                 this run creates another.",
+                earlier.id
+            );
+            self.operation.warn("The object of an interrupted run is gone", &detail);
             if let Some(claim) = &mut self.operation.ledger.lock().await.claim {
                 claim.restart().await?;
             }
         }
+        self.create_anew(config, planned).await
+    }
+
+    /// Tells of objects that killed runs made from other inputs, which this create cannot adopt.
+    fn name_unclaimed(&self) {
+        let ids = self.checkpoints.unclaimed();
+        let Some(folder) = ids.first().and_then(|(_, path)| path.parent()) else { return };
+        let ids: Vec<_> = ids.iter().map(|(id, _)| id.as_str()).collect();
+        let detail = format!(
+            "An earlier run was killed after it created {}, with other arguments than this \
+             resource has now. Unless another resource adopts it, no state holds it: import it, or \
+             delete it and its checkpoint in {}.",
+            ids.join(", "),
+            folder.display()
+        );
+        self.operation.warn("An interrupted run left an object behind", &detail);
+    }
+
+    async fn create_anew(&self, config: &Value, planned: &Value) -> Result<Outcome> {
         let created = self.call_create(config).await?;
-        if self.operation.ledger.lock().await.claim.as_ref().is_some_and(|claim| claim.inherited) {
-            self.operation.warn(
-                "Repeated an unfinished create",
-                "An earlier run ended without learning whether its create had worked. This one \
-                 sent the same idempotency key, and so adopted the object if there was one.",
-            );
-        }
-        let id = match created {
-            Created::Accepted(id) => id,
-            Created::Done(reply) => return Ok(self.conclude(config, self.merge_new(&reply).await?)),
-            Created::Started(reply) => {
-                let merged = self.merge_new(&reply).await?.value;
-                let shape = Shape::object(self.schema.clone());
-                keep_once(&shape, &mut self.operation.ledger.lock().await.object, &merged);
-                id_of(self.schema, &merged)
-            }
+        let why_lost = match created {
+            Created::Accepted(_) => ONCE_NOT_RETURNED,
+            Created::Done(_) | Created::Started(_) => ONCE_NOT_REPEATED,
         };
-        self.operation.save(&id, Pending::Waiting).await?;
+        let doubt = self.doubt_after_create(config).await;
+        self.operation.ledger.lock().await.memo.doubt = doubt.clone();
+        let settled = match created {
+            Created::Done(reply) => Settled::Ready(self.take_reply(&reply, planned).await?),
+            Created::Started(reply) => {
+                let id = id_of(self.schema, &self.take_reply(&reply, planned).await?.value);
+                self.wait_for_new(&id, planned).await?
+            }
+            Created::Accepted(id) => self.wait_for_new(&id, planned).await?,
+        };
+        let id = id_of(self.schema, &self.operation.ledger.lock().await.object);
+        let mut merged = match settled {
+            Settled::Ready(merged) => merged,
+            Settled::Failed(why) => return Ok(self.stillborn(&id, why).await),
+            Settled::Gone => return Err(missing(&id)),
+        };
+        self.restore_once(planned, &Value::Null, &mut merged, why_lost).await;
+        if doubt.is_empty() || !merged.differences.is_empty() {
+            return Ok(self.conclude(config, merged));
+        }
+        let memo = Memo { doubt, ..Memo::after_apply(self.schema, config, &merged.value) };
+        if !self.kind.plan(config, &merged.value, &memo)?.writes {
+            return Ok(self.conclude(config, merged));
+        }
+        self.operation.ledger.lock().await.shown.push(merged.value.clone());
+        Ok(self.converge(config, merged.value, memo, planned).await)
+    }
+
+    /// What a create that has returned leaves in doubt: nothing, unless it repeated an earlier
+    /// run's idempotency key, and so may have been answered with the object that that run made.
+    async fn doubt_after_create(&self, config: &Value) -> Doubt {
+        let ledger = self.operation.ledger.lock().await;
+        if !ledger.claim.as_ref().is_some_and(|claim| claim.inherited) {
+            return Doubt::default();
+        }
+        self.operation.warn(
+            "Repeated an unfinished create",
+            "An earlier run ended without learning whether its create had worked. This one sent \
+             the same idempotency key, and so adopted the object if there was one.",
+        );
+        Doubt::of_secrets(self.schema, config)
+    }
+
+    async fn wait_for_new(&self, id: &Value, planned: &Value) -> Result<Settled<Merged>> {
+        self.operation.save(id, Pending::Waiting).await?;
         // The engine holds us to what it was shown, but the object is found by what the API said.
-        let mut expected = self.operation.ledger.lock().await.object.clone();
+        let mut expected = with_id(self.schema, planned, id)?;
         for field in self.schema.ids().filter(|field| planned.get(&field.name).is_known()) {
             expected.set(&field.name, planned.get(&field.name).clone());
         }
-        match self.settle(&id, &expected).await? {
-            Settled::Ready(merged) => Ok(self.conclude(config, merged)),
-            Settled::Failed(why) => Ok(self.stillborn(&id, why).await),
-            Settled::Gone => Err(missing(&id)),
-        }
+        self.settle(id, &expected).await
     }
 
     async fn call_create(&self, config: &Value) -> Result<Created<Value, Value>> {
@@ -91,29 +173,46 @@ impl Job<'_> {
             match self.operation.write(call).await {
                 Err(error) if !self.operation.ledger.lock().await.identified => {
                     self.operation.wait_to_retry(error, &mut backoff).await?;
+                    if let Some(claim) = &mut self.operation.ledger.lock().await.claim {
+                        claim.note_retry();
+                    }
                 }
                 result => return result,
             }
         }
     }
 
-    /// Reconciles the reply to a create, having first secured its id in case that goes wrong.
-    async fn merge_new(&self, reply: &Value) -> Result<Merged> {
+    /// Reconciles the reply to a create and keeps its `once` outputs, having first secured its id
+    /// in case that goes wrong.
+    async fn take_reply(&self, reply: &Value, planned: &Value) -> Result<Merged> {
         let ledger = &mut *self.operation.ledger.lock().await;
-        let identified = with_id(self.schema, &ledger.object, &id_of(self.schema, reply))?;
-        let planned = std::mem::replace(&mut ledger.object, identified);
+        let expected = ledger.object.clone();
+        ledger.object = with_id(self.schema, &expected, &id_of(self.schema, reply))?;
         ledger.identified = true;
-        Ok(reconcile(self.schema, &planned, &self.accept(reply)?))
+        let mut merged = reconcile(self.schema, &expected, &self.accept(reply)?);
+        // An API that answers a repeated key with the object that it already has may leave them out.
+        let is_repeat = ledger.claim.as_ref().is_some_and(Claim::repeats_key);
+        if is_repeat && !once::is_shown(self.schema, &merged.value) {
+            return Ok(merged);
+        }
+        ledger.shown.push(merged.value.clone());
+        if std::mem::take(&mut ledger.memo.lacks_once) {
+            let shown = ledger.shown.iter().collect();
+            let sources = once::Sources { planned, shown, prior: &Value::Null };
+            once::restore(self.schema, &sources, &mut merged.value);
+            once::copy(&Shape::object(self.schema.clone()), &mut ledger.object, &merged.value);
+        }
+        Ok(merged)
     }
 
     /// Takes over the object that a killed run made, unless it is gone.
     async fn adopt(
         &self,
-        id: &Value,
-        checkpoint: &str,
+        earlier: &Earlier,
         config: &Value,
         planned: &Value,
     ) -> Result<Option<Outcome>> {
+        let Earlier { id, checkpoint, has_returned } = earlier;
         let refuse = |why: &str| {
             Err(Error::new(format!(
                 "an earlier run was killed after it created {id}, and {why}.\n\nDelete that \
@@ -121,10 +220,11 @@ impl Job<'_> {
                  {checkpoint}."
             )))
         };
-        if self.schema.has_field(&|field| field.once) {
-            return match self.look_for(id).await? {
-                Found::Gone => Ok(None),
-                _ => refuse("what the API shows only at creation was lost with that run"),
+        if once::is_awaited(self.schema, planned) {
+            return match self.read(id).await {
+                Ok(Found::Gone) => Ok(None),
+                Ok(_) => refuse("what the API shows only at creation was lost with that run"),
+                Err(error) => refuse(&format!("it cannot be read: {error}")),
             };
         }
         let settled = match self.settle(id, planned).await {
@@ -141,12 +241,18 @@ impl Job<'_> {
             "Adopted an object from an interrupted run",
             &format!("An earlier run was killed after it created {id}. This one took it over."),
         );
-        self.operation.save(id, Pending::Creating).await?;
+        if *has_returned {
+            let doubt = &mut self.operation.ledger.lock().await.memo.doubt;
+            *doubt = Doubt::of_secrets(self.schema, config);
+            doubt.in_create = true;
+        }
+        let stage = if *has_returned { Pending::Waiting } else { Pending::Creating };
+        self.operation.save(id, stage).await?;
         match settled? {
             Settled::Ready(merged) => {
                 let memo = self.operation.ledger.lock().await.memo.clone();
-                let (current, memo) = self.finished(merged.value, memo);
-                Ok(Some(self.converge(config, current, memo, planned).await))
+                let memo = self.finished(&merged.value, memo);
+                Ok(Some(self.converge(config, merged.value, memo, planned).await))
             }
             Settled::Failed(why) => Ok(Some(self.stillborn(id, why).await)),
             Settled::Gone => Ok(None),
@@ -158,7 +264,7 @@ impl Job<'_> {
         self.operation.fail("create", &error);
         let ledger = self.operation.ledger.lock().await;
         let memo = Memo { pending: Some(Pending::Failed(why)), ..ledger.memo.clone() };
-        Outcome::new(with_nulls(&ledger.object), memo)
+        Outcome::new(ledger.object.with_nulls(), memo)
     }
 
     /// Ends a create that `error` cut short, with whatever exists.
@@ -169,8 +275,14 @@ impl Job<'_> {
             return Outcome::default();
         }
         let id = id_of(self.schema, &ledger.object);
-        let mut outcome = Outcome::new(with_nulls(&ledger.object), ledger.memo.clone());
-        let resumes = format!("{id} is in the state, and the next apply carries on with it.");
+        let mut outcome = Outcome::new(ledger.object.with_nulls(), ledger.memo.clone());
+        let resumes = if ledger.memo.lacks_once {
+            format!(
+                "{id} is in the state without its one-time outputs, so the next apply replaces it."
+            )
+        } else {
+            format!("{id} is in the state, and the next apply carries on with it.")
+        };
         let author_failed =
             error.halt().is_none() && ledger.memo.pending == Some(Pending::Creating);
         if self.operation.observer.is_some() && !author_failed {
@@ -178,9 +290,11 @@ impl Job<'_> {
             self.operation.fail("finish creating", &advise(error, &resumes));
         } else if error.halt() == Some(Halt::Stopped) {
             // Any error would taint the object. An engine that is stopping starts no dependent.
-            outcome.state = with_placeholders(self.schema, &ledger.object);
+            outcome.is_partial = true;
             let summary = format!("{} is not ready yet", self.schema.name);
             self.operation.warn(&summary, &advise(error, &resumes).to_string());
+        } else if ledger.memo.lacks_once {
+            self.operation.fail("finish creating", &advise(error, &resumes));
         } else {
             let advice = format!(
                 "{id} is in the state but tainted, so the next apply would replace it. To keep it \
@@ -189,28 +303,5 @@ impl Job<'_> {
             self.operation.fail("finish creating", &advise(error, &advice));
         }
         outcome
-    }
-}
-
-/// Copies into `planned` the outputs that no later read will show.
-fn keep_once(shape: &Shape, planned: &mut Value, merged: &Value) {
-    match (&shape.kind, planned) {
-        (Kind::Object(schema), Value::Map(members)) => {
-            for (field, value) in members.iter_mut().filter_map(|(n, v)| Some((schema.get(n)?, v)))
-            {
-                if field.once {
-                    *value = merged.get(&field.name).clone();
-                } else {
-                    keep_once(&field.shape, value, merged.get(&field.name));
-                }
-            }
-        }
-        (Kind::List(element, _), Value::List(items)) => {
-            items.iter_mut().zip(merged.items()).for_each(|(a, b)| keep_once(element, a, b));
-        }
-        (Kind::Map(element), Value::Map(entries)) => {
-            entries.iter_mut().for_each(|(key, item)| keep_once(element, item, merged.get(key)));
-        }
-        _ => {}
     }
 }

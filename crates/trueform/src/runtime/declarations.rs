@@ -88,7 +88,7 @@ fn notes(field: &Field) -> Vec<String> {
         notes.push("It cannot be read back, so a change made elsewhere goes unnoticed.".to_owned());
     }
     if field.once {
-        notes.push("It is shown only at creation, and is null after an import.".to_owned());
+        notes.push("It is shown only once, and is null after an import.".to_owned());
     }
     if matches!(kind, Kind::List(_, arrangement) if !arrangement.ordered && !arrangement.set) {
         notes.push("The order does not matter.".to_owned());

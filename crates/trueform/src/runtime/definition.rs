@@ -1,7 +1,6 @@
 //! Everything that an author registered.
 
 use std::collections::BTreeMap;
-use std::error::Error as StdError;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -12,14 +11,13 @@ use super::erased::{AnyHandler, AnyLookup, Client};
 use super::operation::caught;
 use super::{ActionType, Batch, EphemeralType, FunctionType, ListType};
 use super::{declarations, identity, wire_schema};
+use crate::classify::Classifier;
 use crate::planning::memo::Memo;
 use crate::planning::plan::{Draft, Planner};
 use crate::schema::{Schema, Use};
-use crate::{ErrorKind, Result, Value};
+use crate::{Result, Value};
 
 type Connect = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Client>> + Send + Sync>;
-pub(crate) type Classifier =
-    Box<dyn Fn(&(dyn StdError + 'static)) -> Option<ErrorKind> + Send + Sync>;
 
 /// The schema and the code of each type of one kind, by its full name.
 pub(crate) type Types<T> = BTreeMap<String, (Arc<Schema>, T)>;
@@ -28,6 +26,8 @@ pub(crate) struct Definition {
     pub(crate) source: String,
     pub(crate) classifiers: Vec<Classifier>,
     pub(crate) meta: Option<Arc<Schema>>,
+    /// The test kit is running the provider, so a delete also checks `read`.
+    pub(crate) is_under_test: bool,
     pub(super) config: Arc<Schema>,
     pub(super) connect: Connect,
     pub(super) resources: BTreeMap<String, ResourceType>,
@@ -68,6 +68,7 @@ impl Definition {
             source: source.to_owned(),
             classifiers: Vec::new(),
             meta: None,
+            is_under_test: false,
             config: Arc::new(config),
             connect,
             resources: BTreeMap::new(),

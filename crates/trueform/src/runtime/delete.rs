@@ -4,7 +4,7 @@ use tokio::time::Instant;
 use trueform_contract::Setback;
 
 use super::id::id_of;
-use super::job::{Job, Outcome, advise, failed};
+use super::job::{Job, Outcome, advise, explain_not_found, failed};
 use super::operation::Backoff;
 use crate::planning::memo::Memo;
 use crate::{ErrorKind, Found, Result, Value};
@@ -34,7 +34,7 @@ impl Job<'_> {
             error = advise(error, IN_USE_ADVICE);
         }
         self.operation.fail("delete", &error);
-        Outcome { state: prior, memo, setback: in_use.then_some(Setback::InUse) }
+        Outcome { state: prior, memo, setback: in_use.then_some(Setback::InUse), is_partial: false }
     }
 
     async fn delete_and_wait(&self, id: &Value) -> Result<()> {
@@ -43,18 +43,27 @@ impl Job<'_> {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => {}
         }
-        if self.schema.outlives_delete { Ok(()) } else { self.until_gone(id).await }
+        if !self.schema.outlives_delete {
+            return self.until_gone(id).await;
+        }
+        if self.is_under_test {
+            self.read(id).await.map_err(explain_not_found)?;
+        }
+        Ok(())
     }
 
     async fn until_gone(&self, id: &Value) -> Result<()> {
         let (start, mut backoff) = (Instant::now(), Backoff::for_polling());
         let doing = format!("waiting for {id} to be gone");
         loop {
-            match self.look_for(id).await? {
-                Found::Gone => return Ok(()),
-                Found::Failed(why) if start.elapsed() >= self.schema.lag => {
-                    return Err(failed(id, &why));
-                }
+            let found = self.read(id).await;
+            let is_late = start.elapsed() >= self.schema.lag;
+            match found {
+                Ok(Found::Gone) => return Ok(()),
+                Ok(Found::Failed(why)) if is_late => return Err(failed(id, &why)),
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                Err(_) if !self.is_under_test => return Ok(()),
+                Err(error) if is_late => return Err(explain_not_found(error)),
                 _ => self.operation.pause(backoff.next(), &doing).await?,
             }
         }

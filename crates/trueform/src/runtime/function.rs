@@ -3,6 +3,7 @@
 use trueform_contract::{self as contract, FunctionError, Parameter};
 use trueform_value::{Step, Value as Raw};
 
+use super::logging;
 use super::operation::caught;
 use super::wire_schema::{docs, ty};
 use super::wire_value::{conform_part, part};
@@ -52,6 +53,7 @@ impl FunctionType {
         if !given.is_known() {
             return Ok(Raw::unknown(ty(&self.returns)));
         }
+        logging::learn_secrets(schema, &given);
         let result = caught(|| match validate::config(schema, &given).into_iter().next() {
             Some(error) => Err(error),
             None => {

@@ -8,9 +8,10 @@ use trueform_contract::Setback;
 use super::checkpoints::Checkpoints;
 use super::definition::ResourceType;
 use super::erased::Link;
-use super::operation::{Backoff, Operation};
+use super::operation::{Backoff, LONGEST, Operation};
 use super::wire_value::conform;
 use crate::planning::memo::Memo;
+use crate::planning::once;
 use crate::planning::reconcile::{Merged, reconcile};
 use crate::schema::Schema;
 use crate::{Error, ErrorKind, Found, Result, Value};
@@ -21,6 +22,9 @@ pub(super) struct Job<'a> {
     pub(super) operation: &'a Operation,
     pub(super) link: Link,
     pub(super) checkpoints: Checkpoints,
+    /// The configuration of an update, with the arguments that `ignore_changes` names as written.
+    pub(super) written: Value,
+    pub(super) is_under_test: bool,
 }
 
 /// What exists when a job ends. Its errors and warnings are in the operation.
@@ -30,11 +34,13 @@ pub(super) struct Outcome {
     pub(super) state: Value,
     pub(super) memo: Memo,
     pub(super) setback: Option<Setback>,
+    /// There is no error, yet the state has nulls where the plan promised values.
+    pub(super) is_partial: bool,
 }
 
 impl Outcome {
     pub(super) fn new(state: Value, memo: Memo) -> Self {
-        Self { state, memo, setback: None }
+        Self { state, memo, setback: None, is_partial: false }
     }
 }
 
@@ -56,10 +62,13 @@ impl Job<'_> {
         }
     }
 
-    /// A read at a time when the object is expected to be missing.
-    pub(super) async fn look_for(&self, id: &Value) -> Result<Found<Value>> {
+    /// A read of an object that may be missing until `deadline`, and counts as pending till then.
+    /// An error that says so is still an error afterwards: only `Gone` forgets an object.
+    pub(super) async fn look_for(&self, id: &Value, deadline: Instant) -> Result<Found<Value>> {
         match self.read(id).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Found::Gone),
+            found if Instant::now() >= deadline => found.map_err(explain_not_found),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Found::Pending),
+            Ok(Found::Gone) => Ok(Found::Pending),
             found => found,
         }
     }
@@ -75,15 +84,15 @@ impl Job<'_> {
         id: &Value,
         patience: Duration,
     ) -> Result<Settled<Value>> {
-        let (start, mut backoff) = (Instant::now(), Backoff::for_polling());
+        let (deadline, mut backoff) = (after(patience), Backoff::for_polling());
         let doing = format!("waiting for {id} to become ready");
         let mut announced = false;
         loop {
-            match self.look_for(id).await? {
+            match self.look_for(id, deadline).await? {
                 Found::Ready(reply) => return Ok(Settled::Ready(reply)),
                 Found::Failed(why) => return Ok(Settled::Failed(why)),
-                Found::Gone if start.elapsed() >= patience => return Ok(Settled::Gone),
-                Found::Gone | Found::Pending => {}
+                Found::Gone => return Ok(Settled::Gone),
+                Found::Pending => {}
             }
             if !std::mem::replace(&mut announced, true) {
                 self.operation.progress(&doing);
@@ -114,6 +123,22 @@ impl Job<'_> {
         }
     }
 
+    /// Gives `merged` the outputs that only this apply's writes or the `prior` state have shown,
+    /// and an error with `message` for each that is in neither.
+    pub(super) async fn restore_once(
+        &self,
+        planned: &Value,
+        prior: &Value,
+        merged: &mut Merged,
+        message: &str,
+    ) {
+        let ledger = self.operation.ledger.lock().await;
+        let sources = once::Sources { planned, shown: ledger.shown.iter().collect(), prior };
+        for at in once::restore(self.schema, &sources, &mut merged.value) {
+            merged.differences.push(Error::new(message).under(at.steps()));
+        }
+    }
+
     /// Ends an apply with what the API returned, and an error for each way that breaks the plan.
     pub(super) fn conclude(&self, config: &Value, merged: Merged) -> Outcome {
         let summary = format!("The API did not make {} as planned", self.schema.name);
@@ -131,6 +156,18 @@ pub(super) fn failed(id: &Value, why: &str) -> Error {
 
 pub(super) fn missing(id: &Value) -> Error {
     Error::new(format!("the API cannot find {id}"))
+}
+
+/// The moment that is `delay` from now.
+pub(super) fn after(delay: Duration) -> Instant {
+    Instant::now() + delay.min(LONGEST)
+}
+
+/// An error from `read`, with advice if it may have meant [`Found::Gone`].
+pub(super) fn explain_not_found(error: Error) -> Error {
+    let advice = "For the provider's author: if this means that the object itself does not exist, \
+                  return `Found::Gone` from `read`. No error makes the SDK forget an object.";
+    if error.kind() == ErrorKind::NotFound { advise(error, advice) } else { error }
 }
 
 /// `error`, followed by a paragraph on what to do.

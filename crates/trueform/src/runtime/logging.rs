@@ -22,7 +22,7 @@ static SECRETS: OnceLock<Secrets> = OnceLock::new();
 /// These log what they carry, which for the plugin protocol is whole configurations and states.
 const TRANSPORTS: [&str; 5] = ["h2", "hyper", "rustls", "tonic", "tower"];
 
-pub(super) fn learn_secrets(schema: &Schema, object: &Value) {
+pub(crate) fn learn_secrets(schema: &Schema, object: &Value) {
     if let Some(secrets) = SECRETS.get() {
         secrets.learn(schema, object);
     }

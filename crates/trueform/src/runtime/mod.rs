@@ -44,5 +44,5 @@ pub(crate) use erased::{Client, Link, Typed};
 pub(crate) use function::FunctionType;
 pub(crate) use id::ImportSyntax;
 pub(crate) use listing::ListType;
-pub(crate) use operation::{Backoff, Operation};
+pub(crate) use operation::{Backoff, Operation, caught};
 pub(crate) use service::Service;

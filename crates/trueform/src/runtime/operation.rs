@@ -15,12 +15,13 @@ use trueform_value::{Diagnostic, Diagnostics, Severity, Value as Raw};
 use uuid::Uuid;
 
 use super::checkpoints::Claim;
-use super::definition::Classifier;
 use super::id::{id_of, with_id};
 use super::job::Outcome;
 use super::{identity, logging, wire_value};
+use crate::classify::{Classifier, Classifiers};
 use crate::error::Halt;
 use crate::planning::memo::{Memo, Notes, Pending};
+use crate::planning::once;
 use crate::schema::{Phase, Schema, TIMEOUTS};
 use crate::secrets::{Secrets, lock};
 use crate::test_support::counted;
@@ -31,17 +32,18 @@ const WRITE_GRACE: Duration = Duration::from_secs(30);
 const READ_GRACE: Duration = Duration::from_secs(5);
 
 /// Longer waits are cut to this, which keeps the clock's arithmetic in range.
-const LONGEST: Duration = Duration::from_hours(24 * 365);
+pub(super) const LONGEST: Duration = Duration::from_hours(24 * 365);
 
 /// What the operations of one provider share.
 pub(crate) struct Session {
     pub(super) stop: watch::Sender<bool>,
     locks: Mutex<HashMap<String, Arc<AsyncMutex<()>>>>,
-    classifiers: Vec<Classifier>,
+    classifiers: Arc<Classifiers>,
 }
 
 impl Session {
     pub(super) fn new(classifiers: Vec<Classifier>) -> Self {
+        let classifiers = Classifiers::register(classifiers);
         Self { stop: watch::Sender::new(false), locks: Mutex::default(), classifiers }
     }
 
@@ -49,13 +51,6 @@ impl Session {
         let mut locks = lock(&self.locks);
         locks.retain(|_, mutex| Arc::strong_count(mutex) > 1);
         locks.entry(key).or_default().clone()
-    }
-
-    fn classify(&self, error: Error) -> Error {
-        let kinds =
-            error.causes().flat_map(|cause| self.classifiers.iter().filter_map(move |c| c(cause)));
-        let kind = [error.kind()].into_iter().chain(kinds).find(|kind| *kind != ErrorKind::Other);
-        error.with_kind(kind.unwrap_or_default())
     }
 }
 
@@ -90,6 +85,8 @@ pub(super) struct Ledger {
     /// The object exists and `object` has its id.
     pub(super) identified: bool,
     pub(super) claim: Option<Claim>,
+    /// The replies to writes, which hold outputs that the API shows only once.
+    pub(super) shown: Vec<Value>,
     /// The idempotency key of anything but a create.
     key: Option<String>,
 }
@@ -243,8 +240,10 @@ impl Operation {
         grace: Duration,
     ) -> Result<T> {
         let cutoff = lock(&self.limit).deadline + grace;
-        match tokio::time::timeout_at(cutoff, AssertUnwindSafe(call).catch_unwind()).await {
-            Ok(Ok(result)) => result.map_err(|error| self.session.classify(error)),
+        let classifiers = &self.session.classifiers;
+        let call = AssertUnwindSafe(classifiers.scope(call)).catch_unwind();
+        match tokio::time::timeout_at(cutoff, call).await {
+            Ok(Ok(result)) => result.map_err(|error| error.classified(classifiers)),
             Ok(Err(panic)) => Err(panicked(&*panic)),
             Err(_) => Err(self.halt(Halt::TimedOut, "waiting for the API to answer")),
         }
@@ -307,6 +306,23 @@ impl Operation {
         self.save(&id, Pending::Creating).await
     }
 
+    /// Takes the `once` outputs from the API's `reply` to a write.
+    pub(crate) async fn keep_once(&self, reply: &Value) -> Result<()> {
+        self.learn_secrets(&self.schema, reply);
+        let ledger = &mut *self.ledger.lock().await;
+        if ledger.object.is_null() {
+            return Err(Error::new("only a create or an update can keep an output"));
+        }
+        ledger.shown.push(wire_value::conform(&self.schema, reply)?);
+        if ledger.memo.pending.is_none() {
+            ledger.object = once::overwrite(&self.schema, &ledger.object, &ledger.shown);
+            if let Err(error) = self.make_durable(ledger).await {
+                self.warn("An output would be lost if this run were killed", &error.to_string());
+            }
+        }
+        Ok(())
+    }
+
     /// Records `id` and, in a create, how far that has got. Failing to make it last is only a
     /// warning: the id still reaches the state when the operation ends.
     pub(super) async fn save(&self, id: &Value, stage: Pending) -> Result<()> {
@@ -328,12 +344,15 @@ impl Operation {
     async fn make_durable(&self, ledger: &mut Ledger) -> Result<()> {
         if let Some(claim) = &mut ledger.claim {
             claim.set_id(&id_of(&self.schema, &ledger.object));
+            if ledger.memo.pending == Some(Pending::Waiting) {
+                claim.set_returned();
+            }
             if claim.has_file() || self.observer.is_none() {
                 claim.save().await?;
             }
         }
         let Some(observer) = &self.observer else { return Ok(()) };
-        let object = self.object(&wire_value::with_nulls(&ledger.object), &ledger.memo, &[]);
+        let object = self.object(&ledger.object.with_nulls(), &ledger.memo, &[]);
         match (observer.checkpoint(object).await, &mut ledger.claim) {
             (Ok(()), Some(claim)) => claim.clear().await,
             (Err(_), Some(claim)) => {
@@ -347,7 +366,7 @@ impl Operation {
     /// What is known to exist after a panic outside the author's calls.
     pub(super) async fn salvage(&self) -> Option<Outcome> {
         let ledger = self.ledger.lock().await;
-        let state = ledger.identified.then(|| wire_value::with_nulls(&ledger.object))?;
+        let state = ledger.identified.then(|| ledger.object.with_nulls())?;
         Some(Outcome::new(state, ledger.memo.clone()))
     }
 
@@ -433,7 +452,7 @@ impl Backoff {
 }
 
 /// Runs code that calls an author's functions.
-pub(super) fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(panicked(&*panic)))
 }
 

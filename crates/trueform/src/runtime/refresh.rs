@@ -7,10 +7,10 @@ use trueform_contract::ImportKey;
 
 use super::id::{ImportSyntax, id_of};
 use super::identity;
-use super::job::{Job, Outcome, Settled, advise, failed, missing};
+use super::job::{Job, Outcome, Settled, advise, after, explain_not_found, failed, missing};
 use super::operation::Backoff;
 use crate::planning::inputs;
-use crate::planning::memo::{Memo, Pending};
+use crate::planning::memo::{Label, Memo, Pending};
 use crate::planning::plan::pending_signal;
 use crate::planning::reconcile::reconcile;
 use crate::schema::{Phase, Schema};
@@ -30,9 +30,9 @@ impl Job<'_> {
         let stale = "The plan uses what the state last recorded.";
         match found {
             Found::Ready(reply) => {
-                let (state, memo) =
-                    self.finished(reconcile(self.schema, &prior, &reply).value, memo);
-                return Ok(Outcome::new(state, memo));
+                let state = reconcile(self.schema, &prior, &reply).value;
+                let memo = self.finished(&state, memo);
+                return Ok(Outcome::new(self.showing_doubt(state, &memo), memo));
             }
             Found::Gone => return Ok(Outcome::default()),
             Found::Failed(why) if memo.pending.is_some() => {
@@ -49,7 +49,21 @@ impl Job<'_> {
                 &format!("The API is still changing {id}. {stale}"),
             ),
         }
-        Ok(Outcome::new(prior, memo))
+        if memo.pending.is_some() {
+            return Ok(Outcome::new(without_placeholders(self.schema, &prior, &memo), memo));
+        }
+        Ok(Outcome::new(self.showing_doubt(prior, &memo), memo))
+    }
+
+    /// `state`, such that a plan which sends the inputs in doubt again will differ from it.
+    fn showing_doubt(&self, state: Value, memo: &Memo) -> Value {
+        // An output that is planned unknown does that for a new object, and nothing relies on it.
+        let has_signal = memo.doubt.in_create && pending_signal(self.schema).is_some();
+        if memo.doubt.is_empty() || has_signal {
+            state
+        } else {
+            memo.doubt.forget(self.schema, &state)
+        }
     }
 
     /// Reads an object that is so new that the API may not show it yet.
@@ -59,12 +73,13 @@ impl Job<'_> {
         if waits {
             self.operation.begin(Phase::Create, prior);
         }
-        let (start, mut backoff) = (Instant::now(), Backoff::for_polling());
+        let (deadline, mut backoff) = (after(self.schema.lag), Backoff::for_polling());
         loop {
-            match self.look_for(id).await? {
-                Found::Gone if start.elapsed() < self.schema.lag => {}
-                Found::Pending if waits => {}
-                found => return Ok(found),
+            match self.read(id).await {
+                Ok(Found::Pending) if waits => {}
+                Ok(Found::Gone) if Instant::now() < deadline => {}
+                Err(error) if error.kind() == ErrorKind::NotFound && Instant::now() < deadline => {}
+                found => return found.map_err(explain_not_found),
             }
             self.operation
                 .pause(backoff.next(), &format!("waiting for {id} to become ready"))
@@ -96,8 +111,26 @@ pub(super) fn first_state(schema: &Schema, reply: &Value) -> Value {
     inputs::with_local_defaults(schema, &reconcile(schema, &Value::Null, reply).value)
 }
 
-fn explain_not_found(error: Error) -> Error {
-    let advice = "For the provider's author: if this means that the object itself was deleted, \
-                  return `Found::Gone` from `read`. No error makes the SDK forget an object.";
-    if error.kind() == ErrorKind::NotFound { advise(error, advice) } else { error }
+/// The state of an unfinished object, with null for each value that the server has yet to choose.
+/// A state with version 1 of the memo can hold `""`, `0` or `false` for those.
+fn without_placeholders(schema: &Schema, state: &Value, memo: &Memo) -> Value {
+    let mut state = without_zero_outputs(schema, state);
+    for field in schema.fields.iter().filter(|field| field.has_undeclared_default() && !field.id) {
+        let zero = field.shape.zero();
+        let is_chosen = memo.is_configured(&Label::default().field(&field.name), &zero);
+        if *state.get(&field.name) == zero && !is_chosen && !field.is_sentinel(&zero) {
+            state.set(&field.name, Value::Null);
+        }
+    }
+    state
+}
+
+fn without_zero_outputs(schema: &Schema, object: &Value) -> Value {
+    schema.rebuild(object, |field, value| {
+        let is_awaited = field.is_output() && !field.id && !field.once && !field.is_predicted();
+        if is_awaited && *value == field.shape.zero() {
+            return Some(Value::Null);
+        }
+        Some(field.shape.map_objects(value, &without_zero_outputs))
+    })
 }

@@ -28,21 +28,43 @@ impl Service {
     ) -> Result<Job<'a>> {
         let checkpoints = self.connection()?.checkpoints.of_type(&kind.schema);
         let link = self.link(operation).await?;
-        Ok(Job { kind, schema: &kind.schema, operation, link, checkpoints })
+        Ok(Job {
+            kind,
+            schema: &kind.schema,
+            operation,
+            link,
+            checkpoints,
+            written: Value::Null,
+            is_under_test: self.definition.is_under_test,
+        })
     }
 
     pub(super) fn upgrade_state(&self, name: &str, stored: &Stored) -> Reply<Raw> {
         let schema = &known!(self.resource(name)).schema;
-        let upgraded = caught(|| Attributes::upgraded(schema, stored)?.decode(schema));
-        upgraded.map_err(|e| e.to_diagnostic(format!("Cannot read the state of {name}"))).into()
+        // A conversion may log or quote a secret. Most upgrades run none, and are spared the search.
+        let converts = stored.version < schema.version;
+        let learn = || self.operation(schema, None, &[&Attributes::peek(stored)]);
+        let operation = converts.then(learn);
+        match caught(|| Attributes::upgraded(schema, stored)?.decode(schema)) {
+            Ok(upgraded) => Reply::ok(upgraded),
+            Err(error) => {
+                let operation = operation.unwrap_or_else(learn);
+                operation.fail("read the state of", &error);
+                operation.take_diagnostics().into()
+            }
+        }
     }
 
     pub(super) async fn take_over(&self, request: MoveRequest) -> Reply<Object> {
         let MoveRequest { source_type, source, source_private, target_type, .. } = request;
         let schema = &known!(self.resource(&target_type)).schema;
-        let operation = self.operation(schema, None, &[]);
+        let attributes = Attributes::peek(&source);
+        let operation = self.operation(schema, None, &[&attributes]);
         let work = async {
             let own = self.definition.resources.get(&*source_type).map(|kind| &kind.schema);
+            if let Some(own) = own {
+                operation.learn_secrets(own, &attributes);
+            }
             let version = if own.is_some() { 0 } else { source.version };
             let conversion = schema.moves.get(&(source_type.to_string(), version));
             let conversion =
@@ -104,8 +126,17 @@ impl Service {
                 return Ok(planned);
             }
             let memo = Memo::decode(&request.prior.private)?;
-            let draft =
+            let mut draft =
                 kind.plan(&inputs::completed(schema, config, &prior, &memo), &prior, &memo)?;
+            if !draft.adopted.is_empty() {
+                // A default is nothing that the user has said about the object.
+                let written = Value::from_raw(&request.config);
+                draft.adopted.retain(|at| !at.find(&written).is_null());
+            }
+            if memo.doubt.in_create && !draft.resent.is_empty() {
+                draft.show_resent(schema, &prior)?;
+            }
+            explain_gaps(schema, &mut draft);
             for warning in &draft.warnings {
                 operation.warn_at(&format!("About the plan for {}", schema.name), warning);
             }
@@ -131,7 +162,8 @@ impl Service {
         let config = Value::from_raw(&request.config);
         let (prior, planned) =
             (Value::from_raw(&request.prior), Value::from_raw(&request.planned.value));
-        let operation = self.operation(schema, request.observer.clone(), &[&config, &prior]);
+        let objects = [&config, &prior, &planned];
+        let operation = self.operation(schema, request.observer.clone(), &objects);
         let phase = match (prior.is_null(), planned.is_null()) {
             (_, true) => Phase::Delete,
             (true, _) => Phase::Create,
@@ -153,7 +185,7 @@ impl Service {
             operation.recall(&prior, &memo);
             Ok(match phase {
                 Phase::Delete => job.delete(prior, memo).await,
-                _ => job.update(&config, prior, memo, &planned).await,
+                _ => Job { written: config, ..job }.update(prior, memo, &planned).await,
             })
         };
         let Reply { value, diagnostics, .. } = run(&operation, phase.name(), work).await;
@@ -168,7 +200,9 @@ impl Service {
                 Some(outcome) => operation.object(&outcome.state, &outcome.memo, &sources),
                 None => Object { value: request.prior.clone(), ..request.planned.clone() },
             },
-            legacy_type_system: false,
+            // Only with this flag does an engine take a null for a value that was promised. Any
+            // other stand-in would pass for the real thing in outputs.
+            legacy_type_system: outcome.is_some_and(|outcome| outcome.is_partial),
         };
         Reply::with(applied, diagnostics)
     }
@@ -186,8 +220,24 @@ impl Service {
     }
 }
 
+/// Says why a plan records or sends inputs that the user has not edited.
+fn explain_gaps(schema: &Schema, draft: &mut Draft) {
+    let adopted = "the API does not show this and cannot change it in place, so the configured \
+                   value is recorded without being sent. If the object has another, replace it.";
+    let resent = "an earlier write did not finish, and the API does not show whether it changed \
+                  this. The next write sends it again.";
+    for (places, message) in [(&draft.adopted, adopted), (&draft.resent, resent)] {
+        for at in places {
+            if schema.field_at(at).is_some_and(|field| field.shape.unreadable) {
+                draft.warnings.push(Error::new(message).under(at.steps()));
+            }
+        }
+    }
+}
+
 /// An import or another SDK cannot know how the user spells or orders things, and a plan that would
-/// change nothing else had better be empty.
+/// change nothing else had better be empty. An adopted input must reach the state all the same, or a
+/// later edit to it would go unnoticed.
 fn owes_no_update(schema: &Schema, draft: &Draft, prior: &Value, memo: &Memo) -> bool {
     let mut locals = schema.fields.iter().filter(|field| field.is_local());
     // SDKv2 stores an empty `timeouts` block as an object of nulls, and an unset flag as false.
@@ -199,6 +249,7 @@ fn owes_no_update(schema: &Schema, draft: &Draft, prior: &Value, memo: &Memo) ->
         && !prior.is_null()
         && memo.pending.is_none()
         && !draft.writes
+        && draft.adopted.is_empty()
         && draft.planned.is_known()
         && locals.all(|field| {
             let (planned, prior) = (draft.planned.get(&field.name), prior.get(&field.name));

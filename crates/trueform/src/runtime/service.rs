@@ -91,6 +91,9 @@ impl Service {
         let session = self.shared.session.clone();
         let operation = Operation::new(session, schema.clone(), observer, meta.unwrap_or_default());
         objects.iter().for_each(|object| operation.learn_secrets(schema, object));
+        if let Some(schema) = &self.definition.meta {
+            operation.learn_secrets(schema, &operation.meta);
+        }
         if let Ok(connection) = self.connection() {
             operation.learn_secrets(&self.definition.config, &connection.config);
         }

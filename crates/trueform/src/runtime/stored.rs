@@ -28,6 +28,14 @@ impl Attributes {
         Ok(Self { stored: serde_json::from_str(text)?, converted: BTreeMap::new() })
     }
 
+    /// The attributes of `stored`, for finding the secrets in them. Null if it cannot be read.
+    pub(super) fn peek(stored: &Stored) -> Value {
+        match &stored.attributes {
+            StoredAttributes::Json(text) => Value::from_json(text).unwrap_or_default(),
+            StoredAttributes::Flat(_) => Value::Null,
+        }
+    }
+
     /// `stored` after each upgrade between its version and that of `schema`.
     pub(super) fn upgraded(schema: &Schema, stored: &Stored) -> Result<Self> {
         if stored.version > schema.version {

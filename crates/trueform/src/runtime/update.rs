@@ -5,25 +5,54 @@ use trueform_contract::Setback;
 use super::id::{id_of, with_id};
 use super::job::{Job, Outcome, Settled, advise, failed, missing};
 use super::operation::Backoff;
-use super::wire_value::conform;
+use super::wire_value::{conform, to_raw};
 use crate::change::Changes;
-use crate::planning::inputs;
+use crate::planning::doubt::{self, Doubt};
 use crate::planning::memo::{Memo, Pending};
 use crate::planning::reconcile::{Merged, reconcile};
+use crate::planning::{ignored, once};
 use crate::schema::Phase;
 use crate::{Error, Found, Result, Value};
 
+const ONCE_LOST: &str = "\
+this update gave it a new value, which the API shows only once and the provider did not return. The \
+state keeps any earlier value, which may no longer work. To get a new one, replace the object.
+
+For the provider's author: give the API's reply to `Context::keep_once` in `update`, or declare \
+`replace` on the input that changed.";
+
+const ONCE_AT_RISK: &str = "\
+the update that failed was to give this a new value, which the API shows only once. If the next plan \
+does not show it as changing, the API has a value that the state lacks. To get a new one, replace \
+the object.";
+
 impl Job<'_> {
-    pub(super) async fn update(
-        &self,
-        config: &Value,
-        prior: Value,
-        memo: Memo,
-        planned: &Value,
-    ) -> Outcome {
-        if memo.pending.is_none() {
-            return self.converge(config, prior, memo, planned).await;
+    pub(super) async fn update(&self, prior: Value, memo: Memo, planned: &Value) -> Outcome {
+        let unignored = self.unignored_plan(&prior, &memo);
+        let config = ignored::as_planned(self.schema, &self.written, unignored.as_ref(), planned);
+        let configured_before = memo.configured.clone();
+        let mut outcome = match memo.pending {
+            None => self.converge(&config, prior, memo, planned).await,
+            Some(_) => self.resume(&config, prior, memo, planned).await,
+        };
+        if config != self.written {
+            // A server's value that stands in for an ignored argument is not the user's choice.
+            let chosen = Memo::after_apply(self.schema, &self.written, &outcome.state).configured;
+            let is_chosen = |it: &String| chosen.contains(it) || configured_before.contains(it);
+            outcome.memo.configured.retain(is_chosen);
         }
+        outcome
+    }
+
+    /// The plan without `ignore_changes`, with its sets in an engine's order. There is none if the
+    /// author's hook refuses a change that the engine has ignored.
+    fn unignored_plan(&self, prior: &Value, memo: &Memo) -> Option<Value> {
+        let draft = self.kind.plan(&self.written, prior, memo).ok()?;
+        Some(Value::from_raw(&to_raw(self.schema, &draft.planned, &[])))
+    }
+
+    /// Waits for an object whose create was cut short, and then brings it to `config`.
+    async fn resume(&self, config: &Value, prior: Value, memo: Memo, planned: &Value) -> Outcome {
         self.operation.begin(Phase::Create, config);
         let id = id_of(self.schema, &prior);
         self.checkpoints.clear(&id);
@@ -31,7 +60,7 @@ impl Job<'_> {
         let error = match self.until_ready(&id, self.schema.lag).await {
             Ok(Settled::Ready(reply)) => {
                 let current = reconcile(self.schema, &outcome.state, &reply).value;
-                let (current, memo) = self.finished(current, outcome.memo);
+                let memo = self.finished(&current, outcome.memo);
                 return self.converge(config, current, memo, planned).await;
             }
             Ok(Settled::Failed(why)) => {
@@ -49,15 +78,13 @@ impl Job<'_> {
         outcome
     }
 
-    /// The state and memo of an unfinished object that has been found ready.
-    pub(super) fn finished(&self, state: Value, mut memo: Memo) -> (Value, Memo) {
-        if memo.pending.take() != Some(Pending::Creating) {
-            return (state, memo);
+    /// The memo of an object, perhaps an unfinished one, that has been found ready.
+    pub(super) fn finished(&self, state: &Value, mut memo: Memo) -> Memo {
+        // Version 1 of the memo says only that the create was cut short.
+        if memo.pending.take() == Some(Pending::Creating) && memo.doubt.is_empty() {
+            memo.doubt = Doubt::of_create(self.schema, state);
         }
-        // Nothing shows whether these were sent, which is how things stand after an import.
-        let state =
-            inputs::without(self.schema, &state, &|it| it.shape.unreadable && !it.is_local());
-        (state, Memo { imported: true, ..memo })
+        memo
     }
 
     /// Brings a ready object to `config`. On failure the state is `prior` plus what a read confirms.
@@ -71,37 +98,51 @@ impl Job<'_> {
         self.operation.begin(Phase::Update, config);
         {
             let mut ledger = self.operation.ledger.lock().await;
-            (ledger.object, ledger.memo) = (prior, memo.clone());
+            (ledger.object, ledger.memo) = (prior.clone(), memo);
         }
-        match self.write_and_settle(config, &memo, planned).await {
-            Ok(merged) => self.conclude(config, merged),
+        match self.write_and_settle(config, planned).await {
+            Ok(mut merged) => {
+                self.restore_once(planned, &prior, &mut merged, ONCE_LOST).await;
+                self.conclude(config, merged)
+            }
             Err(error) => {
                 self.operation.fail("update", &error);
-                let (state, mut memo) = (self.current().await, memo);
-                memo.configured.extend(Memo::after_apply(self.schema, config, &state).configured);
-                Outcome::new(state, memo)
+                self.after_failure(config, &prior, planned).await
             }
         }
     }
 
-    async fn write_and_settle(
-        &self,
-        config: &Value,
-        memo: &Memo,
-        planned: &Value,
-    ) -> Result<Merged> {
+    /// What is known of an object whose update from `prior` has failed.
+    async fn after_failure(&self, config: &Value, prior: &Value, planned: &Value) -> Outcome {
+        let current = self.current().await;
+        let certain = doubt::without_sentinels(self.schema, &current, planned);
+        if certain != current {
+            self.operation.ledger.lock().await.object = certain;
+            self.confirm().await;
+        }
+        let ledger = self.operation.ledger.lock().await;
+        let sources = once::Sources { planned, shown: ledger.shown.iter().collect(), prior };
+        for at in once::restore(self.schema, &sources, &mut planned.with_nulls()) {
+            let about = Error::new(ONCE_AT_RISK).under(at.steps());
+            self.operation.warn_at("A one-time output may be lost", &about);
+        }
+        let state = once::overwrite(self.schema, &ledger.object, &ledger.shown);
+        let mut memo = ledger.memo.clone();
+        memo.configured.extend(Memo::after_apply(self.schema, config, &state).configured);
+        Outcome::new(state, memo)
+    }
+
+    async fn write_and_settle(&self, config: &Value, planned: &Value) -> Result<Merged> {
         // A state from an older release can lack what the author's types now demand.
         if conform(self.schema, &self.current().await).is_err() {
             self.confirm().await;
         }
-        let wrote = self.call_update(config, memo).await?;
+        let free_id = self.free_id(planned).await;
+        let wrote = self.call_update(config, free_id.as_ref()).await?;
         if !wrote && planned.is_known() {
             return Ok(Merged { value: planned.clone(), differences: Vec::new() });
         }
-        let mut current = self.current().await;
-        let renamed = self.schema.ids().filter(|field| planned.get(&field.name).is_known());
-        renamed.for_each(|field| current.set(&field.name, planned.get(&field.name).clone()));
-        let id = id_of(self.schema, &current);
+        let id = self.planned_id(planned).await;
         if id != id_of(self.schema, &self.current().await) {
             self.operation.checkpoint(id.clone()).await?;
         }
@@ -112,27 +153,69 @@ impl Job<'_> {
         }
     }
 
+    /// The id that the object has once the update is done.
+    async fn planned_id(&self, planned: &Value) -> Value {
+        let mut object = self.current().await;
+        for field in self.schema.ids().filter(|field| planned.get(&field.name).is_known()) {
+            object.set(&field.name, planned.get(&field.name).clone());
+        }
+        id_of(self.schema, &object)
+    }
+
+    /// The id that the update renames the object to, if no object has it yet.
+    async fn free_id(&self, planned: &Value) -> Option<Value> {
+        let id = self.planned_id(planned).await;
+        if id == id_of(self.schema, &self.current().await) {
+            return None;
+        }
+        matches!(self.read_once(&id).await, Ok(Found::Gone)).then_some(id)
+    }
+
+    /// Takes `free_id` as the object's id if an update that failed has renamed it all the same.
+    /// Under its old id, the next refresh would forget it.
+    async fn follow_rename(&self, free_id: &Value) -> Result<()> {
+        let old_id = id_of(self.schema, &self.current().await);
+        if matches!(self.read_once(&old_id).await, Ok(Found::Gone))
+            && self.read_once(free_id).await.is_ok_and(|found| !matches!(found, Found::Gone))
+        {
+            self.operation.checkpoint(free_id.clone()).await?;
+        }
+        Ok(())
+    }
+
     /// Says whether the API was called. A retry is given only what is still left to do.
-    async fn call_update(&self, config: &Value, memo: &Memo) -> Result<bool> {
+    async fn call_update(&self, config: &Value, free_id: Option<&Value>) -> Result<bool> {
         let (mut backoff, mut called) = (Backoff::for_retrying(), false);
         loop {
             let prior = self.current().await;
-            let draft = self.kind.plan(config, &prior, memo)?;
+            let memo = self.operation.ledger.lock().await.memo.clone();
+            let draft = self.kind.plan(config, &prior, &memo)?;
             if let Some(at) = draft.replace.first() {
-                let message = "this differs from the configuration, and cannot change in place. \
-                               Plan again to replace the object.";
+                let why = if draft.resent.is_empty() {
+                    "this differs from the configuration"
+                } else {
+                    "the create that was cut short may not have sent this as it is configured"
+                };
+                let message = format!(
+                    "{why}, and it cannot change in place. Plan again to replace the object."
+                );
                 return Err(Error::new(message).under(at.steps()));
             }
             if !draft.writes {
                 return Ok(called);
             }
+            self.operation.ledger.lock().await.memo.doubt.add_update(self.schema, &draft.changed);
             let id = id_of(self.schema, &prior);
-            let (schema, config) = (self.kind.schema.clone(), config.clone());
+            let schema = self.kind.schema.clone();
+            let config = ignored::with_required(self.schema, config, &self.written);
             let changes = Changes { schema, prior, config, changed: draft.changed };
             let call = self.kind.handler.update(self.link.clone(), &id, changes);
             let Err(error) = self.operation.write(call).await else { return Ok(true) };
             called = true;
             let retry = self.operation.wait_to_retry(error, &mut backoff).await;
+            if let Some(free_id) = free_id {
+                self.follow_rename(free_id).await?;
+            }
             self.confirm().await;
             retry?;
         }
@@ -142,12 +225,16 @@ impl Job<'_> {
         self.operation.ledger.lock().await.object.clone()
     }
 
+    /// One read, which is not retried.
+    async fn read_once(&self, id: &Value) -> Result<Found<Value>> {
+        self.operation.read(self.kind.handler.read(self.link.clone(), id)).await
+    }
+
     /// Takes in what one read shows, if it shows anything.
     async fn confirm(&self) {
         let current = self.current().await;
         let id = id_of(self.schema, &current);
-        if let Ok(Found::Ready(reply)) =
-            self.operation.read(self.kind.handler.read(self.link.clone(), &id)).await
+        if let Ok(Found::Ready(reply)) = self.read_once(&id).await
             && let Ok(reply) = self.accept(&reply)
             && let Ok(state) =
                 with_id(self.schema, &reconcile(self.schema, &current, &reply).value, &id)

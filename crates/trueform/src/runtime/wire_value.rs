@@ -31,7 +31,7 @@ fn member(field: &Field, value: &Value, sources: &[&Raw], in_block: bool) -> Raw
             Raw::refined(ty(shape), Refinements::not_null())
         }
         Value::Null if is_block && shape.element().is_some() => {
-            part(shape, &zero(shape), &[], true)
+            part(shape, &shape.zero(), &[], true)
         }
         _ => part(shape, value, sources, is_block),
     }
@@ -100,7 +100,7 @@ pub(super) fn conform_part(shape: &Shape, value: &Value) -> Result<Value> {
     match (&shape.kind, value) {
         (Kind::Dynamic, _) if value.is_known() => Ok(Value::from_raw(&inferred(value))),
         (_, Value::Null) if shape.nullable => Ok(Value::Null),
-        (Kind::List(..) | Kind::Map(_), Value::Null) => Ok(zero(shape)),
+        (Kind::List(..) | Kind::Map(_), Value::Null) => Ok(shape.zero()),
         (_, Value::Null) => Err(Error::new("the provider gave no value, and this cannot be null")),
         (Kind::Bool, Value::Bool(_)) | (Kind::Number, Value::Number(_)) => Ok(value.clone()),
         (Kind::String, Value::String(text)) => Ok((*normalize(text.as_str())).into()),
@@ -122,41 +122,4 @@ pub(super) fn conform_part(shape: &Shape, value: &Value) -> Result<Value> {
 
 fn misfit() -> Error {
     Error::new("the provider gave a value of the wrong type")
-}
-
-/// `planned` with null for each unknown.
-pub(super) fn with_nulls(planned: &Value) -> Value {
-    match planned {
-        Value::Unknown => Value::Null,
-        Value::List(items) => Value::List(items.iter().map(with_nulls).collect()),
-        Value::Map(entries) => Value::map(entries.iter().map(|(key, v)| (key, with_nulls(v)))),
-        _ => planned.clone(),
-    }
-}
-
-/// `planned` with the emptiest value that each unknown could have had. Without an error, an engine
-/// accepts nothing else for an unknown that was promised not to be null.
-pub(super) fn with_placeholders(schema: &Schema, planned: &Value) -> Value {
-    schema.rebuild(planned, |field, value| match value {
-        Value::Unknown => Some(placeholder(&field.shape)),
-        _ => Some(with_nulls(&field.shape.map_objects(value, &with_placeholders))),
-    })
-}
-
-fn placeholder(shape: &Shape) -> Value {
-    if shape.nullable { Value::Null } else { zero(shape) }
-}
-
-fn zero(shape: &Shape) -> Value {
-    match &shape.kind {
-        Kind::Bool => false.into(),
-        Kind::Number => 0.into(),
-        Kind::String => "".into(),
-        Kind::Dynamic => Value::Null,
-        Kind::List(..) => Value::List(Vec::new()),
-        Kind::Map(_) => Value::Map(Default::default()),
-        Kind::Object(schema) => {
-            Value::map(schema.fields.iter().map(|f| (&f.name, placeholder(&f.shape))))
-        }
-    }
 }

@@ -154,7 +154,7 @@ impl Field {
         Self { stability: Stability::Predicted(owned(inputs), Arc::new(predict)), ..self }
     }
 
-    /// Only create returns this output. It is carried forward, and is null after an import.
+    /// Only the reply to a write has this output. It is carried forward, and is null after an import.
     pub fn once(self) -> Self {
         Self { once: true, ..self }
     }
@@ -186,6 +186,11 @@ impl Field {
 
     pub(crate) fn replaces(&self) -> bool {
         !matches!(self.replace, Replace::Never)
+    }
+
+    /// Whether any change to this can be made in place.
+    pub(crate) fn can_change(&self) -> bool {
+        !matches!(self.replace, Replace::Always)
     }
 
     pub(crate) fn has_server_default(&self) -> bool {

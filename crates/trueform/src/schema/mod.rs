@@ -16,6 +16,7 @@ pub use rule::Rule;
 pub use shape::Shape;
 pub(crate) use shape::{Arrangement, Kind};
 
+use crate::location::Location;
 use crate::{Data, Result, Value};
 
 /// The attributes of a resource, a data source, a provider's configuration or a nested object.
@@ -209,6 +210,13 @@ impl Schema {
 
     pub(crate) fn get(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| field.name == name)
+    }
+
+    /// The innermost field that `at` is in.
+    pub(crate) fn field_at(&self, at: &Location) -> Option<&Field> {
+        let mut names = at.field_names();
+        let outermost = self.get(names.next()?)?;
+        names.try_fold(outermost, |field, name| field.shape.leaf().schema()?.get(name))
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = &Field> {

@@ -261,6 +261,33 @@ impl Shape {
         self.leaf().sensitive || self.has_field(&|field| field.shape.leaf().sensitive)
     }
 
+    /// The emptiest value of this shape that is not null.
+    pub(crate) fn zero(&self) -> Value {
+        match &self.kind {
+            Kind::Bool => false.into(),
+            Kind::Number => 0.into(),
+            Kind::String => "".into(),
+            Kind::Dynamic => Value::Null,
+            Kind::List(..) => Value::List(Vec::new()),
+            Kind::Map(_) => Value::Map(Default::default()),
+            Kind::Object(schema) => Value::map(schema.fields.iter().map(|field| {
+                let value = if field.shape.nullable { Value::Null } else { field.shape.zero() };
+                (&field.name, value)
+            })),
+        }
+    }
+
+    /// The outermost objects in `value`, each with its schema.
+    pub(crate) fn objects<'a>(&'a self, value: &'a Value) -> Vec<(&'a Schema, &'a Value)> {
+        match (&self.kind, value) {
+            (Kind::Object(schema), Value::Map(_)) => vec![(schema, value)],
+            (Kind::List(element, _) | Kind::Map(element), _) => {
+                value.children().flat_map(|item| element.objects(item)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// `value` with `change` applied to the outermost objects in it.
     pub(crate) fn map_objects(
         &self,

@@ -1,5 +1,7 @@
 //! An engine for one resource, which holds every plan and result to the contract.
 
+use std::fs;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
@@ -21,7 +23,7 @@ pub(crate) struct Driver {
     pub(crate) setback: Option<Setback>,
     pub(crate) warnings: String,
     name: String,
-    _data_dir: Arc<TempDir>,
+    data_dir: Arc<TempDir>,
 }
 
 impl Driver {
@@ -37,20 +39,22 @@ impl Driver {
             provider.configure(schema.provider.block.empty_value()).await.diagnostics.is_empty()
         );
         let (object, warnings) = (Object::new(block.null()), String::new());
-        Self {
-            provider,
-            block,
-            object,
-            observer: None,
-            setback: None,
-            warnings,
-            name,
-            _data_dir: data_dir,
-        }
+        Self { provider, block, object, observer: None, setback: None, warnings, name, data_dir }
     }
 
     pub(crate) fn state(&self) -> Json {
         to_json(&self.object.value)
+    }
+
+    /// A checkpoint names its run by a process id, which all the runs of a test share.
+    pub(crate) fn pretend_another_run_wrote_the_checkpoints(&self) {
+        let this_run = format!(r#""run":{},"#, std::process::id());
+        let entries = |dir: PathBuf| dir.read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let scopes = entries(self.data_dir.path().join("trueform-checkpoints"));
+        for file in scopes.flat_map(entries).flat_map(entries) {
+            let text = fs::read_to_string(&file).unwrap();
+            fs::write(file, text.replace(&this_run, r#""run":0,"#)).unwrap();
+        }
     }
 
     /// Each error, after the path that it points at.
@@ -112,7 +116,7 @@ impl Driver {
         (self.object, self.setback) = (applied.object, applied.setback);
         self.take(reply)?;
         let violations = check_result(&self.block, &planned.value, &self.object.value);
-        assert!(violations.is_empty(), "{violations:?}");
+        assert!(violations.is_empty() || applied.legacy_type_system, "{violations:?}");
         Ok(())
     }
 

@@ -15,4 +15,5 @@ mod secrets;
 mod slow_create;
 mod trials;
 mod types;
+mod unconfirmed;
 mod validation;

@@ -106,7 +106,7 @@ async fn a_state_opens_after_attributes_come_and_go_but_not_from_a_newer_release
     driver.object.value = upgraded;
     driver.object.private = br#"{"schema_version":"1"}"#.to_vec();
     assert_eq!(driver.plan(json!({})).await.0, driver.state());
-    driver.object.private = br#"{"trueform":{"version":2,"memo":[]}}"#.to_vec();
+    driver.object.private = br#"{"trueform":{"version":3,"memo":[]}}"#.to_vec();
     assert_fails(driver.apply(json!({})).await, &["a newer release"]);
 }
 

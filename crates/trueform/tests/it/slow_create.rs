@@ -9,7 +9,7 @@ use trueform::{Context, Created, Found, Result, Value};
 use trueform_contract::{Object, Observer, Setback, async_trait};
 use trueform_value::Diagnostic;
 
-use crate::driver::{Driver, assert_fails, to_json};
+use crate::driver::{Driver, assert_fails, decode, to_json};
 use crate::mock::Shared;
 
 #[derive(Default)]
@@ -115,7 +115,7 @@ async fn an_object_with_a_lost_secret_is_not_adopted() {
     assert_fails(driver.apply(json!({})).await, &["created \"x\"", "only at creation"]);
     assert!(driver.state().is_null());
     api.get().exists = false;
-    driver.converge(json!({})).await;
+    assert_fails(driver.apply(json!({})).await, &["is gone", "create did not return it"]);
     assert_eq!(api.get().creates, 2);
 }
 
@@ -129,6 +129,72 @@ async fn an_adopted_object_is_sent_the_secrets_that_could_not_be_compared() {
     assert!(driver.warnings.contains("Adopted"));
     let api = api.get();
     assert_eq!((api.creates, api.password.as_str()), (1, Some("second")));
+}
+
+fn with_address() -> Schema {
+    only_id().field(Field::output("address", Shape::string()))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pending_object_has_no_stand_in_for_an_output() {
+    let (mut driver, _) = driver(with_address()).await;
+    interrupt(&mut driver, json!({})).await.unwrap();
+    assert_eq!(driver.state(), json!({ "id": "x", "address": null }));
+    driver.refresh().await.unwrap();
+    assert_eq!(driver.state(), json!({ "id": "x", "address": null }));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_clears_a_stand_in_that_an_earlier_release_stored() {
+    let (mut driver, api) = driver(with_address()).await;
+    api.get().exists = true;
+    driver.object.value = decode(&driver.block, &json!({ "id": "x", "address": "" }));
+    driver.object.private = br#"{"trueform":{"version":1,"memo":{"pending":"waiting"}}}"#.to_vec();
+    driver.refresh().await.unwrap();
+    assert_eq!(driver.state(), json!({ "id": "x", "address": null }));
+}
+
+/// A frozen sample of private state, which a real run wrote.
+fn private_state(name: &str) -> Vec<u8> {
+    let formats = concat!(env!("CARGO_MANIFEST_DIR"), "/../trueform-cli/tests/formats");
+    std::fs::read(format!("{formats}/private-2/{name}.json")).unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupted_create_that_lost_its_secret_is_replaced() {
+    let secret = Field::output("key", Shape::string().sensitive().nullable()).once();
+    let (mut driver, api) = driver(only_id().field(secret)).await;
+    interrupt(&mut driver, json!({})).await.unwrap();
+    api.get().ready = true;
+    for private in [driver.object.private.clone(), private_state("lacks-once")] {
+        driver.object.private = private;
+        driver.refresh().await.unwrap();
+        assert_eq!(driver.plan(json!({})).await.1, ["id"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stored_doubt_has_the_input_sent_again() {
+    let password = Field::input("password", Shape::string().sensitive().unreadable());
+    let (mut driver, api) = driver(only_id().field(password)).await;
+    api.get().ready = true;
+    driver.converge(json!({ "password": "first" })).await;
+    api.get().password = "second".into();
+    driver.object.private = private_state("doubt");
+    driver.refresh().await.unwrap();
+    driver.converge(json!({ "password": "first" })).await;
+    assert_eq!(api.get().password.as_str(), Some("first"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_object_that_a_killed_run_made_from_other_inputs_is_named() {
+    let size = Field::input("size", Shape::number().unreadable());
+    let (mut driver, api) = driver(only_id().field(size)).await;
+    kill(&mut driver, json!({ "size": 1 })).await;
+    driver.pretend_another_run_wrote_the_checkpoints();
+    api.get().ready = true;
+    driver.converge(json!({ "size": 2 })).await;
+    assert!(driver.warnings.contains("created \"x\", with other arguments"), "{}", driver.warnings);
 }
 
 struct Journal(Shared<Vec<Object>>);

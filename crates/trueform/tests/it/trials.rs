@@ -16,6 +16,7 @@ struct Database {
     roles: BTreeMap<String, (String, BTreeSet<String>)>,
     grants: BTreeMap<(String, String), BTreeSet<String>>,
     granting: bool,
+    skips_checkpoint: bool,
     tokens: BTreeMap<(String, u32), (String, Option<String>)>,
     log: Vec<String>,
 }
@@ -59,9 +60,14 @@ impl Lifecycle for Role {
     async fn update(cx: &Context<Db>, old: &RoleId, change: RoleChange) -> Result<()> {
         let name = change.name.wanted();
         if change.name.changed().is_some() {
+            if cx.get().roles.contains_key(name) {
+                return Err(Error::new("the name is taken"));
+            }
             let role = cx.get().roles.remove(old).unwrap();
             cx.get().roles.insert(name.clone(), role);
-            cx.checkpoint(name).await?;
+            if !cx.get().skips_checkpoint {
+                cx.checkpoint(name).await?;
+            }
         }
         let mut db = cx.get();
         db.log.extend(change.member_of.added().map(|group| format!("grant {group}")));
@@ -95,6 +101,30 @@ async fn a_rename_survives_a_later_failure_which_hides_no_pending_change() {
         .await;
     assert_eq!(db.get().roles["anna"].0, "second-secret");
     assert_eq!(db.get().log, ["grant c", "revoke a"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rename_survives_a_later_failure_without_a_checkpoint() {
+    let db = Db::new();
+    db.get().skips_checkpoint = true;
+    let mut role = Driver::new(db.provider().resource::<Role>()).await;
+    role.converge(json!({ "name": "ann", "password": "first-secret" })).await;
+    assert_fails(role.apply(json!({ "name": "anna", "password": "abcde" })).await, &["too short"]);
+    role.refresh().await.unwrap();
+    assert_eq!(role.state()["name"], "anna");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_rename_does_not_take_over_the_object_that_has_the_name() {
+    let db = Db::new();
+    let mut role = Driver::new(db.provider().resource::<Role>()).await;
+    role.converge(json!({ "name": "ann", "password": "first-secret" })).await;
+    db.get().roles = [("bob".into(), Default::default())].into();
+    assert_fails(
+        role.apply(json!({ "name": "bob", "password": "first-secret" })).await,
+        &["taken"],
+    );
+    assert_eq!(role.state()["name"], "ann");
 }
 
 #[tokio::test(start_paused = true)]
