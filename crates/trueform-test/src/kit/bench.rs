@@ -26,13 +26,16 @@ impl Bench {
     pub(super) fn new<C: Send + Sync + 'static>(
         provider: impl Fn() -> trueform::Provider<C> + Send + Sync + 'static,
         dir: &Path,
+        clock: Arc<Clock>,
     ) -> Arc<Self> {
         let source = trueform::test_support::source(&provider()).parse();
         Arc::new(Self {
             source: super::must("reading the provider's source address", source),
-            clock: Arc::default(),
+            clock,
             dir: dir.into(),
-            factory: Box::new(move |data_dir| provider().in_process(Some(data_dir))),
+            factory: Box::new(move |data_dir| {
+                trueform::test_support::under_test(provider()).in_process(Some(data_dir))
+            }),
         })
     }
 

@@ -21,6 +21,8 @@ struct Calls {
     in_flight: usize,
     writes: usize,
     is_skipping: bool,
+    /// The API keeps its own time, so no wait is skipped.
+    is_real: bool,
     /// An apply is to be caught in its wait, so no wait of one is skipped.
     is_held: bool,
     alarm: Option<oneshot::Sender<()>>,
@@ -29,6 +31,10 @@ struct Calls {
 impl Clock {
     fn calls(&self) -> MutexGuard<'_, Calls> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn stop_skipping(&self) {
+        self.calls().is_real = true;
     }
 
     /// Until [`Clock::release`], an apply that waits is left waiting, and sets off the alarm.
@@ -53,7 +59,7 @@ impl Calls {
             // Nobody listens if the apply has already ended.
             let _ = alarm.send(());
         }
-        let skips = all_wait && !is_caught;
+        let skips = all_wait && !is_caught && !self.is_real;
         if skips != self.is_skipping && Handle::try_current().is_ok() {
             self.is_skipping = skips;
             if skips { tokio::time::pause() } else { tokio::time::resume() }

@@ -52,7 +52,7 @@ impl Test {
     ) -> Self {
         let dir = must("making a folder", tempfile::tempdir());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let bench = Bench::new(provider, dir.path());
+        let bench = Bench::new(provider, dir.path(), Arc::default());
         let cli = std::env::var_os("TRUEFORM_TEST_CLI").filter(|cli| !cli.is_empty());
         Self {
             requirement: requirement(&bench.source),
@@ -82,6 +82,14 @@ impl Test {
         self
     }
 
+    /// Lets every wait take as long as it would for a user. An API in another process needs this if
+    /// its operations take time, since it does not see the test's clock jump.
+    #[must_use]
+    pub fn in_real_time(self) -> Self {
+        self.bench.clock.stop_skipping();
+        self
+    }
+
     /// A folder that lasts as long as the test. In HCL it is `path.cwd`.
     pub fn dir(&self) -> &Path {
         self.dir.path()
@@ -105,7 +113,7 @@ impl Test {
         &mut self,
         provider: impl Fn() -> Provider<C> + Send + Sync + 'static,
     ) {
-        self.bench = Bench::new(provider, self.dir());
+        self.bench = Bench::new(provider, self.dir(), self.bench.clock.clone());
     }
 }
 

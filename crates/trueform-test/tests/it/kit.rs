@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use trueform::untyped::{Field, Handler, Schema, Shape};
 use trueform::{Context, Created, Found, Provider, Result, Value};
@@ -139,4 +139,13 @@ fn an_expected_error_must_be_the_right_one() {
 #[should_panic(expected = "ended without waiting")]
 fn an_interrupt_that_comes_too_late_is_a_failure() {
     notes(Habit::Sound).0.interrupt(&note());
+}
+
+#[test]
+fn in_real_time_the_clock_does_not_jump() {
+    let mut test = sandbox().in_real_time();
+    test.apply(&block("sandbox_appliance.a", &[r#"name = "a""#, "boot_seconds = 0.2"]));
+    let (on_its_clock, now) =
+        test.block_on(async { (tokio::time::Instant::now(), Instant::now()) });
+    assert!(on_its_clock.into_std() <= now);
 }
