@@ -4,6 +4,7 @@
 
 pub mod compatibility;
 pub mod docs;
+mod executable;
 pub mod release;
 pub mod scaffold;
 mod signing;

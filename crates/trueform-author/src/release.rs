@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use trueform_value::{Diagnostic, file_error};
 use zip::write::SimpleFileOptions;
 
-use crate::{Name, SigningKey, write_file};
+use crate::{Name, SigningKey, executable, write_file};
 
 const SYSTEMS: [&str; 6] = ["darwin", "freebsd", "linux", "openbsd", "solaris", "windows"];
 const ARCHITECTURES: [&str; 4] = ["386", "amd64", "arm", "arm64"];
@@ -68,7 +68,15 @@ impl Release {
         let mut files = BTreeMap::new();
         for Build { platform, binary } in &self.builds {
             let suffix = if platform.starts_with("windows") { ".exe" } else { "" };
-            let zip = zip_of(binary, &format!("{}_v{version}{suffix}", name.binary()));
+            let program = fs::read(binary).map_err(|cause| file_error(binary, cause))?;
+            if !executable::may_run_on(&program, platform) {
+                let summary = format!("{} is not built for {platform}", binary.display());
+                return Err(Diagnostic::error(
+                    summary,
+                    "Write it as OS_ARCH=PATH, with its own platform.",
+                ));
+            }
+            let zip = zip_of(&program, &format!("{}_v{version}{suffix}", name.binary()));
             let zip = zip.map_err(|cause| file_error(binary, cause))?;
             if files.insert(format!("{stem}_{platform}.zip"), zip).is_some() {
                 let detail = "Write each as OS_ARCH=PATH, with its own platform.";
@@ -107,10 +115,10 @@ impl Release {
     }
 }
 
-fn zip_of(binary: &Path, name: &str) -> io::Result<Vec<u8>> {
+fn zip_of(program: &[u8], name: &str) -> io::Result<Vec<u8>> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let options = SimpleFileOptions::default().last_modified_time(zip::DateTime::default());
     writer.start_file(name, options.unix_permissions(0o755))?;
-    writer.write_all(&fs::read(binary)?)?;
+    writer.write_all(program)?;
     Ok(writer.finish()?.into_inner())
 }
