@@ -2,7 +2,7 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::{Path, Step, Value};
+use crate::{MASK, Path, Step, Value};
 
 /// A set of marks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -54,7 +54,7 @@ impl Marks {
     /// What is shown in place of a value with these marks, if it is hidden.
     pub fn placeholder(self) -> Option<&'static str> {
         if self.intersects(Marks::SENSITIVE | Marks::CONCEALED) {
-            Some("(sensitive value)")
+            Some(MASK)
         } else if self.is_ephemeral() {
             Some("(ephemeral value)")
         } else {

@@ -44,6 +44,7 @@ mod registry;
 mod rest_api;
 mod saved_plans;
 mod scenarios;
+mod secrets;
 mod server_default;
 mod slow_create;
 mod stale_journals;

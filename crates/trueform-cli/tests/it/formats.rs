@@ -64,6 +64,11 @@ fn checkpoint_version_1() {
 }
 
 #[test]
+fn checkpoint_version_2() {
+    finishes_the_appliance(&sample("checkpoint-2"), "1 added, 0 changed, 0 destroyed");
+}
+
+#[test]
 fn private_state_version_1() {
     finishes_the_appliance(&sample("private-1"), "0 added, 1 changed, 0 destroyed");
 }

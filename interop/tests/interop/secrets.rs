@@ -1,0 +1,31 @@
+//! A secret stays hidden when a Go provider quotes or escapes it in an error.
+
+use crate::harness::{Cli, Project};
+
+fn assert_hidden(resource: &str, secret: &str) {
+    let config = format!("variable \"secret\" {{ sensitive = true }}\n{resource}");
+    let mut project = Project::new(Cli::Trueform, &config);
+    project.env.push(("TF_VAR_secret".into(), secret.into()));
+    project.init();
+    for form in ["-no-color", "-json"] {
+        project.run(&["plan", form], 1).has("(sensitive value)").lacks("hush");
+    }
+}
+
+#[test]
+fn quoted_as_go_quotes_a_string() {
+    let resource = r#"resource "tls_private_key" "it" { algorithm = var.secret }"#;
+    for secret in ["hush\"hush", "hush\nhush", "hush\\hush\u{7f}"] {
+        assert_hidden(resource, secret);
+    }
+}
+
+#[test]
+fn escaped_as_go_writes_json() {
+    let data = r#"
+        data "external" "echo" {
+          program = ["sh", "-c", "cat >&2; exit 1"]
+          query   = { password = var.secret }
+        }"#;
+    assert_hidden(data, "hush&<hush>\u{2028}é");
+}
