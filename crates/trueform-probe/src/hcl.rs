@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use trueform_contract::{Block, Nesting};
-use trueform_lang::is_identifier;
+use trueform_lang::{is_identifier, parse_expression};
 use trueform_state::Mode;
-use trueform_value::{Quoted, Text, Value};
+use trueform_value::{Quoted, Source, Text, Value};
 
 use crate::examples::Example;
 use crate::lab::Config;
-use crate::term::{Arguments, MARK, Term};
+use crate::term::{Arguments, MARK, Term, has_mark};
 
 /// The value of each [`Term::Reference`], once what it refers to exists.
 pub(crate) type Pins = BTreeMap<Text, Value>;
@@ -113,15 +114,18 @@ impl<'a> Writer<'a> {
             Term::Map(members) if members.is_empty() => "{}".into(),
             Term::Map(members) => {
                 let member = |(key, term): (&Text, _)| {
-                    let is_bare = is_identifier(key) && !matches!(&**key, "for" | "null");
-                    let key = if is_bare { key.to_string() } else { Quoted(key).to_string() };
+                    let is_keyword = matches!(&**key, "for" | "null");
+                    let key = match is_identifier(key) && !is_keyword && !has_mark(key) {
+                        true => key.to_string(),
+                        false => self.named(Quoted(key).to_string()),
+                    };
                     format!("{key} = {}", self.expression(term))
                 };
                 format!("{{ {} }}", members.iter().map(member).collect::<Vec<_>>().join(", "))
             }
             Term::Reference(text) => match self.pins.and_then(|pins| pins.get(text)) {
                 Some(value) => self.expression(&Term::of(value)),
-                None => text.to_string(),
+                None => self.named(text.to_string()),
             },
             Term::Secret(name) => format!("var.{name}"),
             Term::Later(inner) => {
@@ -148,6 +152,14 @@ impl fmt::Display for Term {
         let text = Writer::pinned(MARK, &pins).expression(self);
         f.write_str(&text.replace(LATER, "(known after apply)"))
     }
+}
+
+/// Where an expression has its references, in order. It is `None` if `text` is no expression.
+pub(crate) fn references_in(text: &str) -> Option<Vec<Range<usize>>> {
+    let expression = parse_expression(&Source::new("<expression>", text)).ok()?;
+    let mut ranges: Vec<_> = expression.references().iter().map(|it| it.span.range()).collect();
+    ranges.sort_by_key(|range| range.start);
+    Some(ranges)
 }
 
 /// `text` with `word` for [`MARK`], in either case.

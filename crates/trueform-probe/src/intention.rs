@@ -5,7 +5,7 @@ use trueform_value::{Diagnostic, Diagnostics};
 
 use crate::Probe;
 use crate::examples::Example;
-use crate::examples::naming::{Naming, as_written_advice};
+use crate::examples::naming::{Naming, as_written_advice, unnamed};
 use crate::run::{self, Outcome};
 use crate::term::Member;
 
@@ -49,17 +49,20 @@ impl Probe {
         let needed =
             block.as_ref().map_err(Clone::clone).and_then(|it| self.folder.closure(&it.needs));
         let fixtures = needed.iter().flatten().copied().filter(|it| it.name.mode == Mode::Managed);
-        let unnamed =
-            fixtures.clone().chain(block.as_ref().ok()).filter(|it| it.naming == Naming::Fixed);
+        let as_written =
+            fixtures.clone().chain(block.as_ref().ok()).filter(|it| it.is_as_written());
         let barred: Vec<_> =
-            unnamed.clone().filter(|it| !self.setting.allows_as_written(it)).collect();
+            as_written.clone().filter(|it| !self.setting.allows_as_written(it)).collect();
         let address = |example: &Example| example.name.to_string();
         let risk = (!barred.is_empty()).then(|| {
-            let addresses: Vec<_> = barred.iter().copied().map(address).collect();
-            let (addresses, remedy) = (addresses.join(" and "), as_written_advice(barred));
-            format!("{addresses} cannot be given a name of its own; {remedy}")
+            let reason = |it: &&Example| match &it.naming {
+                Naming::Fixed(risk) => unnamed(it, risk.as_ref()),
+                _ => unnamed(it, None),
+            };
+            let reasons: Vec<_> = barred.iter().map(reason).collect();
+            format!("{}; {}", reasons.join(", and "), as_written_advice(barred))
         });
-        let (needs, unnamed) = (fixtures.map(address).collect(), unnamed.map(address).collect());
+        let (needs, unnamed) = (fixtures.map(address).collect(), as_written.map(address).collect());
         Intention { example: name.to_string(), needs, unnamed, skipped: needed.err().or(risk) }
     }
 

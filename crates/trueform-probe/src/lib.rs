@@ -11,15 +11,17 @@ mod hcl;
 mod inputs;
 mod intention;
 mod lab;
+mod redactor;
 pub mod relay;
 mod report;
 pub mod run;
 mod schedule;
 mod setting;
+mod spelling;
 mod study;
 mod term;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use tokio::time::Instant;
 use trueform_engine::{Configuration, Interrupt, Variables};
@@ -33,7 +35,7 @@ use lab::{Journal, Lab, Rig};
 pub use report::{Coverage, Leftover, Progress, Report};
 use run::Outcome;
 use schedule::Schedule;
-pub use setting::Setting;
+pub use setting::{Output, Setting};
 use study::Study;
 
 /// A run that is ready, and has made nothing yet.
@@ -53,6 +55,7 @@ impl Probe {
         variables: &Variables,
     ) -> Outcome<Self> {
         let journal = Journal::open(setting.journal.as_deref())?;
+        setting.out.as_ref().map_or(Ok(()), |out| findings::check_apart(out, &setting))?;
         let policy = Policy { aggressive: setting.aggressive, held: setting.held.clone() };
         let rig = Rig::new(&setting);
         let folder = async {
@@ -76,6 +79,7 @@ impl Probe {
                     return Err(Diagnostic::error("Unknown resource type", detail).into());
                 }
             }
+            setting.other_secrets.iter().for_each(|it| folder.redactor.learn(it));
             folder.give_names(engine, &policy);
             Outcome::Ok(folder)
         };
@@ -108,7 +112,8 @@ impl Probe {
         // The rest of the time is for the experiments under way, and for destroying.
         let deadline = setting.time.and_then(|time| Instant::now().checked_add(time - time / 12));
         let (stem, words) = (&self.stem, Cell::new(0));
-        let lab = &Lab { setting, folder, journal, interrupt, deadline, stem, words };
+        let redactor = RefCell::new(folder.redactor.clone());
+        let lab = &Lab { setting, folder, journal, interrupt, deadline, stem, words, redactor };
         let mut rig = Rig::new(setting);
         lab::recover(lab, &mut rig).await;
         rig.close().await;
@@ -140,9 +145,8 @@ impl Probe {
         }));
         report.coverage.sort_by(|a, b| a.example.cmp(&b.example));
 
-        let (cases, previous) = (cases.ranked(), setting.previous_path.as_deref());
-        let written =
-            setting.out.as_ref().map(|out| findings::write_all(&cases, folder, out, previous));
+        let cases = cases.ranked();
+        let written = setting.out.as_ref().map(|out| findings::write_all(&cases, lab, out));
         let mut folders =
             written.and_then(|it| report.errors.take(it)).unwrap_or_default().into_iter();
         report.findings = cases.iter().map(|case| case.finding(folders.next())).collect();

@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::time::Instant;
-use trueform_state::{Mode, ProviderSource};
+use trueform_state::ProviderSource;
 use trueform_value::Text;
 
 use crate::Progress;
 use crate::examples::Example;
-use crate::examples::naming::Naming;
 use crate::findings::{Cases, Suspect, confirm};
 use crate::inputs::Policy;
 use crate::lab::{Lab, Rig};
@@ -51,8 +50,7 @@ impl<'a> Schedule<'a> {
         let lane = |study: Study| {
             let fixtures = lab.folder.closure(&study.example.needs).unwrap_or_default();
             let all = fixtures.into_iter().chain([&study.example]);
-            let fixed =
-                all.filter(|it| it.naming == Naming::Fixed && it.name.mode == Mode::Managed);
+            let fixed = all.filter(|it| it.is_as_written());
             let claims = fixed.map(|it| it.name.type_name.clone()).collect();
             Lane { claims, waiting: study.remaining(), study: Some(study) }
         };

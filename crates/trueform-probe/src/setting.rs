@@ -25,8 +25,10 @@ pub struct Setting {
     pub workspace: String,
     /// The journal's file. With none, a kill loses track of the objects.
     pub journal: Option<PathBuf>,
-    /// Where each finding gets a folder, if anywhere.
-    pub out: Option<PathBuf>,
+    /// Where the findings are written, if anywhere.
+    pub out: Option<Output>,
+    /// Secrets that the configuration does not hold, such as a token in the environment.
+    pub other_secrets: Vec<String>,
     /// The types to probe. With none, it is those of all the examples.
     pub types: Vec<String>,
     /// The types whose examples may be made as they are written, where they cannot have a name of
@@ -46,6 +48,14 @@ pub struct Setting {
     pub waivers: Waivers,
 }
 
+/// Where the findings are written.
+pub struct Output {
+    /// Each finding gets a folder here. Nothing in it is secret.
+    pub findings: PathBuf,
+    /// The folder for the secrets that the findings' scripts need.
+    pub secrets: PathBuf,
+}
+
 impl Setting {
     /// A careful and unhurried run in `dir`, which writes no file.
     pub fn new(host: Arc<dyn Host>, dir: PathBuf) -> Self {
@@ -58,6 +68,7 @@ impl Setting {
             workspace: "default".into(),
             journal: None,
             out: None,
+            other_secrets: Vec::new(),
             types: Vec::new(),
             as_written: Vec::new(),
             held: Vec::new(),

@@ -1,7 +1,9 @@
 //! The arguments of a block, in a form that can be edited and written back as HCL.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use trueform_contract::{Block, Nesting, Presence};
 use trueform_value::{Data, Text, Value};
 
@@ -9,6 +11,9 @@ use trueform_value::{Data, Text, Value};
 pub(crate) const MARK: &str = "tfprobename";
 /// How [`MARK`] and every word that stands for it begin.
 pub(crate) const WORD_START: &str = "tfp";
+/// Matches [`MARK`], and the word of any object of any run.
+pub(crate) static RUN_WORD: LazyLock<Regex> =
+    LazyLock::new(|| crate::inputs::pattern("tfp[0-9a-z]{8}|TFP[0-9A-Z]{8}"));
 
 /// The members of a block or map. One that is not set is absent.
 pub(crate) type Arguments = BTreeMap<Text, Term>;
@@ -65,13 +70,39 @@ impl Term {
         }
     }
 
+    /// The text of each [`Term::Reference`] in it.
+    pub(crate) fn references(&self) -> Vec<&Text> {
+        let leaves = self.leaves().into_iter();
+        leaves
+            .filter_map(|it| if let Self::Reference(text) = it { Some(text) } else { None })
+            .collect()
+    }
+
+    /// The term with each string and each key as `edit` has it.
     pub(crate) fn with_strings(&self, edit: &dyn Fn(&str) -> String) -> Self {
         match self {
             Self::List(items) => Self::List(items.iter().map(|it| it.with_strings(edit)).collect()),
             Self::Map(members) => Self::Map(
-                members.iter().map(|(key, it)| (key.clone(), it.with_strings(edit))).collect(),
+                members.iter().map(|(key, it)| (edit(key).into(), it.with_strings(edit))).collect(),
             ),
             leaf => leaf.as_str().map_or(leaf.clone(), |text| Self::text(edit(text))),
+        }
+    }
+
+    /// The same value, with no part of it unknown.
+    pub(crate) fn known(&self) -> Self {
+        self.known_with(&Self::clone)
+    }
+
+    /// As [`Term::known`], and with each leaf as `edit` has it.
+    pub(crate) fn known_with(&self, edit: &dyn Fn(&Self) -> Self) -> Self {
+        match self {
+            Self::List(items) => Self::List(items.iter().map(|it| it.known_with(edit)).collect()),
+            Self::Map(members) => Self::Map(
+                members.iter().map(|(key, it)| (key.clone(), it.known_with(edit))).collect(),
+            ),
+            Self::Later(inner) => inner.known_with(edit),
+            leaf => edit(leaf),
         }
     }
 
@@ -83,6 +114,21 @@ impl Term {
             _ => false,
         }
     }
+}
+
+/// Whether `text` holds [`MARK`], in any case.
+pub(crate) fn has_mark(text: &str) -> bool {
+    text.to_ascii_lowercase().contains(MARK)
+}
+
+/// Gives the name of a variable for a [`Term::Secret`] with this value. It is made from `label`.
+pub(crate) fn add_variable(all: &mut BTreeMap<Text, Value>, label: &str, value: Value) -> Text {
+    let mut name = Text::from(label.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    while all.get(&name).is_some_and(|other| *other != value) {
+        name = format!("{name}_").into();
+    }
+    all.insert(name.clone(), value);
+    name
 }
 
 /// Whether Go would take `value` for one that was never set.

@@ -32,6 +32,7 @@ mod postgres_provider_edges;
 mod predictable_output;
 mod probe_faulty;
 mod probe_released;
+mod probe_safety;
 mod probing;
 mod provider_installs;
 mod provider_refusals;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
-use crate::harness::{Cli, Project, Running};
+use crate::harness::{Cli, Output, Project, Running};
 
 /// An initialised folder with the examples of `interop/probe/NAME.tf`.
 pub(crate) fn examples(name: &str) -> Project {
@@ -31,8 +31,7 @@ pub(crate) fn probe(project: &Project, flags: &[&str]) -> Report {
         }
     }
     let (status, output) = running.wait();
-    let events = output.0.lines().map(|line| line.parse().unwrap_or_else(|_| panic!("{line}")));
-    let report = Report(events.collect());
+    let report = Report::of(&output);
     assert_eq!(status, Some(if report.findings().is_empty() { 0 } else { 2 }), "{}", output.0);
     report
 }
@@ -40,6 +39,11 @@ pub(crate) fn probe(project: &Project, flags: &[&str]) -> Report {
 pub(crate) struct Report(Vec<Json>);
 
 impl Report {
+    pub(crate) fn of(output: &Output) -> Self {
+        let event = |line: &str| line.parse().unwrap_or_else(|_| panic!("{line}"));
+        Self(output.0.lines().map(event).collect())
+    }
+
     pub(crate) fn events(&self, kind: &str) -> Vec<&Json> {
         self.0.iter().filter(|event| event["type"] == kind).collect()
     }

@@ -9,7 +9,7 @@ use jiff::SignedDuration;
 use trueform_contract::{Provider, async_trait};
 use trueform_engine::{Event, Host};
 use trueform_plugin::Binary;
-use trueform_probe::{Probe, Progress, Setting, Waivers};
+use trueform_probe::{Output, Probe, Progress, Setting, Waivers};
 use trueform_state::{Mode, ProviderSource, State};
 use trueform_value::{Diagnostic, Value};
 
@@ -104,7 +104,11 @@ fn setting(run: &Invocation, session: &Session) -> Outcome<Setting> {
         original_dir: engine.original_dir.clone(),
         workspace: engine.workspace.clone(),
         journal: Some(project::data_dir().join("probe-journal")),
-        out: Some(args.text("out").unwrap_or("probe-findings").into()),
+        out: Some(Output {
+            findings: args.text("out").unwrap_or("probe-findings").into(),
+            secrets: project::data_dir().join("probe-secrets"),
+        }),
+        other_secrets: credentials_in_environment(),
         types: args.all("type")?,
         as_written: args.all("as-written")?,
         held: args.all("hold")?,
@@ -115,6 +119,21 @@ fn setting(run: &Invocation, session: &Session) -> Outcome<Setting> {
         waivers: waivers.transpose()?.unwrap_or_default(),
         ..Setting::new(session.host.clone(), engine.base_dir.clone())
     })
+}
+
+/// What a provider may log in with, and then quote in an error.
+fn credentials_in_environment() -> Vec<String> {
+    const ENDINGS: [&str; 5] = ["PASSWORD", "PASSPHRASE", "SECRET", "TOKEN", "_KEY"];
+    /// A shorter value is a switch, such as `1` or `false`.
+    const MIN_LENGTH: usize = 6;
+    let mut found = Vec::new();
+    for (name, value) in std::env::vars_os() {
+        let is_named_so = ENDINGS.iter().any(|ending| name.to_string_lossy().ends_with(ending));
+        if is_named_so && value.len() >= MIN_LENGTH {
+            found.push(value.to_string_lossy().into_owned());
+        }
+    }
+    found
 }
 
 /// Starts the binary of `-previous`, whichever provider is asked for.

@@ -1,5 +1,10 @@
 //! The probe, on the sandbox. `interop/` has it find faults.
 
+mod findings;
+mod names;
+mod pretend_api;
+mod pretend_provider;
+
 use serde_json::{Value as Json, json};
 
 use crate::{Project, SANDBOX};
@@ -92,6 +97,7 @@ fn only_the_files_of_earlier_findings_are_removed() {
     }
     let notes = ["notes.md", "step-1/plan.txt"].map(|name| format!("{annotated}/{name}"));
     notes.iter().for_each(|name| project.write(name, "mine"));
+    project.write("probe-findings/probe-secrets.tfvars.json", "{}");
     coverage(&project, "-seed=0");
     let entries = |folder: &str| project.path(folder).read_dir().map_or(0, Iterator::count);
     assert_eq!(["probe-findings", &bare, &annotated, &copied].map(entries), [2, 0, 2, 5]);

@@ -7,7 +7,8 @@ use trueform_engine::{Configuration, Engine};
 use trueform_state::{Mode, ResourceName};
 use trueform_value::Type;
 
-use super::naming::{Naming, is_file, is_name};
+use super::identity::{is_file, is_name};
+use super::naming::Naming;
 use super::{Example, Folder};
 use crate::inputs::{Policy, Varier};
 use crate::term::{Arguments, Member, Term};
@@ -49,14 +50,16 @@ impl Builder<'_> {
         })?;
         let default = ProviderName { local, alias: None };
         let configured = root.providers.keys().find(|it| it.local == default.local);
+        let provider = configured.cloned().unwrap_or(default);
         let mut example = Example {
             name: name.clone(),
-            provider: configured.cloned().unwrap_or(default),
+            settings: folder.provider_arguments(&provider),
+            provider,
             source,
             schema,
             arguments: Arguments::new(),
             needs: BTreeSet::new(),
-            naming: Naming::Fixed,
+            naming: Naming::Fixed(None),
             is_built: true,
         };
         // A type that needs itself finds this.

@@ -4,19 +4,27 @@
 //! anew, so its provisioners and its `lifecycle` are never seen by the engine.
 
 mod build;
+pub(crate) mod identity;
+mod links;
+mod mentions;
 pub(crate) mod naming;
+mod ownership;
+pub(crate) mod places;
 mod read;
+mod renaming;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use trueform_contract::Schema;
+use trueform_contract::{Block, Schema};
 use trueform_engine::config::ProviderName;
 use trueform_state::{Mode, ProviderSource, ResourceName};
 use trueform_value::{Text, Value};
 
-use crate::hcl::Writer;
+use crate::hcl::{Pins, Writer};
+use crate::redactor::Redactor;
 use crate::term::{Arguments, Term};
+use links::Owners;
 use naming::Naming;
 
 /// One block, with one instance.
@@ -27,6 +35,8 @@ pub(crate) struct Example {
     pub(crate) source: ProviderSource,
     pub(crate) schema: Arc<Schema>,
     pub(crate) arguments: Arguments,
+    /// The arguments of its `provider` block, which may hold defaults for its own.
+    pub(crate) settings: Arguments,
     /// The blocks that it refers to or depends on.
     pub(crate) needs: BTreeSet<ResourceName>,
     pub(crate) naming: Naming,
@@ -35,9 +45,27 @@ pub(crate) struct Example {
 }
 
 /// A `provider` block.
-struct Settings {
-    body: String,
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) schema: Arc<Schema>,
+    pub(crate) arguments: Arguments,
     needs: BTreeSet<ResourceName>,
+}
+
+impl Settings {
+    fn body(&self) -> String {
+        Writer::portable().body(&self.schema.block, &self.arguments)
+    }
+}
+
+/// Gives other arguments for a block, from its address, its schema and those that it has.
+pub(crate) type Rewrite<'a> = dyn FnMut(Owner<'_>, &Block, &Arguments) -> Arguments + 'a;
+
+/// The block that some arguments are of.
+#[derive(Clone, Copy)]
+pub(crate) enum Owner<'a> {
+    Provider(&'a ProviderName),
+    Resource(&'a ResourceName),
 }
 
 #[derive(Default)]
@@ -51,6 +79,9 @@ pub(crate) struct Folder {
     requirements: BTreeMap<Text, String>,
     /// The value of each [`Term::Secret`]. It is marked only if it is ephemeral.
     pub(crate) secrets: BTreeMap<Text, Value>,
+    /// Knows the secrets that the configuration holds.
+    pub(crate) redactor: Redactor,
+    owners: Owners,
 }
 
 impl Folder {
@@ -74,8 +105,8 @@ impl Folder {
         Ok(order)
     }
 
-    /// What a configuration needs beside the blocks of `examples`: their providers, whatever those
-    /// read, and a variable for each secret.
+    /// What a configuration needs beside the blocks of `examples`: their providers, and whatever
+    /// those read.
     pub(crate) fn preamble<'a>(&self, examples: impl IntoIterator<Item = &'a Example>) -> String {
         let mut wanted: Vec<_> = examples.into_iter().map(|it| it.provider.clone()).collect();
         let (mut providers, mut read) = (BTreeSet::new(), BTreeMap::new());
@@ -95,7 +126,7 @@ impl Folder {
         let mut text = format!("terraform {{\nrequired_providers {{\n{entries}}}\n}}\n\n");
         for (name, settings) in self.providers.iter().filter(|it| providers.contains(it.0)) {
             let alias = name.alias.iter().map(|alias| format!("alias = \"{alias}\"\n"));
-            let (local, alias, body) = (&name.local, alias.collect::<String>(), &settings.body);
+            let (local, alias, body) = (&name.local, alias.collect::<String>(), settings.body());
             text += &format!("provider \"{local}\" {{\n{alias}{body}}}\n\n");
         }
         for example in read.values() {
@@ -105,8 +136,44 @@ impl Folder {
     }
 
     /// The body of the `provider` block that `example` uses.
-    pub(crate) fn settings_of(&self, example: &Example) -> &str {
-        self.providers.get(&example.provider).map_or("", |settings| &settings.body)
+    pub(crate) fn settings_of(&self, example: &Example) -> String {
+        self.provider_of(example).map(Settings::body).unwrap_or_default()
+    }
+
+    pub(crate) fn provider_of(&self, example: &Example) -> Option<&Settings> {
+        self.providers.get(&example.provider)
+    }
+
+    fn provider_arguments(&self, name: &ProviderName) -> Arguments {
+        self.providers.get(name).map(|it| self.resolved(&it.arguments, None)).unwrap_or_default()
+    }
+
+    /// `arguments` with the value of each secret, and of each reference that has a pin.
+    pub(crate) fn resolved(&self, arguments: &Arguments, pins: Option<&Pins>) -> Arguments {
+        let value = |leaf: &Term| match leaf {
+            Term::Secret(name) => self.secrets.get(name),
+            Term::Reference(text) => pins?.get(text),
+            _ => None,
+        };
+        let resolve = |leaf: &Term| value(leaf).map_or_else(|| leaf.clone(), Term::of);
+        arguments.iter().map(|(name, term)| (name.clone(), term.known_with(&resolve))).collect()
+    }
+
+    /// What `example` needs of the folder, with the arguments that `rewrite` gives each block.
+    pub(crate) fn rewritten(&self, example: &Example, rewrite: &mut Rewrite<'_>) -> Self {
+        let mut part = Self { requirements: self.requirements.clone(), ..Self::default() };
+        let mut needs = example.needs.clone();
+        for (name, settings) in &self.providers {
+            let arguments =
+                rewrite(Owner::Provider(name), &settings.schema.block, &settings.arguments);
+            part.providers.insert(name.clone(), Settings { arguments, ..settings.clone() });
+            needs.extend(settings.needs.iter().cloned());
+        }
+        for it in self.closure(&needs).unwrap_or_default() {
+            let arguments = rewrite(Owner::Resource(&it.name), &it.schema.block, &it.arguments);
+            part.blocks.insert(it.name.clone(), Ok(Example { arguments, ..it.clone() }));
+        }
+        part
     }
 
     /// Whether a provider reads `example`, which must then not be written twice.
@@ -114,21 +181,15 @@ impl Folder {
         example.name.mode != Mode::Managed
             && preamble.contains(&Writer::portable().block(example, &example.arguments, ""))
     }
+}
 
-    /// A `variable` block for each secret that `text` uses.
-    pub(crate) fn declarations(&self, text: &str) -> String {
-        let used = self.secrets.keys().filter(|name| text.contains(&format!("var.{name}")));
-        used.map(|name| format!("variable \"{name}\" {{}}\n\n")).collect()
-    }
-
-    /// `text` without the user's secrets.
-    pub(crate) fn redact(&self, text: &str) -> String {
-        /// Shorter strings turn up by chance, and hiding them would garble the text.
-        const MIN_LENGTH: usize = 4;
-        let terms: Vec<_> = self.secrets.values().map(Term::of).collect();
-        let secrets = terms.iter().flat_map(Term::leaves).filter_map(Term::as_str);
-        secrets
-            .filter(|secret| secret.len() >= MIN_LENGTH)
-            .fold(text.into(), |text, secret| text.replace(secret, "(sensitive value)"))
-    }
+/// Those of `variables` that `text` uses.
+pub(crate) fn used_variables(
+    variables: &BTreeMap<Text, Value>,
+    text: &str,
+) -> BTreeMap<Text, Value> {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let names = text.split("var.").skip(1).filter_map(|rest| rest.split(|c| !is_in_name(c)).next());
+    let used = names.filter_map(|name| variables.get_key_value(name));
+    used.map(|(name, value)| (name.clone(), value.clone())).collect()
 }

@@ -12,8 +12,9 @@ use trueform_value::{Diagnostic, Diagnostics, Marks, Quoted, Step, Text, Type, V
 use super::naming::Naming;
 use super::{Example, Folder, Settings};
 use crate::hcl::Writer;
+use crate::redactor::Redactor;
 use crate::run::{Outcome, conclude};
-use crate::term::{Arguments, Member, Term};
+use crate::term::{Arguments, Member, Term, add_variable};
 
 /// An expression may grow this long as locals are written into it.
 const MAX_EXPRESSION: usize = 1 << 20;
@@ -32,7 +33,27 @@ impl Folder {
         let (mut said, state) = (Diagnostics::new(), &State::default());
         let inputs = Inputs { configuration, variables, state };
         let read = |scope: &dyn Scope| Self::from_module(engine, configuration, scope);
-        conclude(engine.with_scope(inputs, &mut said, read).await, said)?
+        let mut folder = conclude(engine.with_scope(inputs, &mut said, read).await, said)??;
+        for (name, variable) in &configuration.root().variables {
+            if let Some(value) =
+                variables.get(name).filter(|_| variable.sensitive || variable.ephemeral)
+            {
+                folder.redactor.learn_value(value);
+            }
+        }
+        folder.learn_sensitive_arguments();
+        Ok(folder)
+    }
+
+    fn learn_sensitive_arguments(&mut self) {
+        let mut redactor = std::mem::take(&mut self.redactor);
+        for Settings { schema, arguments, .. } in self.providers.values() {
+            redactor.learn_settings(&schema.block, &self.resolved(arguments, None));
+        }
+        for Example { schema, arguments, .. } in self.blocks.values().flatten() {
+            redactor.learn_arguments(&schema.block, &self.resolved(arguments, None));
+        }
+        self.redactor = redactor;
     }
 
     fn from_module(engine: &Engine, all: &Configuration, scope: &dyn Scope) -> Outcome<Self> {
@@ -43,6 +64,7 @@ impl Folder {
             bound: Vec::new(),
             needs: BTreeSet::new(),
             secrets: BTreeMap::new(),
+            redactor: Redactor::default(),
             label: String::new(),
             depth: 0,
         };
@@ -53,14 +75,21 @@ impl Folder {
             reader.label = name.to_string();
             let arguments = reader.body(&schema.provider.block, &block.body);
             let arguments = arguments.map_err(|why| unusable(name, &why).at(&block.span))?;
-            let body = Writer::portable().body(&schema.provider.block, &arguments);
             let needs = std::mem::take(&mut reader.needs);
-            folder.providers.insert(name.clone(), Settings { body, needs });
+            folder.providers.insert(
+                name.clone(),
+                Settings { schema: schema.provider.clone(), arguments, needs },
+            );
         }
         for (name, resource) in module.resources.iter().filter(|it| it.1.check.is_none()) {
             folder.blocks.insert(name.clone(), reader.example(engine, resource));
         }
-        folder.secrets = reader.secrets;
+        (folder.secrets, folder.redactor) = (reader.secrets, reader.redactor);
+        let mut blocks = std::mem::take(&mut folder.blocks);
+        for example in blocks.values_mut().flatten() {
+            example.settings = folder.provider_arguments(&example.provider);
+        }
+        folder.blocks = blocks;
         folder.modules = module.calls.keys().cloned().collect();
         for (name, settings) in &folder.providers {
             let needed = folder.closure(&settings.needs).map_err(|why| unusable(name, &why))?;
@@ -102,6 +131,7 @@ struct Reader<'a> {
     bound: Vec<(Text, Value)>,
     needs: BTreeSet<ResourceName>,
     secrets: BTreeMap<Text, Value>,
+    redactor: Redactor,
     /// The block and attribute being read, to name a secret after.
     label: String,
     depth: usize,
@@ -149,7 +179,8 @@ impl Reader<'_> {
             name: resource.name.clone(),
             provider: resource.provider.clone(),
             needs: std::mem::take(&mut self.needs),
-            naming: Naming::Fixed,
+            naming: Naming::Fixed(None),
+            settings: Arguments::new(),
             is_built: false,
             source,
             schema,
@@ -248,6 +279,9 @@ impl Reader<'_> {
         for (key, value) in elements(&self.known(each)?) {
             self.bound.push((iterator.clone(), Value::object([("key", key), ("value", value)])));
             let labels = find("labels").map(|labels| self.known(labels)).transpose()?;
+            if labels.as_ref().is_some_and(|it| !it.deep_marks().is_empty()) {
+                return Err(format!("the labels of its dynamic {kind} block are secret"));
+            }
             let label = labels.as_ref().and_then(|it| it.as_elements()?.first()?.as_text());
             self.nested(schema, (kind, label), &inner.body, into)?;
             self.bound.pop();
@@ -278,14 +312,13 @@ impl Reader<'_> {
         if value.is_null() || (!is_secret && value.deep_marks().is_empty()) {
             return Term::of(value);
         }
-        let stem = self.label.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        self.redactor.learn_marked(value);
         let kept = value.deep_marks().without(Marks::SENSITIVE);
-        let (value, mut name) = (value.unmarked().with_marks(kept), Text::from(stem));
-        while self.secrets.get(&name).is_some_and(|other| *other != value) {
-            name = format!("{name}_").into();
-        }
-        self.secrets.insert(name.clone(), value);
-        Term::Secret(name)
+        Term::Secret(add_variable(
+            &mut self.secrets,
+            &self.label,
+            value.unmarked().with_marks(kept),
+        ))
     }
 
     /// The text of `expr` with values for its variables and locals, if it refers to any block.

@@ -4,7 +4,6 @@ use trueform_state::Mode;
 
 use super::Suspect;
 use crate::examples::Example;
-use crate::examples::naming::Naming;
 use crate::lab::{Check, Lab, Rig, Script, Site, Step, Trial};
 use crate::term::Member;
 
@@ -49,7 +48,7 @@ pub(crate) async fn confirm(
     let fixtures = lab.folder.closure(&example.needs).ok()?;
     let fixtures: Vec<_> = fixtures.iter().filter(|it| it.name.mode == Mode::Managed).collect();
     // A fixture with the example's own name cannot exist twice.
-    if fixtures.is_empty() || fixtures.iter().any(|it| it.naming == Naming::Fixed) {
+    if fixtures.is_empty() || fixtures.iter().any(|it| it.is_as_written()) {
         let is_shown = is_shown || shows(lab, rig, site, example, &suspect.script).await;
         return is_shown.then_some(suspect);
     }

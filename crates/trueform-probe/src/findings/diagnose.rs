@@ -139,16 +139,15 @@ impl Mismatch {
             Kind::NeverSettles
         }
     }
+}
 
-    /// What was wanted and what came, without so much of a common start as would hide the rest.
-    pub(crate) fn shown(&self) -> (String, String) {
-        let (wanted, got) = (self.wanted.to_string(), self.got.to_string());
-        let common = wanted.chars().zip(got.chars()).take_while(|(a, b)| a == b).count();
-        let skipped = if common > SHOWN * 3 / 4 { common - SHOWN / 3 } else { 0 };
-        let at = wanted.char_indices().nth(skipped).map_or(0, |it| before_word(&wanted, it.0));
-        let rest = |text: &str| format!("{}{}", if at > 0 { "…" } else { "" }, shown(&&text[at..]));
-        (rest(&wanted), rest(&got))
-    }
+/// Two values, without so much of a common start as would hide where they differ.
+pub(crate) fn contrasted(wanted: &str, got: &str) -> (String, String) {
+    let common = wanted.chars().zip(got.chars()).take_while(|(a, b)| a == b).count();
+    let skipped = if common > SHOWN * 3 / 4 { common - SHOWN / 3 } else { 0 };
+    let at = wanted.char_indices().nth(skipped).map_or(0, |it| before_word(wanted, it.0));
+    let rest = |text: &str| format!("{}{}", if at > 0 { "…" } else { "" }, shown(&text[at..]));
+    (rest(wanted), rest(got))
 }
 
 /// How the server has rewritten a value, if what came back is recognisably what was sent.
@@ -191,8 +190,8 @@ fn rewriting(wanted: &Value, got: &Value) -> Option<Kind> {
     }
 }
 
-pub(crate) fn shown(value: &impl std::fmt::Display) -> String {
-    shortened(&value.to_string(), SHOWN)
+pub(crate) fn shown(value: &str) -> String {
+    shortened(value, SHOWN)
 }
 
 /// About the first `most` characters of `text`.

@@ -1,10 +1,12 @@
 //! What the probe has found: naming a cause, confirming it, and writing it down.
 
+mod conceal;
 mod confirm;
 mod diagnose;
 mod kind;
 mod out;
 mod reproduce;
+mod secrets_file;
 mod waivers;
 
 use std::collections::BTreeSet;
@@ -12,11 +14,11 @@ use std::path::PathBuf;
 
 pub(crate) use confirm::confirm;
 pub(crate) use diagnose::{
-    Mismatch, changed_members, generalise, is_collision, is_own_bug, mismatches, shortened, shown,
-    wording,
+    Mismatch, changed_members, contrasted, generalise, is_collision, is_own_bug, mismatches,
+    shortened, shown, wording,
 };
 pub use kind::{Advice, Kind, Severity};
-pub(crate) use out::write_all;
+pub(crate) use out::{check_apart, write_all};
 pub use waivers::Waivers;
 
 use crate::examples::Example;

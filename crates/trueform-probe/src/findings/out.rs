@@ -1,52 +1,77 @@
 //! The folder of `-out`, which the probe shares with whatever its user keeps there.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use trueform_value::{Diagnostic, json};
+use trueform_value::Diagnostic;
 
-use super::reproduce::{Files, SECRETS};
-use super::{Case, Kind};
-use crate::examples::Folder;
+use super::reproduce::Files;
+use super::{Case, Kind, secrets_file};
+use crate::lab::Lab;
+use crate::{Output, Setting};
 
 const SCRIPT: &str = "reproduce";
+/// Release 0.1.0 kept the secrets in this file, beside the findings' folders.
+const STRAY_SECRETS: &str = "probe-secrets.tfvars.json";
 
-/// Writes a folder for each finding under `out`, in place of those of an earlier run.
+/// Refuses a folder for the findings that has, or would get, secrets anywhere under it.
+pub(crate) fn check_apart(out: &Output, setting: &Setting) -> Result<(), Diagnostic> {
+    let findings = resolved(&out.findings);
+    let mut private = [&setting.base_dir, &out.secrets].into_iter().chain(&setting.journal);
+    if !private.any(|path| resolved(path).starts_with(&findings)) {
+        return Ok(());
+    }
+    let detail = format!(
+        "{} holds the configuration or the probe's own files, which may have secrets in them. \
+         The findings are made to be published, so give -out a folder of their own.",
+        out.findings.display()
+    );
+    Err(Diagnostic::error("Cannot write the findings there", detail))
+}
+
+/// Where `path` leads, though its last steps may not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for step in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
+        if step == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(step);
+        }
+        resolved = resolved.canonicalize().unwrap_or(resolved);
+    }
+    resolved
+}
+
+/// Writes a folder for each finding, in place of those of an earlier run.
 pub(crate) fn write_all(
     cases: &[Case],
-    folder: &Folder,
-    out: &Path,
-    previous: Option<&Path>,
+    lab: &Lab<'_>,
+    out: &Output,
 ) -> Result<Vec<PathBuf>, Diagnostic> {
-    let write = || -> io::Result<_> {
-        clear(out)?;
-        let mut secrets = BTreeMap::new();
-        let mut written = Vec::new();
-        for (case, number) in cases.iter().zip(1..) {
-            let (type_name, kind) = (&case.example.name.type_name, case.first.kind.name());
-            let dir = out.join(format!("{number:02}-{type_name}-{kind}"));
-            let Files { script, texts, declarations } = Files::of(case, folder, previous)?;
-            create(&dir.join(SCRIPT), 0o755, &script)?;
-            texts.iter().try_for_each(|(name, text)| create(&dir.join(name), 0o644, text))?;
-            let is_used = |name| declarations.contains(&format!("\"{name}\""));
-            let storable = folder.secrets.iter().filter(|it| !it.1.marks().is_ephemeral());
-            for (name, value) in storable.filter(|it| is_used(it.0)) {
-                let encoded = json::encode(value, value.ty()).map_err(io::Error::other)?;
-                secrets.insert(name.to_string(), encoded);
-            }
-            written.push(dir);
-        }
-        if !secrets.is_empty() {
-            create(&out.join(SECRETS), 0o600, &(serde_json::to_string_pretty(&secrets)? + "\n"))?;
-        }
-        Ok(written)
+    let failed = |place: &Path, cause: io::Error| {
+        Diagnostic::error("Cannot write the findings", format!("{}: {cause}.", place.display()))
     };
-    write().map_err(|cause| {
-        Diagnostic::error("Cannot write the findings", format!("{}: {cause}.", out.display()))
-    })
+    clear(&out.findings).map_err(|cause| failed(&out.findings, cause))?;
+    let mut written = Vec::new();
+    for (case, number) in cases.iter().zip(1..) {
+        let (type_name, kind) = (&case.example.name.type_name, case.first.kind.name());
+        let dir = out.findings.join(format!("{number:02}-{type_name}-{kind}"));
+        let files = Files::of(case, lab).map_err(|cause| failed(&dir, cause))?;
+        let name = format!("{}-{number:02}", lab.stem);
+        let secrets = secrets_file::store(&out.secrets, &name, &files.variables);
+        let secrets = secrets.map_err(|cause| failed(&out.secrets, cause))?;
+        write(&dir, &files, secrets.as_deref()).map_err(|cause| failed(&dir, cause))?;
+        written.push(dir);
+    }
+    Ok(written)
+}
+
+fn write(dir: &Path, files: &Files, secrets: Option<&Path>) -> io::Result<()> {
+    create(&dir.join(SCRIPT), 0o755, &files.script(secrets))?;
+    files.texts.iter().try_for_each(|(name, text)| create(&dir.join(name), 0o644, text))
 }
 
 /// Removes the files that the probe wrote there before, and the folders that this leaves empty.
@@ -63,7 +88,7 @@ fn clear(out: &Path) -> io::Result<()> {
         }
         remove(&dir, &["README.md", "common.tf", SCRIPT])?;
     }
-    unless_spared(fs::remove_file(out.join(SECRETS)))
+    unless_spared(fs::remove_file(out.join(STRAY_SECRETS)))
 }
 
 /// A folder that has been renamed, or copied to another name, is the user's.

@@ -1,20 +1,20 @@
 //! A finding as plain configurations, and a script that runs them.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
 use trueform_state::Mode;
-use trueform_value::Source;
+use trueform_value::{Source, Text, Value};
 
+use super::conceal::Concealer;
 use super::{Case, Finding};
-use crate::examples::Folder;
+use crate::examples::{Folder, Owner, used_variables};
 use crate::hcl::Writer;
-use crate::lab::{Check, Config, Effect, PLAN_TRIES, Slot, Step, Wording};
+use crate::lab::{Check, Config, Effect, Lab, PLAN_TRIES, Script, Slot, Step, Wording};
 use crate::term::MARK;
 
 const TEMPLATE: &str = include_str!("reproduce.sh");
-/// It lies beside the findings' folders.
-pub(super) const SECRETS: &str = "probe-secrets.tfvars.json";
 
 const INTERRUPT: &str = r#"
 # interrupt STEP SECONDS: applies, and stops the CLI that long after the create begins.
@@ -52,22 +52,53 @@ install_older() {
 
 /// What one finding's folder holds.
 pub(super) struct Files {
-    pub(super) script: String,
+    /// The script, but for the lines that find its secrets.
+    shell: String,
     /// The path and the text of each other file.
     pub(super) texts: Vec<(String, String)>,
-    /// The `variable` blocks of the secrets that they use.
-    pub(super) declarations: String,
+    /// The variables that they use, whose values are in none of them.
+    pub(super) variables: BTreeMap<Text, Value>,
 }
 
 impl Files {
-    /// `previous` is the binary of the older release.
-    pub(super) fn of(case: &Case, folder: &Folder, previous: Option<&Path>) -> io::Result<Self> {
-        Reproduction { case, folder, previous, configs: Vec::new() }.files()
+    pub(super) fn of(case: &Case, lab: &Lab<'_>) -> io::Result<Self> {
+        let (example, redactor) = (&case.example, &*lab.redactor.borrow());
+        let variables = lab.folder.secrets.clone();
+        let mut concealer = Concealer { redactor, base_dir: &lab.setting.base_dir, variables };
+        let mut folder = lab.folder.rewritten(example, &mut |owner, schema, all| match owner {
+            Owner::Provider(name) => concealer.settings(&name.to_string(), schema, all),
+            Owner::Resource(name) => concealer.arguments(&name.to_string(), schema, all),
+        });
+        let mut script = case.first.script.clone();
+        for all in script.configs() {
+            *all = concealer.arguments(&example.name.to_string(), &example.schema.block, all);
+        }
+        folder.secrets = concealer.variables;
+        let previous = lab.setting.previous_path.as_deref();
+        Reproduction { case, script: &script, folder: &folder, previous, configs: Vec::new() }
+            .files()
+    }
+
+    /// The script, which reads its variables from the file `secrets` or from the environment.
+    pub(super) fn script(&self, secrets: Option<&Path>) -> String {
+        let mut lines = Vec::new();
+        if let Some(path) = secrets {
+            lines.push(format!("secrets=${{PROBE_SECRETS:-{}}}", quoted(&path.to_string_lossy())));
+            lines.push(
+                "(cd \"$origin\" && cat \"$secrets\") >secrets.auto.tfvars.json 2>/dev/null ||"
+                    .into(),
+            );
+            lines.push("  rm secrets.auto.tfvars.json".into());
+        }
+        lines.extend(self.variables.keys().map(|name| format!("need {name}")));
+        self.shell.replacen("@SECRETS@", &lines.join("\n"), 1)
     }
 }
 
 struct Reproduction<'a> {
     case: &'a Case,
+    /// The finding's steps, and what they need of the folder, with no secret in either.
+    script: &'a Script,
     folder: &'a Folder,
     previous: Option<&'a Path>,
     configs: Vec<&'a Config>,
@@ -75,7 +106,7 @@ struct Reproduction<'a> {
 
 impl<'a> Reproduction<'a> {
     fn files(mut self) -> io::Result<Files> {
-        let (example, script) = (&self.case.example, &self.case.first.script);
+        let (example, script) = (&self.case.example, self.script);
         let fixtures = self.folder.closure(&example.needs).map_err(io::Error::other)?;
         let mut common = self.folder.preamble(fixtures.iter().copied().chain([example]));
         common += &format!(
@@ -128,14 +159,15 @@ impl<'a> Reproduction<'a> {
             files.push((format!("step-{number}/main.tf"), with_dependencies(text, example)));
         }
         let all = files.iter().fold(common.clone(), |all, file| all + &file.1);
-        let declarations = self.folder.declarations(&all);
+        let variables = used_variables(&self.folder.secrets, &all);
+        let declarations: String = variables.iter().map(declaration).collect();
         files.push(("common.tf".into(), common + &declarations));
         for (name, text) in &mut files {
             let source = Source::new(&*name, text.trim_end().to_owned() + "\n");
             *text = trueform_lang::format_source(&source).map_err(io::Error::other)?;
         }
-        files.push(("README.md".into(), readme(&finding, !declarations.is_empty())));
-        Ok(Files { script: shell, texts: files, declarations })
+        files.push(("README.md".into(), readme(&finding, &variables)));
+        Ok(Files { shell, texts: files, variables })
     }
 
     /// The folder of a configuration.
@@ -233,19 +265,24 @@ fn with_dependencies(text: String, example: &crate::examples::Example) -> String
     }
 }
 
-fn readme(finding: &Finding, has_secrets: bool) -> String {
+fn declaration((name, value): (&Text, &Value)) -> String {
+    // Without a type, a `TF_VAR_` variable is taken for a string.
+    let ty = if value.ty().is_primitive() { "" } else { "type = any\n" };
+    format!("variable \"{name}\" {{\n{ty}sensitive = true\n}}\n\n")
+}
+
+fn readme(finding: &Finding, variables: &BTreeMap<Text, Value>) -> String {
     let lines =
         finding.explanation().into_iter().map(|(label, text)| format!("**{label}.** {text}\n\n"));
     let mut text = format!("# {}\n\n{}", finding.heading(), lines.collect::<String>());
     text += "To see it, run `./reproduce terraform`, with any arguments for `init` after that. It \
              makes real objects, so use a test account. Each step is `common.tf` with the `main.tf` \
              of one folder.\n";
-    if has_secrets {
-        text += &format!(
-            "\nThe secrets that `common.tf` declares are not in this folder. The script reads them \
-             from `../{SECRETS}`. Give those that are not there, such as ephemeral ones, as \
-             `TF_VAR_` variables.\n"
-        );
+    if !variables.is_empty() {
+        text += "\nSecrets, provider settings and local paths are not in this folder. On the machine \
+                 that ran the probe, the script finds all but the ephemeral ones by itself. \
+                 Elsewhere, name a `.tfvars.json` file in `PROBE_SECRETS`, or set these:\n\n";
+        text.extend(variables.keys().map(|name| format!("- `TF_VAR_{name}`\n")));
     }
     text
 }

@@ -21,10 +21,6 @@ unset TF_DATA_DIR TF_WORKSPACE
 TF_VAR_run=tfp$(od -An -N4 -tx1 /dev/urandom | tr -d ' \n')
 export TF_VAR_run TF_INPUT=0
 cp "$here/common.tf" "$here/start/main.tf" . || exit 2
-secrets=$here/../probe-secrets.tfvars.json
-if [ -f "$secrets" ] && [ "$(grep -c '^variable' common.tf)" -gt 1 ]; then
-  cp "$secrets" secrets.auto.tfvars.json
-fi
 
 # on STATE COMMAND...: runs the CLI on one of the states, and keeps its output in `log`.
 on() {
@@ -44,6 +40,10 @@ apply() { latest=$1 && use "$2" && on "$1" apply -auto-approve; }
 plan() { use "$2" && on "$1" plan; }
 said() { tr -s '[:space:]' ' ' <log | grep -q "$@"; }
 value() { echo "nonsensitive(sensitive(base64encode($2)))" | on "$1" console | sed -n 's/^"\(.*\)"$/\1/p'; }
+need() {
+  grep -qs "\"$1\"" secrets.auto.tfvars.json || printenv "TF_VAR_$1" >/dev/null ||
+    { echo "Set TF_VAR_$1, or name a file that has $1 in PROBE_SECRETS." >&2; exit 2; }
+}
 give_up() { echo "A step did not go as it should, so the fault was not reached." >&2; exit 2; }
 @HELPERS@
 finish() {
@@ -63,6 +63,7 @@ finish() {
 trap finish EXIT
 trap 'exit 2' INT TERM
 
+@SECRETS@
 "$cli" init -no-color "$@" >log 2>&1 || { cat log; give_up; }
 @STEPS@
 

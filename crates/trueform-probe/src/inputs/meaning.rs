@@ -121,12 +121,17 @@ pub(crate) fn is_document(text: &str) -> bool {
         && serde_json::from_str::<serde_json::Value>(text).is_ok()
 }
 
+/// Whether an attribute or key of this name holds text for people.
+pub(crate) fn is_prose(name: &str) -> bool {
+    words(name).last().is_some_and(|word| has_word(PROSE, word))
+}
+
 pub(crate) fn is_time(text: &str) -> bool {
     LOOKS_LIKE_TIME.is_match(text)
 }
 
 /// Whether a string in a document or a map must stay as it is.
-pub(super) fn leads_away(key: &str, text: &str) -> bool {
+pub(crate) fn leads_away(key: &str, text: &str) -> bool {
     let is_risky =
         |word: &String| [OUTWARD, REFERENCE, GUARDED].iter().any(|it| has_word(it, word));
     words(key).iter().any(is_risky) || LOOKS_OUTWARD.is_match(text) || LOOKS_LIKE_ID.is_match(text)

@@ -5,7 +5,8 @@ mod samples;
 mod vary;
 
 pub(crate) use meaning::{
-    Meaning, has_word, is_document, is_guarded, is_named, is_time, pattern, words,
+    Meaning, has_word, is_document, is_guarded, is_named, is_prose, is_time, leads_away, pattern,
+    words,
 };
 pub(crate) use vary::{Flavour, Variation, Varier};
 

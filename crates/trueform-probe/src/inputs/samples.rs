@@ -5,7 +5,7 @@ use trueform_value::{Number, Value};
 
 use super::Flavour::{self, Odd, Other, Respelled, Zero};
 use super::meaning::{self, Meaning, is_named};
-use crate::term::{MARK, Member, Term};
+use crate::term::{MARK, Member, Term, has_mark};
 
 /// A value, how it relates to the example's, and how soon to try it: 1 is first.
 pub(super) type Sample = (Term, Flavour, u8);
@@ -178,10 +178,11 @@ pub(super) fn documents(example: Option<&str>) -> Vec<Sample> {
         all.extend(texts([(Json::Object(edited).to_string(), flavour, rank)]));
     };
     let is_free = |(key, it): &(&String, &Json)| {
-        it.as_str().is_some_and(|text| !text.contains(MARK) && !meaning::leads_away(key, text))
+        it.as_str().is_some_and(|text| !has_mark(text) && !meaning::leads_away(key, text))
     };
     if let Some((key, _)) = members.iter().find(is_free) {
-        edit(key, Some("other".into()), Other, 1);
+        // The API may know objects by this member, so the value is that of no other.
+        edit(key, Some(MARK.into()), Other, 1);
         edit(key, None, Odd, 3);
     }
     let extras =

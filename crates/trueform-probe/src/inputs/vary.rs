@@ -7,7 +7,7 @@ use super::meaning::{self, Meaning, is_guarded, is_named};
 use super::samples::{self, Sample};
 use super::{Policy, is_document};
 use crate::examples::Example;
-use crate::examples::naming::is_file;
+use crate::examples::identity::is_file;
 use crate::term::{Arguments, MARK, Member, Term, with};
 
 /// Blocks that nest deeper than this are left as the example has them.
@@ -60,7 +60,10 @@ impl<'a> Varier<'a> {
     }
 
     pub(crate) fn all(&self) -> Vec<Variation> {
-        self.block(&self.example.schema.block, &self.example.arguments, "")
+        let Example { schema, arguments, .. } = self.example;
+        let mut all = self.block(&schema.block, arguments, "");
+        all.retain(|it| self.example.keeps_name(&with(arguments, &it.member, it.term.clone())));
+        all
     }
 
     /// The values that `error` says the attribute at `path` may have.
@@ -77,7 +80,9 @@ impl<'a> Varier<'a> {
         if self.policy.is_held(&self.example.name.type_name, path) {
             Some("held")
         } else if self.example.names().any(|name| &**name == path) {
-            None
+            let is_document = term.and_then(Term::as_str).is_some_and(is_document);
+            let is_free = is_document || self.example.is_sole_name(path);
+            if is_free { None } else { Some("names that are repeated or computed") }
         } else if path == "id" {
             Some("references")
         } else if shortens_wait {
@@ -110,7 +115,8 @@ impl<'a> Varier<'a> {
             let (path, current) = (format!("{prefix}{}", member.name), arguments.get(member.name));
             let mut found = self.member(member, current, &path);
             let restraint = self.restraint(member, &path).or_else(|| reach(member, current));
-            let is_name = self.example.names().any(|name| **name == *path);
+            let is_name = self.example.names().any(|name| **name == *path)
+                && current.and_then(Term::as_str).is_some();
             match restraint.filter(|_| !is_name) {
                 Some("held" | "timeouts") => found.clear(),
                 Some("only with -aggressive") => found.retain(|it| keeps_meaning(it, current)),

@@ -6,9 +6,10 @@ use trueform_value::Value;
 
 use super::{Config, Failure, Slot, Stage, Trial};
 use crate::Leftover;
-use crate::examples::naming::{Naming, is_file, is_name, own_names};
+use crate::examples::identity::{is_file, is_name};
+use crate::examples::naming::Naming;
 use crate::run;
-use crate::term::{MARK, Term};
+use crate::term::{Term, has_mark};
 
 /// Why an object may exist that no state holds. The later is the graver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +62,7 @@ impl Trial<'_> {
         let doubt = doubt.filter(|_| match example.naming {
             Naming::Needless => false,
             Naming::Inherited => self.held.doubt > Some(Doubt::Refused),
-            Naming::Own(_) | Naming::Fixed => true,
+            Naming::Own(_) | Naming::Fixed(_) => true,
         });
         let Some(reason) = left.clone().or(doubt.map(Into::into)) else {
             lab.journal.note(self.held.number, None);
@@ -75,32 +76,7 @@ impl Trial<'_> {
         deleted
     }
 
-    /// Ends the trial of an earlier run. The environment may by now lead to another account, where
-    /// the same id is someone else's, so an object is first read and must still have its name.
-    pub(super) async fn reclaim(&mut self) {
-        if self.object(Slot::Main).is_some() {
-            let read = self.refresh(Slot::Main).await;
-            let (object, names) = (self.object(Slot::Main), &self.held.names);
-            let is_ours = match (&read, &object) {
-                (Ok(()), Some(object)) => names.is_empty() || has_name(object, names),
-                // With no read to go by, only an id that is made of the name is safe.
-                (Err(_), Some(object)) => object.get("id").is_some_and(|id| has_name(id, names)),
-                (_, None) => false,
-            };
-            if let Some(failure) = read.err().filter(|_| !is_ours) {
-                let reason = format!("it cannot be read: {}", failure.text());
-                return self.leave(object.as_ref(), &reason, true);
-            }
-            if !is_ours {
-                self.forget();
-                self.doubt(Doubt::Missing);
-            }
-        }
-        // A failure is listed.
-        drop(self.finish().await);
-    }
-
-    fn leave(&self, object: Option<&Value>, reason: &str, is_certain: bool) {
+    pub(super) fn leave(&self, object: Option<&Value>, reason: &str, is_certain: bool) {
         let id = object.and_then(|it| it.get("id")).filter(|it| it.marks().is_empty());
         let mut names = self.held.names.clone();
         if names.is_empty() {
@@ -115,10 +91,10 @@ impl Trial<'_> {
         }
         self.lab.journal.leave(Leftover {
             resource_type: self.held.example.name.type_name.to_string(),
-            names,
-            id: id.and_then(Value::as_str).map(Into::into),
+            names: names.iter().map(|it| self.lab.redact(it)).collect(),
+            id: id.and_then(Value::as_str).map(|it| self.lab.redact(it)),
             is_certain,
-            reason: self.lab.folder.redact(reason),
+            reason: self.lab.redact(reason),
         });
     }
 
@@ -134,7 +110,7 @@ impl Trial<'_> {
             }
             _ => term.as_str(),
         });
-        texts.filter(|it| !it.to_lowercase().contains(MARK)).map(Into::into).collect()
+        texts.filter(|it| !has_mark(it)).map(Into::into).collect()
     }
 
     /// Without a refresh, since a faulty read may say that the object is gone.
@@ -185,9 +161,8 @@ impl Trial<'_> {
             destroyed += 1;
         }
         // An import that fails on an odd name may only be unable to take the name apart.
-        let example = &self.held.example;
-        let plain = own_names(example, &example.arguments);
-        let is_plain = self.held.names.iter().all(|it| plain.contains(&self.general(it)));
+        let plain = self.own_names(&self.held.example.arguments);
+        let is_plain = self.held.names.iter().all(|it| plain.contains(it));
         if destroyed > 0 && destroyed == self.held.names.len() {
             self.held.doubt = None;
         } else if is_plain && self.site.around_name.get().is_some() {
@@ -202,7 +177,7 @@ impl Trial<'_> {
     }
 }
 
-fn has_name(value: &Value, names: &[String]) -> bool {
+pub(super) fn has_name(value: &Value, names: &[String]) -> bool {
     let term = Term::of(value);
     let mut texts = term.leaves().into_iter().filter_map(Term::as_str).map(str::to_lowercase);
     texts.any(|text| names.iter().any(|name| text.contains(&name.trim().to_lowercase())))

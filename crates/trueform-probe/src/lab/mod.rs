@@ -2,29 +2,31 @@
 
 mod cleanup;
 mod journal;
+mod recovery;
 mod rig;
 mod script;
 mod site;
 mod trial;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use tokio::time::Instant;
 use trueform_engine::{Interrupt, Variables};
-use trueform_value::Text;
 
 pub(crate) use cleanup::Doubt;
 pub(crate) use journal::{Entry, Journal};
+pub(crate) use recovery::recover;
 pub(crate) use rig::{Breach, Failure, Rig, Stage, Write};
 pub(crate) use script::{
     Check, Config, Effect, ImportForm, PLAN_TRIES, Script, Slot, Step, Wording,
 };
-pub(crate) use site::{Site, recover};
+pub(crate) use site::Site;
 pub(crate) use trial::Trial;
 
 use crate::Setting;
-use crate::examples::Folder;
+use crate::examples::{Folder, used_variables};
+use crate::redactor::Redactor;
 use crate::run::{Loaded, Outcome};
 use crate::term::{MARK, WORD_START};
 
@@ -41,6 +43,8 @@ pub(crate) struct Lab<'a> {
     /// The start of every word of this run.
     pub(crate) stem: &'a str,
     pub(crate) words: Cell<u32>,
+    /// Knows the folder's secrets, and those that references have since given.
+    pub(crate) redactor: RefCell<Redactor>,
 }
 
 impl Lab<'_> {
@@ -68,12 +72,17 @@ impl Lab<'_> {
         word
     }
 
+    /// `text` without any secret. Text is cut short only after this, so that none is cut in two.
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.redactor.borrow().redact(text)
+    }
+
     /// Loads a configuration that the probe has written.
     pub(crate) fn load(&self, text: &str) -> Outcome<Loaded> {
-        let declarations = self.folder.declarations(text);
-        let is_used = |(name, _): &(&Text, _)| declarations.contains(&format!("\"{name}\""));
-        let secrets = self.folder.secrets.iter().filter(is_used);
-        let variables = Variables::from_values(secrets.map(|(k, v)| (k.clone(), v.unmarked())));
+        let secrets = used_variables(&self.folder.secrets, text);
+        let declarations: String =
+            secrets.keys().map(|name| format!("variable \"{name}\" {{}}\n")).collect();
+        let variables = Variables::from_values(secrets.into_iter().map(|(k, v)| (k, v.unmarked())));
         let files = [("probe.tf", text), ("variables.tf", &declarations)];
         Loaded::new(files, Some(&variables))
     }

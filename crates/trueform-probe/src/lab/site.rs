@@ -2,19 +2,21 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
-use std::path::{Component, Path};
 use std::time::Duration;
 
+use trueform_engine::PlanOptions;
 use trueform_state::{Mode, State};
 use trueform_value::{Text, Value};
 
-use super::trial::{Held, settings_digest};
+use super::trial::Held;
 use super::{Lab, Rig, Slot, Trial};
 use crate::Leftover;
-use crate::examples::Example;
-use crate::examples::naming::{as_written_advice, is_file};
+use crate::examples::naming::{Naming, as_written_advice, unnamed};
+use crate::examples::{Example, used_variables};
+use crate::findings::generalise;
 use crate::hcl::{Pins, Writer};
-use crate::term::Term;
+use crate::run::{Loaded, Outcome};
+use crate::term::{Arguments, Term};
 
 /// Where the trials of one example take place.
 #[derive(Default)]
@@ -36,6 +38,11 @@ pub(crate) struct Site {
 }
 
 impl Site {
+    /// One with no fixtures, for the objects of an earlier run.
+    pub(super) fn bare(lab: &Lab<'_>) -> Self {
+        Self { is_bare: true, patience: lab.setting.longest_call().into(), ..Self::default() }
+    }
+
     /// Makes everything that `example` needs. If that fails, it is destroyed again.
     pub(crate) async fn build(
         lab: &Lab<'_>,
@@ -48,7 +55,7 @@ impl Site {
             Ok(()) => Ok(site),
             Err(why) => {
                 site.clear(lab, rig).await;
-                Err(why)
+                Err(lab.redact(&why))
             }
         }
     }
@@ -61,7 +68,7 @@ impl Site {
         for (at, fixture) in needed.iter().enumerate() {
             self.pin(lab, rig, &needed[..at], fixture).await?;
             let mut trial = Trial::new(lab, rig, self, fixture);
-            let made = trial.provide().await.map_err(|it| trial.general(&it.text()));
+            let made = trial.provide().await.map_err(|it| trial.publishable(&it.text()));
             let held = trial.held;
             self.fixtures.push(held);
             made.map_err(|why| format!("it needs {}, which failed: {why}", fixture.name))?;
@@ -77,10 +84,8 @@ impl Site {
         made: &[&Example],
         user: &Example,
     ) -> Result<(), String> {
-        let leaves = user.arguments.values().flat_map(Term::leaves);
-        let references: Vec<&str> = leaves
-            .filter_map(|term| if let Term::Reference(text) = term { Some(&**text) } else { None })
-            .collect();
+        self.learn_credentials(lab, rig, user).await;
+        let references = references(&user.arguments);
         if references.is_empty() {
             return Ok(());
         }
@@ -90,38 +95,75 @@ impl Site {
                 text += &Writer::pinned("", &self.pins).block(example, &example.arguments, "");
             }
         }
-        // This has the secrets that the references use declared.
-        text += &format!("locals {{\nwanted = [{}]\n}}\n", references.join(", "));
         let mut state = State::default();
         let states = self.fixtures.iter().filter_map(|held| held.states.get(&Slot::Main));
         state.objects.extend(states.flat_map(|it| it.objects.clone()));
-        let loaded = lab.load(&text).map_err(|errors| errors.to_string())?;
+        let loaded = load_with(lab, &text, &references).map_err(|errors| errors.to_string())?;
         let values = loaded.evaluate(rig.engine(self.patience.get()), &state, &references).await;
         for (text, value) in references.iter().zip(values.map_err(|errors| errors.to_string())?) {
-            let value = value.ok().filter(Value::is_wholly_known);
-            let value = value.ok_or_else(|| format!("its expression {text} has no value"))?;
+            let Some(value) = value.ok().filter(Value::is_wholly_known) else {
+                let mut arguments = user.arguments.iter();
+                let holder =
+                    arguments.find(|it| it.1.references().iter().any(|it| ***it == **text));
+                let name = holder.map_or("", |it| it.0);
+                return Err(format!("the expression for the {name} of {} has no value", user.name));
+            };
+            learn_pin(lab, text, &value);
             self.pins.insert(Text::from(*text), value);
         }
-        self.check_files_are_ours(lab, user)
+        let resolved = self.resolved(lab, &user.arguments);
+        lab.redactor.borrow_mut().learn_arguments(&user.schema.block, &resolved);
+        self.check_ownership(lab, user, &resolved)
     }
 
-    /// An expression may lead to any file, even from the path of one of the probe's objects.
-    fn check_files_are_ours(&self, lab: &Lab<'_>, user: &Example) -> Result<(), String> {
+    /// Learns the secrets that data sources give to the provider of `user`, which may quote them.
+    async fn learn_credentials(&self, lab: &Lab<'_>, rig: &Rig, user: &Example) {
+        let Some(settings) = lab.folder.provider_of(user) else { return };
+        let references = references(&settings.arguments);
+        if references.is_empty() {
+            return;
+        }
+        let read = async {
+            let loaded = load_with(lab, &lab.folder.preamble([user]), &references)?;
+            let engine = rig.engine(self.patience.get());
+            let plan = loaded.plan(engine, &State::default(), &PlanOptions::default()).await?;
+            loaded.evaluate(engine, &plan.prior_state, &references).await
+        };
+        // A failure here is met again, and reported, by the first trial.
+        let values = references.iter().zip(read.await.unwrap_or_default());
+        let pins: Pins = values.filter_map(|(text, it)| Some(((*text).into(), it.ok()?))).collect();
+        pins.iter().for_each(|(text, value)| learn_pin(lab, text, value));
+        let resolved = lab.folder.resolved(&settings.arguments, Some(&pins));
+        lab.redactor.borrow_mut().learn_settings(&settings.schema.block, &resolved);
+    }
+
+    /// The values of `arguments`, with the mark for each word of the run.
+    pub(super) fn resolved(&self, lab: &Lab<'_>, arguments: &Arguments) -> Arguments {
+        let mut resolved = lab.folder.resolved(arguments, Some(&self.pins));
+        for term in resolved.values_mut() {
+            *term = term.with_strings(&|text| generalise(text, lab.stem));
+        }
+        resolved
+    }
+
+    /// An expression may lead anywhere, even from the name of one of the probe's objects.
+    fn check_ownership(
+        &self,
+        lab: &Lab<'_>,
+        user: &Example,
+        resolved: &Arguments,
+    ) -> Result<(), String> {
         if user.name.mode != Mode::Managed || lab.setting.allows_as_written(user) {
             return Ok(());
         }
-        let is_foreign = |(name, term): &(&Text, &Term)| {
-            let Term::Reference(reference) = term else { return false };
-            let path = self.pins.get(&**reference).and_then(Value::as_str);
-            is_file(name) && path.is_some_and(|path| !lies_under(path, lab.stem))
-        };
-        match user.arguments.iter().find(is_foreign) {
-            Some((name, _)) => {
-                let (address, remedy) = (&user.name, as_written_advice([user]));
-                Err(format!("the {name} of {address} is not one of this run's own; {remedy}"))
-            }
-            None => Ok(()),
-        }
+        let is_ours = |it: &&Held| matches!(it.example.naming, Naming::Own(_) | Naming::Inherited);
+        let ours = self.fixtures.iter().filter(is_ours);
+        let parents: Vec<_> =
+            ours.filter_map(|it| Some((&it.example, it.object(Slot::Main)?))).collect();
+        let checked = lab.folder.check_ownership(user, resolved, &parents);
+        checked.map_err(|risk| {
+            format!("{}; {}", unnamed(user, Some(&risk)), as_written_advice([user]))
+        })
     }
 
     /// Takes over what trials at another site of the same example have shown.
@@ -132,7 +174,7 @@ impl Site {
 
     /// Lists all that has been deleted so far, for a type whose delete may do nothing.
     pub(crate) fn doubt_deletes(&self, lab: &Lab<'_>, of: &Example) {
-        let names = Vec::from_iter(self.deleted.take());
+        let names: Vec<_> = self.deleted.take().iter().map(|it| lab.redact(it)).collect();
         if !names.is_empty() {
             lab.journal.leave(Leftover {
                 resource_type: of.name.type_name.to_string(),
@@ -157,42 +199,20 @@ impl Site {
     }
 }
 
-/// Destroys what an earlier run left in the journal, newest first.
-pub(crate) async fn recover(lab: &Lab<'_>, rig: &mut Rig) {
-    let site = Site { is_bare: true, ..Site::default() };
-    site.patience.set(lab.setting.longest_call());
-    for (number, entry) in lab.journal.entries().into_iter().rev() {
-        let type_name = entry.address.split('.').next().unwrap_or_default();
-        let of_type = lab.folder.blocks.values().flatten().filter(|it| {
-            it.name.mode == Mode::Managed
-                && &*it.name.type_name == type_name
-                && settings_digest(lab, it) == entry.settings
-        });
-        let name = entry.address.rsplit('.').next().unwrap_or_default();
-        let example = of_type.min_by_key(|it| &*it.name.name != name).cloned().map(|mut it| {
-            it.name.name = name.into();
-            it
-        });
-        match example.and_then(|it| Held::recovered(&it, number, &entry)) {
-            Some(held) => Trial::resume(lab, rig, &site, held).reclaim().await,
-            None => lab.journal.leave(Leftover {
-                resource_type: type_name.into(),
-                id: entry.state.as_ref().and_then(|it| id_in(it)),
-                is_certain: entry.state.is_some(),
-                names: entry.names,
-                reason: "an earlier run made it, with other provider settings than these".into(),
-            }),
-        }
+fn references(arguments: &Arguments) -> Vec<&str> {
+    arguments.values().flat_map(Term::references).map(|text| &**text).collect()
+}
+
+/// Loads `text` with the secrets that `references` use declared.
+fn load_with(lab: &Lab<'_>, text: &str, references: &[&str]) -> Outcome<Loaded> {
+    lab.load(&format!("{text}locals {{\nwanted = [{}]\n}}\n", references.join(", ")))
+}
+
+/// The engine is given the user's secrets unmarked, so what is made of one comes back unmarked.
+fn learn_pin(lab: &Lab<'_>, expression: &str, value: &Value) {
+    let mut redactor = lab.redactor.borrow_mut();
+    match used_variables(&lab.folder.secrets, expression).is_empty() {
+        true => redactor.learn_marked(value),
+        false => redactor.learn_value(value),
     }
-}
-
-/// Whether the file, or a folder that the path does not climb out of again, has `word` in its name.
-fn lies_under(path: &str, word: &str) -> bool {
-    let steps = Path::new(path).components().rev();
-    let mut descent = steps.take_while(|step| *step != Component::ParentDir);
-    descent.any(|step| step.as_os_str().to_string_lossy().to_lowercase().contains(word))
-}
-
-fn id_in(state: &str) -> Option<String> {
-    State::from_json(state.as_bytes()).ok()?.objects.values().find_map(|record| record.id())
 }

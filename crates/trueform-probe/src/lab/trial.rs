@@ -6,14 +6,14 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use trueform_engine::{Change, Plan, PlanMode, PlanOptions, decode_record};
 use trueform_state::{InstanceAddress, InstanceKey, Mode, State};
-use trueform_value::Value;
+use trueform_value::{Diagnostic, Value};
 
 use super::{Config, Doubt, Entry, Failure, ImportForm, Lab, Rig, Site, Slot, Stage, Write};
 use crate::examples::Example;
-use crate::examples::naming::own_names;
+use crate::findings::generalise;
 use crate::hcl::{Writer, fill};
 use crate::run::{self, Loaded};
-use crate::term::{Arguments, MARK};
+use crate::term::{Arguments, MARK, Term};
 
 /// Every trial must end with [`Trial::finish`], or be handed to a [`Site`].
 pub(crate) struct Trial<'a> {
@@ -67,6 +67,17 @@ impl Held {
         held.doubt = entry.doubt.as_ref().map(|_| Doubt::Unanswered);
         Some(held)
     }
+
+    /// The object as a state has it, with its secrets marked.
+    pub(super) fn object(&self, slot: Slot) -> Option<Value> {
+        let record = self.states.get(&slot)?.objects.get(&self.address().current())?;
+        decode_record(&self.example.schema, record).ok()
+    }
+
+    fn address(&self) -> InstanceAddress {
+        let resource = self.example.name.clone();
+        InstanceAddress { module: Default::default(), resource, key: InstanceKey::None }
+    }
 }
 
 impl<'a> Trial<'a> {
@@ -85,9 +96,23 @@ impl<'a> Trial<'a> {
         Trial::resume(self.lab, self.rig, self.site, held)
     }
 
-    /// `text` with [`MARK`] for the words of this run, and without the user's secrets.
+    /// `text` with [`MARK`] for the words of this run.
     pub(crate) fn general(&self, text: &str) -> String {
-        crate::findings::generalise(&self.lab.folder.redact(text), self.lab.stem)
+        generalise(text, self.lab.stem)
+    }
+
+    /// As [`Trial::general`], and without any secret.
+    pub(crate) fn publishable(&self, text: &str) -> String {
+        self.lab.redact(&self.general(text))
+    }
+
+    /// Whether the example's argument of this name holds a secret, or is made from one.
+    pub(crate) fn has_secret_in(&self, name: &str) -> bool {
+        let Some(term) = self.held.example.arguments.get(name) else { return false };
+        let resolved = self.site.resolved(self.lab, &[(name.into(), term.clone())].into());
+        let mut texts = resolved.values().flat_map(Term::leaves).filter_map(Term::as_str);
+        term.leaves().iter().any(|it| matches!(it, Term::Secret(_)))
+            || texts.any(|text| self.lab.redactor.borrow().finds_any(text))
     }
 
     pub(crate) fn last_write(&self) -> Option<Write> {
@@ -96,8 +121,7 @@ impl<'a> Trial<'a> {
 
     /// The object as a state has it, with its secrets marked.
     pub(crate) fn object(&self, slot: Slot) -> Option<Value> {
-        let record = self.held.states.get(&slot)?.objects.get(&self.address().current())?;
-        decode_record(&self.held.example.schema, record).ok()
+        self.held.object(slot)
     }
 
     pub(crate) fn doubt(&mut self, doubt: Doubt) {
@@ -185,8 +209,7 @@ impl<'a> Trial<'a> {
     }
 
     pub(super) fn address(&self) -> InstanceAddress {
-        let resource = self.held.example.name.clone();
-        InstanceAddress { module: Default::default(), resource, key: InstanceKey::None }
+        self.held.address()
     }
 
     pub(super) fn state(&self, slot: Slot) -> State {
@@ -247,6 +270,11 @@ impl<'a> Trial<'a> {
         config: Option<&Config>,
         interrupt: Option<Duration>,
     ) -> Result<Option<Change>, Failure> {
+        // Variations, repairs and shrinking all edit arguments, and all end here.
+        if config.is_some_and(|it| !self.held.example.keeps_name(&it.arguments)) {
+            let error = Diagnostic::error("The object would lose its own name", "");
+            return Err(Failure::planning(error.into()));
+        }
         let refreshed = self.held.refreshed.take().filter(|_| slot == Slot::Main);
         let is_fresh = refreshed.is_some();
         let mut state = refreshed.unwrap_or_else(|| self.state(slot));
@@ -275,6 +303,10 @@ impl<'a> Trial<'a> {
         self.held.states.insert(slot, state);
         self.held.latest = slot;
         self.held.has_written |= self.rig.has_written();
+        if creates && let Err(foreign) = self.check_id(slot) {
+            self.rig.mend(failure.as_ref()).await;
+            return Err(foreign);
+        }
         if let Some(failure) = failure.as_ref().filter(|_| self.rig.has_written()) {
             let is_refusal = failure.breach().is_none() && !failure.is_cut_off();
             let is_unheld = creates && self.object(slot).is_none();
@@ -294,17 +326,41 @@ impl<'a> Trial<'a> {
         failure.map_or(Ok(change), Err)
     }
 
+    /// Lets go of a new object whose id shows that it may have been there before.
+    fn check_id(&mut self, slot: Slot) -> Result<(), Failure> {
+        const REASON: &str = "its id is a value of the example, so it may not be the probe's";
+        let (example, object) = (&self.held.example, self.object(slot));
+        let id = object.as_ref().and_then(|it| it.get("id")?.as_str());
+        if self.lab.setting.allows_as_written(example)
+            || !id.is_some_and(|it| example.spells_out(it))
+        {
+            return Ok(());
+        }
+        self.leave(object.as_ref(), REASON, false);
+        self.held.states.remove(&slot);
+        self.record(slot, None);
+        Err(Failure::planning(
+            Diagnostic::error("The object has no name of its own", REASON).into(),
+        ))
+    }
+
     /// It is true if the object is about to be called something else.
     fn learn_names(&mut self, arguments: &Arguments) -> bool {
-        let (example, word) = (&self.held.example, &self.held.word);
-        let names = own_names(example, arguments);
-        let before = self.held.last_applied.as_ref().map(|it| own_names(example, &it.arguments));
-        for name in names.iter().map(|name| fill(name, word)) {
-            if !self.held.names.contains(&name) {
-                self.held.names.push(name);
+        let names = self.own_names(arguments);
+        let before = self.held.last_applied.as_ref().map(|it| self.own_names(&it.arguments));
+        for name in &names {
+            if !self.held.names.contains(name) {
+                self.held.names.push(name.clone());
             }
         }
         before.is_some_and(|before| before != names)
+    }
+
+    /// The names that `arguments` give the object, with this trial's word in them.
+    pub(super) fn own_names(&self, arguments: &Arguments) -> Vec<String> {
+        let resolved = self.lab.folder.resolved(arguments, Some(&self.site.pins));
+        let names = self.held.example.own_names(&resolved);
+        names.iter().map(|name| fill(name, &self.held.word)).collect()
     }
 
     pub(super) fn record(&self, slot: Slot, risk: Option<&str>) -> bool {
@@ -340,7 +396,7 @@ impl<'a> Trial<'a> {
 }
 
 fn unplanned() -> Failure {
-    Failure::planning(trueform_value::Diagnostic::error("The plan lacks the object", "").into())
+    Failure::planning(Diagnostic::error("The plan lacks the object", "").into())
 }
 
 /// Tells whether the provider is still configured as it was when an object was made.

@@ -147,7 +147,7 @@ impl Inquiry<'_> {
                 false => ("updates", Severity::Medium),
             };
             let found = mismatches(self.schema(), &next.after, &next.before, &self.schema().null());
-            let values = found.iter().find(|it| it.member == member).map(|it| it.shown());
+            let values = found.iter().find(|it| it.member == member).map(|it| self.contrast(it));
             let detail = values.map(|(wanted, got)| format!(" is {got} where {wanted} is wanted"));
             let summary = format!(
                 "{lead}, the plan {verb} the object: {member}{}.",

@@ -136,7 +136,7 @@ impl Inquiry<'_> {
             true => ("replaces", if is_limit { Severity::Low } else { Severity::Medium }),
             false => ("updates", Severity::Low),
         };
-        let (path, (wanted, got)) = (difference.path.clone(), difference.shown());
+        let (path, (wanted, got)) = (difference.path.clone(), self.contrast(difference));
         let summary = format!(
             "{} and an import, the plan {verb} the object: {path} is {got} where {wanted} is wanted.",
             self.lead(None)

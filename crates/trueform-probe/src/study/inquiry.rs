@@ -1,5 +1,7 @@
 //! One apply, and everything that is checked after it.
 
+use std::fmt::Display;
+
 use trueform_contract::{Block, Presence};
 use trueform_engine::{Action, Change};
 use trueform_value::{Text, Value};
@@ -7,10 +9,11 @@ use trueform_value::{Text, Value};
 use super::Knowledge;
 use crate::examples::Example;
 use crate::findings::{Kind, Mismatch, Severity, Suspect};
-use crate::findings::{changed_members, mismatches, shortened, shown, wording};
+use crate::findings::{changed_members, contrasted, mismatches, shortened, shown, wording};
 use crate::lab::{
     Breach, Check, Config, Doubt, Effect, Failure, Script, Slot, Stage, Step, Trial, Write,
 };
+use crate::redactor::HIDDEN;
 use crate::term::{Arguments, Member, Term, is_zero, mentioned};
 
 /// An error is cut to this many characters in a summary.
@@ -124,7 +127,7 @@ impl Inquiry<'_> {
         let mut general = failure.clone();
         for said in general.said.iter_mut() {
             // A word with a digit in it is taken to differ between runs.
-            let mask = |text: &str| crate::hcl::fill(&self.trial.general(text), "0");
+            let mask = |text: &str| crate::hcl::fill(&self.trial.publishable(text), "0");
             (said.summary, said.detail) = (mask(&said.summary), mask(&said.detail));
         }
         let (wording, mut signature) = wording(&general);
@@ -140,9 +143,29 @@ impl Inquiry<'_> {
         }
         let (kind, severity) =
             if is_crash { (Kind::Crash, Severity::High) } else { (kind, severity) };
-        let summary = format!("{what}: {}", quote(&self.trial.general(&failure.text())));
+        let summary = format!("{what}: {}", quote(&self.trial.publishable(&failure.text())));
         let suspect = self.suspect(kind, severity, self.focus.clone(), summary, script(wording));
         suspect.cause = format!("{} {signature}", kind.name());
+    }
+
+    /// A value of `member`, for a summary.
+    pub(super) fn shown(&self, member: &str, value: &impl Display) -> String {
+        shown(&self.publishable(member, value))
+    }
+
+    /// What was wanted and what came, for a summary.
+    pub(super) fn contrast(&self, mismatch: &Mismatch) -> (String, String) {
+        let Mismatch { member, wanted, got, .. } = mismatch;
+        contrasted(&self.publishable(member, wanted), &self.publishable(member, got))
+    }
+
+    /// Whatever an API makes of an argument that holds a secret may give the secret away.
+    fn publishable(&self, member: &str, value: &impl Display) -> String {
+        let text = value.to_string();
+        match self.trial.has_secret_in(member) && text != "null" {
+            true => HIDDEN.into(),
+            false => self.trial.publishable(&text),
+        }
     }
 
     /// The start of a summary, which says what was last done, or was being done with `attempt`.
@@ -155,7 +178,7 @@ impl Inquiry<'_> {
             Some(_) if Member::find(self.schema(), name).is_some_and(Member::is_secret) => {
                 "a secret".into()
             }
-            Some(term) => shown(&term),
+            Some(term) => self.shown(name, term),
         };
         let when = if attempt.is_some() { "On" } else { "After" };
         match (member.zip(to), from) {
@@ -190,7 +213,7 @@ impl Inquiry<'_> {
         {
             self.unsettled =
                 result.get(&mismatch.member).map(|it| (mismatch.member.clone(), it.clone()));
-            let (path, (wanted, got)) = (mismatch.path.clone(), mismatch.shown());
+            let (path, (wanted, got)) = (mismatch.path.clone(), self.contrast(&mismatch));
             let summary = format!(
                 "{lead}, the apply fails: {path} was planned as {wanted}, but came back as {got}."
             );
@@ -244,7 +267,7 @@ impl Inquiry<'_> {
     fn check_tolerated(&mut self, to: &Arguments, write: &Write, before: Option<&Value>) {
         let found = self.strayed(to, write, before).into_iter();
         for mismatch in found.filter(|it| it.presence == Presence::Computed && !it.is_trivial()) {
-            let (path, (wanted, got)) = (mismatch.path.clone(), mismatch.shown());
+            let (path, (wanted, got)) = (mismatch.path.clone(), self.contrast(&mismatch));
             let summary = format!(
                 "{}, {path} is planned as {wanted} but comes back as {got}, so a resource that uses it fails.",
                 self.lead(Some(to))
@@ -284,11 +307,10 @@ impl Inquiry<'_> {
             false => ("updates", Severity::Medium),
         };
         let (kind, path, detail) = match &mismatch {
-            Some(it) => (
-                it.kind(),
-                it.path.clone(),
-                format!(" is {} where {} is wanted", it.shown().1, it.shown().0),
-            ),
+            Some(it) => {
+                let (wanted, got) = self.contrast(it);
+                (it.kind(), it.path.clone(), format!(" is {got} where {wanted} is wanted"))
+            }
             None => (Kind::NeverSettles, member.to_string(), " is unknown again".into()),
         };
         let summary =

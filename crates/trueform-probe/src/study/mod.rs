@@ -18,7 +18,7 @@ use crate::findings::{Severity, Suspect};
 use crate::inputs::{Flavour, Policy, Variation, Varier};
 use crate::lab::{Failure, ImportForm, Lab, Rig, Site, Stage, Trial};
 use crate::report::Coverage;
-use crate::term::{Arguments, MARK, Member, Term, with};
+use crate::term::{Arguments, Member, Term, with};
 use events::{Deletion, SLOW_CREATE};
 use inquiry::{Inquiry, Went};
 use moves::{Control, Tried};
@@ -234,7 +234,8 @@ impl Study {
                 return self.retry(attempt, "the example never settles".into());
             }
             Went::Refused(failure) => {
-                let why = format!("the example failed: {}", inquiry.trial.general(&failure.text()));
+                let why =
+                    format!("the example failed: {}", inquiry.trial.publishable(&failure.text()));
                 let amended = repair::amend(&self.example, policy, &failure, attempt);
                 if let Some(amended) = amended.filter(|_| self.example.is_built) {
                     self.example.arguments = amended;
@@ -244,7 +245,7 @@ impl Study {
                     return self.stop(&why);
                 }
                 if lab.setting.allows_as_written(&self.example) {
-                    self.example.restore_name();
+                    self.example.restore_name(None);
                     self.coverage.gap("a name of its own was refused, so it had the example's");
                     return self.retry(attempt, why);
                 }
@@ -276,23 +277,22 @@ impl Study {
         };
         let term = Some(Term::of(got).with_strings(&|text| inquiry.trial.general(text)));
         let term = term.filter(|_| !got.is_null() && !member.is_secret());
-        let is_marked = |it: &Term| it.as_str().is_some_and(|it| it.to_lowercase().contains(MARK));
         let restraint = Varier::new(example, policy).restraint(member, name);
         let is_allowed = match &term {
             _ if member.nested().is_some() || restraint == Some("held") => false,
-            Some(term) => is_marked(term) || !example.names().any(|it| it == name),
-            None => {
-                !member.is_required()
-                    && restraint.is_none()
-                    && !example.names().any(|it| it == name)
-            }
+            // The server's spelling of a secret is a secret that the probe does not know as one.
+            Some(_) => got.deep_marks().is_empty() && !inquiry.trial.has_secret_in(name),
+            None => !member.is_required() && restraint.is_none(),
         };
-        let is_new = term.as_ref() != example.arguments.get(name);
         let is_reference =
-            |it: &Term| it.leaves().iter().any(|it| matches!(it, Term::Reference(_)));
-        let can = is_allowed && is_new && !example.arguments.get(name).is_some_and(is_reference);
+            example.arguments.get(name).is_some_and(|it| !it.references().is_empty());
+        let adopted = with(&example.arguments, name, term);
+        let can = is_allowed
+            && !is_reference
+            && adopted != example.arguments
+            && example.keeps_name(&adopted);
         if can {
-            self.example.arguments = with(&example.arguments, name, term);
+            self.example.arguments = adopted;
         }
         can
     }

@@ -6,8 +6,8 @@ use trueform_value::{Text, Type, Value};
 
 use super::inquiry::{Inquiry, Went, has_null};
 
-use crate::examples::naming::{Naming, own_names};
-use crate::findings::{Kind, Severity, is_collision, is_own_bug, shown};
+use crate::examples::naming::Naming;
+use crate::findings::{Kind, Severity, is_collision, is_own_bug};
 use crate::inputs::{Flavour, is_named, is_time};
 use crate::lab::{Check, Doubt, Failure, Script, Slot, Stage, Step};
 use crate::term::{Arguments, Member, Term, is_zero};
@@ -117,7 +117,7 @@ impl Inquiry<'_> {
         if was_saved && !self.trial.discard().await {
             return;
         }
-        let has_same_name = own_names(self.example, to) == own_names(self.example, example);
+        let has_same_name = self.example.own_names(to) == self.example.own_names(example);
         if !has_same_name && !was_saved && self.collides_with_itself(to, refusal).await {
             return;
         }
@@ -254,7 +254,7 @@ impl Inquiry<'_> {
         let summary = format!(
             "{}, the plan is empty, but an import finds {}.",
             self.lead(None),
-            shown(found)
+            self.shown(member, found)
         );
         let inner = Member::find(self.schema(), member).and_then(Member::nested);
         let script =
@@ -291,7 +291,8 @@ impl Inquiry<'_> {
         {
             return false;
         }
-        let values = [&stored, &control.stored].map(|it| it.as_ref()?.get(member).map(shown));
+        let values = [&stored, &control.stored]
+            .map(|it| it.as_ref()?.get(member).map(|it| self.shown(member, it)));
         let [Some(kept), Some(default)] = values else { return false };
         let summary =
             format!("{}, it stays {kept}, where a new object has {default}.", self.lead(None));

@@ -1,0 +1,112 @@
+//! The probe touches nothing that it did not make.
+
+use serde_json::Value as Json;
+use trueform_probe::Report;
+
+use super::pretend_api::{cases, provider};
+use super::pretend_provider::Pretend;
+use crate::Project;
+
+const URI: &str = "http://api.invalid";
+
+fn probe(blocks: &str) -> (Pretend, Report) {
+    let pretend = Pretend::new();
+    let report = pretend.probe(&Project::new().path(""), &(provider(URI) + blocks));
+    (pretend, report)
+}
+
+/// Why the example that is called `it` was not probed.
+fn refusal(report: &Report) -> Option<&str> {
+    let coverage = report.coverage.iter().find(|it| it.example.ends_with(".it")).unwrap();
+    coverage.skipped.as_deref().or(coverage.failure.as_deref())
+}
+
+#[test]
+fn a_name_is_its_own_wherever_it_is_repeated_or_the_example_is_refused() {
+    for case in cases(URI) {
+        let pretend = Pretend::new();
+        let report = pretend.probe(&Project::new().path(""), &case.hcl);
+        assert_eq!(pretend.api.trespasses(), [""; 0], "{}", case.heading);
+        match (case.refusal, refusal(&report)) {
+            (None, None) => assert!(pretend.api.writes() > 10, "{}", case.heading),
+            (Some(expected), Some(said)) if said.contains(expected) => {}
+            (_, said) => panic!("{}: {said:?}", case.heading),
+        }
+    }
+}
+
+#[test]
+fn blocks_maps_and_keys_keep_the_new_name_through_every_variation() {
+    let (pretend, report) = probe(
+        r#"resource "restapi_site" "it" {
+             name    = "shop"
+             slug    = "shop"
+             options = { shop = "on", route = "/sites/SHOP/home" }
+             mount { alias = "shop" }
+           }"#,
+    );
+    assert_eq!(refusal(&report), None);
+    let asked = pretend.asked.lock().unwrap();
+    let written: Vec<_> = asked.iter().filter(|it| !it.is_null()).collect();
+    assert!(written.len() > 50);
+    for site in written {
+        let name = site["name"].as_str().unwrap();
+        assert!(name.starts_with("shoptfp") && site["slug"] == name, "{site}");
+        assert_eq!(site["options"][name], "on", "{site}");
+        assert_eq!(site["options"]["route"], format!("/sites/{}/home", name.to_uppercase()));
+        assert!(site["mount"].as_array().unwrap().iter().any(|it| it["alias"] == name), "{site}");
+    }
+}
+
+#[test]
+fn a_name_does_not_make_every_object_the_probes_own() {
+    let examples = [
+        r#"resource "restapi_settings" "it" { name = "corp" }"#,
+        "resource \"restapi_site\" \"it\" {\n name = \"7\"\n replicas = 7\n}",
+        "resource \"restapi_site\" \"it\" {\n name = \"ann@corp.invalid\"\n slug = \"ann\"\n}",
+        "resource \"restapi_site\" \"it\" {\n name = \"Ann Smith\"\n owner = \"ann-smith\"\n}",
+    ];
+    for example in examples {
+        let (pretend, report) = probe(example);
+        assert!(refusal(&report).unwrap().contains("-as-written"), "{example}");
+        assert_eq!(pretend.api.writes(), 0, "{example}");
+    }
+}
+
+#[test]
+fn an_object_that_turns_out_to_have_an_id_as_written_is_not_destroyed() {
+    let (pretend, report) = probe(
+        r#"resource "restapi_object" "it" {
+             path = "/users"
+             data = jsonencode({ sku = "new", name = "Widget" })
+           }"#,
+    );
+    assert!(refusal(&report).unwrap().contains("may not be the probe's"));
+    assert_eq!(pretend.api.writes(), 1);
+    assert_eq!(report.leftovers[0].id.as_deref(), Some("new"));
+}
+
+#[test]
+fn an_earlier_runs_object_with_no_name_is_not_destroyed_in_another_account() {
+    let (project, pretend) = (Project::new(), Pretend::new());
+    let state = serde_json::json!({
+        "version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "one", "outputs": {},
+        "resources": [{
+            "mode": "managed", "type": "restapi_object", "name": "it",
+            "provider": "provider[\"registry.terraform.io/hashicorp/restapi\"]",
+            "instances": [{ "schema_version": 0, "attributes": { "id": "7", "path": "/users" } }],
+        }],
+    });
+    let no_settings = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+    let entry = serde_json::json!({ "number": 0, "entry": {
+        "address": "restapi_object.it", "settings": no_settings, "names": [],
+        "state": state.to_string(), "doubt": Json::Null,
+    }});
+    project
+        .write(".terraform/probe-journal", &format!("{{\"trueform_probe_journal\":1}}\n{entry}\n"));
+    let report =
+        pretend.probe(&project.path(""), r#"resource "restapi_object" "it" { path = "/users" }"#);
+    assert_eq!(pretend.api.trespasses(), [""; 0]);
+    assert_eq!(report.leftovers[0].id.as_deref(), Some("7"));
+    assert!(report.leftovers[0].reason.contains("another account"), "{:?}", report.leftovers);
+}

@@ -1,0 +1,284 @@
+//! Which values of an example say which object it is.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value as Json;
+use trueform_value::{Quoted, Text};
+
+use super::Example;
+use crate::inputs::{has_word, is_document, is_named, pattern, words};
+use crate::term::{Arguments, Member, Term};
+
+const NAMES: &str = "name display_name title identifier slug key username user_name name_prefix";
+/// Names that are only for people, unless the object has no other.
+const LABELS: &str = "display_name title";
+const FILES: &str = "filename file_name output_path output_file destination";
+/// Types whose objects go by a user name or a mailbox.
+const PEOPLE: &str = "user account member person contact";
+/// The keys of a document that name its object, the likeliest first.
+const DOCUMENT_NAMES: [&str; 5] = ["id", "name", "key", "slug", "title"];
+/// Other keys by which an API may know an object.
+const DOCUMENT_ALIASES: [&str; 7] =
+    ["uid", "uuid", "identifier", "username", "user_name", "login", "email"];
+/// The keys and blocks whose members describe the object itself, and not a part of it.
+const ENVELOPES: &str = "metadata data attributes";
+/// The settings that say which member of a document is the id.
+const ID_POINTERS: &str = "id_attribute id_field id_key id_property id_path";
+
+/// A value by which an API may know the object.
+pub(crate) struct Identity {
+    pub(crate) argument: Text,
+    /// The keys that lead to it, if the argument is a document.
+    pub(crate) keys: Vec<String>,
+    pub(crate) text: String,
+    pub(crate) role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It must be the probe's own, and the object then is too.
+    Name,
+    /// As [`Role::Name`], but it may stay as written if the object has another name.
+    Label,
+    /// It must be the probe's own, but may be of a part, so it shows nothing of the object.
+    Alias,
+}
+
+impl Identity {
+    /// The argument and keys, for a message.
+    pub(crate) fn place(&self) -> String {
+        let keys = self.keys.iter().rev().map(|key| format!("{key} in "));
+        format!("{}{}", keys.collect::<String>(), self.argument)
+    }
+
+    /// An expression for its value in the object of `owner`, if one can be written.
+    pub(crate) fn expression(&self, owner: &Example) -> Option<String> {
+        let argument = format!("{}.{}", owner.name, self.argument);
+        let keys: String = self.keys.iter().map(|key| format!("[{}]", Quoted(key))).collect();
+        match self.role {
+            Role::Alias => None,
+            _ if keys.is_empty() => Some(argument),
+            _ => Some(format!("jsondecode({argument}){keys}")),
+        }
+    }
+}
+
+impl Example {
+    /// The identities that `arguments` give, of those that can be seen before anything is made.
+    pub(crate) fn identities(&self, arguments: &Arguments) -> Vec<Identity> {
+        let pointers = self.id_pointers(arguments);
+        let mut all = Vec::new();
+        for member in Member::inputs(&self.schema.block) {
+            let Some(term) = arguments.get(member.name) else { continue };
+            let mut add = |keys: Vec<String>, text: String, role| {
+                if !text.is_empty() {
+                    all.push(Identity { argument: member.name.clone(), keys, text, role });
+                }
+            };
+            match (term, scalar(term)) {
+                (Term::Reference(expression), _) => in_expression(expression, &pointers, &mut add),
+                (_, Some(text)) if is_document(&text) => in_document(&text, &pointers, &mut add),
+                (_, Some(text)) => match self.role(member, term, arguments) {
+                    Some(role) => add(Vec::new(), text, role),
+                    None if is_named(member.name, "query") => in_query(&text, &mut add),
+                    None => {}
+                },
+                (_, None) => in_block(member, term, &mut add),
+            }
+        }
+        all
+    }
+
+    /// What an argument that is one string or number says of the object.
+    fn role(&self, member: Member<'_>, term: &Term, arguments: &Arguments) -> Option<Role> {
+        let (type_name, name) = (&*self.name.type_name, &**member.name);
+        let is_id = name == "id" || is_id_of(type_name, name);
+        let Some(text) = term.as_str() else {
+            let is_name = is_id || has_word(NAMES, name) || name == "number";
+            return is_name.then_some(Role::Name);
+        };
+        let is_person = is_named(type_name.split_once('_')?.1, PEOPLE);
+        if name == "name" || is_id || is_file(name) {
+            return Some(Role::Name);
+        }
+        if has_word(LABELS, name) {
+            return Some(Role::Label);
+        }
+        if member.is_secret() {
+            return None;
+        }
+        if is_person && has_word("email login", name) {
+            return Some(Role::Alias);
+        }
+        if !arguments.contains_key("name") {
+            return is_name(type_name, name).then_some(Role::Name);
+        }
+        // Beside `name`, a user name is more likely an account to log in with, and a key with
+        // spaces in it a public key.
+        let is_second_name = match name {
+            "username" | "user_name" => is_person,
+            "identifier" | "slug" | "key" => !text.contains(char::is_whitespace),
+            _ => false,
+        };
+        is_second_name.then_some(Role::Name)
+    }
+
+    /// The keys that lead to a document's id, as the example and its provider give them.
+    fn id_pointers(&self, arguments: &Arguments) -> Vec<Vec<String>> {
+        let all = arguments.iter().chain(&self.settings);
+        let pointers = all.filter(|(name, _)| is_id_pointer(name)).filter_map(|it| it.1.as_str());
+        let mut found = Vec::new();
+        for pointer in pointers {
+            found.push(pointer.split('/').map(Into::into).collect());
+            found.push(pointer.split('.').map(Into::into).collect());
+        }
+        found.dedup();
+        found
+    }
+}
+
+/// Takes the keys that lead to an identity, its text and its role.
+type Add<'a> = &'a mut dyn FnMut(Vec<String>, String, Role);
+
+fn in_document(text: &str, pointers: &[Vec<String>], add: Add<'_>) {
+    let Ok(document) = serde_json::from_str::<Json>(text) else { return };
+    for keys in pointers {
+        let step = |it: &Json, key: &String| match it {
+            Json::Array(items) => items.get(key.parse::<usize>().ok()?).cloned(),
+            other => other.get(key).cloned(),
+        };
+        let found = keys.iter().try_fold(document.clone(), |it, key| step(&it, key));
+        if let Some(text) = found.as_ref().and_then(json_scalar) {
+            add(keys.clone(), text, Role::Name);
+        }
+    }
+    in_object(&document, &[], add);
+}
+
+fn in_object(object: &Json, path: &[String], add: Add<'_>) {
+    let path_to = |key: &str| [path, &[key.to_owned()]].concat();
+    if let Json::Array(items) = object {
+        for (at, item) in items.iter().enumerate() {
+            in_object(item, &path_to(&at.to_string()), add);
+        }
+    }
+    let Json::Object(members) = object else { return };
+    let mut named: Vec<_> = members.iter().filter_map(|it| Some((key_role(it.0)?, it))).collect();
+    named.sort_by_key(|((rank, _), _)| *rank);
+    for ((_, role), (key, value)) in named {
+        let role = if path.is_empty() || role == Role::Label { role } else { Role::Alias };
+        let is_nested_label = role == Role::Label && !path.is_empty();
+        if let Some(text) = json_scalar(value).filter(|_| !is_nested_label) {
+            add(path_to(key), text, role);
+        }
+    }
+    for (key, value) in members {
+        if members.len() == 1 || has_word(ENVELOPES, key) {
+            in_object(value, &path_to(key), add);
+        }
+    }
+}
+
+/// Finds `id = "ann"` and the like in the outermost braces of an expression that makes a document.
+fn in_expression(expression: &str, pointers: &[Vec<String>], add: Add<'_>) {
+    static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?<open>\{)|(?<close>\})|(?<key>\w+)\\?"?\s*[=:]\s*\(?\\?"(?<text>[^"\\{}]+)\\?""#,
+        )
+    });
+    let mut depth = 0_usize;
+    for found in MEMBER.captures_iter(expression) {
+        depth += usize::from(found.name("open").is_some());
+        depth = depth.saturating_sub(usize::from(found.name("close").is_some()));
+        let Some(key) = found.name("key").filter(|_| depth == 1) else { continue };
+        let keys = vec![key.as_str().to_owned()];
+        let role = match pointers.contains(&keys) {
+            true => Some(Role::Name),
+            false => key_role(key.as_str()).map(|it| it.1),
+        };
+        if let Some(role) = role {
+            add(keys, found["text"].into(), role);
+        }
+    }
+}
+
+fn in_query(query: &str, add: Add<'_>) {
+    for (key, text) in query.split(['?', '&']).filter_map(|it| it.split_once('=')) {
+        // The probe cannot tell an API key from the key of an object.
+        if is_identity_key(key) && key != "key" && !is_placeholder(text) {
+            add(vec![key.into()], text.into(), Role::Alias);
+        }
+    }
+}
+
+/// Finds the name in a block such as `metadata`, and the value that a search looks for.
+fn in_block(member: Member<'_>, term: &Term, add: Add<'_>) {
+    let objects = match term {
+        Term::List(items) => &items[..],
+        only => std::slice::from_ref(only),
+    };
+    for (key, value) in objects.iter().filter_map(Term::as_map).flatten() {
+        let is_enveloped = member.nested().is_some() && has_word(ENVELOPES, member.name);
+        let is_sought = is_named(member.name, "search lookup") && is_named(key, "value");
+        let is_identity = is_sought || (is_enveloped && has_word("id name", key));
+        if let Some(text) = scalar(value).filter(|it| is_identity && !is_placeholder(it)) {
+            add(vec![key.to_string()], text, Role::Alias);
+        }
+    }
+}
+
+/// How likely a key is to name its document's object, where 0 is most, and in what role.
+fn key_role(key: &str) -> Option<(usize, Role)> {
+    let key = words(key).join("_");
+    let rank = DOCUMENT_NAMES.iter().chain(&DOCUMENT_ALIASES).position(|it| *it == key)?;
+    let role = match rank < DOCUMENT_NAMES.len() {
+        true if has_word(LABELS, &key) => Role::Label,
+        true => Role::Name,
+        false => Role::Alias,
+    };
+    Some((rank, role))
+}
+
+fn scalar(term: &Term) -> Option<String> {
+    if let Term::Later(inner) = term {
+        return scalar(inner);
+    }
+    let value = term.as_plain()?;
+    value.as_str().map(Into::into).or_else(|| Some(value.as_number()?.to_string()))
+}
+
+fn json_scalar(value: &Json) -> Option<String> {
+    value.as_str().map(Into::into).or_else(|| Some(value.as_number()?.to_string()))
+}
+
+/// Whether the provider puts the object's id in place of `text`, as it does for `{id}`.
+pub(super) fn is_placeholder(text: &str) -> bool {
+    text.strip_prefix('{').is_some_and(|it| it.ends_with("id}"))
+}
+
+pub(crate) fn is_identity_key(key: &str) -> bool {
+    key_role(key).is_some()
+}
+
+pub(crate) fn is_id_pointer(attribute: &str) -> bool {
+    has_word(ID_POINTERS, attribute)
+}
+
+/// Whether an attribute of this name may hold the name of an object of this type.
+pub(crate) fn is_name(type_name: &str, attribute: &str) -> bool {
+    has_word(NAMES, attribute)
+        || is_id_of(type_name, attribute)
+        || type_name.ends_with(&format!("_{attribute}"))
+}
+
+/// Whether the attribute is as `user_id` is to `acme_user`.
+pub(super) fn is_id_of(type_name: &str, attribute: &str) -> bool {
+    let endings = ["_name", "_id", "_identifier", "_number"];
+    let stem = endings.iter().find_map(|it| attribute.strip_suffix(it));
+    stem.is_some_and(|stem| type_name.ends_with(&format!("_{stem}")))
+}
+
+pub(crate) fn is_file(attribute: &str) -> bool {
+    has_word(FILES, attribute)
+}

@@ -1,0 +1,150 @@
+//! Moving whatever may not be published out of a finding's configurations, and into variables.
+//!
+//! Every argument passes through here on its way to a file, whichever step of the run made it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use trueform_contract::Block;
+use trueform_value::{Text, Type, Value};
+
+use crate::examples::identity::is_id_pointer;
+use crate::examples::places::{Form, Place, edit_leaves};
+use crate::hcl::{Writer, references_in};
+use crate::inputs::is_named;
+use crate::redactor::Redactor;
+use crate::term::{Arguments, Term, add_variable, has_mark};
+
+/// Arguments that name a file to read. A `path` is as often that of an API.
+const LOCAL_FILES: &str = "file filename dir directory folder source src";
+
+pub(super) struct Concealer<'a> {
+    pub(super) redactor: &'a Redactor,
+    /// What the configuration's relative paths start from.
+    pub(super) base_dir: &'a Path,
+    /// The value of each [`Term::Secret`], to which more are added.
+    pub(super) variables: BTreeMap<Text, Value>,
+}
+
+impl Concealer<'_> {
+    /// The arguments of the block `owner`, with no secret in them.
+    pub(super) fn arguments(&mut self, owner: &str, schema: &Block, all: &Arguments) -> Arguments {
+        let redactor = self.redactor;
+        self.conceal(owner, schema, all, &|place, text| {
+            // A password that the probe has made up is part of what shows the fault.
+            let is_made_up = place.is_secret && !text.contains('"') && has_mark(text);
+            !is_made_up && redactor.finds_any(text)
+        })
+    }
+
+    /// The settings of a provider, with no text in them. They describe the user's account, and a
+    /// schema does not mark a token in a header or a URL.
+    pub(super) fn settings(&mut self, owner: &str, schema: &Block, all: &Arguments) -> Arguments {
+        let redactor = self.redactor;
+        self.conceal(owner, schema, all, &|place, text| {
+            // These say how the API works, and nobody could guess them.
+            let is_protocol =
+                is_id_pointer(place.member.name) || place.member.name.ends_with("_method");
+            (place.form == Form::Value && !is_protocol) || redactor.finds_any(text)
+        })
+    }
+
+    fn conceal(
+        &mut self,
+        owner: &str,
+        schema: &Block,
+        arguments: &Arguments,
+        is_private: &dyn Fn(Place<'_>, &str) -> bool,
+    ) -> Arguments {
+        let mut with_private_key = Vec::new();
+        let mut concealed = edit_leaves(schema, arguments, &mut |place, leaf| {
+            let label = [owner, place.member.name].into_iter().chain(place.key);
+            let label =
+                label.filter(|it| !self.redactor.finds_any(it)).collect::<Vec<_>>().join(".");
+            match (place.form, leaf) {
+                (Form::Value, Term::Reference(text)) => {
+                    let has_text = text.contains('"') || text.contains("<<");
+                    let is_secret = place.is_secret || text.contains("sensitive(");
+                    let is_private = has_text && (is_secret || is_private(place, text));
+                    is_private.then(|| {
+                        self.template(&label, leaf, place.member.attribute().map(|it| it.ty()))
+                    })
+                }
+                (Form::Value, _) => self.value(&label, place, leaf, is_private),
+                (Form::Key | Form::Rigid, _) => {
+                    if is_private(place, leaf.as_str()?) {
+                        with_private_key.push(place.argument.clone());
+                    }
+                    None
+                }
+            }
+        });
+        // A key cannot be a variable by itself, so the argument that has it becomes one.
+        for name in with_private_key.iter().filter(|it| schema.attributes().contains(it)) {
+            let Some(term) = arguments.get(name) else { continue };
+            let whole = self.template(&format!("{owner}.{name}"), &term.known(), None);
+            let is_later = *term != term.known();
+            concealed
+                .insert(name.clone(), if is_later { Term::Later(whole.into()) } else { whole });
+        }
+        concealed
+    }
+
+    fn value(
+        &mut self,
+        label: &str,
+        place: Place<'_>,
+        leaf: &Term,
+        is_private: &dyn Fn(Place<'_>, &str) -> bool,
+    ) -> Option<Term> {
+        let value = leaf.as_plain()?;
+        let Some(text) = value.as_str() else {
+            let number = value.as_number()?.to_string();
+            let is_private = is_private(Place { form: Form::Rigid, ..place }, &number);
+            return is_private.then(|| self.variable(label, value.clone()));
+        };
+        if let Some(path) = self.local_file(place, text) {
+            return Some(self.variable(label, Value::string(path)));
+        }
+        if text.is_empty() || !is_private(place, text) {
+            return None;
+        }
+        Some(match has_mark(text) {
+            true => self.template(label, leaf, Some(Type::String)),
+            false => self.variable(label, value.clone()),
+        })
+    }
+
+    /// The absolute path of a file that is read, since a script works in a folder of its own.
+    fn local_file(&self, place: Place<'_>, text: &str) -> Option<String> {
+        let name = place.member.name;
+        let is_file = is_named(name, LOCAL_FILES) || name.ends_with("config_path");
+        if !is_file || place.key.is_some() || text.is_empty() || Path::new(text).is_absolute() {
+            return None;
+        }
+        self.base_dir.join(text).canonicalize().ok()?.to_str().map(Into::into)
+    }
+
+    fn variable(&mut self, label: &str, value: Value) -> Term {
+        Term::Secret(add_variable(&mut self.variables, label, value))
+    }
+
+    /// Puts the expression for `term` in a variable, as a template. Its references stay outside,
+    /// where a CLI can see what depends on what.
+    fn template(&mut self, label: &str, term: &Term, ty: Option<Type>) -> Term {
+        let mut text = Writer::portable().expression(term);
+        let mut inputs = Vec::new();
+        let references = references_in(&text).unwrap_or_default();
+        for (number, range) in references.into_iter().enumerate().rev() {
+            inputs.push(format!("input_{number} = {}", &text[range.clone()]));
+            text.replace_range(range, &format!("input_{number}"));
+        }
+        inputs.reverse();
+        let is_string = ty == Some(Type::String);
+        let text =
+            if is_string { format!("${{{text}}}") } else { format!("${{jsonencode({text})}}") };
+        let name = add_variable(&mut self.variables, label, Value::string(text));
+        let rendered = format!("templatestring(var.{name}, {{ {} }})", inputs.join(", "));
+        Term::Reference(if is_string { rendered } else { format!("jsondecode({rendered})") }.into())
+    }
+}

@@ -1,0 +1,124 @@
+//! Destroying what an earlier run left in the journal.
+//!
+//! The environment may by now lead to another account, where the same id is someone else's. So an
+//! object is first read, and is destroyed only if something shows that it is the probe's.
+
+use std::collections::BTreeSet;
+
+use trueform_state::{Mode, ProviderSource, State};
+use trueform_value::Value;
+
+use super::cleanup::has_name;
+use super::trial::{Held, settings_digest};
+use super::{Doubt, Entry, Lab, Rig, Site, Slot, Trial};
+use crate::Leftover;
+use crate::examples::Example;
+use crate::examples::naming::Naming;
+use crate::term::RUN_WORD;
+
+/// A provider, and the digest of its settings.
+type Account = (ProviderSource, String);
+
+/// Destroys or lists each object, newest first.
+pub(crate) async fn recover(lab: &Lab<'_>, rig: &mut Rig) {
+    let (site, entries) = (Site::bare(lab), lab.journal.entries());
+    let known = known_accounts(lab, rig, &site, &entries).await;
+    for (number, entry) in entries.into_iter().rev() {
+        let Some(held) = recovered(lab, number, &entry) else {
+            lab.journal.leave(Leftover {
+                resource_type: type_of(&entry).into(),
+                id: entry.state.as_ref().and_then(|it| id_in(it)).map(|it| lab.redact(&it)),
+                is_certain: entry.state.is_some(),
+                names: entry.names.iter().map(|it| lab.redact(it)).collect(),
+                reason: "an earlier run made it, with other provider settings than these".into(),
+            });
+            continue;
+        };
+        let example = &held.example;
+        let needs_no_name = example.naming == Naming::Needless
+            || lab.setting.allows_as_written(example)
+            || known.contains(&(example.source.clone(), entry.settings));
+        Trial::resume(lab, rig, &site, held).reclaim(needs_no_name).await;
+    }
+}
+
+/// The accounts in which an object is found under its own name. They are those that the earlier
+/// run used, which is all that can vouch for an object with no name.
+async fn known_accounts(
+    lab: &Lab<'_>,
+    rig: &mut Rig,
+    site: &Site,
+    entries: &[(usize, Entry)],
+) -> BTreeSet<Account> {
+    let mut known = BTreeSet::new();
+    if entries.iter().all(|(_, entry)| !entry.names.is_empty()) {
+        return known;
+    }
+    for (number, entry) in entries {
+        let Some(held) = recovered(lab, *number, entry) else { continue };
+        let account = (held.example.source.clone(), entry.settings.clone());
+        let mut trial = Trial::resume(lab, rig, site, held);
+        if trial.refresh(Slot::Main).await.is_ok()
+            && trial.object(Slot::Main).is_some_and(|it| has_name(&it, &entry.names))
+        {
+            known.insert(account);
+        }
+    }
+    known
+}
+
+/// The object of an entry, if the folder still has its type under the same provider settings.
+fn recovered(lab: &Lab<'_>, number: usize, entry: &Entry) -> Option<Held> {
+    let of_type = lab.folder.blocks.values().flatten().filter(|it| {
+        it.name.mode == Mode::Managed
+            && &*it.name.type_name == type_of(entry)
+            && settings_digest(lab, it) == entry.settings
+    });
+    let name = entry.address.rsplit('.').next().unwrap_or_default();
+    let mut example: Example = of_type.min_by_key(|it| &*it.name.name != name)?.clone();
+    example.name.name = name.into();
+    Held::recovered(&example, number, entry)
+}
+
+impl Trial<'_> {
+    /// Ends the trial of an earlier run.
+    async fn reclaim(&mut self, needs_no_name: bool) {
+        if self.object(Slot::Main).is_some() {
+            let read = self.refresh(Slot::Main).await;
+            let (object, names) = (self.object(Slot::Main), &self.held.names);
+            let id = object.as_ref().and_then(|it| it.get("id"));
+            let id_has_word = id.and_then(Value::as_str).is_some_and(|it| RUN_WORD.is_match(it));
+            let is_ours = match (&read, &object) {
+                (Ok(()), Some(_)) if names.is_empty() => needs_no_name || id_has_word,
+                (Ok(()), Some(object)) => has_name(object, names),
+                // With no read to go by, only an id that is made of the name is safe.
+                (Err(_), Some(_)) => id.is_some_and(|id| has_name(id, names)),
+                (_, None) => false,
+            };
+            if let Some(failure) = read.err().filter(|_| !is_ours) {
+                let reason = format!("it cannot be read: {}", failure.text());
+                return self.leave(object.as_ref(), &reason, true);
+            }
+            if !is_ours && names.is_empty() && object.is_some() {
+                let reason = "an earlier run made one with this id, perhaps in another account";
+                self.leave(object.as_ref(), reason, false);
+                self.lab.journal.note(self.held.number, None);
+                return;
+            }
+            if !is_ours {
+                self.forget();
+                self.doubt(Doubt::Missing);
+            }
+        }
+        // A failure is listed.
+        drop(self.finish().await);
+    }
+}
+
+fn type_of(entry: &Entry) -> &str {
+    entry.address.split('.').next().unwrap_or_default()
+}
+
+fn id_in(state: &str) -> Option<String> {
+    State::from_json(state.as_bytes()).ok()?.objects.values().find_map(|record| record.id())
+}
