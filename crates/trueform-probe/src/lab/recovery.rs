@@ -13,6 +13,7 @@ use super::trial::{Held, settings_digest};
 use super::{Doubt, Entry, Lab, Rig, Site, Slot, Trial};
 use crate::Leftover;
 use crate::examples::Example;
+use crate::examples::identity::is_file;
 use crate::examples::naming::Naming;
 use crate::term::RUN_WORD;
 
@@ -58,9 +59,7 @@ async fn known_accounts(
         let Some(held) = recovered(lab, *number, entry) else { continue };
         let account = (held.example.source.clone(), entry.settings.clone());
         let mut trial = Trial::resume(lab, rig, site, held);
-        if trial.refresh(Slot::Main).await.is_ok()
-            && trial.object(Slot::Main).is_some_and(|it| has_name(&it, &entry.names))
-        {
+        if trial.refresh(Slot::Main).await.is_ok() && trial.bears_its_name().await {
             known.insert(account);
         }
     }
@@ -85,27 +84,24 @@ impl Trial<'_> {
     async fn reclaim(&mut self, needs_no_name: bool) {
         if self.object(Slot::Main).is_some() {
             let read = self.refresh(Slot::Main).await;
-            let (object, names) = (self.object(Slot::Main), &self.held.names);
-            let id = object.as_ref().and_then(|it| it.get("id"));
-            let id_has_word = id.and_then(Value::as_str).is_some_and(|it| RUN_WORD.is_match(it));
-            let is_ours = match (&read, &object) {
-                (Ok(()), Some(_)) if names.is_empty() => needs_no_name || id_has_word,
-                (Ok(()), Some(object)) => has_name(object, names),
-                // With no read to go by, only an id that is made of the name is safe.
-                (Err(_), Some(_)) => id.is_some_and(|id| has_name(id, names)),
-                (_, None) => false,
+            let object = self.object(Slot::Main);
+            let is_nameless = self.held.names.is_empty();
+            let is_ours = match read {
+                Ok(()) if is_nameless => needs_no_name || self.id_has_run_word(),
+                Ok(()) => self.bears_its_name().await,
+                Err(_) if self.id_has_name() => true,
+                Err(failure) => {
+                    let reason = format!("it cannot be read: {}", failure.text());
+                    return self.leave(object.as_ref(), &reason, true);
+                }
             };
-            if let Some(failure) = read.err().filter(|_| !is_ours) {
-                let reason = format!("it cannot be read: {}", failure.text());
-                return self.leave(object.as_ref(), &reason, true);
-            }
-            if !is_ours && names.is_empty() && object.is_some() {
+            if !is_ours && is_nameless && object.is_some() {
                 let reason = "an earlier run made one with this id, perhaps in another account";
                 self.leave(object.as_ref(), reason, false);
                 self.lab.journal.note(self.held.number, None);
                 return;
             }
-            if !is_ours {
+            if !is_ours || object.is_none() {
                 self.forget();
                 self.doubt(Doubt::Missing);
             }
@@ -113,6 +109,45 @@ impl Trial<'_> {
         // A failure is listed.
         drop(self.finish().await);
     }
+
+    /// Whether the object that has just been read has one of the trial's names.
+    ///
+    /// A provider may only have kept the name from the state, so the object is read once more, from
+    /// a state that has another name. Either the API gives the true name back, or the object is
+    /// not found, which shows that it is looked up by its name.
+    async fn bears_its_name(&mut self) -> bool {
+        if !self.object(Slot::Main).is_some_and(|it| has_name(&it, &self.held.names)) {
+            return false;
+        }
+        // A file is wherever its name says, and a read under another name may write it anew.
+        if self.id_has_name() || self.held.example.names().any(|it| is_file(it)) {
+            return true;
+        }
+        let Some(renamed) = with_word(&self.state(Slot::Main), &self.lab.word()) else {
+            return false;
+        };
+        self.held.states.insert(Slot::Copy, renamed);
+        self.refresh(Slot::Copy).await.is_ok()
+            && self.object(Slot::Copy).is_none_or(|it| has_name(&it, &self.held.names))
+    }
+
+    fn id(&self) -> Option<Value> {
+        self.object(Slot::Main)?.get("id").cloned()
+    }
+
+    fn id_has_name(&self) -> bool {
+        self.id().is_some_and(|id| has_name(&id, &self.held.names))
+    }
+
+    fn id_has_run_word(&self) -> bool {
+        self.id().is_some_and(|id| id.as_str().is_some_and(|it| RUN_WORD.is_match(it)))
+    }
+}
+
+/// `state` with `word` in place of the word of any run.
+fn with_word(state: &State, word: &str) -> Option<State> {
+    let text = String::from_utf8(state.to_json().ok()?).ok()?;
+    State::from_json(RUN_WORD.replace_all(&text, word).as_bytes()).ok()
 }
 
 fn type_of(entry: &Entry) -> &str {
