@@ -42,6 +42,18 @@ impl Folder {
         self.check_other_names(example, arguments)
     }
 
+    /// Whether `id`, which a create has given the object of `example`, is a value that the example
+    /// was written with. The API then knows the object by something other than its new name.
+    pub(crate) fn is_id_as_written(&self, example: &Example, id: &str) -> bool {
+        let Naming::Own(own) = &example.naming else { return false };
+        let written = self.resolved(&own.written, None);
+        let mut texts = written.values().filter_map(Term::as_str);
+        texts.any(|text| match text.parse::<serde_json::Map<_, _>>() {
+            Ok(members) => members.values().any(|it| it == id),
+            Err(_) => text == id && !id.is_empty(),
+        })
+    }
+
     /// No name of another block may be left as written, since it would mean an older object.
     fn check_other_names(&self, example: &Example, arguments: &Arguments) -> Result<(), Risk> {
         let own: Names = example.identities(arguments).iter().map(|it| &it.text).collect();
@@ -199,13 +211,5 @@ impl Example {
                 || is_file(member.name)
                 || (member.is_required() && Meaning::guess(*member, None) == Meaning::Reference)
         })
-    }
-
-    /// Whether `id`, which a create has given its object, is a value that the example has as
-    /// written. The API then knows the object by a member that the probe did not take for a name.
-    pub(crate) fn spells_out(&self, id: &str) -> bool {
-        let documents = self.names().filter_map(|name| self.arguments.get(name)?.as_str());
-        let mut objects = documents.filter_map(|it| it.parse::<serde_json::Map<_, _>>().ok());
-        objects.any(|members| members.values().any(|it| it == id))
     }
 }

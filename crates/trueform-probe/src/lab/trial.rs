@@ -332,7 +332,7 @@ impl<'a> Trial<'a> {
         let (example, object) = (&self.held.example, self.object(slot));
         let id = object.as_ref().and_then(|it| it.get("id")?.as_str());
         if self.lab.setting.allows_as_written(example)
-            || !id.is_some_and(|it| example.spells_out(it))
+            || !id.is_some_and(|it| self.lab.folder.is_id_as_written(example, it))
         {
             return Ok(());
         }
