@@ -10,6 +10,7 @@ use trueform_value::{Data, Marks, Text, Value};
 use super::Kind;
 use crate::inputs::{is_document, is_time, pattern};
 use crate::lab::{Breach, Failure, Wording};
+use crate::redactor::HIDDEN;
 use crate::term::{MARK, Member, WORD_START, is_zero};
 
 /// Values are cut to this many characters in a summary.
@@ -262,7 +263,7 @@ pub(crate) fn is_collision(error: &str) -> bool {
 pub(crate) fn wording(failure: &Failure) -> (Wording, String) {
     /// Whatever may differ between runs: quoted text, and words with digits or slashes in them.
     static PARTICULAR: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#""[^"]*"|'[^' ]*'|\(sensitive value\)|\S*[\d/\\]\S*|\n"#));
+        LazyLock::new(|| pattern(r#""[^"]*"|'[^' ]*'|\S*[\d/\\]\S*|\n"#));
     static FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+\.(go|rs):\d+"));
     let text = failure.text();
     if let Some(breach) = failure.breach() {
@@ -271,7 +272,9 @@ pub(crate) fn wording(failure: &Failure) -> (Wording, String) {
         return (Wording::Breach(breach), format!("{breach:?} {}", frames.collect::<String>()));
     }
     let parts = failure.said.iter().take(1).flat_map(|it| [&it.summary, &it.detail]);
-    let steady: Vec<String> = (parts.flat_map(|part| PARTICULAR.split(part)))
+    // The real error has a secret there, so no word that touches one can be looked for.
+    let parts: Vec<_> = parts.map(|part| part.replace(HIDDEN, "0")).collect();
+    let steady: Vec<String> = (parts.iter().flat_map(|part| PARTICULAR.split(part)))
         .map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "))
         .collect();
     let longest = steady.iter().max_by_key(|it| it.len()).cloned().unwrap_or_default();
