@@ -5,6 +5,7 @@
 //! becomes a script of plain steps, which `findings` shrinks, runs again and writes out as shell.
 //! Every step goes through the engine, so the probe holds a provider to the engine's own rules.
 
+mod credentials;
 mod examples;
 mod findings;
 mod hcl;
@@ -79,7 +80,9 @@ impl Probe {
                     return Err(Diagnostic::error("Unknown resource type", detail).into());
                 }
             }
-            setting.other_secrets.iter().for_each(|it| folder.redactor.learn(it));
+            for (name, value) in &setting.environment {
+                folder.redactor.learn_named(name, value);
+            }
             folder.give_names(engine, &policy);
             Outcome::Ok(folder)
         };
@@ -135,7 +138,8 @@ impl Probe {
         }
         let (studies, cases) = Schedule::run((lab, &self.policy), studies, progress).await;
         let all_failed = studies.iter().all(|it| it.coverage.failure.is_some());
-        if all_failed && self.picked().next().is_some() && cases.len() == 0 {
+        let is_fruitless = all_failed && cases.len() == 0;
+        if is_fruitless && self.picked().next().is_some() {
             let detail = "Every example was skipped, or failed. The report says why.";
             report.errors.push(Diagnostic::error("Nothing was probed", detail));
         }
@@ -146,7 +150,11 @@ impl Probe {
         report.coverage.sort_by(|a, b| a.example.cmp(&b.example));
 
         let cases = cases.ranked();
-        let written = setting.out.as_ref().map(|out| findings::write_all(&cases, lab, out));
+        let written = match &setting.out {
+            // A run that has probed nothing is no reason to remove the findings of the last.
+            Some(out) if !is_fruitless => Some(findings::write_all(&cases, lab, out)),
+            _ => None,
+        };
         let mut folders =
             written.and_then(|it| report.errors.take(it)).unwrap_or_default().into_iter();
         report.findings = cases.iter().map(|case| case.finding(folders.next())).collect();

@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::Value as Json;
 use trueform_contract::Block;
 use trueform_value::Value;
 
+use crate::credentials;
 use crate::examples::identity::is_identity_key;
-use crate::examples::places::{Form, Place, visit_leaves};
-use crate::inputs::{is_document, is_named, pattern};
+use crate::examples::places::{Form, visit_leaves, visit_texts};
+use crate::inputs::is_document;
 use crate::spelling::{Reading, encoded_parts};
 use crate::term::{Arguments, RUN_WORD};
 
@@ -21,12 +20,6 @@ pub(crate) const HIDDEN: &str = "(sensitive value)";
 const PIECE_LENGTH: usize = 10;
 /// A shorter secret turns up inside words by chance, so it counts only as a word of its own.
 const MIN_PIECE_LENGTH: usize = 4;
-/// A provider setting that is only named like a credential is none if it is shorter than this.
-const MIN_CREDENTIAL_LENGTH: usize = 6;
-const CREDENTIALS: &str = "token secret password passphrase key apikey credential auth \
-    authorization cookie signature header";
-/// The headers that hold no credential.
-const PLAIN_HEADERS: &str = "accept content agent";
 
 /// The secrets that a run has met.
 #[derive(Clone, Default)]
@@ -64,41 +57,35 @@ impl Redactor {
         }
     }
 
-    /// Learns the arguments that the schema calls sensitive.
+    /// Learns the arguments that the schema calls sensitive, and those that look like credentials.
     pub(crate) fn learn_arguments(&mut self, schema: &Block, arguments: &Arguments) {
         visit_leaves(schema, arguments, &mut |place, leaf| match leaf.as_plain() {
             Some(value) if place.is_secret && place.form != Form::Key => self.learn_value(value),
             _ => {}
         });
+        visit_texts(schema, arguments, &mut |place, text| {
+            if place.form == Form::Value {
+                self.learn_named(place.key.unwrap_or(place.member.name), text);
+            }
+        });
     }
 
     /// Learns the credentials in a `provider` block, of which many schemas mark only some.
     pub(crate) fn learn_settings(&mut self, schema: &Block, settings: &Arguments) {
-        static IN_URL: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"://(?:[^/@:]*:)?([^/]+)@|[?&;\s]([\w-]+)=([^&;\s]+)"));
         self.learn_arguments(schema, settings);
-        visit_leaves(schema, settings, &mut |place, leaf| {
-            let Some(text) = leaf.as_str() else { return };
-            let mut found = Vec::new();
-            if is_credential(place) {
-                // A scheme such as `Bearer` may come first.
-                found.extend([text, text.rsplit(' ').next().unwrap_or(text)]);
+        visit_texts(schema, settings, &mut |place, text| {
+            if credentials::is_login_setting(place) {
+                credentials::in_value(text).into_iter().for_each(|it| self.learn(it));
             }
-            for part in IN_URL.captures_iter(text) {
-                match (part.get(1), part.get(2).zip(part.get(3))) {
-                    (Some(password), _) => self.learn(password.as_str()),
-                    (_, Some((name, value))) if is_named(name.as_str(), CREDENTIALS) => {
-                        found.push(value.as_str());
-                    }
-                    _ => {}
-                }
-            }
-            found.retain(|it| it.len() >= MIN_CREDENTIAL_LENGTH);
-            found.into_iter().for_each(|it| self.learn(it));
         });
     }
 
-    pub(crate) fn learn(&mut self, secret: &str) {
+    /// Learns the credentials in the value of an argument, a key or an environment variable.
+    pub(crate) fn learn_named(&mut self, name: &str, value: &str) {
+        credentials::in_named_value(name, value).into_iter().for_each(|it| self.learn(it));
+    }
+
+    fn learn(&mut self, secret: &str) {
         self.learn_text(secret);
         if let Ok(document) = serde_json::from_str(secret)
             && is_document(secret)
@@ -224,13 +211,6 @@ impl Redactor {
         }
         found
     }
-}
-
-fn is_credential(place: Place<'_>) -> bool {
-    let key = place.key.unwrap_or_default();
-    place.form != Form::Key
-        && (is_named(place.member.name, CREDENTIALS) || is_named(key, CREDENTIALS))
-        && !is_named(key, PLAIN_HEADERS)
 }
 
 /// The text in lower case, without what quoting, wrapping or renaming adds and removes.

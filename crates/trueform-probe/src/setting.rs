@@ -27,8 +27,8 @@ pub struct Setting {
     pub journal: Option<PathBuf>,
     /// Where the findings are written, if anywhere.
     pub out: Option<Output>,
-    /// Secrets that the configuration does not hold, such as a token in the environment.
-    pub other_secrets: Vec<String>,
+    /// The providers' environment variables. A provider may quote a credential from there.
+    pub environment: Vec<(String, String)>,
     /// The types to probe. With none, it is those of all the examples.
     pub types: Vec<String>,
     /// The types whose examples may be made as they are written, where they cannot have a name of
@@ -68,7 +68,7 @@ impl Setting {
             workspace: "default".into(),
             journal: None,
             out: None,
-            other_secrets: Vec::new(),
+            environment: Vec::new(),
             types: Vec::new(),
             as_written: Vec::new(),
             held: Vec::new(),

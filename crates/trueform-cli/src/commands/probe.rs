@@ -1,6 +1,7 @@
 //! `trueform probe`: its flags, its question, and its report.
 
 use std::cell::Cell;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -108,7 +109,7 @@ fn setting(run: &Invocation, session: &Session) -> Outcome<Setting> {
             findings: args.text("out").unwrap_or("probe-findings").into(),
             secrets: project::data_dir().join("probe-secrets"),
         }),
-        other_secrets: credentials_in_environment(),
+        environment: environment(),
         types: args.all("type")?,
         as_written: args.all("as-written")?,
         held: args.all("hold")?,
@@ -121,19 +122,9 @@ fn setting(run: &Invocation, session: &Session) -> Outcome<Setting> {
     })
 }
 
-/// What a provider may log in with, and then quote in an error.
-fn credentials_in_environment() -> Vec<String> {
-    const ENDINGS: [&str; 5] = ["PASSWORD", "PASSPHRASE", "SECRET", "TOKEN", "_KEY"];
-    /// A shorter value is a switch, such as `1` or `false`.
-    const MIN_LENGTH: usize = 6;
-    let mut found = Vec::new();
-    for (name, value) in std::env::vars_os() {
-        let is_named_so = ENDINGS.iter().any(|ending| name.to_string_lossy().ends_with(ending));
-        if is_named_so && value.len() >= MIN_LENGTH {
-            found.push(value.to_string_lossy().into_owned());
-        }
-    }
-    found
+fn environment() -> Vec<(String, String)> {
+    let text = |it: OsString| it.to_string_lossy().into_owned();
+    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
 }
 
 /// Starts the binary of `-previous`, whichever provider is asked for.

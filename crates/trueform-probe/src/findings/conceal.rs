@@ -5,11 +5,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use trueform_contract::Block;
+use trueform_contract::{Block, Nesting};
 use trueform_value::{Text, Type, Value};
 
 use crate::examples::identity::is_id_pointer;
-use crate::examples::places::{Form, Place, edit_leaves};
+use crate::examples::places::{Form, Place, edit_leaves, visit_leaves};
 use crate::hcl::{Writer, references_in};
 use crate::inputs::is_named;
 use crate::redactor::Redactor;
@@ -56,8 +56,9 @@ impl Concealer<'_> {
         arguments: &Arguments,
         is_private: &dyn Fn(Place<'_>, &str) -> bool,
     ) -> Arguments {
-        let mut with_private_key = Vec::new();
-        let mut concealed = edit_leaves(schema, arguments, &mut |place, leaf| {
+        let mut arguments = arguments.clone();
+        self.conceal_keys(owner, schema, &mut arguments);
+        edit_leaves(schema, &arguments, &mut |place, leaf| {
             let label = [owner, place.member.name].into_iter().chain(place.key);
             let label =
                 label.filter(|it| !self.redactor.finds_any(it)).collect::<Vec<_>>().join(".");
@@ -71,23 +72,34 @@ impl Concealer<'_> {
                     })
                 }
                 (Form::Value, _) => self.value(&label, place, leaf, is_private),
-                (Form::Key | Form::Rigid, _) => {
-                    if is_private(place, leaf.as_str()?) {
-                        with_private_key.push(place.argument.clone());
-                    }
-                    None
-                }
+                (Form::Key | Form::Rigid, _) => None,
             }
-        });
-        // A key cannot be a variable by itself, so the argument that has it becomes one.
-        for name in with_private_key.iter().filter(|it| schema.attributes().contains(it)) {
-            let Some(term) = arguments.get(name) else { continue };
-            let whole = self.template(&format!("{owner}.{name}"), &term.known(), None);
-            let is_later = *term != term.known();
-            concealed
-                .insert(name.clone(), if is_later { Term::Later(whole.into()) } else { whole });
+        })
+    }
+
+    /// A key cannot be a variable by itself, so an attribute with a secret key becomes one.
+    fn conceal_keys(&mut self, owner: &str, schema: &Block, arguments: &mut Arguments) {
+        for (name, term) in arguments {
+            let label = format!("{owner}.{name}");
+            if let Some(nested) = schema.blocks().get(name) {
+                for block in blocks_in(term, nested.nesting) {
+                    self.conceal_keys(&label, &nested.block, block);
+                }
+            } else if self.has_secret_key(schema, name, term) {
+                let known = term.known();
+                let whole = self.template(&label, &known, None);
+                *term = if *term == known { whole } else { Term::Later(whole.into()) };
+            }
         }
-        concealed
+    }
+
+    fn has_secret_key(&self, schema: &Block, name: &Text, term: &Term) -> bool {
+        let mut is_found = false;
+        visit_leaves(schema, &[(name.clone(), term.clone())].into(), &mut |place, leaf| {
+            is_found |= place.form != Form::Value
+                && leaf.as_str().is_some_and(|key| self.redactor.finds_any(key));
+        });
+        is_found
     }
 
     fn value(
@@ -146,5 +158,19 @@ impl Concealer<'_> {
         let name = add_variable(&mut self.variables, label, Value::string(text));
         let rendered = format!("templatestring(var.{name}, {{ {} }})", inputs.join(", "));
         Term::Reference(if is_string { rendered } else { format!("jsondecode({rendered})") }.into())
+    }
+}
+
+/// The arguments of each nested block that `term` stands for.
+fn blocks_in(term: &mut Term, nesting: Nesting) -> Vec<&mut Arguments> {
+    let each = |block| blocks_in(block, Nesting::Single);
+    match term {
+        Term::Later(inner) => blocks_in(inner, nesting),
+        Term::List(blocks) => blocks.iter_mut().flat_map(each).collect(),
+        Term::Map(members) => match nesting {
+            Nesting::Map => members.values_mut().flat_map(each).collect(),
+            _ => vec![members],
+        },
+        _ => Vec::new(),
     }
 }

@@ -279,8 +279,8 @@ fn readme(finding: &Finding, variables: &BTreeMap<Text, Value>) -> String {
              makes real objects, so use a test account. Each step is `common.tf` with the `main.tf` \
              of one folder.\n";
     if !variables.is_empty() {
-        text += "\nSecrets, provider settings and local paths are not in this folder. On the machine \
-                 that ran the probe, the script finds all but the ephemeral ones by itself. \
+        text += "\nSecrets and provider settings are not in this folder. On the machine that ran \
+                 the probe, the script finds all but the ephemeral ones by itself. \
                  Elsewhere, name a `.tfvars.json` file in `PROBE_SECRETS`, or set these:\n\n";
         text.extend(variables.keys().map(|name| format!("- `TF_VAR_{name}`\n")));
     }

@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use trueform_probe::Report;
+
 use super::pretend_provider::Pretend;
 use crate::Project;
 
@@ -23,11 +25,19 @@ resource "restapi_site" "marked" {
   name    = "marked"
   motto   = var.marked
   options = { (nonsensitive(var.marked)) = base64encode(nonsensitive(var.marked)) }
+  mount {
+    options = { (nonsensitive(var.marked)) = "on" }
+  }
 }
 resource "restapi_site" "repeated" {
   name     = "repeated"
   password = var.plain
   motto    = "repeated:${var.plain}"
+}
+resource "restapi_site" "unmarked" {
+  name    = "unmarked"
+  motto   = jsonencode({ login = { apiKey = "hush-seven" } })
+  options = { db_password = "hush-eight", home = "pg://me:hush-nine@db.invalid" }
 }
 resource "restapi_site" "computed" {
   name        = "computed"
@@ -48,6 +58,11 @@ fn with_site(name: &str) -> String {
     format!("{common}resource \"restapi_site\" {site}")
 }
 
+fn probe_briefly(project: &Project, hcl: &str) -> Report {
+    let held = ["slug", "owner", "motto", "options", "mount", "password", "source_file"];
+    Pretend::holding(&held).probe(&project.path(""), hcl)
+}
+
 fn files(project: &Project, folder: &str) -> Vec<walkdir::DirEntry> {
     let entries = walkdir::WalkDir::new(project.path(folder)).into_iter().flatten();
     entries.filter(|it| it.file_type().is_file()).collect()
@@ -55,14 +70,15 @@ fn files(project: &Project, folder: &str) -> Vec<walkdir::DirEntry> {
 
 #[test]
 fn no_file_of_a_finding_and_no_summary_holds_a_secret() {
-    for site in ["marked", "repeated", "computed"] {
+    for site in ["marked", "repeated", "unmarked", "computed"] {
         let project = Project::new();
         project.write("page.html", "");
-        let report = Pretend::new().probe(&project.path(""), &with_site(site));
-        assert!(report.findings.iter().any(|it| it.summary.contains("near")), "{site}");
+        let report =
+            Pretend::holding(&["slug", "owner"]).probe(&project.path(""), &with_site(site));
         let written = files(&project, "findings").into_iter();
         let texts = written.map(|it| fs::read_to_string(it.path()).unwrap());
         let printed = format!("{:?}{:?}{:?}", report.findings, report.coverage, report.leftovers);
+        assert!(printed.contains("syntax error near"), "{site}: {printed}");
         for text in texts.chain([printed]) {
             let lower = text.to_lowercase();
             assert!(!SPELLINGS.iter().any(|it| lower.contains(it)), "{site}:\n{text}");
@@ -78,7 +94,7 @@ fn no_file_of_a_finding_and_no_summary_holds_a_secret() {
 #[test]
 fn a_script_that_lacks_its_secrets_says_which_and_runs_nothing() {
     let project = Project::new();
-    let report = Pretend::new().probe(&project.path(""), &with_site("marked"));
+    let report = probe_briefly(&project, &with_site("marked"));
     fs::remove_dir_all(project.path(".terraform")).unwrap();
     let script = report.findings[0].reproduction.as_ref().unwrap().join("reproduce");
     let output = Command::new("sh").arg(script).arg("true").output().unwrap();
@@ -90,10 +106,18 @@ fn a_script_that_lacks_its_secrets_says_which_and_runs_nothing() {
 fn a_later_run_leaves_the_secrets_that_a_kept_finding_needs() {
     let project = Project::new();
     let run = |hcl: &str| {
-        Pretend::new().probe(&project.path(""), hcl);
+        probe_briefly(&project, hcl);
         files(&project, ".terraform/probe-secrets").len()
     };
     let first = run(&with_site("marked"));
     assert_eq!(run(&with_site("marked")), first);
     assert_eq!(run(&with_site("marked").replace("hush-four", "hush-other")), 2 * first);
+}
+
+#[test]
+fn a_run_that_probes_nothing_leaves_the_findings_of_the_last() {
+    let project = Project::new();
+    let report = probe_briefly(&project, &with_site("marked"));
+    Pretend::new().probe(&project.path(""), r#"resource "restapi_settings" "it" {}"#);
+    assert!(report.findings[0].reproduction.as_ref().unwrap().join("reproduce").exists());
 }

@@ -1,6 +1,6 @@
 //! The probe touches nothing that it did not make.
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use trueform_probe::Report;
 
 use super::pretend_api::{cases, provider};
@@ -23,6 +23,7 @@ fn refusal(report: &Report) -> Option<&str> {
 
 #[test]
 fn a_name_is_its_own_wherever_it_is_repeated_or_the_example_is_refused() {
+    let mut unexpected = Vec::new();
     for case in cases(URI) {
         let pretend = Pretend::new();
         let report = pretend.probe(&Project::new().path(""), &case.hcl);
@@ -30,9 +31,10 @@ fn a_name_is_its_own_wherever_it_is_repeated_or_the_example_is_refused() {
         match (case.refusal, refusal(&report)) {
             (None, None) => assert!(pretend.api.writes() > 10, "{}", case.heading),
             (Some(expected), Some(said)) if said.contains(expected) => {}
-            (_, said) => panic!("{}: {said:?}", case.heading),
+            (_, said) => unexpected.push(format!("{}: {said:?}", case.heading)),
         }
     }
+    assert_eq!(unexpected, [""; 0]);
 }
 
 #[test]
@@ -54,7 +56,9 @@ fn blocks_maps_and_keys_keep_the_new_name_through_every_variation() {
         assert!(name.starts_with("shoptfp") && site["slug"] == name, "{site}");
         assert_eq!(site["options"][name], "on", "{site}");
         assert_eq!(site["options"]["route"], format!("/sites/{}/home", name.to_uppercase()));
-        assert!(site["mount"].as_array().unwrap().iter().any(|it| it["alias"] == name), "{site}");
+        // A variation may change the case of the name, which leaves it the probe's own.
+        let is_name = |it: &Json| it["alias"].as_str().is_some_and(|it| it.to_lowercase() == name);
+        assert!(site["mount"].as_array().unwrap().iter().any(is_name), "{site}");
     }
 }
 
@@ -63,50 +67,73 @@ fn a_name_does_not_make_every_object_the_probes_own() {
     let examples = [
         r#"resource "restapi_settings" "it" { name = "corp" }"#,
         "resource \"restapi_site\" \"it\" {\n name = \"7\"\n replicas = 7\n}",
-        "resource \"restapi_site\" \"it\" {\n name = \"ann@corp.invalid\"\n slug = \"ann\"\n}",
+        "resource \"restapi_site\" \"it\" {\n name = \"ann@corp.invalid\"\n slug = \"shop\"\n}",
         "resource \"restapi_site\" \"it\" {\n name = \"Ann Smith\"\n owner = \"ann-smith\"\n}",
     ];
     for example in examples {
         let (pretend, report) = probe(example);
-        assert!(refusal(&report).unwrap().contains("-as-written"), "{example}");
+        assert!(refusal(&report).is_some_and(|it| it.contains("-as-written")), "{example}");
         assert_eq!(pretend.api.writes(), 0, "{example}");
     }
 }
 
 #[test]
 fn an_object_that_turns_out_to_have_an_id_as_written_is_not_destroyed() {
-    let (pretend, report) = probe(
+    let examples = [
         r#"resource "restapi_object" "it" {
              path = "/users"
              data = jsonencode({ sku = "new", name = "Widget" })
            }"#,
-    );
-    assert!(refusal(&report).unwrap().contains("may not be the probe's"));
-    assert_eq!(pretend.api.writes(), 1);
-    assert_eq!(report.leftovers[0].id.as_deref(), Some("new"));
+        r#"resource "restapi_site" "it" {
+             name  = "shop"
+             owner = "new"
+           }"#,
+    ];
+    for example in examples {
+        let (pretend, report) = probe(example);
+        assert!(refusal(&report).unwrap().contains("may not be the probe's"), "{example}");
+        assert_eq!(pretend.api.writes(), 1);
+        assert_eq!(report.leftovers[0].id.as_deref(), Some("new"));
+    }
 }
 
 #[test]
 fn an_earlier_runs_object_with_no_name_is_not_destroyed_in_another_account() {
+    let (pretend, report) = after_a_kill_elsewhere(&[]);
+    assert_eq!(pretend.api.trespasses(), [""; 0]);
+    assert_eq!(report.leftovers[0].id.as_deref(), Some("7"));
+    assert!(report.leftovers[0].reason.contains("another account"), "{:?}", report.leftovers);
+}
+
+#[test]
+fn a_name_that_a_read_only_keeps_from_the_state_vouches_for_nothing() {
+    let (pretend, report) = after_a_kill_elsewhere(&["anntfp7c3nz000"]);
+    assert_eq!(pretend.api.trespasses(), [""; 0]);
+    assert_eq!(report.leftovers[0].names, ["anntfp7c3nz000"]);
+}
+
+/// Probes with the journal of a run whose object had the id 7, as someone else's has here.
+fn after_a_kill_elsewhere(names: &[&str]) -> (Pretend, Report) {
     let (project, pretend) = (Project::new(), Pretend::new());
-    let state = serde_json::json!({
+    let data = json!({ "name": names.first() }).to_string();
+    let attributes = json!({ "id": "7", "path": "/users", "data": data });
+    let state = json!({
         "version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "one", "outputs": {},
         "resources": [{
             "mode": "managed", "type": "restapi_object", "name": "it",
             "provider": "provider[\"registry.terraform.io/hashicorp/restapi\"]",
-            "instances": [{ "schema_version": 0, "attributes": { "id": "7", "path": "/users" } }],
+            "instances": [{ "schema_version": 0, "attributes": attributes }],
         }],
     });
     let no_settings = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
-    let entry = serde_json::json!({ "number": 0, "entry": {
-        "address": "restapi_object.it", "settings": no_settings, "names": [],
-        "state": state.to_string(), "doubt": Json::Null,
+    let entry = json!({ "number": 0, "entry": {
+        "address": "restapi_object.it", "settings": no_settings, "names": names,
+        "state": state.to_string(), "doubt": null,
     }});
     project
         .write(".terraform/probe-journal", &format!("{{\"trueform_probe_journal\":1}}\n{entry}\n"));
     let report =
         pretend.probe(&project.path(""), r#"resource "restapi_object" "it" { path = "/users" }"#);
-    assert_eq!(pretend.api.trespasses(), [""; 0]);
-    assert_eq!(report.leftovers[0].id.as_deref(), Some("7"));
-    assert!(report.leftovers[0].reason.contains("another account"), "{:?}", report.leftovers);
+    assert!(!report.leftovers[0].reason.contains("provider settings"), "{:?}", report.leftovers);
+    (pretend, report)
 }

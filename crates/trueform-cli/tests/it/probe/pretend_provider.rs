@@ -1,7 +1,8 @@
 //! A provider for the pretend API that runs in this process, and the probe on it.
 //!
 //! `restapi_object` makes the calls that the released restapi provider makes. Any other type is
-//! stored under its `name`, and has one fault: an update fails, and its error quotes everything.
+//! stored under its `name`, takes any `owner` for its id, and has one fault: an update fails, and
+//! its error quotes everything.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -22,18 +23,28 @@ use trueform_value::{Diagnostic, Fields, Type, Value, json};
 use super::pretend_api::Api;
 
 const OBJECT: &str = "restapi_object";
+/// What the provider has from its environment.
+const TOKEN: &str = "hush-from-the-environment";
 
 #[derive(Clone)]
 pub(super) struct Pretend {
     pub(super) api: Api,
     /// Each object that an apply has been asked for, as JSON.
     pub(super) asked: Arc<Mutex<Vec<Json>>>,
+    /// What `-hold` would name.
+    held: Vec<String>,
     settings: OnceLock<Value>,
 }
 
 impl Pretend {
     pub(super) fn new() -> Self {
-        Self { api: Api::new(), asked: Arc::default(), settings: OnceLock::new() }
+        Self { api: Api::new(), asked: Arc::default(), held: Vec::new(), settings: OnceLock::new() }
+    }
+
+    /// One whose probe leaves these attributes of a site alone, and so ends sooner.
+    pub(super) fn holding(attributes: &[&str]) -> Self {
+        let held = attributes.iter().map(|name| format!("restapi_site.{name}")).collect();
+        Self { held, ..Self::new() }
     }
 
     /// Probes the examples of `hcl`, with the probe's files where the CLI has them under `dir`.
@@ -41,6 +52,8 @@ impl Pretend {
         let mut setting = Setting::new(Arc::new(self.clone()), dir.into());
         setting.journal = Some(dir.join(".terraform/probe-journal"));
         let (findings, secrets) = (dir.join("findings"), dir.join(".terraform/probe-secrets"));
+        setting.held.clone_from(&self.held);
+        setting.environment = vec![("API_TOKEN".into(), TOKEN.into())];
         setting.out = Some(Output { findings, secrets });
         let loaded = Loaded::new([("main.tf", hcl)], None).unwrap_or_else(|it| panic!("{it}"));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
@@ -68,7 +81,8 @@ impl Pretend {
     fn create(&self, planned: &Value) -> Option<Value> {
         let body = body_of(planned, "data")?;
         let pointer = format!("/{}", self.setting(planned, "id_attribute").unwrap_or("id"));
-        let id = text(planned, "object_id").or(body.pointer(&pointer).and_then(Json::as_str));
+        let id = text(planned, "object_id").or(text(planned, "owner"));
+        let id = id.or(body.pointer(&pointer).and_then(Json::as_str));
         let id = id.or(body["sku"].as_str())?.to_owned();
         let made = with_id(planned, Value::string(id));
         self.request(&made, ("create", "POST"), body).map(|_| made)
@@ -78,6 +92,7 @@ impl Pretend {
     fn complaint(&self, object: &Value) -> String {
         let all = [self.settings.get().unwrap(), object];
         let strings = all.into_iter().flat_map(strings).filter(|it| it.contains("hush"));
+        let strings = strings.chain([TOKEN.to_owned()]);
         let spell = |it: String| {
             let bytes = |prefix: &str| it.bytes().map(|b| format!("{prefix}{b:02x}")).collect();
             let quoted = Json::from(Json::from(&*it).to_string()).to_string();
@@ -191,7 +206,9 @@ fn block(type_name: &str) -> Block {
         "password",
         Attribute { sensitive: true, ..Attribute::new(Type::String, Optional) },
     ));
-    let block = Block::of(optional(Type::String, "alias"));
+    let mut inner = optional(Type::String, "alias");
+    inner.extend(optional(Type::map(Type::String), "options"));
+    let block = Block::of(inner);
     let mount = NestedBlock { nesting: Nesting::List, block, min_items: 0, max_items: None };
     Block::new(
         Fields::from_iter(attributes),
