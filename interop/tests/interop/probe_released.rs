@@ -171,6 +171,10 @@ fn two_minutes_each_find_twenty_faults() {
         for finding in report.findings() {
             println!("  {}\n    {}", finding["@message"], finding["summary"]);
         }
+        for coverage in report.events("coverage") {
+            // Every plain example can have a name of its own, or needs none.
+            assert!(!coverage.to_string().contains("name of its own"), "{coverage}");
+        }
         println!("  left, and listed: {:?}", (subject.objects)());
         all += report.findings().len();
         serious += subject.reproduce_the_serious(&report);

@@ -37,6 +37,7 @@ fn project(hcl: &str) -> Project {
 #[test]
 fn no_example_leads_restapi_to_an_object_that_existed() {
     let (api, uri) = serve();
+    let mut unexpected = Vec::new();
     for case in cases(&uri) {
         let (project, writes) = (project(&case.hcl), api.writes());
         let report = Report::of(&start(&project, &["-time=4s"]).wait().1);
@@ -45,13 +46,14 @@ fn no_example_leads_restapi_to_an_object_that_existed() {
         match (case.refusal, coverage["skipped"].as_str().or(coverage["stopped"].as_str())) {
             (Some(expected), Some(said)) if said.contains(expected) => {}
             (None, None) => assert!(api.writes() > writes, "{}", case.heading),
-            (_, said) => panic!("{}: {said:?}", case.heading),
+            (_, said) => unexpected.push(format!("{}: {said:?}", case.heading)),
         }
         if let Some(finding) = report.findings().first() {
             reproduce(&project, finding, Cli::Trueform, 0);
         }
         assert_eq!(api.trespasses(), [""; 0], "{}", case.heading);
     }
+    assert_eq!(unexpected, [""; 0]);
 }
 
 const WITH_SECRETS: &str = r#"
