@@ -71,7 +71,12 @@ resource "restapi_object" "it" {
   path         = "/users"
   object_id    = "ann"
   data         = jsonencode({ id = "ann", password = var.secret })
-  destroy_data = jsonencode({ id = "ann", pin = sensitive("hush-four"), salt = terraform_data.salt.output })
+  destroy_data = jsonencode({
+    id    = "ann"
+    pin   = sensitive("hush-four")
+    salt  = terraform_data.salt.output
+    notes = [file("note.txt"), filemd5("${path.module}/note.txt"), file("${path.cwd}/note.txt")]
+  })
 }
 "#;
 
@@ -79,6 +84,7 @@ fn the_scripts_work_though_no_finding_holds_a_secret(cli: Cli) {
     let (api, uri) = serve();
     let project = project(&(provider(&uri) + WITH_SECRETS));
     project.write("token.txt", "hush-three");
+    project.write("note.txt", "read by a function");
     let report = probe(&project, &["-time=15s", "-var=secret=hush\"<é>\\one"]);
     assert!(!report.findings().is_empty());
     for finding in report.findings() {

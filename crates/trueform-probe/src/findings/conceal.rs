@@ -2,12 +2,15 @@
 //!
 //! Every argument passes through here on its way to a file, whichever step of the run made it.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use trueform_contract::{Block, Nesting};
 use trueform_value::{Text, Type, Value};
 
+use super::file_calls::{movable_calls, with_absolute_paths};
 use crate::examples::identity::is_id_pointer;
 use crate::examples::places::{Form, Place, edit_leaves, visit_leaves};
 use crate::hcl::{Writer, references_in};
@@ -20,7 +23,7 @@ const LOCAL_FILES: &str = "file filename dir directory folder source src";
 
 pub(super) struct Concealer<'a> {
     pub(super) redactor: &'a Redactor,
-    /// What the configuration's relative paths start from.
+    /// The absolute path that the configuration's relative paths start from.
     pub(super) base_dir: &'a Path,
     /// The value of each [`Term::Secret`], to which more are added.
     pub(super) variables: BTreeMap<Text, Value>,
@@ -67,9 +70,9 @@ impl Concealer<'_> {
                     let has_text = text.contains('"') || text.contains("<<");
                     let is_secret = place.is_secret || text.contains("sensitive(");
                     let is_private = has_text && (is_secret || is_private(place, text));
-                    is_private.then(|| {
-                        self.template(&label, leaf, place.member.attribute().map(|it| it.ty()))
-                    })
+                    let leaf = Term::Reference(with_absolute_paths(text, self.base_dir).into());
+                    let ty = place.member.attribute().map(|it| it.ty());
+                    Some(if is_private { self.template(&label, &leaf, ty) } else { leaf })
                 }
                 (Form::Value, _) => self.value(&label, place, leaf, is_private),
                 (Form::Key | Form::Rigid, _) => None,
@@ -141,13 +144,26 @@ impl Concealer<'_> {
         Term::Secret(add_variable(&mut self.variables, label, value))
     }
 
-    /// Puts the expression for `term` in a variable, as a template. Its references stay outside,
-    /// where a CLI can see what depends on what.
+    /// The parts of `expression` that stay outside its template, in order: references, so that a CLI
+    /// can see what depends on what, and calls that read files, which no template may make.
+    fn outer_parts(&self, expression: &str) -> Vec<Range<usize>> {
+        let mut parts = references_in(expression).unwrap_or_default();
+        let mut calls = movable_calls(expression, &parts);
+        calls.retain(|range| {
+            let call = &expression[range.clone()];
+            !call.contains("sensitive(") && !self.redactor.finds_any(call)
+        });
+        parts.extend(calls);
+        parts.sort_by_key(|range| (range.start, Reverse(range.end)));
+        parts.dedup_by(|next, kept| next.start < kept.end);
+        parts
+    }
+
+    /// Puts the expression for `term` in a variable, as a template.
     fn template(&mut self, label: &str, term: &Term, ty: Option<Type>) -> Term {
         let mut text = Writer::portable().expression(term);
         let mut inputs = Vec::new();
-        let references = references_in(&text).unwrap_or_default();
-        for (number, range) in references.into_iter().enumerate().rev() {
+        for (number, range) in self.outer_parts(&text).into_iter().enumerate().rev() {
             inputs.push(format!("input_{number} = {}", &text[range.clone()]));
             text.replace_range(range, &format!("input_{number}"));
         }

@@ -3,6 +3,7 @@
 mod conceal;
 mod confirm;
 mod diagnose;
+mod file_calls;
 mod kind;
 mod out;
 mod reproduce;

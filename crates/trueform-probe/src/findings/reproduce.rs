@@ -64,7 +64,8 @@ impl Files {
     pub(super) fn of(case: &Case, lab: &Lab<'_>) -> io::Result<Self> {
         let (example, redactor) = (&case.example, &*lab.redactor.borrow());
         let variables = lab.folder.secrets.clone();
-        let mut concealer = Concealer { redactor, base_dir: &lab.setting.base_dir, variables };
+        let base_dir = &std::path::absolute(&lab.setting.base_dir)?;
+        let mut concealer = Concealer { redactor, base_dir, variables };
         let mut folder = lab.folder.rewritten(example, &mut |owner, schema, all| match owner {
             Owner::Provider(name) => concealer.settings(&name.to_string(), schema, all),
             Owner::Resource(name) => concealer.arguments(&name.to_string(), schema, all),
