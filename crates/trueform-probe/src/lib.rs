@@ -5,21 +5,24 @@
 //! becomes a script of plain steps, which `findings` shrinks, runs again and writes out as shell.
 //! Every step goes through the engine, so the probe holds a provider to the engine's own rules.
 
+mod credentials;
 mod examples;
 mod findings;
 mod hcl;
 mod inputs;
 mod intention;
 mod lab;
+mod redactor;
 pub mod relay;
 mod report;
 pub mod run;
 mod schedule;
 mod setting;
+mod spelling;
 mod study;
 mod term;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use tokio::time::Instant;
 use trueform_engine::{Configuration, Interrupt, Variables};
@@ -33,7 +36,7 @@ use lab::{Journal, Lab, Rig};
 pub use report::{Coverage, Leftover, Progress, Report};
 use run::Outcome;
 use schedule::Schedule;
-pub use setting::Setting;
+pub use setting::{Output, Setting};
 use study::Study;
 
 /// A run that is ready, and has made nothing yet.
@@ -53,6 +56,7 @@ impl Probe {
         variables: &Variables,
     ) -> Outcome<Self> {
         let journal = Journal::open(setting.journal.as_deref())?;
+        setting.out.as_ref().map_or(Ok(()), |out| findings::check_apart(out, &setting))?;
         let policy = Policy { aggressive: setting.aggressive, held: setting.held.clone() };
         let rig = Rig::new(&setting);
         let folder = async {
@@ -75,6 +79,9 @@ impl Probe {
                         format!("No provider of this folder has a resource type {type_name:?}.");
                     return Err(Diagnostic::error("Unknown resource type", detail).into());
                 }
+            }
+            for (name, value) in &setting.environment {
+                folder.redactor.learn_named(name, value);
             }
             folder.give_names(engine, &policy);
             Outcome::Ok(folder)
@@ -108,7 +115,8 @@ impl Probe {
         // The rest of the time is for the experiments under way, and for destroying.
         let deadline = setting.time.and_then(|time| Instant::now().checked_add(time - time / 12));
         let (stem, words) = (&self.stem, Cell::new(0));
-        let lab = &Lab { setting, folder, journal, interrupt, deadline, stem, words };
+        let redactor = RefCell::new(folder.redactor.clone());
+        let lab = &Lab { setting, folder, journal, interrupt, deadline, stem, words, redactor };
         let mut rig = Rig::new(setting);
         lab::recover(lab, &mut rig).await;
         rig.close().await;
@@ -130,7 +138,8 @@ impl Probe {
         }
         let (studies, cases) = Schedule::run((lab, &self.policy), studies, progress).await;
         let all_failed = studies.iter().all(|it| it.coverage.failure.is_some());
-        if all_failed && self.picked().next().is_some() && cases.len() == 0 {
+        let is_fruitless = all_failed && cases.len() == 0;
+        if is_fruitless && self.picked().next().is_some() {
             let detail = "Every example was skipped, or failed. The report says why.";
             report.errors.push(Diagnostic::error("Nothing was probed", detail));
         }
@@ -140,9 +149,12 @@ impl Probe {
         }));
         report.coverage.sort_by(|a, b| a.example.cmp(&b.example));
 
-        let (cases, previous) = (cases.ranked(), setting.previous_path.as_deref());
-        let written =
-            setting.out.as_ref().map(|out| findings::write_all(&cases, folder, out, previous));
+        let cases = cases.ranked();
+        let written = match &setting.out {
+            // A run that has probed nothing is no reason to remove the findings of the last.
+            Some(out) if !is_fruitless => Some(findings::write_all(&cases, lab, out)),
+            _ => None,
+        };
         let mut folders =
             written.and_then(|it| report.errors.take(it)).unwrap_or_default().into_iter();
         report.findings = cases.iter().map(|case| case.finding(folders.next())).collect();

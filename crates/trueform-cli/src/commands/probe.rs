@@ -1,6 +1,7 @@
 //! `trueform probe`: its flags, its question, and its report.
 
 use std::cell::Cell;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use jiff::SignedDuration;
 use trueform_contract::{Provider, async_trait};
 use trueform_engine::{Event, Host};
 use trueform_plugin::Binary;
-use trueform_probe::{Probe, Progress, Setting, Waivers};
+use trueform_probe::{Output, Probe, Progress, Setting, Waivers};
 use trueform_state::{Mode, ProviderSource, State};
 use trueform_value::{Diagnostic, Value};
 
@@ -104,7 +105,11 @@ fn setting(run: &Invocation, session: &Session) -> Outcome<Setting> {
         original_dir: engine.original_dir.clone(),
         workspace: engine.workspace.clone(),
         journal: Some(project::data_dir().join("probe-journal")),
-        out: Some(args.text("out").unwrap_or("probe-findings").into()),
+        out: Some(Output {
+            findings: args.text("out").unwrap_or("probe-findings").into(),
+            secrets: project::data_dir().join("probe-secrets"),
+        }),
+        environment: environment(),
         types: args.all("type")?,
         as_written: args.all("as-written")?,
         held: args.all("hold")?,
@@ -115,6 +120,11 @@ fn setting(run: &Invocation, session: &Session) -> Outcome<Setting> {
         waivers: waivers.transpose()?.unwrap_or_default(),
         ..Setting::new(session.host.clone(), engine.base_dir.clone())
     })
+}
+
+fn environment() -> Vec<(String, String)> {
+    let text = |it: OsString| it.to_string_lossy().into_owned();
+    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
 }
 
 /// Starts the binary of `-previous`, whichever provider is asked for.

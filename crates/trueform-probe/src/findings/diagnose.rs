@@ -10,6 +10,7 @@ use trueform_value::{Data, Marks, Text, Value};
 use super::Kind;
 use crate::inputs::{is_document, is_time, pattern};
 use crate::lab::{Breach, Failure, Wording};
+use crate::redactor::HIDDEN;
 use crate::term::{MARK, Member, WORD_START, is_zero};
 
 /// Values are cut to this many characters in a summary.
@@ -139,16 +140,15 @@ impl Mismatch {
             Kind::NeverSettles
         }
     }
+}
 
-    /// What was wanted and what came, without so much of a common start as would hide the rest.
-    pub(crate) fn shown(&self) -> (String, String) {
-        let (wanted, got) = (self.wanted.to_string(), self.got.to_string());
-        let common = wanted.chars().zip(got.chars()).take_while(|(a, b)| a == b).count();
-        let skipped = if common > SHOWN * 3 / 4 { common - SHOWN / 3 } else { 0 };
-        let at = wanted.char_indices().nth(skipped).map_or(0, |it| before_word(&wanted, it.0));
-        let rest = |text: &str| format!("{}{}", if at > 0 { "…" } else { "" }, shown(&&text[at..]));
-        (rest(&wanted), rest(&got))
-    }
+/// Two values, without so much of a common start as would hide where they differ.
+pub(crate) fn contrasted(wanted: &str, got: &str) -> (String, String) {
+    let common = wanted.chars().zip(got.chars()).take_while(|(a, b)| a == b).count();
+    let skipped = if common > SHOWN * 3 / 4 { common - SHOWN / 3 } else { 0 };
+    let at = wanted.char_indices().nth(skipped).map_or(0, |it| before_word(wanted, it.0));
+    let rest = |text: &str| format!("{}{}", if at > 0 { "…" } else { "" }, shown(&text[at..]));
+    (rest(wanted), rest(got))
 }
 
 /// How the server has rewritten a value, if what came back is recognisably what was sent.
@@ -191,8 +191,8 @@ fn rewriting(wanted: &Value, got: &Value) -> Option<Kind> {
     }
 }
 
-pub(crate) fn shown(value: &impl std::fmt::Display) -> String {
-    shortened(&value.to_string(), SHOWN)
+pub(crate) fn shown(value: &str) -> String {
+    shortened(value, SHOWN)
 }
 
 /// About the first `most` characters of `text`.
@@ -263,7 +263,7 @@ pub(crate) fn is_collision(error: &str) -> bool {
 pub(crate) fn wording(failure: &Failure) -> (Wording, String) {
     /// Whatever may differ between runs: quoted text, and words with digits or slashes in them.
     static PARTICULAR: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#""[^"]*"|'[^' ]*'|\(sensitive value\)|\S*[\d/\\]\S*|\n"#));
+        LazyLock::new(|| pattern(r#""[^"]*"|'[^' ]*'|\S*[\d/\\]\S*|\n"#));
     static FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+\.(go|rs):\d+"));
     let text = failure.text();
     if let Some(breach) = failure.breach() {
@@ -272,7 +272,9 @@ pub(crate) fn wording(failure: &Failure) -> (Wording, String) {
         return (Wording::Breach(breach), format!("{breach:?} {}", frames.collect::<String>()));
     }
     let parts = failure.said.iter().take(1).flat_map(|it| [&it.summary, &it.detail]);
-    let steady: Vec<String> = (parts.flat_map(|part| PARTICULAR.split(part)))
+    // The real error has a secret there, so no word that touches one can be looked for.
+    let parts: Vec<_> = parts.map(|part| part.replace(HIDDEN, "0")).collect();
+    let steady: Vec<String> = (parts.iter().flat_map(|part| PARTICULAR.split(part)))
         .map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "))
         .collect();
     let longest = steady.iter().max_by_key(|it| it.len()).cloned().unwrap_or_default();
