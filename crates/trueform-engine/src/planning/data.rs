@@ -63,10 +63,11 @@ impl Planner<'_> {
         if self.options.mode != PlanMode::Normal {
             return Pending::default();
         }
-        let (nodes, found) = (&self.run.program.nodes, self.found.borrow());
+        let (program, found) = (self.run.program, self.found.borrow());
+        let module_of = |node: usize| program.block(node).map(|block| &block.module);
         let busy = resource.read_after.iter().filter(|other| found.busy.contains_key(other));
         let (beside, elsewhere): (Vec<usize>, _) =
-            busy.partition(|other| nodes[**other].module == nodes[node].module);
+            busy.partition(|other| module_of(**other) == module_of(node));
         Pending { is_in_another_module: !elsewhere.is_empty(), beside }
     }
 

@@ -160,10 +160,19 @@ impl<'c> Program<'c> {
         }
     }
 
-    /// What a state records as the dependencies of the resource at `node`.
+    /// The blocks that the resource at `node` depends on, with those that a module is losing.
     pub(crate) fn dependencies(&self, node: usize) -> Arc<[BlockAddress]> {
-        let above = self.upstream[node].iter().filter_map(|&above| self.block(above));
-        let mut all: Vec<_> = above.collect();
+        self.sorted_blocks(self.upstream[node].iter().copied())
+    }
+
+    /// Those of [`Program::dependencies`] that will outlast the apply.
+    pub(crate) fn lasting_dependencies(&self, node: usize) -> Arc<[BlockAddress]> {
+        let above = self.upstream[node].iter().copied();
+        self.sorted_blocks(above.filter(|&above| self.resource(above).is_some()))
+    }
+
+    fn sorted_blocks(&self, nodes: impl Iterator<Item = usize>) -> Arc<[BlockAddress]> {
+        let mut all: Vec<_> = nodes.filter_map(|node| self.block(node)).collect();
         all.sort();
         all.into_iter().cloned().collect()
     }

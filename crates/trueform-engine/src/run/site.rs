@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use trueform_contract::{Object, Provider};
+use trueform_lang::Phase;
 use trueform_state::{BlockAddress, InstanceAddress, ObjectAddress, Record};
 use trueform_value::{Diagnostic, Marks, Value};
 
@@ -155,12 +156,13 @@ impl Site<'_> {
 
     /// How an object that has just been applied from this block is recorded.
     pub(crate) fn bookkeeping(&self) -> Bookkeeping {
+        let dependencies = self.dependencies.get_or_init(|| match self.run.phase {
+            Phase::Apply => self.run.program.lasting_dependencies(self.node),
+            _ => self.run.program.dependencies(self.node),
+        });
         Bookkeeping {
             provider: self.resource.provider.clone(),
-            dependencies: self
-                .dependencies
-                .get_or_init(|| self.run.program.dependencies(self.node))
-                .clone(),
+            dependencies: dependencies.clone(),
             create_before_destroy: self.resource.create_before_destroy,
             tainted: false,
         }
