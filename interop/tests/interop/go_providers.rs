@@ -147,3 +147,18 @@ fn a_dead_or_stuck_provider_costs_only_its_unfinished_work() {
         project.plans_changes().has("1 to add, 0 to change, 0 to destroy");
     }
 }
+
+#[test]
+fn three_hundred_aliases_fit_the_usual_limit_on_open_files() {
+    let alias = |at| {
+        format!(
+            "provider \"null\" {{ alias = \"a{at}\" }}\n\
+             resource \"null_resource\" \"r{at}\" {{ provider = null.a{at} }}\n"
+        )
+    };
+    let project = Project::new(Cli::Trueform, &(0..300).map(alias).collect::<String>());
+    project.init();
+    let trueform = Cli::Trueform.program();
+    let script = ["-c", r#"ulimit -n 1024 && exec "$0" plan"#, trueform.to_str().unwrap()];
+    project.spawn_program("sh".as_ref(), &script).finish(0).has("300 to add");
+}

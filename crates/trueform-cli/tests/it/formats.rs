@@ -1,21 +1,12 @@
 //! What a release stored opens whole. Each sample is a folder that a real run left behind.
 
 use std::fs;
-use std::path::Path;
-
-use walkdir::WalkDir;
 
 use crate::Project;
 
 fn sample(name: &str) -> Project {
     let project = Project::new();
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(name);
-    for entry in WalkDir::new(&folder).into_iter().map(Result::unwrap) {
-        if entry.file_type().is_file() {
-            let name = entry.path().strip_prefix(&folder).unwrap().to_str().unwrap();
-            project.write(name, &fs::read_to_string(entry.path()).unwrap());
-        }
-    }
+    project.copy_sample(name);
     project
 }
 
@@ -49,6 +40,35 @@ fn saved_plan_version_1() {
     assert!(!shown.contains("another-made-up-one"), "{shown}");
     assert!(project.run("apply saved.plan").contains("2 added, 1 changed, 2 destroyed"));
     project.run("plan -detailed-exitcode -var=token=another-made-up-one");
+}
+
+/// The sample's run moved a volume to a new group, and failed before it deleted the old one.
+#[test]
+fn state_version_4_with_our_notes() {
+    let project = sample("state-4-notes");
+    let stored = fs::read_to_string(project.path("terraform.tfstate")).unwrap();
+    assert_eq!(project.json("state pull"), stored.parse::<serde_json::Value>().unwrap());
+    assert!(!project.run("show").contains("not-a-real-secret"));
+    assert!(project.run("apply -auto-approve").contains("0 added, 0 changed, 1 destroyed"));
+}
+
+#[test]
+fn saved_plan_version_2() {
+    let project = sample("plan-2");
+    assert!(!project.run("show saved.plan").contains("a-made-up-one"));
+    project.write("name.txt", "edited\n");
+    let refused = project.command().args(["apply", "saved.plan"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("name.txt has changed"));
+    project.write("name.txt", "jobs\n");
+    assert!(project.run("apply saved.plan").contains("2 added, 0 changed, 0 destroyed"));
+}
+
+/// The sample's state file has the notice that it is behind the journal.
+#[test]
+fn journal_version_2() {
+    let project = sample("journal-2");
+    assert_eq!(project.run("state list"), "sandbox_appliance.slow\nsandbox_queue.first\n");
+    finishes_the_appliance(&project, "0 added, 0 changed, 0 destroyed");
 }
 
 #[test]

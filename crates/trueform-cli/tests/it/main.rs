@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 /// Declares the sandbox provider.
 const SANDBOX: &str = r#"terraform {
@@ -38,6 +39,17 @@ impl Project {
     fn write(&self, name: &str, text: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Copies in the files of a sample in `tests/formats`.
+    fn copy_sample(&self, name: &str) {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(name);
+        for entry in WalkDir::new(&folder).into_iter().map(Result::unwrap) {
+            if entry.file_type().is_file() {
+                let name = entry.path().strip_prefix(&folder).unwrap().to_str().unwrap();
+                self.write(name, &fs::read_to_string(entry.path()).unwrap());
+            }
+        }
     }
 
     /// `trueform` with none of the caller's settings.

@@ -1,6 +1,7 @@
 //! However a run goes wrong, it shows no secret, and stores no ephemeral one.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use crate::{Project, SANDBOX};
 
@@ -84,6 +85,16 @@ fn check(mark: &str) {
 #[test]
 fn a_sensitive_value_is_never_shown() {
     check("sensitive");
+}
+
+#[test]
+fn a_saved_plan_is_private_even_in_place_of_a_file_that_was_not() {
+    let project = Project::new();
+    project.write("main.tf", r#"resource "terraform_data" "a" {}"#);
+    project.write("saved", "");
+    fs::set_permissions(project.path("saved"), Permissions::from_mode(0o644)).unwrap();
+    project.run("plan -out=saved");
+    assert_eq!(project.path("saved").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[test]

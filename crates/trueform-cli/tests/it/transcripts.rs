@@ -6,6 +6,7 @@
 //! | `$ [VAR=x] trueform ARGS [< INPUT] [> /dev/null]` | The lines below are what it prints. |
 //! | `$ cat NAME` | The lines below are what the file holds. |
 //! | `$ rm -r NAME` | Removes a file or a directory. |
+//! | `$ use-sample NAME` | Copies in a sample from `tests/formats`. |
 //! | `$ use-sandbox` | Declares the sandbox provider. |
 //!
 //! After a deliberate change of output, run with `REWRITE_TRANSCRIPTS=1` and read the diff.
@@ -28,8 +29,8 @@ macro_rules! transcripts {
 }
 
 transcripts! {
-    backend command_line concealed planned_files console diagnostics diff drivers explanations fmt init lifecycle opentofu
-    probe saved_plans secrets state variables
+    backend command_line concealed console diagnostics diff drivers explanations fmt init lifecycle
+    opentofu planned_files probe recovery saved_plans secrets state triggers variables
 }
 
 fn check(name: &str) {
@@ -75,6 +76,10 @@ fn execute(project: &Project, line: &str) -> String {
         ["rm", "-r", name] => {
             let path = project.path(name);
             if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
+            return String::new();
+        }
+        ["use-sample", name] => {
+            project.copy_sample(name);
             return String::new();
         }
         ["use-sandbox"] => {
