@@ -59,6 +59,7 @@ pub(crate) struct Bookkeeping {
     pub(crate) dependencies: Arc<[BlockAddress]>,
     pub(crate) create_before_destroy: bool,
     pub(crate) tainted: bool,
+    pub(crate) is_triggered: bool,
 }
 
 impl Bookkeeping {
@@ -68,6 +69,7 @@ impl Bookkeeping {
             dependencies: record.dependencies.clone(),
             create_before_destroy: record.create_before_destroy,
             tainted: record.tainted,
+            is_triggered: record.notes.is_triggered,
         }
     }
 
@@ -111,7 +113,7 @@ impl Bookkeeping {
             private: object.private.clone(),
             dependencies: self.dependencies,
             create_before_destroy: self.create_before_destroy,
-            notes: Notes { concealed, ..Notes::default() },
+            notes: Notes { concealed, is_triggered: self.is_triggered, ..Notes::default() },
         }))
     }
 }

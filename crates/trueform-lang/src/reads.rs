@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
 use crate::functions::{list_files, locate};
 
-/// One question to the file system. A path is as the configuration gave it, but relative if it is
-/// inside the folder that paths start from.
+/// One question to the file system, with its path as the configuration gave it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FileRead {
     /// What a file holds.
@@ -29,37 +28,60 @@ impl FileRead {
         }
     }
 
-    /// A digest of the answer as it is now. It is empty if there is nothing to read.
-    pub fn digest(&self, base_dir: &Path) -> String {
+    /// A digest of the answer as it is now, or an empty one if there is nothing to read. The first
+    /// of `other_paths` that exists is read in place of its own path.
+    pub fn digest(&self, base_dir: &Path, other_paths: &[String]) -> String {
+        let exists = |path: &&String| locate(base_dir, path).is_some_and(|it| it.exists());
+        let path = other_paths.iter().find(exists).map_or(self.path(), String::as_str);
+        // Only a regular file is opened, since reading a pipe would use up what it holds.
+        let file = || locate(base_dir, path).filter(|it| it.is_file());
         let mut hasher = Sha256::new();
-        let file = || locate(base_dir, self.path()).filter(|path| path.is_file());
         let found = match self {
-            // Only a regular file is opened, since reading a pipe would use up what it holds.
-            Self::Contents(_) => file().and_then(|path| {
-                File::open(path)
-                    .and_then(|mut file| io::copy(&mut file, &mut hasher))
-                    .map(drop)
-                    .ok()
+            Self::Contents(_) => file().is_some_and(|file| {
+                File::open(file).and_then(|mut file| io::copy(&mut file, &mut hasher)).is_ok()
             }),
-            Self::Existence(_) => file().map(drop),
-            Self::Listing(folder, pattern) => {
-                list_files(base_dir, folder, pattern).map(|mut all| {
-                    all.sort();
-                    hasher.update(all.join("\0"));
-                })
+            Self::Existence(_) => file().is_some(),
+            Self::Listing(_, pattern) => {
+                let mut names = list_files(base_dir, path, pattern).unwrap_or_default();
+                names.sort();
+                hasher.update(names.join("\0"));
+                true
             }
         };
-        found.map(|()| format!("{:x}", hasher.finalize())).unwrap_or_default()
+        if found { format!("{:x}", hasher.finalize()) } else { String::new() }
+    }
+
+    /// An absolute path, as reached from `base_dir` and from the home folder. It may have come
+    /// from `abspath`, `path.cwd` or `pathexpand`, which give another in another job's checkout.
+    pub(crate) fn other_paths(&self, base_dir: &Path) -> Vec<String> {
+        let path = Path::new(self.path());
+        if path.is_relative() {
+            return Vec::new();
+        }
+        let from_base = base_dir.canonicalize().ok().map(|base_dir| relative(path, &base_dir));
+        let from_home = std::env::home_dir().and_then(|home| path.strip_prefix(home).ok());
+        let all = from_base.into_iter().chain(from_home.map(|rest| Path::new("~").join(rest)));
+        all.filter_map(|path| path.into_os_string().into_string().ok()).collect()
     }
 }
 
-/// The answer that a read first had.
+fn relative(path: &Path, from: &Path) -> PathBuf {
+    let shared = path.components().zip(from.components()).take_while(|(a, b)| a == b).count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    up.chain(path.components().skip(shared)).collect()
+}
+
+/// The answer that a read had when the plan was made.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileAnswer {
     /// From [`FileRead::digest`].
     pub digest: String,
+    /// Where else to look for the file, if the plan is applied in another folder.
+    pub other_paths: Vec<String>,
     /// The path is a secret.
     pub is_sensitive: bool,
+    /// The plan did not use the answer, so the apply may write the file before it reads it.
+    pub is_put_off: bool,
 }
 
 /// The reads of one run.

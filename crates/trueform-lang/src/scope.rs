@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use trueform_value::{Diagnostics, Span, Value};
 
 use crate::eval::Reuse;
+use crate::functions::locate;
 use crate::reads::ReadLog;
 use crate::{FileAnswer, FileRead, Traversal, error};
 
@@ -91,18 +92,38 @@ impl Environment {
 
     /// Notes a read that is about to be made. False if an apply finds it changed since the plan.
     pub(crate) fn admit_read(&self, read: FileRead, is_sensitive: bool) -> bool {
-        let log = &mut *self.reads.borrow_mut();
-        let digest = || read.digest(&self.base_dir);
         match self.phase {
             Some(Phase::Plan) => {
-                let first = || FileAnswer { digest: digest(), is_sensitive };
-                log.answers.entry(read.clone()).or_insert_with(first).is_sensitive |= is_sensitive;
-                log.recent.push(read);
+                self.note(read, is_sensitive, false);
                 true
             }
-            Some(Phase::Apply) => log.answers.get(&read).is_none_or(|it| it.digest == digest()),
+            Some(Phase::Apply) => {
+                let log = self.reads.borrow();
+                let planned = log.answers.get(&read).filter(|answer| !answer.is_put_off);
+                planned.is_none_or(|answer| answer.digest == read.digest(&self.base_dir, &[]))
+            }
             _ => true,
         }
+    }
+
+    /// Notes a read that the plan leaves to the apply. A file that is missing may be made by then.
+    pub(crate) fn note_later_read(&self, read: FileRead, is_sensitive: bool) {
+        if locate(&self.base_dir, read.path()).is_some_and(|path| path.exists()) {
+            self.note(read, is_sensitive, true);
+        }
+    }
+
+    fn note(&self, read: FileRead, is_sensitive: bool, is_put_off: bool) {
+        let log = &mut *self.reads.borrow_mut();
+        let answer = log.answers.entry(read.clone()).or_insert_with(|| FileAnswer {
+            digest: read.digest(&self.base_dir, &[]),
+            other_paths: read.other_paths(&self.base_dir),
+            is_sensitive,
+            is_put_off,
+        });
+        answer.is_sensitive |= is_sensitive;
+        answer.is_put_off &= is_put_off;
+        log.recent.push(read);
     }
 
     pub(crate) fn base_dir(&self) -> &Path {

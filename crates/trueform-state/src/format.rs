@@ -26,7 +26,7 @@ const VERSION: u64 = 4;
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
     /// It is not JSON of the right shape.
-    #[error("it is damaged, or is not a state file: {}", without_values(.0))]
+    #[error("it is damaged, or is not a state file: {}", trueform_value::json::describe_error(.0))]
     Malformed(#[from] serde_json::Error),
     /// It is of another version.
     #[error("it has format version {0}, and trueform reads only version 4")]
@@ -48,15 +48,6 @@ pub enum FormatError {
         /// What is the matter with it.
         reason: String,
     },
-}
-
-/// The parser's message, without the value that it quotes, since that may be a secret.
-fn without_values(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    match message.rsplit_once(", expected ") {
-        Some((_, wanted)) if error.is_data() => format!("expected {wanted}"),
-        _ => message,
-    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -39,7 +39,19 @@ pub enum Entry {
     Computed(Text, Vec<Text>),
 }
 
+/// The verb of [`Entry::forget`].
+pub(crate) const FORGET: &str = "forget";
+
 impl Entry {
+    /// The entries for an object that leaves the state and lives on. No refresh would show that.
+    pub fn forget(address: &ObjectAddress) -> [Entry; 3] {
+        [
+            Entry::Begin(address.clone(), FORGET),
+            Entry::End(address.clone()),
+            Entry::Object(address.clone(), None),
+        ]
+    }
+
     /// Brings `state` up to date, and says whether that changed it.
     pub(crate) fn apply_to(self, state: &mut State) -> bool {
         match self {

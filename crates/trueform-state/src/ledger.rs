@@ -67,6 +67,20 @@ impl Ledger {
         Ok((ledger, diagnostics))
     }
 
+    /// Opens a state in order to put another in its place. A journal that waits for a decision does
+    /// not stop that, and is held against the new state by the next run.
+    pub fn open_to_replace(
+        store: Arc<dyn StateStore>,
+        access: Access<'_>,
+    ) -> Result<(Ledger, Diagnostics), Diagnostic> {
+        let mut ledger = Ledger::acquire(store, access)?;
+        ledger.check_held()?;
+        ledger.read()?;
+        let is_waiting = ledger.replay()?.1.is_some_and(|recovery| recovery.needs_decision());
+        let diagnostics = if is_waiting { Diagnostics::new() } else { ledger.recover()? };
+        Ok((ledger, diagnostics))
+    }
+
     /// Carries out the user's decision on what [`Ledger::open`] would not recover by itself, and
     /// returns a sentence on each object. The diagnostics say what is left to decide.
     pub fn decide(
@@ -333,8 +347,14 @@ impl Ledger {
 
     /// Does what the next run would do, since on a disposable machine there may be none.
     fn retake_lock(&mut self) -> bool {
-        self.lock.as_ref().is_some_and(|info| self.store.lock(info).is_ok())
-            && self.recover().is_ok()
+        let is_locked = self.lock.as_ref().is_some_and(|info| self.store.lock(info).is_ok());
+        if !is_locked || self.read().is_err() {
+            return false;
+        }
+        match self.replay() {
+            Ok((state, Some(it))) if it.replayed.is_some() => self.store_recovered(state).is_ok(),
+            _ => false,
+        }
     }
 
     /// Keeps a state that could not be saved in a file of its own, and adds that to `error`.

@@ -31,5 +31,5 @@ pub use model::{
 };
 pub use record_format::StoredPath;
 pub use recorder::{Recorder, Supervisor};
-pub use recovery::{Choice, Decision};
+pub use recovery::{Choice, Decision, abandoned_journals};
 pub use store::{LockInfo, MemoryStore, Placement, StateStore, StoreError};

@@ -93,6 +93,8 @@ pub struct Record {
 /// trueform's own notes on an object. They hold no secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Notes {
+    /// Its `replace_triggered_by` has fired, and it has not been replaced yet.
+    pub is_triggered: bool,
     /// The parts that hold a secret which Terraform does not take for sensitive, in order.
     pub concealed: Vec<Path>,
     /// An instance that was created or imported beside it, and may be the same remote object.

@@ -45,6 +45,8 @@ pub(crate) struct StoredInstance<Dependencies = Arc<[BlockAddress]>> {
     trueform_released: Option<Box<Released>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     trueform_concealed: Vec<StoredPath>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    trueform_triggered: bool,
     // OpenTofu's own fields are read only to be refused: ignoring them could destroy things.
     #[serde(default, skip_serializing)]
     provider: Option<String>,
@@ -74,6 +76,7 @@ impl StoredInstance {
             trueform_taken_over_by: record.notes.taken_over_by.clone(),
             trueform_released: record.notes.released.clone(),
             trueform_concealed: record.notes.concealed.iter().cloned().map(StoredPath).collect(),
+            trueform_triggered: record.notes.is_triggered,
             provider: None,
             skip_destroy: false,
         }
@@ -122,6 +125,7 @@ impl<Dependencies> StoredInstance<Dependencies> {
             dependencies,
             create_before_destroy: self.create_before_destroy,
             notes: Notes {
+                is_triggered: self.trueform_triggered,
                 concealed: self.trueform_concealed.into_iter().map(|path| path.0).collect(),
                 taken_over_by: self.trueform_taken_over_by,
                 released: self.trueform_released,

@@ -16,6 +16,15 @@ fn invalid(error: impl ToString) -> PathError {
     PathError::new(error.to_string())
 }
 
+/// A parser's message, without the value that it quotes, since that may be a secret.
+pub fn describe_error(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    match message.rsplit_once(", expected ") {
+        Some((_, wanted)) if error.is_data() => format!("expected {wanted}"),
+        _ => message,
+    }
+}
+
 /// `value`, which must conform to `ty`, as compact JSON with sorted keys.
 pub fn encode(value: &Value, ty: &Type) -> Result<Box<RawValue>, PathError> {
     let mut text = Vec::with_capacity(512);

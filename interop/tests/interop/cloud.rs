@@ -4,10 +4,11 @@
 //! group that a user names cannot be deleted. A disk gets its id from the server.
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::Value as Json;
-use tiny_http::{Method, Request, Response, Server};
 
 pub(crate) struct Cloud {
     url: String,
@@ -20,8 +21,8 @@ pub(crate) struct Contents {
     pub(crate) objects: BTreeMap<String, Json>,
     pub(crate) deleted: Vec<(String, Json)>,
     pub(crate) stall: Option<Stall>,
-    /// The request that [`Contents::stall`] has left unanswered.
-    pub(crate) stalled: Option<Request>,
+    /// The connection that [`Contents::stall`] has left unanswered.
+    pub(crate) stalled: Option<TcpStream>,
     disks_made: usize,
 }
 
@@ -58,26 +59,29 @@ fn resource(label: &str, collection: &str, naming: &str, data: &str) -> String {
 }
 
 impl Cloud {
-    /// It runs until the tests end.
+    /// It runs until the tests end. Each connection gets a thread, since the pool of `tiny_http` can
+    /// leave one of a burst waiting for ever.
     pub(crate) fn start() -> Self {
-        let server = Server::http("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", server.server_addr());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
         let contents = Arc::<Mutex<Contents>>::default();
         let served = contents.clone();
         std::thread::spawn(move || {
-            for mut request in server.incoming_requests() {
-                let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-                served.lock().unwrap().serve(request, body);
+            for connection in listener.incoming().flatten() {
+                let served = served.clone();
+                std::thread::spawn(move || {
+                    if let Some(request) = Request::read(&connection) {
+                        served.lock().unwrap().serve(request, connection);
+                    }
+                });
             }
         });
         Self { url, contents }
     }
 
-    /// The `provider` block that reaches it. Connections are closed, because the server can leave
-    /// a new one waiting behind those that are kept open.
+    /// The `provider` block that reaches it.
     pub(crate) fn provider(&self) -> String {
-        let settings = "create_returns_object = true\nheaders = { Connection = \"close\" }";
-        format!("provider \"restapi\" {{\nuri = {:?}\n{settings}\n}}\n", self.url)
+        format!("provider \"restapi\" {{\nuri = {:?}\ncreate_returns_object = true\n}}\n", self.url)
     }
 
     pub(crate) fn contents(&self) -> MutexGuard<'_, Contents> {
@@ -85,43 +89,61 @@ impl Cloud {
     }
 }
 
+struct Request {
+    method: String,
+    path: String,
+    body: Json,
+}
+
+impl Request {
+    /// `None` if the client was killed part-way.
+    fn read(connection: &TcpStream) -> Option<Self> {
+        let mut reader = BufReader::new(connection);
+        let lines = (&mut reader).lines().map_while(Result::ok);
+        let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+        let length = head.iter().find_map(|line| line.strip_prefix("Content-Length: "));
+        let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+        reader.read_exact(&mut body).ok()?;
+        let mut words = head.first()?.split(' ');
+        let (method, path) = (words.next()?.into(), canonical(words.next()?));
+        Some(Self { method, path, body: serde_json::from_slice(&body).unwrap_or_default() })
+    }
+}
+
 impl Contents {
-    fn serve(&mut self, request: Request, body: Json) {
-        let (method, path) = (request.method().clone(), canonical(request.url()));
-        // The client was killed part-way through its request.
-        if matches!(method, Method::Put | Method::Post) && !body.is_object() {
-            return;
-        }
-        if method != Method::Get
+    fn serve(&mut self, request: Request, mut connection: TcpStream) {
+        if request.method != "GET"
             && let Some(mut stall) = self.stall.take()
         {
             if stall.writes_before == 0 {
                 if stall.takes_effect {
-                    self.answer(&method, path, body);
+                    self.answer(request);
                 }
-                self.stalled = Some(request);
+                self.stalled = Some(connection);
                 return;
             }
             stall.writes_before -= 1;
             self.stall = Some(stall);
         }
-        let (status, reply) = self.answer(&method, path, body);
-        let _ = request.respond(Response::from_string(reply).with_status_code(status));
+        let (status, body) = self.answer(request);
+        let head =
+            format!("HTTP/1.1 {status} \r\nConnection: close\r\nContent-Length: {}", body.len());
+        let _client_gone = connection.write_all(format!("{head}\r\n\r\n{body}").as_bytes());
     }
 
-    fn answer(&mut self, method: &Method, mut path: String, mut body: Json) -> (u16, String) {
-        if *method == Method::Post {
+    fn answer(&mut self, Request { method, mut path, mut body }: Request) -> (u16, String) {
+        if method == "POST" {
             self.disks_made += 1;
             path = format!("{path}/disk-{}", self.disks_made);
         }
-        if matches!(method, Method::Put | Method::Post) {
+        if method == "PUT" || method == "POST" {
             if let Some(id) = path.strip_prefix("/disks/") {
                 body["id"] = id.into();
             }
             self.objects.insert(path.clone(), body);
         }
         let Some(object) = self.objects.get(&path).cloned() else { return (404, "{}".into()) };
-        if *method == Method::Delete {
+        if method == "DELETE" {
             if self.is_in_use(&path) {
                 return (409, r#"{"error": "in use"}"#.into());
             }

@@ -205,7 +205,7 @@ fn terraforms_work_between_kill_and_recovery_is_kept(store: &Store) {
     let refusal = project.run(&["plan"], 1);
     refusal.has(&format!("terraform_data.ours[0]: id \"{}\" in the journal, id \"", our_id(0)));
     assert!(theirs.iter().any(|id| refusal.contains(id)));
-    project.run(&["recover", "-keep"], 1).has("The state already has terraform_data.ours[0]");
+    project.run(&["recover", "-keep", "terraform_data.ours[0]"], 1).has("already has");
     project.run(&["recover", "-keep", "terraform_data.ours[1]"], 0);
     project.run(&["recover", "-discard"], 0).has(&our_id(0));
     project.cli = Cli::Terraform;

@@ -121,7 +121,10 @@ impl Backend {
             None => {}
         }
         // Settings that reach no state are not worth remembering.
-        backend.store(&super::workspace()?)?.read().map_err(|cause| backend.failed(&cause))?;
+        let store = backend.store(&super::workspace()?)?;
+        store.read().map_err(|cause| backend.failed(&cause))?;
+        let own = store.placement().map(|placement| placement.journal);
+        run.ui.defer(trueform_state::abandoned_journals(&super::journals_dir(), own.as_deref()));
         match declared {
             Some(declared) => Record::write(&backend.settings, declared.hash())?,
             None if Record::path().exists() => {

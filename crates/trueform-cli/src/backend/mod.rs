@@ -35,8 +35,7 @@ impl Backend {
     }
 
     pub(crate) fn store(&self, workspace: &str) -> Outcome<Arc<dyn StateStore>> {
-        let journals = data_dir().join("trueform/journals");
-        self.inner.store(workspace, &journals).map_err(|cause| self.failed(&cause))
+        self.inner.store(workspace, &journals_dir()).map_err(|cause| self.failed(&cause))
     }
 
     /// The store of a workspace, or the local file that `-state` and `-backup` describe.
@@ -78,6 +77,12 @@ impl Backend {
         let ledger = with_access(run, operation, |access| Ledger::open(store, access))?;
         run.ui.flush();
         Ok(ledger)
+    }
+
+    /// The current workspace's state, to put another in its place.
+    pub(crate) fn open_to_replace(&self, run: &Invocation, operation: &str) -> Outcome<Ledger> {
+        let store = self.chosen_store(run, &workspace()?)?;
+        with_access(run, operation, |access| Ledger::open_to_replace(store, access))
     }
 
     /// Keeps or discards what only the current workspace's journal has, and says what that did.
@@ -123,6 +128,11 @@ impl Backend {
         }
         Diagnostic::error(summary, detail).into()
     }
+}
+
+/// Where the journals of remote states are kept.
+fn journals_dir() -> PathBuf {
+    data_dir().join("trueform/journals")
 }
 
 /// Runs `open` with the access that `-lock` and `-lock-timeout` ask for, and keeps its warnings.

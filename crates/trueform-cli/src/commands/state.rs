@@ -126,7 +126,7 @@ pub(super) fn push(run: &Invocation) -> Outcome {
         bytes = read_file(&path)?;
     }
     let next = State::from_json(&bytes).map_err(|cause| file_error(&path, cause))?;
-    let mut ledger = Backend::here(run)?.open(run, "state-push")?;
+    let mut ledger = Backend::here(run)?.open_to_replace(run, "state-push")?;
     if !run.args.is_on("force") {
         ledger.state().check_successor(&next)?;
     }

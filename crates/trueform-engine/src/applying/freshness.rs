@@ -30,11 +30,15 @@ fn check_state(engine: &Engine, plan: &Plan, stored: &State) -> Result<(), Diagn
 fn check_files(engine: &Engine, plan: &Plan) -> Result<(), Diagnostic> {
     let mut changes = Vec::new();
     for (read, planned) in &plan.files {
-        let digest = read.digest(&engine.base_dir);
+        let digest = read.digest(&engine.base_dir, &planned.other_paths);
         if digest == planned.digest {
             continue;
         }
-        let path = if planned.is_sensitive { "A file with a sensitive name" } else { read.path() };
+        let path = match planned.other_paths.first() {
+            _ if planned.is_sensitive => "A file with a sensitive name",
+            Some(relative) => relative,
+            None => read.path(),
+        };
         let change = match (planned.digest.is_empty(), digest.is_empty()) {
             (true, _) => "has appeared",
             (_, true) => "is missing",

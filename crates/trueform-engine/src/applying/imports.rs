@@ -1,8 +1,9 @@
-//! Refusing a plan that imports an object, and deletes it under its old address.
+//! Refusing a plan that imports an object, and deletes it under its old address. That address may
+//! have another provider configuration, since two of them may reach one account.
 
 use foldhash::HashMap;
 use trueform_contract::Block;
-use trueform_value::{Diagnostic, Diagnostics, Value};
+use trueform_value::{Diagnostic, Diagnostics, Marks, Value};
 
 use super::leaves::{self, Texts};
 use super::release::id_of;
@@ -23,7 +24,7 @@ pub(super) fn check_imports_survive(engine: &Engine, plan: &Plan) -> Result<(), 
         let mut candidates = imports.get(&key(deleted)).into_iter().flatten();
         let same = candidates.find(|imported| {
             imported.address != deleted.address
-                && imported.provider == deleted.provider
+                && imported.provider.source == deleted.provider.source
                 && is_one_object(&schema.block, imported, deleted)
         });
         errors.extend(same.map(|imported| refusal(imported, deleted)));
@@ -44,6 +45,9 @@ fn is_one_object(schema: &Block, one: &Change, other: &Change) -> bool {
     if !one.before_identity.is_null() && !other.before_identity.is_null() {
         return one.before_identity == other.before_identity;
     }
+    if secrets_differ(&one.before, &other.before) {
+        return false;
+    }
     let is_argument =
         |name: &str| schema.attributes().get(name).is_none_or(|it| it.presence.is_configurable());
     let [arguments, other_arguments] = [one, other].map(|it| strings(&it.before, is_argument));
@@ -60,6 +64,15 @@ fn is_one_object(schema: &Block, one: &Change, other: &Change) -> bool {
     names.retain(|place, texts| is_full_name(texts) && other_names.contains_key(place));
     let has_same_full_name = !names.is_empty() && !leaves::differ(&names, &other_names);
     has_same_full_name || !leaves::differ(&arguments, &other_arguments)
+}
+
+/// Some objects, such as generated passwords, all have one id and differ only in a secret.
+fn secrets_differ(one: &Value, other: &Value) -> bool {
+    one.marked_paths(Marks::SENSITIVE).iter().any(|path| {
+        let secrets =
+            [one, other].map(|it| it.at(path.steps())?.as_str().filter(|it| !it.is_empty()));
+        matches!(secrets, [Some(one), Some(other)] if one != other)
+    })
 }
 
 /// The strings in the `wanted` attributes, in lower case.

@@ -28,7 +28,7 @@ pub(crate) use release::{prepare, takeover_warning};
 use crate::graph::Status;
 use crate::object::decode_record;
 use crate::planning::stored_output;
-use crate::program::{Coverage, Program, ResourceNode};
+use crate::program::{Coverage, Node, Program, ResourceNode, Task};
 use crate::run::{Outcome, Run, Site, Sites};
 use crate::{Action, Change, Engine, Plan, PlanMode, Selection, Tally};
 use freshness::check_fresh;
@@ -120,10 +120,10 @@ fn opening_entries(plan: &Plan, stored: &State) -> Vec<Entry> {
     let gone = stored.keys().skip(alike).filter(|address| !planned.contains_key(address));
     let changed = planned.iter().skip(alike).filter(|(at, now)| stored.get(at) != Some(now));
     let forgotten = plan.changes.iter().filter(|change| change.action == Action::Forget);
-    let removed = gone.chain(forgotten.map(|change| &change.address));
     let mut entries: Vec<_> = (changed
         .map(|(at, now)| Entry::Object(at.clone(), Some(now.clone()))))
-    .chain(removed.map(|address| Entry::Object(address.clone(), None)))
+    .chain(gone.map(|address| Entry::Object(address.clone(), None)))
+    .chain(forgotten.flat_map(|change| Entry::forget(&change.address)))
     .collect();
     for change in &plan.outputs {
         let declared = plan.configuration.root().outputs.get(&change.name);
@@ -184,31 +184,32 @@ impl<'a> Applier<'a> {
         if closing.is_empty() { Ok(()) } else { self.commit(closing).await }
     }
 
-    /// An output keeps a value that the plan knew, even if a file that it reads has changed. Only
+    /// An output keeps a value that the plan knew, whatever has become of a file that it reads. Only
     /// a provider that strayed from its own plan changes it, since the object is then different.
-    fn output_entries(&self) -> Vec<Entry> {
-        let (plan, program) = (self.plan, self.run.program);
-        let strayed = program.graph.downstream(self.strayed.borrow().keys().copied());
+    fn keep_planned_output(&self, node: usize) {
+        let (program, planned) = (self.run.program, &self.plan.outputs);
+        let Node { module: 0, task: Task::Output(output), .. } = &program.nodes[node] else {
+            return;
+        };
+        let Ok(at) = planned.binary_search_by(|it| it.name.cmp(&output.name)) else { return };
+        let strayed = self.strayed.borrow();
+        let has_strayed = !strayed.is_empty()
+            && program.upstream[node].iter().any(|above| strayed.contains_key(above));
+        if planned[at].after.is_wholly_known() && !has_strayed {
+            let value = planned[at].marked_after();
+            self.run.planned_outputs.borrow_mut().insert(output.name.clone(), value);
+        }
+    }
+
+    fn closing_entries(&self, status: &[Status]) -> Vec<Entry> {
+        let (plan, declared) = (self.plan, &self.plan.configuration.root().outputs);
         let mut entries = Vec::new();
-        for (name, node) in program.outputs(0) {
-            let Some(mut value) = self.run.outputs.borrow().get(name).cloned() else { continue };
-            if let Ok(at) = plan.outputs.binary_search_by(|change| change.name.cmp(name))
-                && plan.outputs[at].after.is_wholly_known()
-                && !strayed[node]
-            {
-                value = plan.outputs[at].after.clone().with_marks(value.deep_marks());
-            }
-            let output = stored_output(&value, plan.configuration.root().outputs[name].sensitive);
+        for (name, value) in self.run.outputs.borrow().iter() {
+            let output = stored_output(value, declared.get(name).is_some_and(|d| d.sensitive));
             if output.as_ref() != plan.prior_state.outputs.get(name) {
                 entries.push(Entry::Output(name.clone(), output));
             }
         }
-        entries
-    }
-
-    fn closing_entries(&self, status: &[Status]) -> Vec<Entry> {
-        let plan = self.plan;
-        let mut entries = self.output_entries();
         let is_complete = status.iter().all(|status| *status == Status::Done);
         if plan.mode == PlanMode::Destroy && plan.selection == Selection::All && is_complete {
             // The data that providers needed could not leave until they were done.
@@ -239,7 +240,10 @@ impl<'a> Applier<'a> {
                 Some(resource) if resource.config.name.mode != Mode::Ephemeral => {
                     Box::pin(self.finish_block(node, resource)).await
                 }
-                _ => self.run.shared_task(node).await,
+                _ => {
+                    self.keep_planned_output(node);
+                    self.run.shared_task(node).await
+                }
             },
             Some(Step::Expand(node)) => self.sites_of(node).map(drop),
             Some(Step::Write { node, change }) => Box::pin(self.write(node, change)).await,

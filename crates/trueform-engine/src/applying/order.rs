@@ -49,8 +49,6 @@ pub(super) struct Fence {
     pub(super) deletes: Vec<usize>,
     /// Updates that come first, because they make a user hold an object that stays.
     pub(super) holders: Vec<usize>,
-    /// Creates that have not begun, and so must come afterwards as they do in Terraform.
-    pub(super) creates: Vec<usize>,
 }
 
 /// Why one step waits for another.
@@ -76,10 +74,9 @@ pub(super) enum Wait {
     DeleteAfterUserWritten,
     /// An object is deleted after the update that lets go of it.
     Release,
-    /// A late delete comes after the updates that protect the objects which stay.
+    /// A late delete, and a user that only lets go, come after the updates that protect the objects
+    /// which stay.
     Protection,
-    /// A late delete comes before a create that might take over its object.
-    CreateAfterLateDelete,
 }
 
 impl Wait {
@@ -97,7 +94,6 @@ impl Wait {
             }
             Wait::Release => "that update lets go of it",
             Wait::Protection => "that update protects an object that stays",
-            Wait::CreateAfterLateDelete => "it might take over the object that is deleted",
         }
     }
 }
@@ -149,6 +145,7 @@ impl<'a> Steps<'a> {
                 deletes.insert(change, add(Step::Delete { node, change }));
             }
         }
+        providers.extend(providers_to_compare(program, plan));
         let runs = nodes_to_run(program, plan, providers);
         Ok(Self { program, plan, all, runs, expands, writes, deletes })
     }
@@ -255,6 +252,19 @@ impl<'a> Steps<'a> {
             "\nApply the change in two steps, or make create_before_destroy agree along the chain.";
         Diagnostic::error("Cycle in the order of operations", detail)
     }
+}
+
+/// The providers through which a late delete may have to read the objects that stay.
+fn providers_to_compare(program: &Program<'_>, plan: &Plan) -> Vec<usize> {
+    let is_update = |change: &Change| change.action == Action::Update;
+    if !plan.changes.iter().any(is_update) {
+        return Vec::new();
+    }
+    let deletes = plan.changes.iter().filter(|change| change.action == Action::Delete);
+    let types: HashSet<_> = deletes.map(|it| &it.address.instance.resource.type_name).collect();
+    let alike =
+        plan.changes.iter().filter(|it| types.contains(&it.address.instance.resource.type_name));
+    alike.filter_map(|change| program.providers.get(&change.provider).copied()).collect()
 }
 
 /// A provider is configured only if an operation or an ephemeral resource needs it.
@@ -425,17 +435,16 @@ impl<'a> Rules<'a> {
     fn raise_fence(&mut self, fence: &Fence, late: &Releases) {
         let steps = self.steps;
         let protected = self.graph.add_node();
-        let deleted = self.graph.add_node();
         for holder in fence.holders.iter().filter_map(|&change| steps.write_of(change)) {
             self.wait(protected, holder, Wait::Protection);
         }
-        let deletes = fence.deletes.iter().filter(|change| late.contains_key(change));
-        for delete in deletes.filter_map(|&change| steps.delete_of(change)) {
-            self.wait(delete, protected, Wait::Protection);
-            self.wait(deleted, delete, Wait::CreateAfterLateDelete);
-        }
-        for create in fence.creates.iter().filter_map(|&change| steps.write_of(change)) {
-            self.wait(create, deleted, Wait::CreateAfterLateDelete);
+        let holders: HashSet<_> = fence.holders.iter().collect();
+        for (&delete, releasers) in fence.deletes.iter().filter_map(|it| late.get_key_value(it)) {
+            let leavers = releasers.iter().filter(|update| !holders.contains(update));
+            let leavers = leavers.filter_map(|&update| steps.write_of(update));
+            for step in leavers.chain(steps.delete_of(delete)) {
+                self.wait(step, protected, Wait::Protection);
+            }
         }
     }
 

@@ -5,14 +5,14 @@
 //! be made *late*: by plan, if its type says that it must be, or on a second try, once refused.
 
 use foldhash::{HashMap, HashSet};
-use trueform_state::{ObjectAddress, ProviderAddress};
+use trueform_state::{ObjectAddress, ProviderSource};
 use trueform_value::{Diagnostic, Diagnostics, Text, Value};
 
 use super::imports::check_imports_survive;
 use super::order::{Lateness, Releases, Steps};
 use super::targets::drop_untargeted_deletes;
 use crate::program::Program;
-use crate::{Action, Change, Engine, Plan};
+use crate::{Action, Change, Engine, Plan, Selection};
 
 /// Settles the order of a new plan: finds its late deletes, and refuses it if it has a cycle.
 pub(crate) fn prepare(
@@ -32,7 +32,7 @@ pub(crate) fn prepare(
         let schema = engine.schema(&change.provider.source, &change.address.instance.resource);
         !steps.deletes_last(change) && schema.is_some_and(|schema| schema.kept_while_referenced)
     });
-    if releases.is_empty() {
+    if releases.is_empty() || plan.selection != Selection::All {
         return Some(());
     }
     let mut late = Lateness { releases, fences: Vec::new() };
@@ -67,12 +67,12 @@ pub(crate) fn prepare(
     Some(())
 }
 
-type FamilyId = (ProviderAddress, Text, String);
+type FamilyId = (ProviderSource, Text, String);
 
-/// The id of `object` in lower case, with the provider configuration and the type of its change.
+/// The id of `object` in lower case, with the provider and the type of its change.
 fn family_id(change: &Change, object: &Value) -> Option<FamilyId> {
     let type_name = change.address.instance.resource.type_name.clone();
-    Some((change.provider.clone(), type_name, id_of(object)?.to_lowercase()))
+    Some((change.provider.source.clone(), type_name, id_of(object)?.to_lowercase()))
 }
 
 /// The ids that the plan already knows, of the objects that it leaves.

@@ -1,7 +1,8 @@
 //! Remembering a `create_before_destroy` replacement whose cause no later plan would see.
 //!
-//! The old object is tainted, so that after a kill or a failure the next apply takes the replacement
-//! up again. Any other replacement deletes first, which is remembered anyway.
+//! The old object gets a note once its trigger has been applied, and is tainted while its successor
+//! is created. So after a kill or a failure, the next apply takes the replacement up again. Any other
+//! replacement deletes first, which is remembered anyway.
 
 use foldhash::HashMap;
 use trueform_state::{Entry, InstanceAddress, InstanceKey, Record};
@@ -28,31 +29,24 @@ impl<'a> Triggers<'a> {
         Self { plan, by_cause }
     }
 
-    /// The taints to record in the same step as the outcome of the write of `cause`.
+    /// The notes to record in the same step as the outcome of the write of `cause`.
     pub(super) fn fire(&mut self, cause: &InstanceAddress) -> Vec<Entry> {
         if self.by_cause.is_empty() {
             return Vec::new();
         }
         let any_instance = InstanceAddress { key: InstanceKey::None, ..cause.clone() };
         let fired = [cause, &any_instance].map(|address| self.by_cause.remove(address));
-        fired.into_iter().flatten().flatten().filter_map(|it| mark(self.plan, it, true)).collect()
+        fired.into_iter().flatten().flatten().filter_map(|it| mark(self.plan, it, false)).collect()
     }
 }
 
 /// The taint to record as the create of `change` begins.
 pub(super) fn taint_at_start(plan: &Plan, change: &Change) -> Option<Entry> {
-    let reasons = [Reason::ReplaceByRequest, Reason::ReplaceByTriggers];
-    if !reasons.into_iter().any(|reason| is_replaced_for(change, reason)) {
-        return None;
-    }
     mark(plan, change, true)
 }
 
-/// Clears that taint after a create that left nothing, if `-replace` can simply be given again.
+/// Clears that taint after a create that left nothing.
 pub(super) fn clear_after_failure(plan: &Plan, change: &Change) -> Option<Entry> {
-    if !is_replaced_for(change, Reason::ReplaceByRequest) {
-        return None;
-    }
     mark(plan, change, false)
 }
 
@@ -61,7 +55,12 @@ fn is_replaced_for(change: &Change, reason: Reason) -> bool {
 }
 
 fn mark(plan: &Plan, change: &Change, tainted: bool) -> Option<Entry> {
-    let old = plan.prior_state.objects.get(&change.address)?;
-    let record = Record { tainted, ..Record::clone(old) };
+    let is_triggered = is_replaced_for(change, Reason::ReplaceByTriggers);
+    if !is_triggered && !is_replaced_for(change, Reason::ReplaceByRequest) {
+        return None;
+    }
+    let mut record = Record::clone(plan.prior_state.objects.get(&change.address)?);
+    record.tainted = tainted;
+    record.notes.is_triggered |= is_triggered;
     Some(Entry::Object(change.address.clone(), Some(record.into())))
 }

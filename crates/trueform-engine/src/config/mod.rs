@@ -7,6 +7,7 @@ mod condition;
 mod constants;
 mod files;
 mod inputs;
+mod lifecycle_layers;
 mod module;
 mod provider;
 mod reader;

@@ -4,6 +4,7 @@ use trueform_lang::{Block, Body, Expr, Traversal};
 use trueform_state::{Mode, ResourceName};
 use trueform_value::{Diagnostics, Path, Span, Step, Text};
 
+use super::lifecycle_layers;
 use super::reader::{Reader, Shape, name_label};
 use super::{Condition, ProviderName, Repetition};
 
@@ -36,7 +37,7 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// `block` is all the `layers` merged. Their `lifecycle` blocks merge argument by argument.
+    /// `block` is all the `layers` merged.
     pub(super) fn read(
         mode: Mode,
         block: &Block,
@@ -48,17 +49,17 @@ impl Resource {
         let name = ResourceName { mode, type_name: type_name?, name: name? };
         let (mut reader, body) = Reader::partial(block, &SHAPE, diagnostics);
         let last = reader.single("lifecycle");
-        let lifecycle =
-            layers[..layers.len().saturating_sub(1)].iter().rfold(last, |over, layer| {
-                let under =
-                    Reader::partial(layer, &SHAPE, &mut Diagnostics::new()).0.single("lifecycle");
-                match (under, over) {
-                    (Some(under), Some(over)) => {
-                        Some(Block { body: under.body.overlay(&over.body), ..over })
-                    }
-                    (under, over) => over.or(under),
-                }
-            });
+        let lifecycle = match layers {
+            [base, overrides @ ..] if !overrides.is_empty() => {
+                let own = |layer| {
+                    Reader::partial(layer, &SHAPE, &mut Diagnostics::new()).0.single("lifecycle")
+                };
+                overrides.iter().filter_map(own).fold(own(base), |merged, over| {
+                    Some(lifecycle_layers::merge(merged, over, reader.diagnostics))
+                })
+            }
+            _ => last,
+        };
         let provider = reader.expr("provider").and_then(|e| ProviderName::read(&e, &mut reader));
         let provisioners = Provisioner::read_all(&mut reader);
         if let Some(first) = provisioners.first().filter(|_| mode != Mode::Managed) {

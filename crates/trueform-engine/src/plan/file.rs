@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 use trueform_state::{CheckResult, State, StoredPath};
-use trueform_value::{Diagnostic, Diagnostics, Marks, Source, Text, Type, Value, msgpack};
+use trueform_value::{Diagnostic, Diagnostics, Marks, Source, Text, Type, Value, json, msgpack};
 
 use super::stored_files::StoredFile;
 use super::{Change, OutputChange, Plan, PlanMode, ProviderPackage, Selection};
@@ -103,7 +103,8 @@ impl Plan {
             Ok(_) => return Err(refuse(&"it was saved by a newer trueform").into()),
             Err(_) => return Err(refuse(&"it is damaged, or was not saved by trueform").into()),
         }
-        let file: File<'_> = serde_json::from_slice(bytes).map_err(|error| refuse(&error))?;
+        let file: File<'_> =
+            serde_json::from_slice(bytes).map_err(|error| refuse(&json::describe_error(&error)))?;
         let folders = file.folders.into_iter().map(|(folder, files)| {
             (folder, files.into_iter().map(|[name, text]| Source::new(name, text)).collect())
         });

@@ -9,6 +9,8 @@ pub(super) struct StoredFile {
     read: Question,
     sha256: String,
     sensitive: bool,
+    other_paths: Vec<String>,
+    put_off: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -31,17 +33,28 @@ impl From<(&FileRead, &FileAnswer)> for StoredFile {
             read: question,
             sha256: answer.digest.clone(),
             sensitive: answer.is_sensitive,
+            other_paths: answer.other_paths.clone(),
+            put_off: answer.is_put_off,
         }
     }
 }
 
 impl From<StoredFile> for (FileRead, FileAnswer) {
-    fn from(StoredFile { path, read, sha256, sensitive }: StoredFile) -> Self {
+    fn from(file: StoredFile) -> Self {
+        let StoredFile { path, read, sha256, sensitive, other_paths, put_off } = file;
         let read = match read {
             Question::Contents => FileRead::Contents(path),
             Question::Existence => FileRead::Existence(path),
             Question::Matches(pattern) => FileRead::Listing(path, pattern),
         };
-        (read, FileAnswer { digest: sha256, is_sensitive: sensitive })
+        (
+            read,
+            FileAnswer {
+                digest: sha256,
+                other_paths,
+                is_sensitive: sensitive,
+                is_put_off: put_off,
+            },
+        )
     }
 }

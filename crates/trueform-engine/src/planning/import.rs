@@ -186,6 +186,7 @@ impl Planner<'_> {
             dependencies: Arc::default(),
             create_before_destroy: false,
             tainted: false,
+            is_triggered: false,
         };
         self.keep(&subject.address, Some(bookkeeping.record(&subject.schema, &object)?));
         let text = generate::resource_block(

@@ -28,6 +28,9 @@ impl Planner<'_> {
                 site.preconditions()?;
                 let mut change = self.decide(site, current.as_ref()).await?;
                 let after = change.after.clone();
+                if change.action.creates() {
+                    site.note_provisioners_files(&after);
+                }
                 // An object that is left as it is still learns which of its parts are concealed.
                 if let (Action::NoOp, Some(current)) = (change.action, &mut current) {
                     current.object.value = after.clone();
@@ -86,6 +89,7 @@ impl Planner<'_> {
         };
         let mut new = Bookkeeping { tainted: old.tainted, ..site.bookkeeping() };
         if !settled {
+            new.is_triggered = old.is_triggered;
             new = new.also_depending_on(&old.dependencies);
         }
         self.keep(&site.address, Some(new.record(&site.schema, &object)?));
@@ -101,10 +105,12 @@ impl Planner<'_> {
         let proposal = site.propose(if is_tainted { &nothing } else { before }, &arguments).await?;
 
         let trigger = self.fired_trigger(site)?;
+        let was_triggered = current.is_some_and(|current| current.bookkeeping.is_triggered)
+            && !site.resource.config.lifecycle.replace_triggered_by.is_empty();
         let reason = match current {
             None => None,
             Some(_) if is_tainted => Some(Reason::ReplaceBecauseTainted),
-            Some(_) if trigger.is_some() => Some(Reason::ReplaceByTriggers),
+            Some(_) if trigger.is_some() || was_triggered => Some(Reason::ReplaceByTriggers),
             Some(_) if self.replace.contains(&site.address.instance) => {
                 Some(Reason::ReplaceByRequest)
             }

@@ -109,7 +109,7 @@ pub(crate) async fn plan(
     }
     run.finish(diagnostics).await.then_some(())?;
 
-    let Found { changes, mut drift, records, generated, .. } = planner.found.take();
+    let Found { changes, mut drift, records, generated, busy } = planner.found.take();
     drift.sort_by(|a, b| a.address.cmp(&b.address));
     let outputs = outputs::changes(&run, options, &state);
     let dropped = state.objects.keys().filter(|address| planner.scope.drops_data(address));
@@ -139,7 +139,7 @@ pub(crate) async fn plan(
         workspace: engine.workspace.clone(),
         state_location: String::new(),
         providers: BTreeMap::new(),
-        files: run.files_relied_on(),
+        files: run.files_relied_on(|node| busy.contains_key(&node)),
         timestamp,
     };
     if options.selection != Selection::All {

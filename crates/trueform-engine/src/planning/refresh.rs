@@ -8,7 +8,7 @@ use trueform_value::{Diagnostic, Value};
 
 use super::Planner;
 use crate::object::{decode_identity, decode_record, stored_attributes, stored_identity};
-use crate::run::{Outcome, Site, Subject};
+use crate::run::{Outcome, Site, Subject, redact_stored};
 use crate::secrets::SecretPaths;
 use crate::{Action, Change, PlanMode};
 
@@ -78,7 +78,8 @@ async fn upgrade(subject: &Subject<'_>, record: &Record) -> Outcome<Object> {
     if record.schema_version > schema.version {
         return Err(too_new());
     }
-    let reply = provider.upgrade(subject.type_name(), stored_attributes(record)).await;
+    let mut reply = provider.upgrade(subject.type_name(), stored_attributes(record)).await;
+    redact_stored(&mut reply.diagnostics, record);
     let value = subject.accept(reply, &nothing)?;
     let identity =
         match schema.identity.as_ref().zip(stored_identity(record)) {
@@ -110,5 +111,7 @@ async fn convert(subject: &Subject<'_>, from: &str, record: &Record) -> Outcome<
         source_identity: stored_identity(record),
         target_type: subject.type_name().clone(),
     };
-    subject.accept(subject.provider()?.move_state(request).await, &Value::empty_object())
+    let mut reply = subject.provider()?.move_state(request).await;
+    redact_stored(&mut reply.diagnostics, record);
+    subject.accept(reply, &Value::empty_object())
 }

@@ -144,8 +144,8 @@ impl Place<'_> {
             self.run.checks.borrow_mut().note(node, address.to_string(), status, failure);
         }
         // A check that cannot be evaluated has not failed: it is wrong, and would never guard.
-        let is_check = matches!(self.run.program.nodes[node].task, Task::Check(_));
-        if self.run.phase == Phase::Console || (self.run.phase != Phase::Validate && !is_check) {
+        // Only a walk that makes nothing new lets any such error pass.
+        if self.run.is_lenient && self.run.phase != Phase::Validate {
             said.iter_mut().for_each(|error| error.severity = severity);
         }
         said.extend(failures);

@@ -44,10 +44,8 @@ impl Run<'_> {
     }
 
     async fn open(&self, site: &Site<'_>) -> Outcome<Value> {
-        let arguments = self.reading_for(site.node, || {
-            site.preconditions()?;
-            site.arguments()
-        })?;
+        self.reading_for(site.node, || site.preconditions())?;
+        let arguments = site.arguments()?;
         if !arguments.is_wholly_known() {
             return Ok(Value::unknown(site.resource.schema.block.ty().clone()));
         }

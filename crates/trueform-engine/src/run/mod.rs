@@ -37,6 +37,7 @@ pub(crate) use expansion::{Each, Expansion};
 pub(crate) use instance::ModuleInstance;
 pub(crate) use own_block::OwnBlock;
 pub(crate) use proposal::Proposal;
+pub(crate) use redact::redact_stored;
 pub(crate) use scope::Place;
 pub(crate) use site::{Site, Sites};
 pub(crate) use subject::{Subject, unmarked};
@@ -57,6 +58,8 @@ pub(crate) struct Run<'a> {
     pub(crate) root: Rc<ModuleInstance>,
     /// The root outputs found so far, marked.
     pub(crate) outputs: RefCell<BTreeMap<Text, Value>>,
+    /// The root outputs that are not to be evaluated again.
+    pub(crate) planned_outputs: RefCell<HashMap<Text, Value>>,
     pub(crate) checks: RefCell<Checks>,
     variables: &'a Variables,
     pub(crate) environment: Environment,
@@ -92,6 +95,7 @@ impl<'a> Run<'a> {
             is_lenient: matches!(phase, Phase::Validate | Phase::Console),
             root,
             outputs: RefCell::default(),
+            planned_outputs: RefCell::default(),
             checks: RefCell::new(Checks::new(program)),
             variables,
             environment: Environment::new(engine.base_dir.clone(), phase, plan_time),

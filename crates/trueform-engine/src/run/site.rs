@@ -116,7 +116,8 @@ impl Site<'_> {
     /// The instance's arguments, marked.
     pub(crate) fn arguments(&self) -> Outcome<Value> {
         let (schema, config) = (&self.resource.schema.block, self.resource.config);
-        let value = self.resource.template.evaluate(&self.place())?;
+        let evaluate = || self.resource.template.evaluate(&self.place());
+        let value = self.run.reading_for(self.node, evaluate)?;
         if config.name.mode != trueform_state::Mode::Ephemeral {
             let stored = schema.without_write_only(&value);
             check_storable(&stored, schema.ty())?;
@@ -165,6 +166,7 @@ impl Site<'_> {
             dependencies: dependencies.clone(),
             create_before_destroy: self.resource.create_before_destroy,
             tainted: false,
+            is_triggered: false,
         }
     }
 

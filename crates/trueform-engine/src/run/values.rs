@@ -112,6 +112,11 @@ impl Run<'_> {
     }
 
     fn output(&self, output: &Output, instance: &Rc<ModuleInstance>) -> Outcome<Value> {
+        if instance.module == 0
+            && let Some(planned) = self.planned_outputs.borrow().get(&output.name)
+        {
+            return Ok(planned.clone());
+        }
         let refuse =
             |summary, detail: &str| Diagnostic::error(summary, detail).at(output.value.span());
         let mut value = self.place(instance).evaluate(&output.value)?;

@@ -152,24 +152,77 @@ fn a_late_delete_that_failed_is_finished_by_the_next_apply() {
 }
 
 #[test]
-fn a_create_that_waits_for_the_user_still_comes_after_the_delete() {
+fn a_create_that_waits_for_the_user_may_be_the_same_object() {
     on_both_routes(&in_web(), |project| {
         let later = "resource \"cloud_thing\" \"later\" {\nname = \"later\"\npath = \"web_1\"\n\
                      depends_on = [cloud_user.u]\n}";
-        let run = project.apply(&(user("u", None) + later)).ok();
-        assert!(run.log.ends_with(&["delete ".into(), "create later".into()]), "{:?}", run.log);
+        project.apply(&(user("u", None) + later)).fails(STEPS);
         assert!(exists(project, "web-1"));
     });
 }
 
 #[test]
-fn an_object_outside_the_target_counts() {
+fn a_partial_plan_makes_no_delete_late() {
     let twin = "resource \"cloud_thing\" \"twin\" { path = \"web_1\" }\n";
-    on_both_routes(&(in_web() + twin), |project| {
+    on_both_routes(&in_web(), |project| {
         let targets = ["cloud_thing.group", "cloud_user.u"].map(|it| it.parse().unwrap());
         project.plan_options.selection = trueform_engine::Selection::Only(targets.into());
-        project.apply(&(user("u", None) + twin)).fails(STEPS);
+        project.apply(&(user("u", None) + twin)).fails(&["it is in use", "without -target"]);
         assert!(exists(project, "web-1"));
+    });
+}
+
+#[test]
+fn a_difference_that_the_provider_only_echoes_shows_nothing() {
+    on_both_routes(&in_web().replace("path =", "echo = \"old\"\npath ="), |project| {
+        let respelled =
+            groups(&["web_1"]).replace("path =", "echo = \"new\"\npath =") + &user("u", None);
+        project.apply_options.terraform_order = true;
+        project.apply(&respelled).fails(&["it is in use"]);
+        project.apply_options.terraform_order = false;
+        project.apply(&respelled).fails(STEPS).says(&["they read the same"]);
+        assert!(exists(project, "web-1"));
+    });
+}
+
+const ALIAS: &str = "provider \"cloud\" { alias = \"again\" }\n";
+
+#[test]
+fn another_provider_configuration_may_reach_the_same_object() {
+    on_both_routes(&in_web(), |project| {
+        let new =
+            "resource \"cloud_thing\" \"new\" {\nprovider = cloud.again\npath = \"web-1\"\n}\n";
+        project.apply(&(user("u", None) + ALIAS + new)).fails(STEPS);
+        assert!(exists(project, "web-1"));
+    });
+}
+
+#[test]
+fn an_idle_provider_configuration_is_read_through() {
+    let other =
+        "resource \"cloud_thing\" \"other\" {\nprovider = cloud.again\nzone = \"north\"\n}\n";
+    let before = in_web().replace("path =", "zone = \"south\"\npath =") + ALIAS + other;
+    on_both_routes(&before, |project| {
+        project.apply(&(user("u", None) + ALIAS + other)).ok();
+        assert!(!exists(project, "web-1"));
+    });
+}
+
+#[test]
+fn a_user_that_never_held_the_old_object_protects_nothing() {
+    on_both_routes(&(in_web() + &user("v", None)), |project| {
+        let after = groups(&["web_1"]) + &user("u", None) + &user("v", Some("web_1"));
+        let run = project.apply(&after).fails(STEPS);
+        assert!(!run.log.contains(&"update u".into()), "{:?}", run.log);
+    });
+}
+
+#[test]
+fn a_user_leaves_only_after_another_has_moved_to_the_new_object() {
+    on_both_routes(&(in_web() + &user("v", Some("web-1"))), |project| {
+        let mover = user("v", Some("web_1")).replace("parent", "quirk = \"fail update\"\nparent");
+        let run = project.apply(&(groups(&["web_1"]) + &user("u", None) + &mover));
+        assert!(!run.fails(&["the API said no"]).log.contains(&"update u".into()));
     });
 }
 
@@ -186,6 +239,8 @@ fn a_plan_that_destroys_what_it_imports_is_refused() {
         for id in ["web-1", "WEB-1"] {
             project.plan(&import(id)).fails(&["cloud_thing.new", "group[\"web-1\"]", "moved"]);
         }
+        let aliased = import("web-1").replace("{ path = \"web-1\" }", "{ provider = cloud.again }");
+        project.plan(&(aliased + ALIAS)).fails(&["destroy an object that it imports"]);
         let forgotten = "removed {\nfrom = cloud_thing.group\nlifecycle { destroy = false }\n}";
         project.apply(&(import("web-1") + forgotten)).ok();
         assert!(exists(project, "web-1"));

@@ -9,12 +9,14 @@ mod call;
 mod conditional;
 mod construct;
 pub(crate) mod equality;
+mod later_reads;
 mod operators;
 mod reuse;
 
 use std::cell::Cell;
 
 pub use access::traverse;
+pub use later_reads::note_later_reads;
 pub(crate) use reuse::Reuse;
 use trueform_value::{
     Diagnostic, Diagnostics, Fields, PathError, Span, Step, Type, Value, convert,
@@ -34,6 +36,9 @@ pub fn evaluate(expr: &Expr, scope: &dyn Scope) -> Result<Value, Diagnostics> {
         errors.extend(evaluator.errors);
     }
     if errors.is_empty() {
+        if !value.is_wholly_known() {
+            note_later_reads(expr, scope);
+        }
         Ok(value)
     } else {
         Err(errors.into_iter().take(limits::ERRORS).collect())

@@ -38,7 +38,7 @@ pub(crate) fn locate(base_dir: &Path, path: &str) -> Option<PathBuf> {
 /// Tells the run of the read that `question` makes of the first argument, unless that is ephemeral.
 fn announce(call: &Call, question: impl FnOnce(String) -> FileRead) -> Outcome<()> {
     let environment = call.environment();
-    let read = question(relative_if_inside(environment.base_dir(), clean(call.text(0))));
+    let read = question(clean(call.text(0)));
     let mut marks = call.given(0).marks();
     if matches!(read, FileRead::Listing(..)) {
         marks |= call.given(1).marks();
@@ -50,14 +50,21 @@ fn announce(call: &Call, question: impl FnOnce(String) -> FileRead) -> Outcome<(
     Err(bad_argument(0, why))
 }
 
-/// A plan may be applied in a copy of its folder, where `abspath` gives another answer.
-fn relative_if_inside(base_dir: &Path, path: String) -> String {
-    if Path::new(&path).is_relative() {
-        return path;
+/// The read that a call of `function` makes, if it makes one and `argument` knows its path.
+pub(crate) fn read_made_by(
+    function: &str,
+    argument: &mut dyn FnMut(usize) -> Option<String>,
+) -> Option<FileRead> {
+    let function = function.strip_prefix("core::").unwrap_or(function);
+    if !function.starts_with("file") && function != "templatefile" {
+        return None;
     }
-    let base_dir = base_dir.canonicalize().ok();
-    let inside = base_dir.and_then(|base_dir| Path::new(&path).strip_prefix(base_dir).ok());
-    inside.and_then(Path::to_str).map_or_else(|| path.clone(), clean)
+    let path = clean(&argument(0)?);
+    Some(match function {
+        "fileexists" => FileRead::Existence(path),
+        "fileset" => FileRead::Listing(path, argument(1)?),
+        _ => FileRead::Contents(path),
+    })
 }
 
 fn unreadable(call: &Call, cause: &io::Error) -> Failure {

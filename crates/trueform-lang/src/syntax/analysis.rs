@@ -29,6 +29,15 @@ impl Expr {
         found
     }
 
+    /// Visits each call, with the variables of the loops around it.
+    pub(crate) fn visit_calls(&self, visit: &mut dyn FnMut(&super::ast::Call, &[Text])) {
+        walk(self, &mut Vec::new(), &mut |expr, bound| {
+            if let Kind::Call(call) = expr.kind() {
+                visit(call, bound);
+            }
+        });
+    }
+
     /// The calls to provider functions: the provider's local name, the function's, and where.
     pub fn provider_calls(&self) -> Vec<(Text, Text, Span)> {
         let mut found = Vec::new();

@@ -198,12 +198,16 @@ impl Writer {
     }
 
     /// Tries that fail share a serial, so that `errored.tfstate` cannot outrank others' work.
-    fn start_snapshot(&mut self) {
-        self.is_dirty = false;
-        self.is_saving = true;
+    fn raise_serial(&mut self) {
         if self.in_doubt.is_empty() {
             self.state.serial = self.state.serial.saturating_add(1);
         }
+    }
+
+    fn start_snapshot(&mut self) {
+        self.is_dirty = false;
+        self.is_saving = true;
+        self.raise_serial();
         let (state, steps) = (self.state.clone(), self.log.steps());
         self.spawn(move || {
             let bytes = encode(&state)?;
@@ -278,7 +282,7 @@ impl Writer {
         if !self.is_dirty && !self.stored.is_empty() {
             return Ok(self.stored.clone());
         }
-        self.state.serial = self.state.serial.saturating_add(1);
+        self.raise_serial();
         loop {
             self.schedule.note_call();
             let error = match self.try_last_save() {

@@ -6,9 +6,10 @@ use std::io;
 use foldhash::HashMap;
 use trueform_value::Diagnostic;
 
+use super::sameness::loose;
 use super::{Recovery, describe};
-use crate::journal::{self, Line, digest};
-use crate::{Disk, InstanceAddress, ObjectAddress, State};
+use crate::journal::{self, Entry, Line, digest};
+use crate::{BlockAddress, Disk, InstanceAddress, ObjectAddress, Record, State};
 
 /// What the user says of objects that only a journal has.
 #[derive(Clone, Debug)]
@@ -17,6 +18,8 @@ pub struct Decision {
     pub choice: Choice,
     /// Their addresses in the journal. Empty for all of them.
     pub instances: Vec<InstanceAddress>,
+    /// The resources of the configuration. An object of any other is kept only if it is named.
+    pub declared: BTreeSet<BlockAddress>,
 }
 
 /// What to do with an object that only a journal has.
@@ -44,13 +47,22 @@ impl Recovery {
         decision: &Decision,
         state: &mut State,
     ) -> Result<Decided, Diagnostic> {
-        let addresses = self.chosen(decision)?;
+        if matches!(decision.choice, Choice::Discard) && self.replayed.is_some_and(|it| it > 0) {
+            let detail = "Nothing else has written the state, so the journal is part of it. Run \
+                          `trueform recover`, and then `trueform state rm` for what should leave it.";
+            return Err(refusal(detail.into()));
+        }
+        let addresses = self.chosen(decision, state)?;
         let slots = self.history.slots.iter();
         let successors: HashMap<_, _> =
             slots.filter_map(|(at, slot)| Some((slot.origin.as_ref()?, at))).collect();
         let mut report = Vec::new();
         for address in &addresses {
-            let Some(record) = &self.history.slots[address].record else { continue };
+            let slot = &self.history.slots[address];
+            let Some(record) = slot.record.as_ref().filter(|_| slot.origin.is_none()) else {
+                report.push(self.decide_change(address, &decision.choice, state)?);
+                continue;
+            };
             let object = describe(Some(record));
             let place = match &decision.choice {
                 Choice::Discard => {
@@ -63,7 +75,7 @@ impl Recovery {
                 }
                 Choice::KeepAs(instance) => instance.current(),
             };
-            check_free(address, &place, state)?;
+            check_free(address, record, &place, state)?;
             state.objects.insert(place.clone(), record.clone());
             report.push(format!("Kept {place} ({object})."));
         }
@@ -76,18 +88,38 @@ impl Recovery {
         Ok(Decided { addresses, report })
     }
 
+    /// Carries out `choice` on a change to an object that the state already has at `address`.
+    fn decide_change(
+        &self,
+        address: &ObjectAddress,
+        choice: &Choice,
+        state: &mut State,
+    ) -> Result<String, Diagnostic> {
+        match choice {
+            Choice::Discard => Ok(format!("Left {address} as the state has it.")),
+            Choice::KeepAs(_) => Err(refusal(format!("{address} is already in the state."))),
+            Choice::Keep => {
+                let record = self.history.slots[address].record.clone();
+                let verb = if record.is_some() { "Updated" } else { "Forgot" };
+                Entry::Object(address.clone(), record).apply_to(state);
+                Ok(format!("{verb} {address} in the state, as that run did."))
+            }
+        }
+    }
+
     /// Notes in the journal that it has no more to say of what was decided.
     pub(crate) fn note(&self, decided: &Decided, disk: &(dyn Disk + 'static)) -> io::Result<()> {
-        let lines = decided.addresses.iter().map(|address| Line::Object {
-            address: address.clone(),
-            was: String::new(),
-            was_id: None,
-            now: None,
+        let lines = decided.addresses.iter().flat_map(|address| {
+            let (was, was_id, now) = (String::new(), None, None);
+            [
+                Line::End(address.clone()),
+                Line::Object { address: address.clone(), was, was_id, now },
+            ]
         });
         journal::append(&self.journal, disk, &lines.collect::<Vec<_>>())
     }
 
-    fn chosen(&self, decision: &Decision) -> Result<Vec<ObjectAddress>, Diagnostic> {
+    fn chosen(&self, decision: &Decision, state: &State) -> Result<Vec<ObjectAddress>, Diagnostic> {
         let named: BTreeSet<_> = decision.instances.iter().map(InstanceAddress::current).collect();
         if let Some(absent) = named.iter().find(|address| !self.unsaved.contains_key(address)) {
             let detail = format!("{absent} is not among those that `trueform recover` lists.");
@@ -96,16 +128,27 @@ impl Recovery {
         if !named.is_empty() {
             return Ok(named.into_iter().collect());
         }
-        let mut unsaved = self.unsaved.iter();
-        let doubtful = unsaved.find_map(|(at, unsaved)| Some((at, unsaved.namesake.as_ref()?)));
-        if let (Choice::Keep, Some((address, namesake))) = (&decision.choice, doubtful)
-            && address != namesake
-        {
-            return Err(refusal(format!(
-                "{address} has the id of {namesake}. If they are one object, keeping both would \
-                 have an apply delete it, so discard it. If they are two, keep it by name: \
-                 trueform recover -keep '{address}'"
-            )));
+        if matches!(decision.choice, Choice::Keep) {
+            for (address, unsaved) in &self.unsaved {
+                let cause = if let Some(namesake) = &unsaved.namesake {
+                    format!(
+                        "{address} has the id of {namesake}. If they are one object, keeping both \
+                         would have an apply delete it, so discard it. If they are two"
+                    )
+                } else if !state.objects.contains_key(address)
+                    && !decision.declared.contains(&address.instance.block())
+                {
+                    format!(
+                        "The configuration lacks {address}, so the next apply would destroy it. If \
+                         it has been renamed, add -as=ADDRESS or discard it. To have it destroyed"
+                    )
+                } else {
+                    continue;
+                };
+                return Err(refusal(format!(
+                    "{cause}, keep it by name: trueform recover -keep '{address}'"
+                )));
+            }
         }
         Ok(self.unsaved.keys().cloned().collect())
     }
@@ -135,6 +178,7 @@ impl Recovery {
 
 fn check_free(
     address: &ObjectAddress,
+    record: &Record,
     place: &ObjectAddress,
     state: &State,
 ) -> Result<(), Diagnostic> {
@@ -143,9 +187,15 @@ fn check_free(
         return Err(refusal(format!("{place} is not of the type of {address}.")));
     }
     let Some(occupant) = state.objects.get(place) else { return Ok(()) };
+    let id = |record: &Record| record.stored_id().as_deref().map(loose);
+    let advice = if id(record) == id(occupant) {
+        "They have one id. If they are one object, keeping both would have an apply delete it, so \
+         discard the journal's. Only if they are two, keep it at a free address"
+    } else {
+        "Discard the journal's object, or keep it at a free address"
+    };
     Err(refusal(format!(
-        "The state already has {place} ({}). Discard the journal's object, or keep it at a free \
-         address: trueform recover -keep -as=ADDRESS '{address}'",
+        "The state already has {place} ({}). {advice}: trueform recover -keep -as=ADDRESS '{address}'",
         describe(Some(occupant))
     )))
 }

@@ -16,6 +16,8 @@ pub(super) struct History {
     pub(super) outputs_and_checks: Vec<Entry>,
     /// Each operation that began and did not end, with its verb.
     pub(super) unfinished: BTreeMap<ObjectAddress, String>,
+    /// The verb of the last operation on each address that ended after the snapshot.
+    pub(super) finished: BTreeMap<ObjectAddress, String>,
     /// For each resource type, the attributes in which two records of one object may differ.
     pub(super) computed: HashMap<Text, Vec<Text>>,
 }
@@ -48,7 +50,10 @@ impl History {
                         history.unfinished.insert(address, action);
                     }
                     Line::End(address) => {
-                        history.unfinished.remove(&address);
+                        let verb = history.unfinished.remove(&address);
+                        if number >= saved_steps {
+                            history.finished.insert(address, verb.unwrap_or_default());
+                        }
                     }
                     Line::Computed(type_name, names) => {
                         history.computed.insert(type_name, names);

@@ -16,26 +16,27 @@ use std::path::{Path, PathBuf};
 use trueform_value::Diagnostic;
 
 pub use decision::{Choice, Decision};
+pub use report::abandoned_journals;
 pub(crate) use report::{describe, unknown_outcomes};
 
-use crate::journal::{self, Entry, Header, Line, Snapshot, Step};
+use crate::journal::{self, Entry, FORGET, Header, Line, Snapshot, Step, digest};
 use crate::{Mode, ObjectAddress, State};
-use history::History;
+use history::{History, Slot};
 use sameness::Holdings;
 
 /// What a journal had to say.
 pub(crate) struct Recovery {
     journal: PathBuf,
     history: History,
-    /// How many objects the replay changed.
-    replayed: usize,
-    /// The objects that only the journal has.
+    /// How many objects the replay changed, if there was one.
+    pub(crate) replayed: Option<usize>,
+    /// The objects, and the changes to objects, that only the journal has.
     unsaved: BTreeMap<ObjectAddress, Unsaved>,
     /// Why the state cannot have come from the one that the run used.
     mismatch: Option<String>,
 }
 
-/// An object that the run made or imported, and that the state cannot be shown to hold.
+/// An object that the run made, imported, changed or forgot, where the state does not show that.
 struct Unsaved {
     /// Where the state has another record with its type and id.
     namesake: Option<ObjectAddress>,
@@ -53,8 +54,10 @@ impl Recovery {
         let Some((header, steps)) = journal::read(path).map_err(unreadable)? else {
             return Ok(None);
         };
-        let own = own_snapshot(&header, &steps, fingerprint);
         let confirmed = last_confirmed(&header, &steps);
+        // A store that has gone back to an earlier state was put back by someone.
+        let own =
+            own_snapshot(&header, &steps, fingerprint).filter(|it| it.steps >= confirmed.steps);
         let mismatch = if own.is_some() { None } else { mismatch(state, &header, &confirmed) };
         let saved_steps = match (&own, &mismatch) {
             (Some(own), _) => own.steps,
@@ -65,7 +68,7 @@ impl Recovery {
         let mut recovery = Recovery {
             journal: path.into(),
             history,
-            replayed: 0,
+            replayed: None,
             unsaved: BTreeMap::new(),
             mismatch,
         };
@@ -89,27 +92,45 @@ impl Recovery {
         for entry in std::mem::take(&mut self.history.outputs_and_checks) {
             entry.apply_to(state);
         }
+        let mut replayed = 0;
         for (address, slot) in &self.history.slots {
             let has_changed = Entry::Object(address.clone(), slot.record.clone()).apply_to(state);
-            self.replayed += usize::from(has_changed);
+            replayed += usize::from(has_changed);
         }
+        self.replayed = Some(replayed);
     }
 
-    /// An object that the stored state already had is left out. The other writer saw it, so what
-    /// became of it is that writer's decision.
     fn find_unsaved(&mut self, state: &State) {
         let holdings = Holdings::new(state, &self.history.computed);
         for (address, slot) in &self.history.slots {
-            let Some(record) = &slot.record else { continue };
             let resource = &address.instance.resource;
-            if resource.mode == Mode::Managed
-                && slot.origin.is_none()
-                && !holdings.has(&resource.type_name, record)
-            {
-                let namesake = holdings.namesake(&resource.type_name, record).cloned();
-                self.unsaved.insert(address.clone(), Unsaved { namesake });
-            }
+            let namesake = match &slot.record {
+                _ if resource.mode != Mode::Managed => continue,
+                Some(record) if slot.origin.is_none() => {
+                    if holdings.has(&resource.type_name, record) {
+                        continue;
+                    }
+                    holdings.namesake(address, record).cloned()
+                }
+                _ if self.is_unsaved_change(address, slot, state) => None,
+                _ => continue,
+            };
+            self.unsaved.insert(address.clone(), Unsaved { namesake });
         }
+    }
+
+    /// Whether the run forgot or wrote an object that the other writer has left as it was. What
+    /// that writer did change is its decision, and a refresh shows a delete by itself.
+    fn is_unsaved_change(&self, address: &ObjectAddress, slot: &Slot, state: &State) -> bool {
+        let Some(verb) = self.history.finished.get(address) else { return false };
+        let Some(stored) = state.objects.get(address) else { return false };
+        digest(Some(stored)) == slot.first
+            && match &slot.record {
+                Some(record) => {
+                    slot.origin.as_ref() == Some(address) && digest(Some(record)) != slot.first
+                }
+                None => verb == FORGET,
+            }
     }
 }
 

@@ -7,14 +7,14 @@ use std::path::Path;
 use trueform_value::{Diagnostic, Diagnostics};
 
 use super::Recovery;
-use crate::{ObjectAddress, Record, State};
+use crate::{ObjectAddress, Record, State, journal};
 
 impl Recovery {
     /// What was recovered, and which operations have an unknown outcome.
     pub(crate) fn warnings(&self) -> Diagnostics {
         let mut warnings = Diagnostics::new();
-        if self.replayed > 0 {
-            let detail = format!("Objects brought up to date from its journal: {}.", self.replayed);
+        if let Some(count @ 1..) = self.replayed {
+            let detail = format!("Objects brought up to date from its journal: {count}.");
             warnings.push(Diagnostic::warning("Recovered a run that did not finish", detail));
         }
         warnings.extend(unknown_outcomes(&self.history.unfinished));
@@ -30,7 +30,7 @@ impl Recovery {
             Some(cause) => {
                 detail += &format!(
                     "The state does not follow from the one that it used: {cause}. If the state \
-                     is the wrong one, put the right one back."
+                     is the wrong one, put the right one back with `trueform state push -force`."
                 );
             }
         }
@@ -38,7 +38,7 @@ impl Recovery {
             detail += "\nTo go on with this state, run: trueform recover -discard";
         } else {
             detail += &format!(
-                " These objects are only in the journal:{}\nTo add them to the state, run: \
+                " These are only in the journal:{}\nTo add them to the state, run: \
                  trueform recover -keep\nTo leave them out of it, run: trueform recover -discard\n\
                  Neither deletes anything, and each takes addresses if only some are meant.",
                 self.list_unsaved(state)
@@ -53,7 +53,12 @@ impl Recovery {
     fn list_unsaved(&self, state: &State) -> String {
         let mut list = String::new();
         for (address, unsaved) in &self.unsaved {
-            let ours = describe(self.history.slots[address].record.as_deref());
+            let slot = &self.history.slots[address];
+            let ours = match (&slot.record, &slot.origin) {
+                (None, _) => "forgotten".into(),
+                (Some(_), Some(_)) => "changed".into(),
+                (Some(record), None) => describe(Some(record)),
+            };
             let _infallible = write!(list, "\n  {address}: {ours} in the journal");
             if let Some(theirs) = state.objects.get(address) {
                 let _infallible = write!(list, ", {} in the state", describe(Some(theirs)));
@@ -64,6 +69,24 @@ impl Recovery {
         }
         list
     }
+}
+
+/// A warning for each journal in `folder`, but for `own`, whose run did not finish.
+pub fn abandoned_journals(folder: &Path, own: Option<&Path>) -> Diagnostics {
+    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let abandoned = paths.filter(|path| Some(&**path) != own && !journal::is_live(path));
+    let warnings = abandoned.filter_map(|path| {
+        let (header, _) = journal::read(&path).ok()??;
+        let detail = format!(
+            "{} may hold objects that the state at {} lacks. It is recovered only with the \
+             backend settings and the workspace that its run had. Go back to those, and run \
+             `trueform recover`.",
+            path.display(),
+            header.location
+        );
+        Some(Diagnostic::warning("A run on another state did not finish", detail))
+    });
+    warnings.collect()
 }
 
 pub(super) fn unreadable(journal: &Path, cause: String) -> Diagnostic {

@@ -13,8 +13,8 @@ use crate::{Attributes, Mode, ObjectAddress, ProviderAddress, Record, State};
 pub(super) struct Holdings<'a> {
     computed: &'a HashMap<Text, Vec<Text>>,
     objects: HashSet<(&'a str, &'a ProviderAddress, String)>,
-    /// By type and lower-case id.
-    ids: HashMap<(&'a str, String), &'a ObjectAddress>,
+    /// By type and [`loose`] id.
+    ids: HashMap<(&'a str, String), Vec<&'a ObjectAddress>>,
 }
 
 impl<'a> Holdings<'a> {
@@ -29,7 +29,7 @@ impl<'a> Holdings<'a> {
             let essence = holdings.essence(&resource.type_name, record);
             holdings.objects.insert((&resource.type_name, &record.provider, essence));
             if let Some(id) = record.stored_id() {
-                holdings.ids.entry((&resource.type_name, id.to_lowercase())).or_insert(address);
+                holdings.ids.entry((&resource.type_name, loose(&id))).or_default().push(address);
             }
         }
         holdings
@@ -39,13 +39,15 @@ impl<'a> Holdings<'a> {
         self.objects.contains(&(type_name, &record.provider, self.essence(type_name, record)))
     }
 
-    /// An object with the type and the id of `record`, which may or may not be the same one.
+    /// An object at another address with the type and much the id of `record`. It may or may not be
+    /// the same one.
     pub(super) fn namesake(
         &self,
-        type_name: &'a str,
+        address: &'a ObjectAddress,
         record: &Record,
     ) -> Option<&'a ObjectAddress> {
-        self.ids.get(&(type_name, record.stored_id()?.to_lowercase())).copied()
+        let key = (&*address.instance.resource.type_name, loose(&record.stored_id()?));
+        self.ids.get(&key)?.iter().copied().find(|other| *other != address)
     }
 
     /// The id, the arguments and the secrets. With no id, any attribute may be what names the object.
@@ -65,6 +67,11 @@ impl<'a> Holdings<'a> {
         drop_unset(&mut attributes);
         attributes.to_string()
     }
+}
+
+/// An API may ignore case and punctuation in a name.
+pub(super) fn loose(id: &str) -> String {
+    id.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// A refresh often turns a null into an empty collection or string, or the reverse.

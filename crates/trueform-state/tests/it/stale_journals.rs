@@ -185,3 +185,42 @@ fn a_state_of_another_lineage_waits_even_if_no_object_is_in_doubt() {
     decide(folder.path(), Choice::Discard, &[]).unwrap();
     assert_goes_quietly(folder.path());
 }
+
+#[test]
+fn a_forget_or_an_update_that_the_other_writer_has_not_seen_is_listed() {
+    let (address, _) = object("a", "1");
+    let issued = put(object_with("a", r#"{"id":"1","key":"shown once"}"#));
+    let update = vec![Entry::Begin(address.clone(), "update"), Entry::End(address.clone()), issued];
+    let forget = Entry::forget(&address).to_vec();
+    for (step, listing, left) in [(update, "changed", 2), (forget, "forgotten", 1)] {
+        let folder = killed_after(&[("a", "1")], vec![step]);
+        overtake(folder.path(), vec![object("a", "1"), object("z", "theirs")]);
+        assert_waits(folder.path(), &format!("x_y.a: {listing} in the journal"));
+        decide(folder.path(), Choice::Keep, &[]).unwrap();
+        assert_eq!(ids(&open(folder.path()).unwrap().0).len(), left);
+        let stored = fs::read_to_string(folder.path().join(FILE)).unwrap();
+        assert_eq!(stored.contains("shown once"), left == 2);
+    }
+}
+
+#[test]
+fn keeping_everything_refuses_whatever_the_next_apply_might_destroy() {
+    let replaced = create(object_with("a", r#"{"id":"1","size":2}"#));
+    let respelled = create(object("old", "orders-db"));
+    let undeclared = create(object("dropped", "9"));
+    for (steps, cause) in [(respelled, "has the id of x_y.new"), (undeclared, "lacks x_y.dropped")]
+    {
+        let steps = [vec![vec![remove("a")]], replaced.clone(), steps].concat();
+        let folder = killed_after(&[("a", "1")], steps);
+        overtake(folder.path(), vec![object("a", "1"), object("new", "Orders_db")]);
+        let refusal = decide(folder.path(), Choice::Keep, &[]).unwrap_err();
+        assert!(refusal.detail.contains(cause), "{refusal}");
+    }
+}
+
+#[test]
+fn a_journal_that_no_other_writer_has_passed_cannot_be_discarded() {
+    let folder = killed_after(&[], create(object("a", "1")));
+    assert!(decide(folder.path(), Choice::Discard, &[]).unwrap_err().detail.contains("state rm"));
+    assert_eq!(ids(&open(folder.path()).unwrap().0), ["1"]);
+}

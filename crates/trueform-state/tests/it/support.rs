@@ -31,7 +31,8 @@ pub(crate) fn open(folder: &Path) -> Result<(Ledger, Diagnostics), Diagnostic> {
 pub(crate) fn decide(folder: &Path, choice: Choice, names: &[&str]) -> Result<String, Diagnostic> {
     let instances = names.iter().map(|name| object(name, "").0.instance).collect();
     let store = Arc::new(LocalStore::new(folder.join(FILE)));
-    let (report, _) = Ledger::decide(store, LOCKED, &Decision { choice, instances })?;
+    let declared = ["a", "b", "old"].map(|name| object(name, "").0.instance.block()).into();
+    let (report, _) = Ledger::decide(store, LOCKED, &Decision { choice, instances, declared })?;
     Ok(report.join("\n"))
 }
 

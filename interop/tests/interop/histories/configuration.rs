@@ -177,6 +177,7 @@ impl Configuration {
             let [one, other] = if by_case { ["web", "Web"] } else { ["-", "_"] };
             let (from, to) = if group.name.contains(one) { (one, other) } else { (other, one) };
             group.name = group.name.replace(from, to);
+            group.size += 1;
             group.import_id = None;
         };
         let old_address = self.readdress(group, respell);

@@ -23,16 +23,23 @@ impl Team<'_> {
             if self.random.u32(..3) > 0 {
                 self.forget(folder, &slip.old_address);
             }
-        } else if errors.contains(DOUBT) {
+        } else if errors.contains(DOUBT) || self.random.bool() {
             self.apply_in_two_parts(folder, errors);
         } else {
             self.delete_strays();
         }
     }
 
-    /// Keeps each listed object that the state lacks, and discards the rest.
+    /// Keeps each listed object that the state lacks, and discards the other objects. A change to
+    /// one that it has may go either way.
     fn decide(&mut self, folder: usize, errors: &Output) {
         self.note("decide");
+        for line in errors.0.lines() {
+            if let Some((address, _)) = line.trim().split_once(": changed in the journal") {
+                let choice = self.random.choice(["-keep", "-discard"]).unwrap();
+                self.run(folder, &["recover", choice, address]);
+            }
+        }
         let listed = errors.0.lines().filter_map(|line| {
             let (address, rest) = line.trim().split_once(": id \"")?;
             Some((address, rest.split_once("\" in the journal")?.0))
@@ -70,7 +77,10 @@ impl Team<'_> {
     fn apply_in_two_parts(&mut self, folder: usize, errors: &Output) {
         self.note("apply in two parts");
         let all = self.configuration.by_address.values();
-        let old = all.filter(|it| errors.contains(&format!("put {} back", it.address)));
+        let old = all.filter(|it| {
+            errors.contains(&format!("put {} back", it.address))
+                || errors.contains(&format!("{}: Destruction failed", it.address))
+        });
         let text = self.configuration.text(self.cloud, &old.cloned().collect::<Vec<_>>());
         self.folders[folder].write("main.tf", &text);
         let running = self.folders[folder].spawn(&APPLY);

@@ -7,7 +7,7 @@ use trueform_value::Diagnostic;
 #[derive(Clone)]
 pub(super) enum Doubt {
     SameId(String),
-    /// This run has created or imported it, and no user will hold it.
+    /// This run creates or imports it, and no user will hold it.
     New(String),
     /// An earlier run left a note, and no user will hold it.
     Noted(String),
@@ -16,6 +16,8 @@ pub(super) enum Doubt {
     Unreadable(String),
     /// The updates cannot be put before the delete.
     Cycle,
+    /// The plan leaves some resources out.
+    Partial,
 }
 
 impl Doubt {
@@ -34,10 +36,17 @@ impl Doubt {
         );
         let (other, reason) = match self {
             Doubt::SameId(other) => (other, "they have the same id, or ids that differ in case"),
-            Doubt::New(other) => (other, "it is new, and no update makes a user hold it"),
+            Doubt::New(other) => (other, "it is new, and no user moves to it"),
             Doubt::Noted(other) => (other, "an earlier run could not, and no user will hold it"),
             Doubt::Alike(other) => (other, "apart from their ids, they read the same"),
             Doubt::Unreadable(other) => (other, "one of them could not be read"),
+            Doubt::Partial => {
+                let detail = format!(
+                    "A resource that the plan leaves out may be the same remote object as {old}. \
+                     Apply without -target and -exclude."
+                );
+                return Diagnostic::error(SUMMARY, detail).about(old);
+            }
             Doubt::Cycle => {
                 let detail =
                     format!("Updating its users first would make a cycle. Instead, {two_applies}");

@@ -16,7 +16,7 @@ use crate::applying::{Applier, leaves};
 use crate::graph::Status;
 use crate::{Action, Change};
 
-/// A digest of a user's provider configuration and type, and of a place in its arguments. A state
+/// A digest of a user's provider and type, and of a place in its arguments. A state
 /// notes these, and the place could name a part of a secret.
 pub(super) type Way = String;
 
@@ -31,7 +31,7 @@ pub(super) struct Holds {
 
 fn way(user: &Change, place: &str) -> Way {
     let type_name = &user.address.instance.resource.type_name;
-    format!("{:.12x}", Sha256::digest(format!("{} {type_name} {place}", user.provider)))
+    format!("{:.12x}", Sha256::digest(format!("{} {type_name} {place}", user.provider.source)))
 }
 
 impl Applier<'_> {

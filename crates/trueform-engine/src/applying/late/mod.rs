@@ -4,6 +4,7 @@
 //! back there, as if it had been refused. Then the releasing updates run for each delete that
 //! `proof` clears. Any other gets Terraform's outcome, and an error with the steps that work.
 
+mod contrast;
 mod doubt;
 mod family;
 mod holds;

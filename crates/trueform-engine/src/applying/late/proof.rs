@@ -13,17 +13,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
-use trueform_state::{Mode, Notes, ProviderAddress, Released};
+use trueform_state::{Mode, Notes, Released};
 
 use super::doubt::Doubt;
 use super::family::{Family, Member};
 use super::holds::{Holds, Way};
-use super::readings::{Lineup, Reading};
 use crate::applying::Applier;
 use crate::applying::order::{Fence, Lateness, Releases};
 use crate::applying::release::id_of;
 use crate::graph::Status;
-use crate::{Action, Change};
+use crate::{Action, Change, Selection};
 
 /// A note lists at most this many suspects, so that it stays small.
 const MAX_SUSPECTS: usize = 16;
@@ -56,23 +55,27 @@ struct Division<'f> {
 impl Applier<'_> {
     /// Clears or doubts each of `candidates`. It changes nothing.
     pub(super) async fn judge(&self, candidates: &Releases, status: &[Status]) -> Verdicts {
-        let families = self.families(candidates.keys().copied(), status);
+        // What a partial plan leaves out may declare any of these objects under another address.
+        if self.plan.selection != Selection::All {
+            let doubts = candidates.keys().map(|&delete| (delete, Doubt::Partial)).collect();
+            return Verdicts { doubts, ..Verdicts::default() };
+        }
+        let families = self.families(candidates.keys().copied());
         let old_ids = candidates.keys().filter_map(|&at| id_of(&self.plan.changes[at].before));
         let members = families.values().flat_map(|family| &family.members);
         let ids = old_ids.chain(members.filter_map(Member::id)).collect();
         let holds = self.holds(self.users(candidates).into_iter(), &ids, status).await;
 
         let mut verdicts = Verdicts::default();
-        for ((provider, _), family) in &families {
+        for family in families.values() {
             for (protection, deletes) in self.by_protection(family, &holds, &mut verdicts) {
                 let division = self.divide(family, &protection, &holds);
-                let deletes = self.clear(provider, deletes, &division, &mut verdicts).await;
+                let deletes = self.clear(deletes, &division, &mut verdicts).await;
                 for &delete in &deletes {
                     verdicts.cleared.releases.insert(delete, candidates[&delete].clone());
                     verdicts.notes.extend(note(&protection, &division).map(|note| (delete, note)));
                 }
-                let (holders, creates) = (division.holders, family.creates.clone());
-                verdicts.cleared.fences.push(Fence { deletes, holders, creates });
+                verdicts.cleared.fences.push(Fence { deletes, holders: division.holders });
             }
         }
         verdicts
@@ -82,15 +85,15 @@ impl Applier<'_> {
         self.record_to_delete(delete).map(|record| record.notes.clone()).unwrap_or_default()
     }
 
-    /// The changes whose objects may hold one that stays.
+    /// The changes whose objects may hold one that stays. Only those that held an old object are
+    /// known to be of a kind that the API heeds, until an earlier run has moved them.
     fn users(&self, candidates: &Releases) -> Vec<usize> {
         let changes = &self.plan.changes;
-        let type_of = |at: &usize| &changes[*at].address.instance.resource.type_name;
-        let types: HashSet<_> = candidates.values().flatten().map(type_of).collect();
+        let releasers: HashSet<_> = candidates.values().flatten().collect();
         let is_resumed = candidates.keys().any(|&delete| self.notes_on(delete).released.is_some());
         let is_user = |at: &usize| match changes[*at].action {
             _ if changes[*at].address.instance.resource.mode != Mode::Managed => false,
-            Action::Update => is_resumed || types.contains(type_of(at)),
+            Action::Update => is_resumed || releasers.contains(at),
             Action::NoOp => is_resumed,
             _ => false,
         };
@@ -155,7 +158,6 @@ impl Applier<'_> {
     /// Those of `deletes` whose objects are none of the members that no user will hold.
     async fn clear(
         &self,
-        provider: &ProviderAddress,
         mut deletes: Vec<usize>,
         division: &Division<'_>,
         verdicts: &mut Verdicts,
@@ -175,47 +177,10 @@ impl Applier<'_> {
         }
         deletes.retain(|delete| !verdicts.doubts.contains_key(delete));
         if !deletes.is_empty() {
-            verdicts.doubts.extend(self.compare_reads(provider, &deletes, unheld).await);
+            verdicts.doubts.extend(self.compare_reads(&deletes, unheld).await);
             deletes.retain(|delete| !verdicts.doubts.contains_key(delete));
         }
         deletes
-    }
-
-    /// The doubts that fresh reads leave. The old objects are read before the others and after.
-    async fn compare_reads(
-        &self,
-        provider: &ProviderAddress,
-        deletes: &[usize],
-        members: &[&Member<'_>],
-    ) -> Vec<(usize, Doubt)> {
-        let old = deletes.iter().map(|&at| &self.plan.changes[at]);
-        let old = old.map(|change| (&change.address, Some(&change.before)));
-        let staying = members.iter().map(|member| (member.address, member.value.as_ref()));
-        let first = self.read_all(provider, old.clone()).await;
-        let readings = self.read_all(provider, staying).await;
-        let second = self.read_all(provider, old).await;
-
-        let mut unreadable = None;
-        let mut present = Vec::new();
-        for (member, reading) in members.iter().zip(&readings) {
-            match reading {
-                Reading::Traits(traits) => present.push((member.address, traits)),
-                Reading::Gone => {}
-                Reading::Failed => unreadable = Some(member.address),
-            }
-        }
-        let lineup = Lineup::new(present.iter().map(|(_, traits)| *traits).collect());
-        let doubt = |reading| match (reading, unreadable) {
-            (Reading::Gone, _) => None,
-            (_, Some(other)) => Some(Doubt::Unreadable(other.to_string())),
-            (Reading::Failed, None) => Some(Doubt::Unreadable(members[0].address.to_string())),
-            (Reading::Traits(traits), None) => {
-                lineup.find_alike(&traits).map(|at| Doubt::Alike(present[at].0.to_string()))
-            }
-        };
-        let steady = first.into_iter().zip(second).map(|(first, second)| first.steady(second));
-        let doubts = deletes.iter().zip(steady);
-        doubts.filter_map(|(&delete, reading)| Some((delete, doubt(reading)?))).collect()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Telling objects apart by fresh reads.
+//! Fresh reads of objects, reduced to what may tell them apart.
 
 use foldhash::HashMap;
 use futures_util::{StreamExt, stream};
@@ -6,6 +6,7 @@ use trueform_contract::Object;
 use trueform_state::{ObjectAddress, ProviderAddress};
 use trueform_value::Value;
 
+use crate::Change;
 use crate::applying::Applier;
 use crate::applying::leaves::{self, Texts};
 use crate::applying::release::id_of;
@@ -34,34 +35,45 @@ impl Reading {
     }
 }
 
+/// An object to read, and what its provider is given for that.
+#[derive(Clone, Copy)]
+pub(super) struct ReadTarget<'a> {
+    pub(super) address: &'a ObjectAddress,
+    pub(super) provider: &'a ProviderAddress,
+    /// If it is absent, the read fails.
+    pub(super) value: Option<&'a Value>,
+}
+
+impl<'a> ReadTarget<'a> {
+    pub(super) fn before(change: &'a Change) -> Self {
+        Self { address: &change.address, provider: &change.provider, value: Some(&change.before) }
+    }
+}
+
 impl Applier<'_> {
-    /// Reads each object through `provider`, and gives the readings in the same order.
+    /// Reads each object, and gives the readings in the same order.
     pub(super) async fn read_all(
         &self,
-        provider: &ProviderAddress,
-        objects: impl Iterator<Item = (&ObjectAddress, Option<&Value>)>,
+        targets: impl Iterator<Item = ReadTarget<'_>>,
     ) -> Vec<Reading> {
-        let reads = objects.map(async |(address, value)| {
-            match self.read_again(provider, address, value).await {
-                Some(now) if now.is_null() => Reading::Gone,
-                Some(now) => Reading::Traits(traits(&now, value.and_then(id_of))),
-                None => Reading::Failed,
-            }
-        });
+        let reads = targets.map(|target| self.read_one(target));
         stream::iter(reads).buffered(self.run.engine.parallelism.max(1)).collect().await
     }
 
-    async fn read_again(
-        &self,
-        provider: &ProviderAddress,
-        address: &ObjectAddress,
-        value: Option<&Value>,
-    ) -> Option<Value> {
+    pub(super) async fn read_one(&self, target: ReadTarget<'_>) -> Reading {
+        match self.read_again(target).await {
+            Some(now) if now.is_null() => Reading::Gone,
+            Some(now) => Reading::Traits(traits(&now, target.value.and_then(id_of))),
+            None => Reading::Failed,
+        }
+    }
+
+    async fn read_again(&self, target: ReadTarget<'_>) -> Option<Value> {
         let _permit = self.run.permit().await.ok()?;
-        let subject = Subject::new(self.run, address, provider).ok()?;
-        let record = self.plan.prior_state.objects.get(address)?;
+        let subject = Subject::new(self.run, target.address, target.provider).ok()?;
+        let record = self.plan.prior_state.objects.get(target.address)?;
         let object = Object {
-            value: value?.clone(),
+            value: target.value?.clone(),
             private: record.private.clone(),
             identity: decode_identity(&subject.schema, record),
         };
@@ -69,14 +81,29 @@ impl Applier<'_> {
     }
 }
 
-/// An API may ignore case and punctuation in a name, so only the words of a text count.
-fn traits(object: &Value, stored_id: Option<&str>) -> Texts {
+/// The values of `object`, but for the id and those that repeat it. An API may ignore case and
+/// punctuation in a name, so only the words of a text count.
+pub(super) fn traits(object: &Value, stored_id: Option<&str>) -> Texts {
     let ids: Vec<String> = id_of(object).into_iter().chain(stored_id).map(words).collect();
     leaves::texts(object, |_, leaf| {
         let text = words(leaf.text);
-        let repeats_id = ids.iter().any(|id| text.contains(id) || id.contains(&text));
-        (!repeats_id).then(|| text.replace(' ', ""))
+        (!ids.iter().any(|id| repeats(&text, id))).then(|| text.replace(' ', ""))
     })
+}
+
+/// `other`, with the id of `object` and each of its strings that repeats that id.
+pub(super) fn with_values_of(object: &Value, other: &Value) -> Value {
+    let id = words(id_of(object).unwrap_or_default());
+    object.map_children(|step, own| {
+        let is_name = own.as_str().is_some_and(|text| repeats(&words(text), &id));
+        let others = step.name().and_then(|name| other.get(name));
+        others.filter(|_| !is_name).unwrap_or(own).clone()
+    })
+}
+
+/// Both are [`words`].
+fn repeats(text: &str, id: &str) -> bool {
+    text.contains(id) || id.contains(text)
 }
 
 /// The runs of letters and digits in `text`, in lower case, each with a space on either side.

@@ -1,0 +1,43 @@
+//! Finding the files that an apply will read, though the plan did not get as far as reading them.
+
+use trueform_value::{Marks, Value};
+
+use super::Evaluator;
+use crate::functions::read_made_by;
+use crate::syntax::ast::Call;
+use crate::{Expr, Phase, Scope};
+
+/// In a plan, notes each file that `expr` names by a path which is already known. The call may be
+/// in a loop over an unknown value, have an unknown argument, or belong to a provisioner.
+pub fn note_later_reads(expr: &Expr, scope: &dyn Scope) {
+    if scope.environment().phase != Some(Phase::Plan) {
+        return;
+    }
+    expr.visit_calls(&mut |call, bound| {
+        let mut marks = Marks::NONE;
+        let mut argument = |at: usize| {
+            let value = known_argument(call, at, bound, scope)?;
+            marks |= value.marks();
+            value.as_str().map(str::to_owned)
+        };
+        if let Some(read) = read_made_by(&call.name, &mut argument)
+            && !marks.is_ephemeral()
+        {
+            scope.environment().note_later_read(read, !marks.is_empty());
+        }
+    });
+}
+
+/// `bound` has the variables of the loops around the call, which have no value here.
+fn known_argument(
+    call: &Call,
+    at: usize,
+    bound: &[crate::Text],
+    scope: &dyn Scope,
+) -> Option<Value> {
+    let argument = call.arguments.get(at)?;
+    if argument.references().iter().any(|reference| bound.contains(&reference.root)) {
+        return None;
+    }
+    Some(Evaluator::new(scope).eval(argument))
+}
