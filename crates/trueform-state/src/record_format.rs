@@ -210,6 +210,8 @@ impl<'de> Deserialize<'de> for Output {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let StoredOutput { value, ty, sensitive, concealed } = StoredOutput::deserialize(from)?;
         let value = value_json::decode_type(&ty).and_then(|ty| value_json::decode(&value, &ty));
-        Ok(Output { value: value.map_err(de::Error::custom)?, sensitive, concealed })
+        // The keys in the error's path may be secret.
+        let value = value.map_err(|error| de::Error::custom(&error.message))?;
+        Ok(Output { value, sensitive, concealed })
     }
 }

@@ -29,3 +29,14 @@ fn escaped_as_go_writes_json() {
         }"#;
     assert_hidden(data, "hush&<hush>\u{2028}é");
 }
+
+#[test]
+fn quoted_from_a_state_that_it_cannot_decode() {
+    let project = Project::new(Cli::Trueform, r#"resource "null_resource" "it" {}"#);
+    project.init();
+    project.apply();
+    let mut state = project.state();
+    state["resources"][0]["instances"][0]["attributes"]["triggers"] = "hush".into();
+    project.write("terraform.tfstate", &state.to_string());
+    project.run(&["plan"], 1).has("(sensitive value)").lacks("hush");
+}

@@ -115,3 +115,23 @@ fn an_object_that_only_the_journal_has_waits_for_a_decision() {
     clones.first.run(&["recover", "-keep"], 0);
     clones.second.plans_nothing();
 }
+
+#[test]
+fn a_journal_that_waits_does_not_stop_a_push_and_outlives_it() {
+    let clones = Clones::new();
+    clones.kill_before_saving();
+    clones.configure_both("resource \"terraform_data\" \"note\" {}\n");
+    clones.second.apply();
+    clones.first.write("good.tfstate", &clones.second.pulled().to_string());
+    clones.first.run(&["state", "push", "-force", "good.tfstate"], 0);
+    clones.first.apply_fails().has("id \"orders-db\" in the journal");
+}
+
+#[test]
+fn a_journal_that_new_backend_settings_leave_behind_is_named() {
+    let clones = Clones::new();
+    clones.kill_before_saving();
+    let settings = clones.first.read("backend.tf");
+    clones.first.write("backend.tf", &settings.replace("/state", "/moved"));
+    clones.first.init_with(&["-reconfigure"], 0).has("A run on another state did not finish");
+}

@@ -26,7 +26,8 @@ fn a_respelled_group_outlives_every_apply() {
         for first in [Cli::Trueform, Cli::Terraform] {
             let cloud = Cloud::start();
             let mut project = applied(&cloud, &[old]);
-            project.write("main.tf", &groups(&cloud, &[new], None));
+            // The provider keeps the reply to each create, so the two records differ.
+            project.write("main.tf", &groups(&cloud, &[new], None).replace("size = 1", "size = 2"));
             project.cli = first;
             project.apply_fails().has("in use");
             project.cli = Cli::Trueform;
@@ -67,4 +68,14 @@ fn a_plan_that_imports_what_it_destroys_is_refused() {
     project.write("main.tf", &(groups(&cloud, &[], None) + &again + import));
     project.apply_fails().has("The plan would destroy an object that it imports");
     assert_eq!(cloud.contents().deleted, []);
+}
+
+#[test]
+fn passwords_that_share_an_id_are_not_one_object() {
+    let project = Project::new(Cli::Trueform, r#"resource "random_password" "old" { length = 8 }"#);
+    project.init();
+    project.apply();
+    project.edit("old", "new");
+    project.write("import.tf", "import {\nto = random_password.new\nid = \"imported\"\n}");
+    project.plans_changes().has("1 to import");
 }

@@ -150,12 +150,36 @@ fn a_run_that_gives_up_starts_nothing_and_keeps_everything() {
         make(recorder, "b").await;
     });
     assert!(diagnostics.to_string().contains("errored.tfstate"), "{diagnostics}");
-    assert_eq!(
-        State::from_json(&std::fs::read(remote.rescue()).unwrap()).unwrap().objects.len(),
-        2
-    );
+    let rescued = State::from_json(&std::fs::read(remote.rescue()).unwrap()).unwrap();
+    // With a higher serial, pushing it would silently undo what another writer stores meanwhile.
+    assert_eq!((rescued.objects.len(), rescued.serial), (2, 1));
     remote.server().is_down = false;
     assert_eq!(remote.ids(), ["a", "b"]);
+}
+
+#[test]
+fn a_run_that_another_writer_overtook_never_claims_to_have_saved() {
+    let remote = Remote::new();
+    let base = State { objects: [object("a", "a")].into(), serial: 1, ..State::fresh() };
+    remote.server().state = base.to_json().ok();
+    let diagnostics = remote.run(async |recorder| {
+        let theirs = State { serial: 2, ..base.clone() }.to_json().ok();
+        *remote.server() = Server { state: theirs, is_down: false, has_lapsed: true };
+        recorder.commit(vec![Entry::Object(object("a", "").0, None)]).await.unwrap();
+    });
+    assert!(diagnostics.to_string().contains("errored.tfstate"), "{diagnostics}");
+}
+
+#[test]
+fn a_store_that_has_gone_back_to_where_the_run_began_is_not_replayed_onto() {
+    let remote = Remote::new();
+    remote.run(async |recorder| {
+        recorder.commit(vec![Entry::Begin(object("b", "").0, "create")]).await.unwrap();
+        make(recorder, "a").await;
+    });
+    remote.server().state = None;
+    let question = Ledger::open(remote.clone(), LOCKED).err().unwrap();
+    assert!(question.detail.contains("does not follow"), "{question}");
 }
 
 #[test]
