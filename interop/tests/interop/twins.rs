@@ -51,6 +51,33 @@ fn a_user_moves_to_a_new_group_in_one_apply() {
 }
 
 #[test]
+fn objects_under_other_paths_are_other_objects() {
+    let cloud = Cloud::start();
+    let database = named_object("database", "/databases", "orders", "{ size = 1 }");
+    let project = applied(&cloud, &["blue"]);
+    project.write("database.tf", &database);
+    project.apply();
+    project.write("main.tf", &groups(&cloud, &["green"], Some("green")));
+    project.apply().has("1 added, 1 changed, 1 destroyed").lacks("Refresh failed");
+}
+
+/// The new address reads as it was written, and the old one as the object now is.
+#[test]
+fn a_difference_that_one_address_ignores_shows_nothing() {
+    let cloud = Cloud::start();
+    let mut project = applied(&cloud, &["web-eu"]);
+    let ignoring = groups(&cloud, &["web_eu"], None);
+    let ignoring = ignoring.replacen("object_id", "ignore_changes_to = [\"size\"]\nobject_id", 1);
+    project.write("main.tf", &ignoring);
+    project.cli = Cli::Terraform;
+    project.apply_fails().has("in use");
+    cloud.contents().objects.get_mut("/groups/web-eu").unwrap()["size"] = 5.into();
+    project.cli = Cli::Trueform;
+    project.apply_fails().has("they read the same");
+    assert_eq!(cloud.contents().deleted, []);
+}
+
+#[test]
 fn a_user_moves_to_a_group_that_exists_in_one_apply() {
     let cloud = Cloud::start();
     let project = applied(&cloud, &["blue", "green"]);

@@ -46,6 +46,16 @@ pub(super) fn differ(one: &Texts, other: &Texts) -> bool {
     one.iter().any(|(place, texts)| other.get(place).is_some_and(|others| others != texts))
 }
 
+/// Whether `place` is the attribute `name`, or lies inside it.
+pub(super) fn is_in(place: &str, name: &str) -> bool {
+    place.split(['.', '[']).next() == Some(name)
+}
+
+/// Whether `text` begins as a JSON document does.
+pub(super) fn is_document(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+}
+
 struct Walk<'v> {
     place: String,
     is_secret: bool,
@@ -75,8 +85,7 @@ impl Walk<'_> {
     }
 
     fn string(&mut self, text: &str) {
-        let is_document = text.trim_start().starts_with(['{', '[']);
-        match is_document.then(|| serde_json::from_str(text)) {
+        match is_document(text).then(|| serde_json::from_str(text)) {
             Some(Ok(document)) => self.document(&document),
             _ => self.leaf(text, true),
         }

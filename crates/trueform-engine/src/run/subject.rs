@@ -79,19 +79,21 @@ impl<'s> Subject<'s> {
 
     /// The object as it is now. Its value is null if it is gone.
     pub(crate) async fn refresh(&self, known: &Object) -> Outcome<Object> {
-        let read = async {
-            let reply = self.provider()?.read(self.type_name(), unmarked(known)).await;
-            let found = self.accept(reply, &known.value)?;
-            if !found.value.is_wholly_known() {
-                return Err(self.fault("read an object with unknown values", [""; 0]).into());
-            }
-            let value = normalize_legacy(&self.schema.block, &found.value);
-            Ok(Object { value: self.marked_like(&value, &known.value), ..found })
-        };
-        let id = visible_id(&known.value);
+        let (id, read) = (visible_id(&known.value), self.read(known));
         self.run
             .announce(Verb::Refresh, &self.address, id, read, |now| visible_id(&now.value))
             .await
+    }
+
+    /// [`Self::refresh`], without telling the user.
+    pub(crate) async fn read(&self, known: &Object) -> Outcome<Object> {
+        let reply = self.provider()?.read(self.type_name(), unmarked(known)).await;
+        let found = self.accept(reply, &known.value)?;
+        if !found.value.is_wholly_known() {
+            return Err(self.fault("read an object with unknown values", [""; 0]).into());
+        }
+        let value = normalize_legacy(&self.schema.block, &found.value);
+        Ok(Object { value: self.marked_like(&value, &known.value), ..found })
     }
 
     /// The error for a provider that broke the contract: it `did` something, in these ways.

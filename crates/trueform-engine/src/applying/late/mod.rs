@@ -8,6 +8,7 @@ mod contrast;
 mod doubt;
 mod family;
 mod holds;
+mod lineup;
 mod proof;
 mod readings;
 
