@@ -116,7 +116,17 @@ impl Probe {
         let deadline = setting.time.and_then(|time| Instant::now().checked_add(time - time / 12));
         let (stem, words) = (&self.stem, Cell::new(0));
         let redactor = RefCell::new(folder.redactor.clone());
-        let lab = &Lab { setting, folder, journal, interrupt, deadline, stem, words, redactor };
+        let lab = &Lab {
+            setting,
+            folder,
+            journal,
+            interrupt,
+            deadline,
+            stem,
+            words,
+            redactor,
+            with_own_ids: RefCell::default(),
+        };
         let mut rig = Rig::new(setting);
         lab::recover(lab, &mut rig).await;
         rig.close().await;

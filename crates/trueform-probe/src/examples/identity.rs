@@ -248,7 +248,7 @@ fn scalar(term: &Term) -> Option<String> {
     value.as_str().map(Into::into).or_else(|| Some(value.as_number()?.to_string()))
 }
 
-fn json_scalar(value: &Json) -> Option<String> {
+pub(super) fn json_scalar(value: &Json) -> Option<String> {
     value.as_str().map(Into::into).or_else(|| Some(value.as_number()?.to_string()))
 }
 

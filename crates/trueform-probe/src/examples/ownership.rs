@@ -7,9 +7,10 @@ use std::path::{Component, Path};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value as Json;
 use trueform_value::Value;
 
-use super::identity::{Role, is_file, is_id_of, is_id_pointer, is_identity_key};
+use super::identity::{Role, is_file, is_id_of, is_id_pointer, is_identity_key, json_scalar};
 use super::mentions::{Mention, Names};
 use super::naming::{Naming, OwnName};
 use super::places::{Form, Place, visit_texts};
@@ -47,11 +48,12 @@ impl Folder {
     pub(crate) fn is_id_as_written(&self, example: &Example, id: &str) -> bool {
         let Naming::Own(own) = &example.naming else { return false };
         let written = self.resolved(&own.written, None);
-        let mut texts = written.values().filter_map(Term::as_str);
-        texts.any(|text| match text.parse::<serde_json::Map<_, _>>() {
-            Ok(members) => members.values().any(|it| it == id),
-            Err(_) => text == id && !id.is_empty(),
-        })
+        let leaves = written.values().flat_map(Term::leaves).filter_map(Term::as_plain);
+        let mut texts = leaves.filter_map(text_of).flat_map(|text| match text.parse() {
+            Ok(document @ (Json::Object(_) | Json::Array(_))) => scalars_in(&document),
+            _ => vec![text],
+        });
+        !id.is_empty() && texts.any(|text| text.to_lowercase() == id.to_lowercase())
     }
 
     /// No name of another block may be left as written, since it would mean an older object.
@@ -201,6 +203,15 @@ fn ids_of(example: &Example, object: &Value) -> Vec<String> {
 
 fn text_of(value: &Value) -> Option<String> {
     value.as_str().map(Into::into).or_else(|| Some(value.as_number()?.to_string()))
+}
+
+/// The strings and numbers of a document, at any depth.
+fn scalars_in(document: &Json) -> Vec<String> {
+    match document {
+        Json::Array(items) => items.iter().flat_map(scalars_in).collect(),
+        Json::Object(members) => members.values().flat_map(scalars_in).collect(),
+        scalar => json_scalar(scalar).into_iter().collect(),
+    }
 }
 
 impl Example {

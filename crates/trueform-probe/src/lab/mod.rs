@@ -9,10 +9,12 @@ mod site;
 mod trial;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tokio::time::Instant;
 use trueform_engine::{Interrupt, Variables};
+use trueform_state::ResourceName;
 
 pub(crate) use cleanup::Doubt;
 pub(crate) use journal::{Entry, Journal};
@@ -45,6 +47,8 @@ pub(crate) struct Lab<'a> {
     pub(crate) words: Cell<u32>,
     /// Knows the folder's secrets, and those that references have since given.
     pub(crate) redactor: RefCell<Redactor>,
+    /// The examples whose first object got an id that they were not written with.
+    pub(crate) with_own_ids: RefCell<BTreeSet<ResourceName>>,
 }
 
 impl Lab<'_> {

@@ -330,10 +330,15 @@ impl<'a> Trial<'a> {
     fn check_id(&mut self, slot: Slot) -> Result<(), Failure> {
         const REASON: &str = "its id is a value of the example, so it may not be the probe's";
         let (example, object) = (&self.held.example, self.object(slot));
-        let id = object.as_ref().and_then(|it| it.get("id")?.as_str());
-        if self.lab.setting.allows_as_written(example)
-            || !id.is_some_and(|it| self.lab.folder.is_id_as_written(example, it))
-        {
+        let Some(id) = object.as_ref().and_then(|it| it.get("id")?.as_str()) else {
+            return Ok(());
+        };
+        // Only the first id counts. A later one may be a counter that has reached a port or a size.
+        let is_own = self.lab.with_own_ids.borrow().contains(&example.name)
+            || self.lab.setting.allows_as_written(example)
+            || !self.lab.folder.is_id_as_written(example, id);
+        if is_own {
+            self.lab.with_own_ids.borrow_mut().insert(example.name.clone());
             return Ok(());
         }
         self.leave(object.as_ref(), REASON, false);

@@ -79,21 +79,22 @@ fn a_name_does_not_make_every_object_the_probes_own() {
 
 #[test]
 fn an_object_that_turns_out_to_have_an_id_as_written_is_not_destroyed() {
+    let with_sku = |sku: &str| {
+        let data = format!("jsonencode({{ sku = {sku}, name = \"Widget\" }})");
+        format!("resource \"restapi_object\" \"it\" {{\npath = \"/users\"\ndata = {data}\n}}")
+    };
+    let with_owner = "resource \"restapi_site\" \"it\" {\nname = \"shop\"\nowner = \"new\"\n}";
     let examples = [
-        r#"resource "restapi_object" "it" {
-             path = "/users"
-             data = jsonencode({ sku = "new", name = "Widget" })
-           }"#,
-        r#"resource "restapi_site" "it" {
-             name  = "shop"
-             owner = "new"
-           }"#,
+        (with_sku("\"new\""), "new"),
+        (with_sku("\"NEW\""), "new"),
+        (with_sku("1001"), "1001"),
+        (with_owner.into(), "new"),
     ];
-    for example in examples {
-        let (pretend, report) = probe(example);
+    for (example, id) in examples {
+        let (pretend, report) = probe(&example);
         assert!(refusal(&report).unwrap().contains("may not be the probe's"), "{example}");
         assert_eq!(pretend.api.writes(), 1);
-        assert_eq!(report.leftovers[0].id.as_deref(), Some("new"));
+        assert_eq!(report.leftovers[0].id.as_deref(), Some(id));
     }
 }
 

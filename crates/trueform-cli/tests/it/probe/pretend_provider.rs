@@ -83,7 +83,8 @@ impl Pretend {
         let pointer = format!("/{}", self.setting(planned, "id_attribute").unwrap_or("id"));
         let id = text(planned, "object_id").or(text(planned, "owner"));
         let id = id.or(body.pointer(&pointer).and_then(Json::as_str));
-        let id = id.or(body["sku"].as_str())?.to_owned();
+        let by_sku = || Some(body.get("sku")?.to_string().trim_matches('"').to_lowercase());
+        let id = id.map(str::to_owned).or_else(by_sku)?;
         let made = with_id(planned, Value::string(id));
         self.request(&made, ("create", "POST"), body).map(|_| made)
     }
