@@ -111,10 +111,13 @@ impl State {
             let detail = format!("{instance} is a data source, which is never replaced.");
             return Err(Diagnostic::error("Not a managed resource", detail));
         }
-        if !tainted && !record.tainted {
+        if !tainted && !record.tainted && !record.notes.is_triggered {
             return Err(Diagnostic::error("Not tainted", format!("{instance} is not tainted.")));
         }
-        Arc::make_mut(record).tainted = tainted;
+        let record = Arc::make_mut(record);
+        record.tainted = tainted;
+        // A trigger that has fired asks for a replacement as a taint does, and is called off with it.
+        record.notes.is_triggered &= tainted;
         Ok(())
     }
 
