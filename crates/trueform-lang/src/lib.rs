@@ -19,7 +19,7 @@ mod unknown;
 
 pub use console::{console_answer, display_value};
 pub use constraint::TypeConstraint;
-pub use eval::{evaluate, note_later_reads, traverse};
+pub use eval::{evaluate, note_reads_of, traverse};
 pub use format::format_source;
 pub use functions::call_terraform_function;
 pub use limits::check_total_size;

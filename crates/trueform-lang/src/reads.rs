@@ -29,10 +29,12 @@ impl FileRead {
     }
 
     /// A digest of the answer as it is now, or an empty one if there is nothing to read. The first
-    /// of `other_paths` that exists is read in place of its own path.
+    /// of `other_paths` that exists, or lies inside `base_dir`, is read in place of its own path.
     pub fn digest(&self, base_dir: &Path, other_paths: &[String]) -> String {
-        let exists = |path: &&String| locate(base_dir, path).is_some_and(|it| it.exists());
-        let path = other_paths.iter().find(exists).map_or(self.path(), String::as_str);
+        let exists = |path: &str| locate(base_dir, path).is_some_and(|it| it.exists());
+        let is_inside = |path: &str| !["..", "~"].iter().any(|it| Path::new(path).starts_with(it));
+        let mut others = other_paths.iter().map(String::as_str);
+        let path = others.find(|path| is_inside(path) || exists(path)).unwrap_or(self.path());
         // Only a regular file is opened, since reading a pipe would use up what it holds.
         let file = || locate(base_dir, path).filter(|it| it.is_file());
         let mut hasher = Sha256::new();
@@ -91,4 +93,6 @@ pub(crate) struct ReadLog {
     pub(crate) answers: BTreeMap<FileRead, FileAnswer>,
     /// The reads of a plan since they were last taken.
     pub(crate) recent: Vec<FileRead>,
+    /// The plan is evaluating something only to learn which files the apply will read.
+    pub(crate) is_looking_ahead: bool,
 }

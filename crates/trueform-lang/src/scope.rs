@@ -93,6 +93,10 @@ impl Environment {
     /// Notes a read that is about to be made. False if an apply finds it changed since the plan.
     pub(crate) fn admit_read(&self, read: FileRead, is_sensitive: bool) -> bool {
         match self.phase {
+            Some(Phase::Plan) if self.reads.borrow().is_looking_ahead => {
+                self.note_later_read(read, is_sensitive);
+                true
+            }
             Some(Phase::Plan) => {
                 self.note(read, is_sensitive, false);
                 true
@@ -111,6 +115,13 @@ impl Environment {
         if locate(&self.base_dir, read.path()).is_some_and(|path| path.exists()) {
             self.note(read, is_sensitive, true);
         }
+    }
+
+    /// Runs `evaluate`, and notes each of its reads as one that the plan leaves to the apply.
+    pub(crate) fn look_ahead(&self, evaluate: impl FnOnce()) {
+        let before = std::mem::replace(&mut self.reads.borrow_mut().is_looking_ahead, true);
+        evaluate();
+        self.reads.borrow_mut().is_looking_ahead = before;
     }
 
     fn note(&self, read: FileRead, is_sensitive: bool, is_put_off: bool) {

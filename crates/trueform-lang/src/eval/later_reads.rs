@@ -3,13 +3,23 @@
 use trueform_value::{Marks, Value};
 
 use super::Evaluator;
-use crate::functions::read_made_by;
+use crate::functions::{read_made_by, reads_files};
 use crate::syntax::ast::Call;
 use crate::{Expr, Phase, Scope};
 
+/// In a plan, notes the files of an expression that only the apply evaluates, such as a provisioner's.
+pub fn note_reads_of(expr: &Expr, scope: &dyn Scope) {
+    let mut has_reads = false;
+    expr.visit_calls(&mut |call, _| has_reads |= reads_files(&call.name));
+    if has_reads {
+        scope.environment().look_ahead(|| drop(Evaluator::new(scope).eval(expr)));
+        note_later_reads(expr, scope);
+    }
+}
+
 /// In a plan, notes each file that `expr` names by a path which is already known. The call may be
-/// in a loop over an unknown value, have an unknown argument, or belong to a provisioner.
-pub fn note_later_reads(expr: &Expr, scope: &dyn Scope) {
+/// in a loop over an unknown value, or have an unknown argument.
+pub(super) fn note_later_reads(expr: &Expr, scope: &dyn Scope) {
     if scope.environment().phase != Some(Phase::Plan) {
         return;
     }

@@ -16,7 +16,8 @@ mod reuse;
 use std::cell::Cell;
 
 pub use access::traverse;
-pub use later_reads::note_later_reads;
+use later_reads::note_later_reads;
+pub use later_reads::note_reads_of;
 pub(crate) use reuse::Reuse;
 use trueform_value::{
     Diagnostic, Diagnostics, Fields, PathError, Span, Step, Type, Value, convert,

@@ -50,17 +50,22 @@ fn announce(call: &Call, question: impl FnOnce(String) -> FileRead) -> Outcome<(
     Err(bad_argument(0, why))
 }
 
+/// Whether a call of `function` asks the file system.
+pub(crate) fn reads_files(function: &str) -> bool {
+    let function = function.strip_prefix("core::").unwrap_or(function);
+    function.starts_with("file") || function == "templatefile"
+}
+
 /// The read that a call of `function` makes, if it makes one and `argument` knows its path.
 pub(crate) fn read_made_by(
     function: &str,
     argument: &mut dyn FnMut(usize) -> Option<String>,
 ) -> Option<FileRead> {
-    let function = function.strip_prefix("core::").unwrap_or(function);
-    if !function.starts_with("file") && function != "templatefile" {
+    if !reads_files(function) {
         return None;
     }
     let path = clean(&argument(0)?);
-    Some(match function {
+    Some(match function.strip_prefix("core::").unwrap_or(function) {
         "fileexists" => FileRead::Existence(path),
         "fileset" => FileRead::Listing(path, argument(1)?),
         _ => FileRead::Contents(path),

@@ -28,7 +28,7 @@ mod yaml;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-pub(crate) use file::{list_files, locate, read_made_by};
+pub(crate) use file::{list_files, locate, read_made_by, reads_files};
 use signature::{Body, Outcome, Parameter, Returns};
 pub(crate) use signature::{Failure, Function};
 pub use terraform::call_terraform_function;
