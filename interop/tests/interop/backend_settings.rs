@@ -56,7 +56,10 @@ fn a_failed_write_is_retried_and_then_kept_on_disk() {
 
     project.edit("one", "two");
     server.contents().failing_writes = usize::MAX;
-    project.apply_fails().has("503").has("trueform state push errored.tfstate");
+    let running = project.spawn(&["apply", "-auto-approve"]);
+    running.wait_until("paused", || running.output().contains("New operations wait"));
+    running.signal_group(Signal::SIGINT);
+    running.finish(1).has("503").has("trueform state push errored.tfstate");
     server.contents().failing_writes = 0;
     assert!(project.read("errored.tfstate").contains("\"two\""));
     for secret in ["errored.tfstate", ".terraform/terraform.tfstate"] {

@@ -141,7 +141,7 @@ fn a_dead_or_stuck_provider_costs_only_its_unfinished_work() {
         running.finish(1).has(if fate == Signal::SIGKILL {
             "Provider crashed"
         } else {
-            "Abandoned"
+            "Abandoning"
         });
         assert_nothing_is_left(&project);
         project.plans_changes().has("1 to add, 0 to change, 0 to destroy");

@@ -15,19 +15,20 @@ fn a_plan_is_refused_once_another_version_of_its_provider_is_selected() {
         let folder =
             project.path(&format!("{version}/registry.terraform.io/hashicorp/random/{version}"));
         fs::create_dir_all(&folder).unwrap();
-        let _made_before = symlink(&package, folder.join(package.file_name().unwrap()));
+        symlink(&package, folder.join(package.file_name().unwrap())).unwrap();
         project.run(&["init", "-upgrade", &format!("-plugin-dir={version}")], 0);
     };
     select("3.0.0");
     project.run(&["plan", "-out=saved.plan"], 0);
+    let lock = project.read(".terraform.lock.hcl");
     select("4.0.0");
     project
         .run(&["apply", "saved.plan"], 1)
         .has("hashicorp/random was at 3.0.0, and is now at 4.0.0");
     assert!(project.instances("random_pet.it").is_empty());
 
-    select("3.0.0");
-    let lock = project.read(".terraform.lock.hcl");
+    project.write(".terraform.lock.hcl", &lock);
+    project.run(&["init", "-plugin-dir=3.0.0"], 0);
     project.write(".terraform.lock.hcl", &lock.replace("\"h1:", "\"h1:other=\",\n\"h1:"));
     project.run(&["apply", "saved.plan"], 1).has("has other checksums");
     project.write(".terraform.lock.hcl", &lock);
