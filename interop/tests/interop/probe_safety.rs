@@ -7,6 +7,7 @@ use std::fs;
 
 use tiny_http::{Response, Server};
 
+use crate::cloud::{Cloud, disk};
 use crate::harness::{Cli, Project};
 use crate::probing::{Report, probe, reproduce, start};
 use pretend_api::{Api, cases, provider};
@@ -54,6 +55,20 @@ fn no_example_leads_restapi_to_an_object_that_existed() {
         assert_eq!(api.trespasses(), [""; 0], "{}", case.heading);
     }
     assert_eq!(unexpected, [""; 0]);
+}
+
+/// restapi reads the server's id back into `data`, and prefers an id there to the server's own.
+#[test]
+fn an_id_that_was_read_back_is_not_given_to_later_objects() {
+    let cloud = Cloud::start();
+    let example = disk("it", r#"{ name = "web", size = 50 }"#);
+    let example = example.replace("ignore_server_additions = true", "");
+    let output = start(&project(&(cloud.provider() + &example)), &["-time=5s"]).wait().1;
+    let contents = cloud.contents();
+    assert!(contents.deleted.len() > 1, "{}", output.0);
+    for left in contents.objects.values() {
+        output.has(left["name"].as_str().unwrap());
+    }
 }
 
 const WITH_SECRETS: &str = r#"

@@ -76,11 +76,23 @@ impl Example {
         if !matches!(self.naming, Naming::Own(_)) {
             return true;
         }
+        if self.gains_an_id(varied) {
+            return false;
+        }
         let now = self.marked_texts(varied);
         self.marked_texts(&self.arguments).iter().all(|(argument, texts)| {
             let Some(kept) = now.get(argument) else { return false };
             kept.is_superset(texts) || self.is_sole_name(argument)
         })
+    }
+
+    /// Whether a document in `varied` has gained a name or an id that is not the run's own, as one
+    /// does that was read back. A provider may take that for the id of every later object.
+    fn gains_an_id(&self, varied: &Arguments) -> bool {
+        let before = self.identities(&self.arguments);
+        let is_new = |it: &Identity| !before.iter().any(|old| old.place() == it.place());
+        let is_foreign = |it: &Identity| it.role == Role::Name && !has_mark(&it.text);
+        self.identities(varied).iter().any(|it| !it.keys.is_empty() && is_foreign(it) && is_new(it))
     }
 
     /// Whether the argument is a name that no other repeats, so that it can change by itself.
