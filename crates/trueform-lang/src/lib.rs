@@ -19,11 +19,11 @@ mod unknown;
 
 pub use console::{console_answer, display_value};
 pub use constraint::TypeConstraint;
-pub use eval::{evaluate, note_reads_of, traverse};
+pub use eval::{evaluate, note_later_reads, traverse};
 pub use format::format_source;
 pub use functions::call_terraform_function;
 pub use limits::check_total_size;
-pub use reads::{FileAnswer, FileRead};
+pub use reads::{FileAnswer, FileRead, Origin};
 pub use scope::{Constant, Environment, Phase, Scope};
 pub use syntax::{
     Attribute, Block, Body, Content, Expect, Expr, Label, PathPart, Traversal, is_identifier,

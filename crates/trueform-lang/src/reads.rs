@@ -1,6 +1,6 @@
 //! What functions learn from the file system, so that a later run can tell whether it has changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -53,18 +53,30 @@ impl FileRead {
         if found { format!("{:x}", hasher.finalize()) } else { String::new() }
     }
 
-    /// An absolute path, as reached from `base_dir` and from the home folder. It may have come
-    /// from `abspath`, `path.cwd` or `pathexpand`, which give another in another job's checkout.
-    pub(crate) fn other_paths(&self, base_dir: &Path) -> Vec<String> {
+    /// Where an absolute path leads in another job, if it may have been made from one of `origins`.
+    pub(crate) fn other_paths(&self, base_dir: &Path, origins: &BTreeSet<Origin>) -> Vec<String> {
         let path = Path::new(self.path());
         if path.is_relative() {
             return Vec::new();
         }
-        let from_base = base_dir.canonicalize().ok().map(|base_dir| relative(path, &base_dir));
-        let from_home = std::env::home_dir().and_then(|home| path.strip_prefix(home).ok());
-        let all = from_base.into_iter().chain(from_home.map(|rest| Path::new("~").join(rest)));
-        all.filter_map(|path| path.into_os_string().into_string().ok()).collect()
+        let from = |origin: &Origin| match origin {
+            Origin::Folder => Some(relative(path, &base_dir.canonicalize().ok()?)),
+            Origin::Home => {
+                Some(Path::new("~").join(path.strip_prefix(std::env::home_dir()?).ok()?))
+            }
+        };
+        let paths = origins.iter().filter_map(from);
+        paths.filter_map(|path| path.into_os_string().into_string().ok()).collect()
     }
+}
+
+/// An absolute path that a configuration can ask for, and that is another in another job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// `abspath` and `path.cwd` give it.
+    Folder,
+    /// `pathexpand` gives it.
+    Home,
 }
 
 fn relative(path: &Path, from: &Path) -> PathBuf {
@@ -93,6 +105,8 @@ pub(crate) struct ReadLog {
     pub(crate) answers: BTreeMap<FileRead, FileAnswer>,
     /// The reads of a plan since they were last taken.
     pub(crate) recent: Vec<FileRead>,
+    /// Those that the run has asked for.
+    pub(crate) origins: BTreeSet<Origin>,
     /// The plan is evaluating something only to learn which files the apply will read.
     pub(crate) is_looking_ahead: bool,
 }

@@ -9,7 +9,7 @@ use trueform_value::{Diagnostics, Span, Value};
 
 use crate::eval::Reuse;
 use crate::functions::locate;
-use crate::reads::ReadLog;
+use crate::reads::{Origin, ReadLog};
 use crate::{FileAnswer, FileRead, Traversal, error};
 
 /// The names and providers that an expression can use.
@@ -82,7 +82,17 @@ impl Environment {
 
     /// The first answer to each read that a plan has made.
     pub fn file_answers(&self) -> BTreeMap<FileRead, FileAnswer> {
-        self.reads.borrow().answers.clone()
+        let log = self.reads.borrow();
+        let mut answers = log.answers.clone();
+        for (read, answer) in &mut answers {
+            answer.other_paths = read.other_paths(&self.base_dir, &log.origins);
+        }
+        answers
+    }
+
+    /// Notes that any absolute path in this run may have been made from `origin`.
+    pub fn note_origin(&self, origin: Origin) {
+        self.reads.borrow_mut().origins.insert(origin);
     }
 
     /// Has an apply fail any of these reads whose answer has changed.
@@ -93,7 +103,7 @@ impl Environment {
     /// Notes a read that is about to be made. False if an apply finds it changed since the plan.
     pub(crate) fn admit_read(&self, read: FileRead, is_sensitive: bool) -> bool {
         match self.phase {
-            Some(Phase::Plan) if self.reads.borrow().is_looking_ahead => {
+            Some(Phase::Plan) if self.is_looking_ahead() => {
                 self.note_later_read(read, is_sensitive);
                 true
             }
@@ -124,11 +134,15 @@ impl Environment {
         self.reads.borrow_mut().is_looking_ahead = before;
     }
 
+    pub(crate) fn is_looking_ahead(&self) -> bool {
+        self.reads.borrow().is_looking_ahead
+    }
+
     fn note(&self, read: FileRead, is_sensitive: bool, is_put_off: bool) {
         let log = &mut *self.reads.borrow_mut();
         let answer = log.answers.entry(read.clone()).or_insert_with(|| FileAnswer {
             digest: read.digest(&self.base_dir, &[]),
-            other_paths: read.other_paths(&self.base_dir),
+            other_paths: Vec::new(),
             is_sensitive,
             is_put_off,
         });

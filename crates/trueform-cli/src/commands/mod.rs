@@ -207,7 +207,7 @@ pub(crate) const COMMANDS: &[Command] = commands! {
         [PROBE APPROVE VARIABLES INPUT] probe::run;
     "taint" "ADDRESS" "Have the next apply replace an instance"
         [MISSING LOCK STATE BACKUP] state::taint;
-    "untaint" "ADDRESS" "Keep a tainted instance" [MISSING LOCK STATE BACKUP] state::untaint;
+    "untaint" "ADDRESS" "Keep an instance that is marked for replacement" [MISSING LOCK STATE BACKUP] state::untaint;
     "state list" "[ADDRESS...]" "List the instances in the state" [ID STATE] state::list;
     "state show" "ADDRESS" "Print one instance" [STATE] state::show;
     "state mv" "FROM TO" "Give objects another address" [DRY_RUN LOCK STATE BACKUP] state::rename;

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use trueform_lang::{FileAnswer, FileRead, note_reads_of};
+use trueform_lang::{FileAnswer, FileRead, note_later_reads};
 use trueform_state::Mode;
 use trueform_value::Value;
 
@@ -88,7 +88,7 @@ impl Site<'_> {
     pub(crate) fn note_provisioners_files(&self, this: &Value) {
         let scope = self.place().with_this(this);
         for (_, template) in self.resource.provisioners.iter().filter(|(it, _)| !it.on_destroy) {
-            template.visit(&mut Vec::new(), &mut |expr, _| note_reads_of(expr, &scope));
+            template.visit(&mut Vec::new(), &mut |expr, _| note_later_reads(expr, &scope));
         }
     }
 }

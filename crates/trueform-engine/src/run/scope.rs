@@ -93,7 +93,10 @@ impl Scope for Place<'_> {
                 Value::string(program.configuration.modules()[self.instance.module].folder.as_str())
             }
             Referent::RootPath => Value::string("."),
-            Referent::WorkingDirectory => Value::string(run.engine.original_dir.to_string_lossy()),
+            Referent::WorkingDirectory => {
+                run.environment.note_origin(trueform_lang::Origin::Folder);
+                Value::string(run.engine.original_dir.to_string_lossy())
+            }
             Referent::Workspace => Value::string(run.engine.workspace.as_str()),
             Referent::Applying => {
                 Value::bool(run.phase == Phase::Apply).with_marks(Marks::EPHEMERAL)

@@ -150,8 +150,15 @@ impl Evaluator<'_> {
             }
             self.bind(each, key, value.clone());
             let mut test = |expr| self.decide(expr, &Type::Bool, "condition", shape)?.as_bool();
-            if condition.is_none_or(|expr| test(expr) == Some(true)) {
-                size = size.saturating_add(body(self, shape));
+            match condition.map_or(Some(true), &mut test) {
+                Some(true) => size = size.saturating_add(body(self, shape)),
+                // The element may turn out to be wanted, and its files with it.
+                None if self.scope.environment().is_looking_ahead() => {
+                    let errors = self.errors.len();
+                    size = size.saturating_add(body(self, &mut Shape::new()));
+                    self.errors.truncate(errors);
+                }
+                Some(false) | None => {}
             }
             self.locals.truncate(outer);
             if size > limits::VALUE_SIZE {

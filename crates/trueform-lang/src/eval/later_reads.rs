@@ -7,22 +7,23 @@ use crate::functions::{read_made_by, reads_files};
 use crate::syntax::ast::Call;
 use crate::{Expr, Phase, Scope};
 
-/// In a plan, notes the files of an expression that only the apply evaluates, such as a provisioner's.
-pub fn note_reads_of(expr: &Expr, scope: &dyn Scope) {
+/// In a plan, notes the files that an apply will read for `expr`, which is a provisioner's or has a
+/// value that is not yet known.
+pub fn note_later_reads(expr: &Expr, scope: &dyn Scope) {
+    if scope.environment().phase != Some(Phase::Plan) {
+        return;
+    }
     let mut has_reads = false;
     expr.visit_calls(&mut |call, _| has_reads |= reads_files(&call.name));
     if has_reads {
         scope.environment().look_ahead(|| drop(Evaluator::new(scope).eval(expr)));
-        note_later_reads(expr, scope);
+        note_known_paths(expr, scope);
     }
 }
 
-/// In a plan, notes each file that `expr` names by a path which is already known. The call may be
-/// in a loop over an unknown value, or have an unknown argument.
-pub(super) fn note_later_reads(expr: &Expr, scope: &dyn Scope) {
-    if scope.environment().phase != Some(Phase::Plan) {
-        return;
-    }
+/// Notes each file that `expr` names by a known path, though evaluating it does not reach the call:
+/// that may be in a loop over an unknown value, or have an unknown argument.
+fn note_known_paths(expr: &Expr, scope: &dyn Scope) {
     expr.visit_calls(&mut |call, bound| {
         let mut marks = Marks::NONE;
         let mut argument = |at: usize| {

@@ -16,8 +16,7 @@ mod reuse;
 use std::cell::Cell;
 
 pub use access::traverse;
-use later_reads::note_later_reads;
-pub use later_reads::note_reads_of;
+pub use later_reads::note_later_reads;
 pub(crate) use reuse::Reuse;
 use trueform_value::{
     Diagnostic, Diagnostics, Fields, PathError, Span, Step, Type, Value, convert,

@@ -6,6 +6,7 @@ use trueform_value::Type;
 
 use super::signature::{Call, Outcome, STRING};
 use super::{Library, string};
+use crate::Origin;
 
 pub(super) fn declare(library: &mut Library) {
     let mut unary = |name, body| {
@@ -17,7 +18,7 @@ pub(super) fn declare(library: &mut Library) {
         string(last.unwrap_or(if call.text(0).is_empty() { "." } else { "/" }))
     });
     unary("dirname", |call| string(clean(call.text(0).trim_end_matches(|c| c != '/'))));
-    unary("pathexpand", |call| string(expand_home(call.text(0))?));
+    unary("pathexpand", pathexpand);
 }
 
 /// The shortest path that names the same file, going by its text alone.
@@ -53,7 +54,13 @@ pub(super) fn expand_home(path: &str) -> Outcome<String> {
     }
 }
 
+fn pathexpand(call: &mut Call) -> Outcome {
+    call.environment().note_origin(Origin::Home);
+    string(expand_home(call.text(0))?)
+}
+
 fn abspath(call: &mut Call) -> Outcome {
+    call.environment().note_origin(Origin::Folder);
     let path = Path::new(".").join(call.environment().base_dir()).join(call.text(0));
     let absolute = std::path::absolute(path).map_err(|cause| cause.to_string())?;
     string(clean(&slashed(&absolute)))
