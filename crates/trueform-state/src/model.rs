@@ -104,12 +104,12 @@ pub struct Notes {
 }
 
 /// What a later run must know to finish a late delete safely.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Released {
     /// A digest of each way in which its users held it.
     pub holds: Vec<String>,
-    /// The instances that only a user's hold shows to be other objects. Empty if they are too many
-    /// to list.
+    /// The instances that only a user's hold shows to be other objects. Empty if any may be one: they
+    /// were too many to list, or another tool has dropped the note.
     pub suspects: Vec<String>,
 }
 

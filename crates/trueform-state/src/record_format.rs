@@ -13,6 +13,11 @@ use trueform_value::{Path, PathError, Step, Text, Type, json as value_json};
 use crate::{Attributes, BlockAddress, Identity, InstanceKey, ObjectAddress, Output};
 use crate::{Notes, ProviderAddress, Record, Released};
 
+/// Added to the schema version of a [released](Notes::released) object. The API no longer protects
+/// it, and other tools do not know which objects must be held before it is deleted. They refuse to
+/// plan an object of a later version, and they keep the number when they drop the note.
+const RELEASED_VERSION: u64 = 1_000_000_000;
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredInstance<Dependencies = Arc<[BlockAddress]>> {
     #[serde(default, skip_serializing_if = "InstanceKey::is_none")]
@@ -64,7 +69,10 @@ impl StoredInstance {
             index_key: address.instance.key.clone(),
             status: if record.tainted { "tainted".into() } else { String::new() },
             deposed: address.deposed.clone(),
-            schema_version: record.schema_version,
+            schema_version: match record.notes.released {
+                Some(_) => record.schema_version.saturating_add(RELEASED_VERSION),
+                None => record.schema_version,
+            },
             attributes,
             attributes_flat,
             sensitive_attributes: Some(record.sensitive.iter().cloned().map(StoredPath).collect()),
@@ -113,10 +121,14 @@ impl<Dependencies> StoredInstance<Dependencies> {
         sensitive.sort_by(Path::order);
         let dependencies = self.dependencies.map(read).transpose()?.unwrap_or_default();
         let version = self.identity_schema_version;
+        let (schema_version, released) = match self.schema_version.checked_sub(RELEASED_VERSION) {
+            Some(own) => (own, Some(self.trueform_released.unwrap_or_default())),
+            None => (self.schema_version, self.trueform_released),
+        };
         Ok(Record {
             provider: provider.ok_or("it has no provider")?.clone(),
             tainted,
-            schema_version: self.schema_version,
+            schema_version,
             attributes,
             sensitive,
             identity: self.identity.map(|json| Identity { version, json: json.0 }),
@@ -128,7 +140,7 @@ impl<Dependencies> StoredInstance<Dependencies> {
                 is_triggered: self.trueform_triggered,
                 concealed: self.trueform_concealed.into_iter().map(|path| path.0).collect(),
                 taken_over_by: self.trueform_taken_over_by,
-                released: self.trueform_released,
+                released,
             },
         })
     }

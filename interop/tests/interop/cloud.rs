@@ -23,6 +23,8 @@ pub(crate) struct Contents {
     pub(crate) stall: Option<Stall>,
     /// The connection that [`Contents::stall`] has left unanswered.
     pub(crate) stalled: Option<TcpStream>,
+    /// The servers that take turns to answer for groups, and name themselves in each reply.
+    pub(crate) servers: Vec<&'static str>,
     disks_made: usize,
 }
 
@@ -142,13 +144,19 @@ impl Contents {
             }
             self.objects.insert(path.clone(), body);
         }
-        let Some(object) = self.objects.get(&path).cloned() else { return (404, "{}".into()) };
+        let Some(mut object) = self.objects.get(&path).cloned() else { return (404, "{}".into()) };
         if method == "DELETE" {
             if self.is_in_use(&path) {
                 return (409, r#"{"error": "in use"}"#.into());
             }
             self.objects.remove(&path);
-            self.deleted.push((path, object.clone()));
+            self.deleted.push((path.clone(), object.clone()));
+        }
+        if path.starts_with("/groups/")
+            && let Some(&server) = self.servers.first()
+        {
+            object["served_by"] = server.into();
+            self.servers.rotate_left(1);
         }
         (200, object.to_string())
     }

@@ -1,4 +1,4 @@
-//! A secret stays hidden when a Go provider quotes or escapes it in an error.
+//! A secret stays hidden when a Go provider quotes or escapes it, and hiding one troubles no peer.
 
 use crate::harness::{Cli, Project};
 
@@ -39,4 +39,17 @@ fn quoted_from_a_state_that_it_cannot_decode() {
     state["resources"][0]["instances"][0]["attributes"]["triggers"] = "hush".into();
     project.write("terraform.tfstate", &state.to_string());
     project.run(&["plan"], 1).has("(sensitive value)").lacks("hush");
+}
+
+#[test]
+fn terraform_plans_no_change_to_what_is_concealed() {
+    let config = r#"
+        resource "terraform_data" "source" { input = sensitive("hush") }
+        resource "terraform_data" "copy" { input = terraform_data.source.output }
+        output "copy" { value = terraform_data.copy.output }"#;
+    let mut project = Project::new(Cli::Trueform, config);
+    project.apply().lacks("hush");
+    assert!(project.read("terraform.tfstate").contains("trueform_concealed"));
+    project.cli = Cli::Terraform;
+    project.plans_nothing();
 }

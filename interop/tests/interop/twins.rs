@@ -51,9 +51,73 @@ fn a_user_moves_to_a_new_group_in_one_apply() {
 }
 
 #[test]
-fn objects_under_other_paths_are_other_objects() {
+fn the_server_that_happens_to_answer_shows_nothing() {
     let cloud = Cloud::start();
-    let database = named_object("database", "/databases", "orders", "{ size = 1 }");
+    cloud.contents().servers = vec!["north", "south"];
+    let mut project = applied(&cloud, &["web-eu"]);
+    project.write("main.tf", &groups(&cloud, &["web_eu"], None));
+    project.cli = Cli::Terraform;
+    project.apply_fails().has("in use");
+    project.cli = Cli::Trueform;
+    for _ in 0..3 {
+        project.apply_fails().has("would delete restapi_object.web_eu too");
+    }
+    assert_eq!(cloud.contents().deleted, []);
+}
+
+/// The API alone protected the group, and only while the user's update came after the delete.
+#[test]
+fn the_peers_do_not_finish_a_late_delete() {
+    for peer in [Cli::Terraform, Cli::Tofu] {
+        let cloud = Cloud::start();
+        let mut project = Project::new(peer, &groups(&cloud, &["web-eu"], Some("web-eu")));
+        project.init();
+        project.apply();
+        project.cli = Cli::Trueform;
+        project.write("main.tf", &groups(&cloud, &["web_eu"], Some("web_eu")));
+        project
+            .apply_fails()
+            .has("as restapi_object.web_eu, which they use now")
+            .has("state rm 'restapi_object.web-eu'");
+
+        project.write("main.tf", &groups(&cloud, &["web_eu"], None));
+        project.cli = peer;
+        project.apply_fails().has("newer provider version");
+        // This writes the state, and drops the note.
+        project.run(&["taint", "restapi_object.user"], 0);
+        project.run(&["untaint", "restapi_object.user"], 0);
+        project.apply_fails().has("newer provider version");
+        project.cli = Cli::Trueform;
+        project.apply_fails().has("state rm 'restapi_object.web-eu'");
+
+        project.cli = peer;
+        project.run(&["state", "rm", "restapi_object.web-eu"], 0);
+        project.apply();
+        assert_eq!(cloud.contents().deleted, []);
+    }
+}
+
+/// The database's way of reading would overwrite a group.
+#[test]
+fn no_read_mixes_the_settings_of_two_objects() {
+    let cloud = Cloud::start();
+    let database = named_object("database", "/databases", "orders", "{ engine = \"pg\" }");
+    let settings = "read_method = \"PUT\"\nread_data = jsonencode({ engine = \"pg\" })\n\
+                    read_path = \"/databases/orders\"\nobject_id";
+    let project = applied(&cloud, &["blue"]);
+    project.write("database.tf", &database.replacen("object_id", settings, 1));
+    project.apply();
+    project.write("main.tf", &groups(&cloud, &["green"], Some("green")));
+    project.apply().has("1 destroyed");
+    let paths = ["/databases/orders", "/groups/green", "/users/deploy"];
+    assert!(cloud.contents().objects.keys().eq(paths));
+    assert_eq!(cloud.contents().deleted[0].1["size"], 1);
+}
+
+#[test]
+fn objects_with_other_fields_are_other_objects() {
+    let cloud = Cloud::start();
+    let database = named_object("database", "/databases", "orders", "{ engine = \"pg\" }");
     let project = applied(&cloud, &["blue"]);
     project.write("database.tf", &database);
     project.apply();

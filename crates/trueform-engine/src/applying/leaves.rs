@@ -46,9 +46,9 @@ pub(super) fn differ(one: &Texts, other: &Texts) -> bool {
     one.iter().any(|(place, texts)| other.get(place).is_some_and(|others| others != texts))
 }
 
-/// Whether `place` is the attribute `name`, or lies inside it.
-pub(super) fn is_in(place: &str, name: &str) -> bool {
-    place.split(['.', '[']).next() == Some(name)
+/// The attribute or nested block that `place` lies in.
+pub(super) fn attribute_of(place: &str) -> &str {
+    place.split_once(['.', '[']).map_or(place, |(name, _)| name)
 }
 
 /// Whether `text` begins as a JSON document does.

@@ -139,7 +139,8 @@ impl<'a> Team<'a> {
         let running = self.start("Terraform", folder, Cli::Terraform);
         let (code, output) = self.conclude(running);
         self.is_applied = code == Some(0);
-        let is_expected = output.contains("in use") || output.contains("trueform recover");
+        let refusals = ["in use", "trueform recover", "newer provider version"];
+        let is_expected = refusals.iter().any(|refusal| output.contains(refusal));
         assert!(self.is_applied || is_expected, "UNEXPECTED: Terraform failed");
     }
 

@@ -1,35 +1,38 @@
 //! Deciding whether fresh reads show an old object to be none of those that stay.
 //!
 //! A provider hands back much of what it is given, such as its own settings and the reply to the
-//! create. So a difference counts only at a place that the API vouches for in both objects. To find
-//! those places, each object is read with the other's values. The API vouches for a value that such
-//! a read puts back, and for one without which the object is not found.
+//! create. So a difference counts only where the values of both objects are known to come from the
+//! API. Two kinds of read show that:
+//!
+//! - With the computed attributes left blank, such a value comes back.
+//! - Under another object's id, it gives way to that object's.
+//!
+//! Each read keeps the object's own provider configuration and settings. A mixture of two objects'
+//! could send a secret to the wrong server, or make a request that writes.
 
-use futures_util::{StreamExt, stream};
-use trueform_value::{Text, Value};
+use foldhash::HashMap;
+use trueform_value::Value;
 
 use super::doubt::Doubt;
 use super::family::Member;
 use super::lineup::Lineup;
-use super::readings::{ReadTarget, Reading, traits, with_values_of};
+use super::names::{repeats, with_id_of, words};
+use super::portrait::Portrait;
+use super::readings::{ReadTarget, Reading};
 use crate::applying::Applier;
 use crate::applying::leaves::{self, Texts};
 use crate::applying::release::id_of;
+
+/// An old object is read this often before the others, and as often after them. Servers that take
+/// turns to answer then show as a value that does not hold still.
+const READS_IN_A_ROW: usize = 3;
 
 /// An object that a fresh read has found.
 struct Found<'a> {
     /// Its place in the list of deletes or of members.
     at: usize,
     target: ReadTarget<'a>,
-    traits: Texts,
-    /// The traits that the API has vouched for.
-    evidence: Texts,
-}
-
-impl<'a> Found<'a> {
-    fn new(at: usize, target: ReadTarget<'a>, traits: Texts) -> Self {
-        Self { at, target, traits, evidence: Texts::new() }
-    }
+    portrait: Portrait,
 }
 
 /// For each of `objects`, one of `others` that the evidence does not tell from it.
@@ -37,40 +40,42 @@ fn lookalikes<'f, 'a>(
     objects: &[Found<'a>],
     others: &'f [Found<'a>],
 ) -> Vec<Option<&'f Found<'a>>> {
-    let lineup = Lineup::new(others.iter().map(|other| &other.evidence).collect());
-    let lookalike = |object: &Found<'_>| lineup.find_alike(&object.evidence).map(|at| &others[at]);
+    let lineup = Lineup::new(others.iter().map(|other| &other.portrait).collect());
+    let lookalike = |object: &Found<'_>| lineup.find_alike(&object.portrait).map(|at| &others[at]);
     objects.iter().map(lookalike).collect()
 }
 
 /// Adds to the evidence of each object, and says whether any of it is new.
-fn add_evidence(objects: &mut [Found<'_>], evidence: Vec<Texts>) -> bool {
+fn add_evidence(objects: &mut [Found<'_>], evidence: Vec<Option<Texts>>) -> bool {
     let mut has_grown = false;
     for (object, evidence) in objects.iter_mut().zip(evidence) {
-        let before = object.evidence.len();
-        object.evidence.extend(evidence);
-        has_grown |= object.evidence.len() > before;
+        has_grown |= object.portrait.add_evidence(evidence.unwrap_or_default());
     }
     has_grown
 }
 
 impl Applier<'_> {
-    /// The doubts that fresh reads leave.
+    /// The doubts that fresh reads of `members` leave. `held` are the other objects that stay.
     pub(super) async fn compare_reads(
         &self,
         deletes: &[usize],
         members: &[&Member<'_>],
+        held: &[&Member<'_>],
     ) -> Vec<(usize, Doubt)> {
         let name = |at: usize| members[at].address.to_string();
         let old_target = |at: usize| ReadTarget::before(&self.plan.changes[deletes[at]]);
-        let old_readings = self.read_all((0..deletes.len()).map(old_target)).await;
-        let readings = self.read_all(members.iter().map(|member| member.target())).await;
+        let read_old =
+            || self.together((0..deletes.len()).map(|at| self.read_in_a_row(old_target(at))));
+        let first = read_old().await;
+        let readings = self.together(members.iter().map(|it| self.read_openly(it.target()))).await;
+        let second = read_old().await;
 
         let mut unreadable = None;
         let mut staying = Vec::new();
         for (at, reading) in readings.into_iter().enumerate() {
             match reading {
-                Reading::Traits(traits) => {
-                    staying.push(Found::new(at, members[at].target(), traits));
+                Reading::Found(portrait) => {
+                    staying.push(Found { at, target: members[at].target(), portrait });
                 }
                 Reading::Gone => {}
                 Reading::Failed => unreadable = Some(at),
@@ -78,25 +83,58 @@ impl Applier<'_> {
         }
         let mut doubts = Vec::new();
         let mut old = Vec::new();
-        for (at, reading) in old_readings.into_iter().enumerate() {
-            match (reading, unreadable) {
-                (Reading::Gone, _) if self.is_gone(old_target(at)).await => {}
-                (Reading::Traits(traits), None) => old.push(Found::new(at, old_target(at), traits)),
+        for (at, (first, second)) in first.into_iter().zip(second).enumerate() {
+            match (first.steady(second), unreadable) {
+                (Reading::Gone, _) => {}
+                (Reading::Found(portrait), None) => {
+                    old.push(Found { at, target: old_target(at), portrait });
+                }
                 _ => doubts.push((deletes[at], Doubt::Unreadable(name(unreadable.unwrap_or(0))))),
             }
         }
-        self.gather_evidence(&mut old, &mut staying).await;
+        if !old.is_empty() && !staying.is_empty() {
+            self.gather_evidence(&mut old, &mut staying, held).await;
+        }
         for (old, alike) in old.iter().zip(lookalikes(&old, &staying)) {
             doubts.extend(alike.map(|other| (deletes[old.at], Doubt::Alike(name(other.at)))));
         }
         doubts
     }
 
-    /// Reads each object with the values of its lookalike, until that shows nothing new.
-    async fn gather_evidence<'a>(&self, old: &mut [Found<'a>], staying: &mut [Found<'a>]) {
+    async fn read_in_a_row(&self, target: ReadTarget<'_>) -> Reading {
+        let mut reading = self.read_openly(target).await;
+        for _ in 1..READS_IN_A_ROW {
+            reading = reading.steady(self.read_quietly(target).await);
+        }
+        reading
+    }
+
+    async fn gather_evidence<'a>(
+        &self,
+        old: &mut [Found<'a>],
+        staying: &mut [Found<'a>],
+        held: &[&Member<'_>],
+    ) {
+        for objects in [&mut *old, &mut *staying] {
+            let restored = self.together(objects.iter().map(|it| self.restored(it))).await;
+            add_evidence(objects, restored);
+        }
+        // The members may all be out of an old object's reach, where its successor is not.
+        let successors: HashMap<_, _> =
+            held.iter().map(|member| (member.target().provider, member.value.as_ref())).collect();
+        let successor = |old: &Found<'_>| successors.get(old.target.provider).copied().flatten();
+        let displaced = old.iter().map(|it| self.displaced(it, successor(it)));
+        let displaced = self.together(displaced).await;
+        add_evidence(old, displaced);
+
         loop {
-            let of_old = self.evidence_against(old, staying).await;
-            let of_staying = self.evidence_against(staying, old).await;
+            let pairs = old.iter().zip(lookalikes(old, staying));
+            let of_old = pairs.map(|(old, alike)| self.displaced(old, value_of(alike)));
+            let of_old = self.together(of_old).await;
+            let pairs = staying.iter().zip(lookalikes(staying, old));
+            let of_staying = pairs.map(|(it, alike)| self.evidence_of_member(it, value_of(alike)));
+            let of_staying = self.together(of_staying).await;
+
             let old_has_grown = add_evidence(old, of_old);
             let staying_has_grown = add_evidence(staying, of_staying);
             if !old_has_grown && !staying_has_grown {
@@ -105,67 +143,59 @@ impl Applier<'_> {
         }
     }
 
-    /// For each of `objects`, what the API vouches for against a lookalike among `others`.
-    async fn evidence_against<'a>(
-        &self,
-        objects: &[Found<'a>],
-        others: &[Found<'a>],
-    ) -> Vec<Texts> {
-        let pairs = objects.iter().zip(lookalikes(objects, others));
-        let tests = pairs.map(|(object, other)| async move {
-            let evidence = match other {
-                Some(other) => self.vouched_for(object, other).await,
-                None => None,
-            };
-            evidence.unwrap_or_default()
-        });
-        stream::iter(tests).buffered(self.run.engine.parallelism.max(1)).collect().await
-    }
-
-    /// The traits of `object` that the API vouches for when it is given the values of `other`.
-    async fn vouched_for(&self, object: &Found<'_>, other: &Found<'_>) -> Option<Texts> {
-        let (own, others) = (object.target.value?, other.target.value?);
-        if !leaves::differ(&object.traits, &other.traits) {
+    /// The computed traits that come back when they are left blank. One that repeats the id, as an
+    /// ARN does, may be what the provider reads by, and so may a secret.
+    async fn restored(&self, object: &Found<'_>) -> Option<Texts> {
+        let ReadTarget { address, provider, value } = object.target;
+        let schema = self.run.engine.schema(&provider.source, &address.instance.resource)?;
+        let (value, id) = (value?, words(id_of(value?)?));
+        let may_go = |value: &Value| {
+            let text = value.as_str().filter(|text| !leaves::is_document(text));
+            !value.is_null()
+                && value.deep_marks().is_empty()
+                && !text.is_some_and(|text| repeats(&words(text), &id))
+        };
+        let attributes = schema.block.attributes().iter();
+        let computed = attributes.filter(|(_, attribute)| !attribute.presence.is_configurable());
+        let mut blanked: Vec<&str> = computed.map(|(name, _)| &**name).collect();
+        blanked.retain(|name| value.get(name).is_some_and(may_go));
+        if blanked.is_empty() {
             return None;
         }
-        let attributes = own.as_entries()?.iter();
-        let differing = attributes.filter(|(name, value)| others.get(name) != Some(value));
-        let mut borrowed: Vec<&Text> = differing.map(|(name, _)| name).collect();
-        if let Some(corrected) = self.corrected(object, others, &borrowed).await {
-            return Some(corrected);
+        let blank = value.map_children(|step, own| match step.name() {
+            Some(name) if blanked.contains(&name) => Value::null(own.ty().clone()),
+            _ => own.clone(),
+        });
+        match self.read_quietly(ReadTarget { value: Some(&blank), ..object.target }).await {
+            Reading::Found(read) => Some(object.portrait.restored_in(&read, &blanked)),
+            Reading::Gone | Reading::Failed => None,
         }
-        // Some of the values say where the object is, as a path or a region does.
-        let mut locating = Vec::new();
-        for &name in &borrowed {
-            if self.corrected(object, others, &[name]).await.is_none() {
-                locating.push(name);
-            }
-        }
-        borrowed.retain(|name| !locating.contains(name));
-        // This read also shows that the others did not fail because the API is down.
-        let mut evidence = self.corrected(object, others, &borrowed).await?;
-        let is_locating = |place: &str| locating.iter().any(|name| leaves::is_in(place, name));
-        let location = object.traits.iter().filter(|(place, _)| is_locating(place));
-        evidence.extend(location.map(|(place, texts)| (place.clone(), texts.clone())));
-        Some(evidence)
     }
 
-    /// The traits that a read puts back when `object` has the `borrowed` attributes of `other`.
-    /// `None` if that read finds no object. A clock or a request's id is never put back.
-    async fn corrected(
-        &self,
-        object: &Found<'_>,
-        other: &Value,
-        borrowed: &[&Text],
-    ) -> Option<Texts> {
-        let own = object.target.value?;
-        let mixed = with_values_of(own, other, borrowed);
-        let target = ReadTarget { value: Some(&mixed), ..object.target };
-        let Reading::Traits(mut read) = self.read_quietly(target).await else { return None };
-        let given = traits(&mixed, id_of(own));
-        read.retain(|place, texts| {
-            object.traits.get(place) == Some(texts) && given.get(place) != Some(texts)
-        });
-        Some(read)
+    /// The traits that give way when `object` is read under the id of `other`.
+    async fn displaced(&self, object: &Found<'_>, other: Option<&Value>) -> Option<Texts> {
+        match self.read_under(object, other?).await {
+            Reading::Found(read) => Some(object.portrait.displaced_in(&read)),
+            Reading::Gone | Reading::Failed => None,
+        }
     }
+
+    /// As [`Self::displaced`]. But where a member lives, as in another region, nothing may have the
+    /// old id. It is then enough that the old object's values come from the API.
+    async fn evidence_of_member(&self, member: &Found<'_>, old: Option<&Value>) -> Option<Texts> {
+        match self.read_under(member, old?).await {
+            Reading::Found(read) => Some(member.portrait.displaced_in(&read)),
+            Reading::Gone => Some(member.portrait.all_traits()),
+            Reading::Failed => None,
+        }
+    }
+
+    async fn read_under(&self, object: &Found<'_>, other: &Value) -> Reading {
+        let renamed = object.target.value.and_then(|value| with_id_of(value, other));
+        self.read_quietly(ReadTarget { value: renamed.as_ref(), ..object.target }).await
+    }
+}
+
+fn value_of<'a>(object: Option<&Found<'a>>) -> Option<&'a Value> {
+    object?.target.value
 }

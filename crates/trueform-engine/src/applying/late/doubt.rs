@@ -1,4 +1,4 @@
-//! Why a delete was not made late.
+//! Why a delete was not made late, or failed even so.
 
 use trueform_state::ObjectAddress;
 use trueform_value::Diagnostic;
@@ -14,6 +14,8 @@ pub(super) enum Doubt {
     /// Reads of the two differ only in their ids.
     Alike(String),
     Unreadable(String),
+    /// The delete failed although the users have moved, as it does if they moved to the same object.
+    RefusedAgain(String),
     /// The updates cannot be put before the delete.
     Cycle,
     /// The plan leaves some resources out.
@@ -38,8 +40,21 @@ impl Doubt {
             Doubt::SameId(other) => (other, "they have the same id, or ids that differ in case"),
             Doubt::New(other) => (other, "it is new, and no user moves to it"),
             Doubt::Noted(other) => (other, "an earlier run could not, and no user will hold it"),
-            Doubt::Alike(other) => (other, "apart from their ids, they read the same"),
+            Doubt::Alike(other) => {
+                (other, "as far as the API shows, they read the same apart from their ids")
+            }
             Doubt::Unreadable(other) => (other, "one of them could not be read"),
+            Doubt::RefusedAgain(other) => {
+                let detail = format!(
+                    "{old} may be the same remote object as {other}, which they use now.\nIf they \
+                     are one object, run `trueform state rm '{}'` and apply again.\nIf they are \
+                     two, mend what the provider reports, and apply again with trueform. Until \
+                     then, Terraform and OpenTofu refuse to plan {old}.",
+                    old.instance
+                );
+                let summary = "The delete failed although its users have moved";
+                return Diagnostic::error(summary, detail).about(old);
+            }
             Doubt::Partial => {
                 let detail = format!(
                     "A resource that the plan leaves out may be the same remote object as {old}. \

@@ -2,20 +2,20 @@
 
 use foldhash::HashMap;
 
-use crate::applying::leaves::{self, Texts};
+use super::portrait::Portrait;
 
-/// The traits of many objects, arranged so that comparing one with all of them is quick.
+/// Many portraits, arranged so that comparing one with all of them is quick.
 pub(super) struct Lineup<'a> {
-    all: Vec<&'a Texts>,
-    /// For each place that all of them have, which have which texts there.
+    all: Vec<&'a Portrait>,
+    /// For each place at which all of them have evidence, which have which texts there.
     common: HashMap<&'a str, HashMap<&'a [String], Vec<usize>>>,
 }
 
 impl<'a> Lineup<'a> {
-    pub(super) fn new(all: Vec<&'a Texts>) -> Self {
+    pub(super) fn new(all: Vec<&'a Portrait>) -> Self {
         let mut common: HashMap<&str, HashMap<&[String], Vec<usize>>> = HashMap::default();
-        for (at, traits) in all.iter().enumerate() {
-            for (place, texts) in *traits {
+        for (at, portrait) in all.iter().enumerate() {
+            for (place, texts) in portrait.evidence() {
                 common.entry(place).or_default().entry(texts).or_default().push(at);
             }
         }
@@ -23,13 +23,13 @@ impl<'a> Lineup<'a> {
         Self { all, common }
     }
 
-    /// The place of one that does not differ from `traits`.
-    pub(super) fn find_alike(&self, traits: &Texts) -> Option<usize> {
-        let matches = traits.iter().filter_map(|(place, texts)| {
+    /// The place of one that does not differ from `portrait`.
+    pub(super) fn find_alike(&self, portrait: &Portrait) -> Option<usize> {
+        let matches = portrait.evidence().iter().filter_map(|(place, texts)| {
             let by_texts = self.common.get(place.as_str())?;
             Some(by_texts.get(texts.as_slice()).map_or(&[][..], Vec::as_slice))
         });
-        let is_alike = |at: &usize| !leaves::differ(traits, self.all[*at]);
+        let is_alike = |at: &usize| !portrait.differs_from(self.all[*at]);
         match matches.min_by_key(|matching| matching.len()) {
             Some(fewest) => fewest.iter().copied().find(is_alike),
             None => (0..self.all.len()).find(is_alike),

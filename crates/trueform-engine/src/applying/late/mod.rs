@@ -9,6 +9,8 @@ mod doubt;
 mod family;
 mod holds;
 mod lineup;
+mod names;
+mod portrait;
 mod proof;
 mod readings;
 
@@ -35,7 +37,7 @@ pub(super) struct LateDeletes {
     held_back: BTreeSet<usize>,
     /// The provider's errors, kept in case a second try succeeds.
     refused: BTreeMap<usize, Diagnostics>,
-    /// Why some could not be made late.
+    /// Why some could not be made late, or may have failed even so.
     doubts: BTreeMap<usize, Doubt>,
     /// The deletes that have been made late so far.
     lateness: Lateness,
@@ -72,6 +74,10 @@ impl LateDeletes {
 
     pub(super) fn note_refusal(&mut self, delete: usize, errors: Diagnostics) {
         self.refused.insert(delete, errors);
+        let released = self.records.get(&delete).and_then(|it| it.notes.released.as_ref());
+        if let Some(suspect) = released.and_then(|released| released.suspects.first()) {
+            self.doubts.insert(delete, Doubt::RefusedAgain(suspect.clone()));
+        }
     }
 
     pub(super) fn take_refusal(&mut self, delete: usize) -> Option<Diagnostics> {

@@ -2,13 +2,13 @@
 //!
 //! The API's refusal was protecting the old object. A new address may be the same remote object
 //! under another id, as when a create is an upsert and names ignore case. So before any user moves,
-//! each object of that type and provider configuration that stays must be shown to be another one.
+//! each object of that type that stays must be shown to be another one.
 //! None may have the old one's id, ignoring case, and then:
 //!
 //! | The object that stays | Is another one if |
 //! |---|---|
 //! | This run creates or imports it | A user that this run updates will hold it as the old one is held |
-//! | It was there before | The same, or reads of the two differ in more than the id |
+//! | It was there before | The same, or the API shows more of a difference than the id |
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -177,7 +177,7 @@ impl Applier<'_> {
         }
         deletes.retain(|delete| !verdicts.doubts.contains_key(delete));
         if !deletes.is_empty() {
-            verdicts.doubts.extend(self.compare_reads(&deletes, unheld).await);
+            verdicts.doubts.extend(self.compare_reads(&deletes, unheld, &division.held).await);
             deletes.retain(|delete| !verdicts.doubts.contains_key(delete));
         }
         deletes
