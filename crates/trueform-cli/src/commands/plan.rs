@@ -136,6 +136,8 @@ pub(super) fn options(run: &Invocation, mode: PlanMode) -> Outcome<PlanOptions> 
         selection,
         replace: args.all("replace")?,
         generate_config: args.text("generate-config-out").is_some(),
+        // In Terraform, only this flag fails a check of an instance that has not been created.
+        strict_checks: args.accepts("refresh-only") && args.is_on("refresh-only"),
     };
     if mode == PlanMode::RefreshOnly && options.skip_refresh {
         return Err(usage_error("-refresh-only with -refresh=false would do nothing.").into());

@@ -29,8 +29,8 @@ macro_rules! transcripts {
 }
 
 transcripts! {
-    backend command_line concealed console diagnostics diff drivers explanations fmt init lifecycle
-    opentofu planned_files probe recovery saved_plans secrets state triggers variables
+    backend checks command_line concealed console diagnostics diff drivers explanations fmt init
+    lifecycle opentofu planned_files probe recovery saved_plans secrets state triggers variables
 }
 
 fn check(name: &str) {

@@ -55,6 +55,8 @@ pub struct PlanOptions {
     pub replace: Vec<InstanceAddress>,
     /// Write a resource block for each import that lacks one, into [`Plan::generated_config`].
     pub generate_config: bool,
+    /// Stop at a `check` that cannot be evaluated in any mode, as a normal plan always does.
+    pub strict_checks: bool,
 }
 
 /// What an apply would do.

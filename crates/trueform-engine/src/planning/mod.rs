@@ -90,6 +90,7 @@ pub(crate) async fn plan(
     let timestamp = SystemTime::now();
     let mut run = Run::new(engine, program, variables, Phase::Plan, Some(timestamp));
     run.is_lenient = options.mode != PlanMode::Normal;
+    run.has_strict_checks = options.strict_checks;
     let import = import.map(|(at, id)| (at.clone(), (ImportKey::Id(id.into()), None)));
     let planner = Planner {
         run: &run,

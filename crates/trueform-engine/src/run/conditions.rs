@@ -144,8 +144,9 @@ impl Place<'_> {
             self.run.checks.borrow_mut().note(node, address.to_string(), status, failure);
         }
         // A check that cannot be evaluated has not failed: it is wrong, and would never guard.
-        // Only a walk that makes nothing new lets any such error pass.
-        if self.run.is_lenient && self.run.phase != Phase::Validate {
+        let is_check = matches!(self.run.program.nodes[node].task, Task::Check(_));
+        let is_strict = is_check && self.run.has_strict_checks;
+        if !is_strict && self.run.condition_severity() == Severity::Warning {
             said.iter_mut().for_each(|error| error.severity = severity);
         }
         said.extend(failures);

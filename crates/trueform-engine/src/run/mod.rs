@@ -55,6 +55,8 @@ pub(crate) struct Run<'a> {
     pub(crate) phase: Phase,
     /// The walk makes nothing new, so an unknown `count` or a failed condition need not stop it.
     pub(crate) is_lenient: bool,
+    /// A `check` that cannot be evaluated stops even a lenient walk.
+    pub(crate) has_strict_checks: bool,
     pub(crate) root: Rc<ModuleInstance>,
     /// The root outputs found so far, marked.
     pub(crate) outputs: RefCell<BTreeMap<Text, Value>>,
@@ -93,6 +95,7 @@ impl<'a> Run<'a> {
             program,
             phase,
             is_lenient: matches!(phase, Phase::Validate | Phase::Console),
+            has_strict_checks: false,
             root,
             outputs: RefCell::default(),
             planned_outputs: RefCell::default(),
