@@ -52,6 +52,15 @@ fn state_version_4_with_our_notes() {
     assert!(project.run("apply -auto-approve").contains("0 added, 0 changed, 1 destroyed"));
 }
 
+/// The sample's run applied a trigger, and failed before the replacement began.
+#[test]
+fn state_version_4_with_a_fired_trigger() {
+    let project = sample("state-4-triggered");
+    let stored = fs::read_to_string(project.path("terraform.tfstate")).unwrap();
+    assert_eq!(project.json("state pull"), stored.parse::<serde_json::Value>().unwrap());
+    assert!(project.run("apply -auto-approve").contains("1 added, 0 changed, 1 destroyed"));
+}
+
 #[test]
 fn saved_plan_version_2() {
     let project = sample("plan-2");
