@@ -51,6 +51,14 @@ pub struct Ledger {
     spent_journal: Option<PathBuf>,
 }
 
+/// How far a recovery got by itself.
+enum Recovered {
+    /// All the way, with these warnings.
+    Whole(Diagnostics),
+    /// It changed nothing, and has this question for the user.
+    Waiting(Diagnostic),
+}
+
 impl Ledger {
     /// Opens the state in `store`, and recovers what a killed run left in its journal. The
     /// diagnostics say what was recovered. This blocks while it waits for the lock.
@@ -61,7 +69,10 @@ impl Ledger {
         let mut ledger = Ledger::acquire(store, access)?;
         let is_in_use = ledger.journal().is_some_and(|path| journal::is_live(&path));
         let diagnostics = match access {
-            Access::Locked { .. } | Access::Unlocked if !is_in_use => ledger.recover()?,
+            Access::Locked { .. } | Access::Unlocked if !is_in_use => match ledger.recover()? {
+                Recovered::Whole(warnings) => warnings,
+                Recovered::Waiting(question) => return Err(question),
+            },
             _ => ledger.view()?,
         };
         Ok((ledger, diagnostics))
@@ -75,9 +86,10 @@ impl Ledger {
     ) -> Result<(Ledger, Diagnostics), Diagnostic> {
         let mut ledger = Ledger::acquire(store, access)?;
         ledger.check_held()?;
-        ledger.read()?;
-        let is_waiting = ledger.replay()?.1.is_some_and(|recovery| recovery.needs_decision());
-        let diagnostics = if is_waiting { Diagnostics::new() } else { ledger.recover()? };
+        let diagnostics = match ledger.recover()? {
+            Recovered::Whole(warnings) => warnings,
+            Recovered::Waiting(_) => Diagnostics::new(),
+        };
         Ok((ledger, diagnostics))
     }
 
@@ -202,20 +214,20 @@ impl Ledger {
         })
     }
 
-    fn recover(&mut self) -> Result<Diagnostics, Diagnostic> {
+    fn recover(&mut self) -> Result<Recovered, Diagnostic> {
         self.read()?;
         if self.journal().is_none() {
-            return self.check_whole().map(|()| Diagnostics::new());
+            return self.check_whole().map(|()| Recovered::Whole(Diagnostics::new()));
         }
         let (state, Some(recovery)) = self.replay()? else {
-            return Ok(Diagnostics::new());
+            return Ok(Recovered::Whole(Diagnostics::new()));
         };
         if recovery.needs_decision() {
-            return Err(recovery.question(&state));
+            return Ok(Recovered::Waiting(recovery.question(&state)));
         }
         self.store_recovered(state)?;
         self.spent_journal = self.journal();
-        Ok(recovery.warnings())
+        Ok(Recovered::Whole(recovery.warnings()))
     }
 
     /// Fails if the state says that it is behind a journal, when there is none.
