@@ -19,7 +19,7 @@ impl Evaluator<'_> {
             let Some(arguments) = self.arguments(call) else { return dynamic() };
             return self.call_provider(provider, function, arguments, span);
         }
-        let name = call.name.strip_prefix("core::").unwrap_or(&call.name);
+        let name = call.core_name();
         match (name, call.arguments.as_slice(), call.expand_last) {
             ("try", [_, ..], false) => return self.first_success(&call.arguments, span),
             ("can", [only], false) => return self.succeeds(only),

@@ -14,7 +14,7 @@ pub fn note_later_reads(expr: &Expr, scope: &dyn Scope) {
         return;
     }
     let mut has_reads = false;
-    expr.visit_calls(&mut |call, _| has_reads |= reads_files(&call.name));
+    expr.visit_calls(&mut |call, _| has_reads |= reads_files(call.core_name()));
     if has_reads {
         scope.environment().look_ahead(|| drop(Evaluator::new(scope).eval(expr)));
         note_known_paths(expr, scope);
@@ -31,7 +31,7 @@ fn note_known_paths(expr: &Expr, scope: &dyn Scope) {
             marks |= value.marks();
             value.as_str().map(str::to_owned)
         };
-        if let Some(read) = read_made_by(&call.name, &mut argument)
+        if let Some(read) = read_made_by(call.core_name(), &mut argument)
             && !marks.is_ephemeral()
         {
             scope.environment().note_later_read(read, !marks.is_empty());

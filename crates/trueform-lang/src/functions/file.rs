@@ -52,7 +52,6 @@ fn announce(call: &Call, question: impl FnOnce(String) -> FileRead) -> Outcome<(
 
 /// Whether a call of `function` asks the file system.
 pub(crate) fn reads_files(function: &str) -> bool {
-    let function = function.strip_prefix("core::").unwrap_or(function);
     function.starts_with("file") || function == "templatefile"
 }
 
@@ -65,7 +64,7 @@ pub(crate) fn read_made_by(
         return None;
     }
     let path = clean(&argument(0)?);
-    Some(match function.strip_prefix("core::").unwrap_or(function) {
+    Some(match function {
         "fileexists" => FileRead::Existence(path),
         "fileset" => FileRead::Listing(path, argument(1)?),
         _ => FileRead::Contents(path),

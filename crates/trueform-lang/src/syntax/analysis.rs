@@ -2,7 +2,7 @@
 
 use trueform_value::{Span, Step};
 
-use super::ast::{Accessor, Expr, Kind, Loop, Part, Traversal};
+use super::ast::{Accessor, Call, Expr, Kind, Loop, Part, Traversal};
 use super::parser::{Origin, parse_expression_text};
 use crate::{Text, limits};
 
@@ -30,7 +30,7 @@ impl Expr {
     }
 
     /// Visits each call, with the variables of the loops around it.
-    pub(crate) fn visit_calls(&self, visit: &mut dyn FnMut(&super::ast::Call, &[Text])) {
+    pub(crate) fn visit_calls(&self, visit: &mut dyn FnMut(&Call, &[Text])) {
         walk(self, &mut Vec::new(), &mut |expr, bound| {
             if let Kind::Call(call) = expr.kind() {
                 visit(call, bound);
@@ -41,10 +41,8 @@ impl Expr {
     /// The calls to provider functions: the provider's local name, the function's, and where.
     pub fn provider_calls(&self) -> Vec<(Text, Text, Span)> {
         let mut found = Vec::new();
-        walk(self, &mut Vec::new(), &mut |expr, _| {
-            if let Kind::Call(call) = expr.kind()
-                && let Some((provider, function)) = call.provider_function()
-            {
+        self.visit_calls(&mut |call, _| {
+            if let Some((provider, function)) = call.provider_function() {
                 found.push((provider.into(), function.into(), call.name_span.clone()));
             }
         });

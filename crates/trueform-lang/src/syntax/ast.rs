@@ -124,6 +124,11 @@ pub(crate) struct Call {
 }
 
 impl Call {
+    /// The name without `core::`, which any built-in function may be given.
+    pub(crate) fn core_name(&self) -> &str {
+        self.name.strip_prefix("core::").unwrap_or(&self.name)
+    }
+
     /// The provider's local name and the function's, if this calls a provider.
     pub(crate) fn provider_function(&self) -> Option<(&str, &str)> {
         let (provider, function) = self.name.strip_prefix("provider::")?.split_once("::")?;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value as Json;
-use trueform_value::{Quoted, Text};
+use trueform_value::{Quoted, Text, Value};
 
 use super::Example;
 use crate::inputs::{has_word, is_document, is_named, pattern, words};
@@ -244,7 +244,11 @@ fn scalar(term: &Term) -> Option<String> {
     if let Term::Later(inner) = term {
         return scalar(inner);
     }
-    let value = term.as_plain()?;
+    text_of(term.as_plain()?)
+}
+
+/// A string or a number, as text.
+pub(super) fn text_of(value: &Value) -> Option<String> {
     value.as_str().map(Into::into).or_else(|| Some(value.as_number()?.to_string()))
 }
 

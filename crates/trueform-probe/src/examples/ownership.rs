@@ -10,7 +10,9 @@ use regex::Regex;
 use serde_json::Value as Json;
 use trueform_value::Value;
 
-use super::identity::{Role, is_file, is_id_of, is_id_pointer, is_identity_key, json_scalar};
+use super::identity::{
+    Role, is_file, is_id_of, is_id_pointer, is_identity_key, json_scalar, text_of,
+};
 use super::mentions::{Mention, Names};
 use super::naming::{Naming, OwnName};
 use super::places::{Form, Place, visit_texts};
@@ -199,10 +201,6 @@ fn ids_of(example: &Example, object: &Value) -> Vec<String> {
     let is_id = |name: &str| has_word(IDS, name) || is_id_of(&example.name.type_name, name);
     let ids = example.schema.block.attributes().keys().filter(|name| is_id(name));
     ids.filter_map(|name| text_of(object.get(name)?)).collect()
-}
-
-fn text_of(value: &Value) -> Option<String> {
-    value.as_str().map(Into::into).or_else(|| Some(value.as_number()?.to_string()))
 }
 
 /// The strings and numbers of a document, at any depth.

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use trueform_value::Diagnostic;
 
 use super::sameness::loose;
-use super::{Recovery, describe};
+use super::{Recovery, Unsaved, describe};
 use crate::journal::{self, Entry, Line, digest};
 use crate::{BlockAddress, Disk, InstanceAddress, ObjectAddress, Record, State};
 
@@ -130,24 +130,7 @@ impl Recovery {
         }
         if matches!(decision.choice, Choice::Keep) {
             for (address, unsaved) in &self.unsaved {
-                let cause = if let Some(namesake) = &unsaved.namesake {
-                    format!(
-                        "{address} has the id of {namesake}. If they are one object, keeping both \
-                         would have an apply delete it, so discard it. If they are two"
-                    )
-                } else if !state.objects.contains_key(address)
-                    && !decision.declared.contains(&address.instance.block())
-                {
-                    format!(
-                        "The configuration lacks {address}, so the next apply would destroy it. If \
-                         it has been renamed, add -as=ADDRESS or discard it. To have it destroyed"
-                    )
-                } else {
-                    continue;
-                };
-                return Err(refusal(format!(
-                    "{cause}, keep it by name: trueform recover -keep '{address}'"
-                )));
+                check_safe_to_keep(address, unsaved, decision, state)?;
             }
         }
         Ok(self.unsaved.keys().cloned().collect())
@@ -174,6 +157,30 @@ impl Recovery {
         state.objects.insert(successor.clone(), occupant);
         Some(format!("Moved the old {address} ({object}) to {successor}, as that run did."))
     }
+}
+
+/// Refuses an object that the next apply might destroy, so that the user must name it.
+fn check_safe_to_keep(
+    address: &ObjectAddress,
+    unsaved: &Unsaved,
+    decision: &Decision,
+    state: &State,
+) -> Result<(), Diagnostic> {
+    let by_name = format!("keep it by name: trueform recover -keep '{address}'");
+    if let Some(namesake) = &unsaved.namesake {
+        return Err(refusal(format!(
+            "{address} has the id of {namesake}. If they are one object, keeping both would have \
+             an apply delete it, so discard it. If they are two, {by_name}"
+        )));
+    }
+    if state.objects.contains_key(address) || decision.declared.contains(&address.instance.block())
+    {
+        return Ok(());
+    }
+    Err(refusal(format!(
+        "The configuration lacks {address}, so the next apply would destroy it. If it has been \
+         renamed, add -as=ADDRESS or discard it. To have it destroyed, {by_name}"
+    )))
 }
 
 fn check_free(
