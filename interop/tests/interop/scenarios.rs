@@ -1,26 +1,34 @@
-//! The recorded scenarios of `conformance/`.
+//! The recorded scenarios of `conformance/` that `cargo test` cannot run.
 
-use std::path::Path;
-use std::process::Command;
+use trueform_conformance::{Scenario, Setup};
 
 use crate::harness::{built, peers};
 
-fn run(flags: &[&Path]) {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/scenarios.py");
-    let mut command = Command::new("python3");
-    command.arg(script).arg("--cli").arg(built("trueform"));
-    let output =
-        command.arg("--plugins").arg(peers().join("plugins")).args(flags).output().unwrap();
-    let said = [output.stdout, output.stderr].concat();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&said));
+fn replay(scenarios: &[Scenario], setup: &Setup) {
+    assert!(!scenarios.is_empty());
+    let mut failures = Vec::new();
+    for scenario in scenarios {
+        if let Err(error) = scenario.replay(setup) {
+            failures.push(format!("{}: {error}", scenario.name()));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+fn trueform_with_go_providers() -> Setup {
+    Setup { clis: vec![built("trueform")], plugins: Some(peers().join("plugins")), verbose: false }
 }
 
 #[test]
-fn trueform_alone() {
-    run(&[]);
+fn those_that_need_go_providers() {
+    let mut scenarios = Scenario::all().unwrap();
+    scenarios.retain(Scenario::needs_go_providers);
+    replay(&scenarios, &trueform_with_go_providers());
 }
 
 #[test]
 fn taking_turns_with_terraform() {
-    run(&[Path::new("--with"), &peers().join("bin/terraform")]);
+    let mut setup = trueform_with_go_providers();
+    setup.clis.push(peers().join("bin/terraform"));
+    replay(&Scenario::all().unwrap(), &setup);
 }

@@ -1,7 +1,7 @@
 //! Tests of the language through its public interface.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test helpers fail by panicking")]
 
-mod conformance;
+mod case_files;
 mod formatting;
 mod limits;
 mod mutation;

@@ -9,7 +9,7 @@ use trueform_lang::{
 };
 use trueform_value::{Diagnostics, Quoted, Source};
 
-use crate::conformance::load;
+use crate::case_files::load;
 use crate::support::{Module, suite};
 
 const NATIVE: &str = include_str!("../formatting/untidy.tf");

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use trueform_lang::{Phase, is_identifier};
 use trueform_value::Marks;
 
-use crate::conformance::load;
+use crate::case_files::load;
 use crate::support::{Module, suite};
 
 const SECRETS: [&str; 8] = [

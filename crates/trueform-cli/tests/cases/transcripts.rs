@@ -14,44 +14,44 @@
 use std::fs;
 use std::path::Path;
 
+use libtest_mimic::{Failed, Trial};
 use regex_lite::Regex;
 use similar::TextDiff;
 
-use crate::{Project, SANDBOX};
+use crate::support::{Project, SANDBOX};
 
-macro_rules! transcripts {
-    ($($name:ident)*) => {$(
-        #[test]
-        fn $name() {
-            check(stringify!($name));
+/// A test for each transcript.
+pub(crate) fn trials() -> Vec<Trial> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/transcripts");
+    let mut trials = Vec::new();
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_some_and(|extension| extension == "txt") {
+            let name = format!("transcripts::{}", path.file_stem().unwrap().display());
+            trials.push(Trial::test(name, move || check(&path)));
         }
-    )*};
+    }
+    assert!(!trials.is_empty());
+    trials
 }
 
-transcripts! {
-    backend checks command_line concealed console diagnostics diff drivers explanations fmt init
-    lifecycle opentofu planned_files probe recovery saved_plans secrets state triggers variables
-}
-
-fn check(name: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/transcripts/{name}.txt"));
-    let expected = fs::read_to_string(&path).unwrap();
+fn check(path: &Path) -> Result<(), Failed> {
+    let expected = fs::read_to_string(path)?;
     let actual = replay(&expected);
     if std::env::var_os("REWRITE_TRANSCRIPTS").is_some() {
-        fs::write(path, actual).unwrap();
-    } else {
-        assert!(
-            actual == expected,
-            "\n{}",
-            TextDiff::from_lines(&expected, &actual).unified_diff()
-        );
+        fs::write(path, actual)?;
+    } else if actual != expected {
+        return Err(TextDiff::from_lines(&expected, &actual).unified_diff().into());
     }
+    Ok(())
 }
 
+/// `transcript`, with what each command prints now.
 fn replay(transcript: &str) -> String {
-    let is_directive = |line: &&str| line.starts_with("$ ") || line.starts_with("-- ");
-    let (project, mut lines, mut out) =
-        (Project::new(), transcript.lines().peekable(), String::new());
+    let is_directive = |line: &str| line.starts_with("$ ") || line.starts_with("-- ");
+    let project = Project::new();
+    let mut lines = transcript.lines().peekable();
+    let mut replayed = String::new();
     while let Some(line) = lines.next() {
         let below = std::iter::from_fn(|| lines.next_if(|line| !is_directive(line)));
         let mut body: String = below.map(|line| format!("{line}\n")).collect();
@@ -59,13 +59,15 @@ fn replay(transcript: &str) -> String {
             let printed = stable(&execute(&project, command));
             body =
                 printed.trim_end().lines().map(|line| format!("{}\n", line.trim_end())).collect();
-            body.extend(lines.peek().map(|_| '\n'));
+            if lines.peek().is_some() {
+                body.push('\n');
+            }
         } else if let Some(name) = line.strip_prefix("-- ") {
             project.write(name.trim_end_matches(" --"), &format!("{}\n", body.trim_end()));
         }
-        out += &format!("{line}\n{body}");
+        replayed += &format!("{line}\n{body}");
     }
-    out
+    replayed
 }
 
 fn execute(project: &Project, line: &str) -> String {

@@ -1,73 +1,56 @@
 //! The cases recorded from Terraform, run in this process. `conformance/expressions.md` gives
 //! their format.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "test helpers fail by panicking")]
+
+#[path = "../it/case_files.rs"]
+mod case_files;
+#[allow(dead_code, reason = "each test binary uses a part")]
+#[path = "../it/support.rs"]
+mod support;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
+use libtest_mimic::{Arguments, Failed, Trial};
 use trueform_lang::{Constant, Expect, Phase, Scope, TypeConstraint, evaluate, parse_file};
 use trueform_value::{Data, Diagnostic, Diagnostics, Marks, Source, Type, Value, msgpack};
 
+use crate::case_files::Case;
 use crate::support::{Module, suite};
 
-pub(crate) struct Case {
-    label: String,
-    /// The body of `var.it`.
-    variable: String,
-    pub(crate) expression: String,
-    expected: String,
-}
-
-pub(crate) fn load(directory: &Path) -> Vec<Case> {
-    let mut paths: Vec<_> = directory.read_dir().unwrap().map(|it| it.unwrap().path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|it| it == "cases"));
-    paths.sort();
-    let mut cases = Vec::new();
-    for path in paths {
-        let (mut variable, mut expression) = (String::new(), String::new());
-        for (at, line) in std::fs::read_to_string(&path).unwrap().split('\n').enumerate() {
-            if let Some(expected) = line.strip_prefix("=>") {
-                cases.push(Case {
-                    label: format!("{}:{}", path.file_stem().unwrap().display(), at + 1),
-                    variable: std::mem::take(&mut variable),
-                    expression: std::mem::take(&mut expression),
-                    expected: expected.trim().to_owned(),
-                });
-            } else if let Some(line) = line.strip_prefix("@ ") {
-                variable += &format!("{line}\n");
-            } else if !expression.is_empty() || !(line.trim().is_empty() || line.starts_with('#')) {
-                expression += &format!("{line}\n");
-            }
-        }
-    }
-    cases
-}
-
 /// Runs the project's cases, or those in the directory that `TRUEFORM_CASES` names.
-#[test]
-fn results_are_terraforms() {
+fn main() -> ExitCode {
     // Some cases read from the home directory, which a process cannot safely change for itself.
     let home = suite().join("setup");
     if std::env::home_dir().as_ref() != Some(&home) {
         let mut again = Command::new(std::env::current_exe().unwrap());
-        again.args(["--exact", "conformance::results_are_terraforms", "--nocapture"]);
-        let output = again.env("HOME", &home).env("USERPROFILE", &home).output().unwrap();
-        let report = String::from_utf8_lossy(&output.stderr);
-        eprint!("{report}");
-        return assert!(output.status.success() && report.contains(" 0 failed"));
+        again.args(std::env::args_os().skip(1)).env("HOME", &home).env("USERPROFILE", &home);
+        let status = again.status().unwrap();
+        return if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
-    let cases = load(&std::env::var_os("TRUEFORM_CASES").map_or_else(suite, PathBuf::from));
+    let directory = std::env::var_os("TRUEFORM_CASES").map_or_else(suite, PathBuf::from);
+    let mut trials = Vec::new();
+    for path in case_files::list(&directory) {
+        let name = format!("expressions::{}", path.file_stem().unwrap().display());
+        trials.push(Trial::test(name, move || check_file(&path)));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn check_file(path: &Path) -> Result<(), Failed> {
+    let cases = case_files::read(path);
+    assert!(!cases.is_empty(), "the file has no cases");
     let mut modules = [Phase::Validate, Phase::Plan, Phase::Apply].map(Module::new);
-    let mut failed = 0;
+    let mut failures = String::new();
     for case in &cases {
         let (result, detail) = observe(case, &mut modules);
         if result != case.expected {
             let Case { label, expression, expected, .. } = case;
-            eprintln!("FAIL {label}: {expression}  want {expected}\n  got  {result} {detail}");
-            failed += 1;
+            failures +=
+                &format!("{label}: {expression}  want {expected}\n  got  {result} {detail}\n");
         }
     }
-    eprintln!("{} passed, {failed} failed", cases.len() - failed);
-    assert!(!cases.is_empty() && failed == 0);
+    if failures.is_empty() { Ok(()) } else { Err(failures.into()) }
 }
 
 fn observe(case: &Case, [validate, plan, apply]: &mut [Module; 3]) -> (String, String) {

@@ -1,0 +1,35 @@
+//! The tests that are files: each transcript, and each scenario recorded from Terraform.
+#![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
+
+#[path = "../support/mod.rs"]
+mod support;
+mod transcripts;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+use trueform_conformance::{Scenario, Setup};
+
+fn main() -> ExitCode {
+    let mut trials = transcripts::trials();
+    trials.extend(Scenario::all().unwrap().into_iter().map(scenario_trial));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// A scenario that cannot run here is listed as ignored, with the reason.
+fn scenario_trial(scenario: Scenario) -> Trial {
+    let obstacle = if scenario.needs_go_providers() {
+        Some("interop/run: needs Go providers")
+    } else if cfg!(windows) && scenario.needs_unix_shell() {
+        Some("needs sh")
+    } else {
+        None
+    };
+    let name = format!("scenarios::{}", scenario.name());
+    let setup = Setup { clis: vec![env!("CARGO_BIN_EXE_trueform").into()], ..Setup::default() };
+    let trial = Trial::test(name, move || Ok(scenario.replay(&setup)?));
+    match obstacle {
+        Some(reason) => trial.with_kind(reason).with_ignored_flag(true),
+        None => trial,
+    }
+}
