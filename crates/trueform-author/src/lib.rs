@@ -15,7 +15,7 @@ use std::str::FromStr;
 use std::{fs, io};
 
 pub use signing::SigningKey;
-use trueform_value::{Diagnostic, file_error};
+use trueform_value::{Code, Diagnostic, file_error};
 
 const BINARY_PREFIX: &str = "terraform-provider-";
 
@@ -30,7 +30,7 @@ impl Name {
         let name = file.strip_prefix(BINARY_PREFIX).and_then(|rest| rest.split(['_', '.']).next());
         name.and_then(|name| name.parse().ok()).ok_or_else(|| {
             let detail = format!("{} is not called {BINARY_PREFIX}NAME.", path.display());
-            Diagnostic::error("Cannot tell the provider's name", detail)
+            Diagnostic::error(Code::Authoring, "Cannot tell the provider's name", detail)
         })
     }
 

@@ -10,7 +10,7 @@ use std::str::FromStr;
 use semver::Version;
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use trueform_value::{Diagnostic, file_error};
+use trueform_value::{Code, Diagnostic, file_error};
 use zip::write::SimpleFileOptions;
 
 use crate::{Name, SigningKey, executable, write_file};
@@ -72,6 +72,7 @@ impl Release {
             if !executable::may_run_on(&program, platform) {
                 let summary = format!("{} is not built for {platform}", binary.display());
                 return Err(Diagnostic::error(
+                    Code::Authoring,
                     summary,
                     "Write it as OS_ARCH=PATH, with its own platform.",
                 ));
@@ -80,7 +81,11 @@ impl Release {
             let zip = zip.map_err(|cause| file_error(binary, cause))?;
             if files.insert(format!("{stem}_{platform}.zip"), zip).is_some() {
                 let detail = "Write each as OS_ARCH=PATH, with its own platform.";
-                return Err(Diagnostic::error(format!("Two binaries are for {platform}"), detail));
+                return Err(Diagnostic::error(
+                    Code::Authoring,
+                    format!("Two binaries are for {platform}"),
+                    detail,
+                ));
             }
         }
         let protocols = [format!("{}.0", self.protocol)];
@@ -103,14 +108,16 @@ impl Release {
         let mut names: Vec<_> = names.collect::<Result<_, _>>()?;
         names.dedup();
         let detail = "A release needs binaries, all of one provider.";
-        let [name] = names.try_into().map_err(|_| Diagnostic::error("Cannot package", detail))?;
+        let [name] = names
+            .try_into()
+            .map_err(|_| Diagnostic::error(Code::Authoring, "Cannot package", detail))?;
         Ok(name)
     }
 
     fn version(&self) -> Result<Version, Diagnostic> {
         self.version.strip_prefix('v').unwrap_or(&self.version).parse().map_err(|cause| {
             let detail = format!("{:?} is not a version such as 1.2.3: {cause}.", self.version);
-            Diagnostic::error("Cannot package", detail)
+            Diagnostic::error(Code::Authoring, "Cannot package", detail)
         })
     }
 }

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
-use trueform_value::{Diagnostic, file_error};
+use trueform_value::{Code, Diagnostic, file_error};
 
 use crate::{Name, write_file};
 
@@ -50,7 +50,7 @@ impl Sdk {
                 "{place} is not a checkout of trueform. Give -sdk the path of one, or the URL of \
                  its git repository."
             );
-            Diagnostic::error("Cannot find the SDK", detail)
+            Diagnostic::error(Code::Authoring, "Cannot find the SDK", detail)
         })
     }
 
@@ -99,7 +99,7 @@ pub fn create(
                 "{} already exists, and was left as it is. Choose another name, or move it away.",
                 root.display()
             );
-            Diagnostic::error("The provider's folder is taken", detail)
+            Diagnostic::error(Code::Authoring, "The provider's folder is taken", detail)
         }
         _ => file_error(&root, cause),
     })?;

@@ -8,7 +8,7 @@ use pgp::crypto::public_key::PublicKeyAlgorithm;
 use pgp::packet::{Signature, SignatureType};
 use pgp::ser::Serialize;
 use pgp::types::{KeyDetails, Password, SigningKey as Signer};
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 /// A secret key that can sign, and its passphrase.
 pub struct SigningKey {
@@ -47,8 +47,13 @@ impl SigningKey {
     pub fn objection(&self) -> Option<Diagnostic> {
         use PublicKeyAlgorithm::{DSA, RSA, RSASign};
         let detail = "It takes only RSA and DSA keys. Other registries may take this one.";
-        (!matches!(self.key.algorithm(), RSA | RSASign | DSA))
-            .then(|| Diagnostic::warning("The Terraform Registry will refuse this key", detail))
+        (!matches!(self.key.algorithm(), RSA | RSASign | DSA)).then(|| {
+            Diagnostic::warning(
+                Code::Authoring,
+                "The Terraform Registry will refuse this key",
+                detail,
+            )
+        })
     }
 
     /// A detached signature, in binary.
@@ -67,5 +72,5 @@ impl SigningKey {
 }
 
 fn unusable(detail: impl Display) -> Diagnostic {
-    Diagnostic::error("Cannot use the signing key", detail.to_string())
+    Diagnostic::error(Code::Authoring, "Cannot use the signing key", detail.to_string())
 }

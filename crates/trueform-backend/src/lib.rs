@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use trueform_state::{StateStore, StoreError};
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 pub use settings::{Declaration, Settings};
 
@@ -40,7 +40,7 @@ impl Settings {
     pub fn backend(&self) -> Result<Arc<dyn Backend>, Diagnostic> {
         (self.kind.open)(self).map_err(|cause| {
             let summary = format!("Invalid settings for the {} backend", self.kind.name);
-            Diagnostic::error(summary, format!("{cause}."))
+            Diagnostic::error(Code::Backend, summary, format!("{cause}."))
         })
     }
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
-use trueform_value::{Diagnostic, Type, Value, convert, json};
+use trueform_value::{Code, Diagnostic, Type, Value, convert, json};
 
 use crate::{Backend, environment, http, local, pg, s3};
 
@@ -38,7 +38,7 @@ impl Kind {
     fn named(name: &str) -> Result<&'static Kind, Diagnostic> {
         KINDS.into_iter().find(|kind| kind.name == name).ok_or_else(|| {
             let detail = format!("trueform has local, http, pg and s3 backends, and not {name:?}.");
-            Diagnostic::error("Unsupported backend", detail)
+            Diagnostic::error(Code::Unsupported, "Unsupported backend", detail)
         })
     }
 
@@ -76,7 +76,7 @@ impl Kind {
         } else {
             format!("trueform's {} backend has no setting {name}.", self.name)
         };
-        Err(Diagnostic::error("Unsupported backend setting", detail))
+        Err(Diagnostic::error(Code::Unsupported, "Unsupported backend setting", detail))
     }
 }
 
@@ -111,6 +111,7 @@ impl Declaration {
         let invalid = || {
             let wanted = ty.as_ref().map_or("inside an object".into(), Type::describe);
             Diagnostic::error(
+                Code::Backend,
                 "Invalid backend setting",
                 format!("{name} must be of type {wanted}."),
             )
@@ -137,6 +138,7 @@ impl Declaration {
         let values =
             values.and_then(|values| serde_json::to_value(values).ok()).ok_or_else(|| {
                 Diagnostic::error(
+                    Code::Backend,
                     "Invalid backend setting",
                     "Every setting must be known and finite.",
                 )

@@ -49,9 +49,10 @@ pub(crate) fn did_you_mean<'a>(
     prefix: &str,
     names: impl Iterator<Item = &'a str>,
 ) -> String {
-    let closest = names.map(|name| (strsim::osa_distance(typed, name), name)).min();
-    let closest = closest.filter(|(distance, _)| *distance <= (typed.len() / 3).clamp(1, 3));
-    closest.map(|(_, name)| format!(" Did you mean `{prefix}{name}`?")).unwrap_or_default()
+    match trueform_value::closest(typed, names) {
+        Some(name) => format!(" Did you mean `{prefix}{name}`?"),
+        None => String::new(),
+    }
 }
 
 /// A command's flags, in the order given, and its operands.

@@ -13,7 +13,7 @@ use trueform_engine::{Event, Host};
 use trueform_install::{Installation, Program, Requirement, Requirements, Settings};
 use trueform_plugin::{Binary, Reattach};
 use trueform_state::{ProviderSource, State};
-use trueform_value::{Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Value};
 
 use crate::progress::Progress;
 use crate::project::{self, data_dir};
@@ -67,8 +67,9 @@ impl CliHost {
         let (name, source) = (source.to_string(), source.clone());
         // Checksumming a large binary takes a while, and other providers can start meanwhile.
         let program = tokio::task::spawn_blocking(move || installation.program(&source, &wanted));
-        let program =
-            program.await.map_err(|cause| Diagnostic::error("Interrupted", cause.to_string()));
+        let program = program.await.map_err(|cause| {
+            Diagnostic::error(Code::Interrupted, "Interrupted", cause.to_string())
+        });
         let Program { path, checksum } = program??;
         let (cache, binary) =
             (data_dir().join("trueform/schemas-1").join(&name), Binary::new(name, path));
@@ -94,7 +95,9 @@ fn raise_open_file_limit() {
 /// The providers that `TF_REATTACH_PROVIDERS` says are already running.
 pub(crate) fn attached() -> Outcome<BTreeMap<ProviderSource, Reattach>> {
     let providers = Reattach::parse(&environment("TF_REATTACH_PROVIDERS").unwrap_or("{}".into()))?;
-    let invalid = |cause| Diagnostic::error("Invalid TF_REATTACH_PROVIDERS", format!("{cause}."));
+    let invalid = |cause| {
+        Diagnostic::error(Code::Setting, "Invalid TF_REATTACH_PROVIDERS", format!("{cause}."))
+    };
     providers.into_iter().map(|(source, it)| Ok((source.parse().map_err(invalid)?, it))).collect()
 }
 
@@ -111,7 +114,11 @@ pub(crate) fn overrides(
              not read the state that it writes.",
             folder.display()
         );
-        ui.defer(Diagnostic::warning("Provider development overrides are in effect", detail));
+        ui.defer(Diagnostic::warning(
+            Code::Setting,
+            "Provider development overrides are in effect",
+            detail,
+        ));
         Some((source.clone(), folder.into()))
     });
     overridden.collect()
@@ -124,7 +131,7 @@ fn built_in(requirement: &Requirement) -> Outcome<Arc<dyn Provider>> {
     }
     let detail =
         format!("{SANDBOX} is built in at {version}, but the configuration asks for \"{wanted}\".");
-    Err(Diagnostic::error("Provider is not available", detail).into())
+    Err(Diagnostic::error(Code::NotAvailable, "Provider is not available", detail).into())
 }
 
 #[async_trait]
@@ -154,7 +161,9 @@ impl Host for CliHost {
         let (kind, settings, workspace) = (kind.to_owned(), settings.clone(), workspace.to_owned());
         let read = move || backend::read_described(&kind, &settings, &workspace);
         let state = tokio::task::spawn_blocking(read).await;
-        state.map_err(|cause| Diagnostic::error("Interrupted", cause.to_string()))?
+        state.map_err(|cause| {
+            Diagnostic::error(Code::Interrupted, "Interrupted", cause.to_string())
+        })?
     }
 
     fn event(&self, event: Event<'_>) {

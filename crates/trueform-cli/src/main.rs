@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use trueform_value::{Diagnostic, Diagnostics, file_error};
+use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 
 use crate::commands::Command;
 use crate::flags::Arguments;
@@ -115,5 +115,5 @@ fn environment(name: &str) -> Option<String> {
 }
 
 fn usage_error(detail: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("Invalid command line", detail)
+    Diagnostic::error(Code::Usage, "Invalid command line", detail)
 }

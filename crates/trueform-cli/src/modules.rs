@@ -10,7 +10,7 @@ use trueform_install::{
     ModuleInstaller, ModuleManifest, ModuleRecord, ModuleRequest, Network, OPENTOFU_HOST,
 };
 use trueform_state::{ModulePath, ProviderSource};
-use trueform_value::{Diagnostic, Source, Text, Value};
+use trueform_value::{Code, Diagnostic, Source, Text, Value};
 
 use crate::project::{self, data_dir, module_constraints};
 use crate::{Invocation, Outcome, variables};
@@ -60,7 +60,7 @@ impl Files for Installed<'_> {
             None => "Run `trueform init` to install it.",
         };
         self.missing.borrow_mut().push(request);
-        Err(Diagnostic::error("Module is not installed", detail))
+        Err(Diagnostic::error(Code::NotInstalled, "Module is not installed", detail))
     }
 }
 

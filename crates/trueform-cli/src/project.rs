@@ -11,7 +11,7 @@ use trueform_install::{
     belongs_to_opentofu,
 };
 use trueform_state::{ProviderSource, State, TERRAFORM_VERSION};
-use trueform_value::{Diagnostic, Diagnostics, Span};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span};
 
 use crate::modules::Installed;
 use crate::ui::Ui;
@@ -92,7 +92,10 @@ fn check_required_versions(configuration: &Configuration) -> Outcome {
             let detail = format!(
                 "trueform behaves as Terraform {TERRAFORM_VERSION}, which this required_version rules out."
             );
-            errors.push(Diagnostic::error("Unsupported Terraform version", detail).at(&written.1));
+            errors.push(
+                Diagnostic::error(Code::Version, "Unsupported Terraform version", detail)
+                    .at(&written.1),
+            );
         }
     }
     errors.into_result(())
@@ -103,7 +106,7 @@ pub(crate) fn module_constraints((text, span): &(String, Span)) -> Result<Constr
 }
 
 fn invalid_constraint(cause: &ConstraintError, span: &Span) -> Diagnostic {
-    Diagnostic::error("Invalid version constraint", format!("{cause}.")).at(span)
+    Diagnostic::error(Code::Version, "Invalid version constraint", format!("{cause}.")).at(span)
 }
 
 pub(crate) fn all_constraints(written: &[(String, Span)]) -> Outcome<Constraints> {

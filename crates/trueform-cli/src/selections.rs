@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use trueform_engine::{Plan, ProviderPackage};
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::{Outcome, project};
 
@@ -42,7 +42,7 @@ pub(crate) fn check(plan: &Plan) -> Outcome {
         "The lock file differs from the one that it was made with:{differences}\nPut that lock \
          file back and run `trueform init`, or make a new plan."
     );
-    Err(Diagnostic::error("The plan was made with other providers", detail).into())
+    Err(Diagnostic::error(Code::StalePlan, "The plan was made with other providers", detail).into())
 }
 
 fn describe(package: &Option<ProviderPackage>) -> String {

@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep_until, timeout_at};
 use trueform_engine::Interrupt;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::host::CliHost;
 use crate::ui::{self, Ui};
@@ -44,7 +44,7 @@ impl Invocation {
     /// From the first call on, one signal triggers the interrupt, and a second cuts the run short.
     pub(crate) fn catch_signals(&self) -> Outcome<Arc<Signals>> {
         let caught = self.signals.get_or_init(|| Signals::catch(self.ui.clone()).map(Arc::new));
-        let failed = |cause| Diagnostic::error("Cannot start", format!("{cause}."));
+        let failed = |cause| Diagnostic::error(Code::System, "Cannot start", format!("{cause}."));
         Ok(caught.as_ref().map_err(failed)?.clone())
     }
 

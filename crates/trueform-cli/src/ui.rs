@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value as Json;
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::flags::{Arguments, boolean};
 use crate::render::{self, Paint};
@@ -173,20 +173,20 @@ impl Ui {
     pub(crate) fn confirm(&self, question: &str, remedy: &str) -> Outcome {
         if !self.may_ask {
             let detail = format!("Input is turned off, so nobody can approve this. {remedy}");
-            return Err(Diagnostic::error("Approval is needed", detail).into());
+            return Err(Diagnostic::error(Code::NotApproved, "Approval is needed", detail).into());
         }
         self.flush();
         let question = format!("\n{}\n  Only 'yes' goes ahead.", self.paint.bold(question));
         let answer = self.ask(&question)?.ok_or_else(|| {
             let detail = format!("Standard input ended before an answer came. {remedy}");
-            Diagnostic::error("No answer", detail)
+            Diagnostic::error(Code::NotApproved, "No answer", detail)
         })?;
         if answer.trim() == "yes" { Ok(()) } else { Err(cancelled()) }
     }
 }
 
 pub(crate) fn cancelled() -> Diagnostics {
-    Diagnostic::error("Cancelled", "Nothing has been changed.").into()
+    Diagnostic::error(Code::NotApproved, "Cancelled", "Nothing has been changed.").into()
 }
 
 pub(crate) fn is_dumb_terminal() -> bool {

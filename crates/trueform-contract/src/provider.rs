@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use trueform_value::{Diagnostic, Diagnostics, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use crate::{
     Applied, ApplyRequest, FunctionError, ImportKey, Imported, Lease, ListRequest, Listed, Mode,
@@ -126,7 +126,7 @@ pub trait Provider: Send + Sync {
 
 fn unsupported<T>(type_name: &str, what: &str) -> Reply<T> {
     let detail = format!("The provider does not let {type_name} {what}.");
-    Diagnostic::error("Unsupported operation", detail).into()
+    Diagnostic::error(Code::Unsupported, "Unsupported operation", detail).into()
 }
 
 /// A provider's answer. Warnings can come with a value, and so can errors.

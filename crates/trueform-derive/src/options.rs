@@ -220,12 +220,7 @@ impl Options {
 /// The nearest of `known` to `name`, or all of them.
 pub(crate) fn suggest(name: &str, known: impl Iterator<Item = String>, plural: &str) -> String {
     let known: Vec<_> = known.collect();
-    let distance = |other: &&String| strsim::damerau_levenshtein(name, other);
-    match known
-        .iter()
-        .min_by_key(distance)
-        .filter(|other| distance(other) <= name.len().div_ceil(3))
-    {
+    match trueform_value::closest(name, &known) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => format!("the {plural} are `{}`", known.join("`, `")),
     }

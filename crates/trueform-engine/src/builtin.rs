@@ -9,7 +9,7 @@ use trueform_contract::{
     ImportKey, Imported, Mode, MoveRequest, Object, Parameter, PlanRequest, Planned, Provider,
     ProviderSchema, Reply, Schema, Stored, StoredAttributes, async_trait,
 };
-use trueform_value::{Diagnostic, Diagnostics, Marks, Path, PathError, Refinements};
+use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Path, PathError, Refinements};
 use trueform_value::{Type, Value, json};
 
 use crate::Host;
@@ -68,7 +68,13 @@ fn decode(stored: &Stored, ty: &Type) -> Result<Value, Diagnostic> {
         all.retain(|name, _| ty.attributes().is_some_and(|known| known.contains(name)));
         json::decode(&json::Document::Object(all), ty)
     });
-    decoded.map_err(|error| Diagnostic::error("Cannot decode a stored object", format!("{error}.")))
+    decoded.map_err(|error| {
+        Diagnostic::error(
+            Code::StateUnreadable,
+            "Cannot decode a stored object",
+            format!("{error}."),
+        )
+    })
 }
 
 fn function(summary: &str, argument: Type, returns: Type) -> Function {
@@ -113,8 +119,12 @@ impl Provider for Builtin {
             !matches!(member(&config, name).ty(), Type::Dynamic | Type::Object(_) | Type::Map(_))
         });
         let errors = wrong.map(|name| {
-            Diagnostic::error(format!("Invalid value for {name}"), "An object is required.")
-                .at_path(Path::root().attr(name))
+            Diagnostic::error(
+                Code::InvalidValue,
+                format!("Invalid value for {name}"),
+                "An object is required.",
+            )
+            .at_path(Path::root().attr(name))
         });
         Reply::with((), errors.collect())
     }
@@ -166,7 +176,12 @@ impl Provider for Builtin {
 
     async fn import(&self, type_name: &str, key: ImportKey) -> Reply<Vec<Imported>> {
         let ImportKey::Id(id) = key else {
-            return Diagnostic::error("Cannot import", "terraform_data imports by id.").into();
+            return Diagnostic::error(
+                Code::Import,
+                "Cannot import",
+                "terraform_data imports by id.",
+            )
+            .into();
         };
         let object = Object::new(with(&self.data.empty_value(), [("id", Value::string(id))]));
         Reply::ok(vec![Imported { type_name: type_name.into(), object }])
@@ -177,7 +192,7 @@ impl Provider for Builtin {
             || !request.source_provider.ends_with("/hashicorp/null")
         {
             let detail = "Only a null_resource can be moved to terraform_data.";
-            return Diagnostic::error("Unsupported move", detail).into();
+            return Diagnostic::error(Code::Move, "Unsupported move", detail).into();
         }
         let ty = Type::object([("id", Type::String), ("triggers", Type::map(Type::String))]);
         let moved = decode(&request.source, &ty).map(|old| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use trueform_contract::{Object, Schema, Stored, StoredAttributes};
 use trueform_state::{Attributes, BlockAddress, Identity, MAX_STORED_DEPTH};
 use trueform_state::{Notes, ProviderAddress, Record};
-use trueform_value::{Diagnostic, Number, PathError, Text, Type, Value, json};
+use trueform_value::{Code, Diagnostic, Number, PathError, Text, Type, Value, json};
 
 use crate::secrets::SecretPaths;
 
@@ -19,7 +19,7 @@ pub fn decode_record(schema: &Schema, record: &Record) -> Result<Value, Diagnost
     };
     let value = value.map_err(|error| {
         let detail = format!("The state does not fit the provider: {error}. Refresh it first.");
-        Diagnostic::error("Cannot decode a stored object", detail)
+        Diagnostic::error(Code::StateUnreadable, "Cannot decode a stored object", detail)
     })?;
     Ok(SecretPaths::stored_in(record).mark(&record.provider, schema, &value))
 }
@@ -100,7 +100,7 @@ impl Bookkeeping {
             });
         let attributes = encode_json(&value, schema.block.ty()).map_err(|error| {
             let detail = format!("The provider's object does not fit its own schema: {error}.");
-            Diagnostic::error("Cannot store an object", detail)
+            Diagnostic::error(Code::StateNotSaved, "Cannot store an object", detail)
         })?;
         let SecretPaths { sensitive, concealed } = SecretPaths::to_store(&self.provider, &value);
         Ok(Arc::new(Record {
@@ -135,7 +135,8 @@ fn storable(value: &Value, depth: u32) -> Value {
 
 /// Fails if a state could not hold `value`, which conforms to `ty`, once it is known.
 pub(crate) fn check_storable(value: &Value, ty: &Type) -> Result<(), Diagnostic> {
-    let refuse = |problem| Diagnostic::error("Value cannot be stored", problem);
+    let refuse =
+        |problem| Diagnostic::error(Code::StateNotSaved, "Value cannot be stored", problem);
     check_storable_within(value, MAX_STORED_DEPTH).map_err(refuse)?;
     if json::writes_type_deeper_than(value, ty, MAX_STORED_DEPTH) {
         let problem = format!("A state holds types nested at most {MAX_STORED_DEPTH} levels deep.");

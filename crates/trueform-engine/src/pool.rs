@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use futures_util::future::join_all;
 use trueform_contract::{Provider, ProviderSchema, Schema};
 use trueform_state::{Mode, ProviderAddress, ProviderSource, ResourceName};
-use trueform_value::{Diagnostic, Diagnostics, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use crate::Host;
 use crate::builtin::Builtin;
@@ -78,7 +78,11 @@ impl Pool {
 
     pub(crate) fn require(&self, source: &ProviderSource) -> Result<Started, Diagnostic> {
         self.get(source).ok_or_else(|| {
-            Diagnostic::error("Provider is not available", format!("{source} was not started."))
+            Diagnostic::error(
+                Code::NotAvailable,
+                "Provider is not available",
+                format!("{source} was not started."),
+            )
         })
     }
 
@@ -96,7 +100,11 @@ impl Pool {
                 None => did_you_mean(name, schema.types(mode).names()),
             };
             let detail = format!("The provider {source} has no {mode} named {name:?}.{hint}");
-            Err(Diagnostic::error(format!("Unknown {mode} type"), detail))
+            Err(Diagnostic::error(
+                Code::InvalidConfiguration,
+                format!("Unknown {mode} type"),
+                detail,
+            ))
         })
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use tar::EntryType;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::files::make_parent;
 use crate::paths::{names, stays_inside};
@@ -68,7 +68,7 @@ pub(crate) fn unpack(
     };
     unpack().map_err(|cause| {
         let detail = format!("{origin}: {cause}. Nothing from it has been installed.");
-        Diagnostic::error("Cannot unpack an archive", detail)
+        Diagnostic::error(Code::InvalidPackage, "Cannot unpack an archive", detail)
     })
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use semver::Version;
 use trueform_lang::{Block, Expect, Expr};
 use trueform_state::ProviderSource;
-use trueform_value::{Diagnostic, Diagnostics, Quoted, Span};
+use trueform_value::{Code, Diagnostic, Diagnostics, Quoted, Span};
 
 use crate::Constraints;
 
@@ -94,7 +94,7 @@ fn parse<T: std::str::FromStr<Err: fmt::Display>>(expr: &Expr) -> Result<T, Diag
 
 fn invalid(cause: &str, span: &Span) -> Diagnostic {
     let detail = format!("{cause} Correct the file, or delete it and run `trueform init`.");
-    Diagnostic::error("Invalid lock file", detail).at(span)
+    Diagnostic::error(Code::LockFile, "Invalid lock file", detail).at(span)
 }
 
 /// The text of the file.

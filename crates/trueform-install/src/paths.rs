@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use trueform_value::{Diagnostic, file_error};
+use trueform_value::{Code, Diagnostic, file_error};
 use walkdir::WalkDir;
 
 /// The path that `steps` spell, if it only descends.
@@ -36,7 +36,11 @@ pub(crate) fn check_links(root: &Path) -> Result<(), Diagnostic> {
                 "{name:?} is a link to {target:?}, so nothing was installed. A link must be relative, \
                  with any `..` at its start, and stay within the folder that is fetched or copied."
             );
-            return Err(Diagnostic::error("A link leads out of the package", detail));
+            return Err(Diagnostic::error(
+                Code::InvalidPackage,
+                "A link leads out of the package",
+                detail,
+            ));
         }
     }
     Ok(())

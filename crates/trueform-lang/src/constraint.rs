@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use trueform_value::{Diagnostics, Fields, PathError, Type, Value, convert};
+use trueform_value::{Code, Diagnostics, Fields, PathError, Type, Value, convert};
 
 use crate::syntax::ast::Kind;
 use crate::unknown::not_null;
@@ -189,7 +189,7 @@ impl PartialEq for EachFilledBy {
 }
 
 fn invalid(detail: &str, expr: &Expr) -> Diagnostics {
-    error("Invalid type", detail, expr.span()).into()
+    error(Code::InvalidConfiguration, "Invalid type", detail, expr.span()).into()
 }
 
 fn not_a_type(expr: &Expr) -> Diagnostics {

@@ -30,8 +30,8 @@ pub use syntax::{
     parse_expression, parse_file, read_source,
 };
 pub use trueform_value::Text;
-use trueform_value::{Diagnostic, Span};
+use trueform_value::{Code, Diagnostic, Span};
 
-fn error(summary: &str, detail: impl Into<String>, span: &Span) -> Diagnostic {
-    Diagnostic::error(summary, detail).at(span)
+fn error(code: Code, summary: &str, detail: impl Into<String>, span: &Span) -> Diagnostic {
+    Diagnostic::error(code, summary, detail).at(span)
 }

@@ -1,6 +1,6 @@
 //! What the language refuses for its size. `docs/language.md` lists these limits.
 
-use trueform_value::{Diagnostic, NumberError, Span, Value};
+use trueform_value::{Code, Diagnostic, NumberError, Span, Value};
 
 use crate::error;
 
@@ -45,7 +45,12 @@ impl Exceeded {
     }
 
     pub(crate) fn at(self, span: &Span) -> Diagnostic {
-        error("Limit exceeded", format!("This cannot be evaluated: {}.", self.describe()), span)
+        error(
+            Code::LimitExceeded,
+            "Limit exceeded",
+            format!("This cannot be evaluated: {}.", self.describe()),
+            span,
+        )
     }
 
     pub(crate) fn describe(self) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use trueform_value::{Diagnostics, Span, Value};
+use trueform_value::{Code, Diagnostics, Span, Value};
 
 use crate::eval::Reuse;
 use crate::functions::locate;
@@ -35,7 +35,7 @@ pub trait Scope {
     ) -> Result<Value, Diagnostics> {
         drop(arguments);
         let detail = format!("provider::{provider}::{function} cannot be called here.");
-        Err(error("Provider function not available", detail, span).into())
+        Err(error(Code::InvalidReference, "Provider function not available", detail, span).into())
     }
 }
 
@@ -176,7 +176,7 @@ impl Default for Constant {
 impl Scope for Constant {
     fn resolve(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics> {
         let detail = "Only a constant value can be used here. If this is text, put it in quotes.";
-        Err(error("Variables not allowed", detail, &reference.span).into())
+        Err(error(Code::InvalidReference, "Variables not allowed", detail, &reference.span).into())
     }
 
     fn environment(&self) -> &Environment {

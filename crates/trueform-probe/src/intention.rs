@@ -1,7 +1,7 @@
 //! Which examples a run will probe, and whether its flags fit them.
 
 use trueform_state::{Mode, ResourceName};
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::Probe;
 use crate::examples::Example;
@@ -71,7 +71,7 @@ impl Probe {
         match self.setting.as_written.iter().find(|it| !is_known(it)) {
             Some(stray) => {
                 let detail = format!("{stray:?} is not the type of any example.");
-                Err(Diagnostic::error("Nothing to make as written", detail))
+                Err(Diagnostic::error(Code::Probe, "Nothing to make as written", detail))
             }
             None => Ok(()),
         }
@@ -90,7 +90,7 @@ impl Probe {
                 });
             if found.is_none() {
                 let detail = format!("{held:?} is not TYPE.ATTRIBUTE for the type of any example.");
-                return Err(Diagnostic::error("Nothing to hold", detail));
+                return Err(Diagnostic::error(Code::Probe, "Nothing to hold", detail));
             }
         }
         Ok(())
@@ -109,6 +109,6 @@ impl Probe {
             return Ok(());
         }
         let detail = "The binary of -previous has none of the types that are to be probed.";
-        Err(Diagnostic::error("Not an older release", detail).into())
+        Err(Diagnostic::error(Code::Probe, "Not an older release", detail).into())
     }
 }

@@ -26,7 +26,7 @@ use std::cell::{Cell, RefCell};
 
 use tokio::time::Instant;
 use trueform_engine::{Configuration, Interrupt, Variables};
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use examples::Folder;
 pub use findings::{Advice, Finding, Kind, Severity, Waivers};
@@ -77,7 +77,12 @@ impl Probe {
                 if !folder.provide(type_name, (engine, configuration, &policy)) {
                     let detail =
                         format!("No provider of this folder has a resource type {type_name:?}.");
-                    return Err(Diagnostic::error("Unknown resource type", detail).into());
+                    return Err(Diagnostic::error(
+                        Code::InvalidConfiguration,
+                        "Unknown resource type",
+                        detail,
+                    )
+                    .into());
                 }
             }
             for (name, value) in &setting.environment {
@@ -94,7 +99,7 @@ impl Probe {
         probe.check_previous().await?;
         if probe.intentions().is_empty() && probe.earlier_objects() == 0 {
             let detail = "Write a resource block as an example, or name a type with -type.";
-            return Err(Diagnostic::error("Nothing to probe", detail).into());
+            return Err(Diagnostic::error(Code::Probe, "Nothing to probe", detail).into());
         }
         Ok(probe)
     }
@@ -151,7 +156,7 @@ impl Probe {
         let is_fruitless = all_failed && cases.len() == 0;
         if is_fruitless && self.picked().next().is_some() {
             let detail = "Every example was skipped, or failed. The report says why.";
-            report.errors.push(Diagnostic::error("Nothing was probed", detail));
+            report.errors.push(Diagnostic::error(Code::Probe, "Nothing was probed", detail));
         }
         report.coverage.extend(studies.into_iter().map(|study| Coverage {
             untried: study.coverage.untried + study.remaining(),
@@ -173,7 +178,7 @@ impl Probe {
         report.errors.extend(failure.or(self.journal.close().err()));
         if interrupt.is_triggered() {
             let detail = "The report covers only what had been tried by then.";
-            report.errors.push(Diagnostic::error("Interrupted", detail));
+            report.errors.push(Diagnostic::error(Code::Interrupted, "Interrupted", detail));
         }
         report
     }

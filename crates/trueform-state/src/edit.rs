@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::{InstanceAddress, InstanceKey, Mode, ObjectAddress, ProviderSource, State, Target};
 
@@ -49,7 +49,9 @@ impl State {
         from: &Target,
         to: &Target,
     ) -> Result<BTreeMap<InstanceAddress, InstanceAddress>, Diagnostic> {
-        let refuse = |why: String| Diagnostic::error(format!("Cannot move {from} to {to}"), why);
+        let refuse = |why: String| {
+            Diagnostic::error(Code::StateEdit, format!("Cannot move {from} to {to}"), why)
+        };
         let mut moves = BTreeMap::new();
         for old in self.instances_in(std::slice::from_ref(from))? {
             let new = destination(&old, from, to).map_err(|why| refuse(why.into()))?;
@@ -109,10 +111,14 @@ impl State {
         let record = self.objects.get_mut(&instance.current()).ok_or_else(|| absent(instance))?;
         if instance.resource.mode != Mode::Managed {
             let detail = format!("{instance} is a data source, which is never replaced.");
-            return Err(Diagnostic::error("Not a managed resource", detail));
+            return Err(Diagnostic::error(Code::StateEdit, "Not a managed resource", detail));
         }
         if !tainted && !record.tainted && !record.notes.is_triggered {
-            return Err(Diagnostic::error("Not tainted", format!("{instance} is not tainted.")));
+            return Err(Diagnostic::error(
+                Code::StateEdit,
+                "Not tainted",
+                format!("{instance} is not tainted."),
+            ));
         }
         let record = Arc::make_mut(record);
         record.tainted = tainted;
@@ -150,14 +156,14 @@ impl State {
             return Ok(());
         };
         let detail = format!("{cause}. Add -force to overwrite the stored state anyway.");
-        Err(Diagnostic::error("This state does not follow the stored one", detail))
+        Err(Diagnostic::error(Code::StateEdit, "This state does not follow the stored one", detail))
     }
 }
 
 fn absent(address: &impl std::fmt::Display) -> Diagnostic {
     let detail =
         format!("The state holds nothing at {address}. `trueform state list` shows what it holds.");
-    Diagnostic::error("No such object", detail)
+    Diagnostic::error(Code::StateEdit, "No such object", detail)
 }
 
 /// Where `old`, which is inside `from`, goes when `from` becomes `to`.

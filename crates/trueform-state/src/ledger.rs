@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use trueform_value::{Diagnostic, Diagnostics, Severity};
+use trueform_value::{Code, Diagnostic, Diagnostics, Severity};
 
 use crate::journal::{self, fingerprint_during};
 use crate::recorder::{Closing, Opening, Recording};
@@ -114,7 +114,11 @@ impl Ledger {
         let diagnostics = if recovery.needs_decision() {
             let noted = recovery.note(&decided, &*ledger.store.disk());
             noted.map_err(|error| {
-                Diagnostic::error("Cannot write the journal", error.to_string())
+                Diagnostic::error(
+                    Code::StateNotSaved,
+                    "Cannot write the journal",
+                    error.to_string(),
+                )
             })?;
             as_warning(recovery.question(&ledger.state)).into()
         } else {
@@ -171,7 +175,7 @@ impl Ledger {
     fn read(&mut self) -> Result<(), Diagnostic> {
         let unreadable = |cause: &dyn Display| {
             let detail = format!("{}: {cause}. Nothing has been changed.", self.store.location());
-            Diagnostic::error("Cannot read the state", detail)
+            Diagnostic::error(Code::StateUnreadable, "Cannot read the state", detail)
         };
         let mut bytes = self.store.read().map_err(|error| unreadable(&error))?.unwrap_or_default();
         self.is_stale = stale_notice::remove(&mut bytes);
@@ -243,7 +247,7 @@ impl Ledger {
             self.store.location(),
             journal.display()
         );
-        Err(Diagnostic::error("The state's journal is missing", detail))
+        Err(Diagnostic::error(Code::Recovery, "The state's journal is missing", detail))
     }
 
     fn store_recovered(&mut self, mut state: State) -> Result<(), Diagnostic> {
@@ -388,12 +392,16 @@ impl Ledger {
         let Some(path) = self.spent_journal.take() else { return Ok(()) };
         self.store.disk().remove(&path).map_err(|error| {
             let detail = format!("{}: {error}. The state itself is saved.", path.display());
-            Diagnostic::error("Cannot delete the journal", detail)
+            Diagnostic::error(Code::StateNotSaved, "Cannot delete the journal", detail)
         })
     }
 
     fn unwritable(&self, cause: &dyn Display) -> Diagnostic {
-        Diagnostic::error("Cannot save the state", format!("{}: {cause}.", self.store.location()))
+        Diagnostic::error(
+            Code::StateNotSaved,
+            "Cannot save the state",
+            format!("{}: {cause}.", self.store.location()),
+        )
     }
 
     /// Releases the lock, and says if that failed.
@@ -406,7 +414,7 @@ impl Ledger {
         let Some(LockInfo { id, path, .. }) = self.lock.take() else { return retired };
         retired.and(self.store.unlock().map_err(|error| {
             let detail = format!("{path}: {error}. Release it with `trueform force-unlock {id}`.");
-            Diagnostic::error("Cannot release the state's lock", detail)
+            Diagnostic::error(Code::StateLock, "Cannot release the state's lock", detail)
         }))
     }
 }
@@ -436,7 +444,7 @@ fn unlockable(store: &dyn StateStore, error: &StoreError) -> Diagnostic {
             );
         }
     }
-    Diagnostic::error("Cannot lock the state", detail)
+    Diagnostic::error(Code::StateLock, "Cannot lock the state", detail)
 }
 
 /// `path`, or the first of `path.2`, `path.3` and so on that does not exist.

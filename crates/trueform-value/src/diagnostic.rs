@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use crate::{Path, Span};
+use crate::{Code, Path, Span};
 
 /// How serious a [`Diagnostic`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,38 +24,70 @@ pub struct Diagnostic(Box<Report>);
 pub struct Report {
     /// Error or warning.
     pub severity: Severity,
+    /// What kind of thing it reports.
+    pub code: Code,
     /// A short heading, with no full stop.
     pub summary: String,
     /// Whole sentences: the cause and the remedy.
     pub detail: String,
     /// The source text at fault.
     pub span: Option<Span>,
+    /// Other source text that has a part in it, such as the first of two declarations.
+    pub related: Vec<Related>,
     /// The attribute at fault, which is all that a provider can know of the place.
     pub path: Option<Path>,
     /// The address of the object that was being worked on.
     pub address: Option<String>,
 }
 
+/// One more place that a [`Diagnostic`] points at.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Related {
+    /// The source text.
+    pub span: Span,
+    /// What that text has to do with the fault, as a phrase with no full stop.
+    pub label: String,
+}
+
 impl Diagnostic {
     /// A diagnostic with no place yet.
-    pub fn new(severity: Severity, summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        let (summary, detail) = (summary.into(), detail.into());
-        Self(Box::new(Report { severity, summary, detail, span: None, path: None, address: None }))
+    pub fn new(
+        severity: Severity,
+        code: Code,
+        summary: impl Into<String>,
+        detail: impl Into<String>,
+    ) -> Self {
+        Self(Box::new(Report {
+            severity,
+            code,
+            summary: summary.into(),
+            detail: detail.into(),
+            span: None,
+            related: Vec::new(),
+            path: None,
+            address: None,
+        }))
     }
 
     /// An error with no place yet.
-    pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self::new(Severity::Error, summary, detail)
+    pub fn error(code: Code, summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, summary, detail)
     }
 
     /// A warning with no place yet.
-    pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self::new(Severity::Warning, summary, detail)
+    pub fn warning(code: Code, summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, summary, detail)
     }
 
     /// Points at source text.
     pub fn at(mut self, span: &Span) -> Self {
         self.span = Some(span.clone());
+        self
+    }
+
+    /// Points at one more place, after the one that is at fault.
+    pub fn also_at(mut self, span: &Span, label: impl Into<String>) -> Self {
+        self.related.push(Related { span: span.clone(), label: label.into() });
         self
     }
 
@@ -79,7 +111,11 @@ impl Diagnostic {
 
 /// The error for a file or a folder that cannot be read or written. `cause` has no full stop.
 pub fn file_error(path: impl AsRef<std::path::Path>, cause: impl fmt::Display) -> Diagnostic {
-    Diagnostic::error("Cannot use a file", format!("{}: {cause}.", path.as_ref().display()))
+    Diagnostic::error(
+        Code::File,
+        "Cannot use a file",
+        format!("{}: {cause}.", path.as_ref().display()),
+    )
 }
 
 impl Deref for Diagnostic {
@@ -128,6 +164,11 @@ impl Diagnostics {
     /// Whether any is an error.
     pub fn has_errors(&self) -> bool {
         self.0.iter().any(Diagnostic::is_error)
+    }
+
+    /// Whether any has this code.
+    pub fn has_code(&self, code: Code) -> bool {
+        self.0.iter().any(|diagnostic| diagnostic.code == code)
     }
 
     /// The success of `result`; its failure is added here.

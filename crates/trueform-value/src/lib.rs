@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O or knows about schemas.
 
+mod code;
 mod compound;
 mod convert;
 mod derived;
@@ -21,14 +22,16 @@ mod redaction;
 mod shape;
 mod source;
 mod structure;
+mod suggest;
 mod types;
 mod unify;
 mod unknown;
 mod value;
 
+pub use code::Code;
 pub use compound::{Compound, Elements, Entries};
 pub use convert::{can_convert, convert};
-pub use diagnostic::{Diagnostic, Diagnostics, Report, Severity, file_error};
+pub use diagnostic::{Diagnostic, Diagnostics, Related, Report, Severity, file_error};
 pub use display::Quoted;
 pub use fields::{Fields, Text, normalize};
 pub use marks::Marks;
@@ -38,6 +41,7 @@ pub use printable::{is_printable, write_go_quoted};
 pub use redaction::{MASK, Redaction};
 pub use source::{Position, Source, Span};
 pub use structure::{Attributes, ObjectType, Structure, TupleType};
+pub use suggest::{closest, did_you_mean};
 pub use types::Type;
 pub use unify::unify;
 pub use unknown::{Bound, Refinements, Unknown};

@@ -4,7 +4,7 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::time::Duration;
 
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::classify::{self, Classifiers};
 use crate::location::{Location, Step};
@@ -23,6 +23,8 @@ struct Details {
     kind: ErrorKind,
     /// The provider's classifiers have been asked, so `kind` is final.
     is_classified: bool,
+    /// The code of the diagnostic that this becomes.
+    code: Code,
     message: String,
     location: Location,
     source: Option<Box<dyn StdError + Send + Sync>>,
@@ -61,6 +63,7 @@ impl Error {
     /// An error of kind [`Other`](ErrorKind::Other) with this message.
     pub fn new(message: impl fmt::Display) -> Self {
         Self(Box::new(Details {
+            code: Code::Provider,
             kind: ErrorKind::Other,
             is_classified: false,
             message: message.to_string(),
@@ -135,6 +138,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_code(mut self, code: Code) -> Self {
+        self.0.code = code;
+        self
+    }
+
     pub(crate) fn is_located(&self) -> bool {
         !self.0.location.steps().is_empty()
     }
@@ -150,7 +158,7 @@ impl Error {
     }
 
     pub(crate) fn to_diagnostic(&self, summary: impl Into<String>) -> Diagnostic {
-        let diagnostic = Diagnostic::error(summary, self.to_string());
+        let diagnostic = Diagnostic::error(self.0.code, summary, self.to_string());
         if self.is_located() { diagnostic.at_path(self.0.location.to_path()) } else { diagnostic }
     }
 }

@@ -9,7 +9,7 @@ use trueform_contract::{
     Applied, ApplyRequest, ImportKey, Imported, Mode, Object, PlanRequest, Planned, Provider,
     ProviderSchema, Reply, Stored, StoredAttributes, async_trait,
 };
-use trueform_value::{Diagnostic, Path, Type, Value, json};
+use trueform_value::{Code, Diagnostic, Path, Type, Value, json};
 
 use crate::Fault::{self, *};
 use crate::api::{Api, Result, UNREADABLE, edit, normal, set, text};
@@ -233,5 +233,7 @@ fn has_no_shards(object: &Value) -> bool {
 }
 
 fn reply<T>(outcome: Result<T>) -> Reply<T> {
-    outcome.map_err(|error| Diagnostic::error("Request failed", error.to_string())).into()
+    outcome
+        .map_err(|error| Diagnostic::error(Code::Provider, "Request failed", error.to_string()))
+        .into()
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use trueform_contract::{Catalog, ProviderSchema, Schema};
-use trueform_value::{Diagnostic, file_error};
+use trueform_value::{Code, Diagnostic, file_error};
 
 use self::page::{Page, Section};
 use crate::{Name, read_text, write_file};
@@ -50,7 +50,7 @@ impl Tree {
             // A name is the provider's to choose, and must not lead out of the tree.
             if !full.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')) {
                 let detail = format!("The provider has a type called {full:?}.");
-                return Err(Diagnostic::error("Invalid name", detail));
+                return Err(Diagnostic::error(Code::Authoring, "Invalid name", detail));
             }
             let short = full.strip_prefix(&format!("{name}_")).filter(|_| section.is_prefixed);
             let path = Path::new(section.folder).join(format!("{}.md", short.unwrap_or(full)));

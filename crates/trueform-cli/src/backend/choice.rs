@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use trueform_backend::{Declaration, Settings};
 use trueform_engine::Configuration;
 use trueform_lang::{Body, Constant, Expect, evaluate, parse_expression, parse_file, read_source};
-use trueform_value::{Diagnostic, Diagnostics, Source, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Source, Value};
 
 use super::{Backend, migrate};
 use crate::project::{data_dir, read_if_present, write_data_file};
@@ -83,7 +83,8 @@ impl Backend {
                 }
                 let detail =
                     format!("Run `trueform init` to set up the {} backend.", settings.kind());
-                Err(Diagnostic::error("The backend is not initialised", detail).into())
+                Err(Diagnostic::error(Code::Backend, "The backend is not initialised", detail)
+                    .into())
             }
         }
     }
@@ -142,7 +143,7 @@ fn changed(recorded: &Settings) -> Diagnostics {
         recorded.kind(),
         Record::path().display()
     );
-    Diagnostic::error("The backend has changed", detail).into()
+    Diagnostic::error(Code::Backend, "The backend has changed", detail).into()
 }
 
 fn declared(configuration: &Configuration) -> Outcome<Option<Declaration>> {
@@ -155,7 +156,8 @@ fn set_all(declaration: &mut Declaration, body: &Body) -> Outcome {
     let (content, mut errors) = body.content(&|_| Expect::Attribute);
     errors.extend(content.blocks.iter().map(|block| {
         let detail = format!("A backend takes only arguments. Write `{} = {{ ... }}`.", block.kind);
-        Diagnostic::error("Unsupported backend setting", detail).at(&block.header)
+        Diagnostic::error(Code::Unsupported, "Unsupported backend setting", detail)
+            .at(&block.header)
     }));
     for setting in &content.attributes {
         if let Some(value) = errors.take(evaluate(&setting.value, &Constant::default())) {

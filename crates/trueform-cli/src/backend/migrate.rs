@@ -4,7 +4,7 @@ use std::fs;
 
 use trueform_backend::Settings;
 use trueform_state::{Access, Ledger, State};
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::Backend;
 use crate::project::{data_dir, write_data_file};
@@ -98,9 +98,12 @@ fn copy_one(run: &Invocation, old: &Backend, new: &Backend, workspace: &str) -> 
 fn confirm(run: &Invocation, question: &str, remedy: &'static str) -> Outcome {
     match run.ui.may_ask {
         true => run.confirm_or(question, remedy),
-        false => {
-            Err(Diagnostic::error("Approval is needed", format!("{question} {remedy}")).into())
-        }
+        false => Err(Diagnostic::error(
+            Code::NotApproved,
+            "Approval is needed",
+            format!("{question} {remedy}"),
+        )
+        .into()),
     }
 }
 

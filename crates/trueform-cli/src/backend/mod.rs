@@ -10,7 +10,7 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use trueform_backend::{Declaration, Settings};
 use trueform_state::{Access, Decision, Ledger, LocalStore, State, StateStore, StoreError};
-use trueform_value::{Diagnostic, Diagnostics, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 pub(crate) use trueform_backend::DEFAULT_WORKSPACE;
 pub(crate) use workspace::{check_workspace_name, select_workspace, workspace};
@@ -126,7 +126,7 @@ impl Backend {
         if let Some(first) = detail.get_mut(..1) {
             first.make_ascii_uppercase();
         }
-        Diagnostic::error(summary, detail).into()
+        Diagnostic::error(Code::Backend, summary, detail).into()
     }
 }
 
@@ -168,7 +168,7 @@ pub(crate) fn read_described(kind: &str, settings: &Value, workspace: &str) -> O
     let missing = format!("There is no state at {}.", store.location());
     match Ledger::open(store, Access::ReadOnly)?.0.state() {
         state if *state == State::default() => {
-            Err(Diagnostic::error("Cannot find the remote state", missing).into())
+            Err(Diagnostic::error(Code::Backend, "Cannot find the remote state", missing).into())
         }
         state => Ok(state.clone()),
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::DEFAULT_WORKSPACE;
 use crate::project::{data_dir, read_if_present, write_data_file};
@@ -32,7 +32,7 @@ pub(crate) fn check_workspace_name(name: &str) -> Outcome {
         return Ok(());
     }
     let detail = format!("{name:?} cannot name a workspace. Use letters, digits, - and _.");
-    Err(Diagnostic::error("Invalid workspace name", detail).into())
+    Err(Diagnostic::error(Code::Usage, "Invalid workspace name", detail).into())
 }
 
 fn selection_path() -> PathBuf {

@@ -2,7 +2,7 @@
 
 use trueform_engine::{ApplyOptions, Inputs, Plan, PlanMode, Selection, Tally};
 use trueform_state::InstanceAddress;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::plan::{self, Planned};
 use crate::backend::{self, Backend};
@@ -62,7 +62,12 @@ fn load_saved(run: &Invocation, path: &str) -> Outcome<Planned> {
             "It was made in {:?}, but the current workspace is {workspace:?}.",
             plan.workspace
         );
-        return Err(Diagnostic::error("The plan is for another workspace", detail).into());
+        return Err(Diagnostic::error(
+            Code::StalePlan,
+            "The plan is for another workspace",
+            detail,
+        )
+        .into());
     }
     selections::check(&plan)?;
     let inputs = variables::inputs(run, plan.configuration.root())?;
@@ -74,7 +79,9 @@ fn load_saved(run: &Invocation, path: &str) -> Outcome<Planned> {
             "It was made for {planned}, but this folder is set up for {current}. Run `trueform \
              init` with the settings that the plan was made with, or make a new plan."
         );
-        return Err(Diagnostic::error("The plan is for another state", detail).into());
+        return Err(
+            Diagnostic::error(Code::StalePlan, "The plan is for another state", detail).into()
+        );
     }
     let session = Session::start(run, &plan.configuration, ledger.state())?;
     if run.ui.streams_json {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use trueform_engine::config::{Disk, Files};
 use trueform_install::{Catalog, InstallOptions, Network, copy_module};
 use trueform_state::State;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::backend::Backend;
 use crate::downloads::with_network;
@@ -33,7 +33,7 @@ pub(super) fn run(run: &Invocation) -> Outcome {
             false => project::load(run)?,
         };
         if configuration.is_empty() {
-            ui.defer(Diagnostic::warning("No configuration files", project::EMPTY));
+            ui.defer(Diagnostic::warning(Code::Usage, "No configuration files", project::EMPTY));
         }
         let state = match args.is_on("backend") {
             true => Backend::initialise(run, &configuration)?.read(run)?,
@@ -61,7 +61,7 @@ pub(super) fn get(run: &Invocation) -> Outcome {
 fn start_from(network: &Network<'_>, source: &str) -> Outcome {
     if !Disk(".".into()).sources(".")?.is_empty() {
         let detail = "-from-module copies a module into a directory that has no configuration yet.";
-        return Err(Diagnostic::error("The directory is not empty", detail).into());
+        return Err(Diagnostic::error(Code::Usage, "The directory is not empty", detail).into());
     }
     Ok(copy_module(network, source, Path::new("."))?)
 }

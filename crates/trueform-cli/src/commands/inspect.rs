@@ -8,7 +8,7 @@ use trueform_engine::Plan;
 use trueform_engine::config::Snapshot;
 use trueform_install::Platform;
 use trueform_state::{State, TERRAFORM_VERSION};
-use trueform_value::{Diagnostic, Type, convert};
+use trueform_value::{Code, Diagnostic, Type, convert};
 
 use super::plan::read_file;
 use crate::backend::Backend;
@@ -56,6 +56,7 @@ pub(super) fn output(run: &Invocation) -> Outcome {
             );
         } else if outputs.is_empty() {
             ui.defer(Diagnostic::warning(
+                Code::Usage,
                 "No outputs found",
                 "The state holds none. They are recorded by an apply.",
             ));
@@ -68,7 +69,7 @@ pub(super) fn output(run: &Invocation) -> Outcome {
         let detail = format!(
             "The state holds no output named {name:?}. A new output is recorded by the next apply."
         );
-        return Err(Diagnostic::error("Output not found", detail).into());
+        return Err(Diagnostic::error(Code::Usage, "Output not found", detail).into());
     };
     if args.is_on("json") {
         ui.print_json(&json::value::plain(value));
@@ -77,7 +78,11 @@ pub(super) fn output(run: &Invocation) -> Outcome {
         let detail =
             format!("-raw prints a string, number or bool, and {name:?} is not one. Use -json.");
         let text = text.as_ref().and_then(|text| text.as_str());
-        ui.print(text.ok_or_else(|| Diagnostic::error("Unsupported value for -raw", detail))?);
+        ui.print(
+            text.ok_or_else(|| {
+                Diagnostic::error(Code::Usage, "Unsupported value for -raw", detail)
+            })?,
+        );
     } else {
         ui.say(&render::printable(&trueform_lang::display_value(value)));
     }

@@ -16,7 +16,7 @@ mod workspace;
 
 use std::ops::RangeInclusive;
 
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use self::author::{DOCS, NEW, PACKAGE};
 use crate::flags::{Flag, asks_for_help, did_you_mean, name_of};
@@ -78,7 +78,7 @@ pub(crate) fn find(words: &[String]) -> Outcome<(Option<&'static Command>, &[Str
             let typed = format!("{group}{word}");
             if let Some((_, advice)) = NOT_BUILT.iter().find(|(name, _)| *name == typed) {
                 let summary = format!("trueform does not support `{typed}`");
-                return Err(Diagnostic::error(summary, *advice).into());
+                return Err(Diagnostic::error(Code::Unsupported, summary, *advice).into());
             }
             let names =
                 COMMANDS.iter().filter_map(|it| it.name.strip_prefix(&group)?.split(' ').next());

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use trueform_engine::{Inputs, Plan, PlanMode, PlanOptions, Selection};
 use trueform_state::{Ledger, State};
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::backend::Backend;
 use crate::session::Session;
@@ -91,7 +91,7 @@ pub(super) fn make(run: &Invocation, mode: PlanMode, operation: &str) -> Outcome
     let configuration = project::load(run)?;
     if configuration.is_empty() && mode != PlanMode::Destroy {
         let detail = format!("{} To delete every object, use `trueform destroy`.", project::EMPTY);
-        return Err(Diagnostic::error("No configuration files", detail).into());
+        return Err(Diagnostic::error(Code::Usage, "No configuration files", detail).into());
     }
     let backend = Backend::current(&configuration)?;
     let variables = variables::complete(run, &configuration)?;

@@ -12,7 +12,7 @@ use trueform_engine::{Event, Host};
 use trueform_plugin::Binary;
 use trueform_probe::{Output, Probe, Progress, Setting, Waivers};
 use trueform_state::{Mode, ProviderSource, State};
-use trueform_value::{Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Value};
 
 use crate::backend::Backend;
 use crate::flags::Flag;
@@ -50,7 +50,7 @@ pub(super) fn run(run: &Invocation) -> Outcome {
             "The state holds {object}, so this folder may be for an account that is in use. The \
              probe is for test accounts: copy the examples to a folder with no state."
         );
-        return Err(Diagnostic::error("The state is not empty", detail).into());
+        return Err(Diagnostic::error(Code::Probe, "The state is not empty", detail).into());
     }
     let variables = variables::complete(run, &configuration)?;
     let session = Session::start(run, &configuration, &state)?;

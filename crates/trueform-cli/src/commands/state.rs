@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use trueform_state::{InstanceAddress, ProviderSource, State, StoreError, Target};
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::inspect::{describe_objects, session_for};
 use super::plan::read_file;
@@ -144,7 +144,11 @@ pub(super) fn force_unlock(run: &Invocation) -> Outcome {
     let (id, store) =
         (run.args.required::<String>(0)?, Backend::here(run)?.store(&backend::workspace()?)?);
     let refuse = |cause: String| {
-        Diagnostic::error("Cannot unlock the state", format!("{}: {cause}.", store.location()))
+        Diagnostic::error(
+            Code::StateLock,
+            "Cannot unlock the state",
+            format!("{}: {cause}.", store.location()),
+        )
     };
     if store.placement().is_some_and(|placement| placement.has_live_journal()) {
         return Err(refuse("a run on this machine is still applying to it".into()).into());

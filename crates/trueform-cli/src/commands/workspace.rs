@@ -1,7 +1,7 @@
 //! `workspace`: several states for one configuration.
 
 use trueform_state::Mode;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::backend::{self, Backend, DEFAULT_WORKSPACE};
 use crate::render::count;
@@ -85,5 +85,5 @@ fn named(run: &Invocation) -> Outcome<(Backend, String, bool)> {
 }
 
 fn refuse(detail: String) -> Outcome {
-    Err(Diagnostic::error("Cannot change workspaces", detail).into())
+    Err(Diagnostic::error(Code::Usage, "Cannot change workspaces", detail).into())
 }

@@ -8,7 +8,7 @@ use trueform_state::{
     CheckKind, CheckResult, InstanceAddress, ModuleAddress, ObjectAddress, ProviderSource, Record,
     State, TERRAFORM_VERSION,
 };
-use trueform_value::{Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Value};
 
 use super::value::{output, plain, sensitive_mask};
 use super::{merged, sparse, without_nulls};
@@ -55,7 +55,8 @@ pub(crate) fn decode(
     let (source, resource) = (&record.provider.source, &address.instance.resource);
     let schema = engine.schema(source, resource).ok_or_else(|| {
         let detail = format!("The provider {source} has no type named {}.", resource.type_name);
-        Diagnostic::error("Unknown resource type", detail).about(address)
+        Diagnostic::error(Code::InvalidConfiguration, "Unknown resource type", detail)
+            .about(address)
     })?;
     Ok((
         schema.block.clone(),

@@ -63,6 +63,10 @@ fn one(group: &[&Diagnostic], paint: Paint) -> String {
     if let Some(span) = &first.span {
         place += &snippet(span, paint);
     }
+    for related in &first.related {
+        place += &format!("\n  {}\n", printable(&related.label));
+        place += &snippet(&related.span, paint);
+    }
     let mut text = format!("\n{}\n", heading(first, paint));
     for part in [place.trim_end(), &printable(first.detail.trim_end())] {
         if !part.is_empty() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use trueform_contract::{ApplyRequest, Object, Observer, Reply, async_trait};
 use trueform_state::{Entry, ObjectAddress, Record};
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::Applier;
 use crate::object::{Bookkeeping, decode_identity, visible_id};
@@ -20,7 +20,7 @@ impl Applier<'_> {
         }
         let Some(record) = &self.record_to_delete(at) else {
             let detail = format!("It deletes {}, which its state lacks.", change.address);
-            return Err(Diagnostic::error("The plan is damaged", detail).into());
+            return Err(Diagnostic::error(Code::PlanFile, "The plan is damaged", detail).into());
         };
         let address = self.deposed.get(&at).unwrap_or(&change.address);
         let subject = Subject::new(self.run, address, &change.provider)?;
@@ -106,7 +106,11 @@ impl Applier<'_> {
                 entries.push(Entry::Object(address.clone(), None));
             }
             _ if !errors.has_errors() => {
-                errors.push(subject.fault("neither deleted the object nor gave an error", [""; 0]));
+                errors.push(subject.fault(
+                    Code::InvalidReply,
+                    "neither deleted the object nor gave an error",
+                    [""; 0],
+                ));
             }
             Some(left) if left.value.as_entries().is_some() => {
                 let value = subject.marked_like(&left.value, &change.before);

@@ -1,7 +1,7 @@
 //! Refusing a plan that no longer describes what its apply would do.
 
 use trueform_state::State;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::{Engine, Plan};
 
@@ -24,7 +24,11 @@ fn check_state(engine: &Engine, plan: &Plan, stored: &State) -> Result<(), Diagn
     } else {
         return Ok(());
     };
-    Err(Diagnostic::error("The saved plan is stale", format!("{cause} Make a new plan.")))
+    Err(Diagnostic::error(
+        Code::StalePlan,
+        "The saved plan is stale",
+        format!("{cause} Make a new plan."),
+    ))
 }
 
 fn check_files(engine: &Engine, plan: &Plan) -> Result<(), Diagnostic> {
@@ -58,5 +62,9 @@ fn check_files(engine: &Engine, plan: &Plan) -> Result<(), Diagnostic> {
          files back as they were, or make a new plan.",
         changes.concat()
     );
-    Err(Diagnostic::error("A file differs from the one that was planned with", detail))
+    Err(Diagnostic::error(
+        Code::StalePlan,
+        "A file differs from the one that was planned with",
+        detail,
+    ))
 }

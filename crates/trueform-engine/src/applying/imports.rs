@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 use trueform_contract::Block;
-use trueform_value::{Diagnostic, Diagnostics, Marks, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Value};
 
 use super::leaves::{self, Texts};
 use super::release::id_of;
@@ -91,5 +91,10 @@ fn refusal(imported: &Change, deleted: &Change) -> Diagnostic {
          and then add the import.",
         old.instance
     );
-    Diagnostic::error("The plan would destroy an object that it imports", detail).about(new)
+    Diagnostic::error(
+        Code::DestroyPrevented,
+        "The plan would destroy an object that it imports",
+        detail,
+    )
+    .about(new)
 }

@@ -21,7 +21,7 @@ use foldhash::{HashMap, HashSet};
 use tokio::sync::SemaphorePermit;
 use trueform_lang::Phase;
 use trueform_state::{Entry, InstanceAddress, Ledger, Mode, ObjectAddress, Recorder, State};
-use trueform_value::{Diagnostic, Diagnostics, Text, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text, Value};
 
 pub(crate) use release::{prepare, takeover_warning};
 
@@ -372,5 +372,5 @@ fn instances_differ(address: &ObjectAddress) -> Diagnostic {
         "The plan and the apply disagree on whether {address} exists, so a count or for_each has \
          changed, perhaps with a file that it reads. Plan again."
     );
-    Diagnostic::error("Instances differ from the plan", detail)
+    Diagnostic::error(Code::StalePlan, "Instances differ from the plan", detail)
 }

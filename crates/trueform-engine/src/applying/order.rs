@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
 use trueform_state::{InstanceAddress, Mode, ModuleAddress};
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::graph::Graph;
 use crate::program::{Coverage, Program, Task};
@@ -134,7 +134,11 @@ impl<'a> Steps<'a> {
             let found =
                 program.blocks.get(&address.instance.block()).zip(program.providers.get(provider));
             let (&node, &provider) = found.ok_or_else(|| {
-                Diagnostic::error("The plan is damaged", format!("Nothing accounts for {address}."))
+                Diagnostic::error(
+                    Code::PlanFile,
+                    "The plan is damaged",
+                    format!("Nothing accounts for {address}."),
+                )
             })?;
             providers.insert(provider);
             if *action != Action::Delete {
@@ -250,7 +254,7 @@ impl<'a> Steps<'a> {
         }
         detail +=
             "\nApply the change in two steps, or make create_before_destroy agree along the chain.";
-        Diagnostic::error("Cycle in the order of operations", detail)
+        Diagnostic::error(Code::Cycle, "Cycle in the order of operations", detail)
     }
 }
 

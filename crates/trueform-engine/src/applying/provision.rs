@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::process::Command;
-use trueform_value::{Diagnostic, Severity, Value};
+use trueform_value::{Code, Diagnostic, Severity, Value};
 
 use super::Applier;
 use crate::Event;
@@ -40,7 +40,7 @@ impl Applier<'_> {
             let outcome = self.local_exec(subject, &settings).await;
             host.event(Event::ProvisionerEnded { address, succeeded: outcome.is_ok() });
             let Err(detail) = outcome else { continue };
-            let mut error = Diagnostic::error("Provisioner failed", detail)
+            let mut error = Diagnostic::error(Code::Provisioner, "Provisioner failed", detail)
                 .at(&provisioner.span)
                 .about(address);
             if !provisioner.may_fail || self.run.engine.interrupt.is_triggered() {

@@ -6,7 +6,7 @@
 
 use foldhash::{HashMap, HashSet};
 use trueform_state::{ObjectAddress, ProviderSource};
-use trueform_value::{Diagnostic, Diagnostics, Text, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text, Value};
 
 use super::imports::check_imports_survive;
 use super::order::{Lateness, Releases, Steps};
@@ -39,8 +39,10 @@ pub(crate) fn prepare(
     let mut warn = |delete: usize, remedy: &str| {
         let address = &plan.changes[delete].address;
         let detail = format!("{address} cannot be deleted while it is in use, and {remedy}");
-        diagnostics
-            .push(Diagnostic::warning("The delete is likely to fail", detail).about(address));
+        diagnostics.push(
+            Diagnostic::warning(Code::DeleteInDoubt, "The delete is likely to fail", detail)
+                .about(address),
+        );
     };
     for (delete, _) in late.releases.extract_if(.., |at, _| plan.changes[*at].action.replaces()) {
         warn(
@@ -118,5 +120,6 @@ pub(crate) fn takeover_warning(address: &ObjectAddress, other: &str) -> Diagnost
          delete the other. If so, run: trueform state rm '{}'",
         address.instance
     );
-    Diagnostic::warning("Two addresses may share one object", detail).about(address)
+    Diagnostic::warning(Code::DeleteInDoubt, "Two addresses may share one object", detail)
+        .about(address)
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use trueform_contract::{Applied, ApplyRequest, Object, Observer, Reply, Schema, Setback};
 use trueform_contract::{async_trait, check_result, normalize_legacy};
 use trueform_state::{Entry, InstanceAddress, ObjectAddress, Record, Recorder};
-use trueform_value::{Diagnostic, Diagnostics, Path, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Path, Value};
 
 use super::triggers::{clear_after_failure, taint_at_start};
 use super::{Applier, instances_differ};
@@ -98,7 +98,12 @@ impl Applier<'_> {
         if !arguments.is_wholly_known() {
             let detail = "It refers to an instance that this apply leaves out. Plan again, and \
                           include that instance.";
-            return Err(Diagnostic::error("An argument is still unknown", detail).into());
+            return Err(Diagnostic::error(
+                Code::UnknownValue,
+                "An argument is still unknown",
+                detail,
+            )
+            .into());
         }
         Ok(arguments)
     }
@@ -194,7 +199,11 @@ impl Applier<'_> {
     ) -> Outcome {
         if !now.replace_paths.is_empty() && !now.leaves(&change.before) {
             return Err(site
-                .fault("planned an update, and now wants a replacement for", &now.replace_paths)
+                .fault(
+                    Code::InconsistentPlan,
+                    "planned an update, and now wants a replacement for",
+                    &now.replace_paths,
+                )
                 .into());
         }
         let violations = check_result(&site.schema.block, &change.after, &now.object.value);
@@ -202,7 +211,9 @@ impl Applier<'_> {
         let attribute = &first.path.steps()[..first.path.steps().len().min(1)];
         let given = arguments.at(first.path.steps()).or_else(|| arguments.at(attribute));
         if given.is_none_or(Value::is_null) {
-            return Err(site.fault("changed its plan during the apply", &violations).into());
+            return Err(site
+                .fault(Code::InconsistentPlan, "changed its plan during the apply", &violations)
+                .into());
         }
         // The provider is only passing on an argument, so the fault lies with where that came from.
         let strayed = self.strayed.borrow();
@@ -211,7 +222,7 @@ impl Applier<'_> {
             source.map_or("A file or other outside value that it reads may have changed.", |s| s);
         let list: String = violations.iter().map(|violation| format!("\n  {violation}")).collect();
         let detail = format!("Nothing was done to this instance:{list}\n{cause} Plan again.");
-        Err(Diagnostic::error("An argument differs from the plan", detail)
+        Err(Diagnostic::error(Code::ArgumentChanged, "An argument differs from the plan", detail)
             .at_path(first.path.clone())
             .into())
     }
@@ -250,7 +261,11 @@ impl Applier<'_> {
             reply.value.filter(|applied| applied.object.value.as_entries().is_some())
         else {
             if !errors.has_errors() {
-                errors.push(site.fault("returned no object and no error", [""; 0]));
+                errors.push(site.fault(
+                    Code::MissingResult,
+                    "returned no object and no error",
+                    [""; 0],
+                ));
             }
             if !scribe.has_checkpoint.load(Ordering::SeqCst) {
                 entries.extend(clear_after_failure(self.plan, change));
@@ -266,7 +281,7 @@ impl Applier<'_> {
         }
         if is_pending && !errors.has_errors() {
             let detail = "It exists and is recorded. The next apply will go on waiting for it.";
-            errors.push(Diagnostic::error("The object is not ready yet", detail));
+            errors.push(Diagnostic::error(Code::Pending, "The object is not ready yet", detail));
         }
         if !errors.has_errors() {
             errors.extend(self.check(
@@ -298,13 +313,19 @@ impl Applier<'_> {
     fn check(&self, write: &Write<'_>, result: &Value, is_legacy: bool) -> Diagnostics {
         let (site, planned) = (write.site, &write.proposal.object.value);
         if !result.is_wholly_known() {
-            return site.fault("left values unknown after applying", [""; 0]).into();
+            return site
+                .fault(Code::UnknownResult, "left values unknown after applying", [""; 0])
+                .into();
         }
         let violations = check_result(&site.schema.block, planned, result);
         if violations.is_empty() {
             return Diagnostics::new();
         }
-        let mut fault = site.fault("returned something other than it planned", &violations);
+        let mut fault = site.fault(
+            Code::InconsistentResult,
+            "returned something other than it planned",
+            &violations,
+        );
         if !is_legacy {
             return fault.into();
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use trueform_lang::{Environment, Expr, Phase, Scope, Traversal, evaluate};
-use trueform_value::{Diagnostic, Diagnostics, Span, Step, Text, Type, Value, convert};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span, Step, Text, Type, Value, convert};
 
 use super::{ModuleCall, ModuleUse, inputs};
 
@@ -70,7 +70,13 @@ impl Constants {
         match &source.version {
             Some((_, span)) if source.is_local() => {
                 let detail = "Only a registry module has one.";
-                Err(Diagnostic::error("Version of a local module", detail).at(span).into())
+                Err(Diagnostic::error(
+                    Code::InvalidConfiguration,
+                    "Version of a local module",
+                    detail,
+                )
+                .at(span)
+                .into())
             }
             _ => Ok(source),
         }
@@ -115,7 +121,10 @@ impl ModuleScope<'_> {
 
 impl Scope for ModuleScope<'_> {
     fn resolve(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics> {
-        let refuse = |detail: &str| Diagnostic::error("Not a constant", detail).at(&reference.span);
+        let refuse = |detail: &str| {
+            Diagnostic::error(Code::InvalidConfiguration, "Not a constant", detail)
+                .at(&reference.span)
+        };
         let not_constant = || {
             refuse(
                 "A module's source and version are needed before anything is planned. They can use \
@@ -147,5 +156,6 @@ impl Scope for ModuleScope<'_> {
 
 fn not_text(expr: &Expr) -> Diagnostic {
     let detail = "It must be a string that is known before anything is planned, and is not secret.";
-    Diagnostic::error("Invalid module source or version", detail).at(expr.span())
+    Diagnostic::error(Code::InvalidConfiguration, "Invalid module source or version", detail)
+        .at(expr.span())
 }

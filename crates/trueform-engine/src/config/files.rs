@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use trueform_state::ModulePath;
-use trueform_value::{Diagnostic, Diagnostics, Source, Text, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Source, Text, Value};
 
 use super::{Module, ModuleSource};
 
@@ -20,7 +20,7 @@ pub trait Files {
     /// The folder that holds a module whose source is not a local path.
     fn installed(&self, _path: &ModulePath, source: &ModuleSource) -> Result<String, Diagnostic> {
         let detail = format!("{:?} is not a path that begins with ./ or ../", source.address);
-        Err(Diagnostic::error("Module is not installed", detail))
+        Err(Diagnostic::error(Code::NotInstalled, "Module is not installed", detail))
     }
 
     /// The values given to the `const` variables of `root`. It is asked only if there are any.
@@ -41,7 +41,11 @@ pub struct Disk(pub PathBuf);
 impl Files for Disk {
     fn sources(&self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics> {
         let unreadable = |error: std::io::Error| {
-            Diagnostic::error("Cannot read a module's folder", format!("{folder}: {error}."))
+            Diagnostic::error(
+                Code::File,
+                "Cannot read a module's folder",
+                format!("{folder}: {error}."),
+            )
         };
         let mut paths = Vec::new();
         for entry in std::fs::read_dir(self.0.join(folder)).map_err(unreadable)? {
@@ -61,7 +65,7 @@ impl Files for Disk {
                     "{name} is read only by OpenTofu. Leaving it out could plan to destroy what it \
                      declares, so rename it to .tf or move it away."
                 );
-                errors.push(Diagnostic::error("Unsupported .tofu file", detail));
+                errors.push(Diagnostic::error(Code::Unsupported, "Unsupported .tofu file", detail));
             }
         }
         errors.into_result(sources)
@@ -112,7 +116,11 @@ impl Files for Snapshot {
 }
 
 fn missing(name: &str) -> Diagnostic {
-    Diagnostic::error("Cannot read a module's folder", format!("There are no files for {name}."))
+    Diagnostic::error(
+        Code::File,
+        "Cannot read a module's folder",
+        format!("There are no files for {name}."),
+    )
 }
 
 /// `folder/relative` with `.` and `..` resolved as text, which is the form `path.module` has.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use trueform_lang::{Constant, Expr, evaluate, parse_expression, parse_file};
-use trueform_value::{Diagnostic, Diagnostics, Source, Text, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Source, Text, Value};
 
 use super::values::only_attributes;
 use super::{Configuration, Module, Variable};
@@ -58,7 +58,7 @@ impl Input {
             }
             let summary = format!("Invalid value for variable {:?}", self.name);
             let detail = "It is not a valid literal expression. It is secret, so it is not shown.";
-            Diagnostic::error(summary, detail).at(&variable.span).into()
+            Diagnostic::error(Code::InvalidVariable, summary, detail).at(&variable.span).into()
         })?;
         Ok(variable.accept(&value, Some(expr.span()))?)
     }
@@ -147,15 +147,27 @@ impl Configuration {
                     variables.values.extend(value.map(|value| (name.clone(), value)));
                     variables.given.insert(name.clone());
                     diagnostics.extend(variable.deprecated.as_ref().map(|why| {
-                        Diagnostic::warning(format!("Variable {name:?} is deprecated"), why)
+                        Diagnostic::warning(
+                            Code::Deprecated,
+                            format!("Variable {name:?} is deprecated"),
+                            why,
+                        )
                     }));
                 }
                 (None, InputValue::Flag(_)) => {
-                    diagnostics.push(Diagnostic::error("Value for undeclared variable", detail()));
+                    diagnostics.push(Diagnostic::error(
+                        Code::InvalidVariable,
+                        "Value for undeclared variable",
+                        detail(),
+                    ));
                 }
                 (None, InputValue::File(expr)) => {
                     let detail = format!("{} It is set at {}.", detail(), expr.span());
-                    diagnostics.push(Diagnostic::warning("Value for undeclared variable", detail));
+                    diagnostics.push(Diagnostic::warning(
+                        Code::InvalidVariable,
+                        "Value for undeclared variable",
+                        detail,
+                    ));
                 }
                 (None, InputValue::Environment(_)) => {}
             }
@@ -186,7 +198,11 @@ impl Plan {
                 let detail = format!(
                     "The plan was made with another value of {name:?}. Leave it out, or plan again."
                 );
-                said.push(Diagnostic::error("Variable differs from the saved plan", detail));
+                said.push(Diagnostic::error(
+                    Code::StalePlan,
+                    "Variable differs from the saved plan",
+                    detail,
+                ));
             }
         }
         let failed = said.has_errors();
@@ -198,5 +214,6 @@ impl Plan {
 pub(super) fn unset(variable: &Variable) -> Diagnostic {
     let name = &variable.name;
     let detail = format!("Set it with -var {name}=VALUE, a variable file, or TF_VAR_{name}.");
-    Diagnostic::error(format!("No value for variable {name:?}"), detail).at(&variable.span)
+    Diagnostic::error(Code::InvalidVariable, format!("No value for variable {name:?}"), detail)
+        .at(&variable.span)
 }

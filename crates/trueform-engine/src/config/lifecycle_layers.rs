@@ -1,7 +1,7 @@
 //! Merging the `lifecycle` blocks of a resource and of its overrides, as Terraform does.
 
 use trueform_lang::{Block, Expect, Expr};
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 const IGNORE_CHANGES: &str = "ignore_changes";
 const TRIGGERS: &str = "replace_triggered_by";
@@ -21,7 +21,10 @@ pub(super) fn merge(base: Option<Block>, mut over: Block, diagnostics: &mut Diag
         if has_no_effect {
             let detail =
                 format!("Terraform passes over this {name}. Set it in the original block.");
-            diagnostics.push(Diagnostic::warning("Override has no effect", detail).at(expr.span()));
+            diagnostics.push(
+                Diagnostic::warning(Code::InvalidConfiguration, "Override has no effect", detail)
+                    .at(expr.span()),
+            );
             over.body = over.body.without(&[name]);
         }
     }

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use trueform_state::{ModulePath, ProviderSource};
-use trueform_value::{Diagnostic, Diagnostics, Span, Text};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span, Text};
 
 pub use call::{ModuleCall, Repetition};
 pub use condition::{Check, Condition};
@@ -114,7 +114,11 @@ impl Configuration {
         let Loader { snapshot, mut diagnostics, .. } = loader;
         if modules.len() > MAX_MODULE_CALLS {
             let detail = format!("A configuration may make at most {MAX_MODULE_CALLS} calls.");
-            diagnostics.push(Diagnostic::error("Too many module calls", detail));
+            diagnostics.push(Diagnostic::error(
+                Code::LimitExceeded,
+                "Too many module calls",
+                detail,
+            ));
         }
         (Configuration(Arc::new(Tree { modules, snapshot })), diagnostics)
     }
@@ -216,14 +220,18 @@ impl Loader<'_> {
                 "{path} leads back to a folder that is calling it, or is more than \
                  {MAX_MODULE_DEPTH} calls deep."
             );
-            let error = Diagnostic::error("Endless module calls", detail);
+            let error = Diagnostic::error(Code::Cycle, "Endless module calls", detail);
             self.diagnostics.push(error.at(&source.span));
             return None;
         }
         let module = self.module(&folder, Some(&source.span))?;
         for import in &module.imports {
             let detail = "Move it to the root module, and give `to` the module's address.";
-            let error = Diagnostic::error("Import block in a child module", detail);
+            let error = Diagnostic::error(
+                Code::InvalidConfiguration,
+                "Import block in a child module",
+                detail,
+            );
             self.diagnostics.push(error.at(&import.span));
         }
         let caller = Some((at, call.clone()));

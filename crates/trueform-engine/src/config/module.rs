@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use trueform_lang::{Block, Body, Expect};
 use trueform_state::{Mode, ProviderSource, ResourceName};
-use trueform_value::{Diagnostic, Diagnostics, Source, Span, Text};
+use trueform_value::{Code, Diagnostic, Diagnostics, Source, Span, Text};
 
 use super::reader::{Reader, Shape, duplicate};
 use super::{Check, Import, Local, ModuleCall, Moved, Output, ProviderBlock, ProviderName};
@@ -143,7 +143,11 @@ impl Module {
                     "locals" => module.add_locals(&block, overrides, diagnostics),
                     "moved" | "removed" | "import" | "check" if overrides => {
                         let detail = format!("Move this {} block to an ordinary file.", block.kind);
-                        let error = Diagnostic::error("Block cannot be overridden", detail);
+                        let error = Diagnostic::error(
+                            Code::InvalidConfiguration,
+                            "Block cannot be overridden",
+                            detail,
+                        );
                         diagnostics.push(error.at(&block.header));
                     }
                     "moved" => module.moves.extend(Moved::read(&block, diagnostics)),
@@ -207,7 +211,11 @@ impl Module {
             }
             other => {
                 let summary = format!("trueform does not support {other:?} blocks");
-                let error = Diagnostic::error(summary, "Remove the block, or use Terraform.");
+                let error = Diagnostic::error(
+                    Code::Unsupported,
+                    summary,
+                    "Remove the block, or use Terraform.",
+                );
                 diagnostics.push(error.at(&block.header));
             }
         }
@@ -320,5 +328,5 @@ fn is_override(source: &Source) -> bool {
 
 fn nothing_to_override(what: &str, span: &Span) -> Diagnostic {
     let detail = format!("No ordinary file declares {what}. Declare it in one, or remove this.");
-    Diagnostic::error("Nothing to override", detail).at(span)
+    Diagnostic::error(Code::InvalidConfiguration, "Nothing to override", detail).at(span)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use trueform_lang::{Attribute, Block, Body, Expr};
 use trueform_state::ProviderSource;
-use trueform_value::{Diagnostic, Diagnostics, Span, Step, Text};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span, Step, Text};
 
 use super::reader::{Reader, Shape, legacy_string, name_label, quoted_traversal};
 
@@ -35,7 +35,8 @@ impl ProviderName {
             _ => {
                 let detail = "Write NAME or NAME.ALIAS. OpenTofu's provider instances, chosen \
                               with a key, are not supported.";
-                Err(Diagnostic::error("Invalid provider reference", detail).at(expr.span()))
+                Err(Diagnostic::error(Code::InvalidReference, "Invalid provider reference", detail)
+                    .at(expr.span()))
             }
         }
     }
@@ -103,7 +104,12 @@ impl Requirement {
 
     fn parse(entry: &Attribute) -> Result<Requirement, Diagnostic> {
         let invalid = |expr: &Expr, detail: &str| {
-            Diagnostic::error("Invalid required_providers entry", detail).at(expr.span())
+            Diagnostic::error(
+                Code::InvalidConfiguration,
+                "Invalid required_providers entry",
+                detail,
+            )
+            .at(expr.span())
         };
         let text = |expr: &Expr| match legacy_string(expr) {
             Some(text) => Ok((text, expr.span().clone())),

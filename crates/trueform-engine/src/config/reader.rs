@@ -1,7 +1,7 @@
 //! Reading a block whose members the language fixes.
 
 use trueform_lang::{Attribute, Block, Body, Constant, Expect, Expr, Traversal, evaluate};
-use trueform_value::{Diagnostic, Diagnostics, Span, Type, Value, convert};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span, Type, Value, convert};
 
 use crate::suggest::did_you_mean;
 
@@ -85,7 +85,8 @@ impl<'d> Reader<'d> {
     }
 
     pub(super) fn error(&mut self, summary: &str, detail: impl Into<String>, span: &Span) {
-        self.diagnostics.push(Diagnostic::error(summary, detail).at(span));
+        self.diagnostics
+            .push(Diagnostic::error(Code::InvalidConfiguration, summary, detail).at(span));
     }
 
     pub(super) fn expr(&self, name: &str) -> Option<Expr> {
@@ -106,8 +107,12 @@ impl<'d> Reader<'d> {
         let expr = self.expr(name)?;
         let value = self.diagnostics.take(evaluate(&expr, &Constant::default()))?;
         let value = convert(&value, ty).map_err(|error| {
-            Diagnostic::error(format!("Invalid value for {name}"), format!("Here {error}."))
-                .at(expr.span())
+            Diagnostic::error(
+                Code::InvalidValue,
+                format!("Invalid value for {name}"),
+                format!("Here {error}."),
+            )
+            .at(expr.span())
         });
         Some((self.diagnostics.take(value)?, expr.span().clone()))
     }
@@ -201,7 +206,7 @@ pub(super) fn quoted_traversal(expr: &Expr) -> Option<Traversal> {
 
 pub(super) fn duplicate(what: &str, first: &Span, second: &Span) -> Diagnostic {
     let detail = format!("There is already one at {first}. Remove or rename one of the two.");
-    Diagnostic::error(format!("Duplicate {what}"), detail).at(second)
+    Diagnostic::error(Code::Duplicate, format!("Duplicate {what}"), detail).at(second)
 }
 
 /// An argument or block (`form`) that has no place where it stands.
@@ -217,13 +222,14 @@ pub(crate) fn wrong_member(
         (false, _) => did_you_mean(name, allowed),
     };
     let detail = format!("No {form} named {name:?} belongs here.{hint}");
-    Diagnostic::error(format!("Unsupported {form}"), detail).at(span)
+    Diagnostic::error(Code::InvalidConfiguration, format!("Unsupported {form}"), detail).at(span)
 }
 
 pub(crate) fn wrong_labels(block: &Block, wanted: usize) -> Diagnostic {
     let count = ["no labels", "one label", "two labels"].get(wanted).unwrap_or(&"more labels");
     let detail = format!("A {} block takes {count}.", block.kind);
-    Diagnostic::error("Wrong number of labels", detail).at(&block.header)
+    Diagnostic::error(Code::InvalidConfiguration, "Wrong number of labels", detail)
+        .at(&block.header)
 }
 
 /// The label at `position`, which must be a valid name.
@@ -237,7 +243,8 @@ pub(super) fn name_label(
         let detail = "A name starts with a letter or underscore, and goes on with letters, \
                       digits, underscores and dashes.";
         let summary = format!("Invalid name for a {} block", block.kind);
-        diagnostics.push(Diagnostic::error(summary, detail).at(&label.span));
+        diagnostics
+            .push(Diagnostic::error(Code::InvalidConfiguration, summary, detail).at(&label.span));
         return None;
     }
     Some(label.text.clone())

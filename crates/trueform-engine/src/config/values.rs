@@ -2,7 +2,7 @@
 
 use trueform_lang::{Attribute, Block, Body, Constant, Expect, Expr, Traversal};
 use trueform_lang::{TypeConstraint, evaluate};
-use trueform_value::{Diagnostic, Diagnostics, Marks, Span, Text, Type, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Span, Text, Type, Value};
 
 use super::reader::{Reader, Shape, name_label, wrong_member};
 use super::{Condition, call};
@@ -88,7 +88,7 @@ impl Variable {
             // Showing the line that holds a secret would show the secret.
             let span = origin.filter(|_| self.marks().is_empty()).unwrap_or(&self.span);
             let summary = format!("Invalid value for variable {:?}", self.name);
-            Diagnostic::error(summary, problem).at(span)
+            Diagnostic::error(Code::InvalidVariable, summary, problem).at(span)
         };
         if value.is_null() && !self.nullable {
             let problem = "It is not nullable and has no default to use instead of null.";

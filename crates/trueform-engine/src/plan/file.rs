@@ -8,7 +8,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 use trueform_state::{CheckResult, State, StoredPath};
-use trueform_value::{Diagnostic, Diagnostics, Marks, Source, Text, Type, Value, json, msgpack};
+use trueform_value::{
+    Code, Diagnostic, Diagnostics, Marks, Source, Text, Type, Value, json, msgpack,
+};
 
 use super::stored_files::StoredFile;
 use super::{Change, OutputChange, Plan, PlanMode, ProviderPackage, Selection};
@@ -57,8 +59,9 @@ impl Plan {
 
     /// The plan as a file. No ephemeral value is in it.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Diagnostic> {
-        self.encode()
-            .map_err(|cause| Diagnostic::error("Cannot save the plan", format!("{cause}.")))
+        self.encode().map_err(|cause| {
+            Diagnostic::error(Code::PlanFile, "Cannot save the plan", format!("{cause}."))
+        })
     }
 
     fn encode(&self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
@@ -96,7 +99,7 @@ impl Plan {
     pub fn from_bytes(bytes: &[u8], name: &str) -> Result<Plan, Diagnostics> {
         let refuse = |cause: &dyn std::fmt::Display| {
             let detail = format!("{name}: {cause}. Make a new one with `trueform plan -out`.");
-            Diagnostic::error("Cannot read the saved plan", detail)
+            Diagnostic::error(Code::PlanFile, "Cannot read the saved plan", detail)
         };
         match serde_json::from_slice(bytes) {
             Ok(Versioned { trueform_plan: 1..=VERSION }) => {}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use trueform_contract::{ImportKey, Object};
 use trueform_lang::{Expr, PathPart};
 use trueform_state::{InstanceAddress, InstanceKey, Mode, ProviderAddress, State, Target};
-use trueform_value::{Diagnostic, Diagnostics, Span, Step, Type, Value, convert};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span, Step, Type, Value, convert};
 
 use super::{Planner, generate, stored_output};
 use crate::config::Import;
@@ -31,7 +31,7 @@ pub(crate) async fn import_one(
             "{address} is not a managed resource, or already has an object. To import another in \
              its place, first use `trueform state rm`."
         );
-        diagnostics.push(Diagnostic::error("Cannot import here", detail));
+        diagnostics.push(Diagnostic::error(Code::Import, "Cannot import here", detail));
         return None;
     }
     let options =
@@ -64,7 +64,9 @@ impl Planner<'_> {
             let request = (key.clone(), Some(config.span.clone()));
             if self.imports.borrow_mut().insert(address.clone(), request).is_some() {
                 let detail = format!("More than one import is aimed at {address}.");
-                return Err(Diagnostic::error("Duplicate import", detail).at(&config.span).into());
+                return Err(Diagnostic::error(Code::Duplicate, "Duplicate import", detail)
+                    .at(&config.span)
+                    .into());
             }
             if let Some(provider) =
                 import.provider.as_ref().filter(|_| self.options.generate_config)
@@ -89,7 +91,9 @@ impl Planner<'_> {
                 PathPart::Index(expr) => Step::Index(plain(place, "an import's key", expr)?),
             });
         }
-        let invalid = |detail: String, span| Diagnostic::error("Invalid import", detail).at(span);
+        let invalid = |detail: String, span| {
+            Diagnostic::error(Code::Import, "Invalid import", detail).at(span)
+        };
         let address =
             Target::from_steps(&steps).and_then(|t| t.instance().ok_or("name a resource"));
         let address = address.map_err(|rule| invalid(format!("In its address, {rule}."), span))?;
@@ -137,7 +141,8 @@ impl Planner<'_> {
             found.retain(|found| {
                 found.type_name == *subject.type_name() && !found.object.value.is_null()
             });
-            let missing = |detail: &str| Diagnostic::error("Nothing to import", detail);
+            let missing =
+                |detail: &str| Diagnostic::error(Code::Import, "Nothing to import", detail);
             let (Some(found), true) = (found.pop(), found.is_empty()) else {
                 return Err(missing("The provider did not find exactly one such object.").into());
             };
@@ -174,7 +179,7 @@ impl Planner<'_> {
         if address.key != InstanceKey::None || self.state.objects.contains_key(&address.current()) {
             let detail =
                 format!("{address} has a key, or is already in the state. Write its block.");
-            return Err(Diagnostic::error("Cannot generate configuration", detail)
+            return Err(Diagnostic::error(Code::Import, "Cannot generate configuration", detail)
                 .at(&config.span)
                 .into());
         }
@@ -223,7 +228,8 @@ impl Planner<'_> {
                     ""
                 }
             );
-            let mut error = Diagnostic::error("Import target is not declared", detail);
+            let mut error =
+                Diagnostic::error(Code::Import, "Import target is not declared", detail);
             error.span = span;
             self.run.report(error);
         }
@@ -232,7 +238,7 @@ impl Planner<'_> {
             self.options.replace.iter().filter(|at| found.changes.get(&at.current()).is_none())
         {
             let detail = format!("The plan has no instance {address}. Does it need a key?");
-            self.run.report(Diagnostic::warning("Nothing to replace", detail));
+            self.run.report(Diagnostic::warning(Code::Usage, "Nothing to replace", detail));
         }
     }
 }
@@ -245,7 +251,9 @@ fn plain(place: Place<'_>, what: &str, expr: &Expr) -> Outcome<Value> {
     }
     if value.deep_marks().restricts_use() {
         let detail = format!("A plan shows {what}, so it must not be sensitive or ephemeral.");
-        return Err(Diagnostic::error("Invalid import", detail).at(expr.span()).into());
+        return Err(Diagnostic::error(Code::Import, "Invalid import", detail)
+            .at(expr.span())
+            .into());
     }
     Ok(value)
 }
@@ -254,7 +262,11 @@ fn plain(place: Place<'_>, what: &str, expr: &Expr) -> Outcome<Value> {
 fn elements(place: Place<'_>, for_each: &Expr) -> Outcome<Vec<Each>> {
     let collection = plain(place, "an import's for_each", for_each)?;
     if collection.depth() == 0 {
-        let error = Diagnostic::error("Invalid for_each", "It must be a collection, and not null.");
+        let error = Diagnostic::error(
+            Code::InvalidValue,
+            "Invalid for_each",
+            "It must be a collection, and not null.",
+        );
         return Err(error.at(for_each.span()).into());
     }
     let all = collection.children().map(|(step, value)| {

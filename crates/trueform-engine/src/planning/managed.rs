@@ -3,7 +3,7 @@
 use trueform_contract::{ImportKey, Object};
 use trueform_lang::Expr;
 use trueform_state::{InstanceAddress, InstanceKey};
-use trueform_value::{Diagnostic, Marks, Path, Step, Value};
+use trueform_value::{Code, Diagnostic, Marks, Path, Step, Value};
 
 use super::Planner;
 use crate::config::Repetition;
@@ -158,7 +158,8 @@ impl Planner<'_> {
     fn fired(&self, site: &Site<'_>, trigger: &Expr) -> Outcome<Option<Cause>> {
         let (program, place, found) = (self.run.program, site.place(), self.found.borrow());
         let invalid = |detail: &str| {
-            Diagnostic::error("Invalid replace_triggered_by", detail).at(trigger.span())
+            Diagnostic::error(Code::InvalidConfiguration, "Invalid replace_triggered_by", detail)
+                .at(trigger.span())
         };
         let reference = place.with_keys(trigger).ok_or_else(|| invalid("Its key is not known."))?;
         let (Referent::Node(node), used) = program.lookup(place.instance.module, &reference)?
@@ -231,5 +232,5 @@ pub(super) fn prevented(instance: &InstanceAddress, verb: &str) -> Diagnostic {
         "The plan would {verb} {instance}, which has prevent_destroy set. Remove that setting, or \
          leave the instance out of the plan."
     );
-    Diagnostic::error("Instance may not be destroyed", detail)
+    Diagnostic::error(Code::DestroyPrevented, "Instance may not be destroyed", detail)
 }

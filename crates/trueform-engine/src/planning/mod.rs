@@ -21,7 +21,7 @@ use foldhash::{HashMap, HashSet};
 use trueform_contract::ImportKey;
 use trueform_lang::Phase;
 use trueform_state::{InstanceAddress, Mode, ModuleAddress, ObjectAddress, Record, State};
-use trueform_value::{Diagnostic, Diagnostics, Text};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text};
 
 pub(crate) use import::import_one;
 pub(crate) use moves::Moves;
@@ -79,7 +79,7 @@ pub(crate) async fn plan(
     let moved_from = moves.apply(configuration, &mut state, diagnostics);
     if let Some((to, from)) = import.and_then(|(at, _)| moved_from.get_key_value(at)) {
         let detail = format!("The object of {from} is about to move to {to}. Apply that first.");
-        diagnostics.push(Diagnostic::error("Cannot import here", detail));
+        diagnostics.push(Diagnostic::error(Code::Import, "Cannot import here", detail));
         return None;
     }
     let program = &Program::draft(configuration, &state, &engine.pool, diagnostics).await?;
@@ -145,14 +145,14 @@ pub(crate) async fn plan(
     };
     if options.selection != Selection::All {
         let detail = "It covers only some resources, so the configuration may ask for more.";
-        diagnostics.push(Diagnostic::warning("The plan is partial", detail));
+        diagnostics.push(Diagnostic::warning(Code::PartialPlan, "The plan is partial", detail));
     }
     applying::prepare(engine, program, &mut plan, diagnostics)?;
     Some(plan)
 }
 
 fn check_options(options: &PlanOptions) -> Result<(), Diagnostic> {
-    let conflict = |detail| Err(Diagnostic::error("Conflicting options", detail));
+    let conflict = |detail| Err(Diagnostic::error(Code::Usage, "Conflicting options", detail));
     match options.mode {
         PlanMode::RefreshOnly if options.skip_refresh => {
             conflict("-refresh-only with -refresh=false would leave nothing to do.")

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use trueform_state::{
     BlockAddress, InstanceAddress, InstanceKey, Mode, ModulePath, ObjectAddress, State, Target,
 };
-use trueform_value::{Diagnostic, Diagnostics, Text};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text};
 
 use super::patterns::{Index, Pattern, exactly, overlap};
 use crate::Configuration;
@@ -77,7 +77,7 @@ impl Move<'_> {
              or delete this block.",
             self.block.from
         );
-        Diagnostic::error("Invalid move", detail).at(&self.block.span)
+        Diagnostic::error(Code::Move, "Invalid move", detail).at(&self.block.span)
     }
 
     /// Whether the block that `from` names is still there, as far as that shows without keys.
@@ -118,7 +118,7 @@ impl<'c> Moves<'c> {
             .filter(|m| m.block.from != m.block.to && m.source_is_declared(configuration));
         let mut errors: Diagnostics = declared.map(Move::still_declared).collect();
         let mut refuse = |detail: String, block: &Moved| {
-            errors.push(Diagnostic::error("Invalid move", detail).at(&block.span));
+            errors.push(Diagnostic::error(Code::Move, "Invalid move", detail).at(&block.span));
         };
         let mut first_with = [HashMap::default(), HashMap::default()];
         for (at, found) in all.iter().enumerate() {
@@ -201,8 +201,10 @@ impl<'c> Moves<'c> {
             for (from, to) in stuck {
                 let detail =
                     format!("{from} stays where it is, because {to} already has an object.");
-                diagnostics
-                    .push(Diagnostic::warning("Move is blocked", detail).at(&found.block.span));
+                diagnostics.push(
+                    Diagnostic::warning(Code::Move, "Move is blocked", detail)
+                        .at(&found.block.span),
+                );
             }
             free.iter().for_each(|[_, to]| enlist(&mut waiting, to, at + 1));
             relocate(state, &mut moved_from, free);

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use trueform_contract::{MoveRequest, Object, normalize_legacy};
 use trueform_state::Record;
-use trueform_value::{Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Value};
 
 use super::Planner;
 use crate::object::{decode_identity, decode_record, stored_attributes, stored_identity};
@@ -32,7 +32,7 @@ impl Planner<'_> {
         };
         if known.value.as_entries().is_none() || !known.value.is_wholly_known() {
             return Err(subject
-                .fault("decoded a stored object as null or unknown", [""; 0])
+                .fault(Code::InvalidReply, "decoded a stored object as null or unknown", [""; 0])
                 .into());
         }
         let normal = normalize_legacy(&subject.schema.block, &known.value);
@@ -73,7 +73,8 @@ async fn upgrade(subject: &Subject<'_>, record: &Record) -> Outcome<Object> {
     let (schema, provider, nothing) = (&subject.schema, subject.provider()?, Value::empty_object());
     let too_new = || {
         let detail = "A newer version of its provider has written it. Use that version or later.";
-        Diagnostic::error("Object is too new for its provider", detail).into()
+        Diagnostic::error(Code::StateUnreadable, "Object is too new for its provider", detail)
+            .into()
     };
     if record.schema_version > schema.version {
         return Err(too_new());
@@ -101,7 +102,7 @@ async fn convert(subject: &Subject<'_>, from: &str, record: &Record) -> Outcome<
     let started = subject.run.engine.pool.require(&subject.provider_address.source)?;
     if !started.schema.capabilities.move_state {
         let detail = format!("The provider of {} cannot take over a {from}.", subject.type_name());
-        return Err(Diagnostic::error("Unsupported move", detail).into());
+        return Err(Diagnostic::error(Code::Move, "Unsupported move", detail).into());
     }
     let request = MoveRequest {
         source_provider: record.provider.source.to_string(),

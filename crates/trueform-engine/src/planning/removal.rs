@@ -3,6 +3,7 @@
 use futures_util::{StreamExt, stream};
 use trueform_contract::{Object, PlanRequest};
 use trueform_state::{InstanceAddress, InstanceKey, Mode, ObjectAddress, Record};
+use trueform_value::Code;
 
 use super::Planner;
 use super::managed::prevented;
@@ -89,7 +90,9 @@ impl Planner<'_> {
             };
             let planned = subject.accept(subject.provider()?.plan(request).await, &object.value)?;
             if !planned.object.value.is_null() {
-                return Err(subject.fault("planned an object for a delete", [""; 0]).into());
+                return Err(subject
+                    .fault(Code::InvalidPlan, "planned an object for a delete", [""; 0])
+                    .into());
             }
             private = planned.object.private;
         }

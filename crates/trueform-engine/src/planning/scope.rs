@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use trueform_state::{
     BlockAddress, InstanceAddress, Mode, ModuleAddress, ObjectAddress, Record, State,
 };
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::graph::Graph;
 use crate::program::{Coverage, Program, Selector, Task};
@@ -88,7 +88,7 @@ impl<'a> Scope<'a> {
         }
         let list: String = missed.iter().map(|address| format!("\n  {address}")).collect();
         let detail = format!("Plan without -target or -exclude, or cover these as well:{list}");
-        Err(Diagnostic::error("A partial plan leaves out a move", detail))
+        Err(Diagnostic::error(Code::PartialPlan, "A partial plan leaves out a move", detail))
     }
 }
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use trueform_contract::{Attribute, Block, Presence};
 use trueform_state::{BlockAddress, Mode, ObjectAddress, Record, State, Target};
-use trueform_value::{Diagnostic, Diagnostics, Type};
+use trueform_value::{Code, Diagnostic, Diagnostics, Type};
 
 use super::{ImportNode, Link, ModuleNodes, Node, OrphanNode, Program, ResourceNode};
 use super::{Symbol, Task, Template};
@@ -151,7 +151,8 @@ impl<'c> Builder<'c, '_> {
     }
 
     pub(super) fn error(&mut self, summary: &str, detail: String, span: &trueform_value::Span) {
-        self.diagnostics.push(Diagnostic::error(summary, detail).at(span));
+        self.diagnostics
+            .push(Diagnostic::error(Code::InvalidConfiguration, summary, detail).at(span));
     }
 
     fn check_arguments(&mut self, call: &ModuleCall, module: usize) {
@@ -164,8 +165,12 @@ impl<'c> Builder<'c, '_> {
                     self.error("Unsupported argument", detail, &argument.name_span);
                 }
                 Some(Some(why)) => self.diagnostics.push(
-                    Diagnostic::warning(format!("Variable {name:?} is deprecated"), why)
-                        .at(&argument.name_span),
+                    Diagnostic::warning(
+                        Code::Deprecated,
+                        format!("Variable {name:?} is deprecated"),
+                        why,
+                    )
+                    .at(&argument.name_span),
                 ),
                 Some(None) => {}
             }

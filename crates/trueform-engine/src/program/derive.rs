@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use trueform_state::Mode;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::build::Builder;
 use super::{Link, Program, Task};
@@ -114,7 +114,8 @@ impl Program<'_> {
         if let Some(more) = steps.len().checked_sub(MAX_STEPS_SHOWN).filter(|more| *more > 0) {
             detail += &format!("\n  ... and {more} more");
         }
-        let mut error = Diagnostic::error("Cycle", detail + "\nRemove one of these links.");
+        let mut error =
+            Diagnostic::error(Code::Cycle, "Cycle", detail + "\nRemove one of these links.");
         error.span = steps.iter().find_map(|(_, link)| match link {
             Link::Reference(span) | Link::DependsOn(span) => Some(span.clone()),
             _ => None,

@@ -2,7 +2,7 @@
 
 use trueform_lang::{Expr, PathPart, Traversal};
 use trueform_state::Mode;
-use trueform_value::{Diagnostic, Diagnostics, Span, Step, Text};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span, Step, Text};
 
 use super::build::Builder;
 use super::{Link, Program, Referent, ResourceNode, Task, Template};
@@ -249,7 +249,8 @@ impl Linker<'_, '_> {
                     && let Some(why) = &output.deprecated
                 {
                     let summary = format!("Output {:?} is deprecated", output.name);
-                    self.diagnostics.push(Diagnostic::warning(summary, why).at(span));
+                    self.diagnostics
+                        .push(Diagnostic::warning(Code::Deprecated, summary, why).at(span));
                 }
                 return Some(node);
             }
@@ -308,7 +309,7 @@ impl Linker<'_, '_> {
     }
 
     fn error(&mut self, summary: &str, detail: String, span: &Span) {
-        self.diagnostics.push(Diagnostic::error(summary, detail).at(span));
+        self.diagnostics.push(Diagnostic::error(Code::InvalidReference, summary, detail).at(span));
     }
 }
 

@@ -1,7 +1,7 @@
 //! `provider_meta` blocks: constants that a module sends to a provider with each of its objects.
 
 use trueform_lang::Constant;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::Template;
 use super::build::Builder;
@@ -19,7 +19,11 @@ impl Builder<'_, '_> {
                 if users.any(|user| used.module.source_of(&user.provider.local) == source) {
                     let detail =
                         format!("Remove this block, or use a release of {source} that does.");
-                    let error = Diagnostic::error("Provider does not take provider_meta", detail);
+                    let error = Diagnostic::error(
+                        Code::InvalidConfiguration,
+                        "Provider does not take provider_meta",
+                        detail,
+                    );
                     said.push(error.at(&block.header));
                 }
                 continue;

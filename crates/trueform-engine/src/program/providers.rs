@@ -2,7 +2,7 @@
 
 use trueform_lang::Expect;
 use trueform_state::{ObjectAddress, ProviderAddress, ProviderSource};
-use trueform_value::{Diagnostic, Span, Text};
+use trueform_value::{Code, Diagnostic, Span, Text};
 
 use super::build::Builder;
 use super::{ProviderNode, Task, Template};
@@ -77,7 +77,11 @@ impl<'c> Builder<'c, '_> {
                 "{object} is managed by {provider}, which the configuration no longer has. Put \
                  that provider block back until the object is gone."
             );
-            self.diagnostics.push(Diagnostic::error("Provider configuration is missing", detail));
+            self.diagnostics.push(Diagnostic::error(
+                Code::InvalidConfiguration,
+                "Provider configuration is missing",
+                detail,
+            ));
         }
         self.provider_node(module?, provider)
     }

@@ -2,7 +2,7 @@
 
 use trueform_lang::Traversal;
 use trueform_state::{InstanceKey, Mode, ResourceName};
-use trueform_value::{Diagnostic, Step, Text};
+use trueform_value::{Code, Diagnostic, Step, Text};
 
 use super::{Program, Symbol};
 use crate::config::Repetition;
@@ -36,7 +36,9 @@ impl Program<'_> {
         reference: &Traversal,
     ) -> Result<(Referent, usize), Diagnostic> {
         let Traversal { root, steps, span } = reference;
-        let invalid = |detail: String| Diagnostic::error("Invalid reference", detail).at(span);
+        let invalid = |detail: String| {
+            Diagnostic::error(Code::InvalidReference, "Invalid reference", detail).at(span)
+        };
         let name = |at: usize, form: &str| match steps.get(at) {
             Some(Step::Attr(name)) => Ok(name.clone()),
             _ => Err(invalid(format!("Write {root}.{form}. For text, put it in quotes."))),
@@ -99,7 +101,8 @@ impl Program<'_> {
         let (Some((module, gather)), Some(call)) = (found, used.module.calls.get(name)) else {
             let hint = self.speller.did_you_mean(name, used.children.keys());
             let detail = format!("This module has no module block named {name:?}.{hint}");
-            return Err(Diagnostic::error("Undeclared module", detail).at(&reference.span));
+            return Err(Diagnostic::error(Code::InvalidReference, "Undeclared module", detail)
+                .at(&reference.span));
         };
         let whole = Ok((Referent::Node(gather), 1));
         let (key, output, steps) = match (&call.repetition, &reference.steps[1..]) {
@@ -153,6 +156,6 @@ impl Program<'_> {
         };
         let place = if module == 0 { "The root module".into() } else { used.path.to_string() };
         let detail = format!("{place} has no {kind} named {name:?}.{hint}");
-        Diagnostic::error(format!("Undeclared {kind}"), detail)
+        Diagnostic::error(Code::InvalidReference, format!("Undeclared {kind}"), detail)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use trueform_contract::{Attribute, AttributeType, Block, Docs, NestedBlock, Nesting, Presence};
 use trueform_lang::{Body, Expect, Expr};
-use trueform_value::{Diagnostic, Diagnostics, Span, Step, Text, Type};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span, Step, Text, Type};
 
 use crate::config::{wrong_labels, wrong_member};
 
@@ -64,7 +64,14 @@ impl Template {
                 template.attributes.contains_key(name) || template.blocks.contains_key(name);
             if attribute.presence == Presence::Required && !is_set {
                 let detail = format!("This block needs the argument {name:?}.");
-                said.push(Diagnostic::error("Missing required argument", detail).at(header));
+                said.push(
+                    Diagnostic::error(
+                        Code::InvalidConfiguration,
+                        "Missing required argument",
+                        detail,
+                    )
+                    .at(header),
+                );
             }
         }
         template
@@ -188,7 +195,9 @@ fn dynamic_item(
     said: &mut Diagnostics,
 ) -> Result<Item, Diagnostic> {
     const MEMBERS: [&str; 4] = ["for_each", "iterator", "labels", "content"];
-    let invalid = |detail: &str, span| Diagnostic::error("Invalid dynamic block", detail).at(span);
+    let invalid = |detail: &str, span| {
+        Diagnostic::error(Code::InvalidConfiguration, "Invalid dynamic block", detail).at(span)
+    };
     let (content, problems) = block.body.content(&|name| match name {
         "content" => Expect::Block { labels: 0 },
         _ => Expect::Attribute,

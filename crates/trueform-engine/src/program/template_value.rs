@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use trueform_contract::{Attribute, NestedBlock, Nesting};
 use trueform_lang::{Environment, Expr, Scope, Traversal, check_total_size, evaluate};
 use trueform_value::{
-    Data, Diagnostic, Diagnostics, Marks, Span, Step, Text, Type, Value, convert,
+    Code, Data, Diagnostic, Diagnostics, Marks, Span, Step, Text, Type, Value, convert,
 };
 
 use super::template::{Blocks, Item, Template};
@@ -31,7 +31,7 @@ impl Progress {
                 "The dynamic blocks of one resource or provider may make at most \
                  {MAX_DYNAMIC_BLOCKS} blocks, at all depths together."
             );
-            self.stop(Diagnostic::error("Too many blocks", detail).at(span));
+            self.stop(Diagnostic::error(Code::LimitExceeded, "Too many blocks", detail).at(span));
         }
     }
 
@@ -99,9 +99,14 @@ impl Template {
         }
         found.into_value(schema).unwrap_or_else(|problem| {
             let span = self.span_of(&[Step::Attr(name.into())]);
-            progress
-                .errors
-                .push(Diagnostic::error(format!("Invalid {name} blocks"), problem).at(span));
+            progress.errors.push(
+                Diagnostic::error(
+                    Code::InvalidConfiguration,
+                    format!("Invalid {name} blocks"),
+                    problem,
+                )
+                .at(span),
+            );
             unknown
         })
     }
@@ -114,7 +119,8 @@ fn argument(
     scope: &dyn Scope,
 ) -> Result<Value, Diagnostics> {
     let invalid = |detail: String| {
-        Diagnostic::error(format!("Invalid value for {name}"), detail).at(expr.span())
+        Diagnostic::error(Code::InvalidValue, format!("Invalid value for {name}"), detail)
+            .at(expr.span())
     };
     let value = evaluate(expr, scope)?;
     // An unknown may yet turn out to be null.
@@ -152,7 +158,9 @@ impl Found {
         let collection = evaluate(for_each, scope)?;
         if collection.is_null() || collection.ty().is_primitive() {
             let detail = "The for_each of a dynamic block must be a collection, and not null.";
-            return Err(Diagnostic::error("Invalid for_each", detail).at(for_each.span()).into());
+            return Err(Diagnostic::error(Code::InvalidValue, "Invalid for_each", detail)
+                .at(for_each.span())
+                .into());
         }
         self.marks |= collection.marks();
         let bind = |key: Value, value: Value| Iteration {
@@ -183,8 +191,9 @@ impl Found {
                 let text = convert(&evaluate(label, &scope)?, &Type::String).ok();
                 let text = text.filter(|text| !text.marks().restricts_use() && !text.is_null());
                 let detail = "A label must be a string that is not sensitive.";
-                let text =
-                    text.ok_or(Diagnostic::error("Invalid label", detail).at(label.span()))?;
+                let text = text.ok_or(
+                    Diagnostic::error(Code::InvalidValue, "Invalid label", detail).at(label.span()),
+                )?;
                 self.is_unknown |= text.is_unknown();
                 self.labels.extend(text.as_text().cloned());
             }

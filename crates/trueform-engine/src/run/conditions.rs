@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use trueform_lang::Phase;
 use trueform_state::{CheckKind, CheckResult, CheckStatus, CheckedObject};
-use trueform_value::{Diagnostic, Diagnostics, Severity, Type, convert};
+use trueform_value::{Code, Diagnostic, Diagnostics, Severity, Type, convert};
 
 use super::{Outcome, Place, Run, Site};
 use crate::config::Condition;
@@ -137,7 +137,8 @@ impl Place<'_> {
             // Terraform holds a literal argument to its variable's rules all the same.
             let counts = self.run.phase != Phase::Validate || self.judged.is_some();
             if let Some(message) = failure.as_ref().filter(|_| counts) {
-                let mut failure = Diagnostic::error(summary, message).at(rule.condition.span());
+                let mut failure = Diagnostic::error(Code::ConditionFailed, summary, message)
+                    .at(rule.condition.span());
                 failure.severity = severity;
                 failures.push(failure);
             }
@@ -163,7 +164,11 @@ impl Place<'_> {
         match convert(&self.evaluate(condition)?, &Type::Bool) {
             Ok(value) if !value.is_null() => Ok(value.as_bool()),
             _ => {
-                let error = Diagnostic::error("Invalid condition", "It must be true or false.");
+                let error = Diagnostic::error(
+                    Code::InvalidValue,
+                    "Invalid condition",
+                    "It must be true or false.",
+                );
                 Err(error.at(condition.span()).into())
             }
         }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use trueform_lang::{Expr, Phase};
 use trueform_state::InstanceKey;
-use trueform_value::{Data, Diagnostic, Diagnostics, Span, Type, Value, convert};
+use trueform_value::{Code, Data, Diagnostic, Diagnostics, Span, Type, Value, convert};
 
 use super::{ModuleInstance, Outcome, Place, Run, gather};
 use crate::config::Repetition;
@@ -113,7 +113,7 @@ fn too_many_instances(span: &Span) -> Diagnostic {
         "A run may have at most {MAX_INSTANCES} instances of resources and modules, counted in \
          all modules together, and this block takes it past that. Split the configuration."
     );
-    Diagnostic::error("Too many instances", detail).at(span)
+    Diagnostic::error(Code::LimitExceeded, "Too many instances", detail).at(span)
 }
 
 impl Place<'_> {
@@ -128,7 +128,9 @@ impl Place<'_> {
         };
         let value = self.evaluate(expr)?;
         let each = if shape == Shape::Count { count(&value) } else { for_each(&value) };
-        let invalid = |detail| Diagnostic::error(format!("Invalid {name}"), detail).at(expr.span());
+        let invalid = |detail| {
+            Diagnostic::error(Code::InvalidValue, format!("Invalid {name}"), detail).at(expr.span())
+        };
         match each.map_err(invalid)? {
             _ if self.run.phase == Phase::Validate => {
                 Ok(Expansion { shape: Shape::Unknown, each: vec![Each::default()] })
@@ -153,7 +155,8 @@ impl Place<'_> {
                      configuration gives."
                 .into(),
         };
-        Diagnostic::error(format!("The plan needs the value of {name}"), detail).at(expr.span())
+        Diagnostic::error(Code::UnknownValue, format!("The plan needs the value of {name}"), detail)
+            .at(expr.span())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Calling a provider's function from inside an expression.
 
-use trueform_value::{Diagnostic, Marks, Value, convert};
+use trueform_value::{Code, Diagnostic, Marks, Value, convert};
 
 use crate::pool::Started;
 use crate::suggest::did_you_mean;
@@ -10,7 +10,7 @@ pub(super) fn call(
     name: &str,
     arguments: &[Value],
 ) -> Result<Value, Diagnostic> {
-    let fail = |detail: String| Diagnostic::error("Error", detail);
+    let fail = |detail: String| Diagnostic::error(Code::Provider, "Error", detail);
     let functions = &started.schema.functions;
     let function = functions.get(name).ok_or_else(|| {
         fail(format!("The provider has no such function.{}", did_you_mean(name, functions.names())))

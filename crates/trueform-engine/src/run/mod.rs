@@ -30,7 +30,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use trueform_contract::{Presence, Provider, Reply};
 use trueform_lang::{Environment, Phase};
 use trueform_state::{ModuleAddress, ObjectAddress, ProviderAddress};
-use trueform_value::{Diagnostic, Diagnostics, Text, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text, Value};
 
 pub(crate) use conditions::Checks;
 pub(crate) use expansion::{Each, Expansion};
@@ -141,7 +141,7 @@ impl<'a> Run<'a> {
         self.close_leases().await;
         if self.engine.interrupt.is_triggered() {
             let detail = "The run stopped early, as you asked. Whatever had finished is recorded.";
-            self.report(Diagnostic::error("Interrupted", detail));
+            self.report(Diagnostic::error(Code::Interrupted, "Interrupted", detail));
         }
         let mut said = self.diagnostics.take();
         let failed = said.has_errors();
@@ -183,8 +183,11 @@ impl<'a> Run<'a> {
         }
         self.report(reply.diagnostics);
         reply.value.ok_or_else(|| {
-            let mut error =
-                Diagnostic::error("Provider gave no answer", "It gave no error either.");
+            let mut error = Diagnostic::error(
+                Code::InvalidReply,
+                "Provider gave no answer",
+                "It gave no error either.",
+            );
             locate(&mut error);
             error.into()
         })
@@ -235,7 +238,12 @@ impl<'a> Run<'a> {
     /// The configured provider at `address`, whose node must have run.
     pub(crate) fn provider(&self, address: &ProviderAddress) -> Outcome<Arc<dyn Provider>> {
         self.providers.borrow().get(address).cloned().ok_or_else(|| {
-            Diagnostic::error("Provider is not configured", format!("{address} is needed.")).into()
+            Diagnostic::error(
+                Code::UnknownValue,
+                "Provider is not configured",
+                format!("{address} is needed."),
+            )
+            .into()
         })
     }
 
@@ -271,7 +279,11 @@ impl<'a> Run<'a> {
                 let mut members = schema.block.attributes().iter();
                 if let Some((name, _)) = members.find(|(_, a)| a.presence == Presence::Required) {
                     let detail = format!("Add a provider block that sets {name:?}.");
-                    let error = Diagnostic::error("Provider needs configuration", detail);
+                    let error = Diagnostic::error(
+                        Code::InvalidConfiguration,
+                        "Provider needs configuration",
+                        detail,
+                    );
                     return self.accept(error.into(), locate);
                 }
                 schema.block.empty_value()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use trueform_state::{InstanceAddress, InstanceKey};
-use trueform_value::{Diagnostic, Step, Value};
+use trueform_value::{Code, Diagnostic, Step, Value};
 
 use super::{Outcome, Site, Sites};
 use crate::program::ResourceNode;
@@ -65,7 +65,7 @@ impl Sites<'_> {
                      neither can go first. For an instance's own object, write self. To use all of \
                      them, move the provisioner to a terraform_data resource."
                 );
-                return Err(Diagnostic::error("Cycle", detail).at(span).into());
+                return Err(Diagnostic::error(Code::Cycle, "Cycle", detail).at(span).into());
             }
         }
         Ok(())

@@ -4,7 +4,7 @@
 use std::cell::LazyCell;
 
 use trueform_contract::{Object, PlanRequest, check_plan, propose};
-use trueform_value::{Path, Value};
+use trueform_value::{Code, Path, Value};
 
 use super::{Outcome, Site, ignore, unmarked};
 use crate::config::IgnoreChanges;
@@ -39,13 +39,17 @@ impl Site<'_> {
         let planned = self.accept(self.provider()?.plan(request).await, &wanted)?;
         let mut value = planned.object.value;
         if value.as_entries().is_none() {
-            return Err(self.fault("planned no object", [""; 0]).into());
+            return Err(self.fault(Code::InvalidPlan, "planned no object", [""; 0]).into());
         }
         if !planned.legacy_type_system {
             let violations = check_plan(block, &prior.value, &wanted, &value);
             if !violations.is_empty() {
                 return Err(self
-                    .fault("planned what the configuration rules out", violations)
+                    .fault(
+                        Code::InvalidPlan,
+                        "planned what the configuration rules out",
+                        violations,
+                    )
                     .into());
             }
         } else if !prior.value.is_null() {

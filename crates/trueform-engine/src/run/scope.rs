@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use trueform_lang::{Environment, Expr, Phase, Scope, Traversal, evaluate};
-use trueform_value::{Diagnostic, Diagnostics, Marks, Refinements, Span, Type, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Refinements, Span, Type, Value};
 
 use super::{Each, ModuleInstance, Outcome, OwnBlock, Run};
 use crate::program::{Referent, Task};
@@ -79,7 +79,8 @@ impl Scope for Place<'_> {
                     Some(call) => {
                         let instance = call.instances.get(&key).ok_or_else(|| {
                             let detail = format!("The module has no instance {key}.");
-                            Diagnostic::error("Invalid index", detail).at(&reference.span)
+                            Diagnostic::error(Code::InvalidValue, "Invalid index", detail)
+                                .at(&reference.span)
                         })?;
                         instance.get(program, node).cloned().unwrap_or_else(unknown)
                     }

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use trueform_contract::{Object, Provider};
 use trueform_lang::Phase;
 use trueform_state::{BlockAddress, InstanceAddress, ObjectAddress, Record};
-use trueform_value::{Diagnostic, Marks, Value};
+use trueform_value::{Code, Diagnostic, Marks, Value};
 
 use super::{Each, Expansion, ModuleInstance, Outcome, Place, Run, Subject, gather};
 use crate::Verb;
@@ -123,7 +123,8 @@ impl Site<'_> {
             check_storable(&stored, schema.ty())?;
             if let Some(path) = stored.marked_paths(Marks::EPHEMERAL).into_iter().next() {
                 let detail = format!("{path} is stored, and only a write-only argument is not.");
-                let error = Diagnostic::error("Ephemeral value is not allowed", detail);
+                let error =
+                    Diagnostic::error(Code::SecretValue, "Ephemeral value is not allowed", detail);
                 return Err(error.at_path(path).into());
             }
         }
@@ -177,7 +178,9 @@ impl Site<'_> {
             let reply = provider.read_data(self.type_name(), arguments.unmarked()).await;
             let value = self.accept(reply, arguments)?;
             if value.is_null() || !value.is_wholly_known() {
-                return Err(self.fault("read a null or unknown object", [""; 0]).into());
+                return Err(self
+                    .fault(Code::InvalidReply, "read a null or unknown object", [""; 0])
+                    .into());
             }
             Ok(self.marked_like(&value, arguments))
         };

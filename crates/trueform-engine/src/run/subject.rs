@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use trueform_contract::{Object, Provider, Reply, Schema, Terms, normalize_legacy};
 use trueform_state::{ObjectAddress, ProviderAddress};
-use trueform_value::{Diagnostic, Diagnostics, Text, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text, Value};
 
 use super::redact::redact;
 use super::{Outcome, Run};
@@ -90,7 +90,9 @@ impl<'s> Subject<'s> {
         let reply = self.provider()?.read(self.type_name(), unmarked(known)).await;
         let found = self.accept(reply, &known.value)?;
         if !found.value.is_wholly_known() {
-            return Err(self.fault("read an object with unknown values", [""; 0]).into());
+            return Err(self
+                .fault(Code::InvalidReply, "read an object with unknown values", [""; 0])
+                .into());
         }
         let value = normalize_legacy(&self.schema.block, &found.value);
         Ok(Object { value: self.marked_like(&value, &known.value), ..found })
@@ -99,6 +101,7 @@ impl<'s> Subject<'s> {
     /// The error for a provider that broke the contract: it `did` something, in these ways.
     pub(crate) fn fault(
         &self,
+        code: Code,
         did: &str,
         ways: impl IntoIterator<Item = impl Display>,
     ) -> Diagnostic {
@@ -108,7 +111,7 @@ impl<'s> Subject<'s> {
             self.provider_address.source,
             if ways.is_empty() { "." } else { ":" }
         );
-        let mut error = Diagnostic::error("Provider broke the contract", detail);
+        let mut error = Diagnostic::error(code, "Provider broke the contract", detail);
         self.locate(&mut error);
         error
     }

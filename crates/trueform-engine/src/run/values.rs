@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use trueform_lang::Phase;
-use trueform_value::{Diagnostic, Severity, Type, Value};
+use trueform_value::{Code, Diagnostic, Severity, Type, Value};
 
 use super::{ModuleInstance, Outcome, Place, Run, gather};
 use crate::config::{ModuleCall, Output, Variable};
@@ -104,9 +104,13 @@ impl Run<'_> {
         if value.deep_marks().is_ephemeral() && !variable.ephemeral {
             let detail =
                 format!("The variable {:?} must be declared ephemeral to take it.", variable.name);
-            return Err(Diagnostic::error("Ephemeral value is not allowed", detail)
-                .at(span)
-                .into());
+            return Err(Diagnostic::error(
+                Code::SecretValue,
+                "Ephemeral value is not allowed",
+                detail,
+            )
+            .at(span)
+            .into());
         }
         Ok(variable.accept(&value, Some(span))?)
     }
@@ -117,8 +121,9 @@ impl Run<'_> {
         {
             return Ok(planned.clone());
         }
-        let refuse =
-            |summary, detail: &str| Diagnostic::error(summary, detail).at(output.value.span());
+        let refuse = |summary, detail: &str| {
+            Diagnostic::error(Code::SecretValue, summary, detail).at(output.value.span())
+        };
         let mut value = self.place(instance).evaluate(&output.value)?;
         if let Some(constraint) = &output.constraint {
             value = constraint.convert(&value).map_err(|error| {

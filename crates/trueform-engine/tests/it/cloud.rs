@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use trueform_contract::Presence::{Computed, Optional};
 use trueform_contract::*;
-use trueform_value::{Diagnostic, Diagnostics, Path, Type, Value, json};
+use trueform_value::{Code, Diagnostic, Diagnostics, Path, Type, Value, json};
 
 #[derive(Default)]
 pub(crate) struct World {
@@ -123,8 +123,12 @@ impl Provider for Cloud {
 
     async fn validate(&self, _: Mode, _: &str, config: Value) -> Reply<()> {
         if text(&config, "quirk") == "quote password" {
-            return Diagnostic::error("Weak", format!("{} is weak", text(&config, "password")))
-                .into();
+            return Diagnostic::error(
+                Code::Provider,
+                "Weak",
+                format!("{} is weak", text(&config, "password")),
+            )
+            .into();
         }
         Reply::ok(())
     }
@@ -176,7 +180,9 @@ impl Provider for Cloud {
         self.world().at_once -= 1;
         let (value, said) = match self.change(&request.prior, &request.planned.value) {
             Ok(value) => (value, Diagnostics::new()),
-            Err((value, why)) => (value, Diagnostic::error("API error", why).into()),
+            Err((value, why)) => {
+                (value, Diagnostic::error(Code::Provider, "API error", why).into())
+            }
         };
         let legacy_type_system = text(&value, "quirk").starts_with("legacy");
         let mut applied = Applied { object: Object::new(value), legacy_type_system, setback: None };

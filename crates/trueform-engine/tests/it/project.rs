@@ -8,7 +8,7 @@ use trueform_engine::{
     ApplyOptions, Configuration, Engine, Event, Host, Inputs, Plan, PlanOptions,
 };
 use trueform_state::{Access, Ledger, MemoryStore, ProviderSource, State};
-use trueform_value::{Diagnostic, Diagnostics, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use crate::cloud::Cloud;
 
@@ -31,7 +31,7 @@ impl Host for TestHost {
     }
 
     async fn read_state(&self, _: &str, _: &Value, _: &str) -> Result<State, Diagnostics> {
-        Err(Diagnostic::error("No other state", "").into())
+        Err(Diagnostic::error(Code::Unsupported, "No other state", "").into())
     }
 
     fn event(&self, event: Event<'_>) {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::subdirectory::join;
 use crate::archive::Format;
@@ -127,7 +127,7 @@ impl Address {
                     "trueform cannot fetch from {other} sources. It uses a module that `terraform \
                      get` has installed, and fetches from registries, git and HTTP."
                 );
-                Err(Diagnostic::error("Unsupported module source", detail))
+                Err(Diagnostic::error(Code::Unsupported, "Unsupported module source", detail))
             }
         }
     }
@@ -250,5 +250,5 @@ fn like_an_option(what: &str) -> Diagnostic {
 }
 
 pub(super) fn invalid(detail: &str) -> Diagnostic {
-    Diagnostic::error("Invalid module source", detail)
+    Diagnostic::error(Code::InvalidConfiguration, "Invalid module source", detail)
 }

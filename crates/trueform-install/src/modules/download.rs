@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
-use trueform_value::{Diagnostic, file_error};
+use trueform_value::{Code, Diagnostic, file_error};
 
 use super::address::{Package, invalid};
 use super::resolve::{Origin, login};
@@ -44,6 +44,7 @@ pub(super) fn download(
             clone(url, reference.as_deref(), *depth, &folder).map_err(|said| {
                 let said = without_login(&said, url);
                 Diagnostic::error(
+                    Code::Download,
                     "Download failed",
                     format!("git could not fetch {name}:\n\n{said}"),
                 )
@@ -70,7 +71,7 @@ fn verify(file: &Path, checksum: &str, url: &Url) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let detail = format!("{url} has the checksum {actual}, so it was not installed.");
-    Err(Diagnostic::error("Module checksum does not match", detail))
+    Err(Diagnostic::error(Code::InvalidPackage, "Module checksum does not match", detail))
 }
 
 /// Runs the user's own git, so that their keys, helpers and URL rewrites apply.

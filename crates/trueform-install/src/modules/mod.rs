@@ -9,7 +9,7 @@ mod subdirectory;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use trueform_value::{Diagnostic, Diagnostics, Span, file_error};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span, file_error};
 
 use self::address::Address;
 use self::download::download;
@@ -118,7 +118,7 @@ impl ModuleInstaller<'_> {
             None => Ok((source, found)),
             Some(caller) => {
                 let detail = format!("This is the source of {}, which calls it.", caller.key);
-                Err(Diagnostic::error("Endless module calls", detail))
+                Err(Diagnostic::error(Code::Cycle, "Endless module calls", detail))
             }
         }
     }

@@ -3,7 +3,7 @@
 use regex_lite::Regex;
 use semver::Version;
 use serde::Deserialize;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::address::{Address, Listed, Package, Target, invalid};
 use super::subdirectory::join;
@@ -85,7 +85,8 @@ fn ask_registry(
     wanted: &Constraints,
 ) -> Result<(Version, Address), Diagnostic> {
     let (service, registry) = (network.discover(host, "modules.v1")?, network.origin(host));
-    let unavailable = |detail: String| Diagnostic::error("Module is not available", detail);
+    let unavailable =
+        |detail: String| Diagnostic::error(Code::NotAvailable, "Module is not available", detail);
     let listing = service.get(network, &format!("{path}/versions"))?.ok_or_else(|| {
         unavailable(format!("{registry} has no module {path}, or shows it only with a token."))
     })?;

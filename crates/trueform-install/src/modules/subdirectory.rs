@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::address::invalid;
 use crate::paths::names;
@@ -30,7 +30,11 @@ pub(super) fn find_subdirectory(package: &Path, subdirectory: &str) -> Result<Pa
         let [only] = &matching.collect::<Vec<_>>()[..] else {
             let detail =
                 format!("{subdirectory:?} does not name one folder in the module's package.");
-            return Err(Diagnostic::error("Module subdirectory not found", detail));
+            return Err(Diagnostic::error(
+                Code::NotAvailable,
+                "Module subdirectory not found",
+                detail,
+            ));
         };
         found.push(only.file_name());
     }

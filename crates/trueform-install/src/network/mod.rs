@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::DeserializeOwned;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 use ureq::Body;
 use ureq::http::{HeaderMap, Response};
 
@@ -95,7 +95,7 @@ impl Document {
 
     pub(crate) fn invalid(&self, cause: impl Display) -> Diagnostic {
         let detail = format!("The answer from {} does not follow the protocol: {cause}.", self.url);
-        Diagnostic::error("Invalid answer", detail)
+        Diagnostic::error(Code::Download, "Invalid answer", detail)
     }
 }
 
@@ -276,5 +276,5 @@ fn unanswered(url: &Url, error: ureq::Error) -> Failure {
 }
 
 fn failed(url: &Url, cause: &str) -> Diagnostic {
-    Diagnostic::error("Download failed", format!("{url}: {cause}."))
+    Diagnostic::error(Code::Download, "Download failed", format!("{url}: {cause}."))
 }

@@ -3,7 +3,7 @@
 use std::sync::PoisonError;
 
 use serde_json::Value as Json;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::{Credential, Document, Network, Url};
 use crate::hosts::{OPENTOFU_HOST, TERRAFORM_HOST};
@@ -41,7 +41,7 @@ impl Network<'_> {
         self.once(format!("{id} {host}"), || {
             let lacks = || {
                 let detail = format!("{host} does not offer the service {id}. Check the source.");
-                Diagnostic::error("Host is not a registry", detail)
+                Diagnostic::error(Code::NotAvailable, "Host is not a registry", detail)
             };
             let well_known = Url::parse(&format!("https://{host}/.well-known/terraform.json"));
             let well_known = well_known.ok_or_else(|| unusable(host))?;
@@ -82,5 +82,5 @@ impl Network<'_> {
 
 fn unusable(part: &str) -> Diagnostic {
     let detail = format!("{part:?} does not lead to a valid URL. Write a host's name in ASCII.");
-    Diagnostic::error("Invalid address", detail)
+    Diagnostic::error(Code::Download, "Invalid address", detail)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 use trueform_state::ProviderSource;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::package::{Build, Offer};
 use super::{Platform, Requirement, filesystem_mirror, network_mirror, registry};
@@ -164,7 +164,7 @@ impl<'a> Catalog<'a> {
             ),
             places => format!("There is no {missing} in {places}.{advice}"),
         };
-        Diagnostic::error("Provider is not available", detail)
+        Diagnostic::error(Code::NotAvailable, "Provider is not available", detail)
     }
 
     fn is_in_a_folder(&self, source: &ProviderSource) -> bool {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use semver::Version;
 use trueform_state::ProviderSource;
-use trueform_value::{Diagnostic, Diagnostics, file_error};
+use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 
 use super::package::{Build, Location, Offer};
 use super::{Catalog, Installation, Requirement, Requirements, check_allowed};
@@ -92,7 +92,7 @@ impl Installation {
             let detail = format!(
                 "{source} is not in {LOCK_FILE}. Run `trueform init` without -lockfile=readonly."
             );
-            return Err(Diagnostic::error("The lock file is out of date", detail));
+            return Err(Diagnostic::error(Code::LockFile, "The lock file is out of date", detail));
         }
         let mut versions = offered()?;
         versions.extend(locked.filter(|_| self.has(source)).map(|it| it.version.clone()));

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 use trueform_state::ProviderSource;
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 pub use self::catalog::Catalog;
 pub use self::install::InstallOptions;
@@ -94,7 +94,7 @@ impl Installation {
     ) -> Result<Program, Diagnostic> {
         let Some(locked) = self.lock.providers.get(source).filter(|_| self.has(source)) else {
             let detail = format!("Run `trueform init` to install {source}.");
-            return Err(Diagnostic::error("Provider is not installed", detail));
+            return Err(Diagnostic::error(Code::NotInstalled, "Provider is not installed", detail));
         };
         check_allowed(source, locked, constraints)?;
         let place = self.place(source, &locked.version);
@@ -105,7 +105,11 @@ impl Installation {
                  so it was not run. `trueform init` installs it afresh.",
                 place.display()
             );
-            return Err(Diagnostic::error("Provider checksum does not match", detail));
+            return Err(Diagnostic::error(
+                Code::InvalidPackage,
+                "Provider checksum does not match",
+                detail,
+            ));
         }
         Ok(Program { path: program_in(&place, source)?, checksum: Some(seal.contents) })
     }
@@ -135,7 +139,8 @@ impl Installation {
              checksums:\n\n  terraform providers lock",
             names.join(", ")
         );
-        let warning = Diagnostic::warning("The lock file may not serve Terraform", detail);
+        let warning =
+            Diagnostic::warning(Code::LockFile, "The lock file may not serve Terraform", detail);
         Ok(Some(warning).filter(|_| !names.is_empty()).into_iter().collect())
     }
 }
@@ -153,5 +158,5 @@ fn check_allowed(
          `trueform init -upgrade` to choose again.",
         locked.version
     );
-    Err(Diagnostic::error("Locked provider version does not match", detail))
+    Err(Diagnostic::error(Code::LockFile, "Locked provider version does not match", detail))
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 use trueform_state::ProviderSource;
-use trueform_value::{Diagnostic, file_error};
+use trueform_value::{Code, Diagnostic, file_error};
 
 use super::Platform;
 use crate::archive::{self, Format};
@@ -195,7 +195,7 @@ impl Offer {
                  since the two registries may build one version differently. To trust this build \
                  as well, run:\n\n  {command}"
             );
-            Diagnostic::error("The lock file does not cover this build", detail)
+            Diagnostic::error(Code::LockFile, "The lock file does not cover this build", detail)
         } else {
             let detail = format!(
                 "{} has none of the checksums that {LOCK_FILE} lists for {build}. It has been \
@@ -203,7 +203,7 @@ impl Offer {
                  run:\n\n  {command}",
                 self.place()
             );
-            Diagnostic::error("Provider checksum does not match", detail)
+            Diagnostic::error(Code::InvalidPackage, "Provider checksum does not match", detail)
         })
     }
 
@@ -214,7 +214,7 @@ impl Offer {
              been changed, and was not installed.",
             self.place()
         );
-        Diagnostic::error("Provider checksum does not match", detail)
+        Diagnostic::error(Code::InvalidPackage, "Provider checksum does not match", detail)
     }
 }
 
@@ -227,6 +227,6 @@ pub(super) fn program_in(package: &Path, source: &ProviderSource) -> Result<Path
     let entries = fs::read_dir(package).map_err(|cause| file_error(package, cause))?;
     entries.filter_map(|entry| Some(entry.ok()?.path())).filter(is_program).min().ok_or_else(|| {
         let detail = format!("The package of {source} holds no program named {stem}.");
-        Diagnostic::error("Invalid provider package", detail)
+        Diagnostic::error(Code::InvalidPackage, "Invalid provider package", detail)
     })
 }

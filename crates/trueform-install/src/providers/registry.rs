@@ -8,7 +8,7 @@ use pgp::types::KeyDetails;
 use semver::Version;
 use serde::Deserialize;
 use trueform_state::ProviderSource;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::package::{Build, Listing, Location, Offer};
 use crate::Network;
@@ -77,7 +77,7 @@ pub(super) fn offer(network: &Network<'_>, build: Build<'_>) -> Result<Option<Of
     let keys = package.signing_keys.and_then(|keys| keys.gpg_public_keys).unwrap_or_default();
     let unproven = |cause: &str| {
         let detail = format!("{host} {cause}, so {build} was not installed.");
-        Diagnostic::error("Provider signature is not valid", detail)
+        Diagnostic::error(Code::InvalidPackage, "Provider signature is not valid", detail)
     };
     let signer = match &package.shasums_signature_url {
         _ if keys.is_empty() && may_be_unsigned(network, host) => None,
@@ -94,7 +94,11 @@ pub(super) fn offer(network: &Network<'_>, build: Build<'_>) -> Result<Option<Of
             "The checksum that {host} gives for {build} is not the one in the release's own list, \
              so it was not installed."
         );
-        return Err(Diagnostic::error("Provider checksum does not match", detail));
+        return Err(Diagnostic::error(
+            Code::InvalidPackage,
+            "Provider checksum does not match",
+            detail,
+        ));
     }
     let listing = Listing { host: host.into(), signer, checksums: listed.into_values().collect() };
     let location = Location::Remote(document.link(&package.download_url)?, service.credential);
@@ -110,7 +114,7 @@ fn check_protocols(build: Build<'_>, protocols: &[String]) -> Result<(), Diagnos
         "{build} speaks the plugin protocols {protocols:?}, and trueform only 5 and 6. Ask for \
          another version."
     );
-    Err(Diagnostic::error("Provider is not compatible", detail))
+    Err(Diagnostic::error(Code::NotAvailable, "Provider is not compatible", detail))
 }
 
 /// OpenTofu's registry has no key for many providers, and OpenTofu installs those all the same.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::Value as Json;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::syntax::{Fault, Item};
 use super::{home, plugin_folders};
@@ -54,7 +54,7 @@ impl Credentials {
         match (from_environment.last().or_else(|| self.tokens.get(host).cloned()), &self.helper) {
             (None, Some((name, arguments))) => ask_helper(name, arguments, host).map_err(|cause| {
                 let detail = format!("terraform-credentials-{name}, asked about {host}: {cause}.");
-                Diagnostic::error("The credentials helper failed", detail)
+                Diagnostic::error(Code::Setting, "The credentials helper failed", detail)
             }),
             (token, _) => Ok(token),
         }

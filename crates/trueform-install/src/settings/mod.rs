@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use regex_lite::{Captures, Regex};
 use trueform_state::ProviderSource;
-use trueform_value::{Diagnostic, Diagnostics, file_error};
+use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 
 pub(crate) use self::credentials::Credentials;
 use self::rules::Pattern;
@@ -50,7 +50,11 @@ impl Settings {
                 Ok(text) => settings.add(&text, &path)?,
                 Err(error) if error.kind() == ErrorKind::NotFound => {
                     let detail = format!("{} does not exist.", path.display());
-                    settings.remarks.push(Diagnostic::warning("No CLI configuration", detail));
+                    settings.remarks.push(Diagnostic::warning(
+                        Code::Setting,
+                        "No CLI configuration",
+                        detail,
+                    ));
                 }
                 Err(error) => return Err(file_error(&path, error)),
             }
@@ -58,7 +62,11 @@ impl Settings {
         let cache = environment("TF_PLUGIN_CACHE_DIR").map(PathBuf::from).or(settings.cache.take());
         if let Some(absent) = cache.as_ref().filter(|cache| !cache.is_dir()) {
             let detail = format!("{} is not a directory. Make it, to use it.", absent.display());
-            settings.remarks.push(Diagnostic::warning("The plugin cache is not used", detail));
+            settings.remarks.push(Diagnostic::warning(
+                Code::Setting,
+                "The plugin cache is not used",
+                detail,
+            ));
         } else {
             settings.cache = cache;
         }
@@ -77,7 +85,8 @@ impl Settings {
 
     fn add(&mut self, text: &str, path: &Path) -> Result<(), Diagnostic> {
         let explain = |(line, cause): Fault| format!("{}:{line}: {cause}.", path.display());
-        let invalid = |fault| Diagnostic::error("Invalid CLI configuration", explain(fault));
+        let invalid =
+            |fault| Diagnostic::error(Code::Setting, "Invalid CLI configuration", explain(fault));
         for item in syntax::parse(text).map_err(invalid)? {
             if item.name == "provider_installation" {
                 let unusable = self.set_installation(&item).map_err(invalid)?;
@@ -87,7 +96,7 @@ impl Settings {
             // The file is shared with other tools, which have settings of their own.
             for unknown in self.apply(&item).map_err(invalid)? {
                 let detail = explain(unknown.fault("means nothing to trueform"));
-                self.remarks.push(Diagnostic::warning("Unused CLI setting", detail));
+                self.remarks.push(Diagnostic::warning(Code::Setting, "Unused CLI setting", detail));
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::environment;
 
@@ -47,6 +47,6 @@ fn variable<T: std::str::FromStr>(name: &str, wanted: &str, errors: &mut Diagnos
     let text = environment(name)?;
     errors.take(text.parse().map_err(|_| {
         let detail = format!("{name} must be {wanted}, and is {text:?}.");
-        Diagnostic::error("Invalid environment variable", detail)
+        Diagnostic::error(Code::Setting, "Invalid environment variable", detail)
     }))
 }

@@ -1,6 +1,6 @@
 //! Attributes, indexes and splats.
 
-use trueform_value::{Diagnostic, Diagnostics, Span, Step, Type, Value, convert};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span, Step, Type, Value, convert};
 
 use super::Evaluator;
 use crate::error;
@@ -14,10 +14,11 @@ pub fn traverse(value: &Value, steps: &[Step], span: &Span) -> Result<Value, Dia
 
 fn apply(value: &Value, step: &Step, span: &Span) -> Result<Value, Diagnostic> {
     let part = match step {
-        Step::Attr(name) => {
-            attribute(value, name).map_err(|why| error("Unsupported attribute", why, span))
+        Step::Attr(name) => attribute(value, name)
+            .map_err(|why| error(Code::InvalidValue, "Unsupported attribute", why, span)),
+        Step::Index(key) => {
+            index(value, key).map_err(|why| error(Code::InvalidValue, "Invalid index", why, span))
         }
-        Step::Index(key) => index(value, key).map_err(|why| error("Invalid index", why, span)),
     };
     Ok(part?.with_marks(value.marks()))
 }

@@ -40,8 +40,8 @@ impl Evaluator<'_> {
             _ => {}
         }
         let Some(function) = functions::find(name) else {
-            let hint = functions::similar(name).map(|it| format!(" Did you mean {it:?}?"));
-            let detail = format!("No function is named {name:?}.{}", hint.unwrap_or_default());
+            let hint = trueform_value::did_you_mean(name, functions::names());
+            let detail = format!("No function is named {name:?}.{hint}");
             return self.fail("Call to unknown function", detail, &call.name_span);
         };
         if let Some(reason) = self.rendering.and_then(|within| forbidden(name, within)) {

@@ -19,7 +19,7 @@ pub use access::traverse;
 pub use later_reads::note_later_reads;
 pub(crate) use reuse::Reuse;
 use trueform_value::{
-    Diagnostic, Diagnostics, Fields, PathError, Span, Step, Type, Value, convert,
+    Code, Diagnostic, Diagnostics, Fields, PathError, Span, Step, Type, Value, convert,
 };
 
 use crate::limits::{self, Exceeded};
@@ -201,7 +201,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn fail(&mut self, summary: &str, detail: impl Into<String>, span: &Span) -> Value {
-        self.errors.push(error(summary, detail, span));
+        self.errors.push(error(Code::InvalidValue, summary, detail, span));
         dynamic()
     }
 

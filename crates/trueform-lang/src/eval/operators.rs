@@ -1,6 +1,6 @@
 //! Unary and binary operators.
 
-use trueform_value::{Diagnostic, Number, NumberError, Span, Type, Value, convert};
+use trueform_value::{Code, Diagnostic, Number, NumberError, Span, Type, Value, convert};
 
 use super::Evaluator;
 use super::equality::equal;
@@ -88,7 +88,12 @@ impl Evaluator<'_> {
             Some(Ok(result)) => result.unwrap_or_else(|| present(result_type)),
             Some(Err(NumberError::OutOfRange)) => self.stop(Exceeded::NumberRange, span),
             Some(Err(cause)) => {
-                errors.push(error("Invalid arithmetic", format!("Here {cause}."), span));
+                errors.push(error(
+                    Code::InvalidValue,
+                    "Invalid arithmetic",
+                    format!("Here {cause}."),
+                    span,
+                ));
                 Value::unknown(result_type)
             }
         };
@@ -118,7 +123,7 @@ impl Operand {
 
     fn refuse(&mut self, problem: impl std::fmt::Display) {
         let detail = format!("This operand is unusable: {problem}.");
-        self.errors.push(error("Invalid operand", detail, &self.span));
+        self.errors.push(error(Code::InvalidValue, "Invalid operand", detail, &self.span));
     }
 }
 

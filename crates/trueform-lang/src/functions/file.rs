@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use trueform_value::{Diagnostic, Diagnostics, Marks, Source, Span, Type, Value, convert};
+use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Source, Span, Type, Value, convert};
 use walkdir::WalkDir;
 
 use super::encoding::base64;
@@ -176,7 +176,9 @@ fn render(call: &mut Call, text: &str, origin: Origin<'_>, rendering: Rendering)
     if let Some(stray) = template.references().iter().find(|it| !variables.contains(&it.root)) {
         let detail =
             format!("The template uses {:?}, which is not among its variables.", stray.root);
-        return Err(invalid(error("Unknown template variable", detail, &stray.span).into()));
+        return Err(invalid(
+            error(Code::InvalidReference, "Unknown template variable", detail, &stray.span).into(),
+        ));
     }
     let marked = call.given(1);
     let mut render = |variables: &Value| {

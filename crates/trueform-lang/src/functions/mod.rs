@@ -63,10 +63,9 @@ pub(crate) fn find(name: &str) -> Option<&'static Function> {
     LIBRARY.0.get(name)
 }
 
-/// The function that `name` may be a misspelling of.
-pub(crate) fn similar(name: &str) -> Option<&'static str> {
-    let distances = LIBRARY.0.keys().map(|known| (strsim::levenshtein(name, known), *known));
-    distances.min().filter(|(distance, _)| *distance < 3).map(|(_, known)| known)
+/// The name of every function.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    LIBRARY.0.keys().copied()
 }
 
 struct Library(HashMap<&'static str, Function>);

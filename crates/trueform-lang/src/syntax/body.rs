@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use trueform_value::{Diagnostic, Diagnostics, Span};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span};
 
 use super::ast::Expr;
 use super::json_body::json_content;
@@ -181,5 +181,5 @@ fn overlaid(mut base: Content, over: Content) -> Content {
 
 pub(super) fn duplicate_attribute(attribute: &Attribute, first: &Span) -> Diagnostic {
     let detail = format!("{:?} is already set at {first}. Remove one of the two.", attribute.name);
-    error("Duplicate argument", detail, &attribute.name_span)
+    error(Code::Duplicate, "Duplicate argument", detail, &attribute.name_span)
 }

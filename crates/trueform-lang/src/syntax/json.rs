@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use trueform_value::{Diagnostic, Diagnostics, Number, Source, Span, Type, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Number, Source, Span, Type, Value};
 
 use super::ast::{Expr, Kind};
 use super::parser::{Origin, Parsed, parse_template_text, too_deep, too_many, unreadable_number};
@@ -64,7 +64,7 @@ impl<'a> Reader<'a> {
     }
 
     fn expected(&self, wanted: &str) -> Diagnostic {
-        error("Invalid JSON", format!("Expected {wanted} here."), &self.here())
+        error(Code::Syntax, "Invalid JSON", format!("Expected {wanted} here."), &self.here())
     }
 
     fn value(&mut self, depth: usize) -> Parsed<Expr> {

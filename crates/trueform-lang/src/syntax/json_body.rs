@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use trueform_value::{Diagnostics, Span};
+use trueform_value::{Code, Diagnostics, Span};
 
 use super::ast::{Expr, Kind};
 use super::body::{Attribute, Block, Body, Content, Expect, Label, duplicate_attribute};
@@ -54,7 +54,7 @@ fn blocks(
         let properties = properties(value, errors);
         if properties.is_empty() && errors.len() == known_errors {
             let detail = format!("Name each {:?} block with a property of this object.", kind.text);
-            errors.push(error("Missing block label", detail, value.span()));
+            errors.push(error(Code::Syntax, "Missing block label", detail, value.span()));
         }
         for (label, inner) in properties {
             blocks(kind, &[labels, &[label]].concat(), wanted, inner, found, errors);
@@ -85,7 +85,7 @@ fn properties<'a>(value: &'a Expr, errors: &mut Diagnostics) -> Vec<(Label, &'a 
     for object in objects {
         let Kind::JsonObject(entries) = object.kind() else {
             let detail = "Blocks and their labels are written as objects, or arrays of objects.";
-            errors.push(error("A JSON object is required", detail, object.span()));
+            errors.push(error(Code::Syntax, "A JSON object is required", detail, object.span()));
             continue;
         };
         properties.extend(entries.iter().filter_map(|(key, value)| match key.kind() {

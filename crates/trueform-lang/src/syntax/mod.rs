@@ -21,7 +21,7 @@ pub use ast::{Expr, Traversal};
 pub use body::{Attribute, Block, Body, Content, Expect, Label};
 pub use lexer::is_identifier;
 use parser::Origin;
-use trueform_value::{Diagnostic, Diagnostics, Source, Span};
+use trueform_value::{Code, Diagnostic, Diagnostics, Source, Span};
 
 use crate::{error, limits};
 
@@ -30,7 +30,9 @@ pub fn read_source(path: &Path, name: &str) -> Result<Arc<Source>, Diagnostic> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limits::SOURCE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Diagnostic::error("Cannot read a file", format!("{name}: {cause}.")))?;
+        .map_err(|cause| {
+        Diagnostic::error(Code::File, "Cannot read a file", format!("{name}: {cause}."))
+    })?;
     if bytes.len() as u64 > limits::SOURCE_BYTES {
         return Err(too_large(name));
     }
@@ -38,7 +40,7 @@ pub fn read_source(path: &Path, name: &str) -> Result<Arc<Source>, Diagnostic> {
         let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
         let line = valid.split(|&byte| byte == b'\n').count();
         let detail = format!("Line {line} of {name} is not valid UTF-8. Save the file as UTF-8.");
-        Diagnostic::error("Invalid character encoding", detail)
+        Diagnostic::error(Code::Syntax, "Invalid character encoding", detail)
     })?;
     Ok(Source::new(name, text))
 }
@@ -58,9 +60,12 @@ pub fn parse_file(source: &Arc<Source>) -> (Body, Diagnostics) {
         Ok(root) if matches!(root.kind(), ast::Kind::JsonObject(_) | ast::Kind::Tuple(_)) => {
             (Body::json(&root), Diagnostics::default())
         }
-        Ok(root) => {
-            failed(error("A JSON object is required", "The file must hold an object.", root.span()))
-        }
+        Ok(root) => failed(error(
+            Code::Syntax,
+            "A JSON object is required",
+            "The file must hold an object.",
+            root.span(),
+        )),
         Err(error) => failed(error),
     }
 }
@@ -81,5 +86,5 @@ pub(crate) fn check_size(source: &Source) -> Result<(), Diagnostic> {
 fn too_large(name: &str) -> Diagnostic {
     let limit = limits::SOURCE_BYTES >> 20;
     let detail = format!("{name} is over the limit of {limit} MiB. Split it into several files.");
-    Diagnostic::error("File too large", detail)
+    Diagnostic::error(Code::LimitExceeded, "File too large", detail)
 }

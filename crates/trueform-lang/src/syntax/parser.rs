@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use trueform_value::{Diagnostic, Diagnostics, NumberError, Source, Span, normalize};
+use trueform_value::{Code, Diagnostic, Diagnostics, NumberError, Source, Span, normalize};
 
 use super::ast::Expr;
 use super::body::{Attribute, Block, Body, Content, Label, duplicate_attribute};
@@ -131,7 +131,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn fail(&self, summary: &str, detail: &str, at: Range<usize>) -> Diagnostic {
-        error(summary, detail, &self.span(at))
+        error(Code::Syntax, summary, detail, &self.span(at))
     }
 
     pub(super) fn unexpected(&mut self, wanted: &str) -> Diagnostic {
@@ -326,12 +326,12 @@ pub(crate) fn limit_behind(error: &Diagnostic) -> Option<Exceeded> {
 
 pub(super) fn too_many(span: &Span) -> Diagnostic {
     let detail = format!("One JSON text may hold at most {} values.", limits::ITERATIONS);
-    error(TOO_MANY, detail, span)
+    error(Code::LimitExceeded, TOO_MANY, detail, span)
 }
 
 pub(super) fn unreadable_number(cause: NumberError, span: &Span) -> Diagnostic {
     let summary = if cause == NumberError::OutOfRange { OUT_OF_RANGE } else { "Invalid number" };
-    error(summary, format!("This cannot be read: {cause}."), span)
+    error(Code::Syntax, summary, format!("This cannot be read: {cause}."), span)
 }
 
 pub(super) fn too_deep(span: &Span) -> Diagnostic {
@@ -339,5 +339,5 @@ pub(super) fn too_deep(span: &Span) -> Diagnostic {
         "The limit is {} levels of nesting. Move an inner part to a local value.",
         limits::NESTING
     );
-    error(TOO_DEEP, detail, span)
+    error(Code::LimitExceeded, TOO_DEEP, detail, span)
 }

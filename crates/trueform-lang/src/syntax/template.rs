@@ -5,7 +5,7 @@
 
 use std::vec;
 
-use trueform_value::{Span, Value};
+use trueform_value::{Code, Span, Value};
 
 use super::ast::{Expr, Kind, Loop, Part};
 use super::parser::{Parsed, Parser};
@@ -50,7 +50,12 @@ impl Parser<'_> {
             [Piece::Text(text)] => Ok(text.as_str().into()),
             _ => {
                 let detail = "A label is plain text: it cannot hold `${` or `%{`.";
-                Err(error("Invalid block label", detail, &self.span_from(open.start())))
+                Err(error(
+                    Code::Syntax,
+                    "Invalid block label",
+                    detail,
+                    &self.span_from(open.start()),
+                ))
             }
         }
     }
@@ -121,7 +126,7 @@ impl Parser<'_> {
             (kind, None) => Ok(kind),
             (_, Some((word, span))) => {
                 let detail = format!("This `{word}` has no directive to belong to.");
-                Err(error("Unbalanced template directive", detail, &span))
+                Err(error(Code::Syntax, "Unbalanced template directive", detail, &span))
             }
         }
     }
@@ -173,7 +178,7 @@ impl Parser<'_> {
             }
             _ => {
                 let detail = format!("This directive needs a matching `%{{ {} }}`.", closers[0]);
-                Err(error("Unbalanced template directive", detail, opening))
+                Err(error(Code::Syntax, "Unbalanced template directive", detail, opening))
             }
         }
     }

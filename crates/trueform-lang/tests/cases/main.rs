@@ -13,7 +13,7 @@ use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use trueform_lang::{Constant, Expect, Phase, Scope, TypeConstraint, evaluate, parse_file};
-use trueform_value::{Data, Diagnostic, Diagnostics, Marks, Source, Type, Value, msgpack};
+use trueform_value::{Code, Data, Diagnostic, Diagnostics, Marks, Source, Type, Value, msgpack};
 
 use crate::case_files::Case;
 use crate::support::{Module, suite};
@@ -86,8 +86,9 @@ fn run(case: &Case, module: &mut Module) -> Result<Value, Diagnostics> {
             other => panic!("{}: a variable has no {other}", case.label),
         }
     }
-    let variable =
-        ty.convert(&default).map_err(|why| Diagnostic::error("Default", why.to_string()))?;
+    let variable = ty
+        .convert(&default)
+        .map_err(|why| Diagnostic::error(Code::InvalidValue, "Default", why.to_string()))?;
     module.define("var", "it", variable.with_marks(marks));
     let expression = &attributes(&format!("it = {}", case.expression))?[0].value;
     for reference in expression.references() {

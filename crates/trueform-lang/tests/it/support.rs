@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use trueform_lang::{
     Environment, Phase, Scope, Traversal, call_terraform_function, evaluate, parse_expression,
 };
-use trueform_value::{Diagnostic, Diagnostics, Refinements, Source, Span, Type, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Refinements, Source, Span, Type, Value};
 
 pub(crate) fn suite() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -75,7 +75,9 @@ impl Scope for Module {
     fn resolve(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics> {
         let name = reference.steps.first().and_then(|step| step.name());
         let found = self.names.iter().find(|it| it.0 == &*reference.root && Some(it.1) == name);
-        found.map(|it| (it.2.clone(), 1)).ok_or_else(|| Diagnostic::error("Undeclared", "").into())
+        found
+            .map(|it| (it.2.clone(), 1))
+            .ok_or_else(|| Diagnostic::error(Code::InvalidReference, "Undeclared", "").into())
     }
 
     fn environment(&self) -> &Environment {
@@ -89,6 +91,7 @@ impl Scope for Module {
         arguments: Vec<Value>,
         _: &Span,
     ) -> Result<Value, Diagnostics> {
-        call_terraform_function(name, &arguments).map_err(|why| Diagnostic::error(name, why).into())
+        call_terraform_function(name, &arguments)
+            .map_err(|why| Diagnostic::error(Code::InvalidReference, name, why).into())
     }
 }

@@ -8,7 +8,7 @@ use trueform_contract::{
     Observer, PlanRequest, Planned, Provider, ProviderSchema, Reply, Schema, Setback, Stored,
     Terms, async_trait,
 };
-use trueform_value::{Diagnostic, Diagnostics, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use super::connection::Connection;
 use crate::handshake::Protocol;
@@ -339,7 +339,7 @@ impl Connection {
         }
         let detail =
             "The provider put this work off to a later run, which it was not allowed to do.";
-        Err(Diagnostic::error("Provider deferred a change", detail).into())
+        Err(Diagnostic::error(Code::Unsupported, "Provider deferred a change", detail).into())
     }
 
     async fn call_function(

@@ -7,9 +7,9 @@ use bytes::Bytes;
 use prost::Message;
 use tokio::net::{TcpStream, UnixStream};
 use tokio::sync::{Mutex, OnceCell};
-use tonic::{Code, Status};
+use tonic::Status;
 use trueform_contract::{Mode, Schema, Terms};
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::Binary;
 use super::offer::{Answers, Offer};
@@ -87,7 +87,7 @@ impl Connection {
     async fn ask_if_offered(&self, path: &'static str) -> Result<Option<Bytes>, Diagnostic> {
         match self.link().await?.channel.call(path, Bytes::new()).await {
             Ok(reply) => Ok(Some(reply)),
-            Err(status) if status.code() == Code::Unimplemented => Ok(None),
+            Err(status) if status.code() == tonic::Code::Unimplemented => Ok(None),
             Err(status) => Err(self.failure(path, &status).await),
         }
     }
@@ -127,16 +127,21 @@ impl Connection {
             && let Some(obituary) = process.obituary().await
         {
             let detail = format!("The provider {name} did not answer {call}: {obituary}");
-            return Diagnostic::error("Provider crashed", detail);
+            return Diagnostic::error(Code::ProviderCrashed, "Provider crashed", detail);
         }
         let (code, message) = (status.code(), status.message());
         let detail = format!("The provider {name} did not answer {call} ({code:?}): {message}");
-        Diagnostic::error("Provider call failed", detail)
+        Diagnostic::error(Code::ProviderCallFailed, "Provider call failed", detail)
     }
 
     pub(super) async fn shut_down(&self) {
-        let closed =
-            || async { Err(Diagnostic::error("Provider was closed", self.binary.name.clone())) };
+        let closed = || async {
+            Err(Diagnostic::error(
+                Code::ProviderUnavailable,
+                "Provider was closed",
+                self.binary.name.clone(),
+            ))
+        };
         let Ok(link) = self.link.get_or_init(closed).await else { return };
         let mut slot = link.process.lock().await;
         if let Some(process) = slot.take() {

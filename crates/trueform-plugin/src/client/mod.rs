@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 use trueform_contract::Provider;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use self::connection::{Connection, Link};
 use self::offer::{Cache, Offer};
@@ -56,7 +56,7 @@ impl Binary {
             let (name, program) = (&self.name, self.program.display());
             let detail =
                 format!("The provider {name} could not be started from {program}: {cause}");
-            Diagnostic::error("Provider did not start", detail)
+            Diagnostic::error(Code::ProviderUnavailable, "Provider did not start", detail)
         };
         let log = Log::from_environment(&self.name).map_err(|cause| failed(&cause))?;
         let credentials = Credentials::generate().map_err(|cause| failed(&cause))?;
@@ -87,7 +87,9 @@ pub struct Reattach {
 impl Reattach {
     /// Reads a value of `TF_REATTACH_PROVIDERS`, and returns its providers by source address.
     pub fn parse(text: &str) -> Result<BTreeMap<String, Self>, Diagnostic> {
-        let invalid = |cause: String| Diagnostic::error("Invalid TF_REATTACH_PROVIDERS", cause);
+        let invalid = |cause: String| {
+            Diagnostic::error(Code::Setting, "Invalid TF_REATTACH_PROVIDERS", cause)
+        };
         let entries: BTreeMap<String, serde_json::Value> = serde_json::from_str(text)
             .map_err(|error| invalid(format!("It must be a JSON object: {error}.")))?;
         let provider = |(name, entry): (String, serde_json::Value)| {
@@ -116,7 +118,7 @@ impl Reattach {
         let channel = connection::dial(handshake, None).await.map_err(|error| {
             let address = &handshake.address;
             let detail = format!("TF_REATTACH_PROVIDERS puts {name} at {address}: {error}.");
-            Diagnostic::error("Provider is not running", detail)
+            Diagnostic::error(Code::ProviderUnavailable, "Provider is not running", detail)
         })?;
         let link = Link { channel, protocol: handshake.protocol, process: None.into() };
         Ok(Arc::new(Connection::new(Binary::new(name, ""), Some(link))))

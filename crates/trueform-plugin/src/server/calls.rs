@@ -8,7 +8,7 @@ use tonic::Status;
 use trueform_contract::{
     ApplyRequest, ImportKey, Mode, MoveRequest, Observer, PlanRequest, Reply, Setback,
 };
-use trueform_value::{Diagnostic, Diagnostics, Path, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Path, Value};
 
 use super::service::{Service, parse};
 use crate::grpc::Replies;
@@ -158,7 +158,13 @@ impl Service {
                 |path: &Path| config.at(path.steps()).is_some_and(|value| !value.is_null());
             if let Some(path) = paths.into_iter().find(is_set) {
                 let detail = "Write-only arguments need version 1.11 of Terraform or OpenTofu.";
-                return Err(Diagnostic::error("Unsupported argument", detail).at_path(path).into());
+                return Err(Diagnostic::error(
+                    Code::InvalidConfiguration,
+                    "Unsupported argument",
+                    detail,
+                )
+                .at_path(path)
+                .into());
             }
         }
         let reply = self.provider.validate(mode, &request.type_name, config).await;

@@ -9,7 +9,7 @@ use prost::Message;
 use tokio::sync::{mpsc, oneshot};
 use tonic::Status;
 use trueform_contract::{Mode, Object, Observer, Schema, Setback, async_trait};
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::calls::Answer;
 use super::service::Service;
@@ -97,8 +97,13 @@ impl Observer for Relay {
     }
 
     async fn checkpoint(&self, object: Object) -> Result<(), Diagnostic> {
-        let lost =
-            || Diagnostic::error("Checkpoint not saved", "The engine is no longer connected.");
+        let lost = || {
+            Diagnostic::error(
+                Code::StateNotSaved,
+                "Checkpoint not saved",
+                "The engine is no longer connected.",
+            )
+        };
         let (state, private, identity) = encode_object(object, &self.schema)?;
         let (ticket, receipt) = self.tickets.issue();
         let checkpoint = Some(pb::Checkpoint { ticket, state, private, identity });

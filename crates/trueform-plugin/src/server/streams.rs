@@ -7,7 +7,7 @@ use prost::Message;
 use tokio::sync::mpsc::WeakUnboundedSender;
 use tonic::Status;
 use trueform_contract::{ListRequest, Mode, Object, Observer, async_trait};
-use trueform_value::{Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Value};
 
 use super::calls::{Answer, DEFERRED, Outcome, respond};
 use super::service::Service;
@@ -112,6 +112,10 @@ impl Observer for Progress {
     }
 
     async fn checkpoint(&self, _: Object) -> Result<(), Diagnostic> {
-        Err(Diagnostic::error("Checkpoint not saved", "An action has no state."))
+        Err(Diagnostic::error(
+            Code::StateNotSaved,
+            "Checkpoint not saved",
+            "An action has no state.",
+        ))
     }
 }

@@ -6,7 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use trueform_contract::{Catalog, Lease, Object, Schema, Stored, StoredAttributes};
-use trueform_value::{Diagnostic, Diagnostics, Path, Severity, Step, Type, Value, json, msgpack};
+use trueform_value::{
+    Code, Diagnostic, Diagnostics, Path, Severity, Step, Type, Value, json, msgpack,
+};
 
 use super::messages as pb;
 
@@ -16,7 +18,7 @@ const WARNING: i32 = 2;
 /// The error for a message that breaks the protocol or does not fit its schema.
 pub(crate) fn malformed(cause: impl Display) -> Diagnostic {
     let detail = format!("A message to or from the provider does not fit its schema: {cause}.");
-    Diagnostic::error("Invalid provider message", detail)
+    Diagnostic::error(Code::ProviderCallFailed, "Invalid provider message", detail)
 }
 
 pub(crate) fn lookup<T: Send + Sync + 'static>(
@@ -157,7 +159,7 @@ pub(crate) fn decode_diagnostics(diagnostics: Vec<pb::Diagnostic>) -> Diagnostic
 
 pub(crate) fn decode_diagnostic(wire: pb::Diagnostic) -> Diagnostic {
     let severity = if wire.severity == WARNING { Severity::Warning } else { Severity::Error };
-    let mut diagnostic = Diagnostic::new(severity, wire.summary, wire.detail);
+    let mut diagnostic = Diagnostic::new(severity, Code::Provider, wire.summary, wire.detail);
     diagnostic.path = wire.path.map(decode_path).filter(|path| !path.is_empty());
     diagnostic
 }

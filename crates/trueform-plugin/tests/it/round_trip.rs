@@ -8,7 +8,7 @@ use tokio::runtime::{Handle, Runtime};
 use tokio::sync::Notify;
 use trueform_contract::*;
 use trueform_plugin::{DebugServer, Reattach};
-use trueform_value::{Diagnostic, Fields, Path, Type, Value};
+use trueform_value::{Code, Diagnostic, Fields, Path, Type, Value};
 
 /// Echoes its requests. Its apply checkpoints if it is observed, and otherwise waits for a stop.
 #[derive(Default)]
@@ -79,7 +79,10 @@ impl Provider for Echo {
             log.push(if wait.timed_out() { "never stopped" } else { "unblocked" });
         }
         let path = Path::root().attr("nested").index(Value::string("a")).attr("secret");
-        Reply::with((), Diagnostic::warning("Weak", "Make it longer.").at_path(path).into())
+        Reply::with(
+            (),
+            Diagnostic::warning(Code::Provider, "Weak", "Make it longer.").at_path(path).into(),
+        )
     }
 
     async fn configure(&self, _: Value) -> Reply<()> {
@@ -87,7 +90,7 @@ impl Provider for Echo {
     }
 
     async fn upgrade(&self, _: &str, _: Stored) -> Reply<Value> {
-        Diagnostic::error("Too old", "").into()
+        Diagnostic::error(Code::Provider, "Too old", "").into()
     }
 
     async fn read(&self, _: &str, object: Object) -> Reply<Object> {
@@ -193,7 +196,7 @@ impl Observer for FullDisk {
 
     async fn checkpoint(&self, object: Object) -> Result<(), Diagnostic> {
         self.0.lock().unwrap().push(String::from_utf8(object.private).unwrap());
-        Err(Diagnostic::error("Disk full", ""))
+        Err(Diagnostic::error(Code::Provider, "Disk full", ""))
     }
 }
 

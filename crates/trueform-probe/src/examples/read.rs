@@ -7,7 +7,9 @@ use trueform_engine::config::{Module, Repetition, Resource};
 use trueform_engine::{Configuration, Engine, Inputs, Variables};
 use trueform_lang::{Body, Environment, Expect, Expr, Scope, Traversal, evaluate, traverse};
 use trueform_state::{Mode, ProviderSource, ResourceName, State};
-use trueform_value::{Diagnostic, Diagnostics, Marks, Quoted, Step, Text, Type, Value, convert};
+use trueform_value::{
+    Code, Diagnostic, Diagnostics, Marks, Quoted, Step, Text, Type, Value, convert,
+};
 
 use super::naming::Naming;
 use super::{Example, Folder, Settings};
@@ -121,7 +123,7 @@ impl Folder {
 
 fn unusable(provider: impl std::fmt::Display, why: &str) -> Diagnostic {
     let detail = format!("The probe cannot configure {provider}: {why}. Use plain values there.");
-    Diagnostic::error("Unsupported provider block", detail)
+    Diagnostic::error(Code::Unsupported, "Unsupported provider block", detail)
 }
 
 struct Reader<'a> {

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::reproduce::Files;
 use super::{Case, Kind, secrets_file};
@@ -28,7 +28,7 @@ pub(crate) fn check_apart(out: &Output, setting: &Setting) -> Result<(), Diagnos
          The findings are made to be published, so give -out a folder of their own.",
         out.findings.display()
     );
-    Err(Diagnostic::error("Cannot write the findings there", detail))
+    Err(Diagnostic::error(Code::File, "Cannot write the findings there", detail))
 }
 
 /// Where `path` leads, though its last steps may not exist yet.
@@ -52,7 +52,11 @@ pub(crate) fn write_all(
     out: &Output,
 ) -> Result<Vec<PathBuf>, Diagnostic> {
     let failed = |place: &Path, cause: io::Error| {
-        Diagnostic::error("Cannot write the findings", format!("{}: {cause}.", place.display()))
+        Diagnostic::error(
+            Code::File,
+            "Cannot write the findings",
+            format!("{}: {cause}.", place.display()),
+        )
     };
     clear(&out.findings).map_err(|cause| failed(&out.findings, cause))?;
     let mut written = Vec::new();

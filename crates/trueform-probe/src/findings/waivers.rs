@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use trueform_value::{Diagnostic, Source, Span};
+use trueform_value::{Code, Diagnostic, Source, Span};
 
 use super::Kind;
 
@@ -17,7 +17,8 @@ impl Waivers {
         for line in source.text().split_inclusive('\n') {
             let span = Span::new(source, start..start + line.trim_end().len());
             start += line.len();
-            let invalid = |detail: String| Diagnostic::error("Invalid waiver", detail).at(&span);
+            let invalid =
+                |detail: String| Diagnostic::error(Code::Probe, "Invalid waiver", detail).at(&span);
             let text = line.trim_start_matches('\u{feff}').split('#').next().unwrap_or_default();
             let waiver = match text.split_whitespace().collect::<Vec<_>>()[..] {
                 [] => continue,

@@ -11,7 +11,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use crate::Leftover;
 
@@ -157,5 +157,9 @@ impl Book {
 }
 
 fn unusable(path: &Path, cause: &io::Error) -> Diagnostic {
-    Diagnostic::error("Cannot use the probe's journal", format!("{}: {cause}.", path.display()))
+    Diagnostic::error(
+        Code::Probe,
+        "Cannot use the probe's journal",
+        format!("{}: {cause}.", path.display()),
+    )
 }

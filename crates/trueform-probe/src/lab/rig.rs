@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout};
 use trueform_contract::{Applied, Provider, Reply, async_trait};
 use trueform_engine::{Engine, Event, Host};
 use trueform_state::{ProviderSource, State};
-use trueform_value::{Diagnostic, Diagnostics, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use crate::Setting;
 use crate::relay::{Relay, Tap};
@@ -77,7 +77,7 @@ impl Failure {
 
     /// The run's time was up, or a call took too long, so this says nothing of the provider.
     pub(crate) fn cut_off(why: &str) -> Self {
-        Self::planning(Diagnostic::error(CUT_OFF, why).into())
+        Self::planning(Diagnostic::error(Code::CutOff, CUT_OFF, why).into())
     }
 
     pub(crate) fn is_cut_off(&self) -> bool {
@@ -151,7 +151,7 @@ impl Tap for WatchedCalls {
         let stopped = timeout(LAST_WORDS, async { tokio::join!(self.provider.stop(), call).1 });
         let mut reply = stopped.await.unwrap_or_else(|_| Diagnostics::new().into());
         let detail = format!("The provider did not answer in {:.0} s.", patience.as_secs_f64());
-        reply.diagnostics = Diagnostic::error(CUT_OFF, detail).into();
+        reply.diagnostics = Diagnostic::error(Code::CutOff, CUT_OFF, detail).into();
         reply
     }
 

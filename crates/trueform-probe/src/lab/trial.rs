@@ -6,7 +6,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use trueform_engine::{Change, Plan, PlanMode, PlanOptions, decode_record};
 use trueform_state::{InstanceAddress, InstanceKey, Mode, State};
-use trueform_value::{Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Value};
 
 use super::{Config, Doubt, Entry, Failure, ImportForm, Lab, Rig, Site, Slot, Stage, Write};
 use crate::examples::Example;
@@ -272,7 +272,7 @@ impl<'a> Trial<'a> {
     ) -> Result<Option<Change>, Failure> {
         // Variations, repairs and shrinking all edit arguments, and all end here.
         if config.is_some_and(|it| !self.held.example.keeps_name(&it.arguments)) {
-            let error = Diagnostic::error("The object would lose its own name", "");
+            let error = Diagnostic::error(Code::Probe, "The object would lose its own name", "");
             return Err(Failure::planning(error.into()));
         }
         let refreshed = self.held.refreshed.take().filter(|_| slot == Slot::Main);
@@ -345,7 +345,7 @@ impl<'a> Trial<'a> {
         self.held.states.remove(&slot);
         self.record(slot, None);
         Err(Failure::planning(
-            Diagnostic::error("The object has no name of its own", REASON).into(),
+            Diagnostic::error(Code::Probe, "The object has no name of its own", REASON).into(),
         ))
     }
 
@@ -401,7 +401,7 @@ impl<'a> Trial<'a> {
 }
 
 fn unplanned() -> Failure {
-    Failure::planning(Diagnostic::error("The plan lacks the object", "").into())
+    Failure::planning(Diagnostic::error(Code::Probe, "The plan lacks the object", "").into())
 }
 
 /// Tells whether the provider is still configured as it was when an object was made.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tokio::sync::watch;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::Supervisor;
 use crate::StoreError;
@@ -20,7 +20,11 @@ pub(super) enum Admission {
 }
 
 pub(super) fn halt(summary: &str, cause: impl Display) -> Diagnostic {
-    Diagnostic::error(summary, format!("No new operation will start: {cause}."))
+    Diagnostic::error(
+        Code::StateNotSaved,
+        summary,
+        format!("No new operation will start: {cause}."),
+    )
 }
 
 /// Sets the [`Admission`] from what the store and the journal do.

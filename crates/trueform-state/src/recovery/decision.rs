@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use foldhash::HashMap;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 use super::sameness::loose;
 use super::{Recovery, Unsaved, describe};
@@ -208,5 +208,9 @@ fn check_free(
 }
 
 fn refusal(detail: String) -> Diagnostic {
-    Diagnostic::error("Cannot recover as asked", format!("Nothing has been changed. {detail}"))
+    Diagnostic::error(
+        Code::Recovery,
+        "Cannot recover as asked",
+        format!("Nothing has been changed. {detail}"),
+    )
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::Recovery;
 use crate::{ObjectAddress, Record, State, journal};
@@ -15,7 +15,11 @@ impl Recovery {
         let mut warnings = Diagnostics::new();
         if let Some(count @ 1..) = self.replayed {
             let detail = format!("Objects brought up to date from its journal: {count}.");
-            warnings.push(Diagnostic::warning("Recovered a run that did not finish", detail));
+            warnings.push(Diagnostic::warning(
+                Code::Recovery,
+                "Recovered a run that did not finish",
+                detail,
+            ));
         }
         warnings.extend(unknown_outcomes(&self.history.unfinished));
         warnings
@@ -47,7 +51,7 @@ impl Recovery {
         if let Some(unknown) = unknown_outcomes(&self.history.unfinished) {
             detail += &format!("\n\n{}", unknown.detail);
         }
-        Diagnostic::error("An unfinished run needs a decision", detail)
+        Diagnostic::error(Code::Recovery, "An unfinished run needs a decision", detail)
     }
 
     fn list_unsaved(&self, state: &State) -> String {
@@ -84,7 +88,7 @@ pub fn abandoned_journals(folder: &Path, own: Option<&Path>) -> Diagnostics {
             path.display(),
             header.location
         );
-        Some(Diagnostic::warning("A run on another state did not finish", detail))
+        Some(Diagnostic::warning(Code::Recovery, "A run on another state did not finish", detail))
     });
     warnings.collect()
 }
@@ -95,7 +99,7 @@ pub(super) fn unreadable(journal: &Path, cause: String) -> Diagnostic {
          Move the journal away, read it, and import whatever the state lacks.",
         journal.display()
     );
-    Diagnostic::error("Cannot recover the last run", detail)
+    Diagnostic::error(Code::Recovery, "Cannot recover the last run", detail)
 }
 
 pub(crate) fn describe(record: Option<&Record>) -> String {
@@ -118,5 +122,5 @@ pub(crate) fn unknown_outcomes(unfinished: &BTreeMap<ObjectAddress, String>) -> 
          state lacks: look for it, and import or delete it.",
         list.collect::<String>()
     );
-    Some(Diagnostic::warning("Some operations have an unknown outcome", detail))
+    Some(Diagnostic::warning(Code::Recovery, "Some operations have an unknown outcome", detail))
 }

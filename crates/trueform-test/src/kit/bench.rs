@@ -6,7 +6,7 @@ use std::sync::Arc;
 use trueform_contract::{Provider, async_trait};
 use trueform_engine::{Engine, Event, Host};
 use trueform_state::{ProviderSource, State};
-use trueform_value::{Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Value};
 
 use super::clock::Clock;
 use trueform_probe::relay::Relay;
@@ -64,11 +64,16 @@ impl Host for Bench {
             "The configuration uses {source}, but a test has only {} and terraform_data.",
             self.source
         );
-        Err(Diagnostic::error("Provider is not available", detail).into())
+        Err(Diagnostic::error(Code::NotAvailable, "Provider is not available", detail).into())
     }
 
     async fn read_state(&self, _: &str, _: &Value, _: &str) -> Outcome<State> {
-        Err(Diagnostic::error("No other state", "A test cannot use terraform_remote_state.").into())
+        Err(Diagnostic::error(
+            Code::Unsupported,
+            "No other state",
+            "A test cannot use terraform_remote_state.",
+        )
+        .into())
     }
 
     fn event(&self, _: Event<'_>) {}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use trueform_contract::{self as contract, Capabilities, Catalog, ProviderSchema};
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::erased::{AnyHandler, AnyLookup, Client};
 use super::operation::caught;
@@ -148,7 +148,9 @@ impl Definition {
                 faults.push(format!("{name}: {fault}"));
             }
         }
-        let report = |fault| Diagnostic::error("The provider's declarations are invalid", fault);
+        let report = |fault| {
+            Diagnostic::error(Code::InvalidSchema, "The provider's declarations are invalid", fault)
+        };
         faults.into_iter().map(report).collect::<Diagnostics>().into_result(described)
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use trueform_contract::Setback;
+use trueform_value::Code;
 
 use super::checkpoints::Checkpoints;
 use super::definition::ResourceType;
@@ -142,8 +143,9 @@ impl Job<'_> {
     /// Ends an apply with what the API returned, and an error for each way that breaks the plan.
     pub(super) fn conclude(&self, config: &Value, merged: Merged) -> Outcome {
         let summary = format!("The API did not make {} as planned", self.schema.name);
-        for difference in &merged.differences {
-            self.operation.report(difference.to_diagnostic(&summary));
+        for difference in merged.differences {
+            self.operation
+                .report(difference.with_code(Code::InconsistentResult).to_diagnostic(&summary));
         }
         let memo = Memo::after_apply(self.schema, config, &merged.value);
         Outcome::new(merged.value, memo)

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use tokio::sync::{Mutex as AsyncMutex, watch};
 use tokio::time::{Instant, sleep_until};
 use trueform_contract::{Object, Observer};
-use trueform_value::{Diagnostic, Diagnostics, Severity, Value as Raw};
+use trueform_value::{Code, Diagnostic, Diagnostics, Severity, Value as Raw};
 use uuid::Uuid;
 
 use super::checkpoints::Claim;
@@ -388,7 +388,7 @@ impl Operation {
     }
 
     pub(crate) fn warn(&self, summary: &str, detail: &str) {
-        self.report(Diagnostic::warning(summary, detail));
+        self.report(Diagnostic::warning(Code::Provider, summary, detail));
     }
 
     /// A warning that points where `about` does.
@@ -460,4 +460,5 @@ pub(super) fn panicked(panic: &(dyn Any + Send)) -> Error {
     let message = panic.downcast_ref::<String>().map(String::as_str);
     let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
     Error::new(format!("the provider panicked, which is a bug in it: {message}"))
+        .with_code(Code::ProviderCrashed)
 }

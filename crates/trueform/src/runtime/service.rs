@@ -12,7 +12,7 @@ use trueform_contract::{
     ListRequest, Listed, Mode, MoveRequest, Object, Observer, PlanRequest, Planned, ProviderSchema,
     Reply, Stored, Terms, async_trait,
 };
-use trueform_value::{Diagnostic, Diagnostics, Value as Raw};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value as Raw};
 
 use super::checkpoints::Checkpoints;
 use super::definition::{Definition, ResourceType, Types};
@@ -178,7 +178,11 @@ pub(super) fn find<'a, T>(
 }
 
 fn unknown_type(kind: &str, name: &str) -> Diagnostic {
-    Diagnostic::error(format!("Unknown {kind} type"), format!("The provider has no {kind} {name}."))
+    Diagnostic::error(
+        Code::InvalidConfiguration,
+        format!("Unknown {kind} type"),
+        format!("The provider has no {kind} {name}."),
+    )
 }
 
 #[async_trait]

@@ -18,7 +18,7 @@ use trueform_engine::{Event, Host, Interrupt};
 use trueform_probe::run::{Loaded, Outcome};
 use trueform_probe::{Output, Probe, Report, Setting};
 use trueform_state::{ProviderSource, State};
-use trueform_value::{Diagnostic, Fields, Type, Value, json};
+use trueform_value::{Code, Diagnostic, Fields, Type, Value, json};
 
 use super::pretend_api::Api;
 
@@ -110,7 +110,7 @@ impl Host for Pretend {
     }
 
     async fn read_state(&self, _: &str, _: &Value, _: &str) -> Outcome<State> {
-        Err(Diagnostic::error("No other state", "").into())
+        Err(Diagnostic::error(Code::Unsupported, "No other state", "").into())
     }
 
     fn event(&self, _: Event<'_>) {}
@@ -183,11 +183,13 @@ impl Provider for Pretend {
         };
         let applied =
             |it| Applied { object: Object::new(it), legacy_type_system: false, setback: None };
-        made.map(applied).map_err(|why: String| Diagnostic::error("Failed", why)).into()
+        made.map(applied)
+            .map_err(|why: String| Diagnostic::error(Code::Provider, "Failed", why))
+            .into()
     }
 
     async fn import(&self, _: &str, _: ImportKey) -> Reply<Vec<Imported>> {
-        Err(Diagnostic::error("This type does not support import", "")).into()
+        Err(Diagnostic::error(Code::Unsupported, "This type does not support import", "")).into()
     }
 }
 

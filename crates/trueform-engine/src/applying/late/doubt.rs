@@ -1,7 +1,7 @@
 //! Why a delete was not made late, or failed even so.
 
 use trueform_state::ObjectAddress;
-use trueform_value::Diagnostic;
+use trueform_value::{Code, Diagnostic};
 
 /// Each address is that of an object which stays, and may be the one that is to be deleted.
 #[derive(Clone)]
@@ -53,19 +53,19 @@ impl Doubt {
                     old.instance
                 );
                 let summary = "The delete failed although its users have moved";
-                return Diagnostic::error(summary, detail).about(old);
+                return Diagnostic::error(Code::DeleteInDoubt, summary, detail).about(old);
             }
             Doubt::Partial => {
                 let detail = format!(
                     "A resource that the plan leaves out may be the same remote object as {old}. \
                      Apply without -target and -exclude."
                 );
-                return Diagnostic::error(SUMMARY, detail).about(old);
+                return Diagnostic::error(Code::DeleteInDoubt, SUMMARY, detail).about(old);
             }
             Doubt::Cycle => {
                 let detail =
                     format!("Updating its users first would make a cycle. Instead, {two_applies}");
-                return Diagnostic::error(SUMMARY, detail).about(old);
+                return Diagnostic::error(Code::DeleteInDoubt, SUMMARY, detail).about(old);
             }
         };
         let detail = format!(
@@ -74,7 +74,7 @@ impl Doubt {
              object, run `trueform state rm '{}'` and apply again.\nIf they are two, {two_applies}",
             old.instance
         );
-        Diagnostic::error(SUMMARY, detail).about(old)
+        Diagnostic::error(Code::DeleteInDoubt, SUMMARY, detail).about(old)
     }
 }
 
