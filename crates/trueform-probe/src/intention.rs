@@ -6,7 +6,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 use crate::Probe;
 use crate::examples::Example;
 use crate::examples::naming::{Naming, as_written_advice, unnamed};
-use crate::run::{self, Outcome};
+use crate::outcome::{Outcome, conclude};
 use crate::term::Member;
 
 /// What a run will do with one example.
@@ -104,7 +104,7 @@ impl Probe {
         let (provider, mut said) = (host.start_provider(&first.source).await?, Diagnostics::new());
         let schema = provider.schema().await.report(&mut said);
         provider.close().await;
-        let offered = run::conclude(schema, said)?;
+        let offered = conclude(schema, said)?;
         if examples.iter().any(|it| offered.resources.get(&it.name.type_name).is_some()) {
             return Ok(());
         }

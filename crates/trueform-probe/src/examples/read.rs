@@ -14,8 +14,8 @@ use trueform_value::{
 use super::naming::Naming;
 use super::{Example, Folder, Settings};
 use crate::hcl::Writer;
+use crate::outcome::{Outcome, conclude};
 use crate::redactor::Redactor;
-use crate::run::{Outcome, conclude};
 use crate::term::{Arguments, Member, Term, add_variable};
 
 /// An expression may grow this long as locals are written into it.

@@ -1,6 +1,7 @@
 //! The end of a trial: destroying its object, or else listing it.
 
 use trueform_engine::{Action, decode_record};
+use trueform_project::memory;
 use trueform_state::State;
 use trueform_value::Value;
 
@@ -8,7 +9,6 @@ use super::{Config, Failure, Slot, Stage, Trial};
 use crate::Leftover;
 use crate::examples::identity::{is_file, is_name};
 use crate::examples::naming::Naming;
-use crate::run;
 use crate::term::{Term, has_mark};
 
 /// Why an object may exist that no state holds. The later is the graver.
@@ -121,7 +121,7 @@ impl Trial<'_> {
         }
         let plan = self.make_plan(None, &state, true).await?;
         let (engine, mut state) = (self.rig.engine(self.patience(None)), state);
-        let deleted = run::apply(engine, &plan, &mut state).await;
+        let deleted = memory::apply(engine, &plan, &mut state).await;
         let deleted = deleted.map_err(|said| Failure { stage: Stage::Apply, said });
         self.held.states.insert(slot, state);
         self.rig.mend(deleted.as_ref().err()).await;

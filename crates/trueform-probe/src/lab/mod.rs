@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use trueform_engine::{Interrupt, Variables};
+use trueform_project::memory::Loaded;
 use trueform_state::ResourceName;
 
 pub(crate) use cleanup::Doubt;
@@ -28,8 +29,8 @@ pub(crate) use trial::Trial;
 
 use crate::Setting;
 use crate::examples::{Folder, used_variables};
+use crate::outcome::Outcome;
 use crate::redactor::Redactor;
-use crate::run::{Loaded, Outcome};
 use crate::term::{MARK, WORD_START};
 
 /// How long a call that is under way when the time is up may still take.

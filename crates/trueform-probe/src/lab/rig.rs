@@ -12,8 +12,8 @@ use trueform_state::{ProviderSource, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use crate::Setting;
+use crate::outcome::Outcome;
 use crate::relay::{Relay, Tap};
-use crate::run::Outcome;
 
 const CUT_OFF: &str = "Call cut off";
 /// How long a call that has been asked to stop gets to say what it has made.

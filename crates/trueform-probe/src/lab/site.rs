@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use trueform_engine::PlanOptions;
+use trueform_project::memory::Loaded;
 use trueform_state::{Mode, State};
 use trueform_value::{Text, Value};
 
@@ -15,7 +16,7 @@ use crate::examples::naming::{Naming, as_written_advice, unnamed};
 use crate::examples::{Example, used_variables};
 use crate::findings::generalise;
 use crate::hcl::{Pins, Writer};
-use crate::run::{Loaded, Outcome};
+use crate::outcome::Outcome;
 use crate::term::{Arguments, Term};
 
 /// Where the trials of one example take place.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use trueform_engine::{Change, Plan, PlanMode, PlanOptions, decode_record};
+use trueform_project::memory::{self, Loaded};
 use trueform_state::{InstanceAddress, InstanceKey, Mode, State};
 use trueform_value::{Code, Diagnostic, Value};
 
@@ -12,7 +13,6 @@ use super::{Config, Doubt, Entry, Failure, ImportForm, Lab, Rig, Site, Slot, Sta
 use crate::examples::Example;
 use crate::findings::generalise;
 use crate::hcl::{Writer, fill};
-use crate::run::{self, Loaded};
 use crate::term::{Arguments, MARK, Term};
 
 /// Every trial must end with [`Trial::finish`], or be handed to a [`Site`].
@@ -298,7 +298,7 @@ impl<'a> Trial<'a> {
                 None => std::future::pending().await,
             }
         };
-        let applied = run::meanwhile(run::apply(engine, &plan, &mut state), stop).await;
+        let applied = memory::meanwhile(memory::apply(engine, &plan, &mut state), stop).await;
         let failure = applied.err().map(|said| Failure { stage: Stage::Apply, said });
         self.held.states.insert(slot, state);
         self.held.latest = slot;

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use trueform_contract::{Provider, async_trait};
 use trueform_engine::{Engine, Event, Host};
 use trueform_state::{ProviderSource, State};
-use trueform_value::{Code, Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use super::clock::Clock;
 use trueform_probe::relay::Relay;
-use trueform_probe::run::Outcome;
 
 type Factory = Box<dyn Fn(PathBuf) -> Arc<dyn Provider> + Send + Sync>;
 
@@ -56,7 +55,10 @@ impl Bench {
 
 #[async_trait]
 impl Host for Bench {
-    async fn start_provider(&self, source: &ProviderSource) -> Outcome<Arc<dyn Provider>> {
+    async fn start_provider(
+        &self,
+        source: &ProviderSource,
+    ) -> Result<Arc<dyn Provider>, Diagnostics> {
         if *source == self.source {
             return Ok(self.provider());
         }
@@ -67,7 +69,7 @@ impl Host for Bench {
         Err(Diagnostic::error(Code::NotAvailable, "Provider is not available", detail).into())
     }
 
-    async fn read_state(&self, _: &str, _: &Value, _: &str) -> Outcome<State> {
+    async fn read_state(&self, _: &str, _: &Value, _: &str) -> Result<State, Diagnostics> {
         Err(Diagnostic::error(
             Code::Unsupported,
             "No other state",

@@ -11,11 +11,11 @@ use tokio::process::Command;
 use tokio::runtime::Handle;
 use trueform_engine::{PlanMode, PlanOptions};
 use trueform_plugin::DebugServer;
+use trueform_project::memory::{self, Loaded};
 use trueform_state::{InstanceAddress, State};
 
 use super::Plan;
 use super::bench::Bench;
-use trueform_probe::run::{self, Loaded};
 
 /// The error is the text that a user would see.
 pub(super) type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -60,9 +60,9 @@ impl Driver<'_> {
         let applied = self.bench.command(async |engine| {
             let work = async {
                 let plan = loaded.plan(engine, state, &options).await?;
-                run::apply(engine, &plan, state).await
+                memory::apply(engine, &plan, state).await
             };
-            run::meanwhile(work, async {
+            memory::meanwhile(work, async {
                 interrupt.await;
                 engine.interrupt.trigger();
             })
@@ -117,7 +117,7 @@ impl Driver<'_> {
             .spawn()
             .map_err(|cause| format!("cannot run {}: {cause}", cli.display()))?;
         let process = child.id().and_then(|id| Some(Pid::from_raw(id.try_into().ok()?)));
-        let output = run::meanwhile(child.wait_with_output(), async {
+        let output = memory::meanwhile(child.wait_with_output(), async {
             interrupt.await;
             // This fails only if it has just ended by itself.
             let _ = process.map(|process| kill(process, Signal::SIGINT));

@@ -15,10 +15,10 @@ use trueform_contract::{
     StoredAttributes, async_trait,
 };
 use trueform_engine::{Event, Host, Interrupt};
-use trueform_probe::run::{Loaded, Outcome};
 use trueform_probe::{Output, Probe, Report, Setting};
+use trueform_project::memory::Loaded;
 use trueform_state::{ProviderSource, State};
-use trueform_value::{Code, Diagnostic, Fields, Type, Value, json};
+use trueform_value::{Code, Diagnostic, Diagnostics, Fields, Type, Value, json};
 
 use super::pretend_api::Api;
 
@@ -105,11 +105,11 @@ impl Pretend {
 
 #[async_trait]
 impl Host for Pretend {
-    async fn start_provider(&self, _: &ProviderSource) -> Outcome<Arc<dyn Provider>> {
+    async fn start_provider(&self, _: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
         Ok(Arc::new(Self { settings: OnceLock::new(), ..self.clone() }))
     }
 
-    async fn read_state(&self, _: &str, _: &Value, _: &str) -> Outcome<State> {
+    async fn read_state(&self, _: &str, _: &Value, _: &str) -> Result<State, Diagnostics> {
         Err(Diagnostic::error(Code::Unsupported, "No other state", "").into())
     }
 
