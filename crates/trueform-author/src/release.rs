@@ -1,7 +1,6 @@
 //! The files of a release, as Terraform's and OpenTofu's registries expect them.
 
 use std::collections::BTreeMap;
-use std::env::consts::{ARCH, OS};
 use std::fs;
 use std::io::{self, Cursor, Write};
 use std::path::{Path, PathBuf};
@@ -10,6 +9,7 @@ use std::str::FromStr;
 use semver::Version;
 use serde_json::json;
 use sha2::{Digest, Sha256};
+use trueform_os::platform;
 use trueform_value::{Code, Diagnostic, file_error};
 use zip::write::SimpleFileOptions;
 
@@ -29,11 +29,10 @@ impl FromStr for Build {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let Some((platform, binary)) = text.split_once('=').filter(|(it, _)| !it.contains('/'))
+        let Some((platform, binary)) =
+            text.split_once('=').filter(|(it, _)| !it.contains(std::path::is_separator))
         else {
-            let arch = ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
-            let platform =
-                format!("{}_{}", OS.replace("macos", "darwin"), arch.replace("x86", "386"));
+            let platform = format!("{}_{}", platform::os(), platform::arch());
             return Ok(Self { platform, binary: text.into() });
         };
         match platform.split_once('_') {

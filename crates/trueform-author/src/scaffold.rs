@@ -43,7 +43,7 @@ impl Sdk {
         if place.contains("://") {
             return Ok(Self::Git(place.to_owned()));
         }
-        let checkout = fs::canonicalize(place).ok();
+        let checkout = trueform_os::path::canonicalize(place).ok();
         let checkout = checkout.filter(|it| it.join("crates/trueform/Cargo.toml").is_file());
         checkout.map(Self::Checkout).ok_or_else(|| {
             let detail = format!(

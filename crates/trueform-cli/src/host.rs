@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use terraform_provider_sandbox::SOURCE as SANDBOX;
 use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
@@ -85,11 +84,7 @@ impl CliHost {
 fn raise_open_file_limit() {
     /// Children inherit the limit, and some close every descriptor below it when they start.
     const ENOUGH: u64 = 16_384;
-    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE)
-        && soft < ENOUGH
-    {
-        let _ = setrlimit(Resource::RLIMIT_NOFILE, hard.min(ENOUGH), hard);
-    }
+    trueform_os::process::raise_open_file_limit(ENOUGH);
 }
 
 /// The providers that `TF_REATTACH_PROVIDERS` says are already running.

@@ -1,7 +1,7 @@
 //! The working directory: its configuration, and what that asks of this program and of providers.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use trueform_engine::Configuration;
@@ -10,6 +10,8 @@ use trueform_install::{
     ConstraintError, Constraints, Installation, OPENTOFU_HOST, Requirement, Requirements, Version,
     belongs_to_opentofu,
 };
+use trueform_os::atomic;
+use trueform_os::file::Access;
 use trueform_state::{ProviderSource, State, TERRAFORM_VERSION};
 use trueform_value::{Code, Diagnostic, Diagnostics, Span};
 
@@ -35,14 +37,8 @@ pub(crate) fn read_if_present(path: &Path) -> Outcome<Option<String>> {
 
 /// Writes a file in the data directory, whole or not at all, and for this user alone.
 pub(crate) fn write_data_file(path: &Path, text: &str) -> Outcome {
-    let write = || {
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(text.as_bytes())?;
-        std::io::Result::Ok(draft.persist(path)?)
-    };
-    Ok(write().map(drop).map_err(|cause| file_error(path, cause))?)
+    Ok(atomic::write(path, text.as_bytes(), Access::Private)
+        .map_err(|cause| file_error(path, cause))?)
 }
 
 /// The configuration in the working directory, which may be empty.

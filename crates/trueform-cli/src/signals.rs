@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep_until, timeout_at};
 use trueform_engine::Interrupt;
+use trueform_os::signal;
 use trueform_value::{Code, Diagnostic};
 
 use crate::host::CliHost;
@@ -76,8 +76,7 @@ impl Signals {
         let listener = {
             let _inside = runtime.enter();
             Listener {
-                sigint: signal(SignalKind::interrupt())?,
-                sigterm: signal(SignalKind::terminate())?,
+                signals: signal::Signals::catch()?,
                 interrupt: interrupt.clone(),
                 stakes: stakes.clone(),
                 ui,
@@ -99,8 +98,7 @@ impl Signals {
 }
 
 struct Listener {
-    sigint: Signal,
-    sigterm: Signal,
+    signals: signal::Signals,
     interrupt: Interrupt,
     stakes: Arc<Stakes>,
     ui: Arc<Ui>,
@@ -109,12 +107,12 @@ struct Listener {
 impl Listener {
     /// The command usually ends by itself before this gets to its end.
     async fn listen(mut self) {
-        self.next().await;
+        self.signals.next().await;
         let first = Instant::now();
         self.interrupt.trigger();
         self.say(FIRST);
 
-        self.next().await;
+        self.signals.next().await;
         self.say(SECOND);
         sleep_until(first + GRACE).await;
         self.interrupt.abandon();
@@ -130,13 +128,6 @@ impl Listener {
             host.progress.settle();
         }
         std::process::exit(1)
-    }
-
-    async fn next(&mut self) {
-        tokio::select! {
-            _ = self.sigint.recv() => {}
-            _ = self.sigterm.recv() => {}
-        }
     }
 
     fn host(&self) -> Option<Arc<CliHost>> {

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use tar::EntryType;
+use trueform_os::file::{self, Access};
+use trueform_os::link::symlink;
+use trueform_os::path::is_valid_name;
 use trueform_value::{Code, Diagnostic};
 
 use crate::files::make_parent;
@@ -129,16 +131,19 @@ impl Tree<'_> {
         if self.entries > MAX_ENTRIES {
             return Err(io::Error::other(format!("it has more than {MAX_ENTRIES} entries")));
         }
-        let place = self.root.join(names(name.components()).ok_or_else(|| leaves(name))?);
+        let relative = names(name.components()).ok_or_else(|| leaves(name))?;
+        if !relative.iter().all(is_valid_name) {
+            return Err(io::Error::other(format!("this system does not allow the name {name:?}")));
+        }
+        let place = self.root.join(relative);
         make_parent(&place)?;
         Ok(place)
     }
 
     fn add_file(&mut self, name: &Path, mode: u32, contents: impl Read) -> io::Result<()> {
-        let mode = if mode & 0o111 == 0 { 0o666 } else { 0o777 };
-        let mut options = File::options();
-        let file = options.write(true).create(true).truncate(true).mode(mode);
-        let mut file = BufWriter::with_capacity(1 << 18, file.open(self.place(name)?)?);
+        let access = if mode & 0o111 == 0 { Access::Shared } else { Access::Executable };
+        let file = file::create(&self.place(name)?, access)?;
+        let mut file = BufWriter::with_capacity(1 << 18, file);
         self.bytes += io::copy(&mut contents.take(MAX_BYTES - self.bytes + 1), &mut file)?;
         if self.bytes > MAX_BYTES {
             return Err(io::Error::other(format!("it holds more than {} GiB", MAX_BYTES >> 30)));

@@ -1,12 +1,15 @@
 //! Changing files and folders in one step, so that an interrupted run leaves nothing half done.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::TempDir;
+use trueform_os::file::Access;
+use trueform_os::link::{link_or_copy_folder, symlink};
+use trueform_os::path::canonicalize;
+use trueform_os::{atomic, lock};
 use trueform_value::{Diagnostic, file_error};
 use walkdir::WalkDir;
 
@@ -19,14 +22,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 
 /// Replaces the file at `path`, making its directory if need be.
 pub(crate) fn replace_file(path: &Path, text: &str) -> Result<(), Diagnostic> {
-    let write = || {
-        let mut file = tempfile::Builder::new()
-            .permissions(PermissionsExt::from_mode(0o666))
-            .tempfile_in(make_parent(path)?)?;
-        file.write_all(text.as_bytes())?;
-        file.persist(path).map(drop).map_err(io::Error::from)
-    };
-    write().map_err(|cause| file_error(path, cause))
+    atomic::write(path, text.as_bytes(), Access::Shared).map_err(|cause| file_error(path, cause))
 }
 
 pub(crate) fn make_parent(path: &Path) -> io::Result<&Path> {
@@ -37,8 +33,9 @@ pub(crate) fn make_parent(path: &Path) -> io::Result<&Path> {
 /// A folder in which a package is put together. It is removed when it is dropped or, if the
 /// process is killed first, by a later run.
 pub(crate) struct Stage {
-    folder: TempDir,
+    /// Closed first, since Windows may not delete a file that is open.
     _in_use: File,
+    folder: TempDir,
 }
 
 impl Stage {
@@ -51,9 +48,9 @@ impl Stage {
                 let _ = fs::remove_dir_all(entry.path());
             }
             let folder = tempfile::Builder::new().prefix(STAGE_PREFIX).tempdir_in(root)?;
-            let in_use = File::open(folder.path())?;
+            let in_use = lock::open_folder(folder.path())?;
             // Where a file system has no locks, no stage is ever taken for abandoned.
-            let _ = in_use.try_lock();
+            let _ = lock::try_advisory(&in_use);
             io::Result::Ok(Self { folder, _in_use: in_use })
         };
         make().map_err(|cause| file_error(root, cause))
@@ -80,13 +77,13 @@ fn is_abandoned(entry: &fs::DirEntry) -> bool {
     let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
     entry.file_name().to_string_lossy().starts_with(STAGE_PREFIX)
         && age().is_some_and(|age| age > ABANDONED_AFTER)
-        && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok())
+        && lock::open_folder(&entry.path()).is_ok_and(|folder| lock::try_advisory(&folder).is_ok())
 }
 
-/// Makes `at` a link to the folder `target`.
+/// Makes `at` a link to the folder `target`, or a copy of it where links are not allowed.
 pub(crate) fn link(target: &Path, at: &Path) -> Result<(), Diagnostic> {
-    let real = fs::canonicalize(target).map_err(|cause| file_error(target, cause))?;
-    symlink(real, at).map_err(|cause| file_error(at, cause))
+    let real = canonicalize(target).map_err(|cause| file_error(target, cause))?;
+    link_or_copy_folder(&real, at).map_err(|cause| file_error(at, cause))
 }
 
 /// Copies what the folder `from` holds, but for git's own files. It overwrites nothing, and
@@ -110,7 +107,7 @@ pub(crate) fn copy_tree(from: &Path, to: &Path) -> Result<(), Diagnostic> {
         for (entry, copy) in copies {
             match entry.file_type() {
                 kind if kind.is_dir() => fs::create_dir_all(copy)?,
-                kind if kind.is_symlink() => symlink(fs::read_link(entry.path())?, copy)?,
+                kind if kind.is_symlink() => symlink(&fs::read_link(entry.path())?, &copy)?,
                 _ => drop(fs::copy(entry.path(), copy)?),
             }
         }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ring::digest::{Algorithm, Context, SHA256};
+use trueform_os::path::slashed;
 use walkdir::WalkDir;
 
 /// The `h1:` checksum of an unpacked package: that of a sorted listing of its files' checksums.
@@ -29,7 +30,7 @@ pub(crate) fn files_in(root: &Path) -> io::Result<Vec<(String, PathBuf)>> {
         let entry = entry?;
         if entry.file_type().is_file() {
             let name = entry.path().strip_prefix(root).map_err(io::Error::other)?;
-            files.push((name.to_string_lossy().into_owned(), entry.into_path()));
+            files.push((slashed(name), entry.into_path()));
         }
     }
     files.sort();

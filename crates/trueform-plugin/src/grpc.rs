@@ -9,18 +9,14 @@ use hyper::body::Incoming;
 use hyper::client::conn::http2::SendRequest;
 use hyper::http::uri::{PathAndQuery, Uri};
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
 use tonic::body::Body;
 use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::{Status, Streaming};
+use trueform_os::socket::Stream;
 
 /// The largest message that protobuf can represent. States of many megabytes are ordinary.
 const MESSAGE_LIMIT: usize = i32::MAX as usize;
-
-/// A connected socket, with or without TLS.
-pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Stream for T {}
 
 /// The calling end of a connection. It never reconnects: a new process would be unconfigured.
 #[derive(Clone)]

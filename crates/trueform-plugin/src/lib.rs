@@ -2,7 +2,7 @@
 //!
 //! [`Binary`] launches a provider and speaks protocol 5 or 6 to it; [`serve`] offers one over
 //! protocol 6. Between two trueform programs the trait's extensions travel on a second service.
-//! Nothing here plans. Both sides need a Unix system.
+//! Nothing here plans.
 
 mod client;
 mod grpc;

@@ -3,7 +3,7 @@
 //! Each line is the CRC-32 of a JSON text in eight hex digits, a space, and that text. The first
 //! is a [`Header`]. Each later one is a step: [`Line`]s that count together or not at all.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -12,9 +12,10 @@ use std::thread;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use trueform_os::file::read_if_present;
+use trueform_os::{Disk, atomic, lock};
 use trueform_value::Text;
 
-use crate::disk::{Disk, read_if_present};
 use crate::record_format::StoredInstance;
 use crate::{Attributes, CheckResult, ObjectAddress, Output, ProviderAddress, Record, State};
 
@@ -182,12 +183,6 @@ pub(crate) fn fingerprint_during<T>(bytes: &[u8], work: impl FnOnce() -> T) -> (
     })
 }
 
-/// Whether the run that writes the journal at `path` is still going.
-pub(crate) fn is_live(path: &Path) -> bool {
-    File::open(path)
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-}
-
 /// A journal being written.
 pub(crate) struct Journal {
     disk: Arc<dyn Disk>,
@@ -201,7 +196,7 @@ impl Journal {
     pub(crate) fn create(path: &Path, disk: Arc<dyn Disk>, header: &Header) -> io::Result<Journal> {
         let mut first = Vec::new();
         frame(header, &mut first)?;
-        let file = disk.replace(path, &first[..])?;
+        let file = atomic::write_durably(&*disk, path, &first[..])?;
         Ok(Journal { disk, file, length: first.len() as u64, steps: 0, unsynced: Vec::new() })
     }
 
@@ -229,7 +224,7 @@ impl Journal {
 impl Drop for Journal {
     fn drop(&mut self) {
         // A child that is between fork and exec shares the lock, and would keep it after the close.
-        let _ = self.file.unlock();
+        let _ = lock::release_advisory(&self.file);
     }
 }
 
@@ -245,11 +240,12 @@ fn unframe<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
 }
 
 /// Adds a step to a journal whose run has ended, in place of a last line that was cut off.
-pub(crate) fn append(path: &Path, disk: &(dyn Disk + 'static), step: &[Line]) -> io::Result<()> {
+pub(crate) fn append(path: &Path, disk: &dyn Disk, step: &[Line]) -> io::Result<()> {
     let mut bytes = std::fs::read(path)?;
     bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1));
     frame(&step, &mut bytes)?;
-    disk.replace(path, &bytes[..]).map(drop)
+    atomic::write_durably(disk, path, &bytes[..])?;
+    Ok(())
 }
 
 /// The journal at `path`, if there is one. A last line that was cut off is left out: nothing was

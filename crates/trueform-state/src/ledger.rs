@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use trueform_os::{atomic, lock};
 use trueform_value::{Code, Diagnostic, Diagnostics, Severity};
 
-use crate::journal::{self, fingerprint_during};
+use crate::journal::fingerprint_during;
 use crate::recorder::{Closing, Opening, Recording};
 use crate::recovery::{self, Recovery};
 use crate::store::save;
@@ -67,7 +68,7 @@ impl Ledger {
         access: Access<'_>,
     ) -> Result<(Ledger, Diagnostics), Diagnostic> {
         let mut ledger = Ledger::acquire(store, access)?;
-        let is_in_use = ledger.journal().is_some_and(|path| journal::is_live(&path));
+        let is_in_use = ledger.journal().is_some_and(|path| lock::is_held(&path));
         let diagnostics = match access {
             Access::Locked { .. } | Access::Unlocked if !is_in_use => match ledger.recover()? {
                 Recovered::Whole(warnings) => warnings,
@@ -206,7 +207,7 @@ impl Ledger {
         let Some(journal) = self.journal() else {
             return Ok(self.check_whole().err().map(as_warning).into_iter().collect());
         };
-        let is_live = journal::is_live(&journal);
+        let is_live = lock::is_held(&journal);
         let recovery = Recovery::run(&journal, &mut self.state, &self.stored);
         if is_live {
             return Ok(Diagnostics::new());
@@ -274,7 +275,7 @@ impl Ledger {
 
     /// Makes sure that nothing shows another run to be using the state, before work begins.
     pub fn check_held(&mut self) -> Result<(), Diagnostic> {
-        if self.journal().is_some_and(|path| journal::is_live(&path)) {
+        if self.journal().is_some_and(|path| lock::is_held(&path)) {
             return Err(self.unwritable(&"another run on this machine is changing it"));
         }
         self.store.check_lock().map_err(|error| self.unwritable(&error))?;
@@ -377,7 +378,7 @@ impl Ledger {
     fn rescue(&self, state: &State, mut error: Diagnostic) -> Diagnostic {
         let place = self.store.placement().and_then(|placement| unused(&placement.rescue));
         if let Some((path, bytes)) = place.zip(state.to_json().ok())
-            && self.store.disk().replace(&path, &bytes[..]).is_ok()
+            && atomic::write_durably(&*self.store.disk(), &path, &bytes[..]).is_ok()
         {
             let path = path.display();
             error.detail += &format!(

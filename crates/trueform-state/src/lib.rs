@@ -3,7 +3,6 @@
 //! Nothing here knows the configuration language or any provider's schema.
 
 mod address;
-mod disk;
 mod edit;
 mod format;
 mod journal;
@@ -20,7 +19,6 @@ pub use address::{
     AddressError, BlockAddress, InstanceAddress, InstanceKey, Mode, ModuleAddress, ModulePath,
     ObjectAddress, ProviderAddress, ProviderSource, ResourceName, Target,
 };
-pub use disk::Disk;
 pub use format::{FormatError, TERRAFORM_VERSION};
 pub use journal::Entry;
 pub use ledger::{Access, Ledger};

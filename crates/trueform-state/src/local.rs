@@ -3,20 +3,18 @@
 //! That lock is on the state file's own inode, so the file is written in place. A synced copy
 //! beside it makes the write safe.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
-use nix::libc;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use trueform_os::file::{self, Access, if_present, read_if_present};
+use trueform_os::path::folder_of;
+use trueform_os::{Disk, RealDisk, atomic, lock};
 
-use crate::disk::{RealDisk, folder_of, if_present, read_if_present};
-use crate::{Disk, LockInfo, Placement, State, StateStore, StoreError, stale_notice};
+use crate::{LockInfo, Placement, State, StateStore, StoreError, stale_notice};
 
 /// How much of a file's end is searched for its closing brace.
 const TAIL_LENGTH: u64 = 4096;
@@ -31,12 +29,12 @@ pub struct LocalStore {
 
 #[derive(Debug, Default)]
 struct Held {
-    locked_file: Option<File>,
+    locked_file: Option<Arc<File>>,
     /// The file is there only because the lock needed it.
     was_absent: bool,
     has_written: bool,
     /// Files that were renamed over. Their locks still exclude whoever had already opened them.
-    superseded: Vec<File>,
+    superseded: Vec<Arc<File>>,
 }
 
 impl LocalStore {
@@ -67,21 +65,44 @@ impl LocalStore {
         self.path.with_file_name(format!(".{name}.{suffix}"))
     }
 
+    fn locked_file(&self) -> Option<Arc<File>> {
+        self.held().locked_file.clone()
+    }
+
     fn open(&self) -> io::Result<File> {
         fs::create_dir_all(folder_of(&self.path))?;
-        let mut options = OpenOptions::new();
-        options.read(true).write(true).create(true).truncate(false).mode(0o600).open(&self.path)
+        file::open_or_create(&self.path, Access::Private)
+    }
+
+    /// The file, at its start. On Windows, a locked file can be read only through its lock.
+    fn open_to_read(&self) -> io::Result<File> {
+        if let Some(locked) = self.locked_file()
+            && file::is_at(&locked, &self.path)?
+        {
+            let mut file = locked.try_clone()?;
+            file.rewind()?;
+            return Ok(file);
+        }
+        File::open(&self.path)
+    }
+
+    /// The file's bytes, of which a missing file has none.
+    fn read_file(&self) -> Result<Vec<u8>, StoreError> {
+        let mut bytes = Vec::new();
+        let Some(mut file) = if_present(self.open_to_read())? else { return Ok(bytes) };
+        match file.read_to_end(&mut bytes) {
+            Ok(_) => Ok(bytes),
+            Err(error) if lock::blocked_read(&error) => Err(StoreError::Locked(self.holder()?)),
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// The file's bytes, and the copy of a write that may have been cut off or be in progress.
-    fn read_with_copy(&self) -> io::Result<(Vec<u8>, Option<Vec<u8>>)> {
-        let stamp = || {
-            Ok::<_, io::Error>(
-                if_present(self.path.metadata())?.map(|it| (it.len(), it.mtime_nsec())),
-            )
-        };
+    fn read_with_copy(&self) -> Result<(Vec<u8>, Option<Vec<u8>>), StoreError> {
+        let stamp = || if_present(file::stamp(&self.path));
         loop {
-            let (before, bytes) = (stamp()?, read_if_present(&self.path)?.unwrap_or_default());
+            let before = stamp()?;
+            let bytes = self.read_file()?;
             let copy = read_if_present(&self.beside("next"))?;
             // A reader has no lock, and a whole write may have passed in the meantime.
             if copy.is_some() || before == stamp()? {
@@ -90,15 +111,21 @@ impl LocalStore {
         }
     }
 
+    /// What the holder of the lock has written about itself.
+    fn holder(&self) -> io::Result<Option<Box<LockInfo>>> {
+        let description = read_if_present(&self.beside("lock.info"))?;
+        Ok(description.and_then(|bytes| LockInfo::from_json(&bytes)).map(Box::new))
+    }
+
     /// Finishes a write that was cut off, so that the file is whole for other tools too.
     fn repair(&self) -> Result<(), StoreError> {
-        let Some(file) = &self.held().locked_file else { return Ok(()) };
+        let Some(file) = self.locked_file() else { return Ok(()) };
         if let (mut bytes, Some(whole)) = self.read_with_copy()? {
             if is_cut_off(&bytes) {
-                self.overwrite(file, &whole)?;
+                self.overwrite(&file, &whole)?;
             } else {
                 stale_notice::drop_padding(&mut bytes);
-                self.disk.truncate(file, bytes.len() as u64)?;
+                self.disk.truncate(&file, bytes.len() as u64)?;
             }
             self.disk.remove(&self.beside("next"))?;
         }
@@ -113,27 +140,34 @@ impl LocalStore {
     }
 
     /// The file to change, once the first change has been preceded by a backup.
-    fn open_to_change(&self) -> Result<File, StoreError> {
+    fn open_to_change(&self) -> Result<Arc<File>, StoreError> {
         self.check_lock()?;
-        let mut held = self.held();
-        let file = held.locked_file.as_ref().map_or_else(|| self.open(), File::try_clone)?;
-        if let Some(backup) = &self.backup
-            && !held.has_written
-        {
-            // The run that marked a file as stale has already backed it up.
-            let (length, tail) = self.tail()?;
-            if length > 0 && !stale_notice::is_in(&tail) {
-                let contents = BufReader::with_capacity(1 << 18, File::open(&self.path)?);
-                self.disk.replace(backup, contents)?;
-            }
+        let file = match self.locked_file() {
+            Some(locked) => locked,
+            None => Arc::new(self.open()?),
+        };
+        let is_first_change = !self.held().has_written;
+        if is_first_change {
+            self.back_up()?;
         }
-        held.has_written = true;
+        self.held().has_written = true;
         Ok(file)
+    }
+
+    fn back_up(&self) -> io::Result<()> {
+        let Some(backup) = &self.backup else { return Ok(()) };
+        let (length, tail) = self.tail()?;
+        // The run that marked a file as stale has already backed it up.
+        if length > 0 && !stale_notice::is_in(&tail) {
+            let contents = BufReader::with_capacity(1 << 18, self.open_to_read()?);
+            atomic::write_durably(&*self.disk, backup, contents)?;
+        }
+        Ok(())
     }
 
     /// The file's length, and its last bytes.
     fn tail(&self) -> io::Result<(u64, Vec<u8>)> {
-        let mut file = File::open(&self.path)?;
+        let mut file = self.open_to_read()?;
         let length = file.metadata()?.len();
         let mut tail = Vec::new();
         file.seek(SeekFrom::Start(length.saturating_sub(TAIL_LENGTH)))?;
@@ -161,14 +195,16 @@ impl LocalStore {
         }
         let mut held = self.held();
         if held.locked_file.is_some() {
-            lock_whole_file(&copy)?;
+            // On macOS and Windows, the copy's own advisory lock would be in the way.
+            let _ = lock::release_advisory(&copy);
+            lock::try_state(&copy)?;
         }
         self.disk.rename(&self.beside("next"), &self.path)?;
         if let Some(locked) = &mut held.locked_file {
-            let old = std::mem::replace(locked, copy);
+            let old = std::mem::replace(locked, Arc::new(copy));
             held.superseded.push(old);
         }
-        self.disk.sync(&File::open(folder_of(&self.path))?)
+        self.disk.sync_folder(folder_of(&self.path))
     }
 
     /// An empty file is no state, unless the backup shows that a crash emptied it.
@@ -203,33 +239,31 @@ impl StateStore for LocalStore {
     fn lock(&self, info: &LockInfo) -> Result<(), StoreError> {
         let was_absent = !self.path.exists();
         let file = self.open()?;
-        let outcome = lock_whole_file(&file);
-        // The last holder deletes a file that is still empty, which may have been this one.
-        let is_current = file.metadata()?.nlink() > 0;
-        match outcome {
-            Ok(()) if is_current => {}
-            Ok(()) | Err(Errno::EAGAIN | Errno::EACCES) => {
-                let holder = read_if_present(&self.beside("lock.info"))?;
-                let holder = holder.and_then(|bytes| LockInfo::from_json(&bytes)).map(Box::new);
-                return Err(StoreError::Locked(holder));
+        match lock::try_state(&file) {
+            // The last holder deletes a file that is still empty, which may have been this one.
+            Ok(()) if file::is_at(&file, &self.path)? => {}
+            Ok(()) | Err(TryLockError::WouldBlock) => {
+                return Err(StoreError::Locked(self.holder()?));
             }
-            Err(other) => return Err(io::Error::from(other).into()),
+            Err(TryLockError::Error(error)) => return Err(error.into()),
         }
         // The description excludes nobody, and a full disk must not keep a recovery from starting.
         let _ = fs::write(self.beside("lock.info"), info.to_json());
-        *self.held() = Held { locked_file: Some(file), was_absent, ..Held::default() };
+        *self.held() = Held { locked_file: Some(Arc::new(file)), was_absent, ..Held::default() };
         Ok(())
     }
 
     fn check_lock(&self) -> Result<(), StoreError> {
-        let Some(file) = &self.held().locked_file else { return Ok(()) };
-        let current = if_present(self.path.metadata())?.map(|it| it.ino());
-        if current == Some(file.metadata()?.ino()) { Ok(()) } else { Err(StoreError::LockLost) }
+        let Some(file) = self.locked_file() else { return Ok(()) };
+        if file::is_at(&file, &self.path)? { Ok(()) } else { Err(StoreError::LockLost) }
     }
 
     fn unlock(&self) -> Result<(), StoreError> {
         let is_ours = self.check_lock().is_ok();
-        let Some(file) = self.held().locked_file.take().filter(|_| is_ours) else { return Ok(()) };
+        let Some(file) = self.held().locked_file.take() else { return Ok(()) };
+        if !is_ours {
+            return Ok(());
+        }
         if_present(fs::remove_file(self.beside("lock.info")))?;
         if self.held().was_absent && file.metadata()?.len() == 0 {
             self.disk.remove(&self.path)?;
@@ -246,7 +280,8 @@ impl StateStore for LocalStore {
             (bytes, Some(whole)) if is_cut_off(&bytes) => {
                 // If the lock is free, its writer is dead. A reader that may not write leaves it.
                 if !is_locked && self.lock(&LockInfo::new("repair", self.location())).is_ok() {
-                    let _ = (self.repair(), self.unlock());
+                    let _ = self.repair();
+                    let _ = self.unlock();
                 }
                 Ok(Some(whole))
             }
@@ -263,7 +298,7 @@ impl StateStore for LocalStore {
 
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
         let file = self.open_to_change()?;
-        let copy = self.disk.replace(&self.beside("next"), bytes)?;
+        let copy = atomic::write_durably(&*self.disk, &self.beside("next"), bytes)?;
         if let Err(error) = self.reserve(&file, bytes.len()) {
             self.disk.remove(&self.beside("next"))?;
             return Err(error.into());
@@ -299,17 +334,4 @@ impl StateStore for LocalStore {
 fn is_cut_off(bytes: &[u8]) -> bool {
     let mut reader = serde_json::Deserializer::from_slice(bytes);
     !bytes.is_empty() && IgnoredAny::deserialize(&mut reader).is_err()
-}
-
-/// An open-file-description lock excludes the classic kind that the peers take, and unlike that
-/// kind it is not lost when this process closes another descriptor of the file.
-fn lock_whole_file(file: &File) -> nix::Result<()> {
-    let whole = libc::flock {
-        l_type: libc::F_WRLCK as _,
-        l_whence: libc::SEEK_SET as _,
-        l_start: 0,
-        l_len: 0,
-        l_pid: 0,
-    };
-    fcntl(file, FcntlArg::F_OFD_SETLK(&whole)).map(drop)
 }

@@ -5,12 +5,11 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nix::unistd::{Uid, User, gethostname};
 use serde::{Deserialize, Serialize};
+use trueform_os::{Disk, RealDisk, lock, user};
 
-use crate::disk::RealDisk;
-use crate::journal::{self, fingerprint_during};
-use crate::{Disk, State, TERRAFORM_VERSION};
+use crate::journal::fingerprint_during;
+use crate::{State, TERRAFORM_VERSION};
 
 /// The bytes of one workspace's state. Calls block, and never overlap.
 pub trait StateStore: Send + Sync {
@@ -87,7 +86,7 @@ pub struct Placement {
 impl Placement {
     /// Whether a run on this machine is writing the journal at this moment.
     pub fn has_live_journal(&self) -> bool {
-        journal::is_live(&self.journal)
+        lock::is_held(&self.journal)
     }
 }
 
@@ -148,13 +147,11 @@ pub struct LockInfo {
 impl LockInfo {
     /// A description of this process taking a lock now.
     pub fn new(operation: &str, path: String) -> Self {
-        let user = User::from_uid(Uid::current()).ok().flatten().map(|user| user.name);
-        let host = gethostname().unwrap_or_default();
         Self {
             id: uuid::Uuid::new_v4().to_string(),
             operation: operation.into(),
             info: "trueform".into(),
-            who: format!("{}@{}", user.unwrap_or_default(), host.display()),
+            who: user::name_at_host(),
             version: TERRAFORM_VERSION.into(),
             created: jiff::Timestamp::now().to_string(),
             path,

@@ -110,7 +110,7 @@ pub(super) fn package(run: &Invocation) -> Outcome {
 }
 
 fn schema_of(run: &Invocation, path: &Path) -> Outcome<Arc<ProviderSchema>> {
-    let program = path.canonicalize().map_err(|cause| file_error(path, cause))?;
+    let program = trueform_os::path::canonicalize(path).map_err(|cause| file_error(path, cause))?;
     let binary = Binary::new(path.file_name().unwrap_or_default().to_string_lossy(), program);
     let signals = run.catch_signals()?;
     let reply = signals.runtime.block_on(async {

@@ -1,12 +1,13 @@
 //! `fmt`.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use similar::TextDiff;
+use trueform_os::atomic;
 use trueform_value::{Diagnostics, Source};
 
 use crate::{Invocation, Outcome, file_error};
@@ -73,7 +74,7 @@ fn format_file(run: &Invocation, path: &Path) -> Outcome {
     let formatted = format(run, &source)?;
     if args.is_on("write") && !args.is_on("check") {
         if formatted != source.text() {
-            replace(path, &formatted).map_err(|cause| file_error(path, cause))?;
+            atomic::rewrite(path, formatted.as_bytes()).map_err(|cause| file_error(path, cause))?;
         }
     } else if !["check", "list", "diff"].iter().any(|flag| args.is_on(flag)) {
         ui.print(&formatted);
@@ -104,14 +105,4 @@ fn format(run: &Invocation, source: &Arc<Source>) -> Outcome<String> {
         }
     }
     Ok(formatted)
-}
-
-/// Replaces a file's contents in one step, so that a full disk cannot leave half of it.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = fs::canonicalize(path)?;
-    let permissions = fs::File::options().write(true).open(&path)?.metadata()?.permissions();
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(permissions)?;
-    Ok(file.persist(path).map(drop)?)
 }

@@ -1,11 +1,11 @@
 //! `plan`, and the planning half of the commands that go on to apply.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use trueform_engine::{Inputs, Plan, PlanMode, PlanOptions, Selection};
+use trueform_os::file::{self, Access};
 use trueform_state::{Ledger, State};
 use trueform_value::{Code, Diagnostic};
 
@@ -56,11 +56,10 @@ pub(super) fn run(run: &Invocation) -> Outcome {
 
 /// A plan holds secrets, as a state does, so a file that is already there becomes private too.
 fn write_private(path: &str, bytes: &[u8]) -> io::Result<()> {
-    let mut file =
-        File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+    let mut file = file::create(path.as_ref(), Access::Private)?;
     if file.metadata()?.is_file() {
         // Only its owner may do this, and some file systems have no modes.
-        let _ = file.set_permissions(Permissions::from_mode(0o600));
+        let _ = file::make_private(path.as_ref());
     }
     file.write_all(bytes)
 }

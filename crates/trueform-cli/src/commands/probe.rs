@@ -88,7 +88,7 @@ fn setting(run: &Invocation, session: &Session) -> Outcome<Setting> {
     });
     let previous = args
         .text("previous")
-        .map(|it| Path::new(it).canonicalize().map_err(|cause| file_error(it, cause)));
+        .map(|it| trueform_os::path::canonicalize(it).map_err(|cause| file_error(it, cause)));
     let previous = previous.transpose()?;
     let older = |path: &PathBuf| -> Arc<dyn Host> {
         Arc::new(OlderRelease {

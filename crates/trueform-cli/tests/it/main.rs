@@ -6,9 +6,11 @@ mod json;
 mod json_provisioners;
 mod probe;
 mod secrets;
+#[cfg(unix)]
 mod signals;
 #[path = "../support/mod.rs"]
 mod support;
+#[cfg(unix)]
 mod terminal;
 
 use support::{Project, SANDBOX};

@@ -1,7 +1,6 @@
 //! However a run goes wrong, it shows no secret, and stores no ephemeral one.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 
 use crate::{Project, SANDBOX};
 
@@ -92,9 +91,11 @@ fn a_saved_plan_is_private_even_in_place_of_a_file_that_was_not() {
     let project = Project::new();
     project.write("main.tf", r#"resource "terraform_data" "a" {}"#);
     project.write("saved", "");
-    fs::set_permissions(project.path("saved"), Permissions::from_mode(0o644)).unwrap();
+    #[cfg(unix)]
+    fs::set_permissions(project.path("saved"), std::os::unix::fs::PermissionsExt::from_mode(0o644))
+        .unwrap();
     project.run("plan -out=saved");
-    assert_eq!(project.path("saved").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(trueform_os::file::is_private(&project.path("saved")).unwrap());
 }
 
 #[test]

@@ -2,13 +2,12 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::os::fd::OwnedFd;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::net::unix::pipe;
 use tokio::process::Command;
+use trueform_os::shell;
 use trueform_value::{Code, Diagnostic, Severity, Value};
 
 use super::Applier;
@@ -64,7 +63,7 @@ impl Applier<'_> {
             settings.get("interpreter").and_then(Value::as_elements).unwrap_or_default();
         let mut words: Vec<&str> = interpreter.iter().filter_map(Value::as_str).collect();
         if words.is_empty() {
-            words = vec!["/bin/sh", "-c"];
+            words = shell::DEFAULT.to_vec();
         }
         words.push(script);
 
@@ -103,12 +102,9 @@ impl Applier<'_> {
 }
 
 /// Runs `command`, passing each line of its output and errors to `heard`.
-async fn run(mut command: Command, mut heard: impl FnMut(&str)) -> io::Result<ExitStatus> {
-    let (reader, writer) = io::pipe()?;
-    let mut child = command.stderr(writer.try_clone()?).stdout(writer).spawn()?;
-    drop(command);
-    let mut lines =
-        BufReader::new(pipe::Receiver::from_owned_fd(OwnedFd::from(reader))?).split(b'\n');
+async fn run(command: Command, mut heard: impl FnMut(&str)) -> io::Result<ExitStatus> {
+    let (mut child, output) = shell::spawn_merged(command)?;
+    let mut lines = BufReader::new(output).split(b'\n');
     let mut listen = std::pin::pin!(async {
         while let Ok(Some(line)) = lines.next_segment().await {
             heard(String::from_utf8_lossy(&line).trim_end_matches('\r'));

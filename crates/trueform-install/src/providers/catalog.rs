@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use semver::Version;
+use trueform_os::user::plugin_folders;
 use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic};
 
@@ -11,7 +12,7 @@ use super::package::{Build, Offer};
 use super::{Platform, Requirement, filesystem_mirror, network_mirror, registry};
 use crate::Network;
 use crate::hosts::{TERRAFORM_HOST, under_public_hosts};
-use crate::settings::{Method, Rule, plugin_folders};
+use crate::settings::{Method, Rule};
 
 /// Registries and mirrors. The newest version in any of them is chosen, and comes from the first
 /// that has it.

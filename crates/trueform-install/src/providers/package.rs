@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use semver::Version;
+use trueform_os::file::make_executable;
 use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic, file_error};
 
@@ -135,8 +135,7 @@ impl Offer {
         archive::unpack(&archive, Format::Zip, folder, &self.place())?;
         // A zip made on Windows says nothing of permissions.
         let program = program_in(folder, build.source)?;
-        fs::set_permissions(&program, PermissionsExt::from_mode(0o755))
-            .map_err(|cause| file_error(&program, cause))?;
+        make_executable(&program).map_err(|cause| file_error(&program, cause))?;
         Ok((archive, checksum))
     }
 

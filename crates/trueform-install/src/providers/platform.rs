@@ -1,8 +1,9 @@
 //! The machines that packages are built for.
 
-use std::env::consts::{ARCH, OS};
 use std::fmt;
 use std::str::FromStr;
+
+use trueform_os::platform;
 
 /// A system and a processor as package names spell them, such as `linux_amd64`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,14 +15,7 @@ pub struct Platform {
 impl Platform {
     /// This machine.
     pub fn current() -> Self {
-        let os = if OS == "macos" { "darwin" } else { OS };
-        let arch = match ARCH {
-            "x86_64" => "amd64",
-            "aarch64" => "arm64",
-            "x86" => "386",
-            other => other,
-        };
-        Self { os: os.into(), arch: arch.into() }
+        Self { os: platform::os().into(), arch: platform::arch().into() }
     }
 }
 

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use trueform_os::file;
 use trueform_state::ProviderSource;
 use trueform_value::{Diagnostic, file_error};
 
@@ -82,9 +82,8 @@ impl Seals {
 
 fn stamps(folder: &Path) -> io::Result<Vec<Stamp>> {
     let stamp = |(name, path): (String, PathBuf)| {
-        let file = path.metadata()?;
-        let changed = (file.ctime(), file.ctime_nsec());
-        Ok(Stamp { name, inode: file.ino(), size: file.size(), changed })
+        let file::Stamp { id, size, changed } = file::stamp(&path)?;
+        Ok(Stamp { name, inode: id, size, changed })
     };
     hash::files_in(folder)?.into_iter().map(stamp).collect()
 }

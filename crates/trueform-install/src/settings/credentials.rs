@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::Value as Json;
+use trueform_os::path::executable_name;
+use trueform_os::user::{netrc_file, plugin_folders};
 use trueform_value::{Code, Diagnostic};
 
 use super::syntax::{Fault, Item};
-use super::{home, plugin_folders};
 use crate::{Platform, environment};
 
 /// It has no `Debug`, so that no token is printed by accident.
@@ -62,7 +63,7 @@ impl Credentials {
 
     /// `USER:PASSWORD`, from the entry for `host` in the user's `.netrc`.
     pub(crate) fn login(host: &str) -> Option<String> {
-        let path = environment("NETRC").map(PathBuf::from).or_else(|| Some(home()?.join(".netrc")));
+        let path = environment("NETRC").map(PathBuf::from).or_else(netrc_file);
         let text = std::fs::read_to_string(path?).ok()?;
         let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
         let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
@@ -87,7 +88,8 @@ fn sole_setting<'a>(
 }
 
 fn ask_helper(name: &str, arguments: &[String], host: &str) -> Result<Option<String>, String> {
-    let (file, platform) = (format!("terraform-credentials-{name}"), Platform::current());
+    let (file, platform) =
+        (executable_name(&format!("terraform-credentials-{name}")), Platform::current());
     let folders = plugin_folders().into_iter().flat_map(|it| [it.join(platform.to_string()), it]);
     let program = folders.map(|folder| folder.join(&file)).find(|program| program.is_file());
     let mut command = Command::new(program.ok_or("it is not in ~/.terraform.d/plugins")?);

@@ -11,6 +11,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use regex_lite::{Captures, Regex};
+use trueform_os::user;
 use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 
@@ -148,36 +149,20 @@ impl Settings {
     }
 }
 
-/// The one file that the environment names, or else those in the home folder.
+/// The one file that the environment names, or else the user's own.
 fn files() -> Vec<PathBuf> {
     if let Some(named) =
         ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"].into_iter().find_map(environment)
     {
         return vec![named.into()];
     }
-    let Some(home) = home() else { return Vec::new() };
-    let configuration = environment("XDG_CONFIG_HOME").map_or(home.join(".config"), PathBuf::from);
-    let main =
-        [home.join(".terraformrc"), home.join(".tofurc"), configuration.join("opentofu/tofurc")];
-    let entries = fs::read_dir(home.join(".terraform.d")).into_iter().flatten().flatten();
+    let main = user::cli_config_files();
+    let folder = user::cli_config_folder().and_then(|folder| fs::read_dir(folder).ok());
+    let entries = folder.into_iter().flatten().flatten();
     let mut others: Vec<_> = entries.map(|entry| entry.path()).collect();
     others.retain(|path| path.to_string_lossy().trim_end_matches(".json").ends_with(".tfrc"));
     others.sort();
     main.into_iter().find(|path| path.exists()).into_iter().chain(others).collect()
-}
-
-pub(crate) fn home() -> Option<PathBuf> {
-    environment("HOME").map(PathBuf::from)
-}
-
-/// The user's own folders of providers and credentials helpers.
-pub(crate) fn plugin_folders() -> Vec<PathBuf> {
-    let own = environment("XDG_DATA_HOME").map(PathBuf::from);
-    let shared = environment("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share".into());
-    let data = own.or_else(|| Some(home()?.join(".local/share"))).into_iter();
-    let data = data.chain(std::env::split_paths(&shared));
-    let data = data.flat_map(|it| ["terraform/plugins", "opentofu/plugins"].map(|to| it.join(to)));
-    home().map(|home| home.join(".terraform.d/plugins")).into_iter().chain(data).collect()
 }
 
 /// Replaces `$NAME` and `${NAME}`.

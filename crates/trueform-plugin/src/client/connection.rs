@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use prost::Message;
-use tokio::net::{TcpStream, UnixStream};
 use tokio::sync::{Mutex, OnceCell};
 use tonic::Status;
 use trueform_contract::{Mode, Schema, Terms};
+use trueform_os::socket;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::Binary;
 use super::offer::{Answers, Offer};
 use super::process::Process;
 use crate::Log;
-use crate::grpc::{Channel, Stream};
+use crate::grpc::Channel;
 use crate::handshake::{Handshake, Protocol};
 use crate::tls::{self, Credentials};
 use crate::wire::messages as pb;
@@ -155,15 +155,7 @@ impl Connection {
 
 /// Connects to where a provider listens, with TLS if it announced a certificate.
 pub(super) async fn dial(to: &Handshake, credentials: Option<Credentials>) -> io::Result<Channel> {
-    let mut stream: Box<dyn Stream> = match to.network.as_str() {
-        "unix" => Box::new(UnixStream::connect(&to.address).await?),
-        "tcp" => {
-            let stream = TcpStream::connect(&to.address).await?;
-            stream.set_nodelay(true)?;
-            Box::new(stream)
-        }
-        other => return Err(io::Error::other(format!("the network {other:?} is not supported"))),
-    };
+    let mut stream = socket::connect(&to.network, &to.address).await?;
     if let Some((credentials, server)) = credentials.zip(to.certificate.clone()) {
         let host = tls::HOST.try_into().map_err(io::Error::other)?;
         stream = Box::new(credentials.connector(server)?.connect(host, stream).await?);

@@ -1,7 +1,6 @@
 //! Providers in other processes.
 
 mod calls;
-mod child;
 mod connection;
 mod offer;
 mod process;

@@ -1,6 +1,6 @@
 //! What a provider offers, and keeping that on disk: a large provider takes seconds to say it.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{env, fs};
@@ -8,6 +8,8 @@ use std::{env, fs};
 use bytes::Bytes;
 use prost::Message;
 use trueform_contract::ProviderSchema;
+use trueform_os::atomic;
+use trueform_os::file::Access;
 use trueform_value::Diagnostics;
 
 use crate::wire::values::{decode_diagnostics, malformed};
@@ -95,17 +97,12 @@ impl Cache {
     }
 
     pub(super) fn write(&self, answers: &Answers) -> io::Result<()> {
-        let Some(folder) = self.file.parent().filter(|_| answers.schema.len() >= self.smallest)
-        else {
+        if answers.schema.len() < self.smallest {
             return Ok(());
-        };
-        fs::create_dir_all(folder)?;
-        let (mut draft, answers) =
-            (tempfile::NamedTempFile::new_in(folder)?, answers.encode_to_vec());
-        for part in [self.checksum.as_bytes(), &self.crc(&answers), &answers] {
-            draft.write_all(part)?;
         }
-        Ok(draft.persist(&self.file).map(drop)?)
+        let answers = answers.encode_to_vec();
+        let contents = [self.checksum.as_bytes(), &self.crc(&answers), &answers].concat();
+        atomic::write(&self.file, &contents, Access::Private)
     }
 
     fn crc(&self, answers: &[u8]) -> [u8; 4] {

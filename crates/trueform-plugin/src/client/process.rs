@@ -10,8 +10,8 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
+use trueform_os::child::Child;
 
-use super::child::Child;
 use crate::handshake::{self, Handshake};
 use crate::log::{Log, level_of};
 

@@ -7,23 +7,22 @@ mod streams;
 
 use std::env;
 use std::io::{self, Write};
-use std::os::unix::process::parent_id;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use tempfile::TempDir;
-use tokio::net::UnixListener;
 use tokio::runtime::Handle;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use trueform_contract::Provider;
+use trueform_os::process::Parent;
+use trueform_os::signal::{Signal, Signals};
+use trueform_os::socket::{Address, Listener, Stream};
 
 use self::service::Service;
-use crate::grpc::{self, Stream};
+use crate::grpc;
 use crate::handshake::{self, Handshake, Protocol};
 use crate::tls::Credentials;
 
@@ -42,7 +41,7 @@ const PARENT_POLL: Duration = Duration::from_millis(100);
 /// The connections run on `transport`, and so do small calls that reach no API, until one of them
 /// is slow. If it has one thread, those wake no other, and only they can hold up a request to stop.
 pub async fn serve(provider: Arc<dyn Provider>, transport: &Handle) -> io::Result<()> {
-    let parent = parent_id();
+    let parent = Parent::current();
     if env::var(handshake::COOKIE.0).as_deref() != Ok(handshake::COOKIE.1) {
         return Err(io::Error::other(
             "this program is a provider: trueform, Terraform or OpenTofu starts it when needed",
@@ -54,25 +53,29 @@ pub async fn serve(provider: Arc<dyn Provider>, transport: &Handle) -> io::Resul
             "this provider needs plugin protocol 6 (Terraform 1.0 or later)",
         ));
     }
-    let _ignored = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+    let mut signals = Signals::catch()?;
 
     let client = env::var(handshake::CERTIFICATE_VARIABLE).ok().filter(|pem| !pem.is_empty());
     let (certificate, tls) = client.map(|pem| secure(&pem)).transpose()?.unzip();
     let server = Server::listen(provider, tls, transport)?;
-    let (network, address) = ("unix".into(), server.address.clone());
-    let handshake = Handshake { protocol: Protocol::V6, network, address, certificate };
+    let handshake = Handshake {
+        protocol: Protocol::V6,
+        network: Listener::NETWORK.into(),
+        address: server.address.as_str().into(),
+        certificate,
+    };
     writeln!(io::stdout(), "{handshake}")?;
 
     let orphaned = async {
-        while parent_id() == parent {
+        while !parent.has_ended() {
             sleep(PARENT_POLL).await;
         }
     };
+    let terminated = async { while signals.next().await != Signal::Terminate {} };
     let grace = tokio::select! {
         () = server.service.shutdown.notified() => SHUTDOWN_GRACE,
         () = orphaned => STOP_GRACE,
-        _ = terminate.recv() => {
+        () = terminated => {
             // The signal may have reached the parent too, which then still wants its replies.
             server.service.stop(STOP_GRACE).await;
             let _ = timeout(SHUTDOWN_GRACE, server.service.shutdown.notified()).await;
@@ -92,20 +95,17 @@ fn secure(client: &str) -> io::Result<(CertificateDer<'static>, TlsAcceptor)> {
 /// Serves `provider` for debugging, under the source address `source`: prints the value of
 /// `TF_REATTACH_PROVIDERS` that makes a CLI use this process, and runs until SIGINT or SIGTERM.
 pub async fn serve_debug(provider: Arc<dyn Provider>, source: &str) -> io::Result<()> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+    let mut signals = Signals::catch()?;
     let server = DebugServer::start(provider, &Handle::current())?;
     let value = server.reattach_value(source).replace('\'', r"'\''");
     writeln!(io::stdout(), "export TF_REATTACH_PROVIDERS='{value}'")?;
-    tokio::select! {
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-    }
+    signals.next().await;
     server.end().await;
     Ok(())
 }
 
-/// A provider that any number of CLI runs can attach to, on a socket that only this user can open.
+/// A provider that any number of CLI runs can attach to. Only this user can open its socket, except
+/// on Windows, where it is a port that anyone on the machine can open.
 pub struct DebugServer(Server);
 
 impl DebugServer {
@@ -121,7 +121,7 @@ impl DebugServer {
             "ProtocolVersion": Protocol::V6 as u8,
             "Pid": std::process::id(),
             "Test": true,
-            "Addr": { "Network": "unix", "String": self.0.address },
+            "Addr": { "Network": Listener::NETWORK, "String": self.0.address.as_str() },
         });
         serde_json::json!({ source: entry }).to_string()
     }
@@ -134,10 +134,9 @@ impl DebugServer {
 
 struct Server {
     service: Arc<Service>,
-    address: String,
+    address: Address,
     /// Dropping this ends every connection.
     _accepting: JoinSet<()>,
-    _directory: TempDir,
 }
 
 impl Server {
@@ -147,18 +146,13 @@ impl Server {
         transport: &Handle,
     ) -> io::Result<Self> {
         let parent = env::var_os(handshake::SOCKET_DIR_VARIABLE).filter(|dir| !dir.is_empty());
-        let directory = tempfile::Builder::new()
-            .prefix("p")
-            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
-            .tempdir_in(parent.map_or_else(env::temp_dir, Into::into))?;
-        let path = directory.path().join("s");
+        let folder = parent.map_or_else(env::temp_dir, Into::into);
         let service = Arc::new(Service::new(provider, Handle::current()));
         let _on_transport = transport.enter();
-        let listener = UnixListener::bind(&path)?;
+        let (listener, address) = Listener::bind(&folder)?;
         let mut accepting = JoinSet::new();
         accepting.spawn(accept(listener, tls, Arc::clone(&service)));
-        let address = path.display().to_string();
-        Ok(Self { service, address, _accepting: accepting, _directory: directory })
+        Ok(Self { service, address, _accepting: accepting })
     }
 
     async fn end(self, grace: Duration) {
@@ -167,14 +161,14 @@ impl Server {
     }
 }
 
-async fn accept(listener: UnixListener, tls: Option<TlsAcceptor>, service: Arc<Service>) {
+async fn accept(listener: Listener, tls: Option<TlsAcceptor>, service: Arc<Service>) {
     let mut connections = JoinSet::new();
-    while let Ok((stream, _)) = listener.accept().await {
+    while let Ok(stream) = listener.accept().await {
         while connections.try_join_next().is_some() {}
         let (tls, service) = (tls.clone(), Arc::clone(&service));
         connections.spawn(async move {
             let stream: Box<dyn Stream> = match tls {
-                None => Box::new(stream),
+                None => stream,
                 Some(tls) => Box::new(tls.accept(stream).await.ok()?),
             };
             grpc::serve(stream, |path| service.route(path)).await;

@@ -137,7 +137,7 @@ impl Concealer<'_> {
         if !is_file || place.key.is_some() || text.is_empty() || Path::new(text).is_absolute() {
             return None;
         }
-        self.base_dir.join(text).canonicalize().ok()?.to_str().map(Into::into)
+        trueform_os::path::canonicalize(self.base_dir.join(text)).ok()?.to_str().map(Into::into)
     }
 
     fn variable(&mut self, label: &str, value: Value) -> Term {

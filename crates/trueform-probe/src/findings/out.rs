@@ -1,10 +1,11 @@
 //! The folder of `-out`, which the probe shares with whatever its user keeps there.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use trueform_os::file::{self, Access};
+use trueform_os::path::canonicalize;
 use trueform_value::{Code, Diagnostic};
 
 use super::reproduce::Files;
@@ -40,7 +41,7 @@ fn resolved(path: &Path) -> PathBuf {
         } else {
             resolved.push(step);
         }
-        resolved = resolved.canonicalize().unwrap_or(resolved);
+        resolved = canonicalize(&resolved).unwrap_or(resolved);
     }
     resolved
 }
@@ -74,8 +75,8 @@ pub(crate) fn write_all(
 }
 
 fn write(dir: &Path, files: &Files, secrets: Option<&Path>) -> io::Result<()> {
-    create(&dir.join(SCRIPT), 0o755, &files.script(secrets))?;
-    files.texts.iter().try_for_each(|(name, text)| create(&dir.join(name), 0o644, text))
+    create(&dir.join(SCRIPT), Access::Executable, &files.script(secrets))?;
+    files.texts.iter().try_for_each(|(name, text)| create(&dir.join(name), Access::Shared, text))
 }
 
 /// Removes the files that the probe wrote there before, and the folders that this leaves empty.
@@ -118,8 +119,7 @@ fn unless_spared(removal: io::Result<()>) -> io::Result<()> {
     })
 }
 
-fn create(path: &Path, mode: u32, text: &str) -> io::Result<()> {
+fn create(path: &Path, access: Access, text: &str) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = File::options().write(true).create(true).truncate(true).mode(mode).open(path)?;
-    file.write_all(text.as_bytes())
+    file::create(path, access)?.write_all(text.as_bytes())
 }

@@ -1,11 +1,12 @@
 //! The files that give the scripts their secrets. They lie outside the folder that is published.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use trueform_os::file::{self, Access};
+use trueform_os::path::canonicalize;
 use trueform_value::{Text, Value, json};
 
 /// Stores the variables that are not ephemeral in `dir`, and gives the file's absolute path.
@@ -26,8 +27,8 @@ pub(super) fn store(
         return Ok(None);
     }
     let text = serde_json::to_string_pretty(&encoded)? + "\n";
-    DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
-    let dir = dir.canonicalize()?;
+    file::create_private_folders(dir)?;
+    let dir = canonicalize(dir)?;
     for entry in fs::read_dir(&dir)? {
         let path = entry?.path();
         if fs::read(&path).is_ok_and(|stored| stored == text.as_bytes()) {
@@ -35,7 +36,7 @@ pub(super) fn store(
         }
     }
     let path = dir.join(format!("{name}.tfvars.json"));
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
+    let mut file = file::create_new(&path, Access::Private)?;
     file.write_all(text.as_bytes())?;
     Ok(Some(path))
 }

@@ -6,11 +6,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use trueform_os::file::{self, Access};
+use trueform_os::lock;
 use trueform_value::{Code, Diagnostic};
 
 use crate::Leftover;
@@ -64,21 +65,22 @@ impl Journal {
     fn read(path: &Path) -> io::Result<(File, Book)> {
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        let mut file =
-            File::options().read(true).append(true).create(true).mode(0o600).open(path)?;
-        file.try_lock().map_err(|_| io::Error::other("another probe is running in this folder"))?;
+        let mut file = file::open_or_create(path, Access::Private)?;
+        lock::try_advisory(&file)
+            .map_err(|_| io::Error::other("another probe is running in this folder"))?;
         let (mut bytes, mut book) = (Vec::new(), Book::default());
         file.read_to_end(&mut bytes)?;
         // A line that a kill cut short announced a call that was never made.
         bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1));
         file.set_len(bytes.len() as u64)?;
+        file.seek(SeekFrom::End(0))?;
         let text = String::from_utf8(bytes).map_err(io::Error::other)?;
         match text.lines().next() {
             None => writeln!(file, "{HEADER}")?,
             Some(HEADER) => {}
             Some(_) => return Err(io::Error::other("it is damaged, or of a later trueform")),
         }
-        File::open(folder)?.sync_all()?;
+        file::sync_folder(folder)?;
         for line in text.lines().skip(1) {
             book.enter(serde_json::from_str(line)?);
         }
@@ -104,7 +106,7 @@ impl Journal {
             let append = |mut file: &File| {
                 file.write_all((serde_json::to_string(&line)? + "\n").as_bytes())?;
                 // If the word that an object is gone is lost, it is only looked for again.
-                line.entry.as_ref().map_or(Ok(()), |_| file.sync_data())
+                line.entry.as_ref().map_or(Ok(()), |_| file::sync_data(file))
             };
             if book.failure.is_none() {
                 book.failure = append(file).err().map(|cause| unusable(path, &cause));

@@ -5,11 +5,12 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use trueform_os::Disk;
 use trueform_value::Diagnostic;
 
 use super::admission::halt;
 use crate::journal::{Header, Journal, Line};
-use crate::{Disk, Entry, ObjectAddress, State, StateStore};
+use crate::{Entry, ObjectAddress, State, StateStore};
 
 pub(super) struct Log {
     disk: Arc<dyn Disk>,

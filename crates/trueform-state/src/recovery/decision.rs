@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::io;
 
 use foldhash::HashMap;
+use trueform_os::Disk;
 use trueform_value::{Code, Diagnostic};
 
 use super::sameness::loose;
 use super::{Recovery, Unsaved, describe};
 use crate::journal::{self, Entry, Line, digest};
-use crate::{BlockAddress, Disk, InstanceAddress, ObjectAddress, Record, State};
+use crate::{BlockAddress, InstanceAddress, ObjectAddress, Record, State};
 
 /// What the user says of objects that only a journal has.
 #[derive(Clone, Debug)]
@@ -108,7 +109,7 @@ impl Recovery {
     }
 
     /// Notes in the journal that it has no more to say of what was decided.
-    pub(crate) fn note(&self, decided: &Decided, disk: &(dyn Disk + 'static)) -> io::Result<()> {
+    pub(crate) fn note(&self, decided: &Decided, disk: &dyn Disk) -> io::Result<()> {
         let lines = decided.addresses.iter().flat_map(|address| {
             let (was, was_id, now) = (String::new(), None, None);
             [

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
+use trueform_os::lock;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::Recovery;
@@ -78,7 +79,7 @@ impl Recovery {
 /// A warning for each journal in `folder`, but for `own`, whose run did not finish.
 pub fn abandoned_journals(folder: &Path, own: Option<&Path>) -> Diagnostics {
     let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let abandoned = paths.filter(|path| Some(&**path) != own && !journal::is_live(path));
+    let abandoned = paths.filter(|path| Some(&**path) != own && !lock::is_held(path));
     let warnings = abandoned.filter_map(|path| {
         let (header, _) = journal::read(&path).ok()??;
         let detail = format!(

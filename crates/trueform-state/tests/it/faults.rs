@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use tempfile::TempDir;
-use trueform_state::{Access, Disk, Entry, Ledger, LocalStore, State};
+use trueform_os::Disk;
+use trueform_os::file::write_all_at;
+use trueform_state::{Access, Entry, Ledger, LocalStore, State};
 use trueform_value::Diagnostic;
 
 use crate::support::{FILE, Patience, object};
@@ -55,8 +56,8 @@ impl Disk for FaultyDisk {
     /// In two halves, so that it can be cut off between them.
     fn write(&self, file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
         let (head, tail) = bytes.split_at(bytes.len() / 2);
-        self.call(true).and_then(|()| file.write_all_at(head, offset))?;
-        self.call(true).and_then(|()| file.write_all_at(tail, offset + head.len() as u64))
+        self.call(true).and_then(|()| write_all_at(file, head, offset))?;
+        self.call(true).and_then(|()| write_all_at(file, tail, offset + head.len() as u64))
     }
 
     fn truncate(&self, file: &File, length: u64) -> io::Result<()> {
@@ -64,6 +65,10 @@ impl Disk for FaultyDisk {
     }
 
     fn sync(&self, _: &File) -> io::Result<()> {
+        self.call(true)
+    }
+
+    fn sync_folder(&self, _: &Path) -> io::Result<()> {
         self.call(true)
     }
 

@@ -1,8 +1,8 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use tempfile::TempDir;
+use trueform_os::file::is_private;
 use trueform_state::{Access, Entry, Ledger, LocalStore, State};
 
 use crate::support::{FILE, JOURNAL, create, ids, killed_after, object, open, record};
@@ -104,8 +104,7 @@ fn a_run_without_the_lock_leaves_a_live_runs_journal_alone() {
     record(&mut ledger, async |recorder| {
         let (address, record) = object("a", "made");
         recorder.commit(vec![Entry::Object(address, Some(record))]).await.unwrap();
-        let journal = fs::metadata(folder.path().join(JOURNAL)).unwrap();
-        assert_eq!(journal.permissions().mode() & 0o777, 0o600);
+        assert!(is_private(&folder.path().join(JOURNAL)).unwrap());
         let store = Arc::new(LocalStore::new(folder.path().join(FILE)));
         let (mut other, _) = Ledger::open(store, Access::Unlocked).unwrap();
         assert_eq!(ids(&other), ["made"]);

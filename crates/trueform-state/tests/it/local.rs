@@ -1,7 +1,7 @@
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
+use trueform_os::file::{is_private, stamp};
 use trueform_state::{Entry, State};
 
 use crate::support::{FILE, JOURNAL, decide, ids, object, open, record, save};
@@ -22,10 +22,10 @@ fn a_write_is_private_in_place_and_backed_up() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(FILE);
     save(folder.path(), &[("a", "1")]);
-    let (first, before) = (fs::read(&path).unwrap(), fs::metadata(&path).unwrap());
+    let (first, before) = (fs::read(&path).unwrap(), stamp(&path).unwrap());
     save(folder.path(), &[]);
-    assert_eq!(fs::metadata(&path).unwrap().ino(), before.ino());
-    assert_eq!(before.permissions().mode() & 0o777, 0o600);
+    assert_eq!(stamp(&path).unwrap().id, before.id);
+    assert!(is_private(&path).unwrap());
     assert_eq!(fs::read(path.with_added_extension("backup")).unwrap(), first);
     let (old, new) = (State::from_json(&first).unwrap(), open(folder.path()).unwrap().0);
     assert_eq!((new.state().serial, &new.state().lineage), (old.serial + 1, &old.lineage));

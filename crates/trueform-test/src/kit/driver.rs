@@ -5,11 +5,10 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use tokio::process::Command;
 use tokio::runtime::Handle;
 use trueform_engine::{PlanMode, PlanOptions};
+use trueform_os::signal;
 use trueform_plugin::DebugServer;
 use trueform_project::memory::{self, Loaded};
 use trueform_state::{InstanceAddress, State};
@@ -99,6 +98,7 @@ impl Driver<'_> {
         fs::write(&state_file, state.to_json()?)?;
         let server = DebugServer::start(self.bench.provider(), &Handle::current())?;
         let mut command = Command::new(cli);
+        signal::make_interruptible(&mut command);
         // The user's settings are for their own projects: a workspace would hide the state.
         for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
             if name.starts_with("TF_") && !name.starts_with("TF_LOG") {
@@ -116,11 +116,13 @@ impl Driver<'_> {
             .kill_on_drop(true)
             .spawn()
             .map_err(|cause| format!("cannot run {}: {cause}", cli.display()))?;
-        let process = child.id().and_then(|id| Some(Pid::from_raw(id.try_into().ok()?)));
+        let child_id = child.id();
         let output = memory::meanwhile(child.wait_with_output(), async {
             interrupt.await;
-            // This fails only if it has just ended by itself.
-            let _ = process.map(|process| kill(process, Signal::SIGINT));
+            if let Some(child_id) = child_id {
+                // This fails only if it has just ended by itself.
+                let _ = signal::interrupt(child_id);
+            }
         });
         let output = output.await?;
         server.end().await;

@@ -5,7 +5,6 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -13,6 +12,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep};
+use trueform_os::file::{sync_data, sync_folder};
+use trueform_os::lock;
+use trueform_os::process::Parent;
 use uuid::Uuid;
 
 use crate::planning::inputs;
@@ -178,7 +180,7 @@ fn inspect(path: &Path) -> io::Result<Option<(Record, Option<File>)>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         file => file?,
     };
-    let locked = match file.try_lock() {
+    let locked = match lock::try_advisory(&file) {
         Ok(()) => true,
         Err(TryLockError::WouldBlock) => false,
         Err(TryLockError::Error(error)) => return Err(error),
@@ -267,10 +269,10 @@ impl Claim {
         let append = move |path: &Path| {
             let file = open.clone().map_or_else(|| create_locked(path).map(Arc::new), Ok)?;
             (&*file).write_all(line.as_bytes())?;
-            file.sync_data()?;
+            sync_data(&file)?;
             if open.is_none() {
                 // The folder of the type, of the scope, of all checkpoints, and the data directory.
-                path.ancestors().skip(1).take(4).try_for_each(sync_dir)?;
+                path.ancestors().skip(1).take(4).try_for_each(sync_folder)?;
             }
             Ok(file)
         };
@@ -283,7 +285,7 @@ impl Claim {
         let remove = move |path: &Path| {
             fs::remove_file(path)?;
             drop(locked);
-            path.parent().map_or(Ok(()), sync_dir)
+            path.parent().map_or(Ok(()), sync_folder)
         };
         self.on_disk(remove).await
     }
@@ -301,29 +303,25 @@ impl Claim {
 fn create_locked(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let file = File::options().read(true).append(true).create_new(true).open(path)?;
-    file.lock()?;
+    lock::advisory(&file)?;
     Ok(file)
 }
 
-fn sync_dir(dir: &Path) -> io::Result<()> {
-    File::open(dir)?.sync_all()
-}
-
-/// The process id of the engine that started this one, if one did.
-static ENGINE: OnceLock<u32> = OnceLock::new();
+/// The engine that started this one, if one did.
+static ENGINE: OnceLock<Parent> = OnceLock::new();
 
 /// Notes that this process is a plugin, whose parent is its engine.
 pub(crate) fn remember_engine() {
-    ENGINE.get_or_init(parent_id);
+    ENGINE.get_or_init(Parent::current);
 }
 
 /// Whether the engine has died, so that no reply will reach a state.
 pub(super) fn is_orphaned() -> bool {
-    ENGINE.get().is_some_and(|&engine| engine != parent_id())
+    ENGINE.get().is_some_and(Parent::has_ended)
 }
 
 fn this_run() -> u32 {
-    ENGINE.get().copied().unwrap_or_else(std::process::id)
+    ENGINE.get().map_or_else(std::process::id, Parent::id)
 }
 
 /// What the inputs of `config` mean, less its secrets. Those that are unset are left out, so that

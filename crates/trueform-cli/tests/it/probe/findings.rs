@@ -1,9 +1,9 @@
 //! The folder of findings holds no secret, in any spelling.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use trueform_os::file::is_private;
 use trueform_probe::Report;
 
 use super::pretend_provider::Pretend;
@@ -84,7 +84,7 @@ fn no_file_of_a_finding_and_no_summary_holds_a_secret() {
             assert!(!SPELLINGS.iter().any(|it| lower.contains(it)), "{site}:\n{text}");
         }
         let stored = files(&project, ".terraform/probe-secrets");
-        assert!(stored.iter().all(|it| it.metadata().unwrap().permissions().mode() & 0o77 == 0));
+        assert!(stored.iter().all(|it| is_private(it.path()).unwrap()));
         let text = fs::read_to_string(stored[0].path()).unwrap();
         assert!(text.contains("Bearer hush-four"), "{text}");
         assert_eq!(text.contains("/page.html"), site == "computed", "{text}");

@@ -1,0 +1,44 @@
+//! The user, and where Terraform and OpenTofu keep the user's files on this system.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod sys;
+
+use std::env;
+use std::path::PathBuf;
+
+/// Who is running this, as `user@host`. A part that is not known is empty.
+pub fn name_at_host() -> String {
+    sys::name_at_host()
+}
+
+/// The home folder, if the environment names one.
+pub fn home() -> Option<PathBuf> {
+    folder_in(sys::HOME_VARIABLE)
+}
+
+/// Where the main CLI configuration may be. The first that exists is used.
+pub fn cli_config_files() -> Vec<PathBuf> {
+    sys::cli_config_files()
+}
+
+/// The folder of further CLI configuration, credentials and plugins, such as `~/.terraform.d`.
+pub fn cli_config_folder() -> Option<PathBuf> {
+    sys::cli_config_folder()
+}
+
+/// The folders that are searched for providers and credentials helpers, in order.
+pub fn plugin_folders() -> Vec<PathBuf> {
+    let own = cli_config_folder().map(|folder| folder.join("plugins"));
+    own.into_iter().chain(sys::other_plugin_folders()).collect()
+}
+
+/// The usual place of the user's netrc file.
+pub fn netrc_file() -> Option<PathBuf> {
+    Some(home()?.join(sys::NETRC_NAME))
+}
+
+/// The folder that an environment variable names, unless it is unset or empty.
+fn folder_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
