@@ -22,6 +22,8 @@ pub(crate) struct World {
     /// Things whose create is to stop at its checkpoint, not ready.
     pub(crate) is_slow: bool,
     pub(crate) refuses_deletes: bool,
+    /// An operation that fails, as the log would show it.
+    pub(crate) failing: Option<String>,
     at_once: usize,
     next_id: usize,
 }
@@ -68,7 +70,10 @@ impl Cloud {
         let subject = if planned.is_null() { prior } else { planned };
         world.log.push(format!("{verb} {}", text(subject, "name")));
         let (quirk, null) = (text(subject, "quirk"), Self::block().null());
-        if quirk == format!("fail {verb}") || (planned.is_null() && world.refuses_deletes) {
+        if quirk == format!("fail {verb}")
+            || world.failing.as_ref() == world.log.last()
+            || (planned.is_null() && world.refuses_deletes)
+        {
             return Err((null, "the API said no"));
         }
         if planned.is_null() {
@@ -178,7 +183,7 @@ impl Provider for Cloud {
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
         self.world().at_once -= 1;
-        let (value, said) = match self.change(&request.prior, &request.planned.value) {
+        let (value, diagnostics) = match self.change(&request.prior, &request.planned.value) {
             Ok(value) => (value, Diagnostics::new()),
             Err((value, why)) => {
                 (value, Diagnostic::error(Code::Provider, "API error", why).into())
@@ -191,6 +196,6 @@ impl Provider for Cloud {
             request.observer.unwrap().checkpoint(applied.object.clone()).await.unwrap();
             applied.setback = Some(Setback::Pending);
         }
-        Reply::with(applied, said)
+        Reply::with(applied, diagnostics)
     }
 }

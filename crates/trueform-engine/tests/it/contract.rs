@@ -30,8 +30,9 @@ fn outputs_take_the_real_result_of_a_legacy_provider() {
 fn a_dependent_that_trips_over_a_legacy_provider_names_the_real_culprit() {
     let user = "resource \"terraform_data\" \"user\" { input = cloud_thing.a.name }";
     let run = Project::default().apply(&(thing("legacy shout") + user));
-    let said = run.fails(&["terraform_data.user", "may be cloud_thing.a", "hashicorp/cloud"]).said;
-    assert!(!said.to_string().contains("builtin/terraform"), "{said}");
+    let diagnostics =
+        run.fails(&["terraform_data.user", "may be cloud_thing.a", "hashicorp/cloud"]).diagnostics;
+    assert!(!diagnostics.to_string().contains("builtin/terraform"), "{diagnostics}");
 }
 
 #[test]

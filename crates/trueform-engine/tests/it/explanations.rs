@@ -54,8 +54,8 @@ locals {
 resource "cloud_thing" "x" { depends_on = [local.b] }
 "#;
     let words = ["local.b refers to cloud_thing.x (main.tf:4)", "cloud_thing.x depends on local.b"];
-    let said = Project::default().plan(text).fails(&words).said;
-    assert!(!said.to_string().contains("local.c"), "{said}");
+    let diagnostics = Project::default().plan(text).fails(&words).diagnostics;
+    assert!(!diagnostics.to_string().contains("local.c"), "{diagnostics}");
 }
 
 #[test]
@@ -67,5 +67,5 @@ resource "cloud_think" "b" {}
 output "c" { value = [var.regoin, cloud_thing.a.zome, cloud_think.b.id] }
 "#;
     let hints = ["mean \"name\"", "mean \"cloud_thing\"", "mean \"region\"", "mean \"zone\""];
-    assert_eq!(Project::default().plan(text).fails(&hints).said.len(), 4);
+    assert_eq!(Project::default().plan(text).fails(&hints).diagnostics.len(), 4);
 }

@@ -11,5 +11,6 @@ mod late_deletes;
 mod lifecycle;
 mod limits;
 mod ordering;
+mod ordering_rules;
 mod project;
 mod refusals;

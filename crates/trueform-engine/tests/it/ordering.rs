@@ -46,7 +46,7 @@ fn any_refused_delete_is_tried_again_after_its_release() {
 fn a_delete_that_fails_twice_is_reported_once() {
     let project = started(false, "quirk = \"fail delete\"");
     let run = project.apply(&family("new", "")).fails(&["the API said no"]);
-    let summaries: Vec<_> = run.said.iter().map(|error| &*error.summary).collect();
+    let summaries: Vec<_> = run.diagnostics.iter().map(|error| &*error.summary).collect();
     assert_eq!(summaries, ["API error", "The delete failed although its users have moved"]);
     assert_eq!(run.log.iter().filter(|line| *line == "delete old").count(), 2);
 }

@@ -44,7 +44,7 @@ impl Host for TestHost {
 /// What one command came to.
 pub(crate) struct Run {
     pub(crate) plan: Option<Plan>,
-    pub(crate) said: Diagnostics,
+    pub(crate) diagnostics: Diagnostics,
     /// The operations that reached the cloud.
     pub(crate) log: Vec<String>,
 }
@@ -52,20 +52,23 @@ pub(crate) struct Run {
 impl Run {
     #[track_caller]
     pub(crate) fn ok(self) -> Run {
-        assert!(!self.said.has_errors(), "{}", self.said);
+        assert!(!self.diagnostics.has_errors(), "{}", self.diagnostics);
         self
     }
 
     #[track_caller]
     pub(crate) fn fails(self, words: &[&str]) -> Run {
-        assert!(self.said.has_errors(), "it succeeded: {}", self.said);
+        assert!(self.diagnostics.has_errors(), "it succeeded: {}", self.diagnostics);
         self.says(words)
     }
 
     #[track_caller]
     pub(crate) fn says(self, words: &[&str]) -> Run {
-        let said = self.said.to_string();
-        assert!(words.iter().all(|word| said.contains(word)), "wanted {words:?} in: {said}");
+        let diagnostics = self.diagnostics.to_string();
+        assert!(
+            words.iter().all(|word| diagnostics.contains(word)),
+            "wanted {words:?} in: {diagnostics}"
+        );
         self
     }
 }
@@ -103,24 +106,25 @@ impl Project {
         let text = format!("main.tf\n{text}");
         let files: Snapshot =
             text.split("\n-- ").filter_map(|file| file.split_once('\n')).collect();
-        let (configuration, mut said) = Configuration::load(&files);
+        let (configuration, mut diagnostics) = Configuration::load(&files);
         let engine = Engine::new(Arc::new(TestHost(self.cloud.clone(), self.notices.clone())));
         let (mut ledger, _) = Ledger::open(self.store.clone(), Access::Unlocked).unwrap();
         let work = async {
-            let variables =
-                &configuration.variables(&[], &mut said).filter(|_| !said.has_errors())?;
+            let variables = &configuration
+                .variables(&[], &mut diagnostics)
+                .filter(|_| !diagnostics.has_errors())?;
             let inputs = Inputs { configuration: &configuration, variables, state: ledger.state() };
-            let plan = engine.plan(inputs, &self.plan_options, &mut said).await?;
+            let plan = engine.plan(inputs, &self.plan_options, &mut diagnostics).await?;
             if applies {
                 // Every apply goes through the saved form, so that must hold all that it needs.
                 let mut saved = Plan::from_bytes(&plan.to_bytes().unwrap(), "plan").unwrap();
-                saved.supply_variables(&[], &mut said)?;
-                engine.apply(&saved, &mut ledger, &self.apply_options, &mut said).await;
+                saved.supply_variables(&[], &mut diagnostics)?;
+                engine.apply(&saved, &mut ledger, &self.apply_options, &mut diagnostics).await;
             }
             Some(plan)
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let plan = runtime.block_on(work);
-        Run { plan, said, log: std::mem::take(&mut self.cloud.world().log) }
+        Run { plan, diagnostics, log: std::mem::take(&mut self.cloud.world().log) }
     }
 }
