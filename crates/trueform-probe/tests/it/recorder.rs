@@ -1,0 +1,152 @@
+//! A provider that does whatever it is asked, and records it.
+
+use std::sync::{Arc, Mutex};
+
+use regex::Regex;
+use trueform_contract::{
+    Applied, ApplyRequest, Block, Mode, Object, PlanRequest, Planned, Provider, ProviderSchema,
+    Reply, Schema, Stored, StoredAttributes, async_trait,
+};
+use trueform_engine::{Event, Host, Interrupt};
+use trueform_probe::run::Loaded;
+use trueform_probe::{Probe, Report, Setting};
+use trueform_state::{ProviderSource, State};
+use trueform_value::{Diagnostic, Diagnostics, Text, Type, Value, json};
+
+#[derive(Clone, Default)]
+pub(crate) struct Recorder {
+    schema: Arc<ProviderSchema>,
+    /// The error with which validation refuses any value but those of the example and those that
+    /// the error itself names.
+    pub(crate) refusal: Option<&'static str>,
+    /// The run is interrupted once an object of this type has been written.
+    pub(crate) stop_at: Option<Text>,
+    first_config: Arc<Mutex<Option<Value>>>,
+    written: Arc<Mutex<Vec<(Text, Value)>>>,
+    interrupt: Interrupt,
+}
+
+impl Recorder {
+    /// A provider whose `settings` are empty has no account.
+    pub(crate) fn new(settings: Block, types: &[(&str, Block)]) -> Self {
+        let provider = Schema { block: settings, ..Schema::default() }.into();
+        let mut schema = ProviderSchema { provider, ..ProviderSchema::default() };
+        for (name, block) in types {
+            schema.resources.insert(*name, Schema { block: block.clone(), ..Schema::default() });
+        }
+        Self { schema: schema.into(), ..Self::default() }
+    }
+
+    /// The options of a run that writes no file.
+    pub(crate) fn options(&self) -> Setting {
+        Setting::new(Arc::new(self.clone()), ".".into())
+    }
+
+    pub(crate) fn probe(&self, hcl: &str, options: Setting) -> Report {
+        let loaded = Loaded::new([("main.tf", hcl)], None).unwrap();
+        let (configuration, variables) = loaded.parts();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        runtime.block_on(async {
+            let probe = Probe::prepare(options, configuration, variables).await;
+            let probe = probe.unwrap_or_else(|errors| panic!("{hcl}\n{errors}"));
+            probe.run(&self.interrupt, &|_| {}).await
+        })
+    }
+
+    /// The configuration of each create and update of this type, in order.
+    pub(crate) fn written(&self, type_name: &str) -> Vec<Value> {
+        let written = self.written.lock().unwrap();
+        let of_type = written.iter().filter(|(written_type, _)| &**written_type == type_name);
+        of_type.map(|(_, config)| config.clone()).collect()
+    }
+}
+
+/// `value` as HCL, with `*` for each word that the run has made up.
+pub(crate) fn show(value: &Value) -> String {
+    let word = Regex::new("(?i)tfp[0-9a-z]{8}").unwrap();
+    word.replace_all(&value.to_string(), "*").into()
+}
+
+#[async_trait]
+impl Host for Recorder {
+    async fn start_provider(&self, _: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
+        Ok(Arc::new(self.clone()))
+    }
+
+    async fn read_state(&self, _: &str, _: &Value, _: &str) -> Result<State, Diagnostics> {
+        panic!("no example reads another state")
+    }
+
+    fn event(&self, _: Event<'_>) {}
+}
+
+#[async_trait]
+impl Provider for Recorder {
+    async fn schema(&self) -> Reply<Arc<ProviderSchema>> {
+        Reply::ok(self.schema.clone())
+    }
+
+    async fn validate_provider(&self, config: Value) -> Reply<Value> {
+        Reply::ok(config)
+    }
+
+    async fn validate(&self, _: Mode, _: &str, config: Value) -> Reply<()> {
+        let mut first = self.first_config.lock().unwrap();
+        let first = first.get_or_insert_with(|| config.clone());
+        match self.refusal {
+            Some(refusal) if config != *first && !names_all(refusal, first, &config) => {
+                Diagnostic::error("Invalid value", refusal).into()
+            }
+            _ => Reply::ok(()),
+        }
+    }
+
+    async fn configure(&self, _: Value) -> Reply<()> {
+        Reply::ok(())
+    }
+
+    async fn upgrade(&self, type_name: &str, stored: Stored) -> Reply<Value> {
+        let StoredAttributes::Json(text) = stored.attributes else { panic!("a flat state") };
+        let schema = self.schema.resources.get(type_name).unwrap().unwrap();
+        Reply::ok(json::decode(&serde_json::from_str(&text).unwrap(), schema.block.ty()).unwrap())
+    }
+
+    async fn read(&self, _: &str, object: Object) -> Reply<Object> {
+        Reply::ok(object)
+    }
+
+    async fn plan(&self, request: PlanRequest) -> Reply<Planned> {
+        let mut planned = request.proposed;
+        if request.prior.value.is_null() {
+            planned = with_id(&planned, &Value::unknown(Type::String));
+        }
+        let object = Object::new(planned);
+        Reply::ok(Planned { object, requires_replace: Vec::new(), legacy_type_system: false })
+    }
+
+    async fn apply(&self, request: ApplyRequest) -> Reply<Applied> {
+        let mut object = request.planned.value;
+        if !object.is_null() {
+            let mut written = self.written.lock().unwrap();
+            if request.prior.is_null() {
+                object = with_id(&object, &Value::string(format!("made{}", written.len())));
+            }
+            if self.stop_at.as_ref() == Some(&request.type_name) {
+                self.interrupt.trigger();
+            }
+            written.push((request.type_name, request.config));
+        }
+        Reply::ok(Applied { object: Object::new(object), legacy_type_system: false, setback: None })
+    }
+}
+
+/// Whether `refusal` names each value in which `config` differs from `first`, and so allows it.
+fn names_all(refusal: &str, first: &Value, config: &Value) -> bool {
+    let words: Vec<_> = refusal.split([' ', ',']).collect();
+    let mut pairs = first.children().zip(config.children());
+    pairs.all(|((_, old), (_, new))| old == new || words.contains(&new.to_string().as_str()))
+}
+
+fn with_id(object: &Value, id: &Value) -> Value {
+    object.map_children(|step, old| if step.name() == Some("id") { id } else { old }.clone())
+}
