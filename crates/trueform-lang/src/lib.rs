@@ -16,6 +16,7 @@ mod reads;
 mod scope;
 mod syntax;
 mod unknown;
+pub mod write;
 
 pub use console::{console_answer, display_value};
 pub use constraint::TypeConstraint;

@@ -5,9 +5,10 @@ use std::fmt;
 use std::ops::Range;
 
 use trueform_contract::{Block, Nesting};
-use trueform_lang::{is_identifier, parse_expression};
+use trueform_lang::parse_expression;
+use trueform_lang::write::{self, Template};
 use trueform_state::Mode;
-use trueform_value::{Quoted, Source, Text, Value};
+use trueform_value::{Source, Text, Value};
 
 use crate::examples::Example;
 use crate::lab::Config;
@@ -17,6 +18,9 @@ use crate::term::{Arguments, MARK, Term, has_mark};
 pub(crate) type Pins = BTreeMap<Text, Value>;
 
 const LATER: &str = "terraform_data.later.output";
+/// How a finding's configurations get the word that its script has chosen.
+const WORD: &str = "var.run";
+const UPPER_WORD: &str = "upper(var.run)";
 
 /// Writes the blocks of one configuration.
 pub(crate) struct Writer<'a> {
@@ -58,7 +62,7 @@ impl<'a> Writer<'a> {
             Mode::Data => "data",
             Mode::Ephemeral => "ephemeral",
         };
-        let mut text = format!("{keyword} {} {} {{\n", Quoted(&name.type_name), Quoted(&name.name));
+        let mut text = write::block_header(keyword, [&*name.type_name, &*name.name]) + " {\n";
         if provider.alias.is_some() || name.type_name.split('_').next() != Some(&provider.local) {
             text += &format!("provider = {provider}\n");
         }
@@ -82,14 +86,16 @@ impl<'a> Writer<'a> {
                     blocks += &self.dynamic(name, inner);
                     continue;
                 }
-                Term::List(items) => items.iter().map(|it| (String::new(), it)).collect(),
+                Term::List(items) => items.iter().map(|item| (None, item)).collect(),
                 Term::Map(labelled) if nested.nesting == Nesting::Map => {
-                    labelled.iter().map(|(key, it)| (format!(" {}", Quoted(key)), it)).collect()
+                    labelled.iter().map(|(label, item)| (Some(&**label), item)).collect()
                 }
-                single => vec![(String::new(), single)],
+                single => vec![(None, single)],
             };
-            for (label, members) in each.iter().filter_map(|(it, t)| Some((it, t.as_map()?))) {
-                blocks += &format!("{name}{label} {{\n{}}}\n", self.body(&nested.block, members));
+            for (label, block) in each {
+                let Some(members) = block.as_map() else { continue };
+                let header = write::block_header(name, label);
+                blocks += &format!("{header} {{\n{}}}\n", self.body(&nested.block, members));
             }
         }
         attributes + &blocks
@@ -106,26 +112,22 @@ impl<'a> Writer<'a> {
 
     pub(crate) fn expression(&mut self, term: &Term) -> String {
         match term {
-            Term::Plain(value) => self.named(value.to_string()),
-            Term::List(items) => {
-                let items: Vec<_> = items.iter().map(|item| self.expression(item)).collect();
-                format!("[{}]", items.join(", "))
-            }
-            Term::Map(members) if members.is_empty() => "{}".into(),
+            Term::Plain(value) => match value.as_str() {
+                Some(text) => self.string(text),
+                None => write::value(value),
+            },
+            Term::List(items) => write::tuple(items.iter().map(|item| self.expression(item))),
             Term::Map(members) => {
-                let member = |(key, term): (&Text, _)| {
-                    let is_keyword = matches!(&**key, "for" | "null");
-                    let key = match is_identifier(key) && !is_keyword && !has_mark(key) {
-                        true => key.to_string(),
-                        false => self.named(Quoted(key).to_string()),
-                    };
-                    format!("{key} = {}", self.expression(term))
-                };
-                format!("{{ {} }}", members.iter().map(member).collect::<Vec<_>>().join(", "))
+                let entries = members.iter().enumerate().map(|(position, (key, term))| {
+                    let key =
+                        if has_mark(key) { self.string(key) } else { write::key(key, position) };
+                    (key, self.expression(term))
+                });
+                write::object(entries)
             }
             Term::Reference(text) => match self.pins.and_then(|pins| pins.get(text)) {
                 Some(value) => self.expression(&Term::of(value)),
-                None => self.named(text.to_string()),
+                None => self.reference(text),
             },
             Term::Secret(name) => format!("var.{name}"),
             Term::Later(inner) => {
@@ -135,12 +137,33 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn named(&self, text: String) -> String {
-        match self.word {
-            Some(word) => fill(&text, word),
-            None => {
-                text.replace(MARK, "${var.run}").replace(&MARK.to_uppercase(), "${upper(var.run)}")
+    /// A quoted string for `text`, with the run's word in place of each mark.
+    fn string(&self, text: &str) -> String {
+        if let Some(word) = self.word {
+            return write::string(&fill(text, word));
+        }
+        let mut template = Template::default();
+        for (number, part) in text.split(MARK).enumerate() {
+            if number > 0 {
+                template.push_expression(WORD);
             }
+            for (number, part) in part.split(&MARK.to_uppercase()).enumerate() {
+                if number > 0 {
+                    template.push_expression(UPPER_WORD);
+                }
+                template.push_text(part);
+            }
+        }
+        template.finish()
+    }
+
+    /// `expression` with the run's word in place of each mark, all of which are in its strings.
+    fn reference(&self, expression: &str) -> String {
+        match self.word {
+            Some(word) => fill(expression, word),
+            None => expression
+                .replace(MARK, &format!("${{{WORD}}}"))
+                .replace(&MARK.to_uppercase(), &format!("${{{UPPER_WORD}}}")),
         }
     }
 }

@@ -2,29 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::{Data, Value};
-
-/// Text as a quoted string of the configuration language.
-pub struct Quoted<'a>(pub &'a str);
-
-impl fmt::Display for Quoted<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_char('"')?;
-        let mut chars = self.0.chars().peekable();
-        while let Some(c) = chars.next() {
-            match c {
-                '"' | '\\' => write!(f, "\\{c}")?,
-                '\n' => f.write_str("\\n")?,
-                '\r' => f.write_str("\\r")?,
-                '\t' => f.write_str("\\t")?,
-                '$' | '%' if chars.peek() == Some(&'{') => write!(f, "{c}{c}")?,
-                _ if c.is_control() => write!(f, "\\u{:04x}", u32::from(c))?,
-                _ => f.write_char(c)?,
-            }
-        }
-        f.write_char('"')
-    }
-}
+use crate::{Data, Quoted, Value, is_bare_key};
 
 /// One line in the language's syntax. Marked parts are hidden, so this is safe in any message.
 impl fmt::Display for Value {
@@ -49,9 +27,7 @@ impl fmt::Display for Value {
                 f.write_char('{')?;
                 for (at, (key, item)) in entries.iter().enumerate() {
                     f.write_str(if at == 0 { " " } else { ", " })?;
-                    if key.starts_with(char::is_alphabetic)
-                        && key.chars().all(|c| c.is_alphanumeric() || c == '_')
-                    {
+                    if is_bare_key(key, at) {
                         write!(f, "{key} = {item}")?;
                     } else {
                         write!(f, "{} = {item}", Quoted(key))?;

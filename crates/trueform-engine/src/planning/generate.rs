@@ -1,8 +1,9 @@
 //! Writing a resource block that describes an imported object.
 
 use trueform_contract::{Attribute, Block, Nesting, Presence};
+use trueform_lang::write;
 use trueform_state::ResourceName;
-use trueform_value::{Quoted, Value};
+use trueform_value::Value;
 
 use crate::config::ProviderName;
 
@@ -13,8 +14,8 @@ pub(super) fn resource_block(
     value: &Value,
 ) -> String {
     let provider = provider.map(|name| format!("  provider = {name}\n")).unwrap_or_default();
-    let (kind, name, body) = (Quoted(&name.type_name), Quoted(&name.name), body(schema, value, 1));
-    format!("resource {kind} {name} {{\n{provider}{body}}}\n")
+    let header = write::block_header("resource", [&*name.type_name, &*name.name]);
+    format!("{header} {{\n{provider}{}}}\n", body(schema, value, 1))
 }
 
 fn body(schema: &Block, value: &Value, depth: usize) -> String {
@@ -29,24 +30,25 @@ fn body(schema: &Block, value: &Value, depth: usize) -> String {
             continue;
         }
         text += &match (value.marks() | member.deep_marks()).is_empty() {
-            true => format!("{indent}{name} = {}\n", settable(attribute, member)),
+            true => format!("{indent}{name} = {}\n", write::value(&settable(attribute, member))),
             false => format!("{indent}{name} = null # sensitive\n"),
         };
     }
     for (name, nested) in schema.blocks().iter() {
         let Some(member) = value.get(name).filter(|member| !member.is_null()) else { continue };
         let marks = value.marks() | member.marks();
-        let mut write = |label: String, block: &Value| {
+        let mut write_block = |label: Option<&str>, block: &Value| {
+            let header = write::block_header(name, label);
             let inside = body(&nested.block, &block.clone().with_marks(marks), depth + 1);
-            text += &format!("{indent}{name}{label} {{\n{inside}{indent}}}\n");
+            text += &format!("{indent}{header} {{\n{inside}{indent}}}\n");
         };
         if nested.nesting.is_single() {
-            write(String::new(), member);
+            write_block(None, member);
             continue;
         }
         for (step, block) in member.children() {
             let label = step.name().filter(|_| nested.nesting == Nesting::Map);
-            write(label.map(|label| format!(" {}", Quoted(label))).unwrap_or_default(), block);
+            write_block(label, block);
         }
     }
     text

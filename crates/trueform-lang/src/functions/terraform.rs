@@ -1,6 +1,6 @@
 //! The functions of the built-in provider, `provider::terraform::NAME`.
 
-use trueform_value::{Data, Source, Value};
+use trueform_value::{Data, Quoted, Source, Value, is_bare_key};
 
 use crate::limits::{self, Exceeded};
 use crate::syntax::parser::limit_behind;
@@ -69,7 +69,7 @@ fn write(
         Data::Bool(flag) => *text += &flag.to_string(),
         Data::Number(number) if number.is_infinite() => return Err("a number is infinite".into()),
         Data::Number(number) => *text += &number.to_string(),
-        Data::String(string) => write_string(string, text),
+        Data::String(string) => *text += &Quoted(string).printable().to_string(),
         Data::List(items) | Data::Set(items) | Data::Tuple(items) => {
             text.push('[');
             for (at, item) in items.iter().enumerate() {
@@ -81,10 +81,10 @@ fn write(
         Data::Map(entries) | Data::Object(entries) => {
             text.push_str(if entries.is_empty() { "{" } else { "{\n" });
             for (at, (key, item)) in entries.iter().enumerate() {
-                // A bare `for` would start a `for` expression.
-                match is_identifier(key) && (at > 0 || &**key != "for") {
-                    true => text.push_str(key),
-                    false => write_string(key, text),
+                if is_bare_key(key, at) {
+                    text.push_str(key);
+                } else {
+                    *text += &Quoted(key).printable().to_string();
                 }
                 text.push_str(" = ");
                 *indentation += 2 * (level + 1);
@@ -95,23 +95,6 @@ fn write(
         }
     }
     Ok(())
-}
-
-fn write_string(string: &str, text: &mut String) {
-    text.push('"');
-    for (at, c) in string.char_indices() {
-        match c {
-            '"' | '\\' => text.extend(['\\', c]),
-            '\n' => text.push_str("\\n"),
-            '\r' => text.push_str("\\r"),
-            '\t' => text.push_str("\\t"),
-            '$' | '%' if string[at + 1..].starts_with('{') => text.extend([c, c]),
-            _ if trueform_value::is_printable(c) => text.push(c),
-            ..='\u{ffff}' => *text += &format!("\\u{:04x}", u32::from(c)),
-            _ => *text += &format!("\\U{:08x}", u32::from(c)),
-        }
-    }
-    text.push('"');
 }
 
 fn decode_tfvars(value: &Value) -> Result<Value, String> {

@@ -1,6 +1,7 @@
 //! Splits native syntax into tokens. It never fails: the parser reports what is out of place.
 
 use super::token::{Token, TokenKind};
+use trueform_value::identifier_length;
 
 const BOM: &str = "\u{feff}";
 
@@ -44,11 +45,6 @@ pub(crate) fn lex_code(text: &str) -> Vec<Token> {
 /// The tokens of a template that has no quotes around it.
 pub(crate) fn lex_template(text: &str) -> Vec<Token> {
     Lexer::run(text, vec![Mode::Bare])
-}
-
-/// Whether `text` can be written as a name, without quotes.
-pub fn is_identifier(text: &str) -> bool {
-    !text.is_empty() && name_length(text) == text.len()
 }
 
 #[derive(Clone, Copy)]
@@ -127,7 +123,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn word_or_punctuation(&mut self, rest: &'a str) {
-        if let length @ 1.. = name_length(rest) {
+        if let length @ 1.. = identifier_length(rest) {
             self.emit(TokenKind::Name, length);
         } else if let Some((marker, length)) = heredoc_opening(rest) {
             self.open(Mode::Heredoc(marker), TokenKind::OpenHeredoc, length);
@@ -169,13 +165,6 @@ impl<'a> Lexer<'a> {
     }
 }
 
-fn name_length(text: &str) -> usize {
-    if !text.starts_with(|c| c == '_' || unicode_ident::is_xid_start(c)) {
-        return 0;
-    }
-    text.find(|c| c != '-' && !unicode_ident::is_xid_continue(c)).unwrap_or(text.len())
-}
-
 /// Takes in any run of digits, points and exponents that does not end in a point.
 fn number_length(bytes: &[u8]) -> usize {
     let (mut at, mut length) = (0, 0);
@@ -198,7 +187,7 @@ fn number_length(bytes: &[u8]) -> usize {
 fn heredoc_opening(text: &str) -> Option<(&str, usize)> {
     let rest = text.strip_prefix("<<")?;
     let rest = rest.strip_prefix('-').unwrap_or(rest);
-    let (marker, rest) = rest.split_at(name_length(rest));
+    let (marker, rest) = rest.split_at(identifier_length(rest));
     let rest = rest.strip_prefix('\n').or_else(|| rest.strip_prefix("\r\n"))?;
     (!marker.is_empty()).then_some((marker, text.len() - rest.len()))
 }

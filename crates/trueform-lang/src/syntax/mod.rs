@@ -19,8 +19,8 @@ use std::sync::Arc;
 pub use analysis::PathPart;
 pub use ast::{Expr, Traversal};
 pub use body::{Attribute, Block, Body, Content, Expect, Label};
-pub use lexer::is_identifier;
 use parser::Origin;
+pub use trueform_value::is_identifier;
 use trueform_value::{Code, Diagnostic, Diagnostics, Source, Span};
 
 use crate::{error, limits};

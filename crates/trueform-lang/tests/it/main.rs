@@ -11,3 +11,4 @@ mod secrets;
 mod sizes;
 mod support;
 mod syntax;
+mod writing;

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value as Json;
-use trueform_value::{Quoted, Text, Value};
+use trueform_lang::write;
+use trueform_value::{Text, Value};
 
 use super::Example;
 use crate::inputs::{has_word, is_document, is_named, pattern, words};
@@ -55,7 +56,8 @@ impl Identity {
     /// An expression for its value in the object of `owner`, if one can be written.
     pub(crate) fn expression(&self, owner: &Example) -> Option<String> {
         let argument = format!("{}.{}", owner.name, self.argument);
-        let keys: String = self.keys.iter().map(|key| format!("[{}]", Quoted(key))).collect();
+        let keys: String =
+            self.keys.iter().map(|key| format!("[{}]", write::string(key))).collect();
         match self.role {
             Role::Alias => None,
             _ if keys.is_empty() => Some(argument),

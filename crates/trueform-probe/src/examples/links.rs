@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use trueform_lang::write::Template;
 use trueform_state::{ProviderSource, ResourceName};
-use trueform_value::Quoted;
 
 use super::identity::Identity;
 use super::mentions::{Mention, Names, replace_mentions};
@@ -12,10 +12,12 @@ use super::places::{Form, Place, edit_leaves, edit_text};
 use super::renaming::{host_at, written_name};
 use super::{Example, Folder};
 use crate::inputs::{Meaning, words};
-use crate::term::{Arguments, MARK, Term};
+use crate::term::{Arguments, Term};
 
 /// A shorter name is only taken for another block's in a place that refers to other objects.
 const MIN_TELLING_LENGTH: usize = 3;
+/// How a [`slot`] begins. No example has this text of its own.
+const SLOT_START: &str = "<trueform-probe-link-";
 
 /// The blocks that have each name.
 #[derive(Default)]
@@ -159,7 +161,7 @@ impl Folder {
 
 /// Holds the place of an expression in a text. No quoting changes it.
 fn slot(number: usize) -> String {
-    format!("<link{number}{MARK}>")
+    format!("{SLOT_START}{number}>")
 }
 
 /// An expression for `template` with each of `expressions` in its slot.
@@ -169,6 +171,26 @@ fn expression(template: &str, expressions: &[&str]) -> String {
     {
         return (*only).into();
     }
-    let fill = |text: String, (number, it)| text.replace(&slot(number), &format!("${{{it}}}"));
-    expressions.iter().enumerate().fold(Quoted(template).to_string(), fill)
+    let mut written = Template::default();
+    let mut rest = template;
+    // A document is written with its keys sorted, so the slots may be in any order.
+    while let Some((text, after)) = rest.split_once(SLOT_START) {
+        written.push_text(text);
+        let slot = after.split_once('>');
+        let filled = slot.and_then(|(number, after)| {
+            Some((expressions.get(number.parse::<usize>().ok()?)?, after))
+        });
+        rest = match filled {
+            Some((expression, after)) => {
+                written.push_expression(expression);
+                after
+            }
+            None => {
+                written.push_text(SLOT_START);
+                after
+            }
+        };
+    }
+    written.push_text(rest);
+    written.finish()
 }

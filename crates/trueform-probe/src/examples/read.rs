@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use trueform_contract::{Block, Nesting};
 use trueform_engine::config::{Module, Repetition, Resource};
 use trueform_engine::{Configuration, Engine, Inputs, Variables};
-use trueform_lang::{Body, Environment, Expect, Expr, Scope, Traversal, evaluate, traverse};
+use trueform_lang::{Body, Environment, Expect, Expr, Scope, Traversal, evaluate, traverse, write};
 use trueform_state::{Mode, ProviderSource, ResourceName, State};
-use trueform_value::{
-    Code, Diagnostic, Diagnostics, Marks, Quoted, Step, Text, Type, Value, convert,
-};
+use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Step, Text, Type, Value, convert};
 
 use super::naming::Naming;
 use super::{Example, Folder, Settings};
@@ -111,11 +109,11 @@ impl Folder {
             let written = short.filter(|_| !names_host).unwrap_or(&full);
             let versions = constraints.get(source).into_iter().flatten();
             let versions = versions.map(|it| &*it.0).collect::<Vec<_>>().join(", ");
-            let version =
-                (!versions.is_empty()).then(|| format!(", version = {}", Quoted(&versions)));
-            let entry =
-                format!("{{ source = {}{} }}", Quoted(written), version.unwrap_or_default());
-            folder.requirements.insert(local.clone(), entry);
+            let mut entry = vec![("source".into(), write::string(written))];
+            if !versions.is_empty() {
+                entry.push(("version".into(), write::string(&versions)));
+            }
+            folder.requirements.insert(local.clone(), write::object(entry));
         }
         Ok(folder)
     }

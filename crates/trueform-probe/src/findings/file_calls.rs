@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use trueform_value::Quoted;
+use trueform_lang::write;
 
 use crate::hcl::references_in;
 use crate::inputs::pattern;
@@ -21,8 +21,7 @@ static CALL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// `expression` with each relative path made absolute, since a script works in a folder of its own.
 pub(super) fn with_absolute_paths(expression: &str, base_dir: &Path) -> String {
-    let quoted = Quoted(&base_dir.to_string_lossy()).to_string();
-    let folder = &quoted[1..quoted.len() - 1];
+    let folder = write::escaped(&base_dir.to_string_lossy());
     let absolute = |found: &Captures<'_>| match found.name("relative") {
         Some(relative) => format!("{}{folder}/{}", &found["call"], relative.as_str()),
         None => found["call"].to_owned(),

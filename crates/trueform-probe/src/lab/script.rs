@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use trueform_engine::{Action, Change};
-use trueform_value::{Quoted, Text, Value};
+use trueform_lang::write::Template;
+use trueform_value::{Text, Value};
 
 use super::{Breach, Failure, Trial};
 use crate::findings::changed_members;
@@ -48,10 +49,12 @@ impl ImportForm {
     }
 
     pub(crate) fn expression(&self, address: &str) -> String {
-        let part = |(before, name): &(String, Text)| {
-            format!("{}${{{address}.{name}}}", Quoted(before).to_string().trim_matches('"'))
-        };
-        format!("\"{}\"", self.0.iter().map(part).collect::<String>())
+        let mut template = Template::default();
+        for (before, name) in &self.0 {
+            template.push_text(before);
+            template.push_expression(format_args!("{address}.{name}"));
+        }
+        template.finish()
     }
 }
 

@@ -8,10 +8,10 @@ use trueform_contract::{
     Reply, Schema, Stored, StoredAttributes, async_trait,
 };
 use trueform_engine::{Event, Host, Interrupt};
-use trueform_probe::run::Loaded;
 use trueform_probe::{Probe, Report, Setting};
+use trueform_project::memory::Loaded;
 use trueform_state::{ProviderSource, State};
-use trueform_value::{Diagnostic, Diagnostics, Text, Type, Value, json};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text, Type, Value, json};
 
 #[derive(Clone, Default)]
 pub(crate) struct Recorder {
@@ -95,7 +95,7 @@ impl Provider for Recorder {
         let first = first.get_or_insert_with(|| config.clone());
         match self.refusal {
             Some(refusal) if config != *first && !names_all(refusal, first, &config) => {
-                Diagnostic::error("Invalid value", refusal).into()
+                Diagnostic::error(Code::Provider, "Invalid value", refusal).into()
             }
             _ => Reply::ok(()),
         }
