@@ -14,6 +14,9 @@ use crate::{
 ///
 /// [`schema`](Provider::schema), the validations and functions work before
 /// [`configure`](Provider::configure); the rest only after it. Values carry no marks.
+///
+/// No call has a default, so that a provider which passes calls on cannot forget one. A provider
+/// that lacks a feature answers with [`Reply::unsupported`].
 #[async_trait]
 pub trait Provider: Send + Sync {
     /// Everything that the provider offers.
@@ -48,69 +51,43 @@ pub trait Provider: Send + Sync {
     async fn apply(&self, request: ApplyRequest) -> Reply<Applied>;
 
     /// Finds existing objects, to be read and then managed.
-    async fn import(&self, type_name: &str, _key: ImportKey) -> Reply<Vec<Imported>> {
-        unsupported(type_name, "be imported")
-    }
+    async fn import(&self, type_name: &str, key: ImportKey) -> Reply<Vec<Imported>>;
 
     /// Decodes a stored identity under the current identity schema.
-    async fn upgrade_identity(&self, type_name: &str, _stored: Stored) -> Reply<Value> {
-        unsupported(type_name, "upgrade an identity")
-    }
+    async fn upgrade_identity(&self, type_name: &str, stored: Stored) -> Reply<Value>;
 
     /// Takes over an object of another type.
-    async fn move_state(&self, request: MoveRequest) -> Reply<Object> {
-        unsupported(&request.target_type, "take over an object of another type")
-    }
+    async fn move_state(&self, request: MoveRequest) -> Reply<Object>;
 
     /// Reads a data source, whose configuration is wholly known.
-    async fn read_data(&self, type_name: &str, _config: Value) -> Reply<Value> {
-        unsupported(type_name, "be read as a data source")
-    }
+    async fn read_data(&self, type_name: &str, config: Value) -> Reply<Value>;
 
     /// Opens an ephemeral resource, whose configuration is wholly known.
-    async fn open_ephemeral(&self, type_name: &str, _config: Value) -> Reply<(Value, Lease)> {
-        unsupported(type_name, "be opened as an ephemeral resource")
-    }
+    async fn open_ephemeral(&self, type_name: &str, config: Value) -> Reply<(Value, Lease)>;
 
     /// Keeps an ephemeral resource open for longer.
-    async fn renew_ephemeral(&self, type_name: &str, _lease: Lease) -> Reply<Lease> {
-        unsupported(type_name, "be renewed")
-    }
+    async fn renew_ephemeral(&self, type_name: &str, lease: Lease) -> Reply<Lease>;
 
     /// Closes an ephemeral resource.
-    async fn close_ephemeral(&self, _type_name: &str, _lease: Lease) -> Reply<()> {
-        Reply::ok(())
-    }
+    async fn close_ephemeral(&self, type_name: &str, lease: Lease) -> Reply<()>;
 
     /// Calls a function, with arguments that fit its signature.
-    async fn call(&self, function: &str, _arguments: Vec<Value>) -> Result<Value, FunctionError> {
-        Err(FunctionError { message: format!("there is no function {function:?}"), argument: None })
-    }
+    async fn call(&self, function: &str, arguments: Vec<Value>) -> Result<Value, FunctionError>;
 
     /// Checks an action's configuration, which may hold unknowns.
-    async fn validate_action(&self, action: &str, _config: Value) -> Reply<()> {
-        unsupported(action, "be run as an action")
-    }
+    async fn validate_action(&self, action: &str, config: Value) -> Reply<()>;
 
     /// Says whether an action could run, and changes nothing.
-    async fn plan_action(&self, action: &str, _config: Value) -> Reply<()> {
-        unsupported(action, "be run as an action")
-    }
+    async fn plan_action(&self, action: &str, config: Value) -> Reply<()>;
 
     /// Runs an action, whose configuration is wholly known. It makes no checkpoints.
-    async fn invoke(&self, action: &str, _config: Value, _: Arc<dyn Observer>) -> Reply<()> {
-        unsupported(action, "be run as an action")
-    }
+    async fn invoke(&self, action: &str, config: Value, observer: Arc<dyn Observer>) -> Reply<()>;
 
     /// Checks the arguments of a query, which may hold unknowns.
-    async fn validate_list(&self, type_name: &str, _config: Value) -> Reply<()> {
-        unsupported(type_name, "be listed")
-    }
+    async fn validate_list(&self, type_name: &str, config: Value) -> Reply<()>;
 
     /// Finds the objects of a resource type, managed or not.
-    async fn list(&self, request: ListRequest) -> Reply<Vec<Listed>> {
-        unsupported(&request.type_name, "be listed")
-    }
+    async fn list(&self, request: ListRequest) -> Reply<Vec<Listed>>;
 
     /// The same provider, with `terms` on each call. None if they make no difference to it.
     fn under(&self, _terms: Terms) -> Option<Arc<dyn Provider>> {
@@ -122,11 +99,6 @@ pub trait Provider: Send + Sync {
 
     /// Ends the provider. No call follows, and no process outlives this one.
     async fn close(&self) {}
-}
-
-fn unsupported<T>(type_name: &str, what: &str) -> Reply<T> {
-    let detail = format!("The provider does not let {type_name} {what}.");
-    Diagnostic::error(Code::Unsupported, "Unsupported operation", detail).into()
 }
 
 /// A provider's answer. Warnings can come with a value, and so can errors.
@@ -155,6 +127,12 @@ impl<T> Reply<T> {
     /// A value if there is one, and what there is to say.
     pub fn new(value: Option<T>, diagnostics: Diagnostics) -> Self {
         Self { value, diagnostics, deferred: false }
+    }
+
+    /// The error of a provider that lacks a feature, such as `"actions"`.
+    pub fn unsupported(feature: &str) -> Self {
+        let detail = format!("The provider does not support {feature}.");
+        Diagnostic::error(Code::Unsupported, "Unsupported operation", detail).into()
     }
 
     /// Puts the work off to a later run.

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use trueform_contract::Presence::{Computed, Optional, Required};
 use trueform_contract::{
     Applied, ApplyRequest, Attribute, Block, Capabilities, Docs, Function, FunctionError,
-    ImportKey, Imported, Mode, MoveRequest, Object, Parameter, PlanRequest, Planned, Provider,
-    ProviderSchema, Reply, Schema, Stored, StoredAttributes, async_trait,
+    ImportKey, Imported, Lease, ListRequest, Listed, Mode, MoveRequest, Object, Observer,
+    Parameter, PlanRequest, Planned, Provider, ProviderSchema, Reply, Schema, Stored,
+    StoredAttributes, async_trait,
 };
 use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Path, PathError, Refinements};
 use trueform_value::{Type, Value, json};
@@ -212,5 +213,41 @@ impl Provider for Builtin {
     async fn call(&self, function: &str, arguments: Vec<Value>) -> Result<Value, FunctionError> {
         trueform_lang::call_terraform_function(function, &arguments)
             .map_err(|message| FunctionError { message, argument: None })
+    }
+
+    async fn upgrade_identity(&self, _: &str, _: Stored) -> Reply<Value> {
+        Reply::unsupported("identities")
+    }
+
+    async fn open_ephemeral(&self, _: &str, _: Value) -> Reply<(Value, Lease)> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn renew_ephemeral(&self, _: &str, _: Lease) -> Reply<Lease> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn close_ephemeral(&self, _: &str, _: Lease) -> Reply<()> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn validate_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn plan_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn invoke(&self, _: &str, _: Value, _: Arc<dyn Observer>) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn validate_list(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("queries")
+    }
+
+    async fn list(&self, _: ListRequest) -> Reply<Vec<Listed>> {
+        Reply::unsupported("queries")
     }
 }

@@ -22,17 +22,26 @@ pub(crate) enum Protocol {
 }
 
 impl FromStr for Protocol {
-    type Err = String;
+    type Err = HandshakeError;
 
-    fn from_str(version: &str) -> Result<Self, String> {
+    fn from_str(version: &str) -> Result<Self, HandshakeError> {
         match version {
             "5" => Ok(Self::V5),
             "6" => Ok(Self::V6),
-            _ => {
-                Err(format!("it speaks plugin protocol {version}, and only 5 and 6 are supported"))
-            }
+            _ => Err(HandshakeError::UnsupportedProtocol(version.into())),
         }
     }
+}
+
+/// Why a provider's first line is of no use, as a phrase about the provider.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum HandshakeError {
+    #[error("its first line of output is not a plugin handshake: {0:?}")]
+    NotAHandshake(String),
+    #[error("it speaks plugin protocol {0}, and only 5 and 6 are supported")]
+    UnsupportedProtocol(String),
+    #[error("the certificate that it announced is malformed: {0}")]
+    MalformedCertificate(base64::DecodeError),
 }
 
 /// What a provider announces on its first line of output.
@@ -46,18 +55,18 @@ pub(crate) struct Handshake {
 }
 
 impl FromStr for Handshake {
-    type Err = String;
+    type Err = HandshakeError;
 
-    fn from_str(line: &str) -> Result<Self, String> {
+    fn from_str(line: &str) -> Result<Self, HandshakeError> {
         let fields: Vec<&str> = line.trim().split('|').collect();
         let ["1", version, network, address, "grpc", rest @ ..] = &fields[..] else {
-            return Err(format!("its first line of output is not a plugin handshake: {line:?}"));
+            return Err(HandshakeError::NotAHandshake(line.into()));
         };
         let certificate = rest.first().filter(|text| !text.is_empty());
         let certificate = certificate
             .map(|text| STANDARD_NO_PAD.decode(text))
             .transpose()
-            .map_err(|error| format!("the certificate that it announced is malformed: {error}"))?;
+            .map_err(HandshakeError::MalformedCertificate)?;
         Ok(Self {
             protocol: version.parse()?,
             network: (*network).to_owned(),

@@ -13,5 +13,5 @@ mod tls;
 mod wire;
 
 pub use client::{Binary, Reattach};
-pub use log::Log;
+pub use log::{Log, LogError};
 pub use server::{DebugServer, serve, serve_debug};

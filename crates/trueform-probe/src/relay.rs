@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use trueform_contract::{
-    Applied, ApplyRequest, FunctionError, ImportKey, Imported, Lease, Mode, MoveRequest, Object,
-    PlanRequest, Planned, Provider, ProviderSchema, Reply, Stored, Terms, async_trait,
+    Applied, ApplyRequest, FunctionError, ImportKey, Imported, Lease, ListRequest, Listed, Mode,
+    MoveRequest, Object, Observer, PlanRequest, Planned, Provider, ProviderSchema, Reply, Stored,
+    Terms, async_trait,
 };
 use trueform_value::Value;
 
 /// Something that stands between an engine and a provider.
 pub trait Tap: Send + Sync {
-    /// Runs one call. `writes` is true of an apply.
+    /// Runs one call. `writes` is true of an apply and of an action.
     fn around<T: Send>(
         &self,
         writes: bool,
@@ -96,6 +97,26 @@ impl<T: Tap + 'static> Provider for Relay<T> {
 
     async fn call(&self, function: &str, arguments: Vec<Value>) -> Result<Value, FunctionError> {
         self.inner.call(function, arguments).await
+    }
+
+    async fn validate_action(&self, action: &str, config: Value) -> Reply<()> {
+        self.tap.around(false, self.inner.validate_action(action, config)).await
+    }
+
+    async fn plan_action(&self, action: &str, config: Value) -> Reply<()> {
+        self.tap.around(false, self.inner.plan_action(action, config)).await
+    }
+
+    async fn invoke(&self, action: &str, config: Value, observer: Arc<dyn Observer>) -> Reply<()> {
+        self.tap.around(true, self.inner.invoke(action, config, observer)).await
+    }
+
+    async fn validate_list(&self, type_name: &str, config: Value) -> Reply<()> {
+        self.tap.around(false, self.inner.validate_list(type_name, config)).await
+    }
+
+    async fn list(&self, request: ListRequest) -> Reply<Vec<Listed>> {
+        self.tap.around(false, self.inner.list(request)).await
     }
 
     fn under(&self, terms: Terms) -> Option<Arc<dyn Provider>> {

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 use trueform_contract::{
-    Applied, ApplyRequest, ImportKey, Imported, Mode, Object, PlanRequest, Planned, Provider,
-    ProviderSchema, Reply, Stored, StoredAttributes, async_trait,
+    Applied, ApplyRequest, FunctionError, ImportKey, Imported, Lease, ListRequest, Listed, Mode,
+    MoveRequest, Object, Observer, PlanRequest, Planned, Provider, ProviderSchema, Reply, Stored,
+    StoredAttributes, async_trait,
 };
 use trueform_value::{Code, Diagnostic, Path, Type, Value, json};
 
@@ -122,6 +123,54 @@ impl Provider for Faulty {
         reply(
             found.map(|it| vec![Imported { type_name: type_name.into(), object: Object::new(it) }]),
         )
+    }
+
+    async fn upgrade_identity(&self, _: &str, _: Stored) -> Reply<Value> {
+        Reply::unsupported("identities")
+    }
+
+    async fn move_state(&self, _: MoveRequest) -> Reply<Object> {
+        Reply::unsupported("moves between types")
+    }
+
+    async fn read_data(&self, _: &str, _: Value) -> Reply<Value> {
+        Reply::unsupported("data sources")
+    }
+
+    async fn open_ephemeral(&self, _: &str, _: Value) -> Reply<(Value, Lease)> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn renew_ephemeral(&self, _: &str, _: Lease) -> Reply<Lease> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn close_ephemeral(&self, _: &str, _: Lease) -> Reply<()> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn call(&self, name: &str, _: Vec<Value>) -> std::result::Result<Value, FunctionError> {
+        Err(FunctionError { message: format!("there is no function {name:?}"), argument: None })
+    }
+
+    async fn validate_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn plan_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn invoke(&self, _: &str, _: Value, _: Arc<dyn Observer>) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn validate_list(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("queries")
+    }
+
+    async fn list(&self, _: ListRequest) -> Reply<Vec<Listed>> {
+        Reply::unsupported("queries")
     }
 
     async fn stop(&self) {

@@ -41,7 +41,7 @@ impl Server {
         let parameter = |name: &str| {
             given.get(name).cloned().or_else(|| environment(&format!("PG{}", name.to_uppercase())))
         };
-        let is_socket = matches!(config.get_hosts(), [Host::Unix(_)]);
+        let is_socket = matches!(config.get_hosts(), [host] if !matches!(host, Host::Tcp(_)));
         // The other tools' driver defaults to `require`, where libpq has `prefer`.
         let mode = parameter("sslmode").unwrap_or("require".into());
         let roots = parameter("sslrootcert");
@@ -69,6 +69,8 @@ impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let host = match self.config.get_hosts().first() {
             Some(Host::Tcp(name)) => name.clone(),
+            // The driver has this variant only there.
+            #[cfg(unix)]
             Some(Host::Unix(folder)) => folder.display().to_string(),
             None => String::new(),
         };

@@ -198,4 +198,52 @@ impl Provider for Cloud {
         }
         Reply::with(applied, diagnostics)
     }
+
+    async fn upgrade_identity(&self, _: &str, _: Stored) -> Reply<Value> {
+        Reply::unsupported("identities")
+    }
+
+    async fn move_state(&self, _: MoveRequest) -> Reply<Object> {
+        Reply::unsupported("moves between types")
+    }
+
+    async fn read_data(&self, _: &str, _: Value) -> Reply<Value> {
+        Reply::unsupported("data sources")
+    }
+
+    async fn open_ephemeral(&self, _: &str, _: Value) -> Reply<(Value, Lease)> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn renew_ephemeral(&self, _: &str, _: Lease) -> Reply<Lease> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn close_ephemeral(&self, _: &str, _: Lease) -> Reply<()> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn call(&self, name: &str, _: Vec<Value>) -> Result<Value, FunctionError> {
+        Err(FunctionError { message: format!("there is no function {name:?}"), argument: None })
+    }
+
+    async fn validate_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn plan_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn invoke(&self, _: &str, _: Value, _: Arc<dyn Observer>) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn validate_list(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("queries")
+    }
+
+    async fn list(&self, _: ListRequest) -> Reply<Vec<Listed>> {
+        Reply::unsupported("queries")
+    }
 }

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use prost::Message;
 use trueform_contract::{
-    Applied, ApplyRequest, FunctionError, ImportKey, Imported, Lease, Mode, MoveRequest, Object,
-    Observer, PlanRequest, Planned, Provider, ProviderSchema, Reply, Schema, Setback, Stored,
+    Applied, ApplyRequest, FunctionError, ImportKey, Imported, Lease, ListRequest, Listed, Mode,
+    MoveRequest, Object, Observer, PlanRequest, Planned, Provider, ProviderSchema, Reply, Stored,
     Terms, async_trait,
 };
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
@@ -13,10 +12,10 @@ use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 use super::connection::Connection;
 use crate::handshake::Protocol;
 use crate::wire::messages as pb;
-use crate::wire::method::{Method, extension};
+use crate::wire::method::Method;
 use crate::wire::values::{
     decode, decode_diagnostics, decode_identity, decode_lease, decode_object, decode_path, encode,
-    encode_diagnostic, encode_identity, encode_object, encode_stored, lookup, malformed,
+    encode_identity, encode_object, encode_stored, lookup, malformed,
 };
 
 /// The Terraform release whose behaviour providers may expect of us.
@@ -51,9 +50,14 @@ impl Provider for Connection {
             let request = pb::ValidateProviderRequest { config: encode(&config, ty)? };
             let reply: pb::ValidateProviderReply =
                 self.request(Method::ValidateProviderConfig, request).await?;
-            let protocol = self.link().await?.protocol;
-            let prepared = decode(reply.prepared.filter(|_| protocol == Protocol::V5), ty);
-            answer(reply.diagnostics, prepared.map(|it| if it.is_null() { config } else { it }))
+            if self.link().await?.protocol != Protocol::V5 {
+                return answer(reply.diagnostics, Ok(config));
+            }
+            let prepared = match decode(reply.prepared, ty) {
+                Ok(prepared) if prepared.is_null() => Ok(config),
+                outcome => outcome,
+            };
+            answer(reply.diagnostics, prepared)
         })
         .await
     }
@@ -118,7 +122,8 @@ impl Provider for Connection {
         attempt(async {
             let schema = self.schema_of(Mode::Managed, type_name).await?;
             let (state, private, identity) = encode_object(object, &schema)?;
-            let (type_name, capabilities) = (type_name.into(), self.capabilities());
+            let type_name = type_name.into();
+            let capabilities = self.capabilities();
             let meta = self.meta().await?;
             let request =
                 pb::ReadRequest { type_name, state, private, meta, capabilities, identity };
@@ -204,7 +209,8 @@ impl Provider for Connection {
                     (String::new(), encode_identity(Some(&value), &*lookup(resources, type_name)?)?)
                 }
             };
-            let (type_name, capabilities) = (type_name.into(), self.capabilities());
+            let type_name = type_name.into();
+            let capabilities = self.capabilities();
             let request = pb::ImportRequest { type_name, id, capabilities, identity };
             let reply: pb::ImportReply = self.request(Method::ImportResourceState, request).await?;
             if reply.deferred.is_some() {
@@ -247,7 +253,8 @@ impl Provider for Connection {
         attempt(async {
             let schema = self.schema_of(Mode::Data, type_name).await?;
             let config = encode(&config, schema.block.ty())?;
-            let (type_name, capabilities) = (type_name.into(), self.capabilities());
+            let type_name = type_name.into();
+            let capabilities = self.capabilities();
             let request =
                 pb::ReadDataRequest { type_name, config, meta: self.meta().await?, capabilities };
             let reply: pb::ReadDataReply = self.request(Method::ReadDataSource, request).await?;
@@ -263,14 +270,16 @@ impl Provider for Connection {
         attempt(async {
             let schema = self.schema_of(Mode::Ephemeral, type_name).await?;
             let config = encode(&config, schema.block.ty())?;
-            let (type_name, capabilities) = (type_name.into(), self.capabilities());
+            let type_name = type_name.into();
+            let capabilities = self.capabilities();
             let request = pb::ConfigRequest { type_name, config, capabilities };
             let reply: pb::OpenReply = self.request(Method::OpenEphemeralResource, request).await?;
             if reply.deferred.is_some() {
                 return self.deferral();
             }
             let lease = decode_lease(reply.private, reply.renew_at);
-            answer(reply.diagnostics, decode(reply.result, schema.block.ty()).map(|it| (it, lease)))
+            let result = decode(reply.result, schema.block.ty());
+            answer(reply.diagnostics, result.map(|result| (result, lease)))
         })
         .await
     }
@@ -301,6 +310,63 @@ impl Provider for Connection {
         self.call_function(function, arguments).await.unwrap_or_else(|errors| {
             Err(FunctionError { message: errors.to_string().trim_end().into(), argument: None })
         })
+    }
+
+    async fn validate_action(&self, action: &str, config: Value) -> Reply<()> {
+        attempt(async {
+            // This request has no field for capabilities.
+            let request = self.action_request(action, &config).await?;
+            let request = pb::ConfigRequest { capabilities: None, ..request };
+            let reply: pb::DiagnosticsReply =
+                self.request(Method::ValidateActionConfig, request).await?;
+            answer(reply.diagnostics, Ok(()))
+        })
+        .await
+    }
+
+    async fn plan_action(&self, action: &str, config: Value) -> Reply<()> {
+        attempt(async {
+            let request = self.action_request(action, &config).await?;
+            let reply: pb::PlanActionReply = self.request(Method::PlanAction, request).await?;
+            if reply.deferred.is_some() {
+                return self.deferral();
+            }
+            answer(reply.diagnostics, Ok(()))
+        })
+        .await
+    }
+
+    async fn invoke(&self, action: &str, config: Value, observer: Arc<dyn Observer>) -> Reply<()> {
+        attempt(async {
+            let request = self.action_request(action, &config).await?;
+            answer(self.invoke_observed(request, &*observer).await?.diagnostics, Ok(()))
+        })
+        .await
+    }
+
+    async fn validate_list(&self, type_name: &str, config: Value) -> Reply<()> {
+        attempt(async {
+            let config = self.encode_query(type_name, &config).await?;
+            let request = pb::ValidateListRequest { type_name: type_name.into(), config };
+            let reply: pb::DiagnosticsReply =
+                self.request(Method::ValidateListResourceConfig, request).await?;
+            answer(reply.diagnostics, Ok(()))
+        })
+        .await
+    }
+
+    async fn list(&self, request: ListRequest) -> Reply<Vec<Listed>> {
+        attempt(async {
+            let schema = self.schema_of(Mode::Managed, &request.type_name).await?;
+            let wire = pb::ListRequest {
+                type_name: request.type_name.to_string(),
+                config: self.encode_query(&request.type_name, &request.config).await?,
+                with_objects: true,
+                limit: request.limit.try_into().unwrap_or(i64::MAX),
+            };
+            Ok(self.collect_listed(wire, &schema, request.limit).await?)
+        })
+        .await
     }
 
     fn under(&self, terms: Terms) -> Option<Arc<dyn Provider>> {
@@ -342,6 +408,28 @@ impl Connection {
         Err(Diagnostic::error(Code::Unsupported, "Provider deferred a change", detail).into())
     }
 
+    async fn action_request(
+        &self,
+        action: &str,
+        config: &Value,
+    ) -> Result<pb::ConfigRequest, Diagnostics> {
+        let schema = lookup(&self.offer().await?.schema.actions, action)?;
+        Ok(pb::ConfigRequest {
+            type_name: action.into(),
+            config: encode(config, schema.block.ty())?,
+            capabilities: self.capabilities(),
+        })
+    }
+
+    async fn encode_query(
+        &self,
+        type_name: &str,
+        config: &Value,
+    ) -> Result<Option<pb::DynamicValue>, Diagnostics> {
+        let schema = lookup(&self.offer().await?.schema.lists, type_name)?;
+        Ok(encode(config, schema.block.ty())?)
+    }
+
     async fn call_function(
         &self,
         name: &str,
@@ -357,50 +445,9 @@ impl Connection {
         Ok(match reply.error {
             None => Ok(decode(reply.result, &function.returns)?),
             Some(error) => {
-                let argument = error.argument.and_then(|at| at.try_into().ok());
+                let argument = error.argument.and_then(|index| index.try_into().ok());
                 Err(FunctionError { message: error.text, argument })
             }
         })
-    }
-
-    /// Applies through the extension service, passing on progress and checkpoints.
-    async fn apply_observed(
-        &self,
-        request: pb::ApplyRequest,
-        schema: &Schema,
-        observer: &dyn Observer,
-    ) -> Result<(pb::ApplyReply, Option<Setback>), Diagnostic> {
-        let channel = &self.link().await?.channel;
-        let exchange = async {
-            let mut events =
-                channel.subscribe(extension::APPLY, request.encode_to_vec().into()).await?;
-            while let Some(event) = events.message().await? {
-                let event = pb::ApplyEvent::decode(event)
-                    .map_err(|e| tonic::Status::internal(e.to_string()))?;
-                if let Some(message) = event.progress {
-                    observer.progress(&message);
-                }
-                if let Some(pb::Checkpoint { ticket, state, private, identity }) = event.checkpoint
-                {
-                    let saved = match decode_object((state, private, identity), schema) {
-                        Ok(object) => observer.checkpoint(object).await,
-                        Err(error) => Err(error),
-                    };
-                    let receipt =
-                        pb::Receipt { ticket, error: saved.err().as_ref().map(encode_diagnostic) };
-                    channel.call(extension::ACKNOWLEDGE, receipt.encode_to_vec().into()).await?;
-                }
-                if let Some(reply) = event.reply {
-                    events.trailers().await?;
-                    let pending = event.pending.then_some(Setback::Pending);
-                    return Ok((reply, pending.or(event.in_use.then_some(Setback::InUse))));
-                }
-            }
-            Err(tonic::Status::internal("no reply came"))
-        };
-        match exchange.await {
-            Ok(outcome) => Ok(outcome),
-            Err(status) => Err(self.failure(extension::APPLY, &status).await),
-        }
     }
 }

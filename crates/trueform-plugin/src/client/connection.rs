@@ -28,12 +28,12 @@ pub(super) struct Connection {
     binary: Binary,
     /// Made by the first call that needs it.
     link: Arc<OnceCell<Result<Link, Diagnostic>>>,
-    /// Set once this very process is ready for calls.
+    /// Set once this process has been asked for its schema, which some need before any other call.
     primed: Arc<OnceCell<()>>,
     pub(super) terms: Terms,
 }
 
-/// A process that is listening.
+/// The channel to a process that is listening.
 pub(super) struct Link {
     pub(super) channel: Channel,
     pub(super) protocol: Protocol,
@@ -44,8 +44,12 @@ pub(super) struct Link {
 impl Connection {
     /// Without a `link`, the binary is started when a call first needs it.
     pub(super) fn new(binary: Binary, link: Option<Link>) -> Self {
-        let (primed, terms) = Default::default();
-        Self { binary, link: Arc::new(OnceCell::new_with(link.map(Ok))), primed, terms }
+        Self {
+            binary,
+            link: Arc::new(OnceCell::new_with(link.map(Ok))),
+            primed: Arc::default(),
+            terms: Terms::default(),
+        }
     }
 
     pub(super) async fn link(&self) -> Result<&Link, Diagnostic> {
@@ -77,7 +81,9 @@ impl Connection {
         let offer = answers.clone().decode_offer()?;
         // Another call may have primed it meanwhile, which is as good.
         let _ = self.primed.set(());
-        if let Some(cache) = self.binary.cache.as_ref().filter(|_| offer.schema_optional) {
+        if let Some(cache) = &self.binary.cache
+            && offer.schema_optional
+        {
             // A folder that cannot be written to only makes the next command slower.
             let _ = cache.write(&answers);
         }
@@ -119,17 +125,19 @@ impl Connection {
 
     /// Explains a call that brought no reply.
     pub(super) async fn failure(&self, path: &str, status: &Status) -> Diagnostic {
-        let (name, call) = (&self.binary.name, path.rsplit('/').next().unwrap_or(path));
+        let name = &self.binary.name;
+        let call = path.rsplit('/').next().unwrap_or(path);
         let connection_failed = std::error::Error::source(status).is_some();
         if connection_failed
             && let Some(Ok(link)) = self.link.get()
             && let Some(process) = link.process.lock().await.as_mut()
-            && let Some(obituary) = process.obituary().await
+            && let Some(exit_report) = process.exit_report().await
         {
-            let detail = format!("The provider {name} did not answer {call}: {obituary}");
+            let detail = format!("The provider {name} did not answer {call}: {exit_report}");
             return Diagnostic::error(Code::ProviderCrashed, "Provider crashed", detail);
         }
-        let (code, message) = (status.code(), status.message());
+        let code = status.code();
+        let message = status.message();
         let detail = format!("The provider {name} did not answer {call} ({code:?}): {message}");
         Diagnostic::error(Code::ProviderCallFailed, "Provider call failed", detail)
     }
@@ -156,7 +164,9 @@ impl Connection {
 /// Connects to where a provider listens, with TLS if it announced a certificate.
 pub(super) async fn dial(to: &Handshake, credentials: Option<Credentials>) -> io::Result<Channel> {
     let mut stream = socket::connect(&to.network, &to.address).await?;
-    if let Some((credentials, server)) = credentials.zip(to.certificate.clone()) {
+    if let Some(credentials) = credentials
+        && let Some(server) = to.certificate.clone()
+    {
         let host = tls::HOST.try_into().map_err(io::Error::other)?;
         stream = Box::new(credentials.connector(server)?.connect(host, stream).await?);
     }

@@ -4,6 +4,7 @@ mod calls;
 mod connection;
 mod offer;
 mod process;
+mod streams;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -18,7 +19,7 @@ use self::connection::{Connection, Link};
 use self::offer::{Cache, Offer};
 use self::process::Process;
 use crate::Log;
-use crate::handshake::Handshake;
+use crate::handshake::{Handshake, Protocol};
 use crate::tls::Credentials;
 
 /// A provider's executable. The processes launched from it share one copy of its schema.
@@ -52,7 +53,8 @@ impl Binary {
 
     async fn start(&self) -> Result<Link, Diagnostic> {
         let failed = |cause: &dyn Display| {
-            let (name, program) = (&self.name, self.program.display());
+            let name = &self.name;
+            let program = self.program.display();
             let detail =
                 format!("The provider {name} could not be started from {program}: {cause}");
             Diagnostic::error(Code::ProviderUnavailable, "Provider did not start", detail)
@@ -69,7 +71,7 @@ impl Binary {
                 Ok(Link { channel, protocol: handshake.protocol, process: Some(process).into() })
             }
             Err(error) => {
-                let cause = process.obituary().await.unwrap_or_else(|| error.to_string());
+                let cause = process.exit_report().await.unwrap_or_else(|| error.to_string());
                 process.kill().await;
                 Err(failed(&cause))
             }
@@ -96,12 +98,13 @@ impl Reattach {
                 let text = entry["Addr"][field].as_str().map(str::to_owned);
                 text.ok_or_else(|| invalid(format!("The entry for {name} has no Addr.{field}.")))
             };
-            let version = entry["ProtocolVersion"].as_u64().filter(|&v| v > 0).unwrap_or(5);
+            let version = match entry["ProtocolVersion"].as_u64() {
+                Some(0) | None => Protocol::V5 as u64,
+                Some(version) => version,
+            };
+            let protocol = version.to_string().parse();
             let handshake = Handshake {
-                protocol: version
-                    .to_string()
-                    .parse()
-                    .map_err(|e| invalid(format!("{name}: {e}.")))?,
+                protocol: protocol.map_err(|cause| invalid(format!("{name}: {cause}.")))?,
                 network: field("Network")?,
                 address: field("String")?,
                 certificate: None,

@@ -17,7 +17,7 @@ use crate::wire::{messages as pb, schema_in};
 
 const SETTING: &str = "TRUEFORM_SCHEMA_CACHE";
 /// A smaller schema is quick to ask for, and is more likely to be made up at run time.
-const WORTH_KEEPING: usize = 1 << 20;
+const MIN_SCHEMA_SIZE: usize = 1 << 20;
 /// Some providers change their schemas for variables with such names.
 const SWITCHES: [&str; 3] = ["BETA", "EXPERIMENT", "TF_X_"];
 
@@ -50,15 +50,15 @@ impl Answers {
         let mut reply = pb::SchemaReply::decode(self.schema).map_err(malformed)?;
         let identities = pb::IdentitySchemasReply::decode(self.identities.unwrap_or_default());
         let extensions = pb::Description::decode(self.extensions.unwrap_or_default());
-        let (identities, extensions) =
-            (identities.map_err(malformed)?, extensions.map_err(malformed)?);
+        let identities = identities.map_err(malformed)?;
+        let extensions = extensions.map_err(malformed)?;
 
         let mut warnings = decode_diagnostics(std::mem::take(&mut reply.diagnostics));
         warnings.extend(decode_diagnostics(identities.diagnostics));
         if warnings.has_errors() {
             return Err(warnings);
         }
-        let schema_optional = reply.capabilities.as_ref().is_some_and(|c| c.schema_optional);
+        let schema_optional = reply.capabilities.as_ref().is_some_and(|can| can.schema_optional);
         let schema = schema_in::provider(reply, identities.schemas, &extensions, protocol)?;
         Ok(Offer { schema: Arc::new(schema), warnings, has_extensions, schema_optional })
     }
@@ -68,36 +68,41 @@ impl Answers {
 /// and of the rest, and then [`Answers`]. One that does not match is passed over.
 pub(super) struct Cache {
     file: PathBuf,
-    subject: crc32fast::Hasher,
+    /// The CRC-32 of the switches, to be continued.
+    switches_crc: crc32fast::Hasher,
     checksum: String,
-    smallest: usize,
+    min_schema_size: usize,
 }
 
 impl Cache {
     /// Nothing, if the environment turns the cache off.
     pub(super) fn new(file: PathBuf, checksum: &str) -> Option<Self> {
-        let smallest = match env::var(SETTING).as_deref() {
+        let min_schema_size = match env::var(SETTING).as_deref() {
             Ok("off") => return None,
             Ok("all") => 0,
-            _ => WORTH_KEEPING,
+            _ => MIN_SCHEMA_SIZE,
         };
         let mut switches: Vec<_> = env::vars_os().collect();
-        switches.retain(|(name, _)| SWITCHES.iter().any(|it| name.to_string_lossy().contains(it)));
+        switches.retain(|(name, _)| {
+            SWITCHES.iter().any(|switch| name.to_string_lossy().contains(switch))
+        });
         switches.sort();
-        let mut subject = crc32fast::Hasher::new();
-        subject.update(format!("{switches:?}").as_bytes());
-        Some(Self { file, subject, checksum: format!("{checksum}\n"), smallest })
+        let mut switches_crc = crc32fast::Hasher::new();
+        switches_crc.update(format!("{switches:?}").as_bytes());
+        Some(Self { file, switches_crc, checksum: format!("{checksum}\n"), min_schema_size })
     }
 
     pub(super) fn read(&self) -> Option<Offer> {
         let file = Bytes::from(fs::read(&self.file).ok()?);
         let (crc, answers) = file.strip_prefix(self.checksum.as_bytes())?.split_first_chunk()?;
-        let answers = Some(file.slice_ref(answers)).filter(|answers| self.crc(answers) == *crc)?;
-        Answers::decode(answers).ok()?.decode_offer().ok()
+        if self.crc(answers) != *crc {
+            return None;
+        }
+        Answers::decode(file.slice_ref(answers)).ok()?.decode_offer().ok()
     }
 
     pub(super) fn write(&self, answers: &Answers) -> io::Result<()> {
-        if answers.schema.len() < self.smallest {
+        if answers.schema.len() < self.min_schema_size {
             return Ok(());
         }
         let answers = answers.encode_to_vec();
@@ -106,7 +111,7 @@ impl Cache {
     }
 
     fn crc(&self, answers: &[u8]) -> [u8; 4] {
-        let mut crc = self.subject.clone();
+        let mut crc = self.switches_crc.clone();
         crc.update(answers);
         crc.finalize().to_be_bytes()
     }

@@ -1,10 +1,10 @@
-//! A provider's process: starting it, hearing what it says, and ending it.
+//! A provider's process: starting it, reading its output, and ending it.
 
 use std::collections::VecDeque;
-use std::env;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
+use std::{env, io};
 
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use trueform_os::child::Child;
 
-use crate::handshake::{self, Handshake};
+use crate::handshake::{self, Handshake, HandshakeError};
 use crate::log::{Log, level_of};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -22,12 +22,27 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 const LINE_LIMIT: u64 = 64 << 10;
 const TAIL_LINES: usize = 60;
 
+/// Why a process did not become a provider, as a phrase about it.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum StartError {
+    #[error(transparent)]
+    Spawn(#[from] io::Error),
+    #[error(transparent)]
+    Handshake(#[from] HandshakeError),
+    #[error("{report}")]
+    Exited { report: String },
+    #[error("it closed its output")]
+    ClosedOutput,
+    #[error("it said nothing for {} s", HANDSHAKE_TIMEOUT.as_secs())]
+    Silent,
+}
+
 /// A running provider binary. Dropping it kills the process.
 pub(super) struct Process {
     child: Child,
     stderr: Option<JoinHandle<String>>,
-    /// What [`Process::obituary`] found, for the calls that fail after the first.
-    obituary: Option<String>,
+    /// What [`Process::exit_report`] found, for the calls that fail after the first.
+    exit_report: Option<String>,
     /// Removed with the process, even if that was killed before it could unlink its socket.
     _sockets: TempDir,
 }
@@ -38,9 +53,8 @@ impl Process {
         program: &Path,
         certificate: String,
         log: Log,
-    ) -> Result<(Self, Handshake), String> {
-        let sockets = tempfile::Builder::new().prefix("trueform").tempdir();
-        let sockets = sockets.map_err(|error| error.to_string())?;
+    ) -> Result<(Self, Handshake), StartError> {
+        let sockets = tempfile::Builder::new().prefix("trueform").tempdir()?;
         let mut command = Command::new(program);
         command
             .env(handshake::COOKIE.0, handshake::COOKIE.1)
@@ -48,23 +62,25 @@ impl Process {
             .env(handshake::SOCKET_DIR_VARIABLE, sockets.path())
             .env(handshake::CERTIFICATE_VARIABLE, certificate);
         // Go providers otherwise format kilobytes of trace log per call, which halves their speed.
-        let chosen =
+        let has_own_setting =
             env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("TF_LOG_SDK"));
-        if !log.enabled && !chosen {
+        if !log.enabled && !has_own_setting {
             for name in ["TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK"] {
                 command.env(name, "off");
             }
         }
-        let (child, stdout, stderr) =
-            Child::spawn(command).await.map_err(|error| error.to_string())?;
+        let (child, stdout, stderr) = Child::spawn(command).await?;
         let stderr = Some(tokio::spawn(drain(stderr, log.clone())));
-        let mut process = Self { child, stderr, obituary: None, _sockets: sockets };
+        let mut process = Self { child, stderr, exit_report: None, _sockets: sockets };
 
         let mut stdout = BufReader::new(stdout);
         let announced = match timeout(HANDSHAKE_TIMEOUT, next_line(&mut stdout)).await {
-            Ok(Some(line)) => line.parse(),
-            Ok(None) => Err(process.obituary().await.unwrap_or("it closed its output".into())),
-            Err(_) => Err(format!("it said nothing for {} s", HANDSHAKE_TIMEOUT.as_secs())),
+            Ok(Some(line)) => line.parse().map_err(StartError::Handshake),
+            Ok(None) => match process.exit_report().await {
+                Some(report) => Err(StartError::Exited { report }),
+                None => Err(StartError::ClosedOutput),
+            },
+            Err(_) => Err(StartError::Silent),
         };
         tokio::spawn(drain(stdout, log));
         match announced {
@@ -76,9 +92,9 @@ impl Process {
         }
     }
 
-    /// How the process ended and its last words, or nothing if it still runs.
-    pub(super) async fn obituary(&mut self) -> Option<String> {
-        if self.obituary.is_none() {
+    /// How the process ended and its last lines of errors, or nothing if it still runs.
+    pub(super) async fn exit_report(&mut self) -> Option<String> {
+        if self.exit_report.is_none() {
             let status = timeout(EXIT_TIMEOUT, self.child.wait()).await.ok()?.ok()?;
             let mut text = format!("it ended with {status}");
             // A grandchild may hold the pipe open, so the end of it is not awaited for long.
@@ -87,14 +103,14 @@ impl Process {
             {
                 text += &format!(", after writing:\n\n{tail}");
             }
-            self.obituary = Some(text);
+            self.exit_report = Some(text);
         }
-        self.obituary.clone()
+        self.exit_report.clone()
     }
 
-    /// Lets `goodbye` ask the process to exit, and kills it if it does not do so promptly.
-    pub(super) async fn end(mut self, goodbye: impl Future<Output = ()>) {
-        let exit = async { tokio::join!(goodbye, self.child.wait()) };
+    /// Lets `request_exit` ask the process to exit, and kills it if it does not do so promptly.
+    pub(super) async fn end(mut self, request_exit: impl Future<Output = ()>) {
+        let exit = async { tokio::join!(request_exit, self.child.wait()) };
         if timeout(EXIT_TIMEOUT, exit).await.is_err() {
             self.kill().await;
         }
@@ -118,18 +134,23 @@ async fn drain(pipe: impl AsyncRead + Unpin, log: Log) -> String {
             panicked = true;
             tail.clear();
         }
-        if level_of(&line).is_none() && !(panicked && tail.len() == TAIL_LINES) {
-            if tail.len() == TAIL_LINES {
-                tail.pop_front();
-            }
-            tail.push_back(line);
+        let is_full = tail.len() == TAIL_LINES;
+        if level_of(&line).is_some() || (panicked && is_full) {
+            continue;
         }
+        if is_full {
+            tail.pop_front();
+        }
+        tail.push_back(line);
     }
     Vec::from(tail).join("\n")
 }
 
 async fn next_line(pipe: &mut BufReader<impl AsyncRead + Unpin>) -> Option<String> {
     let mut line = Vec::new();
-    let read = pipe.take(LINE_LIMIT).read_until(b'\n', &mut line).await.ok()?;
-    (read > 0).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())
+    let length = pipe.take(LINE_LIMIT).read_until(b'\n', &mut line).await.ok()?;
+    if length == 0 {
+        return None;
+    }
+    Some(String::from_utf8_lossy(&line).trim_end().to_owned())
 }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use prost::Message;
 use tonic::Status;
 use trueform_contract::{
-    ApplyRequest, ImportKey, Mode, MoveRequest, Observer, PlanRequest, Reply, Setback,
+    ApplyRequest, ImportKey, Mode, MoveRequest, Observer, PlanRequest, Reply, Schema, Setback,
 };
 use trueform_value::{Code, Diagnostic, Diagnostics, Path, Value};
 
@@ -81,18 +81,18 @@ impl Service {
         replies: &Replies,
     ) -> Result<Option<Bytes>, Status> {
         Ok(Some(match method {
-            Method::GetProviderSchema => {
-                finish(respond(self.provider.schema().await, |all| schema_out::provider(&all)))
-            }
-            Method::GetResourceIdentitySchemas => finish(self.schema().await.and_then(|all| {
+            Method::GetProviderSchema => finish(respond(self.provider.schema().await, |schema| {
+                schema_out::provider(&schema)
+            })),
+            Method::GetResourceIdentitySchemas => finish(self.schema().await.and_then(|schema| {
                 Ok(pb::IdentitySchemasReply {
-                    schemas: schema_out::identities(all)?,
+                    schemas: schema_out::identities(schema)?,
                     diagnostics: vec![],
                 })
             })),
-            Method::GetFunctions => finish(self.schema().await.and_then(|all| {
+            Method::GetFunctions => finish(self.schema().await.and_then(|schema| {
                 Ok(pb::FunctionsReply {
-                    functions: schema_out::functions(all)?,
+                    functions: schema_out::functions(schema)?,
                     diagnostics: vec![],
                 })
             })),
@@ -151,21 +151,9 @@ impl Service {
     ) -> Outcome<pb::DiagnosticsReply> {
         let schema = self.schema_of(mode, &request.type_name).await?;
         let config = decode(request.config, schema.block.ty())?;
-        // Clients before Terraform 1.11 would store a write-only value like any other.
-        if mode == Mode::Managed && !request.capabilities.is_some_and(|c| c.write_only_attributes) {
-            let paths = schema.block.paths_where(&config, &|attribute| attribute.write_only);
-            let is_set =
-                |path: &Path| config.at(path.steps()).is_some_and(|value| !value.is_null());
-            if let Some(path) = paths.into_iter().find(is_set) {
-                let detail = "Write-only arguments need version 1.11 of Terraform or OpenTofu.";
-                return Err(Diagnostic::error(
-                    Code::InvalidConfiguration,
-                    "Unsupported argument",
-                    detail,
-                )
-                .at_path(path)
-                .into());
-            }
+        let knows_write_only = request.capabilities.is_some_and(|can| can.write_only_attributes);
+        if mode == Mode::Managed && !knows_write_only {
+            refuse_write_only(&schema, &config)?;
         }
         let reply = self.provider.validate(mode, &request.type_name, config).await;
         respond(reply, |()| Ok(Default::default()))
@@ -217,7 +205,8 @@ impl Service {
     async fn plan(&self, request: pb::PlanRequest) -> Outcome<pb::PlanReply> {
         let schema = self.schema_of(Mode::Managed, &request.type_name).await?;
         let provider = self.under(request.meta, request.capabilities).await?;
-        let (proposal, ty) = (request.proposed, schema.block.ty());
+        let proposal = request.proposed;
+        let ty = schema.block.ty();
         let proposed = || decode(proposal.clone(), ty);
         let request = PlanRequest {
             type_name: request.type_name.into(),
@@ -340,8 +329,8 @@ impl Service {
             return Ok(pb::OpenReply { result, deferred: DEFERRED, ..Default::default() });
         }
         respond(reply, |(value, lease)| {
-            let (result, (private, renew_at)) =
-                (encode(&value, schema.block.ty())?, encode_lease(lease));
+            let result = encode(&value, schema.block.ty())?;
+            let (private, renew_at) = encode_lease(lease);
             Ok(pb::OpenReply { result, private, renew_at, ..Default::default() })
         })
     }
@@ -371,10 +360,19 @@ impl Service {
         Ok(match self.provider.call(&request.name, arguments).await {
             Ok(value) => pb::CallReply { result: encode(&value, &function.returns)?, error: None },
             Err(error) => {
-                let argument = error.argument.and_then(|at| at.try_into().ok());
+                let argument = error.argument.and_then(|index| index.try_into().ok());
                 let error = Some(pb::FunctionError { text: error.message, argument });
                 pb::CallReply { result: None, error }
             }
         })
     }
+}
+
+/// Clients before Terraform 1.11 would store a write-only value like any other.
+fn refuse_write_only(schema: &Schema, config: &Value) -> Result<(), Diagnostic> {
+    let paths = schema.block.paths_where(config, &|attribute| attribute.write_only);
+    let is_set = |path: &Path| config.at(path.steps()).is_some_and(|value| !value.is_null());
+    let Some(path) = paths.into_iter().find(is_set) else { return Ok(()) };
+    let detail = "Write-only arguments need version 1.11 of Terraform or OpenTofu.";
+    Err(Diagnostic::error(Code::InvalidConfiguration, "Unsupported argument", detail).at_path(path))
 }

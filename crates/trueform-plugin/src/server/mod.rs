@@ -38,8 +38,9 @@ const PARENT_POLL: Duration = Duration::from_millis(100);
 /// shut down, SIGTERM and the death of the parent each stop the provider, let the calls in flight
 /// end, and close it.
 ///
-/// The connections run on `transport`, and so do small calls that reach no API, until one of them
-/// is slow. If it has one thread, those wake no other, and only they can hold up a request to stop.
+/// The connections run on `transport`. So do small calls that reach no API, which saves waking
+/// another thread, until one of them is slow. All other calls run on the current runtime, so that
+/// they cannot hold up a request to stop.
 pub async fn serve(provider: Arc<dyn Provider>, transport: &Handle) -> io::Result<()> {
     let parent = Parent::current();
     if env::var(handshake::COOKIE.0).as_deref() != Ok(handshake::COOKIE.1) {
@@ -55,8 +56,13 @@ pub async fn serve(provider: Arc<dyn Provider>, transport: &Handle) -> io::Resul
     }
     let mut signals = Signals::catch()?;
 
-    let client = env::var(handshake::CERTIFICATE_VARIABLE).ok().filter(|pem| !pem.is_empty());
-    let (certificate, tls) = client.map(|pem| secure(&pem)).transpose()?.unzip();
+    let (certificate, tls) = match env::var(handshake::CERTIFICATE_VARIABLE) {
+        Ok(client) if !client.is_empty() => {
+            let (certificate, acceptor) = secure(&client)?;
+            (Some(certificate), Some(acceptor))
+        }
+        _ => (None, None),
+    };
     let server = Server::listen(provider, tls, transport)?;
     let handshake = Handshake {
         protocol: Protocol::V6,
@@ -86,6 +92,7 @@ pub async fn serve(provider: Arc<dyn Provider>, transport: &Handle) -> io::Resul
     Ok(())
 }
 
+/// A new certificate for this side, and what accepts only the holder of the `client` certificate.
 fn secure(client: &str) -> io::Result<(CertificateDer<'static>, TlsAcceptor)> {
     let client = CertificateDer::from_pem_slice(client.as_bytes()).map_err(io::Error::other)?;
     let credentials = Credentials::generate()?;
@@ -165,7 +172,8 @@ async fn accept(listener: Listener, tls: Option<TlsAcceptor>, service: Arc<Servi
     let mut connections = JoinSet::new();
     while let Ok(stream) = listener.accept().await {
         while connections.try_join_next().is_some() {}
-        let (tls, service) = (tls.clone(), Arc::clone(&service));
+        let tls = tls.clone();
+        let service = Arc::clone(&service);
         connections.spawn(async move {
             let stream: Box<dyn Stream> = match tls {
                 None => stream,

@@ -19,9 +19,9 @@ use crate::wire::{messages as pb, schema_out};
 
 impl Service {
     pub(super) async fn describe(&self) -> Result<Bytes, Status> {
-        let described =
-            async { Ok::<_, Diagnostics>(schema_out::extensions(self.schema().await?)?) };
-        let description = described.await.map_err(|errors| Status::internal(errors.to_string()))?;
+        let internal = |errors: Diagnostics| Status::internal(errors.to_string());
+        let schema = self.schema().await.map_err(internal)?;
+        let description = schema_out::extensions(schema).map_err(|error| internal(error.into()))?;
         Ok(description.encode_to_vec().into())
     }
 
@@ -33,8 +33,8 @@ impl Service {
     ) -> Result<Bytes, Status> {
         let applied = async {
             let schema = self.schema_of(Mode::Managed, &request.type_name).await?;
-            let tickets = Arc::clone(&self.tickets);
-            let observer = Relay { events: replies.downgrade(), schema, tickets };
+            let checkpoints = Arc::clone(&self.checkpoints);
+            let observer = RemoteObserver { events: replies.downgrade(), schema, checkpoints };
             self.apply(request, Some(Arc::new(observer))).await
         };
         let (reply, setback) =
@@ -49,49 +49,52 @@ impl Service {
     }
 }
 
-/// The checkpoints that await a receipt.
+/// The checkpoints that await an acknowledgement.
 #[derive(Default)]
-pub(super) struct Tickets {
-    next: AtomicI64,
-    waiting: Mutex<HashMap<i64, oneshot::Sender<pb::Receipt>>>,
+pub(super) struct PendingCheckpoints {
+    next_id: AtomicI64,
+    waiting: Mutex<HashMap<i64, oneshot::Sender<pb::Acknowledgement>>>,
 }
 
-impl Tickets {
-    fn waiting(&self) -> MutexGuard<'_, HashMap<i64, oneshot::Sender<pb::Receipt>>> {
+impl PendingCheckpoints {
+    fn waiting(&self) -> MutexGuard<'_, HashMap<i64, oneshot::Sender<pb::Acknowledgement>>> {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn issue(&self) -> (i64, oneshot::Receiver<pb::Receipt>) {
-        let ticket = self.next.fetch_add(1, Ordering::Relaxed);
+    fn add(&self) -> (i64, oneshot::Receiver<pb::Acknowledgement>) {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (sender, receiver) = oneshot::channel();
-        self.waiting().insert(ticket, sender);
-        (ticket, receiver)
+        self.waiting().insert(id, sender);
+        (id, receiver)
     }
 
-    pub(super) fn redeem(&self, receipt: pb::Receipt) {
-        if let Some(waiter) = self.waiting().remove(&receipt.ticket) {
+    pub(super) fn acknowledge(&self, acknowledgement: pb::Acknowledgement) {
+        if let Some(waiter) = self.waiting().remove(&acknowledgement.id) {
             // The provider may have given up waiting.
-            let _ = waiter.send(receipt);
+            let _ = waiter.send(acknowledgement);
         }
     }
 }
 
 /// The engine's observer, as a provider in another process sees it.
-struct Relay {
+struct RemoteObserver {
     /// Weak, so that a provider which keeps its observer does not keep the call open.
     events: mpsc::WeakUnboundedSender<Result<Bytes, Status>>,
     schema: Arc<Schema>,
-    tickets: Arc<Tickets>,
+    checkpoints: Arc<PendingCheckpoints>,
 }
 
-impl Relay {
+impl RemoteObserver {
+    /// Sends `event`, and returns the call's stream. It is `None` if the caller has gone.
     fn send(&self, event: &pb::ApplyEvent) -> Option<Replies> {
-        self.events.upgrade().filter(|events| events.send(Ok(event.encode_to_vec().into())).is_ok())
+        let events = self.events.upgrade()?;
+        events.send(Ok(event.encode_to_vec().into())).ok()?;
+        Some(events)
     }
 }
 
 #[async_trait]
-impl Observer for Relay {
+impl Observer for RemoteObserver {
     fn progress(&self, message: &str) {
         self.send(&pb::ApplyEvent { progress: Some(message.into()), ..Default::default() });
     }
@@ -105,15 +108,15 @@ impl Observer for Relay {
             )
         };
         let (state, private, identity) = encode_object(object, &self.schema)?;
-        let (ticket, receipt) = self.tickets.issue();
-        let checkpoint = Some(pb::Checkpoint { ticket, state, private, identity });
+        let (id, acknowledgement) = self.checkpoints.add();
+        let checkpoint = Some(pb::Checkpoint { id, state, private, identity });
         let events =
             self.send(&pb::ApplyEvent { checkpoint, ..Default::default() }).ok_or_else(lost)?;
-        let receipt = tokio::select! {
+        let acknowledgement = tokio::select! {
             biased;
-            receipt = receipt => receipt.map_err(|_| lost())?,
+            acknowledgement = acknowledgement => acknowledgement.map_err(|_| lost())?,
             () = events.closed() => return Err(lost()),
         };
-        receipt.error.map_or(Ok(()), |error| Err(decode_diagnostic(error)))
+        acknowledgement.error.map_or(Ok(()), |error| Err(decode_diagnostic(error)))
     }
 }

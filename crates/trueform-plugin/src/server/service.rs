@@ -14,7 +14,7 @@ use tonic::Status;
 use trueform_contract::{Mode, Provider, ProviderSchema, Schema, Terms};
 use trueform_value::Diagnostics;
 
-use super::observed::Tickets;
+use super::observed::PendingCheckpoints;
 use crate::grpc::Replies;
 use crate::wire::messages as pb;
 use crate::wire::method::{self, Method, extension};
@@ -28,7 +28,7 @@ const SLOW_COMPUTATION: Duration = Duration::from_millis(25);
 pub(super) struct Service {
     pub(super) provider: Arc<dyn Provider>,
     pub(super) shutdown: Notify,
-    pub(super) tickets: Arc<Tickets>,
+    pub(super) checkpoints: Arc<PendingCheckpoints>,
     schema: OnceCell<Arc<ProviderSchema>>,
     /// Each call in flight holds a receiver.
     calls: watch::Sender<()>,
@@ -49,8 +49,15 @@ enum Route {
 
 impl Service {
     pub(super) fn new(provider: Arc<dyn Provider>, workers: Handle) -> Self {
-        let (shutdown, tickets, schema, calls, has_been_slow) = Default::default();
-        Self { provider, shutdown, tickets, schema, calls, workers, has_been_slow }
+        Self {
+            provider,
+            shutdown: Notify::new(),
+            checkpoints: Arc::default(),
+            schema: OnceCell::new(),
+            calls: watch::Sender::default(),
+            workers,
+            has_been_slow: AtomicBool::new(false),
+        }
     }
 
     /// A call runs to its end even if its connection drops, because cancelling a create halfway
@@ -66,14 +73,17 @@ impl Service {
         let service = Arc::clone(self);
         Some(move |request: Bytes, replies: Replies| {
             let is_small = request.len() < LARGE_REQUEST;
-            let (answering, in_flight) = (Arc::clone(&service), service.calls.subscribe());
+            let answering = Arc::clone(&service);
+            let in_flight = service.calls.subscribe();
             let call = Box::pin(async move {
                 let answer = AssertUnwindSafe(answering.answer(route, request, &replies));
                 let reply = answer.catch_unwind().await;
                 let reply =
                     reply.unwrap_or_else(|_| Err(Status::internal("the provider panicked")));
-                // This fails only if the caller has gone.
-                let _ = reply.transpose().map(|reply| replies.send(reply));
+                if let Some(reply) = reply.transpose() {
+                    // This fails only if the caller has gone.
+                    let _ = replies.send(reply);
+                }
                 drop(in_flight);
             });
             match route {
@@ -97,7 +107,9 @@ impl Service {
         } else {
             let began = Instant::now();
             call.await;
-            self.has_been_slow.fetch_or(began.elapsed() > SLOW_COMPUTATION, Ordering::Relaxed);
+            if began.elapsed() > SLOW_COMPUTATION {
+                self.has_been_slow.store(true, Ordering::Relaxed);
+            }
         }
     }
 
@@ -113,7 +125,7 @@ impl Service {
             Route::Describe => self.describe().await?,
             Route::ObservedApply => self.apply_observed(parse(request)?, replies).await?,
             Route::Acknowledge => {
-                self.tickets.redeem(parse(request)?);
+                self.checkpoints.acknowledge(parse(request)?);
                 Bytes::new()
             }
             Route::Shutdown => {
@@ -123,7 +135,7 @@ impl Service {
         }))
     }
 
-    /// The provider under what a request says beyond its own subject.
+    /// The provider, with a request's `provider_meta` and the caller's capabilities as its terms.
     pub(super) async fn under(
         &self,
         meta: Option<pb::DynamicValue>,

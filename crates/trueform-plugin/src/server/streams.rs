@@ -82,13 +82,16 @@ impl Service {
     async fn list_events(&self, request: pb::ListRequest) -> Outcome<Vec<pb::ListEvent>> {
         let schema = self.schema_of(Mode::Managed, &request.type_name).await?;
         let config = self.query(&request.type_name, request.config).await?;
-        let limit = request.limit.try_into().ok().filter(|&limit| limit > 0).unwrap_or(usize::MAX);
+        let limit = match request.limit.try_into() {
+            Ok(0) | Err(_) => usize::MAX,
+            Ok(limit) => limit,
+        };
         let type_name = request.type_name.into();
         let reply = self.provider.list(ListRequest { type_name, config, limit }).await;
         let mut events = Vec::new();
         for listed in reply.value.unwrap_or_default() {
             let (object, _, identity) = encode_object(listed.object, &schema)?;
-            let object = object.filter(|_| request.with_objects);
+            let object = if request.with_objects { object } else { None };
             events.push(pb::ListEvent { identity, name: listed.name, object, diagnostics: vec![] });
         }
         if !reply.diagnostics.is_empty() {
@@ -107,8 +110,10 @@ impl Observer for Progress {
     fn progress(&self, message: &str) {
         let progress = Some(pb::Progress { message: message.into() });
         let event = pb::ActionEvent { progress, completed: None }.encode_to_vec();
-        // This fails only if the caller has gone.
-        let _ = self.0.upgrade().map(|events| events.send(Ok(event.into())));
+        if let Some(events) = self.0.upgrade() {
+            // This fails only if the caller has gone.
+            let _ = events.send(Ok(event.into()));
+        }
     }
 
     async fn checkpoint(&self, _: Object) -> Result<(), Diagnostic> {

@@ -7,8 +7,8 @@ use super::messages as pb;
 /// In the order of their numbers, which start at 1.
 const MEASURES: [Measure; 3] = [Measure::Value, Measure::Length, Measure::Size];
 
-pub(super) fn encode(all: &Declarations) -> pb::Declarations {
-    let members = all.members.iter().map(|(path, member)| pb::Declared {
+pub(super) fn encode(declarations: &Declarations) -> pb::Declarations {
+    let members = declarations.members.iter().map(|(path, member)| pb::Declared {
         path: path.clone(),
         default: member.default.clone(),
         env: member.env.clone(),
@@ -18,10 +18,10 @@ pub(super) fn encode(all: &Declarations) -> pb::Declarations {
         notes: member.notes.clone(),
     });
     pb::Declarations {
-        import: all.import.clone(),
+        import: declarations.import.clone(),
         members: members.collect(),
-        upgrades: all.upgrades.clone(),
-        moves: all.moves.clone(),
+        upgrades: declarations.upgrades.clone(),
+        moves: declarations.moves.clone(),
     }
 }
 
@@ -48,11 +48,16 @@ pub(super) fn decode(wire: pb::Declarations) -> Declarations {
             (false, false) => Replaces::Never,
         };
         let rules = wire.rules.into_iter().map(decode_rule).collect();
-        let (default, env, notes) = (wire.default, wire.env, wire.notes);
-        (wire.path, Declared { default, env, replaces, rules, notes })
+        let declared =
+            Declared { default: wire.default, env: wire.env, replaces, rules, notes: wire.notes };
+        (wire.path, declared)
     });
-    let (import, upgrades, moves) = (wire.import, wire.upgrades, wire.moves);
-    Declarations { import, members: members.collect(), upgrades, moves }
+    Declarations {
+        import: wire.import,
+        members: members.collect(),
+        upgrades: wire.upgrades,
+        moves: wire.moves,
+    }
 }
 
 /// A test from a later release is known only by its text.
@@ -61,7 +66,11 @@ fn decode_rule(wire: pb::Rule) -> Rule {
         let (_, measure) = (1..).zip(MEASURES).find(|(number, _)| *number == between.measure)?;
         Some(Test::Between(measure, between.least..=between.most))
     });
-    let one_of = (!wire.one_of.is_empty()).then_some(Test::OneOf(wire.one_of));
-    let test = between.or(wire.pattern.map(Test::Pattern)).or(one_of).unwrap_or(Test::Other);
+    let test = match (between, wire.pattern) {
+        (Some(between), _) => between,
+        (None, Some(pattern)) => Test::Pattern(pattern),
+        (None, None) if wire.one_of.is_empty() => Test::Other,
+        (None, None) => Test::OneOf(wire.one_of),
+    };
     Rule { text: wire.text, test }
 }

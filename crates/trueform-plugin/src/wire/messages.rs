@@ -51,7 +51,14 @@ messages! {
     RawState { 1 json: bytes, 2 flatmap: {bytes}, }
     Timestamp { 1 seconds: int64, 2 nanos: int32, }
     Deferred { 1 reason: int32, }
-    Diagnostic { 1 severity: int32, 2 summary: string, 3 detail: string, 4 path: (Path), }
+    /// `code` is ours, and other programs skip it. It is a `Code`'s name, or empty for the usual one.
+    Diagnostic {
+        1 severity: int32,
+        2 summary: string,
+        3 detail: string,
+        4 path: (Path),
+        7001 code: string,
+    }
     Path { 1 steps: [Step], }
     /// Exactly one field is set.
     Step { 1 attribute: (string), 2 key: (string), 3 index: (int64), }
@@ -321,12 +328,12 @@ messages! {
         4 pending: bool,
         5 in_use: bool,
     }
-    /// The provider waits until a [`Receipt`] with the same ticket arrives.
+    /// The provider waits until an [`Acknowledgement`] with the same id arrives.
     Checkpoint {
-        1 ticket: int64,
+        1 id: int64,
         2 state: (DynamicValue),
         3 private: bytes,
         4 identity: (Identity),
     }
-    Receipt { 1 ticket: int64, 2 error: (Diagnostic), }
+    Acknowledgement { 1 id: int64, 2 error: (Diagnostic), }
 }

@@ -13,7 +13,7 @@ pub(crate) mod extension {
     pub(crate) const DESCRIBE: &str = "/trueform.v1.Extensions/Describe";
     /// `ApplyRequest` to a stream of `ApplyEvent`.
     pub(crate) const APPLY: &str = "/trueform.v1.Extensions/Apply";
-    /// `Receipt` to `Empty`.
+    /// `Acknowledgement` to `Empty`.
     pub(crate) const ACKNOWLEDGE: &str = "/trueform.v1.Extensions/Acknowledge";
 }
 

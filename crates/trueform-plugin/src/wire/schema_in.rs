@@ -40,7 +40,8 @@ pub(crate) fn provider(
     for (name, bytes) in reply.resources {
         let encoded_identity = identities.remove(&name);
         let declarations = extensions.resources.get(&name).cloned();
-        let kept_while_referenced = extensions.kept_while_referenced.iter().any(|n| *n == name);
+        let kept_while_referenced =
+            extensions.kept_while_referenced.iter().any(|kept| *kept == name);
         resources.insert_lazy(name, move || {
             let identity = encoded_identity.map(|bytes| identity(message(bytes)?)).transpose()?;
             let plain = described(message(bytes)?, declarations)?;
@@ -51,7 +52,7 @@ pub(crate) fn provider(
     for (name, bytes) in reply.functions {
         functions.insert_lazy(name, move || function(message(bytes)?));
     }
-    let offers = reply.capabilities.unwrap_or_default();
+    let capabilities = reply.capabilities.unwrap_or_default();
     let action = |bytes| Ok(message::<pb::ActionSchema>(bytes)?.schema.unwrap_or_default());
     let own = described(reply.provider.unwrap_or_default(), Some(extensions.provider.clone()))?;
     // Go providers with no such block send an empty schema for it.
@@ -70,8 +71,8 @@ pub(crate) fn provider(
         meta: meta.map(|meta| schema(meta, protocol).map(Arc::new)).transpose()?,
         functions,
         capabilities: Capabilities {
-            plan_destroy: offers.plan_destroy,
-            move_state: offers.move_state,
+            plan_destroy: capabilities.plan_destroy,
+            move_state: capabilities.move_state,
         },
     })
 }
@@ -99,10 +100,11 @@ fn block(wire: pb::Block, protocol: Protocol) -> Decoded<Block> {
         };
         Ok((wire.name, nested))
     });
+    let deprecation = if wire.deprecated { Some(wire.deprecation_message) } else { None };
     Ok(Block::new(
         attributes.collect::<Decoded<_>>()?,
         blocks.collect::<Decoded<_>>()?,
-        docs(wire.description, wire.description_kind, wire.deprecated, wire.deprecation_message),
+        docs(wire.description, wire.description_kind, deprecation),
     ))
 }
 
@@ -138,10 +140,11 @@ fn attribute(wire: pb::Attribute) -> Decoded<(String, Attribute)> {
         (false, true, true) => Presence::OptionalComputed,
         (false, false, true) => Presence::Computed,
     };
-    let docs =
-        docs(wire.description, wire.description_kind, wire.deprecated, wire.deprecation_message);
-    let (sensitive, write_only) = (wire.sensitive, wire.write_only);
-    Ok((wire.name, Attribute { kind, presence, sensitive, write_only, docs }))
+    let deprecation = if wire.deprecated { Some(wire.deprecation_message) } else { None };
+    let docs = docs(wire.description, wire.description_kind, deprecation);
+    let attribute =
+        Attribute { kind, presence, sensitive: wire.sensitive, write_only: wire.write_only, docs };
+    Ok((wire.name, attribute))
 }
 
 fn identity(wire: pb::IdentitySchema) -> Decoded<IdentitySchema> {
@@ -165,13 +168,13 @@ fn function(wire: pb::Function) -> Decoded<Function> {
             docs: Docs { description: wire.description, ..Docs::default() },
         })
     };
-    let deprecated = !wire.deprecation_message.is_empty();
+    let deprecation = Some(wire.deprecation_message).filter(|message| !message.is_empty());
     Ok(Function {
         parameters: wire.parameters.into_iter().map(parameter).collect::<Decoded<_>>()?,
         variadic: wire.variadic.map(parameter).transpose()?,
         returns: ty(&wire.result.unwrap_or_default().ty)?,
         summary: wire.summary,
-        docs: docs(wire.description, wire.description_kind, deprecated, wire.deprecation_message),
+        docs: docs(wire.description, wire.description_kind, deprecation),
     })
 }
 
@@ -184,6 +187,6 @@ fn nesting(mode: i32) -> Decoded<Nesting> {
     known.map(|(_, nesting)| nesting).ok_or_else(|| malformed(format!("nesting mode {mode}")))
 }
 
-fn docs(description: String, kind: i32, deprecated: bool, message: String) -> Docs {
-    Docs { description, markdown: kind == MARKDOWN, deprecation: deprecated.then_some(message) }
+fn docs(description: String, kind: i32, deprecation: Option<String>) -> Docs {
+    Docs { description, markdown: kind == MARKDOWN, deprecation }
 }

@@ -15,30 +15,30 @@ use super::{MARKDOWN, NESTINGS, declared, messages as pb};
 
 type Encoded = Result<BTreeMap<String, Bytes>, Diagnostic>;
 
-pub(crate) fn provider(all: &ProviderSchema) -> Result<pb::SchemaReply, Diagnostic> {
+pub(crate) fn provider(offered: &ProviderSchema) -> Result<pb::SchemaReply, Diagnostic> {
     let schemas = |catalog| each(catalog, |entry| Some(schema(entry)));
     Ok(pb::SchemaReply {
-        provider: Some(schema(&all.provider)),
-        resources: schemas(&all.resources)?,
-        data_sources: schemas(&all.data_sources)?,
-        ephemeral_resources: schemas(&all.ephemeral_resources)?,
-        functions: functions(all)?,
-        lists: schemas(&all.lists)?,
-        actions: each(&all.actions, |entry| {
+        provider: Some(schema(&offered.provider)),
+        resources: schemas(&offered.resources)?,
+        data_sources: schemas(&offered.data_sources)?,
+        ephemeral_resources: schemas(&offered.ephemeral_resources)?,
+        functions: functions(offered)?,
+        lists: schemas(&offered.lists)?,
+        actions: each(&offered.actions, |entry| {
             Some(pb::ActionSchema { schema: Some(schema(entry)) })
         })?,
-        meta: all.meta.as_deref().map(schema),
+        meta: offered.meta.as_deref().map(schema),
         capabilities: Some(pb::ServerCapabilities {
-            plan_destroy: all.capabilities.plan_destroy,
+            plan_destroy: offered.capabilities.plan_destroy,
             schema_optional: true,
-            move_state: all.capabilities.move_state,
+            move_state: offered.capabilities.move_state,
         }),
         diagnostics: Vec::new(),
     })
 }
 
-pub(crate) fn identities(all: &ProviderSchema) -> Encoded {
-    each(&all.resources, |schema| {
+pub(crate) fn identities(offered: &ProviderSchema) -> Encoded {
+    each(&offered.resources, |schema| {
         let identity = schema.identity.as_ref()?;
         let attributes = identity.block.attributes().iter().map(|(name, attribute)| {
             let required = attribute.presence == Presence::Required;
@@ -55,7 +55,7 @@ pub(crate) fn identities(all: &ProviderSchema) -> Encoded {
     })
 }
 
-pub(crate) fn functions(all: &ProviderSchema) -> Encoded {
+pub(crate) fn functions(offered: &ProviderSchema) -> Encoded {
     let parameter = |parameter: &Parameter| pb::Parameter {
         name: parameter.name.clone(),
         ty: ty(&parameter.ty),
@@ -63,7 +63,7 @@ pub(crate) fn functions(all: &ProviderSchema) -> Encoded {
         allow_unknown: parameter.allow_unknown,
         description: parameter.docs.description.clone(),
     };
-    each(&all.functions, |function: &Function| {
+    each(&offered.functions, |function: &Function| {
         Some(pb::Function {
             parameters: function.parameters.iter().map(parameter).collect(),
             variadic: function.variadic.as_ref().map(parameter),
@@ -76,20 +76,27 @@ pub(crate) fn functions(all: &ProviderSchema) -> Encoded {
     })
 }
 
-pub(crate) fn extensions(all: &ProviderSchema) -> Result<pb::Description, Diagnostic> {
-    let kept = each(&all.resources, |schema| schema.kept_while_referenced.then_some(pb::Empty {}))?;
-    let declared = |catalog| each(catalog, |it: &Schema| Some(declared::encode(&it.declared)));
+pub(crate) fn extensions(offered: &ProviderSchema) -> Result<pb::Description, Diagnostic> {
+    let mut kept_while_referenced = Vec::new();
+    for name in offered.resources.names() {
+        if lookup(&offered.resources, name)?.kept_while_referenced {
+            kept_while_referenced.push(Bytes::from(name.to_string()));
+        }
+    }
+    let declared =
+        |catalog| each(catalog, |schema: &Schema| Some(declared::encode(&schema.declared)));
     Ok(pb::Description {
-        kept_while_referenced: kept.into_keys().map(Bytes::from).collect(),
-        provider: declared::encode(&all.provider.declared).encode_to_vec().into(),
-        resources: declared(&all.resources)?,
-        data_sources: declared(&all.data_sources)?,
-        ephemeral_resources: declared(&all.ephemeral_resources)?,
-        actions: declared(&all.actions)?,
-        lists: declared(&all.lists)?,
+        kept_while_referenced,
+        provider: declared::encode(&offered.provider.declared).encode_to_vec().into(),
+        resources: declared(&offered.resources)?,
+        data_sources: declared(&offered.data_sources)?,
+        ephemeral_resources: declared(&offered.ephemeral_resources)?,
+        actions: declared(&offered.actions)?,
+        lists: declared(&offered.lists)?,
     })
 }
 
+/// Encodes, by name, the entries that `convert` gives a message for.
 fn each<T: Send + Sync + 'static, M: Message>(
     catalog: &Catalog<T>,
     convert: impl Fn(&T) -> Option<M>,

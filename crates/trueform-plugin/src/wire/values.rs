@@ -50,17 +50,20 @@ pub(crate) fn encode_identity(
     identity: Option<&Value>,
     schema: &Schema,
 ) -> Result<Option<pb::Identity>, Diagnostic> {
-    let Some((value, schema)) = identity.zip(schema.identity.as_ref()) else { return Ok(None) };
-    let data = encode(value, schema.block.ty())?;
-    Ok((!value.is_null()).then_some(pb::Identity { data }))
+    let (Some(value), Some(schema)) = (identity, &schema.identity) else { return Ok(None) };
+    if value.is_null() {
+        return Ok(None);
+    }
+    Ok(Some(pb::Identity { data: encode(value, schema.block.ty())? }))
 }
 
 pub(crate) fn decode_identity(
     identity: Option<pb::Identity>,
     schema: &Schema,
 ) -> Result<Option<Value>, Diagnostic> {
-    let Some((wire, schema)) = identity.zip(schema.identity.as_ref()) else { return Ok(None) };
-    Ok(Some(decode(wire.data, schema.block.ty())?).filter(|value| !value.is_null()))
+    let (Some(wire), Some(schema)) = (identity, &schema.identity) else { return Ok(None) };
+    let value = decode(wire.data, schema.block.ty())?;
+    Ok(if value.is_null() { None } else { Some(value) })
 }
 
 /// The three fields in which messages carry an [`Object`]: state, private data and identity.
@@ -72,8 +75,12 @@ pub(crate) fn encode_object(object: Object, schema: &Schema) -> Result<Parts, Di
 }
 
 pub(crate) fn decode_object(parts: Parts, schema: &Schema) -> Result<Object, Diagnostic> {
-    let value = decode(parts.0, schema.block.ty())?;
-    Ok(Object { value, private: parts.1.into(), identity: decode_identity(parts.2, schema)? })
+    let (state, private, identity) = parts;
+    Ok(Object {
+        value: decode(state, schema.block.ty())?,
+        private: private.into(),
+        identity: decode_identity(identity, schema)?,
+    })
 }
 
 pub(crate) fn encode_stored(stored: Stored) -> (i64, Option<pb::RawState>) {
@@ -102,8 +109,10 @@ pub(crate) fn decode_stored(version: i64, raw: Option<pb::RawState>) -> Result<S
 pub(crate) fn encode_lease(lease: Lease) -> (Bytes, Option<pb::Timestamp>) {
     let renew_at = lease.renew_at.map(|time| {
         let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let (seconds, nanos) = (since.as_secs().cast_signed(), since.subsec_nanos().cast_signed());
-        pb::Timestamp { seconds, nanos }
+        pb::Timestamp {
+            seconds: since.as_secs().cast_signed(),
+            nanos: since.subsec_nanos().cast_signed(),
+        }
     });
     (lease.private.into(), renew_at)
 }
@@ -145,11 +154,13 @@ pub(crate) fn encode_diagnostics(diagnostics: Diagnostics) -> Vec<pb::Diagnostic
 }
 
 pub(crate) fn encode_diagnostic(diagnostic: &Diagnostic) -> pb::Diagnostic {
+    let code = if diagnostic.code == Code::Provider { "" } else { diagnostic.code.name() };
     pb::Diagnostic {
         severity: if diagnostic.is_error() { ERROR } else { WARNING },
         summary: diagnostic.summary.clone(),
         detail: diagnostic.detail.clone(),
         path: diagnostic.path.as_ref().map(encode_path),
+        code: code.into(),
     }
 }
 
@@ -159,7 +170,8 @@ pub(crate) fn decode_diagnostics(diagnostics: Vec<pb::Diagnostic>) -> Diagnostic
 
 pub(crate) fn decode_diagnostic(wire: pb::Diagnostic) -> Diagnostic {
     let severity = if wire.severity == WARNING { Severity::Warning } else { Severity::Error };
-    let mut diagnostic = Diagnostic::new(severity, Code::Provider, wire.summary, wire.detail);
+    let code = Code::from_name(&wire.code).unwrap_or(Code::Provider);
+    let mut diagnostic = Diagnostic::new(severity, code, wire.summary, wire.detail);
     diagnostic.path = wire.path.map(decode_path).filter(|path| !path.is_empty());
     diagnostic
 }

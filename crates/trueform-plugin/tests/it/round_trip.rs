@@ -61,6 +61,8 @@ impl Provider for Echo {
     async fn schema(&self) -> Reply<Arc<ProviderSchema>> {
         let mut schema = ProviderSchema::default();
         schema.resources.insert("thing", thing_schema());
+        schema.actions.insert("act", thing_schema());
+        schema.lists.insert("thing", thing_schema());
         Reply::ok(Arc::new(schema))
     }
 
@@ -90,7 +92,7 @@ impl Provider for Echo {
     }
 
     async fn upgrade(&self, _: &str, _: Stored) -> Reply<Value> {
-        Diagnostic::error(Code::Provider, "Too old", "").into()
+        Diagnostic::error(Code::InvalidPlan, "Too old", "").into()
     }
 
     async fn read(&self, _: &str, object: Object) -> Reply<Object> {
@@ -119,6 +121,61 @@ impl Provider for Echo {
             self.log.lock().unwrap().push("applied");
         }
         reply
+    }
+
+    async fn validate_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::with((), Diagnostic::warning(Code::Provider, "Action checked", "").into())
+    }
+
+    async fn plan_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::with((), Diagnostic::warning(Code::Provider, "Action planned", "").into())
+    }
+
+    async fn invoke(&self, _: &str, config: Value, observer: Arc<dyn Observer>) -> Reply<()> {
+        observer.progress(config.get("name").unwrap().as_str().unwrap());
+        Diagnostic::error(Code::Provider, "Action failed", "").into()
+    }
+
+    async fn validate_list(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::with((), Diagnostic::warning(Code::Provider, "Query checked", "").into())
+    }
+
+    async fn list(&self, request: ListRequest) -> Reply<Vec<Listed>> {
+        let listed = |name: &str| Listed { name: name.into(), object: thing(Value::string(name)) };
+        let found = ["a", "b", "c"].into_iter().take(request.limit).map(listed).collect();
+        Reply::with(found, Diagnostic::warning(Code::Provider, "There are more", "").into())
+    }
+
+    async fn upgrade_identity(&self, _: &str, _: Stored) -> Reply<Value> {
+        Reply::unsupported("identities")
+    }
+
+    async fn move_state(&self, _: MoveRequest) -> Reply<Object> {
+        Reply::unsupported("moves between types")
+    }
+
+    async fn read_data(&self, _: &str, _: Value) -> Reply<Value> {
+        Reply::unsupported("data sources")
+    }
+
+    async fn open_ephemeral(&self, _: &str, _: Value) -> Reply<(Value, Lease)> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn renew_ephemeral(&self, _: &str, _: Lease) -> Reply<Lease> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn close_ephemeral(&self, _: &str, _: Lease) -> Reply<()> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn call(&self, name: &str, _: Vec<Value>) -> Result<Value, FunctionError> {
+        Err(FunctionError { message: format!("there is no function {name:?}"), argument: None })
+    }
+
+    async fn import(&self, _: &str, _: ImportKey) -> Reply<Vec<Imported>> {
+        Reply::unsupported("import")
     }
 
     async fn stop(&self) {
@@ -208,6 +265,47 @@ async fn progress_checkpoints_and_setbacks_cross_the_connection() {
     assert_eq!(*observer.0.lock().unwrap(), ["booting", "note"]);
     assert_eq!(reply.diagnostics.to_string(), "Disk full\n");
     assert_eq!(reply.value.unwrap().setback, Some(Setback::Pending));
+}
+
+#[tokio::test]
+async fn a_diagnostic_keeps_its_code() {
+    let (_server, client) = connect(Arc::default()).await;
+    let stored = Stored { version: 0, attributes: StoredAttributes::Json("{}".into()) };
+    assert!(client.upgrade("thing", stored).await.diagnostics.has_code(Code::InvalidPlan));
+    let config = thing(Value::string("a")).value;
+    let warnings = client.validate(Mode::Managed, "thing", config).await.diagnostics;
+    assert!(warnings.has_code(Code::Provider));
+}
+
+#[tokio::test]
+async fn an_action_is_validated_planned_and_run_with_progress() {
+    let (_server, client) = connect(Arc::default()).await;
+    let config = || thing(Value::string("rebooting")).value;
+    let validated = client.validate_action("act", config()).await;
+    assert_eq!(validated.diagnostics.to_string(), "Action checked\n");
+    let planned = client.plan_action("act", config()).await;
+    assert_eq!(planned.diagnostics.to_string(), "Action planned\n");
+
+    let observer = Arc::new(FullDisk::default());
+    let invoked = client.invoke("act", config(), observer.clone()).await;
+    assert_eq!(invoked.diagnostics.to_string(), "Action failed\n");
+    assert_eq!(*observer.0.lock().unwrap(), ["rebooting"]);
+}
+
+#[tokio::test]
+async fn a_query_brings_objects_with_their_identities_up_to_its_limit() {
+    let (_server, client) = connect(Arc::default()).await;
+    let config = thing(Value::string("any")).value;
+    let validated = client.validate_list("thing", config.clone()).await;
+    assert_eq!(validated.diagnostics.to_string(), "Query checked\n");
+
+    let reply = client.list(ListRequest { type_name: "thing".into(), config, limit: 2 }).await;
+    assert_eq!(reply.diagnostics.to_string(), "There are more\n");
+    let found = reply.value.unwrap();
+    assert_eq!(found.iter().map(|listed| &listed.name).collect::<Vec<_>>(), ["a", "b"]);
+    let expected = thing(Value::string("b"));
+    assert_eq!(found[1].object.value, expected.value);
+    assert_eq!(found[1].object.identity, expected.identity);
 }
 
 #[tokio::test]

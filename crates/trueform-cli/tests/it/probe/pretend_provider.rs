@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde_json::Value as Json;
 use trueform_contract::Presence::{Computed, Optional};
 use trueform_contract::{
-    Applied, ApplyRequest, Attribute, Block, ImportKey, Imported, Mode, NestedBlock, Nesting,
-    Object, PlanRequest, Planned, Provider, ProviderSchema, Reply, Schema, Stored,
-    StoredAttributes, async_trait,
+    Applied, ApplyRequest, Attribute, Block, FunctionError, ImportKey, Imported, Lease,
+    ListRequest, Listed, Mode, MoveRequest, NestedBlock, Nesting, Object, Observer, PlanRequest,
+    Planned, Provider, ProviderSchema, Reply, Schema, Stored, StoredAttributes, async_trait,
 };
 use trueform_engine::{Event, Host, Interrupt};
 use trueform_probe::{Output, Probe, Report, Setting};
@@ -190,6 +190,54 @@ impl Provider for Pretend {
 
     async fn import(&self, _: &str, _: ImportKey) -> Reply<Vec<Imported>> {
         Err(Diagnostic::error(Code::Unsupported, "This type does not support import", "")).into()
+    }
+
+    async fn upgrade_identity(&self, _: &str, _: Stored) -> Reply<Value> {
+        Reply::unsupported("identities")
+    }
+
+    async fn move_state(&self, _: MoveRequest) -> Reply<Object> {
+        Reply::unsupported("moves between types")
+    }
+
+    async fn read_data(&self, _: &str, _: Value) -> Reply<Value> {
+        Reply::unsupported("data sources")
+    }
+
+    async fn open_ephemeral(&self, _: &str, _: Value) -> Reply<(Value, Lease)> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn renew_ephemeral(&self, _: &str, _: Lease) -> Reply<Lease> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn close_ephemeral(&self, _: &str, _: Lease) -> Reply<()> {
+        Reply::unsupported("ephemeral resources")
+    }
+
+    async fn call(&self, name: &str, _: Vec<Value>) -> Result<Value, FunctionError> {
+        Err(FunctionError { message: format!("there is no function {name:?}"), argument: None })
+    }
+
+    async fn validate_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn plan_action(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn invoke(&self, _: &str, _: Value, _: Arc<dyn Observer>) -> Reply<()> {
+        Reply::unsupported("actions")
+    }
+
+    async fn validate_list(&self, _: &str, _: Value) -> Reply<()> {
+        Reply::unsupported("queries")
+    }
+
+    async fn list(&self, _: ListRequest) -> Reply<Vec<Listed>> {
+        Reply::unsupported("queries")
     }
 }
 
