@@ -1,119 +1,76 @@
-//! The `trueform` command: flags, prompts, rendering and wiring. It holds no lifecycle rules.
+//! The `trueform` command: it parses flags, asks and renders. The work is `trueform-project`'s.
 
-mod backend;
 mod commands;
+mod context;
 mod downloads;
 mod flags;
-mod help;
-mod host;
+mod frontend;
 mod json;
-mod modules;
 mod progress;
-mod project;
+mod questions;
 mod render;
-mod selections;
-mod session;
+mod shared_flags;
 mod signals;
 mod ui;
-mod variables;
 
 use std::env;
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
+use trueform_project::Environment;
+use trueform_value::{Diagnostic, file_error};
 
-use crate::commands::Command;
-use crate::flags::Arguments;
-use crate::signals::Signals;
-use crate::ui::Ui;
+use crate::commands::Request;
+use crate::context::Context;
+use crate::flags::usage_error;
+use crate::ui::{Ui, UiOptions};
 
 /// With the system's allocator, a large plan spends a fifth of its time allocating.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// A result, or the diagnostics that explain why there is none.
-type Outcome<T = ()> = Result<T, Diagnostics>;
-
-/// One run of one command.
-struct Invocation {
-    args: Arguments,
-    ui: Arc<Ui>,
-    /// Where the user was, before any `-chdir`.
-    original_dir: PathBuf,
-    signals: OnceLock<std::io::Result<Arc<Signals>>>,
-}
-
 fn main() -> ExitCode {
-    let (ui, outcome) = match prepare() {
-        Ok((Some(command), invocation)) => {
-            let outcome = (command.run)(&invocation);
-            (invocation.ui, outcome)
+    let mut environment = Environment { variables: env::vars_os().collect(), ..Default::default() };
+    match read_command_line(&mut environment) {
+        Ok(Request::Run(command, arguments)) => {
+            let options = shared_flags::ui_options(&arguments, &environment);
+            let ui = Arc::new(Ui::new(options, &environment));
+            let result = match Context::new(ui.clone(), environment, &arguments) {
+                Ok(context) => (command.run)(&context, &arguments),
+                Err(error) => Err(error.into()),
+            };
+            ui.conclude(result)
         }
-        Ok((None, invocation)) => (invocation.ui, Ok(())),
-        Err(errors) => {
+        Ok(Request::Help(text)) => {
+            let ui = Ui::new(UiOptions::default(), &environment);
+            ui.print(&text);
+            ui.conclude(Ok(()))
+        }
+        Err(error) => {
             let no_color = env::args_os().any(|word| word == "-no-color");
-            (Arc::new(Ui::for_errors(no_color)), Err(errors))
+            let ui = Ui::new(UiOptions { no_color, ..UiOptions::default() }, &environment);
+            ui.conclude(Err(error.into()))
         }
-    };
-    ui.conclude(outcome)
+    }
 }
 
-/// Reads the command line. There is no command to run if it only asked for help.
-fn prepare() -> Outcome<(Option<&'static Command>, Invocation)> {
-    let words = env::args_os().skip(1).map(|word| word.into_string());
-    let words = words.collect::<Result<Vec<_>, _>>();
-    let words = words.map_err(|word| usage_error(format!("{word:?} is not valid UTF-8.")))?;
-    let original_dir = env::current_dir().map_err(|cause| file_error(".", cause))?;
-
-    let mut words = &words[..];
-    if let Some(directory) = words.first().and_then(|it| flags::name_of(it)?.strip_prefix("chdir"))
-    {
-        let directory = directory.strip_prefix('=');
-        let directory = directory.ok_or_else(|| usage_error("Write it as -chdir=DIR."))?;
-        env::set_current_dir(directory).map_err(|cause| file_error(directory, cause))?;
-        words = &words[1..];
-    }
-
-    let asked_about;
-    if let [first, topic @ ..] = words
-        && (first == "help" || flags::asks_for_help(first))
-    {
-        asked_about = [topic, &["-help".to_owned()]].concat();
-        words = &asked_about;
-    }
-
-    let (command, rest) = commands::find(words)?;
-    let args = match command {
-        Some(command) => Arguments::parse(command, extra_words(command)?.iter().chain(rest))?,
-        None => None,
-    };
-    let (runnable, args) = (command.filter(|_| args.is_some()), args.unwrap_or_default());
-    let ui = Arc::new(Ui::new(&args, command.is_some_and(Command::streams_json)));
-    if runnable.is_none() {
-        ui.print(&command.map_or_else(|| help::overview(rest.first()), help::command));
-    }
-    Ok((runnable, Invocation { args, ui, original_dir, signals: OnceLock::new() }))
-}
-
-/// The flags in `TF_CLI_ARGS` and `TF_CLI_ARGS_command`, which come before those that were typed.
-fn extra_words(command: &Command) -> Outcome<Vec<String>> {
-    let own = format!("TF_CLI_ARGS_{}", command.name.replace([' ', '-'], "_"));
+/// Notes the user's directory in `environment`, carries out any `-chdir`, and parses the rest.
+fn read_command_line(environment: &mut Environment) -> Result<Request, Diagnostic> {
     let mut words = Vec::new();
-    for name in ["TF_CLI_ARGS", &own] {
-        let split = shlex::split(&environment(name).unwrap_or_default());
-        words.extend(split.ok_or_else(|| usage_error(format!("{name} has an unclosed quote.")))?);
+    for word in env::args_os().skip(1) {
+        let invalid = |word| usage_error(format!("{word:?} is not valid UTF-8."));
+        words.push(word.into_string().map_err(invalid)?);
     }
-    Ok(words)
-}
+    environment.working_dir = env::current_dir().map_err(|cause| file_error(".", cause))?;
 
-/// An environment variable that is set to something.
-fn environment(name: &str) -> Option<String> {
-    let value = env::var_os(name).filter(|value| !value.is_empty())?;
-    Some(value.to_string_lossy().into_owned())
-}
-
-fn usage_error(detail: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(Code::Usage, "Invalid command line", detail)
+    let first_flag = words.first().and_then(|word| flags::name_of(word));
+    if let Some(rest) = first_flag.and_then(|flag| flag.strip_prefix("chdir")) {
+        let Some(directory) = rest.strip_prefix('=') else {
+            return Err(usage_error("Write it as -chdir=DIR."));
+        };
+        // The whole process moves, since providers and provisioners start from its directory.
+        env::set_current_dir(directory).map_err(|cause| file_error(directory, cause))?;
+        words.remove(0);
+    }
+    commands::parse(words, environment)
 }

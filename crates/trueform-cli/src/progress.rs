@@ -1,7 +1,6 @@
 //! What the engine is doing: a line for each step and, on a terminal, a live list under them.
 
 use std::collections::BTreeMap;
-use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -10,36 +9,31 @@ use trueform_engine::{Event, Operation, Verb};
 use trueform_state::ObjectAddress;
 use unicode_width::UnicodeWidthChar;
 
-use crate::render::{duration, printable};
-use crate::ui::{Ui, is_dumb_terminal};
-use crate::{Invocation, json};
+use crate::json;
+use crate::render::{self, duration, printable};
+use crate::ui::Ui;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How often a pipe is told that an operation is still running.
 const REMINDER: Duration = Duration::from_secs(10);
 const LIVE_ROWS: usize = 12;
 
-pub(crate) struct Progress(Arc<Mutex<Board>>);
+/// Clones share one display.
+#[derive(Clone)]
+pub(crate) struct Progress(Arc<Mutex<Display>>);
 
-struct Board {
+struct Display {
     ui: Arc<Ui>,
-    style: Style,
+    has_started: bool,
     running: BTreeMap<ObjectAddress, Running>,
-    /// Creates, updates and deletes: how many have ended, and how many are planned.
+    /// How many creates, updates and deletes have ended.
     done: usize,
+    /// How many are planned.
     total: usize,
     /// The live list as it now stands on the screen.
     drawn: String,
     /// The lines about refreshes, which come by the thousand. They wait for a tick or another line.
-    held: String,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Style {
-    /// Standard output is the command's data.
-    Silent,
-    Lines,
-    Live,
+    buffered: String,
 }
 
 struct Running {
@@ -50,77 +44,97 @@ struct Running {
 }
 
 impl Progress {
-    pub(crate) fn new(run: &Invocation) -> Self {
-        // Exactly the commands that lock the state have work to report.
-        let style = if !run.args.accepts("lock") {
-            Style::Silent
-        } else if io::stdout().is_terminal() && !run.ui.streams_json && !is_dumb_terminal() {
-            Style::Live
-        } else {
-            Style::Lines
-        };
-        let (ui, running) = (run.ui.clone(), BTreeMap::new());
-        let board = Arc::new(Mutex::new(Board {
+    pub(crate) fn new(ui: Arc<Ui>) -> Self {
+        Self(Arc::new(Mutex::new(Display {
             ui,
-            style,
-            running,
+            has_started: false,
+            running: BTreeMap::new(),
             done: 0,
             total: 0,
             drawn: String::new(),
-            held: String::new(),
-        }));
-        let ticking = Arc::downgrade(&board);
+            buffered: String::new(),
+        })))
+    }
+
+    /// Starts the thread that keeps the display up to date.
+    pub(crate) fn start(&self) {
+        let mut display = self.display();
+        if display.has_started {
+            return;
+        }
+        display.has_started = true;
+        let weak = Arc::downgrade(&self.0);
         std::thread::spawn(move || {
-            while let Some(board) = ticking.upgrade() {
-                lock(&board).tick();
+            while let Some(display) = weak.upgrade() {
+                Self(display).display().tick();
                 std::thread::sleep(TICK);
             }
         });
-        Self(board)
     }
 
     /// Sets the number of operations that the apply will run.
     pub(crate) fn expect(&self, total: usize) {
-        lock(&self.0).total = total;
+        self.display().total = total;
     }
 
+    /// Prints a line that is about no one object.
     pub(crate) fn notice(&self, text: &str) {
-        self.report(Event::Notice(text));
+        let mut display = self.display();
+        if display.has_started {
+            display.report(Event::Notice(text));
+        } else {
+            display.ui.print_line(text);
+        }
     }
 
     /// Removes the live list, so that something else can be printed.
-    pub(crate) fn settle(&self) {
-        let mut board = lock(&self.0);
-        board.running.clear();
-        board.print("");
+    pub(crate) fn clear(&self) {
+        let mut display = self.display();
+        display.running.clear();
+        display.print("");
     }
 
     pub(crate) fn report(&self, event: Event<'_>) {
-        let mut board = lock(&self.0);
-        if board.style == Style::Silent || !board.record(event) {
-            return;
-        }
-        let line = || match describe(event) {
-            (Some(address), text) => printable(&format!("{address}: {text}")),
-            (None, text) => printable(&text),
-        };
-        match event {
-            _ if board.ui.streams_json => board.ui.print(&json::events::step(event, &line())),
-            Event::Started(Operation { verb: Verb::Refresh, .. }) => board.held += &(line() + "\n"),
-            Event::Finished(Operation { verb: Verb::Refresh, .. }, _) => {}
-            Event::ProvisionerEnded { .. } => {}
-            _ => board.print(&(line() + "\n")),
-        }
+        self.display().report(event);
+    }
+
+    fn display(&self) -> MutexGuard<'_, Display> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn lock(board: &Mutex<Board>) -> MutexGuard<'_, Board> {
-    board.lock().unwrap_or_else(PoisonError::into_inner)
-}
+impl Display {
+    fn report(&mut self, event: Event<'_>) {
+        if !self.ui.options.shows_progress {
+            return;
+        }
+        let deserves_line = self.deserves_line(event);
+        self.track(event);
+        if !deserves_line {
+            return;
+        }
+        if self.ui.streams_json() {
+            self.ui.print(&json::events::step(event, &render::step(event)));
+            return;
+        }
+        match event {
+            Event::Started(Operation { verb: Verb::Refresh, .. }) => {
+                self.buffered += &(render::step(event) + "\n");
+            }
+            Event::Finished(Operation { verb: Verb::Refresh, .. }, _)
+            | Event::ProvisionerEnded { .. } => {}
+            _ => self.print(&(render::step(event) + "\n")),
+        }
+    }
 
-impl Board {
-    /// Keeps track of `event`, and says whether it deserves a line.
-    fn record(&mut self, event: Event<'_>) -> bool {
+    /// A provider's message gets no line if it repeats the last, or if the live list shows it.
+    fn deserves_line(&self, event: Event<'_>) -> bool {
+        let Event::Progress(address, message) = event else { return true };
+        let is_repeat = self.running.get(address).is_some_and(|running| running.message == message);
+        !is_repeat && !self.ui.can_redraw
+    }
+
+    fn track(&mut self, event: Event<'_>) {
         match event {
             Event::Started(Operation { verb, address, .. }) => {
                 let running =
@@ -129,84 +143,79 @@ impl Board {
             }
             Event::Finished(operation, _) | Event::Failed(operation, _) => {
                 self.running.remove(operation.address);
-                self.done += usize::from(matches!(
-                    operation.verb,
-                    Verb::Create | Verb::Update | Verb::Delete
-                ));
+                if matches!(operation.verb, Verb::Create | Verb::Update | Verb::Delete) {
+                    self.done += 1;
+                }
             }
             Event::Progress(address, message) => {
-                let running = self.running.get_mut(address);
-                let is_new = running
-                    .is_none_or(|it| std::mem::replace(&mut it.message, message.into()) != message);
-                return is_new && self.style != Style::Live;
+                if let Some(running) = self.running.get_mut(address) {
+                    running.message = message.into();
+                }
             }
             _ => {}
         }
-        true
     }
 
     /// Prints `text` in place of the live list, which the next tick draws again.
     fn print(&mut self, text: &str) {
-        let text = std::mem::take(&mut self.held) + text;
+        let text = std::mem::take(&mut self.buffered) + text;
         match std::mem::take(&mut self.drawn).lines().count() {
             0 => self.ui.print(&text),
+            // The cursor goes up by that many rows, and everything below it is erased.
             rows => self.ui.print(&format!("\r\x1b[{rows}A\x1b[J{text}")),
         }
     }
 
     fn tick(&mut self) {
-        if !self.held.is_empty() {
+        if !self.buffered.is_empty() {
             self.print("");
         }
-        if self.style == Style::Live {
-            return self.draw();
+        if self.ui.can_redraw {
+            self.draw_live_list();
+        } else {
+            self.print_reminders();
         }
+    }
+
+    fn print_reminders(&mut self) {
         for (address, running) in &mut self.running {
             let elapsed = running.began.elapsed();
-            if elapsed >= REMINDER * (running.reminders + 1) {
-                running.reminders += 1;
-                let doing = words(running.verb).0.to_lowercase();
-                let line = format!("{address}: Still {doing}... [{} elapsed]", duration(elapsed));
+            if elapsed < REMINDER * (running.reminders + 1) {
+                continue;
+            }
+            running.reminders += 1;
+            let activity = render::activity(running.verb).to_lowercase();
+            let line = format!("{address}: Still {activity}... [{} elapsed]", duration(elapsed));
+            if self.ui.streams_json() {
                 let operation = Operation { verb: running.verb, address, id: None };
-                self.ui.print(&match self.ui.streams_json {
-                    true => json::events::reminder(operation, elapsed, &line),
-                    false => line + "\n",
-                });
+                self.ui.print(&json::events::reminder(operation, elapsed, &line));
+            } else {
+                self.ui.print_line(&line);
             }
         }
     }
 
-    fn draw(&mut self) {
+    fn draw_live_list(&mut self) {
         if self.running.is_empty() {
             return;
         }
         let (Width(width), Height(height)) = terminal_size().unwrap_or((Width(80), Height(24)));
-        let mut longest: Vec<_> = self.running.iter().collect();
-        longest.sort_by_key(|(_, running)| running.began);
-        longest.truncate(LIVE_ROWS.min(usize::from(height).saturating_sub(3)));
+        let mut oldest: Vec<_> = self.running.iter().collect();
+        oldest.sort_by_key(|(_, running)| running.began);
+        oldest.truncate(LIVE_ROWS.min(usize::from(height).saturating_sub(3)));
         let mut rows = vec![String::new()];
-        rows.extend(longest.iter().map(|(address, Running { verb, began, message, .. })| {
-            format!("{:>7}  {} {address}  {message}", duration(began.elapsed()), words(*verb).0)
-        }));
-        if self.total > 0 {
-            let (done, running) = (self.done.min(self.total), self.running.len());
-            rows.push(format!("{done} of {} done, {running} running", self.total));
+        for (address, Running { verb, began, message, .. }) in oldest {
+            let elapsed = duration(began.elapsed());
+            rows.push(format!("{elapsed:>7}  {} {address}  {message}", render::activity(*verb)));
         }
-        let fit = |row: &String| {
-            // A row that wrapped could not be erased by counting rows.
-            let mut room = usize::from(width).saturating_sub(1);
-            let fits = |c: &char| {
-                room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some()
-            };
-            self.ui.paint.cyan(
-                &printable(row)
-                    .replace(['\n', '\t'], " ")
-                    .chars()
-                    .take_while(fits)
-                    .collect::<String>(),
-            ) + "\n"
-        };
-        let text: String = rows.iter().map(fit).collect();
+        if self.total > 0 {
+            let done = self.done.min(self.total);
+            rows.push(format!("{done} of {} done, {} running", self.total, self.running.len()));
+        }
+        // A row that wrapped could not be erased by counting rows.
+        let columns = usize::from(width).saturating_sub(1);
+        let text: String =
+            rows.iter().map(|row| self.ui.paint.cyan(&one_row(row, columns)) + "\n").collect();
         if text != self.drawn {
             self.print(&text);
             self.drawn = text;
@@ -214,41 +223,16 @@ impl Board {
     }
 }
 
-/// What an operation is called while it runs, and afterwards.
-fn words(verb: Verb) -> (&'static str, &'static str) {
-    match verb {
-        Verb::Refresh => ("Refreshing state", "Refresh"),
-        Verb::Import => ("Importing", "Import"),
-        Verb::Read => ("Reading", "Read"),
-        Verb::Open => ("Opening", "Opening"),
-        Verb::Close => ("Closing", "Closing"),
-        Verb::Create => ("Creating", "Creation"),
-        Verb::Update => ("Modifying", "Modifications"),
-        Verb::Delete => ("Destroying", "Destruction"),
+/// As much of `text` as fits in one row of this many columns.
+fn one_row(text: &str, columns: usize) -> String {
+    let mut row = String::new();
+    let mut used = 0;
+    for character in printable(text).replace(['\n', '\t'], " ").chars() {
+        used += character.width().unwrap_or(0);
+        if used > columns {
+            break;
+        }
+        row.push(character);
     }
-}
-
-fn describe(event: Event<'_>) -> (Option<&ObjectAddress>, String) {
-    let id = |it: Operation<'_>| it.id.map_or(String::new(), |id| format!(" [id={id}]"));
-    let (address, text) = match event {
-        Event::Notice(text) => return (None, text.into()),
-        Event::Started(it) => (it.address, format!("{}...{}", words(it.verb).0, id(it))),
-        Event::Finished(it, took) => {
-            let id = if it.verb == Verb::Delete { String::new() } else { id(it) };
-            (it.address, format!("{} complete after {}{id}", words(it.verb).1, duration(took)))
-        }
-        Event::Failed(it, took) => {
-            (it.address, format!("{} failed after {}", words(it.verb).1, duration(took)))
-        }
-        Event::Progress(address, message) => (address, message.into()),
-        Event::ProvisionerStarted(address) => (address, "Provisioning with 'local-exec'...".into()),
-        Event::ProvisionerOutput(address, line) => (address, format!("(local-exec) {line}")),
-        Event::ProvisionerEnded { address, succeeded: true } => {
-            (address, "Provisioning complete".into())
-        }
-        Event::ProvisionerEnded { address, succeeded: false } => {
-            (address, "Provisioning failed".into())
-        }
-    };
-    (Some(address), text)
+    row
 }

@@ -1,27 +1,38 @@
-//! The terminal: data on standard output, diagnostics on standard error, and questions.
+//! The terminal: data on standard output, diagnostics on standard error, and prompts.
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value as Json;
-use trueform_value::{Code, Diagnostic, Diagnostics};
+use trueform_project::Environment;
+use trueform_value::{Diagnostic, Diagnostics, file_error};
 
-use crate::flags::{Arguments, boolean};
+use crate::json;
 use crate::render::{self, Paint};
-use crate::{Outcome, environment, file_error, json};
 
-pub(crate) struct Ui {
-    /// For standard output.
-    pub(crate) paint: Paint,
-    error_paint: Paint,
+/// What the flags choose about the terminal.
+#[derive(Default)]
+pub(crate) struct UiOptions {
+    pub(crate) no_color: bool,
     /// Everything is printed as JSON events, one to a line.
     pub(crate) streams_json: bool,
     pub(crate) may_ask: bool,
-    compact_warnings: bool,
+    pub(crate) compact_warnings: bool,
+    pub(crate) shows_progress: bool,
+}
+
+pub(crate) struct Ui {
+    pub(crate) options: UiOptions,
+    /// For standard output.
+    pub(crate) paint: Paint,
+    error_paint: Paint,
+    /// Whether lines on standard output can be erased and drawn again.
+    pub(crate) can_redraw: bool,
     pending: Mutex<Pending>,
 }
 
+/// What is left to report when the command ends.
 #[derive(Default)]
 struct Pending {
     diagnostics: Diagnostics,
@@ -30,33 +41,26 @@ struct Pending {
 }
 
 impl Ui {
-    pub(crate) fn new(args: &Arguments, can_stream: bool) -> Self {
-        let streams_json = can_stream && args.is_on("json");
-        let input_allowed = environment("TF_INPUT").is_none_or(|it| boolean(&it) != Some(false));
+    pub(crate) fn new(options: UiOptions, environment: &Environment) -> Self {
+        let is_dumb = environment.get("TERM").is_some_and(|name| name == "dumb");
+        let is_plain = options.no_color || environment.get("NO_COLOR").is_some() || is_dumb;
+        let paint =
+            |is_terminal| if is_terminal && !is_plain { Paint::Colour } else { Paint::Plain };
         let ui = Self {
-            streams_json,
-            may_ask: args.is_on("input") && input_allowed && !streams_json,
-            compact_warnings: args.is_on("compact-warnings"),
-            ..Self::for_errors(args.is_on("no-color"))
+            paint: paint(io::stdout().is_terminal()),
+            error_paint: paint(io::stderr().is_terminal()),
+            can_redraw: io::stdout().is_terminal() && !options.streams_json && !is_dumb,
+            options,
+            pending: Mutex::default(),
         };
-        if streams_json {
+        if ui.streams_json() {
             ui.print(&json::events::version());
         }
         ui
     }
 
-    /// Enough to report a command line that could not be read.
-    pub(crate) fn for_errors(no_color: bool) -> Self {
-        let plain = no_color || environment("NO_COLOR").is_some() || is_dumb_terminal();
-        let paint = |is_terminal| if is_terminal && !plain { Paint::Colour } else { Paint::Plain };
-        Self {
-            paint: paint(io::stdout().is_terminal()),
-            error_paint: paint(io::stderr().is_terminal()),
-            streams_json: false,
-            may_ask: false,
-            compact_warnings: false,
-            pending: Mutex::default(),
-        }
+    pub(crate) fn streams_json(&self) -> bool {
+        self.options.streams_json
     }
 
     fn pending(&self) -> MutexGuard<'_, Pending> {
@@ -81,33 +85,18 @@ impl Ui {
         self.print(&format!("{document:#}\n"));
     }
 
-    /// A line of prose.
-    pub(crate) fn say(&self, text: &str) {
-        self.print(&if self.streams_json {
-            json::events::log(text.trim())
+    /// A line of prose, which in a stream of JSON is a `log` event.
+    pub(crate) fn print_line(&self, text: &str) {
+        if self.streams_json() {
+            self.print(&json::events::log(text.trim()));
         } else {
-            format!("{text}\n")
-        });
+            self.print(&format!("{text}\n"));
+        }
     }
 
     /// Holds warnings back until the output that they belong under has been printed.
     pub(crate) fn defer(&self, diagnostics: impl Into<Diagnostics>) {
         self.pending().diagnostics.extend(diagnostics.into());
-    }
-
-    /// Runs a step that reports into a list of diagnostics, and keeps its warnings for later.
-    pub(crate) fn attempt<T>(
-        &self,
-        step: impl FnOnce(&mut Diagnostics) -> Option<T>,
-    ) -> Outcome<T> {
-        let mut said = Diagnostics::new();
-        match step(&mut said) {
-            Some(value) if !said.has_errors() => {
-                self.defer(said);
-                Ok(value)
-            }
-            _ => Err(said),
-        }
     }
 
     /// The diagnostics that have been held back.
@@ -117,14 +106,17 @@ impl Ui {
 
     /// Prints the diagnostics that have been held back, with the errors last.
     pub(crate) fn flush(&self) {
-        let mut all = self.take_deferred();
-        all.sort_by_key(|diagnostic| diagnostic.severity);
-        if self.streams_json {
-            return self.print(&all.iter().map(json::events::diagnostic).collect::<String>());
+        let mut diagnostics = self.take_deferred();
+        diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
+        if self.streams_json() {
+            self.print(&diagnostics.iter().map(json::events::diagnostic).collect::<String>());
+            return;
         }
-        let brief = all.iter().filter(|it| self.compact_warnings && !it.is_error()).count();
-        let text = render::compact(&all[..brief], self.error_paint)
-            + &render::diagnostics(&all[brief..], self.error_paint);
+        let warnings = diagnostics.partition_point(|diagnostic| !diagnostic.is_error());
+        let (brief, full) =
+            diagnostics.split_at(if self.options.compact_warnings { warnings } else { 0 });
+        let text =
+            render::compact(brief, self.error_paint) + &render::diagnostics(full, self.error_paint);
         // There is nowhere left to report a failure to write this.
         let _ = io::stderr().write_all(text.as_bytes());
     }
@@ -134,12 +126,15 @@ impl Ui {
         self.pending().status = status;
     }
 
-    pub(crate) fn conclude(&self, outcome: Outcome) -> ExitCode {
-        let unwritten = self.pending().write_error.take();
-        let unwritten =
-            unwritten.map(|cause| Diagnostics::from(file_error("standard output", cause)));
-        for errors in outcome.err().into_iter().chain(unwritten) {
+    /// Prints whatever is left to report, and gives the exit status.
+    pub(crate) fn conclude(&self, result: Result<(), Diagnostics>) -> ExitCode {
+        if let Err(errors) = result {
             self.defer(errors);
+            self.set_status(1);
+        }
+        let write_error = self.pending().write_error.take();
+        if let Some(cause) = write_error {
+            self.defer(file_error("standard output", cause));
             self.set_status(1);
         }
         self.flush();
@@ -147,17 +142,19 @@ impl Ui {
     }
 
     /// Prints `question` and reads one line, unless standard input has ended.
-    pub(crate) fn ask(&self, question: &str) -> Outcome<Option<String>> {
+    pub(crate) fn ask(&self, question: &str) -> Result<Option<String>, Diagnostic> {
         self.prompt(question);
         let mut answer = String::new();
         let read = io::stdin().read_line(&mut answer);
         self.print("\n");
-        let length = read.map_err(|cause| file_error("standard input", cause))?;
-        Ok((length > 0).then(|| answer.trim_end_matches(['\r', '\n']).to_owned()))
+        match read.map_err(|cause| file_error("standard input", cause))? {
+            0 => Ok(None),
+            _ => Ok(Some(answer.trim_end_matches(['\r', '\n']).to_owned())),
+        }
     }
 
     /// Like [`Ui::ask`], but the terminal does not show what is typed.
-    pub(crate) fn ask_secret(&self, question: &str) -> Outcome<Option<String>> {
+    pub(crate) fn ask_secret(&self, question: &str) -> Result<Option<String>, Diagnostic> {
         if !io::stdin().is_terminal() {
             return self.ask(question);
         }
@@ -168,27 +165,4 @@ impl Ui {
     fn prompt(&self, question: &str) {
         self.print(&format!("{question}\n\n  {} ", self.paint.bold("Enter a value:")));
     }
-
-    /// Fails unless the user answers `yes`. `remedy` says how to approve without being asked.
-    pub(crate) fn confirm(&self, question: &str, remedy: &str) -> Outcome {
-        if !self.may_ask {
-            let detail = format!("Input is turned off, so nobody can approve this. {remedy}");
-            return Err(Diagnostic::error(Code::NotApproved, "Approval is needed", detail).into());
-        }
-        self.flush();
-        let question = format!("\n{}\n  Only 'yes' goes ahead.", self.paint.bold(question));
-        let answer = self.ask(&question)?.ok_or_else(|| {
-            let detail = format!("Standard input ended before an answer came. {remedy}");
-            Diagnostic::error(Code::NotApproved, "No answer", detail)
-        })?;
-        if answer.trim() == "yes" { Ok(()) } else { Err(cancelled()) }
-    }
-}
-
-pub(crate) fn cancelled() -> Diagnostics {
-    Diagnostic::error(Code::NotApproved, "Cancelled", "Nothing has been changed.").into()
-}
-
-pub(crate) fn is_dumb_terminal() -> bool {
-    environment("TERM").is_some_and(|name| name == "dumb")
 }

@@ -1,134 +1,130 @@
 //! The commands that call providers and store the outcome.
 
-use trueform_engine::{ApplyOptions, Inputs, Plan, PlanMode, Selection, Tally};
+use std::path::{Path, PathBuf};
+
+use trueform_engine::{ApplyOptions, PlanMode, PlanOptions, Selection};
+use trueform_project::plan::{self, PendingApply};
+use trueform_project::{Approval, Question, saved_plan};
 use trueform_state::InstanceAddress;
-use trueform_value::{Code, Diagnostic};
+use trueform_value::Diagnostics;
 
-use super::plan::{self, Planned};
-use crate::backend::{self, Backend};
-use crate::session::Session;
-use crate::{Invocation, Outcome, json, project, render, selections, usage_error, variables};
+use super::common::auto_approve;
+use super::plan::{PlanningFlags, ScopeFlags, leak, print_plan};
+use crate::context::Context;
+use crate::flags::{flags, group, off, operand, optional_operand, usage_error};
+use crate::shared_flags::{BACKUP, INPUT, LOCKING, PARALLELISM, STATE, VARIABLES};
 
-const OPERATION: &str = "OperationTypeApply";
+flags! {
+    struct ApplyFlags {
+        saved_plan: Option<PathBuf> = optional_operand("PLAN"),
+        approval: Approval = auto_approve(),
+        planning: PlanningFlags = group(),
+        applying: ApplyingFlags = group(),
+    }
 
-pub(super) fn apply(run: &Invocation) -> Outcome {
-    match run.args.operand(0) {
-        Some(path) => carry_out(run, load_saved(run, path)?),
-        None => plan_and_apply(run, plan::mode(run)?),
+    struct DestroyFlags {
+        approval: Approval = auto_approve(),
+        refresh: bool = super::plan::refresh(),
+        scope: ScopeFlags = group(),
+        applying: ApplyingFlags = group(),
+    }
+
+    /// How `apply` or `destroy` carries out its plan.
+    struct ApplyingFlags {
+        terraform_order: bool =
+            off("terraform-order", "Never move a delete later than Terraform would run it"),
+        ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..BACKUP,
+    }
+
+    struct RefreshFlags {
+        scope: ScopeFlags = group(),
+        ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..BACKUP,
+    }
+
+    struct ImportFlags {
+        address: InstanceAddress = operand("ADDRESS"),
+        id: String = operand("ID"),
+        ..VARIABLES, ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..BACKUP,
     }
 }
 
-pub(super) fn destroy(run: &Invocation) -> Outcome {
-    plan_and_apply(run, PlanMode::Destroy)
+pub(super) fn apply(context: &Context, flags: ApplyFlags) -> Result<(), Diagnostics> {
+    let options = flags.planning.into_options()?;
+    let pending = match &flags.saved_plan {
+        Some(path) => open_saved_plan(context, path, &options)?,
+        None => plan_and_confirm(context, &options, flags.approval)?,
+    };
+    carry_out(pending, &flags.applying.options())
 }
 
-pub(super) fn refresh(run: &Invocation) -> Outcome {
-    carry_out(run, plan::make(run, PlanMode::RefreshOnly, "OperationTypeRefresh")?)
+pub(super) fn destroy(context: &Context, flags: DestroyFlags) -> Result<(), Diagnostics> {
+    let options = PlanOptions {
+        mode: PlanMode::Destroy,
+        selection: flags.scope.into_selection()?,
+        skip_refresh: !flags.refresh,
+        ..PlanOptions::default()
+    };
+    carry_out(plan_and_confirm(context, &options, flags.approval)?, &flags.applying.options())
 }
 
-fn plan_and_apply(run: &Invocation, mode: PlanMode) -> Outcome {
-    let planned = plan::make(run, mode, OPERATION)?;
-    let Planned { session, plan, .. } = &planned;
-    plan::present(run, plan, session);
-    if plan.has_changes() && !run.args.is_on("auto-approve") {
-        let question = match mode {
-            PlanMode::Normal => "Perform these actions",
-            PlanMode::Destroy => "Destroy these objects for good",
-            PlanMode::RefreshOnly => "Record these changes in the state",
-        };
-        run.confirm(match plan.workspace.as_str() {
-            backend::DEFAULT_WORKSPACE => format!("{question}?"),
-            workspace => format!("{question} in the workspace {workspace:?}?"),
-        })?;
-    } else if plan.has_changes() && !run.ui.streams_json {
-        run.ui.flush();
-        run.ui.print("\n");
+pub(super) fn refresh(context: &Context, flags: RefreshFlags) -> Result<(), Diagnostics> {
+    let options =
+        PlanOptions { selection: flags.scope.into_selection()?, ..PlanOptions::default() };
+    carry_out(plan::prepare_refresh(&context.project, &options)?, &ApplyOptions::default())
+}
+
+pub(super) fn import(context: &Context, flags: ImportFlags) -> Result<(), Diagnostics> {
+    plan::import(&context.project, &flags.address, &flags.id)
+}
+
+fn plan_and_confirm<'a>(
+    context: &'a Context,
+    options: &PlanOptions,
+    approval: Approval,
+) -> Result<PendingApply<'a>, Diagnostics> {
+    let Context { project, ui, .. } = context;
+    let pending = plan::prepare(project, options)?;
+    let plan = pending.plan();
+    print_plan(ui, plan, pending.session());
+    if !plan.has_changes() {
+        return Ok(pending);
     }
-    carry_out(run, planned)
+    if approval == Approval::Ask {
+        project.confirm(Question::Apply { mode: plan.mode, workspace: plan.workspace.clone() })?;
+    } else if !ui.streams_json() {
+        ui.flush();
+        ui.print("\n");
+    }
+    Ok(pending)
 }
 
-fn load_saved(run: &Invocation, path: &str) -> Outcome<Planned> {
-    let asked = plan::options(run, plan::mode(run)?)?;
-    let mut plan = Plan::from_bytes(&plan::read_file(path)?, path)?;
-    let other_mode = asked.mode != PlanMode::Normal && asked.mode != plan.mode;
-    if other_mode || asked.selection != Selection::All || !asked.replace.is_empty() {
+/// `asked` is what the flags would have planned, which must not contradict the saved plan.
+fn open_saved_plan<'a>(
+    context: &'a Context,
+    path: &Path,
+    asked: &PlanOptions,
+) -> Result<PendingApply<'a>, Diagnostics> {
+    let plan = saved_plan::read(&context.project, path)?;
+    let asks_for_other_mode = asked.mode != PlanMode::Normal && asked.mode != plan.mode;
+    if asks_for_other_mode || asked.selection != Selection::All || !asked.replace.is_empty() {
         let detail = "A saved plan is applied as it is. Give -target, -exclude, -replace, -destroy \
                       and -refresh-only to `plan`.";
         return Err(usage_error(detail).into());
     }
-    let workspace = backend::workspace()?;
-    if workspace != plan.workspace {
-        let detail = format!(
-            "It was made in {:?}, but the current workspace is {workspace:?}.",
-            plan.workspace
-        );
-        return Err(Diagnostic::error(
-            Code::StalePlan,
-            "The plan is for another workspace",
-            detail,
-        )
-        .into());
+    let pending = plan::prepare_saved(&context.project, plan)?;
+    if context.ui.streams_json() {
+        print_plan(&context.ui, pending.plan(), pending.session());
     }
-    selections::check(&plan)?;
-    let inputs = variables::inputs(run, plan.configuration.root())?;
-    run.ui.attempt(|said| plan.supply_variables(&inputs, said))?;
-    let ledger = Backend::current(&plan.configuration)?.open(run, OPERATION)?;
-    let (planned, current) = (&plan.state_location, &ledger.location());
-    if planned != current {
-        let detail = format!(
-            "It was made for {planned}, but this folder is set up for {current}. Run `trueform \
-             init` with the settings that the plan was made with, or make a new plan."
-        );
-        return Err(
-            Diagnostic::error(Code::StalePlan, "The plan is for another state", detail).into()
-        );
-    }
-    let session = Session::start(run, &plan.configuration, ledger.state())?;
-    if run.ui.streams_json {
-        plan::present(run, &plan, &session);
-    }
-    Ok(Planned { session, ledger, plan })
+    Ok(pending)
 }
 
-fn carry_out(run: &Invocation, Planned { session, mut ledger, plan }: Planned) -> Outcome {
-    let (ui, Tally { add, change, destroy, .. }) = (&run.ui, plan.tally());
-    ledger.check_held()?;
-    session.host.progress.expect(add + change + destroy);
-    let options = ApplyOptions { terraform_order: run.args.is_on("terraform-order") };
-    let applied = session
-        .run(async |engine, said| Some(engine.apply(&plan, &mut ledger, &options, said).await))?;
-    ui.flush();
-    let outputs = &ledger.state().outputs;
-    if ui.streams_json {
-        ui.print(
-            &(json::events::applied(plan.mode, applied.tally) + &json::events::outputs(outputs)),
-        );
-    } else {
-        ui.say(&format!("\n{}", ui.paint.green(&render::applied(plan.mode, applied.tally))));
-        if !outputs.is_empty() {
-            ui.print(&format!("\n{}\n\n{}", ui.paint.green("Outputs:"), render::outputs(outputs)));
-        }
-    }
-    plan::leave_to_exit(plan);
-    Ok(ledger.close()?)
+fn carry_out(pending: PendingApply<'_>, options: &ApplyOptions) -> Result<(), Diagnostics> {
+    leak(pending.apply(options)?);
+    Ok(())
 }
 
-pub(super) fn import(run: &Invocation) -> Outcome {
-    let (address, id): (InstanceAddress, String) = (run.args.required(0)?, run.args.required(1)?);
-    let configuration = project::load(run)?;
-    let backend = Backend::current(&configuration)?;
-    let variables = variables::complete(run, &configuration)?;
-    let mut ledger = backend.open(run, "OperationTypeImport")?;
-    let configuration = project::with_hosts(configuration, ledger.state())?;
-    let session = Session::start(run, &configuration, ledger.state())?;
-    let inputs =
-        Inputs { configuration: &configuration, variables: &variables, state: ledger.state() };
-    let state =
-        session.run(async |engine, said| engine.import(inputs, &address, &id, said).await)?;
-    ledger.save(state)?;
-    run.ui.say(&format!(
-        "\n{} {address} is now in the state.",
-        run.ui.paint.green("Import successful!")
-    ));
-    Ok(ledger.close()?)
+impl ApplyingFlags {
+    fn options(&self) -> ApplyOptions {
+        ApplyOptions { terraform_order: self.terraform_order }
+    }
 }

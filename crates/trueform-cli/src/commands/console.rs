@@ -4,67 +4,74 @@ use std::io::{self, IsTerminal};
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use trueform_engine::Inputs;
 use trueform_lang::{Scope, console_answer, parse_expression};
-use trueform_value::{Diagnostics, Source};
+use trueform_project::inspect;
+use trueform_value::{Diagnostics, Source, file_error};
 
-use crate::backend::Backend;
+use crate::context::Context;
+use crate::flags::flags;
 use crate::render::printable;
-use crate::session::Session;
+use crate::shared_flags::{STATE, VARIABLES};
 use crate::ui::Ui;
-use crate::{Invocation, Outcome, file_error, project, variables};
 
 const HELP: &str = "Type an expression, such as 1 + 2 or var.NAME. `exit` or Ctrl-D leaves.";
 
-pub(super) fn run(run: &Invocation) -> Outcome {
-    let ui = &*run.ui;
-    let configuration = project::load(run)?;
-    let inputs = variables::inputs(run, configuration.root())?;
-    let variables = ui.attempt(|said| Some(configuration.partial_variables(&inputs, said)))?;
-    let state = Backend::current(&configuration)?.read(run)?;
-    let inputs = Inputs { configuration: &configuration, variables: &variables, state: &state };
-    let converse = |scope: &dyn Scope| {
+flags! {
+    struct ConsoleFlags {
+        ..VARIABLES, ..STATE,
+    }
+}
+
+pub(super) fn console(context: &Context, _: ConsoleFlags) -> Result<(), Diagnostics> {
+    let ui = &context.ui;
+    inspect::with_scope(&context.project, |scope| {
         ui.flush();
-        if io::stdin().is_terminal() { interact(ui, scope) } else { piped(ui, scope) }
-    };
-    let session = Session::start(run, &configuration, &state)?;
-    session.run(async |engine, said| engine.with_scope(inputs, said, converse).await)?
+        if io::stdin().is_terminal() { read_terminal(ui, scope) } else { read_pipe(ui, scope) }
+    })?
 }
 
 /// As under Terraform, only the last result is printed, and the first error ends the run.
-fn piped(ui: &Ui, scope: &dyn Scope) -> Outcome {
-    let (mut entry, mut last) = (Entry::default(), None);
+fn read_pipe(ui: &Ui, scope: &dyn Scope) -> Result<(), Diagnostics> {
+    let mut entry = Entry::default();
+    let mut last_result = None;
     for line in io::stdin().lines() {
         let line = line.map_err(|cause| file_error("standard input", cause))?;
         if entry.is_exit(&line) {
             break;
         }
-        last = entry.add(&line, scope)?.or(last);
+        if let Some(result) = entry.add(&line, scope)? {
+            last_result = Some(result);
+        }
     }
-    if let Some(unfinished) = entry.unfinished {
-        return Err(unfinished);
+    if let Some(errors) = entry.unfinished {
+        return Err(errors);
     }
-    last.iter().for_each(|result| ui.say(result));
+    if let Some(result) = last_result {
+        ui.print_line(&result);
+    }
     Ok(())
 }
 
-fn interact(ui: &Ui, scope: &dyn Scope) -> Outcome {
-    let broken = |cause| file_error("the terminal", cause);
-    let (mut editor, mut entry) = (DefaultEditor::new().map_err(broken)?, Entry::default());
+fn read_terminal(ui: &Ui, scope: &dyn Scope) -> Result<(), Diagnostics> {
+    let terminal_error = |cause| file_error("the terminal", cause);
+    let mut editor = DefaultEditor::new().map_err(terminal_error)?;
+    let mut entry = Entry::default();
     loop {
-        match editor.readline(if entry.unfinished.is_some() { "  " } else { "> " }) {
+        let prompt = if entry.unfinished.is_some() { "  " } else { "> " };
+        match editor.readline(prompt) {
             Ok(line) if entry.is_exit(&line) => return Ok(()),
             Ok(line) => {
-                editor.add_history_entry(&line).map_err(broken)?;
+                editor.add_history_entry(&line).map_err(terminal_error)?;
                 match entry.add(&line, scope) {
-                    Ok(result) => result.iter().for_each(|result| ui.say(result)),
+                    Ok(Some(result)) => ui.print_line(&result),
+                    Ok(None) => {}
                     Err(errors) => ui.defer(errors),
                 }
                 ui.flush();
             }
             Err(ReadlineError::Interrupted) => entry = Entry::default(),
             Err(ReadlineError::Eof) => return Ok(()),
-            Err(cause) => return Err(broken(cause).into()),
+            Err(cause) => return Err(terminal_error(cause).into()),
         }
     }
 }
@@ -83,23 +90,28 @@ impl Entry {
     }
 
     /// The result, if `line` completes an expression.
-    fn add(&mut self, line: &str, scope: &dyn Scope) -> Outcome<Option<String>> {
+    fn add(&mut self, line: &str, scope: &dyn Scope) -> Result<Option<String>, Diagnostics> {
         let text = std::mem::take(self).text + line + "\n";
-        if text.trim().is_empty() {
-            return Ok(None);
+        match text.trim() {
+            "" => return Ok(None),
+            "help" => return Ok(Some(HELP.into())),
+            _ => {}
         }
-        if text.trim() == "help" {
-            return Ok(Some(HELP.into()));
-        }
-        let count = |brackets: [char; 3]| text.matches(brackets).count();
-        let is_open = count(['(', '[', '{']) > count([')', ']', '}']) || text.contains("<<");
         match parse_expression(&Source::new("<console>", &*text)) {
-            Ok(expr) => Ok(Some(printable(&console_answer(&expr, scope)?))),
-            Err(errors) if is_open && !line.trim().is_empty() => {
+            Ok(expression) => Ok(Some(printable(&console_answer(&expression, scope)?))),
+            // An empty line gives up on the expression.
+            Err(errors) if may_continue(&text) && !line.trim().is_empty() => {
                 *self = Self { text, unfinished: Some(errors) };
                 Ok(None)
             }
             Err(errors) => Err(errors),
         }
     }
+}
+
+/// Whether `text` has an open bracket or a heredoc.
+fn may_continue(text: &str) -> bool {
+    let opened = text.matches(['(', '[', '{']).count();
+    let closed = text.matches([')', ']', '}']).count();
+    opened > closed || text.contains("<<")
 }

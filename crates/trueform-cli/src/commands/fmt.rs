@@ -1,49 +1,57 @@
 //! `fmt`.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fs, io};
 
 use similar::TextDiff;
 use trueform_os::atomic;
-use trueform_value::{Diagnostics, Source};
+use trueform_value::{Diagnostic, Diagnostics, Source, file_error};
 
-use crate::{Invocation, Outcome, file_error};
+use crate::context::Context;
+use crate::flags::{flags, off, on, optional_operands};
+use crate::ui::Ui;
 
 const SUFFIXES: [&str; 5] = [".tf", ".tfvars", ".tftest.hcl", ".tfmock.hcl", ".tfquery.hcl"];
 /// The exit status of `-check` when a file is not formatted.
 const UNFORMATTED: u8 = 3;
 /// Past this, the rest of a diff is lined up roughly, which is only less tidy.
-const DIFF_PATIENCE: Duration = Duration::from_millis(200);
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
-pub(super) fn run(run: &Invocation) -> Outcome {
-    if run.args.operands == ["-"] {
-        let text =
-            io::read_to_string(io::stdin()).map_err(|cause| file_error("standard input", cause))?;
-        let formatted = format(run, &Source::new("<stdin>", text))?;
-        if !run.args.is_on("check") && !run.args.is_on("diff") {
-            run.ui.print(&formatted);
-        }
-        return Ok(());
+flags! {
+    struct FmtFlags {
+        paths: Vec<String> = optional_operands("PATH"),
+        check: bool = off("check", "Change nothing, and exit with 3 if a file needs formatting"),
+        diff: bool = off("diff", "Show the changes"),
+        recursive: bool = off("recursive", "Include subdirectories"),
+        list: bool = on("list", "Do not name the files that differ"),
+        write: bool = on("write", "Do not change any file"),
     }
-    let (mut errors, mut files) = (Diagnostics::new(), Vec::new());
-    let here = run.args.operands.is_empty().then_some(".");
-    for path in run.args.operands.iter().map(Path::new).chain(here.map(Path::new)) {
+}
+
+pub(super) fn fmt(context: &Context, mut flags: FmtFlags) -> Result<(), Diagnostics> {
+    let ui = &context.ui;
+    if flags.paths == ["-"] {
+        return format_stdin(ui, &FmtFlags { list: false, ..flags });
+    }
+    if flags.paths.is_empty() {
+        flags.paths.push(".".into());
+    }
+    let mut errors = Diagnostics::new();
+    let mut files = Vec::new();
+    for path in flags.paths.iter().map(Path::new) {
         if path.is_dir() {
-            errors.take(collect(path, run.args.is_on("recursive"), &mut files));
+            errors.take(find_files(path, &flags, &mut files));
         } else if is_configuration(path) {
             files.push(path.into());
         } else {
-            errors.push(file_error(
-                path,
-                "only directories, and .tf and .tfvars files, can be formatted",
-            ));
+            let cause = "only directories, and .tf and .tfvars files, can be formatted";
+            errors.push(file_error(path, cause));
         }
     }
     for path in &files {
-        errors.take(format_file(run, path.strip_prefix(".").unwrap_or(path)));
+        errors.take(format_file(ui, &flags, path.strip_prefix(".").unwrap_or(path)));
     }
     errors.into_result(())
 }
@@ -52,14 +60,20 @@ fn is_configuration(path: &Path) -> bool {
     SUFFIXES.iter().any(|suffix| path.to_string_lossy().ends_with(suffix))
 }
 
-fn collect(directory: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> Outcome {
+/// Adds the configuration files of a directory to `files`, but for hidden ones.
+fn find_files(
+    directory: &Path,
+    flags: &FmtFlags,
+    files: &mut Vec<PathBuf>,
+) -> Result<(), Diagnostic> {
     let entries = fs::read_dir(directory).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut entries = entries.map_err(|cause| file_error(directory, cause))?;
+    entries.retain(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
     entries.sort_by_key(fs::DirEntry::file_name);
-    for entry in entries.iter().filter(|it| !it.file_name().to_string_lossy().starts_with('.')) {
+    for entry in entries {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            if recursive {
-                collect(&entry.path(), recursive, files)?;
+            if flags.recursive {
+                find_files(&entry.path(), flags, files)?;
             }
         } else if is_configuration(&entry.path()) {
             files.push(entry.path());
@@ -68,41 +82,48 @@ fn collect(directory: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> Outco
     Ok(())
 }
 
-fn format_file(run: &Invocation, path: &Path) -> Outcome {
-    let Invocation { args, ui, .. } = run;
+fn format_stdin(ui: &Ui, flags: &FmtFlags) -> Result<(), Diagnostics> {
+    let text =
+        io::read_to_string(io::stdin()).map_err(|cause| file_error("standard input", cause))?;
+    let formatted = format(ui, flags, &Source::new("<stdin>", text))?;
+    if !flags.check && !flags.diff {
+        ui.print(&formatted);
+    }
+    Ok(())
+}
+
+fn format_file(ui: &Ui, flags: &FmtFlags, path: &Path) -> Result<(), Diagnostics> {
     let source = trueform_lang::read_source(path, &path.to_string_lossy())?;
-    let formatted = format(run, &source)?;
-    if args.is_on("write") && !args.is_on("check") {
+    let formatted = format(ui, flags, &source)?;
+    if flags.write && !flags.check {
         if formatted != source.text() {
             atomic::rewrite(path, formatted.as_bytes()).map_err(|cause| file_error(path, cause))?;
         }
-    } else if !["check", "list", "diff"].iter().any(|flag| args.is_on(flag)) {
+    } else if !flags.check && !flags.list && !flags.diff {
         ui.print(&formatted);
     }
     Ok(())
 }
 
 /// The formatted text. Any difference is reported as the flags ask.
-fn format(run: &Invocation, source: &Arc<Source>) -> Outcome<String> {
-    let (Invocation { args, ui, .. }, name) = (run, source.name());
+fn format(ui: &Ui, flags: &FmtFlags, source: &Arc<Source>) -> Result<String, Diagnostics> {
+    let name = source.name();
     let formatted = trueform_lang::format_source(source)?;
-    if formatted != source.text() {
-        if args.is_on("check") {
-            ui.set_status(UNFORMATTED);
-        }
-        if args.is_on("list") && args.operands != ["-"] {
-            ui.say(name);
-        }
-        if args.is_on("diff") {
-            let diff =
-                TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(source.text(), &formatted);
-            ui.print(
-                &diff
-                    .unified_diff()
-                    .header(&format!("old/{name}"), &format!("new/{name}"))
-                    .to_string(),
-            );
-        }
+    if formatted == source.text() {
+        return Ok(formatted);
+    }
+    if flags.check {
+        ui.set_status(UNFORMATTED);
+    }
+    if flags.list {
+        ui.print_line(name);
+    }
+    if flags.diff {
+        let diff =
+            TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(source.text(), &formatted);
+        let mut unified = diff.unified_diff();
+        unified.header(&format!("old/{name}"), &format!("new/{name}"));
+        ui.print(&unified.to_string());
     }
     Ok(formatted)
 }

@@ -1,83 +1,99 @@
 //! `init` and `get`.
 
-use std::path::{Path, PathBuf};
+use trueform_project::Approval;
+use trueform_project::init::{self, BackendOptions, Fetch, IfChanged, InitOptions, LockFileUse};
+use trueform_value::{Diagnostic, Diagnostics};
 
-use trueform_engine::config::{Disk, Files};
-use trueform_install::{Catalog, InstallOptions, Network, copy_module};
-use trueform_state::State;
-use trueform_value::{Code, Diagnostic};
+use crate::context::Context;
+use crate::flags::{flags, off, on, usage_error, value, values};
+use crate::shared_flags::{INPUT, JSON_EVENTS, LOCKING, VARIABLES};
 
-use crate::backend::Backend;
-use crate::downloads::with_network;
-use crate::project::{self, data_dir, read_if_present, write_data_file};
-use crate::{Invocation, Outcome, file_error, host, modules, usage_error};
+flags! {
+    struct InitFlags {
+        plugin_dirs: Vec<String> =
+            values("plugin-dir", "DIR", "Install providers from this filesystem mirror"),
+        upgrade: bool = off("upgrade", "Choose the newest versions allowed, whatever is locked"),
+        lock_file: Option<String> = value("lockfile", "readonly", "Never change the lock file"),
+        backend: bool = on("backend", "Leave the backend and the state alone"),
+        get: bool = on("get", "Install no modules"),
+        from_module: Option<String> =
+            value("from-module", "SOURCE", "First copy this module into the empty directory"),
+        ..JSON_EVENTS,
+        backend_config: Vec<String> =
+            values("backend-config", "NAME=VALUE|FILE", "Add to the backend block's settings"),
+        reconfigure: bool = off("reconfigure", "Accept changed backend settings, and move no state"),
+        migrate_state: bool =
+            off("migrate-state", "Copy the states to the backend that is now configured"),
+        force_copy: bool = off("force-copy", "As -migrate-state, and overwrite states without asking"),
+        ..VARIABLES, ..INPUT, ..LOCKING,
+    }
 
-pub(super) fn run(run: &Invocation) -> Outcome {
-    let Invocation { args, ui, .. } = run;
-    let upgrade = args.is_on("upgrade");
-    let read_only = match args.text("lockfile") {
-        None => false,
-        Some("readonly") if !upgrade => true,
-        Some(_) => {
-            return Err(
-                usage_error("-lockfile takes only `readonly`, and not with -upgrade.").into()
-            );
-        }
+    struct GetFlags {
+        fetch: Fetch = off("update", "Fetch every module again, at its newest version")
+            .choose(Fetch::All, Fetch::Missing),
+        ..VARIABLES,
+    }
+}
+
+pub(super) fn init(context: &Context, flags: InitFlags) -> Result<(), Diagnostics> {
+    let options = InitOptions {
+        lock_file: flags.lock_file_use()?,
+        backend: flags.backend_options()?,
+        modules: flags.modules(),
+        plugin_dirs: flags.mirrors(),
+        from_module: flags.from_module.filter(|source| !source.is_empty()),
     };
-    with_network(run, |network| {
-        if let Some(source) = args.text("from-module").filter(|source| !source.is_empty()) {
-            start_from(network, source)?;
+    init::init(&context.project, &options)?;
+    let ui = &context.ui;
+    ui.print_line(&ui.paint.green("trueform has been successfully initialized!"));
+    Ok(())
+}
+
+pub(super) fn get(context: &Context, flags: GetFlags) -> Result<(), Diagnostics> {
+    init::get(&context.project, flags.fetch)
+}
+
+impl InitFlags {
+    fn lock_file_use(&self) -> Result<LockFileUse, Diagnostic> {
+        match self.lock_file.as_deref() {
+            None if self.upgrade => Ok(LockFileUse::Upgrade),
+            None => Ok(LockFileUse::Extend),
+            Some("readonly") if !self.upgrade => Ok(LockFileUse::ReadOnly),
+            Some(_) => Err(usage_error("-lockfile takes only `readonly`, and not with -upgrade.")),
         }
-        let configuration = match args.is_on("get") {
-            true => modules::install(run, network, upgrade)?,
-            false => project::load(run)?,
-        };
-        if configuration.is_empty() {
-            ui.defer(Diagnostic::warning(Code::Usage, "No configuration files", project::EMPTY));
+    }
+
+    fn backend_options(&self) -> Result<Option<BackendOptions>, Diagnostic> {
+        if !self.backend {
+            return Ok(None);
         }
-        let state = match args.is_on("backend") {
-            true => Backend::initialise(run, &configuration)?.read(run)?,
-            false => State::default(),
+        if self.reconfigure && (self.migrate_state || self.force_copy) {
+            return Err(usage_error("Choose one of -reconfigure and -migrate-state."));
+        }
+        let if_changed = if self.reconfigure {
+            IfChanged::Reconfigure
+        } else if self.force_copy {
+            IfChanged::Migrate { overwrite: Approval::Given }
+        } else if self.migrate_state {
+            IfChanged::Migrate { overwrite: Approval::Ask }
+        } else {
+            IfChanged::Refuse
         };
-        let required = project::requirements(&project::with_hosts(configuration, &state)?, &state)?;
-
-        let catalog = match mirrors(run)? {
-            none if none.is_empty() => Catalog::configured(network, &run.original_dir),
-            mirrors => Catalog::folders(network, mirrors),
-        };
-        let overridden = host::overrides(network.settings(), &required, ui).into_keys();
-        let skip = overridden.chain(host::attached()?.into_keys()).collect();
-        let options = InstallOptions { upgrade, read_only, skip };
-        ui.defer(project::installation()?.install(&required, &catalog, &options)?);
-        ui.say(&ui.paint.green("trueform has been successfully initialized!"));
-        Ok(())
-    })
-}
-
-pub(super) fn get(run: &Invocation) -> Outcome {
-    with_network(run, |network| modules::install(run, network, run.args.is_on("update")).map(drop))
-}
-
-fn start_from(network: &Network<'_>, source: &str) -> Outcome {
-    if !Disk(".".into()).sources(".")?.is_empty() {
-        let detail = "-from-module copies a module into a directory that has no configuration yet.";
-        return Err(Diagnostic::error(Code::Usage, "The directory is not empty", detail).into());
+        Ok(Some(BackendOptions { overrides: self.backend_config.clone(), if_changed }))
     }
-    Ok(copy_module(network, source, Path::new("."))?)
-}
 
-/// The mirrors named by `-plugin-dir`, which later runs remember as Terraform does.
-fn mirrors(run: &Invocation) -> Outcome<Vec<PathBuf>> {
-    let (memory, mut named) =
-        (data_dir().join("plugin_path"), run.args.all::<String>("plugin-dir")?);
-    if named.is_empty() {
-        let remembered = read_if_present(&memory)?.unwrap_or("[]".into());
-        return Ok(serde_json::from_str(&remembered).map_err(|cause| file_error(&memory, cause))?);
+    fn modules(&self) -> Option<Fetch> {
+        if !self.get {
+            return None;
+        }
+        Some(if self.upgrade { Fetch::All } else { Fetch::Missing })
     }
-    named.retain(|path| !path.is_empty());
-    if let Some(absent) = named.iter().find(|path| !Path::new(path).is_dir()) {
-        return Err(file_error(absent, "-plugin-dir must name a directory").into());
+
+    /// An empty `-plugin-dir=` names no mirror, and so forgets those that were remembered.
+    fn mirrors(&self) -> Option<Vec<String>> {
+        if self.plugin_dirs.is_empty() {
+            return None;
+        }
+        Some(self.plugin_dirs.iter().filter(|dir| !dir.is_empty()).cloned().collect())
     }
-    write_data_file(&memory, &format!("{:#}\n", serde_json::json!(named)))?;
-    Ok(named.into_iter().map(PathBuf::from).collect())
 }

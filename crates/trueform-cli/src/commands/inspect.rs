@@ -1,195 +1,185 @@
 //! The commands that only report.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use serde_json::{Map, Value as Json, json};
-use trueform_engine::Configuration;
+use serde_json::{Value as Json, json};
 use trueform_engine::Plan;
-use trueform_engine::config::Snapshot;
-use trueform_install::Platform;
-use trueform_state::{State, TERRAFORM_VERSION};
-use trueform_value::{Code, Diagnostic, Type, convert};
+use trueform_project::inspect::{self, Stored};
+use trueform_project::{Platform, Session, providers, state};
+use trueform_state::{Output, State, TERRAFORM_VERSION};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text, Type, Value, convert};
 
-use super::plan::read_file;
-use crate::backend::Backend;
-use crate::session::Session;
-use crate::{Invocation, Outcome, file_error, json, project, render, usage_error};
+use super::common;
+use crate::context::Context;
+use crate::flags::{flags, off, optional_operand, usage_error};
+use crate::shared_flags::{STATE, VARIABLES};
+use crate::ui::Ui;
+use crate::{json, render};
 
-pub(super) fn validate(run: &Invocation) -> Outcome {
-    let outcome = project::load(run).and_then(|configuration| {
-        Session::start(run, &configuration, &State::default())?.run(async |engine, said| {
-            engine.validate(&configuration, said).await;
-            Some(())
-        })
-    });
-    if !run.args.is_on("json") {
-        return outcome.map(|()| {
-            run.ui.say(&format!("{} The configuration is valid.", run.ui.paint.green("Success!")))
-        });
+flags! {
+    struct ValidateFlags {
+        json: bool = common::json(),
+        ..VARIABLES,
     }
-    let mut all = run.ui.take_deferred();
-    all.extend(outcome.err().into_iter().flatten());
-    let errors = all.iter().filter(|diagnostic| diagnostic.is_error()).count();
-    run.ui.set_status(u8::from(errors > 0));
-    run.ui.print_json_indented(&json!({
+
+    struct OutputFlags {
+        name: Option<String> = optional_operand("NAME"),
+        json: bool = common::json(),
+        raw: bool = off("raw", "Print one string, number or bool as it is"),
+        ..STATE,
+    }
+
+    struct ShowFlags {
+        file: Option<PathBuf> = optional_operand("FILE"),
+        json: bool = common::json(),
+    }
+
+    struct VersionFlags {
+        json: bool = common::json(),
+    }
+}
+
+pub(super) fn validate(context: &Context, flags: ValidateFlags) -> Result<(), Diagnostics> {
+    let ui = &context.ui;
+    let result = inspect::validate(&context.project);
+    if !flags.json {
+        result?;
+        ui.print_line(&format!("{} The configuration is valid.", ui.paint.green("Success!")));
+        return Ok(());
+    }
+    let mut diagnostics = ui.take_deferred();
+    if let Err(errors) = result {
+        diagnostics.extend(errors);
+    }
+    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    if errors > 0 {
+        ui.set_status(1);
+    }
+    ui.print_json_indented(&json!({
         "format_version": "1.0",
         "valid": errors == 0,
         "error_count": errors,
-        "warning_count": all.len() - errors,
-        "diagnostics": all.iter().map(json::diagnostic).collect::<Json>(),
+        "warning_count": diagnostics.len() - errors,
+        "diagnostics": diagnostics.iter().map(json::diagnostic).collect::<Json>(),
     }));
     Ok(())
 }
 
-pub(super) fn output(run: &Invocation) -> Outcome {
-    let Invocation { args, ui, .. } = run;
-    if args.is_on("raw") && (args.is_on("json") || args.operands.is_empty()) {
-        return Err(
-            usage_error("-raw needs the name of one output, and does not go with -json.").into()
-        );
+pub(super) fn output(context: &Context, flags: OutputFlags) -> Result<(), Diagnostics> {
+    let ui = &context.ui;
+    if flags.raw && (flags.json || flags.name.is_none()) {
+        let detail = "-raw needs the name of one output, and does not go with -json.";
+        return Err(usage_error(detail).into());
     }
-    let outputs = Backend::here(run)?.read(run)?.outputs;
-    let Some(name) = args.operand(0) else {
-        if args.is_on("json") {
-            ui.print_json_indented(
-                &outputs.iter().map(|(name, it)| (&**name, json::value::output(it))).collect(),
-            );
-        } else if outputs.is_empty() {
-            ui.defer(Diagnostic::warning(
-                Code::Usage,
-                "No outputs found",
-                "The state holds none. They are recorded by an apply.",
-            ));
-        } else {
-            ui.print(&render::outputs(&outputs));
-        }
+    let outputs = state::read(&context.project)?.outputs;
+    let Some(name) = flags.name.as_deref() else {
+        print_all_outputs(ui, &outputs, &flags);
         return Ok(());
     };
-    let Some(value) = outputs.get(name).map(|output| &output.value) else {
+    let Some(Output { value, .. }) = outputs.get(name) else {
         let detail = format!(
             "The state holds no output named {name:?}. A new output is recorded by the next apply."
         );
         return Err(Diagnostic::error(Code::Usage, "Output not found", detail).into());
     };
-    if args.is_on("json") {
+    if flags.json {
         ui.print_json(&json::value::plain(value));
-    } else if args.is_on("raw") {
-        let text = convert(value, &Type::String).ok();
-        let detail =
-            format!("-raw prints a string, number or bool, and {name:?} is not one. Use -json.");
-        let text = text.as_ref().and_then(|text| text.as_str());
-        ui.print(
-            text.ok_or_else(|| {
-                Diagnostic::error(Code::Usage, "Unsupported value for -raw", detail)
-            })?,
-        );
+    } else if flags.raw {
+        ui.print(&raw_text(name, value)?);
     } else {
-        ui.say(&render::printable(&trueform_lang::display_value(value)));
+        ui.print_line(&render::printable(&trueform_lang::display_value(value)));
     }
     Ok(())
 }
 
-pub(super) fn show(run: &Invocation) -> Outcome {
-    let state = match run.args.operand(0) {
-        None => Backend::here(run)?.read(run)?,
-        Some(path) => {
-            let bytes = read_file(path)?;
-            // Terraform's plans are zip files, and deserve the error about plans.
-            if Plan::is_saved_plan(&bytes) || bytes.starts_with(b"PK") {
-                return show_plan(run, &Plan::from_bytes(&bytes, path)?);
-            }
-            State::from_json(&bytes).map_err(|cause| file_error(path, cause))?
-        }
+fn print_all_outputs(ui: &Ui, outputs: &BTreeMap<Text, Output>, flags: &OutputFlags) {
+    if flags.json {
+        let entries = outputs.iter().map(|(name, output)| (&**name, json::value::output(output)));
+        ui.print_json_indented(&entries.collect());
+    } else if outputs.is_empty() {
+        let detail = "The state holds none. They are recorded by an apply.";
+        ui.defer(Diagnostic::warning(Code::Usage, "No outputs found", detail));
+    } else {
+        ui.print(&render::outputs(outputs));
+    }
+}
+
+fn raw_text(name: &str, value: &Value) -> Result<String, Diagnostic> {
+    if let Ok(converted) = convert(value, &Type::String)
+        && let Some(text) = converted.as_str()
+    {
+        return Ok(text.to_owned());
+    }
+    let detail =
+        format!("-raw prints a string, number or bool, and {name:?} is not one. Use -json.");
+    Err(Diagnostic::error(Code::Usage, "Unsupported value for -raw", detail))
+}
+
+pub(super) fn show(context: &Context, flags: ShowFlags) -> Result<(), Diagnostics> {
+    let Some(path) = &flags.file else {
+        return show_state(context, &state::read(&context.project)?, &flags);
     };
-    let session = session_for(run, &state)?;
-    if run.args.is_on("json") {
-        run.ui.print_json(&json::state::document(&state, &session.engine)?);
+    match inspect::read_file(&context.project, path)? {
+        Stored::Plan(plan) => show_plan(context, &plan, &flags),
+        Stored::State(state) => show_state(context, &state, &flags),
+    }
+}
+
+fn show_state(context: &Context, state: &State, flags: &ShowFlags) -> Result<(), Diagnostics> {
+    let ui = &context.ui;
+    let session = Session::for_state(&context.project, state)?;
+    if flags.json {
+        ui.print_json(&json::state::document(state, &session)?);
         return Ok(());
     }
-    let mut parts = describe_objects(run, &session, &state)?;
+    let mut paragraphs = render::objects(state, &session, ui.paint)?;
     if !state.outputs.is_empty() {
-        parts.push(format!("Outputs:\n\n{}", render::outputs(&state.outputs)));
+        paragraphs.push(format!("Outputs:\n\n{}", render::outputs(&state.outputs)));
     }
-    run.ui.print(&if parts.is_empty() { "The state is empty.\n".into() } else { parts.join("\n") });
-    Ok(())
-}
-
-/// A session that knows the schemas of the objects in `state`, and needs no configuration.
-pub(super) fn session_for(run: &Invocation, state: &State) -> Outcome<Session> {
-    let session = Session::start(run, &Configuration::load(&Snapshot::default()).0, state)?;
-    session.load_schemas(state)?;
-    Ok(session)
-}
-
-pub(super) fn describe_objects(
-    run: &Invocation,
-    session: &Session,
-    state: &State,
-) -> Outcome<Vec<String>> {
-    let objects = state.objects.iter().map(|(address, record)| {
-        let (schema, value) = json::state::decode(&session.engine, address, record)?;
-        Ok(render::object(address, record.tainted, &schema, &value, run.ui.paint))
-    });
-    objects.collect()
-}
-
-fn show_plan(run: &Invocation, plan: &Plan) -> Outcome {
-    let session = Session::start(run, &plan.configuration, &plan.prior_state)?;
-    let changes = plan.changes.iter().chain(&plan.drift).map(|change| &change.provider.source);
-    let stored = plan.prior_state.objects.values().map(|record| &record.provider.source);
-    let sources: BTreeSet<_> = changes.chain(stored).collect();
-    session
-        .run(async |engine, said| engine.load_schemas(sources.into_iter().cloned(), said).await)?;
-    if run.args.is_on("json") {
-        run.ui.print_json(&json::plan::document(plan, &session.engine)?);
+    if paragraphs.is_empty() {
+        ui.print_line("The state is empty.");
     } else {
-        run.ui.print(&render::plan(plan, &session.engine, run.ui.paint));
+        ui.print(&paragraphs.join("\n"));
     }
     Ok(())
 }
 
-pub(super) fn schemas(run: &Invocation) -> Outcome {
-    if !run.args.is_on("json") {
-        return Err(usage_error("Schemas are printed only as JSON, so add -json.").into());
+fn show_plan(context: &Context, plan: &Plan, flags: &ShowFlags) -> Result<(), Diagnostics> {
+    let ui = &context.ui;
+    let session = Session::for_plan(&context.project, plan)?;
+    if flags.json {
+        ui.print_json(&json::plan::document(plan, &session)?);
+    } else {
+        ui.print(&render::plan(plan, &session, ui.paint));
     }
-    let configuration = project::load(run)?;
-    let state = Backend::current(&configuration)?.read(run)?;
-    let mut sources: BTreeSet<_> = configuration.providers().into_keys().collect();
-    sources.extend(project::requirements(&configuration, &state)?.into_keys());
-    let session = Session::start(run, &configuration, &state)?;
-    session.run(async |engine, said| engine.load_schemas(sources.iter().cloned(), said).await)?;
-    let mut schemas = Map::new();
-    for source in &sources {
-        if let Some(schema) = session.engine.provider_schema(source) {
-            schemas.insert(source.to_string(), json::schema::provider(&schema)?);
-        }
-    }
-    let members = [("format_version", "1.0".into()), ("provider_schemas", Json::Object(schemas))];
-    run.ui.print_json(&members.into_iter().collect());
     Ok(())
 }
 
 /// Programs that drive Terraform choose their flags by its version, so that one comes first.
-pub(super) fn version(run: &Invocation) -> Outcome {
+pub(super) fn version(context: &Context, flags: VersionFlags) -> Result<(), Diagnostics> {
+    let ui = &context.ui;
     let ours = env!("CARGO_PKG_VERSION");
+    let platform = Platform::current();
     // A damaged lock file must not keep anyone from learning the version.
-    let installation = project::installation().ok();
-    let locked = installation.iter().flat_map(|installation| &installation.lock().providers);
-    if run.args.is_on("json") {
-        let selections = locked.map(|(source, it)| (source.to_string(), it.version.to_string()));
-        run.ui.print_json_indented(&json!({
+    let locked = providers::locked_versions(&context.project).unwrap_or_default();
+    if flags.json {
+        let selections =
+            locked.iter().map(|(source, version)| (source.to_string(), version.to_string()));
+        ui.print_json_indented(&json!({
             "terraform_version": TERRAFORM_VERSION,
             "trueform_version": ours,
-            "platform": Platform::current().to_string(),
+            "platform": platform.to_string(),
             "provider_selections": selections.collect::<Json>(),
             "terraform_outdated": false,
         }));
-    } else {
-        run.ui.say(&format!(
-            "Terraform v{TERRAFORM_VERSION} compatible: trueform v{ours}\non {}",
-            Platform::current()
-        ));
-        locked.for_each(|(source, it)| run.ui.say(&format!("+ provider {source} v{}", it.version)));
+        return Ok(());
+    }
+    ui.print_line(&format!(
+        "Terraform v{TERRAFORM_VERSION} compatible: trueform v{ours}\non {platform}"
+    ));
+    for (source, version) in locked {
+        ui.print_line(&format!("+ provider {source} v{version}"));
     }
     Ok(())
 }

@@ -1,152 +1,149 @@
-//! `plan`, and the planning half of the commands that go on to apply.
+//! `plan`, and the flags and output that it shares with the commands that go on to apply.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use trueform_engine::{Inputs, Plan, PlanMode, PlanOptions, Selection};
-use trueform_os::file::{self, Access};
-use trueform_state::{Ledger, State};
-use trueform_value::{Code, Diagnostic};
+use trueform_engine::{Plan, PlanMode, PlanOptions, Selection};
+use trueform_project::saved_plan::{GeneratedFile, PlanFile};
+use trueform_project::{Session, plan};
+use trueform_state::{InstanceAddress, Target};
+use trueform_value::{Diagnostic, Diagnostics};
 
-use crate::backend::Backend;
-use crate::session::Session;
-use crate::{
-    Invocation, Outcome, environment, file_error, json, project, render, usage_error, variables,
+use crate::context::Context;
+use crate::flags::{Field, flags, group, off, on, usage_error, value, values};
+use crate::shared_flags::{
+    COMPACT_WARNINGS, INPUT, JSON_EVENTS, LOCKING, PARALLELISM, STATE, VARIABLES,
 };
+use crate::ui::Ui;
+use crate::{json, render};
 
-pub(super) fn run(run: &Invocation) -> Outcome {
-    let generated = run.args.text("generate-config-out");
-    if let Some(path) = generated.filter(|path| Path::new(path).exists()) {
-        return Err(file_error(
-            path,
-            "it already exists, and generated configuration needs a new file",
-        )
-        .into());
+/// The exit status of `-detailed-exitcode` when there are changes.
+const HAS_CHANGES: u8 = 2;
+
+flags! {
+    struct PlanFlags {
+        out: Option<PathBuf> = value("out", "FILE", "Save the plan, for `apply FILE`"),
+        detailed_exitcode: bool = off("detailed-exitcode", "Exit with 2 if there are changes"),
+        generate_config_out: Option<PathBuf> =
+            value("generate-config-out", "FILE", "Write a resource block for each bare import"),
+        planning: PlanningFlags = group(),
+        ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE,
     }
-    if let Some(path) = run.args.text("out").filter(|path| holds_other_work(path)) {
-        return Err(file_error(path, "-out would overwrite a state or a configuration file").into());
+
+    /// What kind of plan `plan` or `apply` makes.
+    struct PlanningFlags {
+        destroy: bool = off("destroy", "Plan to delete every object"),
+        refresh_only: bool = off("refresh-only", "Plan only to bring the state up to date"),
+        replace: Vec<InstanceAddress> =
+            values("replace", "ADDRESS", "Replace this instance even if nothing calls for it"),
+        refresh: bool = refresh(),
+        scope: ScopeFlags = group(),
     }
-    let Planned { session, ledger, plan } = make(run, mode(run)?, "OperationTypePlan")?;
-    ledger.close()?;
-    present(run, &plan, &session);
-    if let Some(path) = generated.filter(|_| !plan.generated_config.is_empty()) {
-        let written = File::create_new(path)
-            .and_then(|mut it| it.write_all(plan.generated_config.as_bytes()));
-        written.map_err(|cause| file_error(path, cause))?;
-        run.ui.say(&format!(
-            "\nWrote configuration for the imports to {path}. Read it before you apply."
+
+    /// The flags of every command that plans.
+    struct ScopeFlags {
+        ..VARIABLES,
+        targets: Vec<Target> = values("target", "ADDRESS", "Cover only this, and what it needs"),
+        excluded: Vec<Target> = values("exclude", "ADDRESS", "Leave out this, and what needs it"),
+        ..COMPACT_WARNINGS, ..JSON_EVENTS,
+    }
+}
+
+pub(super) fn refresh() -> Field<bool> {
+    on("refresh", "Trust the state instead of reading each object")
+}
+
+pub(super) fn plan(context: &Context, flags: PlanFlags) -> Result<(), Diagnostics> {
+    let Context { project, ui, .. } = context;
+    let generated_file = match &flags.generate_config_out {
+        Some(path) => Some((GeneratedFile::new(project, path)?, path)),
+        None => None,
+    };
+    let plan_file = match &flags.out {
+        Some(path) => Some((PlanFile::new(project, path)?, path)),
+        None => None,
+    };
+    let options =
+        PlanOptions { generate_config: generated_file.is_some(), ..flags.planning.into_options()? };
+    let (plan, session) = plan::preview(project, &options)?;
+    print_plan(ui, &plan, &session);
+    if let Some((file, path)) = generated_file
+        && !plan.generated_config.is_empty()
+    {
+        file.write(&plan)?;
+        ui.print_line(&format!(
+            "\nWrote configuration for the imports to {}. Read it before you apply.",
+            path.display()
         ));
     }
-    if let Some(path) = run.args.text("out") {
-        write_private(path, &plan.to_bytes()?).map_err(|cause| file_error(path, cause))?;
-        if environment("TF_IN_AUTOMATION").is_none() && !run.ui.streams_json {
-            let quoted = shlex::try_quote(path).unwrap_or(path.into());
-            run.ui.say(&format!(
-                "\nSaved the plan. To carry out exactly this, run: trueform apply {quoted}"
-            ));
-        }
+    if let Some((file, path)) = plan_file {
+        file.write(&plan)?;
+        print_next_step(context, path);
     }
-    if run.args.is_on("detailed-exitcode") && plan.has_changes() {
-        run.ui.set_status(2);
+    if flags.detailed_exitcode && plan.has_changes() {
+        ui.set_status(HAS_CHANGES);
     }
-    leave_to_exit(plan);
+    leak(plan);
     Ok(())
 }
 
-/// A plan holds secrets, as a state does, so a file that is already there becomes private too.
-fn write_private(path: &str, bytes: &[u8]) -> io::Result<()> {
-    let mut file = file::create(path.as_ref(), Access::Private)?;
-    if file.metadata()?.is_file() {
-        // Only its owner may do this, and some file systems have no modes.
-        let _ = file::make_private(path.as_ref());
+fn print_next_step(context: &Context, plan_file: &Path) {
+    if context.environment.get("TF_IN_AUTOMATION").is_some() || context.ui.streams_json() {
+        return;
     }
-    file.write_all(bytes)
+    let path = plan_file.to_string_lossy();
+    let quoted = shlex::try_quote(&path).unwrap_or_else(|_| path.clone());
+    context.ui.print_line(&format!(
+        "\nSaved the plan. To carry out exactly this, run: trueform apply {quoted}"
+    ));
+}
+
+pub(super) fn print_plan(ui: &Ui, plan: &Plan, session: &Session<'_>) {
+    if ui.streams_json() {
+        ui.print(&json::events::plan(plan));
+    } else {
+        ui.print(&render::plan(plan, session, ui.paint));
+    }
 }
 
 /// Freeing a large plan takes a twentieth of the run, and the process is about to end anyway.
-pub(super) fn leave_to_exit(plan: Plan) {
+pub(super) fn leak(plan: Plan) {
     std::mem::forget(plan);
 }
 
-fn holds_other_work(path: &str) -> bool {
-    let existing = Path::new(path).is_file().then(|| fs::read(path).ok()).flatten();
-    let is_source =
-        [".tf", ".tfvars"].iter().any(|it| path.trim_end_matches(".json").ends_with(it));
-    existing.is_some_and(|bytes| {
-        !Plan::is_saved_plan(&bytes) && (is_source || State::from_json(&bytes).is_ok())
-    })
-}
-
-/// A new plan, with the providers that made it still running and the state still locked.
-pub(super) struct Planned {
-    pub(super) session: Session,
-    pub(super) ledger: Ledger,
-    pub(super) plan: Plan,
-}
-
-pub(super) fn make(run: &Invocation, mode: PlanMode, operation: &str) -> Outcome<Planned> {
-    let options = options(run, mode)?;
-    let configuration = project::load(run)?;
-    if configuration.is_empty() && mode != PlanMode::Destroy {
-        let detail = format!("{} To delete every object, use `trueform destroy`.", project::EMPTY);
-        return Err(Diagnostic::error(Code::Usage, "No configuration files", detail).into());
-    }
-    let backend = Backend::current(&configuration)?;
-    let variables = variables::complete(run, &configuration)?;
-    let ledger = backend.open(run, operation)?;
-    let configuration = project::with_hosts(configuration, ledger.state())?;
-    let session = Session::start(run, &configuration, ledger.state())?;
-    let inputs =
-        Inputs { configuration: &configuration, variables: &variables, state: ledger.state() };
-    let mut plan = session.run(async |engine, said| engine.plan(inputs, &options, said).await)?;
-    plan.state_location = ledger.location();
-    plan.providers = crate::selections::current(&plan)?;
-    Ok(Planned { session, ledger, plan })
-}
-
-pub(super) fn present(run: &Invocation, plan: &Plan, session: &Session) {
-    run.ui.print(&match run.ui.streams_json {
-        true => json::events::plan(plan),
-        false => render::plan(plan, &session.engine, run.ui.paint),
-    });
-}
-
-pub(super) fn mode(run: &Invocation) -> Outcome<PlanMode> {
-    match (run.args.is_on("destroy"), run.args.is_on("refresh-only")) {
-        (false, false) => Ok(PlanMode::Normal),
-        (true, false) => Ok(PlanMode::Destroy),
-        (false, true) => Ok(PlanMode::RefreshOnly),
-        (true, true) => Err(usage_error("Choose one of -destroy and -refresh-only.").into()),
+impl PlanningFlags {
+    pub(super) fn into_options(self) -> Result<PlanOptions, Diagnostic> {
+        let mode = match (self.destroy, self.refresh_only) {
+            (false, false) => PlanMode::Normal,
+            (true, false) => PlanMode::Destroy,
+            (false, true) => PlanMode::RefreshOnly,
+            (true, true) => return Err(usage_error("Choose one of -destroy and -refresh-only.")),
+        };
+        let selection = self.scope.into_selection()?;
+        if self.refresh_only && !self.refresh {
+            return Err(usage_error("-refresh-only with -refresh=false would do nothing."));
+        }
+        if mode != PlanMode::Normal && !self.replace.is_empty() {
+            return Err(usage_error("-replace does not go with -destroy or -refresh-only."));
+        }
+        Ok(PlanOptions {
+            mode,
+            selection,
+            skip_refresh: !self.refresh,
+            replace: self.replace,
+            // In Terraform, only this flag fails a check of an instance that has not been created.
+            strict_checks: self.refresh_only,
+            ..PlanOptions::default()
+        })
     }
 }
 
-pub(super) fn options(run: &Invocation, mode: PlanMode) -> Outcome<PlanOptions> {
-    let args = &run.args;
-    let selection = match (args.all("target")?, args.all("exclude")?) {
-        (only, except) if only.is_empty() && except.is_empty() => Selection::All,
-        (only, except) if except.is_empty() => Selection::Only(only),
-        (only, except) if only.is_empty() => Selection::Except(except),
-        _ => return Err(usage_error("Choose one of -target and -exclude.").into()),
-    };
-    let options = PlanOptions {
-        mode,
-        skip_refresh: args.accepts("refresh") && !args.is_on("refresh"),
-        selection,
-        replace: args.all("replace")?,
-        generate_config: args.text("generate-config-out").is_some(),
-        // In Terraform, only this flag fails a check of an instance that has not been created.
-        strict_checks: args.accepts("refresh-only") && args.is_on("refresh-only"),
-    };
-    if mode == PlanMode::RefreshOnly && options.skip_refresh {
-        return Err(usage_error("-refresh-only with -refresh=false would do nothing.").into());
+impl ScopeFlags {
+    pub(super) fn into_selection(self) -> Result<Selection, Diagnostic> {
+        match (self.targets.is_empty(), self.excluded.is_empty()) {
+            (true, true) => Ok(Selection::All),
+            (false, true) => Ok(Selection::Only(self.targets)),
+            (true, false) => Ok(Selection::Except(self.excluded)),
+            (false, false) => Err(usage_error("Choose one of -target and -exclude.")),
+        }
     }
-    if mode != PlanMode::Normal && !options.replace.is_empty() {
-        return Err(usage_error("-replace does not go with -destroy or -refresh-only.").into());
-    }
-    Ok(options)
-}
-
-pub(super) fn read_file(path: &str) -> Outcome<Vec<u8>> {
-    Ok(fs::read(path).map_err(|cause| file_error(path, cause))?)
 }

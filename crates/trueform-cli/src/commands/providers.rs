@@ -1,110 +1,119 @@
-//! `providers`, `providers lock` and `providers mirror`.
+//! `providers`, and its commands `lock`, `mirror` and `schema`.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::PathBuf;
 
-use trueform_engine::Configuration;
-use trueform_install::{Catalog, LockFile, Platform, Requirements};
-use trueform_state::{ProviderSource, State};
+use serde_json::{Map, Value as Json};
+use trueform_engine::config::{Configuration, ModuleUse};
+use trueform_project::Platform;
+use trueform_project::configuration::provider_constraints;
+use trueform_project::providers::{self, LockOptions, MirrorOptions, Origin};
+use trueform_value::Diagnostics;
 
-use crate::backend::Backend;
-use crate::downloads::with_network;
-use crate::{Invocation, Outcome, project, usage_error};
+use super::common;
+use crate::context::Context;
+use crate::flags::{Field, flags, on, operand, optional_operands, usage_error, value, values};
+use crate::json;
+use crate::shared_flags::VARIABLES;
 
-pub(super) fn list(run: &Invocation) -> Outcome {
-    let configuration = project::load(run)?;
-    let state = Backend::current(&configuration)?.read(run)?;
-    let configuration = project::with_hosts(configuration, &state)?;
-    let mut text =
-        format!("Providers required by configuration:\n.\n{}", tree(&configuration, 0, "")?);
-    let stored: BTreeSet<_> = state.objects.values().map(|it| &it.provider.source).collect();
-    if !stored.is_empty() {
-        text += "\nProviders required by state:\n\n";
-        text.extend(stored.iter().map(|source| format!("    provider[{source}]\n")));
+flags! {
+    struct ListFlags {
+        ..VARIABLES,
     }
-    run.ui.print(&text);
+
+    struct LockFlags {
+        providers: Vec<String> = optional_operands("PROVIDER"),
+        platforms: Vec<Platform> = platforms(),
+        fs_mirror: Option<PathBuf> =
+            value("fs-mirror", "DIR", "Ask this filesystem mirror instead of the registries"),
+        net_mirror: Option<String> =
+            value("net-mirror", "URL", "Ask this network mirror instead of the registries"),
+        ..VARIABLES,
+    }
+
+    struct MirrorFlags {
+        folder: PathBuf = operand("DIR"),
+        platforms: Vec<Platform> = platforms(),
+        lock_file: bool = on("lock-file", "Take the newest versions, whatever is locked"),
+        ..VARIABLES,
+    }
+
+    struct SchemaFlags {
+        json: bool = common::json(),
+        ..VARIABLES,
+    }
+}
+
+fn platforms() -> Field<Vec<Platform>> {
+    values("platform", "OS_ARCH", "Cover this platform, not this machine's")
+}
+
+pub(super) fn list(context: &Context, _: ListFlags) -> Result<(), Diagnostics> {
+    let needs = providers::needs(&context.project)?;
+    let configuration = &needs.configuration;
+    let mut text = "Providers required by configuration:\n.\n".to_owned();
+    text += &tree(configuration, &configuration.modules()[0], "")?;
+    if !needs.of_state.is_empty() {
+        text += "\nProviders required by state:\n\n";
+        text.extend(needs.of_state.iter().map(|source| format!("    provider[{source}]\n")));
+    }
+    context.ui.print(&text);
     Ok(())
 }
 
 /// A line for each provider and each call of one module, with what those calls need under them.
-fn tree(configuration: &Configuration, at: usize, indent: &str) -> Outcome<String> {
-    let (used, mut branches) = (&configuration.modules()[at], Vec::new());
+fn tree(
+    configuration: &Configuration,
+    used: &ModuleUse,
+    indent: &str,
+) -> Result<String, Diagnostics> {
+    let mut branches = Vec::new();
     for (source, written) in used.module.needs() {
-        let line = format!("provider[{source}] {}", project::all_constraints(&written)?);
-        branches.push((line.trim_end().to_owned(), None));
+        let label = format!("provider[{source}] {}", provider_constraints(&written)?);
+        branches.push((label.trim_end().to_owned(), None));
     }
-    branches.extend(used.children.iter().map(|(name, &at)| (format!("module.{name}"), Some(at))));
+    for (name, &child) in &used.children {
+        branches.push((format!("module.{name}"), Some(&configuration.modules()[child])));
+    }
     let mut text = String::new();
-    for (number, (line, child)) in branches.iter().enumerate() {
-        let (fork, below) = if number + 1 < branches.len() {
-            ("├── ", "│   ")
-        } else {
-            ("└── ", "    ")
-        };
-        text += &format!("{indent}{fork}{line}\n");
-        if let Some(child) = *child {
-            text += &tree(configuration, child, &format!("{indent}{below}"))?;
+    for (index, (label, child)) in branches.iter().enumerate() {
+        let is_last = index + 1 == branches.len();
+        let fork = if is_last { "└── " } else { "├── " };
+        text += &format!("{indent}{fork}{label}\n");
+        if let Some(child) = child {
+            let trunk = if is_last { "    " } else { "│   " };
+            text += &tree(configuration, child, &format!("{indent}{trunk}"))?;
         }
     }
     Ok(text)
 }
 
-pub(super) fn lock(run: &Invocation) -> Outcome {
-    let Invocation { args, ui, .. } = run;
-    let mut required = required(run)?;
-    if !args.operands.is_empty() {
-        required = only_named(&args.operands, &required)?;
+pub(super) fn lock(context: &Context, flags: LockFlags) -> Result<(), Diagnostics> {
+    let origin = match (flags.fs_mirror, flags.net_mirror) {
+        (None, None) => Origin::Registries,
+        (Some(folder), None) => Origin::Folder(folder),
+        (None, Some(url)) => Origin::NetworkMirror(url),
+        (Some(_), Some(_)) => {
+            return Err(usage_error("Choose one of -fs-mirror and -net-mirror.").into());
+        }
+    };
+    let options = LockOptions { providers: flags.providers, platforms: flags.platforms, origin };
+    providers::lock(&context.project, &options)
+}
+
+pub(super) fn mirror(context: &Context, flags: MirrorFlags) -> Result<(), Diagnostics> {
+    let options = MirrorOptions { platforms: flags.platforms, ignore_lock_file: !flags.lock_file };
+    providers::mirror(&context.project, &flags.folder, &options)
+}
+
+pub(super) fn schema(context: &Context, flags: SchemaFlags) -> Result<(), Diagnostics> {
+    if !flags.json {
+        return Err(usage_error("Schemas are printed only as JSON, so add -json.").into());
     }
-    with_network(run, |network| {
-        let catalog = match (args.text("fs-mirror"), args.text("net-mirror")) {
-            (None, None) => Catalog::registries(network),
-            (Some(folder), None) => Catalog::folders(network, vec![folder.into()]),
-            (None, Some(url)) => Catalog::network_mirror(network, url)
-                .ok_or_else(|| usage_error("-net-mirror must be an https URL."))?,
-            _ => return Err(usage_error("Choose one of -fs-mirror and -net-mirror.").into()),
-        };
-        ui.defer(project::installation()?.lock_platforms(&required, &platforms(run)?, &catalog)?);
-        Ok(())
-    })
-}
-
-pub(super) fn mirror(run: &Invocation) -> Outcome {
-    let (required, folder) = (required(run)?, run.args.required::<String>(0)?);
-    let lock = match run.args.is_on("lock-file") {
-        true => project::installation()?.lock().clone(),
-        false => LockFile::default(),
-    };
-    with_network(run, |network| {
-        Catalog::registries(network).mirror(&lock, &required, &platforms(run)?, Path::new(&folder))
-    })
-}
-
-/// These commands are run before `init` too, so a backend that is not set up is no obstacle.
-fn required(run: &Invocation) -> Outcome<Requirements> {
-    let configuration = project::load(run)?;
-    let state = match Backend::current(&configuration) {
-        Ok(backend) => backend.read(run)?,
-        Err(_) => State::default(),
-    };
-    project::requirements(&project::with_hosts(configuration, &state)?, &state)
-}
-
-fn only_named(names: &[String], required: &Requirements) -> Outcome<Requirements> {
-    let entry = |name: &String| {
-        let named: ProviderSource =
-            name.parse().map_err(|cause| usage_error(format!("{cause}.")))?;
-        let suffix = format!("/{}", name.to_lowercase());
-        let by_suffix =
-            || required.iter().find(|(source, _)| source.to_string().ends_with(&suffix));
-        let found = required.get_key_value(&named).or_else(by_suffix);
-        let unused =
-            || usage_error(format!("Neither the configuration nor the state uses {name}."));
-        Ok(found.map(|(source, it)| (source.clone(), it.clone())).ok_or_else(unused)?)
-    };
-    names.iter().map(entry).collect()
-}
-
-fn platforms(run: &Invocation) -> Outcome<Vec<Platform>> {
-    let named = BTreeSet::from_iter(run.args.all("platform")?);
-    Ok(if named.is_empty() { vec![Platform::current()] } else { Vec::from_iter(named) })
+    let mut schemas = Map::new();
+    for (source, schema) in providers::schemas(&context.project)? {
+        schemas.insert(source.to_string(), json::schema::provider(&schema)?);
+    }
+    let members = [("format_version", "1.0".into()), ("provider_schemas", Json::Object(schemas))];
+    context.ui.print_json(&Json::from_iter(members));
+    Ok(())
 }

@@ -1,168 +1,165 @@
 //! The commands that read and edit the state directly.
 
-use std::collections::BTreeSet;
-use std::io::Read;
+use std::cmp::Reverse;
+use std::fs;
+use std::io::{self, Read};
 
-use trueform_state::{InstanceAddress, ProviderSource, State, StoreError, Target};
-use trueform_value::{Code, Diagnostic};
+use trueform_project::{Approval, Edit, IfMissing, Project, Safety, Session, state};
+use trueform_state::{InstanceAddress, ProviderSource, State, Target};
+use trueform_value::{Diagnostic, Diagnostics, file_error};
 
-use super::inspect::{describe_objects, session_for};
-use super::plan::read_file;
-use crate::backend::{self, Backend};
-use crate::render::count;
-use crate::{Invocation, Outcome, file_error};
+use super::common::{auto_approve, force};
+use crate::context::Context;
+use crate::flags::{flags, group, off, operand, operands, optional_operands, value};
+use crate::render;
+use crate::shared_flags::{BACKUP, INPUT, LOCKING, STATE};
 
-pub(super) fn list(run: &Invocation) -> Outcome {
-    let targets: Vec<Target> = run.args.all_operands()?;
-    let state = Backend::here(run)?.read(run)?;
-    let (chosen, id) = (state.instances_in(&targets)?, run.args.text("id"));
-    let matching = state.objects.iter().filter(|(address, record)| {
-        (targets.is_empty() || chosen.contains(&address.instance))
-            && (id.is_none() || record.id().as_deref() == id)
-    });
-    let instances: BTreeSet<_> = matching.map(|(address, _)| &address.instance).collect();
-    let mut instances = Vec::from_iter(instances);
-    // Terraform's order: shallow modules first, and data sources before managed resources.
-    instances.sort_by_key(|it| {
-        (it.module.steps().len(), &it.module, std::cmp::Reverse(it.resource.mode))
-    });
-    run.ui.print(&instances.iter().map(|instance| format!("{instance}\n")).collect::<String>());
-    Ok(())
-}
-
-pub(super) fn show(run: &Invocation) -> Outcome {
-    let instance: InstanceAddress = run.args.required(0)?;
-    let mut state = Backend::here(run)?.read(run)?;
-    state.objects.retain(|address, _| address.instance == instance);
-    state.instances_in(&[instance.into()])?;
-    run.ui.print(&describe_objects(run, &session_for(run, &state)?, &state)?.join("\n"));
-    Ok(())
-}
-
-/// Changes the state under its lock, and prints the lines that `change` returns once it is saved.
-fn edit(
-    run: &Invocation,
-    operation: &str,
-    change: impl FnOnce(&mut State) -> Outcome<Vec<String>>,
-) -> Outcome {
-    let mut ledger = Backend::here(run)?.open(run, operation)?;
-    let mut state = ledger.state().clone();
-    let lines = change(&mut state)?;
-    if !run.args.is_on("dry-run") {
-        ledger.save(state)?;
+flags! {
+    struct ListFlags {
+        targets: Vec<Target> = optional_operands("ADDRESS"),
+        id: Option<String> = value("id", "ID", "List only the objects with this id"),
+        ..STATE,
     }
-    lines.iter().for_each(|line| run.ui.say(line));
-    Ok(ledger.close()?)
+
+    struct ShowFlags {
+        instance: InstanceAddress = operand("ADDRESS"),
+        ..STATE,
+    }
+
+    struct MoveFlags {
+        from: Target = operand("FROM"),
+        to: Target = operand("TO"),
+        editing: EditingFlags = group(),
+    }
+
+    struct ForgetFlags {
+        targets: Vec<Target> = operands("ADDRESS"),
+        editing: EditingFlags = group(),
+    }
+
+    struct EditingFlags {
+        dry_run: bool = off("dry-run", "Only say what would change"),
+        ..LOCKING, ..STATE, ..BACKUP,
+    }
+
+    struct TaintFlags {
+        instance: InstanceAddress = operand("ADDRESS"),
+        if_missing: IfMissing = off("allow-missing", "Succeed if there is no such instance")
+            .choose(IfMissing::Ignore, IfMissing::Fail),
+        ..LOCKING, ..STATE, ..BACKUP,
+    }
+
+    struct ReplaceProviderFlags {
+        from: ProviderSource = operand("FROM"),
+        to: ProviderSource = operand("TO"),
+        approval: Approval = auto_approve(),
+        ..INPUT, ..LOCKING, ..STATE, ..BACKUP,
+    }
+
+    struct PushFlags {
+        file: String = operand("FILE"),
+        safety: Safety = force(),
+        ..LOCKING,
+    }
+
+    struct UnlockFlags {
+        id: String = operand("ID"),
+        safety: Safety = force(),
+        ..INPUT,
+    }
 }
 
-pub(super) fn rename(run: &Invocation) -> Outcome {
-    let (from, to) = (run.args.required(0)?, run.args.required(1)?);
-    let verb = if run.args.is_on("dry-run") { "Would move" } else { "Moved" };
-    edit(run, "state-mv", |state| {
-        Ok(state
-            .rename(&from, &to)?
-            .iter()
-            .map(|(old, new)| format!("{verb} {old} to {new}"))
-            .collect())
-    })
-}
-
-pub(super) fn forget(run: &Invocation) -> Outcome {
-    let targets = run.args.all_operands()?;
-    let verb = if run.args.is_on("dry-run") { "Would remove" } else { "Removed" };
-    edit(run, "state-rm", |state| {
-        Ok(state.forget(&targets)?.iter().map(|it| format!("{verb} {it}")).collect())
-    })
-}
-
-pub(super) fn taint(run: &Invocation) -> Outcome {
-    mark(run, "taint", true)
-}
-
-pub(super) fn untaint(run: &Invocation) -> Outcome {
-    mark(run, "untaint", false)
-}
-
-fn mark(run: &Invocation, operation: &str, tainted: bool) -> Outcome {
-    let instance: InstanceAddress = run.args.required(0)?;
-    edit(run, operation, |state| {
-        if run.args.is_on("allow-missing") && !state.objects.contains_key(&instance.current()) {
-            return Ok(vec![format!("The state holds no {instance}, so nothing has changed.")]);
+pub(super) fn list(context: &Context, flags: ListFlags) -> Result<(), Diagnostics> {
+    let state = state::read(&context.project)?;
+    let targeted = state.instances_in(&flags.targets)?;
+    let mut instances = Vec::new();
+    for (address, record) in &state.objects {
+        let is_targeted = flags.targets.is_empty() || targeted.contains(&address.instance);
+        let has_id = flags.id.is_none() || record.id().as_deref() == flags.id.as_deref();
+        if is_targeted && has_id {
+            instances.push(&address.instance);
         }
-        state.set_tainted(&instance, tainted)?;
-        Ok(vec![format!("{instance} is {} tainted.", if tainted { "now" } else { "no longer" })])
-    })
+    }
+    // An instance with deposed objects is listed once.
+    instances.sort();
+    instances.dedup();
+    // Terraform's order: shallow modules first, and data sources before managed resources.
+    instances.sort_by_key(|instance| {
+        (instance.module.steps().len(), &instance.module, Reverse(instance.resource.mode))
+    });
+    context.ui.print(&instances.iter().map(|instance| format!("{instance}\n")).collect::<String>());
+    Ok(())
 }
 
-pub(super) fn replace_provider(run: &Invocation) -> Outcome {
-    let (from, to): (ProviderSource, ProviderSource) =
-        (run.args.required(0)?, run.args.required(1)?);
-    edit(run, "state-replace-provider", |state| {
-        let objects = state.replace_provider(&from, &to);
-        if !objects.is_empty() && !run.args.is_on("auto-approve") {
-            objects.iter().for_each(|address| run.ui.say(&format!("  {address}")));
-            run.confirm(format!("Hand these objects from {from} to {to}?"))?;
-        }
-        Ok(vec![format!("Handed {} from {from} to {to}.", count(objects.len(), "object"))])
-    })
+pub(super) fn show(context: &Context, flags: ShowFlags) -> Result<(), Diagnostics> {
+    let mut state = state::read(&context.project)?;
+    state.objects.retain(|address, _| address.instance == flags.instance);
+    // This fails if nothing is left.
+    state.instances_in(&[flags.instance.into()])?;
+    let session = Session::for_state(&context.project, &state)?;
+    context.ui.print(&render::objects(&state, &session, context.ui.paint)?.join("\n"));
+    Ok(())
 }
 
-pub(super) fn pull(run: &Invocation) -> Outcome {
-    let state = Backend::here(run)?.read(run)?;
+pub(super) fn rename(context: &Context, flags: MoveFlags) -> Result<(), Diagnostics> {
+    flags.editing.run(&context.project, &Edit::Move { from: flags.from, to: flags.to })
+}
+
+pub(super) fn forget(context: &Context, flags: ForgetFlags) -> Result<(), Diagnostics> {
+    flags.editing.run(&context.project, &Edit::Forget(flags.targets))
+}
+
+impl EditingFlags {
+    fn run(&self, project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
+        if self.dry_run { state::dry_run(project, edit) } else { state::edit(project, edit) }
+    }
+}
+
+pub(super) fn taint(context: &Context, flags: TaintFlags) -> Result<(), Diagnostics> {
+    state::edit(&context.project, &Edit::Taint(flags.instance, flags.if_missing))
+}
+
+pub(super) fn untaint(context: &Context, flags: TaintFlags) -> Result<(), Diagnostics> {
+    state::edit(&context.project, &Edit::Untaint(flags.instance, flags.if_missing))
+}
+
+pub(super) fn replace_provider(
+    context: &Context,
+    ReplaceProviderFlags { from, to, approval }: ReplaceProviderFlags,
+) -> Result<(), Diagnostics> {
+    state::edit(&context.project, &Edit::ReplaceProvider { from, to, approval })
+}
+
+pub(super) fn pull(context: &Context, (): ()) -> Result<(), Diagnostics> {
+    let state = state::read(&context.project)?;
     if state != State::default() {
         let bytes = state.to_json().map_err(|cause| file_error("the state", cause))?;
-        run.ui.say(String::from_utf8_lossy(&bytes).trim_end());
+        context.ui.print_line(String::from_utf8_lossy(&bytes).trim_end());
     }
     Ok(())
 }
 
-pub(super) fn push(run: &Invocation) -> Outcome {
-    let (path, mut bytes) = (run.args.required::<String>(0)?, Vec::new());
-    if path == "-" {
-        std::io::stdin()
-            .read_to_end(&mut bytes)
-            .map_err(|cause| file_error("standard input", cause))?;
-    } else {
-        bytes = read_file(&path)?;
-    }
-    let next = State::from_json(&bytes).map_err(|cause| file_error(&path, cause))?;
-    let mut ledger = Backend::here(run)?.open_to_replace(run, "state-push")?;
-    if !run.args.is_on("force") {
-        ledger.state().check_successor(&next)?;
-    }
-    if next.lineage == ledger.state().lineage && next.serial == ledger.state().serial {
-        // Other contents need another serial, or a plan saved earlier would not look stale.
-        ledger.save(next)?;
-    } else {
-        ledger.overwrite(next)?;
-    }
-    Ok(ledger.close()?)
+pub(super) fn push(context: &Context, flags: PushFlags) -> Result<(), Diagnostics> {
+    let bytes = read_file_or_stdin(&flags.file)?;
+    let next = State::from_json(&bytes).map_err(|cause| file_error(&flags.file, cause))?;
+    state::push(&context.project, next, flags.safety)
 }
 
-/// Leaves the journal for the next command to recover.
-pub(super) fn force_unlock(run: &Invocation) -> Outcome {
-    let (id, store) =
-        (run.args.required::<String>(0)?, Backend::here(run)?.store(&backend::workspace()?)?);
-    let refuse = |cause: String| {
-        Diagnostic::error(
-            Code::StateLock,
-            "Cannot unlock the state",
-            format!("{}: {cause}.", store.location()),
-        )
+fn read_file_or_stdin(path: &str) -> Result<Vec<u8>, Diagnostic> {
+    if path != "-" {
+        return fs::read(path).map_err(|cause| file_error(path, cause));
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).map_err(|cause| file_error("standard input", cause))?;
+    Ok(bytes)
+}
+
+pub(super) fn force_unlock(context: &Context, flags: UnlockFlags) -> Result<(), Diagnostics> {
+    let approval = match flags.safety {
+        Safety::Checked => Approval::Ask,
+        Safety::Forced => Approval::Given,
     };
-    if store.placement().is_some_and(|placement| placement.has_live_journal()) {
-        return Err(refuse("a run on this machine is still applying to it".into()).into());
-    }
-    if store.lock_outlives_holder() && !run.args.is_on("force") {
-        let question = "Release the lock? If its holder is still running, the two may clash.";
-        run.confirm_or(question, "Add -force.")?;
-    }
-    store.force_unlock(&id).map_err(|cause| match cause {
-        StoreError::Locked(_) => {
-            refuse(format!("{cause}, and that lock ends only with its process"))
-        }
-        _ => refuse(cause.to_string()),
-    })?;
-    run.ui.say("The state is now unlocked.");
+    state::force_unlock(&context.project, &flags.id, approval)?;
+    context.ui.print_line("The state is now unlocked.");
     Ok(())
 }

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value as Json, json};
 use trueform_contract::Block;
+use trueform_engine::Configuration;
 use trueform_engine::config::{ModuleUse, ProviderName, Provisioner, Repetition, Resource};
-use trueform_engine::{Configuration, Engine};
-use trueform_install::Constraints;
 use trueform_lang::{Body, Constant, Expect, Expr, Traversal, evaluate};
+use trueform_project::{Constraints, Session};
 
 use super::value::plain;
 use super::{merged, sparse};
 
-pub(super) fn document(configuration: &Configuration, engine: &Engine) -> Json {
+pub(super) fn document(configuration: &Configuration, session: &Session<'_>) -> Json {
     let mut providers = Map::new();
     let keys = provider_keys(configuration);
     for (used, keys) in configuration.modules().iter().zip(&keys) {
@@ -22,7 +22,7 @@ pub(super) fn document(configuration: &Configuration, engine: &Engine) -> Json {
                 let version =
                     module.requirements.get(&name.local).and_then(|it| it.version.as_ref());
                 let version = version.and_then(|(text, _)| text.parse::<Constraints>().ok());
-                let schema = engine.provider_schema(&module.source_of(&name.local));
+                let schema = session.provider_schema(&module.source_of(&name.local));
                 let schema = schema.as_ref().map(|schema| &schema.provider.block);
                 sparse(json!({
                     "name": name.local,
@@ -35,7 +35,7 @@ pub(super) fn document(configuration: &Configuration, engine: &Engine) -> Json {
             });
         }
     }
-    let root = module(configuration, 0, &keys, engine);
+    let root = module(configuration, 0, &keys, session);
     merged(
         sparse(json!({ "provider_config": providers })),
         Json::from_iter([("root_module", root)]),
@@ -95,12 +95,12 @@ fn module(
     configuration: &Configuration,
     at: usize,
     keys: &[ProviderKeys],
-    engine: &Engine,
+    session: &Session<'_>,
 ) -> Json {
     let used = &configuration.modules()[at];
     let resource = |resource: &Resource| {
         let schema =
-            engine.schema(&used.module.source_of(&resource.provider.local), &resource.name);
+            session.schema(&used.module.source_of(&resource.provider.local), &resource.name);
         let entry = json!({
             "address": resource.name.to_string(),
             "mode": resource.name.mode,
@@ -123,7 +123,7 @@ fn module(
             "version_constraint": source.and_then(|it| it.version.as_ref()).map(|(text, _)| text),
             "expressions": arguments.collect::<Json>(),
         });
-        entry["module"] = place.map(|at| module(configuration, at, keys, engine)).into();
+        entry["module"] = place.map(|at| module(configuration, at, keys, session)).into();
         (&**name, sparse(merged(entry, meta_arguments(&call.repetition, &call.depends_on))))
     });
     let outputs = used.module.outputs.iter().map(|(name, output)| {

@@ -3,29 +3,29 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value as Json, json};
 use trueform_contract::ImportKey;
-use trueform_engine::{Action, Change, Engine, OutputChange, Plan, Selection};
+use trueform_engine::{Action, Change, OutputChange, Plan, Selection};
+use trueform_project::Session;
 use trueform_state::{Output, TERRAFORM_VERSION};
-use trueform_value::{Path, Step, Type, Value};
+use trueform_value::{Diagnostic, Path, Step, Type, Value};
 
 use super::value::{output, plain, sensitive_mask, unknown_mask};
 use super::{configuration, merged, sparse, state};
-use crate::Outcome;
 
-/// `engine` must have loaded the schemas of the plan's providers.
-pub(crate) fn document(plan: &Plan, engine: &Engine) -> Outcome<Json> {
+/// `session` must have loaded the schemas of the plan's providers.
+pub(crate) fn document(plan: &Plan, session: &Session<'_>) -> Result<Json, Diagnostic> {
     let variables =
         plan.variables.iter().map(|(name, it)| (&**name, json!({ "value": plain(it) })));
-    let prior = state::document(&plan.prior_state, engine)?;
+    let prior = state::document(&plan.prior_state, session)?;
     let timestamp = Timestamp::try_from(plan.timestamp).ok();
     // Built member by member, because `json!` would copy each large part.
     let large = [
         ("variables", variables.collect()),
-        ("planned_values", planned_values(plan, engine)),
+        ("planned_values", planned_values(plan, session)),
         ("resource_drift", plan.drift.iter().map(resource_change).collect()),
         ("resource_changes", plan.changes.iter().map(resource_change).collect()),
         ("output_changes", plan.outputs.iter().map(|it| (&*it.name, output_change(it))).collect()),
         ("prior_state", if prior.get("values").is_some() { prior } else { Json::Null }),
-        ("configuration", configuration::document(&plan.configuration, engine)),
+        ("configuration", configuration::document(&plan.configuration, session)),
         ("checks", state::checks(&plan.checks)),
     ];
     let small = json!({
@@ -39,13 +39,13 @@ pub(crate) fn document(plan: &Plan, engine: &Engine) -> Outcome<Json> {
     Ok(merged(sparse(large.into_iter().collect()), small))
 }
 
-fn planned_values(plan: &Plan, engine: &Engine) -> Json {
+fn planned_values(plan: &Plan, session: &Session<'_>) -> Json {
     let remains = |action| !matches!(action, Action::Delete | Action::Forget);
     let changes =
         plan.changes.iter().filter(|it| remains(it.action) && it.address.deposed.is_none());
     let resources = changes.map(|change| {
         let (instance, source) = (&change.address.instance, &change.provider.source);
-        let schema = engine.schema(source, &instance.resource);
+        let schema = session.schema(source, &instance.resource);
         let version = schema.as_ref().map_or(0, |schema| schema.version);
         let mut entry = state::resource(instance, source, version, &change.after);
         if let Some(identity) = schema.as_ref().and_then(|schema| schema.identity.as_ref())

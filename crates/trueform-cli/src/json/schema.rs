@@ -5,12 +5,12 @@ use trueform_contract::{
     Attribute, AttributeType, Block, Catalog, Docs, Function, Nesting, Parameter, Presence,
     ProviderSchema, Schema,
 };
+use trueform_value::Diagnostic;
 use trueform_value::json::encode_type;
 
 use super::{merged, sparse};
-use crate::Outcome;
 
-pub(crate) fn provider(all: &ProviderSchema) -> Outcome<Json> {
+pub(crate) fn provider(all: &ProviderSchema) -> Result<Json, Diagnostic> {
     let schemas = |catalog| each(catalog, |entry| Some(schema(entry)));
     Ok(sparse(Json::from_iter([
         ("provider", schema(&all.provider)),
@@ -25,7 +25,7 @@ pub(crate) fn provider(all: &ProviderSchema) -> Outcome<Json> {
 fn each<T: Send + Sync + 'static>(
     catalog: &Catalog<T>,
     describe: impl Fn(&T) -> Option<Json>,
-) -> Outcome<Json> {
+) -> Result<Json, Diagnostic> {
     let mut entries = Map::new();
     for name in catalog.names() {
         let entry = catalog.get(name).transpose()?;

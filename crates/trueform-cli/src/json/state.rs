@@ -3,25 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value as Json, json};
-use trueform_engine::{Engine, decode_record};
+use trueform_project::Session;
 use trueform_state::{
-    CheckKind, CheckResult, InstanceAddress, ModuleAddress, ObjectAddress, ProviderSource, Record,
-    State, TERRAFORM_VERSION,
+    CheckKind, CheckResult, InstanceAddress, ModuleAddress, ProviderSource, State,
+    TERRAFORM_VERSION,
 };
-use trueform_value::{Code, Diagnostic, Value};
+use trueform_value::{Diagnostic, Value};
 
 use super::value::{output, plain, sensitive_mask};
 use super::{merged, sparse, without_nulls};
-use crate::Outcome;
 
-/// `engine` must have loaded the schemas of the state's providers.
-pub(crate) fn document(state: &State, engine: &Engine) -> Outcome<Json> {
+/// `session` must have loaded the schemas of the state's providers.
+pub(crate) fn document(state: &State, session: &Session<'_>) -> Result<Json, Diagnostic> {
     if state.objects.is_empty() && state.outputs.is_empty() {
         return Ok(json!({ "format_version": "1.0" }));
     }
     let mut resources = Vec::new();
     for (address, record) in &state.objects {
-        let value = decode(engine, address, record)?.1;
+        let (_, value) = session.decode(address, record)?;
         let identity = record.identity.as_ref();
         let dependencies: BTreeSet<_> =
             record.dependencies.iter().map(ToString::to_string).collect();
@@ -44,24 +43,6 @@ pub(crate) fn document(state: &State, engine: &Engine) -> Outcome<Json> {
     }));
     document["values"] = values(outputs.collect(), resources);
     Ok(document)
-}
-
-/// A stored object's schema, and its value with the sensitive parts marked.
-pub(crate) fn decode(
-    engine: &Engine,
-    address: &ObjectAddress,
-    record: &Record,
-) -> Outcome<(trueform_contract::Block, Value)> {
-    let (source, resource) = (&record.provider.source, &address.instance.resource);
-    let schema = engine.schema(source, resource).ok_or_else(|| {
-        let detail = format!("The provider {source} has no type named {}.", resource.type_name);
-        Diagnostic::error(Code::InvalidConfiguration, "Unknown resource type", detail)
-            .about(address)
-    })?;
-    Ok((
-        schema.block.clone(),
-        decode_record(&schema, record).map_err(|error| error.about(address))?,
-    ))
 }
 
 /// The members that say which instance an entry is about.

@@ -6,13 +6,15 @@ mod paint;
 mod plan;
 pub(crate) mod probe;
 mod state;
+mod step;
 
 use std::time::Duration;
 
 pub(crate) use diagnostic::{compact, diagnostics};
 pub(crate) use paint::Paint;
 pub(crate) use plan::{applied, plan, summary};
-pub(crate) use state::{object, outputs};
+pub(crate) use state::{Tense, edited, objects, outputs};
+pub(crate) use step::{activity, step};
 
 /// `1 block` or `2 blocks`.
 pub(crate) fn count(number: usize, noun: &str) -> String {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use trueform_contract::ImportKey;
-use trueform_engine::{Action, Change, Engine, OutputChange, Plan, PlanMode, Reason, Tally};
+use trueform_engine::{Action, Change, OutputChange, Plan, PlanMode, Reason, Tally};
+use trueform_project::Session;
 use trueform_state::InstanceKey;
 use trueform_value::{Marks, Quoted, Value};
 
@@ -21,8 +22,8 @@ const LEGEND: [(Action, &str); 7] = [
     (Action::Forget, "forget, and leave in place"),
 ];
 
-/// `engine` must have loaded the schemas of the plan's providers.
-pub(crate) fn plan(plan: &Plan, engine: &Engine, paint: Paint) -> String {
+/// `session` must have loaded the schemas of the plan's providers.
+pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
     let mut out = String::new();
     let changes: Vec<&Change> = plan.changes.iter().filter(|it| it.is_noteworthy()).collect();
 
@@ -41,7 +42,7 @@ pub(crate) fn plan(plan: &Plan, engine: &Engine, paint: Paint) -> String {
             _ => "has changed".into(),
         };
         out += &format!("\n  {}\n", paint.bold(&format!("# {} {what}", drift.address)));
-        write_body(&mut out, drift, engine, paint);
+        write_body(&mut out, drift, session, paint);
     }
 
     if !plan.has_changes() {
@@ -67,7 +68,7 @@ pub(crate) fn plan(plan: &Plan, engine: &Engine, paint: Paint) -> String {
         for change in changes {
             out += &format!("\n  {}\n", paint.bold(&format!("# {}", headline(change))));
             remarks(change).iter().for_each(|remark| out += &format!("  # ({remark})\n"));
-            write_body(&mut out, change, engine, paint);
+            write_body(&mut out, change, session, paint);
         }
         out += &format!("\n{}\n", paint.bold(&summary(plan.tally())));
     }
@@ -195,10 +196,10 @@ fn remarks(change: &Change) -> Vec<String> {
     remarks
 }
 
-fn write_body(out: &mut String, change: &Change, engine: &Engine, paint: Paint) {
+fn write_body(out: &mut String, change: &Change, session: &Session<'_>, paint: Paint) {
     let resource = &change.address.instance.resource;
     *out += &format!("{} {} ", symbol(change.action, paint), header(resource));
-    let Some(schema) = engine.schema(&change.provider.source, resource) else {
+    let Some(schema) = session.schema(&change.provider.source, resource) else {
         return *out += "{ ... }\n";
     };
     let (before, after) = (&change.before, &change.after);

@@ -1,0 +1,90 @@
+//! The terminal, as a project sees it.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+
+use trueform_engine::config::Variable;
+use trueform_engine::{PlanMode, Tally};
+use trueform_project::{Control, Event, Frontend, Question};
+use trueform_state::Output;
+use trueform_value::{Diagnostics, Text};
+
+use crate::downloads::Downloads;
+use crate::progress::Progress;
+use crate::render::Tense;
+use crate::ui::Ui;
+use crate::{json, questions, render, signals};
+
+pub(crate) struct Terminal {
+    ui: Arc<Ui>,
+    progress: Progress,
+    downloads: Downloads,
+}
+
+impl Terminal {
+    pub(crate) fn new(ui: Arc<Ui>) -> Self {
+        Self { progress: Progress::new(ui.clone()), downloads: Downloads::new(ui.clone()), ui }
+    }
+
+    fn print_applied(&self, mode: PlanMode, tally: Tally, outputs: &BTreeMap<Text, Output>) {
+        let ui = &self.ui;
+        ui.flush();
+        if ui.streams_json() {
+            ui.print(&(json::events::applied(mode, tally) + &json::events::outputs(outputs)));
+            return;
+        }
+        ui.print_line(&format!("\n{}", ui.paint.green(&render::applied(mode, tally))));
+        if !outputs.is_empty() {
+            ui.print(&format!("\n{}\n\n{}", ui.paint.green("Outputs:"), render::outputs(outputs)));
+        }
+    }
+}
+
+impl Frontend for Terminal {
+    fn report(&self, event: Event<'_>) {
+        let ui = &self.ui;
+        match event {
+            Event::Install(event) => self.downloads.report(event),
+            Event::StateOpened => ui.flush(),
+            Event::EngineReady => self.progress.start(),
+            Event::Engine(event) => self.progress.report(event),
+            Event::EngineIdle => self.progress.clear(),
+            Event::Applying(tally) => {
+                self.progress.expect(tally.add + tally.change + tally.destroy)
+            }
+            Event::Applied { mode, tally, outputs } => self.print_applied(mode, tally, outputs),
+            Event::Imported(address) => {
+                let success = ui.paint.green("Import successful!");
+                ui.print_line(&format!("\n{success} {address} is now in the state."));
+            }
+            Event::Edited(edited) => ui.print(&render::edited(edited, Tense::Done)),
+            Event::WouldEdit(edited) => ui.print(&render::edited(edited, Tense::Hypothetical)),
+            Event::StateKept(path) => {
+                ui.print_line(&format!("Kept the state that was there in {}.", path.display()));
+            }
+            Event::StateCopied { workspace, location } => {
+                ui.print_line(&format!("Copied the workspace {workspace:?} to {location}."));
+            }
+            Event::WorkspaceDeleted(name) => {
+                ui.print_line(&format!("Deleted the workspace {name:?}."));
+            }
+        }
+    }
+
+    fn warn(&self, warnings: Diagnostics) {
+        self.ui.defer(warnings);
+    }
+
+    fn ask_variable(&self, variable: &Variable) -> Option<String> {
+        questions::ask_variable(&self.ui, variable)
+    }
+
+    fn confirm(&self, question: &Question) -> Result<bool, Diagnostics> {
+        Ok(questions::confirm(&self.ui, question)?)
+    }
+
+    fn supervise(&self, control: Control) -> io::Result<()> {
+        signals::catch(control, self.progress.clone())
+    }
+}

@@ -1,0 +1,93 @@
+//! The flags that mean the same to every command that takes them. They set up the terminal and the
+//! project, so a command only has to accept them.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use trueform_project::{Backup, Environment, Locking, Options, VariableSetting};
+use trueform_value::Diagnostic;
+
+use crate::flags::{Arguments, Parameter, boolean, usage_error};
+use crate::ui::UiOptions;
+
+pub(crate) const NO_COLOR: Parameter = Parameter::off("no-color", "Use no colour");
+pub(crate) const INPUT: Parameter = Parameter::on("input", "Fail instead of asking a question");
+pub(crate) const COMPACT_WARNINGS: Parameter =
+    Parameter::off("compact-warnings", "Show each warning on one line");
+pub(crate) const JSON_EVENTS: Parameter =
+    Parameter::off("json", "Print a stream of JSON events, and ask nothing");
+pub(crate) const STATE: Parameter = Parameter::value("state", "FILE", "Use this state file");
+pub(crate) const BACKUP: Parameter =
+    Parameter::value("backup", "FILE", "Keep the old state here; - keeps none");
+pub(crate) const PARALLELISM: Parameter =
+    Parameter::value("parallelism", "N", "Run N operations at once (10)");
+
+pub(crate) const LOCKING: [Parameter; 2] = [LOCK, LOCK_TIMEOUT];
+const LOCK: Parameter = Parameter::on("lock", "Do not lock the state");
+const LOCK_TIMEOUT: Parameter =
+    Parameter::value("lock-timeout", "DURATION", "Wait this long for the lock, such as 5m");
+
+pub(crate) const VARIABLES: [Parameter; 2] = [VAR, VAR_FILE];
+const VAR: Parameter = Parameter::value("var", "NAME=VALUE", "Set a variable");
+const VAR_FILE: Parameter = Parameter::value("var-file", "FILE", "Set variables from a file");
+
+pub(crate) fn ui_options(arguments: &Arguments, environment: &Environment) -> UiOptions {
+    let streams_json = arguments.is_on(JSON_EVENTS);
+    let environment_allows_input =
+        environment.get("TF_INPUT").is_none_or(|value| boolean(&value) != Some(false));
+    let flags_allow_input = arguments.accepts(INPUT) && arguments.is_on(INPUT) && !streams_json;
+    UiOptions {
+        no_color: arguments.is_on(NO_COLOR),
+        streams_json,
+        may_ask: flags_allow_input && environment_allows_input,
+        compact_warnings: arguments.is_on(COMPACT_WARNINGS),
+        // The commands that lock the state have work to report. The others print data.
+        shows_progress: arguments.accepts(LOCK),
+    }
+}
+
+pub(crate) fn project_options(arguments: &Arguments) -> Result<Options, Diagnostic> {
+    let timeout = lock_timeout(arguments)?;
+    Ok(Options {
+        variables: variables(arguments)?,
+        locking: if arguments.is_on(LOCK) { Locking::Wait(timeout) } else { Locking::Skip },
+        state_file: arguments.last(STATE)?,
+        backup: match arguments.last::<String>(BACKUP)?.as_deref() {
+            None => Backup::Beside,
+            Some("-") => Backup::None,
+            Some(path) => Backup::File(path.into()),
+        },
+        parallelism: arguments.last(PARALLELISM)?.map(check_parallelism).transpose()?,
+    })
+}
+
+pub(crate) fn check_parallelism(count: usize) -> Result<NonZeroUsize, Diagnostic> {
+    NonZeroUsize::new(count).ok_or_else(|| usage_error("-parallelism must be at least 1."))
+}
+
+fn lock_timeout(arguments: &Arguments) -> Result<Duration, Diagnostic> {
+    match arguments.last::<String>(LOCK_TIMEOUT)?.as_deref() {
+        None | Some("0") => Ok(Duration::ZERO),
+        Some(text) => match text.parse::<SignedDuration>() {
+            Ok(timeout) => Ok(timeout.unsigned_abs()),
+            Err(_) => Err(usage_error("-lock-timeout is a duration such as 30s or 5m.")),
+        },
+    }
+}
+
+/// Both kinds of setting, in the order in which they were given.
+fn variables(arguments: &Arguments) -> Result<Vec<VariableSetting>, Diagnostic> {
+    let mut settings = Vec::new();
+    for (flag, text) in arguments.values() {
+        if *flag == VAR_FILE {
+            settings.push(VariableSetting::File(text.into()));
+        } else if *flag == VAR {
+            let Some((name, value)) = text.split_once('=') else {
+                return Err(usage_error("Write each -var as -var NAME=VALUE."));
+            };
+            settings.push(VariableSetting::Value { name: name.into(), value: value.into() });
+        }
+    }
+    Ok(settings)
+}

@@ -1,0 +1,82 @@
+//! A backend's settings, from the `backend` block and from what `init` adds to it.
+
+use std::path::Path;
+
+use trueform_backend::{Declaration, Settings};
+use trueform_engine::config::Configuration;
+use trueform_lang::{Body, Constant, Expect, evaluate, parse_expression, parse_file, read_source};
+use trueform_value::{Code, Diagnostic, Diagnostics, Source, Value};
+
+use crate::folder::Folder;
+
+/// What the `backend` block says, if there is one.
+pub(super) fn declared(configuration: &Configuration) -> Result<Option<Declaration>, Diagnostics> {
+    let Some(block) = &configuration.root().backend else { return Ok(None) };
+    let mut declaration = Declaration::new(&block.kind).map_err(|error| error.at(&block.span))?;
+    set_all(&mut declaration, &block.body)?;
+    Ok(Some(declaration))
+}
+
+/// Each override is `NAME=VALUE`, or the name of a file of settings.
+pub(super) fn with_overrides(
+    folder: &Folder,
+    mut declaration: Declaration,
+    overrides: &[String],
+) -> Result<Settings, Diagnostics> {
+    for text in overrides.iter().filter(|text| !text.is_empty()) {
+        match text.split_once('=') {
+            Some((name, value)) => set_one(&mut declaration, name.trim(), value)?,
+            None => set_from_file(&mut declaration, &folder.join(text), text)?,
+        }
+    }
+    Ok(declaration.settings()?)
+}
+
+fn set_one(declaration: &mut Declaration, name: &str, text: &str) -> Result<(), Diagnostics> {
+    let value = if declaration.is_compound(name) {
+        let source = Source::new(format!("<-backend-config={name}>"), text);
+        let expression = parse_expression(&source).map_err(without_source)?;
+        evaluate(&expression, &Constant::default()).map_err(without_source)?
+    } else {
+        Value::string(text)
+    };
+    Ok(declaration.set(name, &value)?)
+}
+
+fn set_from_file(
+    declaration: &mut Declaration,
+    path: &Path,
+    name: &str,
+) -> Result<(), Diagnostics> {
+    let (body, errors) = parse_file(&read_source(path, name)?);
+    errors.into_result(()).map_err(without_source)?;
+    set_all(declaration, &body).map_err(without_source)
+}
+
+fn set_all(declaration: &mut Declaration, body: &Body) -> Result<(), Diagnostics> {
+    let (content, mut errors) = body.content(&|_| Expect::Attribute);
+    for block in &content.blocks {
+        let detail = format!("A backend takes only arguments. Write `{} = {{ ... }}`.", block.kind);
+        let error = Diagnostic::error(Code::Unsupported, "Unsupported backend setting", detail);
+        errors.push(error.at(&block.header));
+    }
+    for setting in &content.attributes {
+        if let Some(value) = errors.take(evaluate(&setting.value, &Constant::default()))
+            && let Err(error) = declaration.set(&setting.name, &value)
+        {
+            errors.push(error.at(&setting.name_span));
+        }
+    }
+    errors.into_result(())
+}
+
+/// Overrides are kept out of the configuration because they are secrets, so no line is shown.
+fn without_source(mut errors: Diagnostics) -> Diagnostics {
+    for error in errors.iter_mut() {
+        error.related.clear();
+        if let Some(span) = error.span.take() {
+            error.detail = format!("{span}: {}", error.detail);
+        }
+    }
+    errors
+}

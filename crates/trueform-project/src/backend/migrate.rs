@@ -1,0 +1,124 @@
+//! Copying every workspace's state from one backend to another.
+
+use std::fs;
+
+use jiff::Timestamp;
+use trueform_state::State;
+use trueform_value::{Diagnostic, Diagnostics, file_error};
+
+use super::states::Backend;
+use crate::folder::{Folder, write_data_file};
+use crate::frontend::{Event, Question};
+use crate::options::Approval;
+use crate::project::Project;
+
+const OPERATION: &str = "migration";
+
+/// Whether changing to `new` would leave behind a state from before there was a `backend` block.
+pub(super) fn strands_local_state(folder: &Folder, new: &Backend) -> Result<bool, Diagnostic> {
+    Ok(!workspaces_to_copy(&Backend::implied(folder)?, new)?.is_empty())
+}
+
+/// As [`adopt_local_state`], but it asks first if there is anything to copy.
+pub(super) fn offer_to_adopt_local_state(
+    project: &Project,
+    new: &Backend,
+) -> Result<(), Diagnostics> {
+    if !strands_local_state(&project.folder, new)? {
+        return Ok(());
+    }
+    project.confirm(Question::CopyLocalState { backend: new.settings.kind() })?;
+    adopt_local_state(project, new, Approval::Ask)
+}
+
+/// Copies the states of a folder that had no `backend` block, and renames its files as backups.
+pub(super) fn adopt_local_state(
+    project: &Project,
+    new: &Backend,
+    overwrite: Approval,
+) -> Result<(), Diagnostics> {
+    let old = Backend::implied(&project.folder)?;
+    for workspace in workspaces_to_copy(&old, new)? {
+        copy_one(project, &old, new, &workspace, overwrite)?;
+        if let Some(path) = old.local_path(&workspace) {
+            let backup = path.with_added_extension("backup");
+            fs::rename(&path, backup).map_err(|cause| file_error(&path, cause))?;
+        }
+    }
+    Ok(())
+}
+
+/// Copies the states of `old`, and leaves them there too.
+pub(super) fn copy(
+    project: &Project,
+    old: &Backend,
+    new: &Backend,
+    overwrite: Approval,
+) -> Result<(), Diagnostics> {
+    for workspace in workspaces_to_copy(old, new)? {
+        copy_one(project, old, new, &workspace, overwrite)?;
+    }
+    Ok(())
+}
+
+/// The workspaces of `old` that hold something which `new` lacks.
+fn workspaces_to_copy(old: &Backend, new: &Backend) -> Result<Vec<String>, Diagnostic> {
+    let mut names = Vec::new();
+    for workspace in old.workspaces()? {
+        let placement = old.store(&workspace)?.placement();
+        let has_journal = placement.is_some_and(|placement| placement.journal.exists());
+        // Terraform empties a local state once it has migrated it.
+        let file = old.local_path(&workspace).and_then(|path| path.metadata().ok());
+        if file.is_some_and(|file| file.len() == 0) && !has_journal {
+            continue;
+        }
+        let state = old.peek(&workspace)?;
+        // A journal may have objects that wait for a decision, which must not be left behind.
+        if (has_journal || !is_empty(&state)) && state != new.peek(&workspace)? {
+            names.push(workspace);
+        }
+    }
+    Ok(names)
+}
+
+fn copy_one(
+    project: &Project,
+    old: &Backend,
+    new: &Backend,
+    workspace: &str,
+    overwrite: Approval,
+) -> Result<(), Diagnostics> {
+    let source = old.open_workspace(project, workspace, OPERATION)?;
+    let mut destination = new.open_workspace(project, workspace, OPERATION)?;
+    let location = destination.location();
+    let existing = destination.state();
+    if !is_empty(existing) {
+        if overwrite == Approval::Ask {
+            let objects = existing.objects.len();
+            project.confirm(Question::OverwriteState { location: location.clone(), objects })?;
+        }
+        keep_copy(project, workspace, existing)?;
+    }
+    let mut state = source.state().clone();
+    if state.lineage == existing.lineage {
+        // A plan that was saved from the existing state must come to look stale.
+        state.serial = state.serial.max(existing.serial.saturating_add(1));
+    }
+    destination.overwrite(state)?;
+    project.report(Event::StateCopied { workspace, location: &location });
+    destination.close()?;
+    Ok(source.close()?)
+}
+
+/// Saves a state that is about to be overwritten in the data directory.
+fn keep_copy(project: &Project, workspace: &str, state: &State) -> Result<(), Diagnostic> {
+    let name = format!("trueform/overwritten-{workspace}-{}.tfstate", Timestamp::now().as_second());
+    let path = project.data_dir().join(name);
+    write_data_file(&path, state.to_json().map_err(|cause| file_error(&path, cause))?)?;
+    project.report(Event::StateKept(&path));
+    Ok(())
+}
+
+fn is_empty(state: &State) -> bool {
+    state.objects.is_empty() && state.outputs.is_empty()
+}

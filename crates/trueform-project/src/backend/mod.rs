@@ -1,0 +1,15 @@
+//! Which state a project works on, and opening it.
+
+mod choice;
+mod declaration;
+mod migrate;
+mod record;
+mod states;
+mod workspace;
+
+pub use choice::{BackendOptions, IfChanged};
+pub(crate) use choice::{current, find, initialise};
+pub(crate) use states::{Backend, read_remote_state};
+pub(crate) use workspace::{
+    WORKSPACE_VARIABLE, check_workspace_name, current_workspace, select_workspace,
+};

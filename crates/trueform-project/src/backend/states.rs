@@ -1,0 +1,217 @@
+//! The states in one backend: reading, locking, listing and deleting them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::json;
+use trueform_backend::{DEFAULT_WORKSPACE, Declaration, Settings};
+use trueform_state::{Access, Decision, Ledger, LocalStore, State, StateStore, StoreError};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value, file_error};
+
+use super::workspace::{check_workspace_name, current_workspace};
+use crate::folder::Folder;
+use crate::frontend::Event;
+use crate::options::{Backup, Locking};
+use crate::project::{Project, usage_error};
+
+/// A backend, with the settings that it was made from.
+pub(crate) struct Backend {
+    pub(super) settings: Settings,
+    folder: Folder,
+    inner: Arc<dyn trueform_backend::Backend>,
+}
+
+impl Backend {
+    pub(super) fn new(folder: &Folder, settings: Settings) -> Result<Self, Diagnostic> {
+        let inner = with_joined_paths(folder, &settings)?.backend()?;
+        Ok(Self { settings, folder: folder.clone(), inner })
+    }
+
+    /// The backend of a configuration that has no `backend` block.
+    pub(super) fn implied(folder: &Folder) -> Result<Self, Diagnostic> {
+        Self::new(folder, Settings::default())
+    }
+
+    pub(crate) fn store(&self, workspace: &str) -> Result<Arc<dyn StateStore>, Diagnostic> {
+        self.inner.store(workspace, &self.journals_dir()).map_err(|cause| self.failed(&cause))
+    }
+
+    /// The file that holds a workspace's state, if this is the local backend.
+    pub(super) fn local_path(&self, workspace: &str) -> Option<PathBuf> {
+        Some(self.folder.join(self.settings.local_path(workspace)?))
+    }
+
+    /// Where the journals of remote states are kept.
+    pub(super) fn journals_dir(&self) -> PathBuf {
+        self.folder.data_dir().join("trueform/journals")
+    }
+
+    /// The store of a workspace, or the local file that the project's options describe.
+    fn chosen_store(
+        &self,
+        project: &Project,
+        workspace: &str,
+    ) -> Result<Arc<dyn StateStore>, Diagnostic> {
+        let options = &project.options;
+        let Some(own_path) = self.local_path(workspace) else {
+            if options.state_file.is_some() || matches!(options.backup, Backup::File(_)) {
+                return Err(usage_error("-state and -backup need the local backend."));
+            }
+            return self.store(workspace);
+        };
+        let store = match &options.state_file {
+            Some(path) => LocalStore::new(self.folder.join(path)),
+            None => LocalStore::new(own_path),
+        };
+        Ok(Arc::new(match &options.backup {
+            Backup::Beside => store,
+            Backup::File(path) => store.with_backup(Some(self.folder.join(path))),
+            Backup::None => store.with_backup(None),
+        }))
+    }
+
+    fn current_store(&self, project: &Project) -> Result<Arc<dyn StateStore>, Diagnostic> {
+        self.chosen_store(project, &current_workspace(project)?)
+    }
+
+    /// The current workspace's state, to look at.
+    pub(crate) fn read(&self, project: &Project) -> Result<State, Diagnostic> {
+        let (ledger, warnings) = Ledger::open(self.current_store(project)?, Access::ReadOnly)?;
+        project.warn(warnings);
+        Ok(ledger.state().clone())
+    }
+
+    /// A workspace's state, to look at, with no word of anything that was recovered to show it.
+    pub(super) fn peek(&self, workspace: &str) -> Result<State, Diagnostic> {
+        let (ledger, _) = Ledger::open(self.store(workspace)?, Access::ReadOnly)?;
+        Ok(ledger.state().clone())
+    }
+
+    /// The current workspace's state, to change. `operation` tells others who holds the lock.
+    pub(crate) fn open(&self, project: &Project, operation: &str) -> Result<Ledger, Diagnostic> {
+        self.open_workspace(project, &current_workspace(project)?, operation)
+    }
+
+    pub(crate) fn open_workspace(
+        &self,
+        project: &Project,
+        workspace: &str,
+        operation: &str,
+    ) -> Result<Ledger, Diagnostic> {
+        let store = self.chosen_store(project, workspace)?;
+        let ledger = with_access(project, operation, |access| Ledger::open(store, access))?;
+        project.report(Event::StateOpened);
+        Ok(ledger)
+    }
+
+    /// The current workspace's state, to put another in its place.
+    pub(crate) fn open_to_replace(
+        &self,
+        project: &Project,
+        operation: &str,
+    ) -> Result<Ledger, Diagnostic> {
+        let store = self.current_store(project)?;
+        with_access(project, operation, |access| Ledger::open_to_replace(store, access))
+    }
+
+    /// Keeps or discards what only the current workspace's journal has, and says what that did.
+    pub(crate) fn decide(
+        &self,
+        project: &Project,
+        operation: &str,
+        decision: &Decision,
+    ) -> Result<Vec<String>, Diagnostic> {
+        let store = self.current_store(project)?;
+        with_access(project, operation, |access| Ledger::decide(store, access, decision))
+    }
+
+    /// The default workspace, and then the others in order.
+    pub(crate) fn workspaces(&self) -> Result<Vec<String>, Diagnostic> {
+        let mut names = self.inner.named_workspaces().map_err(|cause| self.failed(&cause))?;
+        names.retain(|name| name != DEFAULT_WORKSPACE);
+        names.sort();
+        names.insert(0, DEFAULT_WORKSPACE.into());
+        Ok(names)
+    }
+
+    /// A local workspace is a folder. Any other is a stored state.
+    pub(crate) fn create_workspace(&self, project: &Project, name: &str) -> Result<(), Diagnostic> {
+        let mut ledger = self.open_workspace(project, name, "workspace-new")?;
+        if let Some(folder) = self.local_path(name).as_deref().and_then(Path::parent) {
+            fs::create_dir_all(folder).map_err(|cause| file_error(folder, cause))?;
+        } else if ledger.state().lineage.is_empty() {
+            ledger.overwrite(State::fresh())?;
+        }
+        ledger.close()
+    }
+
+    pub(crate) fn delete_workspace(&self, name: &str) -> Result<(), Diagnostic> {
+        self.inner.delete_workspace(name).map_err(|cause| self.failed(&cause))
+    }
+
+    pub(super) fn failed(&self, cause: &StoreError) -> Diagnostic {
+        let summary = format!("Cannot use the {} backend", self.settings.kind());
+        let mut detail = format!("{cause}.");
+        if let Some(first) = detail.get_mut(..1) {
+            first.make_ascii_uppercase();
+        }
+        Diagnostic::error(Code::Backend, summary, detail)
+    }
+}
+
+/// `settings`, with the local backend's two paths starting from the project's folder.
+fn with_joined_paths(folder: &Folder, settings: &Settings) -> Result<Settings, Diagnostic> {
+    if !folder.is_current_dir()
+        && let Some(default_state) = settings.local_path(DEFAULT_WORKSPACE)
+        && let Some(named_state) = settings.local_path("any")
+        && let Some(workspace_dir) = named_state.parent().and_then(Path::parent)
+    {
+        let joined = json!({
+            "path": folder.join(default_state).to_string_lossy(),
+            "workspace_dir": folder.join(workspace_dir).to_string_lossy(),
+        });
+        return Settings::from_json(settings.kind(), &joined);
+    }
+    Ok(settings.clone())
+}
+
+/// Runs `open` with the access that the project's options ask for, and passes its warnings on.
+fn with_access<T>(
+    project: &Project,
+    operation: &str,
+    open: impl FnOnce(Access<'_>) -> Result<(T, Diagnostics), Diagnostic>,
+) -> Result<T, Diagnostic> {
+    // Supervision must begin before there is a lock to leave behind.
+    project.runtime()?;
+    project.control.note_state();
+    let is_cancelled = &|| project.control.interrupt().is_triggered();
+    let access = match project.options.locking {
+        Locking::Wait(timeout) => Access::Locked { operation, timeout, is_cancelled },
+        Locking::Skip => Access::Unlocked,
+    };
+    let (opened, warnings) = open(access)?;
+    project.warn(warnings);
+    Ok(opened)
+}
+
+/// The state that a `terraform_remote_state` describes. This blocks.
+pub(crate) fn read_remote_state(
+    folder: &Folder,
+    kind: &str,
+    settings: &Value,
+    workspace: &str,
+) -> Result<State, Diagnostics> {
+    check_workspace_name(workspace)?;
+    let mut declaration = Declaration::new(kind)?;
+    for (name, value) in settings.as_entries().into_iter().flat_map(|entries| entries.iter()) {
+        declaration.set(name, value)?;
+    }
+    let backend = Backend::new(folder, declaration.settings()?)?;
+    let state = backend.peek(workspace)?;
+    if state == State::default() {
+        let detail = format!("There is no state at {}.", backend.store(workspace)?.location());
+        return Err(Diagnostic::error(Code::Backend, "Cannot find the remote state", detail).into());
+    }
+    Ok(state)
+}

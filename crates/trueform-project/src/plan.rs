@@ -1,0 +1,148 @@
+//! Planning, applying and importing.
+
+use trueform_engine::config::{Configuration, Variables};
+use trueform_engine::{ApplyOptions, Inputs, Plan, PlanMode, PlanOptions};
+use trueform_state::{InstanceAddress, Ledger};
+use trueform_value::{Code, Diagnostic, Diagnostics};
+
+use crate::frontend::Event;
+use crate::project::Project;
+use crate::session::Session;
+use crate::{backend, configuration, saved_plan, variables};
+
+// What the state's lock tells others about its holder, in Terraform's words.
+const PLAN: &str = "OperationTypePlan";
+const APPLY: &str = "OperationTypeApply";
+const REFRESH: &str = "OperationTypeRefresh";
+const IMPORT: &str = "OperationTypeImport";
+
+/// Makes a plan to show or to save, and gives the session that has its schemas. The state is
+/// locked only meanwhile.
+pub fn preview<'a>(
+    project: &'a Project,
+    options: &PlanOptions,
+) -> Result<(Plan, Session<'a>), Diagnostics> {
+    let PendingApply { session, ledger, plan, .. } = make(project, options, PLAN)?;
+    ledger.close()?;
+    Ok((plan, session))
+}
+
+/// Makes a plan to apply, and keeps the state locked.
+pub fn prepare<'a>(
+    project: &'a Project,
+    options: &PlanOptions,
+) -> Result<PendingApply<'a>, Diagnostics> {
+    make(project, options, APPLY)
+}
+
+/// Makes a plan that only brings the state up to date, whatever mode `options` has.
+pub fn prepare_refresh<'a>(
+    project: &'a Project,
+    options: &PlanOptions,
+) -> Result<PendingApply<'a>, Diagnostics> {
+    make(project, &PlanOptions { mode: PlanMode::RefreshOnly, ..options.clone() }, REFRESH)
+}
+
+/// Locks the state for a saved plan. It fails if the plan was made for another workspace or state,
+/// or with other providers or variables.
+pub fn prepare_saved(project: &Project, mut plan: Plan) -> Result<PendingApply<'_>, Diagnostics> {
+    saved_plan::check_workspace(project, &plan)?;
+    saved_plan::check_providers(project, &plan)?;
+    let inputs = variables::inputs(project, plan.configuration.root())?;
+    project.attempt(|diagnostics| plan.supply_variables(&inputs, diagnostics))?;
+    let ledger = backend::current(project, &plan.configuration)?.open(project, APPLY)?;
+    saved_plan::check_state_location(project, &plan, &ledger)?;
+    let session = Session::start(project, &plan.configuration, ledger.state())?;
+    Ok(PendingApply { project, session, ledger, plan })
+}
+
+/// A plan whose state is locked. Dropping it ends the providers and releases the lock.
+pub struct PendingApply<'a> {
+    project: &'a Project,
+    session: Session<'a>,
+    ledger: Ledger,
+    plan: Plan,
+}
+
+impl<'a> PendingApply<'a> {
+    /// What would be done.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The session that made the plan. That of a saved plan has loaded no schemas yet.
+    pub fn session(&self) -> &Session<'a> {
+        &self.session
+    }
+
+    /// Carries the plan out, without asking, and hands it back. Whatever was done is stored, also
+    /// after a failure.
+    pub fn apply(self, options: &ApplyOptions) -> Result<Plan, Diagnostics> {
+        let Self { project, session, mut ledger, plan } = self;
+        project.report(Event::Applying(plan.tally()));
+        let tally = session.run(async |runner| runner.apply(&plan, &mut ledger, options).await)?;
+        project.report(Event::Applied { mode: plan.mode, tally, outputs: &ledger.state().outputs });
+        ledger.close()?;
+        Ok(plan)
+    }
+}
+
+/// Adds the existing object `id` to the state, at `address`.
+pub fn import(project: &Project, address: &InstanceAddress, id: &str) -> Result<(), Diagnostics> {
+    let mut locked = Locked::open(project, configuration::load(project)?, IMPORT)?;
+    let inputs = locked.inputs();
+    let state = locked.session.run(async |runner| runner.import(inputs, address, id).await)?;
+    locked.ledger.save(state)?;
+    project.report(Event::Imported(address));
+    Ok(locked.ledger.close()?)
+}
+
+fn make<'a>(
+    project: &'a Project,
+    options: &PlanOptions,
+    operation: &str,
+) -> Result<PendingApply<'a>, Diagnostics> {
+    let configuration = configuration::load(project)?;
+    if configuration.is_empty() && options.mode != PlanMode::Destroy {
+        let detail =
+            format!("{} To delete every object, use `trueform destroy`.", configuration::EMPTY);
+        return Err(Diagnostic::error(Code::Usage, "No configuration files", detail).into());
+    }
+    let locked = Locked::open(project, configuration, operation)?;
+    let mut plan =
+        locked.session.run(async |runner| runner.plan(locked.inputs(), options).await)?;
+    saved_plan::record_origin(project, &mut plan, &locked.ledger)?;
+    Ok(PendingApply { project, session: locked.session, ledger: locked.ledger, plan })
+}
+
+/// All that the engine needs, with the state locked.
+struct Locked<'a> {
+    session: Session<'a>,
+    ledger: Ledger,
+    configuration: Configuration,
+    variables: Variables,
+}
+
+impl<'a> Locked<'a> {
+    fn open(
+        project: &'a Project,
+        configuration: Configuration,
+        operation: &str,
+    ) -> Result<Self, Diagnostics> {
+        let backend = backend::current(project, &configuration)?;
+        // Asking for variables comes before the lock, so that nobody waits for the answers.
+        let variables = variables::complete(project, &configuration)?;
+        let ledger = backend.open(project, operation)?;
+        let configuration = configuration::with_hosts(project, configuration, ledger.state())?;
+        let session = Session::start(project, &configuration, ledger.state())?;
+        Ok(Self { session, ledger, configuration, variables })
+    }
+
+    fn inputs(&self) -> Inputs<'_> {
+        Inputs {
+            configuration: &self.configuration,
+            variables: &self.variables,
+            state: self.ledger.state(),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! What every kind of work on a project starts from.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use tokio::runtime::Runtime;
+use tokio::sync::oneshot;
+use trueform_value::{Code, Diagnostic, Diagnostics};
+
+use crate::control::Control;
+use crate::environment::Environment;
+use crate::folder::Folder;
+use crate::frontend::{Event, Frontend, Question};
+use crate::options::Options;
+use crate::runner::conclude;
+
+/// A root module's folder, and how to work on it. Making one reads nothing.
+pub struct Project {
+    pub(crate) folder: Folder,
+    pub(crate) environment: Environment,
+    pub(crate) options: Options,
+    pub(crate) frontend: Arc<dyn Frontend>,
+    pub(crate) control: Control,
+    runtime: OnceLock<io::Result<Runtime>>,
+}
+
+impl Project {
+    /// The project in `folder`, which is absolute or relative to the environment's directory.
+    pub fn new(
+        folder: &Path,
+        environment: Environment,
+        options: Options,
+        frontend: Arc<dyn Frontend>,
+    ) -> Self {
+        Self::with_base(environment.working_dir.join(folder), environment, options, frontend)
+    }
+
+    /// The project in the directory that the process is in. Messages then show paths as the user
+    /// wrote them.
+    pub fn in_current_dir(
+        environment: Environment,
+        options: Options,
+        frontend: Arc<dyn Frontend>,
+    ) -> Self {
+        Self::with_base(PathBuf::new(), environment, options, frontend)
+    }
+
+    fn with_base(
+        base: PathBuf,
+        environment: Environment,
+        options: Options,
+        frontend: Arc<dyn Frontend>,
+    ) -> Self {
+        Self {
+            folder: Folder::new(base, &environment),
+            environment,
+            options,
+            frontend,
+            control: Control::default(),
+            runtime: OnceLock::new(),
+        }
+    }
+
+    /// Where `init` keeps what it installs.
+    pub fn data_dir(&self) -> &Path {
+        self.folder.data_dir()
+    }
+
+    /// The handle that stops this project's work.
+    pub fn control(&self) -> &Control {
+        &self.control
+    }
+
+    /// Fails unless the frontend approves. An interrupt counts as a refusal.
+    pub fn confirm(&self, question: Question) -> Result<(), Diagnostics> {
+        let runtime = self.runtime()?;
+        let frontend = self.frontend.clone();
+        let (sender, answer) = oneshot::channel();
+        // A read from a terminal cannot be cancelled, so it gets a thread that nobody waits for.
+        std::thread::spawn(move || sender.send(frontend.confirm(&question)));
+        let is_approved = runtime.block_on(async {
+            tokio::select! {
+                biased;
+                () = self.control.interrupt().triggered() => Ok(false),
+                answer = answer => answer.unwrap_or(Ok(false)),
+            }
+        })?;
+        if is_approved {
+            return Ok(());
+        }
+        Err(Diagnostic::error(Code::NotApproved, "Cancelled", "Nothing has been changed.").into())
+    }
+
+    /// The first call starts the runtime, and has the frontend supervise the work.
+    pub(crate) fn runtime(&self) -> Result<&Runtime, Diagnostic> {
+        let runtime = self.runtime.get_or_init(|| {
+            let runtime = Runtime::new()?;
+            runtime.block_on(async { self.frontend.supervise(self.control.clone()) })?;
+            Ok(runtime)
+        });
+        runtime
+            .as_ref()
+            .map_err(|cause| Diagnostic::error(Code::System, "Cannot start", format!("{cause}.")))
+    }
+
+    pub(crate) fn report(&self, event: Event<'_>) {
+        self.frontend.report(event);
+    }
+
+    pub(crate) fn warn(&self, warnings: impl Into<Diagnostics>) {
+        let warnings = warnings.into();
+        if !warnings.is_empty() {
+            self.frontend.warn(warnings);
+        }
+    }
+
+    /// Runs a step that reports into a list of diagnostics, and passes its warnings on.
+    pub(crate) fn attempt<T>(
+        &self,
+        step: impl FnOnce(&mut Diagnostics) -> Option<T>,
+    ) -> Result<T, Diagnostics> {
+        let mut diagnostics = Diagnostics::new();
+        let value = step(&mut diagnostics);
+        conclude(value, diagnostics, &|warnings| self.warn(warnings))
+    }
+}
+
+/// The error for options that do not go together, or do not apply to this project.
+pub(crate) fn usage_error(detail: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(Code::Usage, "Invalid command line", detail)
+}

@@ -1,0 +1,82 @@
+//! Reading, editing, replacing and unlocking the current workspace's state.
+
+use trueform_state::{Ledger, State, StoreError};
+use trueform_value::{Code, Diagnostic, Diagnostics};
+
+use crate::backend;
+use crate::edit::{Edit, Edited};
+use crate::frontend::{Event, Question};
+use crate::options::{Approval, Safety};
+use crate::project::Project;
+
+/// The state, with whatever a killed run left in its journal. No lock is taken.
+pub fn read(project: &Project) -> Result<State, Diagnostics> {
+    Ok(backend::find(project)?.read(project)?)
+}
+
+/// Changes the state under its lock, and reports [`Event::Edited`].
+pub fn edit(project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
+    let mut ledger = open(project, edit)?;
+    let mut state = ledger.state().clone();
+    let edited = edit.apply_to(&mut state)?;
+    if let Edit::ReplaceProvider { approval: Approval::Ask, .. } = edit
+        && let Edited::ProviderReplaced { from, to, objects } = edited.clone()
+        && !objects.is_empty()
+    {
+        project.confirm(Question::ReplaceProvider { from, to, objects })?;
+    }
+    ledger.save(state)?;
+    project.report(Event::Edited(&edited));
+    Ok(ledger.close()?)
+}
+
+/// As [`edit()`], but it stores nothing, and reports [`Event::WouldEdit`].
+pub fn dry_run(project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
+    let ledger = open(project, edit)?;
+    let edited = edit.apply_to(&mut ledger.state().clone())?;
+    project.report(Event::WouldEdit(&edited));
+    Ok(ledger.close()?)
+}
+
+fn open(project: &Project, edit: &Edit) -> Result<Ledger, Diagnostics> {
+    Ok(backend::find(project)?.open(project, edit.operation())?)
+}
+
+/// Stores `next` in place of the state. Unless it is forced, that must lose no later work.
+pub fn push(project: &Project, next: State, safety: Safety) -> Result<(), Diagnostics> {
+    let mut ledger = backend::find(project)?.open_to_replace(project, "state-push")?;
+    let stored = ledger.state();
+    if safety == Safety::Checked {
+        stored.check_successor(&next)?;
+    }
+    if next.lineage == stored.lineage && next.serial == stored.serial {
+        // Other contents need another serial, or a plan saved earlier would not look stale.
+        ledger.save(next)?;
+    } else {
+        ledger.overwrite(next)?;
+    }
+    Ok(ledger.close()?)
+}
+
+/// Releases the lock with this id, which a killed run left. Its journal stays, for the next
+/// command to recover.
+pub fn force_unlock(project: &Project, id: &str, approval: Approval) -> Result<(), Diagnostics> {
+    let store = backend::find(project)?.store(&backend::current_workspace(project)?)?;
+    let refuse = |cause: &str| {
+        let detail = format!("{}: {cause}.", store.location());
+        Err(Diagnostic::error(Code::StateLock, "Cannot unlock the state", detail).into())
+    };
+    if store.placement().is_some_and(|placement| placement.has_live_journal()) {
+        return refuse("a run on this machine is still applying to it");
+    }
+    if store.lock_outlives_holder() && approval == Approval::Ask {
+        project.confirm(Question::ForceUnlock)?;
+    }
+    match store.force_unlock(id) {
+        Ok(()) => Ok(()),
+        Err(cause @ StoreError::Locked(_)) => {
+            refuse(&format!("{cause}, and that lock ends only with its process"))
+        }
+        Err(cause) => refuse(&cause.to_string()),
+    }
+}
