@@ -41,7 +41,7 @@ pub(crate) fn in_named_value<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
 /// A value that is taken for a credential, with and without a scheme such as `Bearer`.
 pub(crate) fn in_value(value: &str) -> Vec<&str> {
     let bare = value.rsplit(' ').next().unwrap_or(value);
-    [value, bare].into_iter().filter(|it| it.len() >= MIN_LENGTH).collect()
+    [value, bare].into_iter().filter(|text| text.len() >= MIN_LENGTH).collect()
 }
 
 /// Whether a value in a `provider` block may be what the provider logs in with.
@@ -60,10 +60,10 @@ fn in_url(text: &str) -> Vec<&str> {
     static PARAMETER: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?:^|[?&;\s])([\w-]+)=([^&;\s]+)"));
     let mut found = Vec::new();
-    for (_, [password]) in PASSWORD.captures_iter(text).map(|it| it.extract()) {
+    for (_, [password]) in PASSWORD.captures_iter(text).map(|found| found.extract()) {
         found.push(password);
     }
-    for (_, [name, value]) in PARAMETER.captures_iter(text).map(|it| it.extract()) {
+    for (_, [name, value]) in PARAMETER.captures_iter(text).map(|found| found.extract()) {
         if is_named(name, LOGIN_WORDS) {
             found.extend(in_value(value));
         }

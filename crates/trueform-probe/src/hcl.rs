@@ -56,7 +56,8 @@ impl<'a> Writer<'a> {
         arguments: &Arguments,
         extra: &str,
     ) -> String {
-        let (name, provider) = (&example.name, &example.provider);
+        let name = &example.name;
+        let provider = &example.provider;
         let keyword = match name.mode {
             Mode::Managed => "resource",
             Mode::Data => "data",
@@ -75,7 +76,8 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn body(&mut self, schema: &Block, arguments: &Arguments) -> String {
-        let (mut attributes, mut blocks) = (String::new(), String::new());
+        let mut attributes = String::new();
+        let mut blocks = String::new();
         for (name, term) in arguments {
             let Some(nested) = schema.blocks().get(name) else {
                 attributes += &format!("{name} = {}\n", self.expression(term));
@@ -180,7 +182,8 @@ impl fmt::Display for Term {
 /// Where an expression has its references, in order. It is `None` if `text` is no expression.
 pub(crate) fn references_in(text: &str) -> Option<Vec<Range<usize>>> {
     let expression = parse_expression(&Source::new("<expression>", text)).ok()?;
-    let mut ranges: Vec<_> = expression.references().iter().map(|it| it.span.range()).collect();
+    let mut ranges: Vec<_> =
+        expression.references().iter().map(|reference| reference.span.range()).collect();
     ranges.sort_by_key(|range| range.start);
     Some(ranges)
 }

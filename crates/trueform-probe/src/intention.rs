@@ -30,8 +30,9 @@ impl Probe {
     pub(crate) fn picked(&self) -> impl Iterator<Item = (Intention, Option<&Example>)> {
         let types = &self.setting.types;
         let blocks = self.folder.blocks.iter().filter(move |(name, block)| {
-            let is_built = block.as_ref().map_or(&*name.name == "probe", |it| it.is_built);
-            let is_named = types.iter().any(|it| *it == *name.type_name);
+            let is_built =
+                block.as_ref().map_or(&*name.name == "probe", |example| example.is_built);
+            let is_named = types.iter().any(|type_name| *type_name == *name.type_name);
             let is_example = !is_built && &*name.type_name != "terraform_data";
             name.mode == Mode::Managed && (is_named || (types.is_empty() && is_example))
         });
@@ -46,29 +47,33 @@ impl Probe {
     }
 
     fn intention(&self, name: &ResourceName, block: &Result<Example, String>) -> Intention {
-        let needed =
-            block.as_ref().map_err(Clone::clone).and_then(|it| self.folder.closure(&it.needs));
-        let fixtures = needed.iter().flatten().copied().filter(|it| it.name.mode == Mode::Managed);
+        let needed = block
+            .as_ref()
+            .map_err(Clone::clone)
+            .and_then(|example| self.folder.closure(&example.needs));
+        let fixtures =
+            needed.iter().flatten().copied().filter(|fixture| fixture.name.mode == Mode::Managed);
         let as_written =
-            fixtures.clone().chain(block.as_ref().ok()).filter(|it| it.is_as_written());
+            fixtures.clone().chain(block.as_ref().ok()).filter(|example| example.is_as_written());
         let barred: Vec<_> =
-            as_written.clone().filter(|it| !self.setting.allows_as_written(it)).collect();
+            as_written.clone().filter(|example| !self.setting.allows_as_written(example)).collect();
         let address = |example: &Example| example.name.to_string();
         let risk = (!barred.is_empty()).then(|| {
-            let reason = |it: &&Example| match &it.naming {
-                Naming::Fixed(risk) => unnamed(it, risk.as_ref()),
-                _ => unnamed(it, None),
+            let reason = |example: &&Example| match &example.naming {
+                Naming::Fixed(risk) => unnamed(example, risk.as_ref()),
+                _ => unnamed(example, None),
             };
             let reasons: Vec<_> = barred.iter().map(reason).collect();
             format!("{}; {}", reasons.join(", and "), as_written_advice(barred))
         });
-        let (needs, unnamed) = (fixtures.map(address).collect(), as_written.map(address).collect());
+        let needs = fixtures.map(address).collect();
+        let unnamed = as_written.map(address).collect();
         Intention { example: name.to_string(), needs, unnamed, skipped: needed.err().or(risk) }
     }
 
     pub(crate) fn check_as_written(&self) -> Result<(), Diagnostic> {
-        let is_known = |kind: &str| self.folder.blocks.keys().any(|it| &*it.type_name == kind);
-        match self.setting.as_written.iter().find(|it| !is_known(it)) {
+        let is_known = |kind: &str| self.folder.blocks.keys().any(|name| &*name.type_name == kind);
+        match self.setting.as_written.iter().find(|kind| !is_known(kind)) {
             Some(stray) => {
                 let detail = format!("{stray:?} is not the type of any example.");
                 Err(Diagnostic::error(Code::Probe, "Nothing to make as written", detail))
@@ -82,10 +87,12 @@ impl Probe {
         for held in &self.setting.held {
             let (type_name, path) = held.split_once('.').unwrap_or((held, ""));
             let mut examples = self.folder.blocks.values().flatten();
-            let example = examples
-                .find(|it| it.name.mode == Mode::Managed && &*it.name.type_name == type_name);
-            let found =
-                path.split('.').try_fold(example.map(|it| &it.schema.block), |block, name| {
+            let example = examples.find(|example| {
+                example.name.mode == Mode::Managed && &*example.name.type_name == type_name
+            });
+            let found = path
+                .split('.')
+                .try_fold(example.map(|example| &example.schema.block), |block, name| {
                     Some(Member::find(block?, name)?.nested().map(|(_, inner)| inner))
                 });
             if found.is_none() {
@@ -101,11 +108,12 @@ impl Probe {
         let Some((host, first)) = self.setting.previous.as_ref().zip(examples.first()) else {
             return Ok(());
         };
-        let (provider, mut said) = (host.start_provider(&first.source).await?, Diagnostics::new());
+        let provider = host.start_provider(&first.source).await?;
+        let mut said = Diagnostics::new();
         let schema = provider.schema().await.report(&mut said);
         provider.close().await;
         let offered = conclude(schema, said)?;
-        if examples.iter().any(|it| offered.resources.get(&it.name.type_name).is_some()) {
+        if examples.iter().any(|example| offered.resources.get(&example.name.type_name).is_some()) {
             return Ok(());
         }
         let detail = "The binary of -previous has none of the types that are to be probed.";

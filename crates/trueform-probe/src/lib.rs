@@ -60,7 +60,8 @@ impl Probe {
         let policy = Policy { aggressive: setting.aggressive, held: setting.held.clone() };
         let rig = Rig::new(&setting);
         let folder = async {
-            let (engine, mut said) = (rig.engine(setting.longest_call()), Diagnostics::new());
+            let engine = rig.engine(setting.longest_call());
+            let mut said = Diagnostics::new();
             engine.validate(configuration, &mut said).await;
             engine.load_schemas(configuration.providers().into_keys(), &mut said).await;
             outcome::conclude(Some(()), said)?;
@@ -116,10 +117,13 @@ impl Probe {
 
     /// Runs the experiments, and destroys what they made. An interrupt ends it early.
     pub async fn run(self, interrupt: &Interrupt, progress: &dyn Fn(Progress)) -> Report {
-        let (setting, folder, journal) = (&self.setting, &self.folder, &self.journal);
+        let setting = &self.setting;
+        let folder = &self.folder;
+        let journal = &self.journal;
         // The rest of the time is for the experiments under way, and for destroying.
         let deadline = setting.time.and_then(|time| Instant::now().checked_add(time - time / 12));
-        let (stem, words) = (&self.stem, Cell::new(0));
+        let stem = &self.stem;
+        let words = Cell::new(0);
         let redactor = RefCell::new(folder.redactor.clone());
         let lab = &Lab {
             setting,
@@ -136,12 +140,14 @@ impl Probe {
         lab::recover(lab, &mut rig).await;
         rig.close().await;
 
-        let (mut report, mut studies) = (Report::default(), Vec::new());
+        let mut report = Report::default();
+        let mut studies = Vec::new();
         for (intention, example) in self.picked() {
             match example.filter(|_| intention.skipped.is_none()) {
                 Some(example) => {
                     let mut study = Study::new(example.clone(), setting.seed);
-                    let is_alike = |it: &Study| it.example.name.type_name == example.name.type_name;
+                    let is_alike =
+                        |other: &Study| other.example.name.type_name == example.name.type_name;
                     study.is_repeat = studies.iter().any(is_alike);
                     studies.push(study);
                 }
@@ -152,7 +158,7 @@ impl Probe {
             }
         }
         let (studies, cases) = Schedule::run((lab, &self.policy), studies, progress).await;
-        let all_failed = studies.iter().all(|it| it.coverage.failure.is_some());
+        let all_failed = studies.iter().all(|study| study.coverage.failure.is_some());
         let is_fruitless = all_failed && cases.len() == 0;
         if is_fruitless && self.picked().next().is_some() {
             let detail = "Every example was skipped, or failed. The report says why.";
@@ -171,7 +177,7 @@ impl Probe {
             _ => None,
         };
         let mut folders =
-            written.and_then(|it| report.errors.take(it)).unwrap_or_default().into_iter();
+            written.and_then(|written| report.errors.take(written)).unwrap_or_default().into_iter();
         report.findings = cases.iter().map(|case| case.finding(folders.next())).collect();
         let (leftovers, failure) = journal.outcome();
         report.leftovers = leftovers;

@@ -75,14 +75,18 @@ impl Redactor {
         self.learn_arguments(schema, settings);
         visit_texts(schema, settings, &mut |place, text| {
             if credentials::is_login_setting(place) {
-                credentials::in_value(text).into_iter().for_each(|it| self.learn(it));
+                credentials::in_value(text)
+                    .into_iter()
+                    .for_each(|credential| self.learn(credential));
             }
         });
     }
 
     /// Learns the credentials in the value of an argument, a key or an environment variable.
     pub(crate) fn learn_named(&mut self, name: &str, value: &str) {
-        credentials::in_named_value(name, value).into_iter().for_each(|it| self.learn(it));
+        credentials::in_named_value(name, value)
+            .into_iter()
+            .for_each(|credential| self.learn(credential));
     }
 
     fn learn(&mut self, secret: &str) {
@@ -97,11 +101,11 @@ impl Redactor {
     /// An API may give back any one member of a document.
     fn learn_document(&mut self, document: &Json) {
         match document {
-            Json::Array(items) => items.iter().for_each(|it| self.learn_document(it)),
+            Json::Array(items) => items.iter().for_each(|item| self.learn_document(item)),
             Json::Object(members) => {
                 // The object's name is said all over a report, and is hidden if it is itself secret.
                 let others = members.iter().filter(|(key, _)| !is_identity_key(key));
-                others.for_each(|(_, it)| self.learn_document(it));
+                others.for_each(|(_, member)| self.learn_document(member));
             }
             Json::String(text) if text.len() >= MIN_PIECE_LENGTH => self.learn(text),
             Json::Number(number) if number.to_string().len() >= MIN_PIECE_LENGTH => {
@@ -120,7 +124,8 @@ impl Redactor {
 
     fn learn_text(&mut self, secret: &str) {
         for reading in Reading::all(secret) {
-            let letters: Vec<char> = letters(&reading).into_iter().map(|it| it.0).collect();
+            let letters: Vec<char> =
+                letters(&reading).into_iter().map(|(letter, _)| letter).collect();
             let length = letters.len().min(PIECE_LENGTH);
             if length >= MIN_PIECE_LENGTH {
                 let pieces = letters.windows(length).map(<[char]>::to_vec);
@@ -147,7 +152,8 @@ impl Redactor {
                 _ => merged.push(range),
             }
         }
-        let (mut redacted, mut done) = (String::new(), 0);
+        let mut redacted = String::new();
+        let mut done = 0;
         for range in merged {
             redacted += &text[done..range.start];
             redacted += HIDDEN;
@@ -201,7 +207,7 @@ impl Redactor {
         let text =
             RUN_WORD.replace_all(&text, |word: &regex::Captures<'_>| " ".repeat(word[0].len()));
         let mut found = Vec::new();
-        for (start, secret) in self.short.iter().flat_map(|it| text.match_indices(it)) {
+        for (start, secret) in self.short.iter().flat_map(|secret| text.match_indices(secret)) {
             let end = start + secret.len();
             if !text[..start].ends_with(char::is_alphanumeric)
                 && !text[end..].starts_with(char::is_alphanumeric)

@@ -50,8 +50,8 @@ impl<'a> Schedule<'a> {
         let lane = |study: Study| {
             let fixtures = lab.folder.closure(&study.example.needs).unwrap_or_default();
             let all = fixtures.into_iter().chain([&study.example]);
-            let fixed = all.filter(|it| it.is_as_written());
-            let claims = fixed.map(|it| it.name.type_name.clone()).collect();
+            let fixed = all.filter(|example| example.is_as_written());
+            let claims = fixed.map(|example| example.name.type_name.clone()).collect();
             Lane { claims, waiting: study.remaining(), study: Some(study) }
         };
         let workers = lab.setting.parallelism.min(studies.len());
@@ -72,7 +72,8 @@ impl<'a> Schedule<'a> {
     }
 
     async fn work(&self) {
-        let (lab, mut rig) = (self.lab, Rig::new(self.lab.setting));
+        let lab = self.lab;
+        let mut rig = Rig::new(self.lab.setting);
         while let Some((at, mut study)) = self.take() {
             let began = Instant::now();
             if !lab.is_over() {
@@ -96,13 +97,15 @@ impl<'a> Schedule<'a> {
 
     /// The study to advance next or, once the run is over, one that has fixtures to destroy.
     fn take(&self) -> Option<(usize, Study)> {
-        let (mut lanes, is_over) = (self.lanes.borrow_mut(), self.lab.is_over());
+        let mut lanes = self.lanes.borrow_mut();
+        let is_over = self.lab.is_over();
         let key = |(at, lane): (usize, &Lane)| -> Option<(u8, Duration, usize)> {
             let study = lane.study.as_ref()?;
             if is_over {
                 return study.site.as_ref().map(|_| (0, study.spent, at));
             }
-            let is_in_way = |it: &Lane| it.waiting > 0 && !it.claims.is_disjoint(&lane.claims);
+            let is_in_way =
+                |other: &Lane| other.waiting > 0 && !other.claims.is_disjoint(&lane.claims);
             Some((study.rank()?, study.spent, at)).filter(|_| !lanes[..at].iter().any(is_in_way))
         };
         let (.., at) = lanes.iter().enumerate().filter_map(key).min()?;
@@ -111,7 +114,8 @@ impl<'a> Schedule<'a> {
 
     fn put_back(&self, at: usize, study: Study) {
         let mut lanes = self.lanes.borrow_mut();
-        (lanes[at].waiting, lanes[at].study) = (study.remaining(), Some(study));
+        lanes[at].waiting = study.remaining();
+        lanes[at].study = Some(study);
         (self.progress)(Progress {
             done: self.done.get(),
             waiting: lanes.iter().map(|lane| lane.waiting).sum(),
@@ -121,7 +125,8 @@ impl<'a> Schedule<'a> {
     }
 
     async fn examine(&self, rig: &mut Rig, study: &mut Study, example: &Example, suspect: Suspect) {
-        let (type_name, attribute) = (&example.name.type_name, suspect.attribute.as_deref());
+        let type_name = &example.name.type_name;
+        let attribute = suspect.attribute.as_deref();
         let label =
             format!("{} {}", suspect.kind.name(), attribute.unwrap_or("")).trim_end().to_owned();
         if self.lab.setting.waivers.cover(type_name, suspect.kind, attribute) {
@@ -129,7 +134,7 @@ impl<'a> Schedule<'a> {
             return;
         }
         let key = (type_name.clone(), suspect.cause.clone());
-        let is_stale = self.disappointments.borrow().iter().filter(|it| **it == key).count()
+        let is_stale = self.disappointments.borrow().iter().filter(|other| **other == key).count()
             >= MAX_DISAPPOINTMENTS;
         let Some(site) = study.site.as_ref().filter(|_| !is_stale) else { return };
         if self.cases.borrow().cover(example, &suspect) {

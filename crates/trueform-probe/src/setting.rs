@@ -81,7 +81,7 @@ impl Setting {
     }
 
     pub(crate) fn allows_as_written(&self, example: &Example) -> bool {
-        self.as_written.iter().any(|it| *it == *example.name.type_name)
+        self.as_written.iter().any(|type_name| *type_name == *example.name.type_name)
     }
 
     /// No call may take longer than this.
@@ -91,7 +91,8 @@ impl Setting {
 
     /// No call is cut off sooner than this, until the run's time is up.
     pub(crate) fn shortest_limit(&self) -> Duration {
-        let (least, most) = (Duration::from_secs(5), Duration::from_secs(60));
+        let least = Duration::from_secs(5);
+        let most = Duration::from_secs(60);
         self.time.map_or(most, |time| (time / 4).clamp(least, most))
     }
 }

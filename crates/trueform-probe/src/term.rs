@@ -42,7 +42,7 @@ impl Term {
         if let Some(items) = value.as_elements() {
             Self::List(items.iter().map(Self::of).collect())
         } else if let Some(entries) = value.as_entries() {
-            Self::Map(entries.iter().map(|(key, it)| (key.clone(), Self::of(it))).collect())
+            Self::Map(entries.iter().map(|(key, entry)| (key.clone(), Self::of(entry))).collect())
         } else {
             Self::Plain(value.unmarked())
         }
@@ -74,16 +74,21 @@ impl Term {
     pub(crate) fn references(&self) -> Vec<&Text> {
         let leaves = self.leaves().into_iter();
         leaves
-            .filter_map(|it| if let Self::Reference(text) = it { Some(text) } else { None })
+            .filter_map(|leaf| if let Self::Reference(text) = leaf { Some(text) } else { None })
             .collect()
     }
 
     /// The term with each string and each key as `edit` has it.
     pub(crate) fn with_strings(&self, edit: &dyn Fn(&str) -> String) -> Self {
         match self {
-            Self::List(items) => Self::List(items.iter().map(|it| it.with_strings(edit)).collect()),
+            Self::List(items) => {
+                Self::List(items.iter().map(|item| item.with_strings(edit)).collect())
+            }
             Self::Map(members) => Self::Map(
-                members.iter().map(|(key, it)| (edit(key).into(), it.with_strings(edit))).collect(),
+                members
+                    .iter()
+                    .map(|(key, member)| (edit(key).into(), member.with_strings(edit)))
+                    .collect(),
             ),
             leaf => leaf.as_str().map_or(leaf.clone(), |text| Self::text(edit(text))),
         }
@@ -97,9 +102,14 @@ impl Term {
     /// As [`Term::known`], and with each leaf as `edit` has it.
     pub(crate) fn known_with(&self, edit: &dyn Fn(&Self) -> Self) -> Self {
         match self {
-            Self::List(items) => Self::List(items.iter().map(|it| it.known_with(edit)).collect()),
+            Self::List(items) => {
+                Self::List(items.iter().map(|item| item.known_with(edit)).collect())
+            }
             Self::Map(members) => Self::Map(
-                members.iter().map(|(key, it)| (key.clone(), it.known_with(edit))).collect(),
+                members
+                    .iter()
+                    .map(|(key, member)| (key.clone(), member.known_with(edit)))
+                    .collect(),
             ),
             Self::Later(inner) => inner.known_with(edit),
             leaf => edit(leaf),
@@ -156,7 +166,7 @@ pub(crate) fn with(arguments: &Arguments, name: &Text, term: Option<Term>) -> Ar
 /// The members of `owner` that `text` names.
 pub(crate) fn mentioned<'a>(owner: &'a Block, text: &str) -> impl Iterator<Item = Member<'a>> {
     let words = || text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    Member::all(owner).filter(move |it| words().any(|word| word == &**it.name))
+    Member::all(owner).filter(move |member| words().any(|word| word == &**member.name))
 }
 
 /// An attribute or a type of nested block: the two differ little here.
@@ -174,7 +184,7 @@ impl<'a> Member<'a> {
 
     /// Those that a configuration can set.
     pub(crate) fn inputs(owner: &'a Block) -> impl Iterator<Item = Self> {
-        Self::all(owner).filter(|it| it.presence().is_configurable())
+        Self::all(owner).filter(|member| member.presence().is_configurable())
     }
 
     pub(crate) fn find(owner: &'a Block, name: &str) -> Option<Self> {
@@ -198,7 +208,7 @@ impl<'a> Member<'a> {
     }
 
     pub(crate) fn is_secret(self) -> bool {
-        self.attribute().is_some_and(|it| it.sensitive || it.write_only)
+        self.attribute().is_some_and(|attribute| attribute.sensitive || attribute.write_only)
     }
 
     pub(crate) fn nested(self) -> Option<(Nesting, &'a Block)> {
@@ -206,7 +216,10 @@ impl<'a> Member<'a> {
     }
 
     pub(crate) fn description(self) -> &'a str {
-        let docs = self.attribute().map(|it| &it.docs).or(self.nested().map(|it| it.1.docs()));
+        let docs = self
+            .attribute()
+            .map(|attribute| &attribute.docs)
+            .or(self.nested().map(|(_, block)| block.docs()));
         docs.map_or("", |docs| &docs.description)
     }
 }

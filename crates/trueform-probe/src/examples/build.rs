@@ -35,21 +35,23 @@ impl Folder {
 
 impl Builder<'_> {
     fn block_of(&self, folder: &mut Folder, type_name: &str, depth: usize) -> Option<ResourceName> {
-        let is_it = |it: &&ResourceName| it.mode == Mode::Managed && &*it.type_name == type_name;
+        let is_it =
+            |name: &&ResourceName| name.mode == Mode::Managed && &*name.type_name == type_name;
         if let Some(name) = folder.blocks.keys().find(is_it) {
             return Some(name.clone());
         }
         let name =
             ResourceName { mode: Mode::Managed, type_name: type_name.into(), name: "probe".into() };
         let root = self.configuration.root();
-        let used = root.resources.values().map(|it| &it.provider.local);
-        let declared = root.requirements.keys().chain(root.providers.keys().map(|it| &it.local));
+        let used = root.resources.values().map(|resource| &resource.provider.local);
+        let declared =
+            root.requirements.keys().chain(root.providers.keys().map(|name| &name.local));
         let (local, source, schema) = declared.chain(used).find_map(|local| {
             let source = root.source_of(local);
             Some((local.clone(), source.clone(), self.engine.schema(&source, &name)?))
         })?;
         let default = ProviderName { local, alias: None };
-        let configured = root.providers.keys().find(|it| it.local == default.local);
+        let configured = root.providers.keys().find(|name| name.local == default.local);
         let provider = configured.cloned().unwrap_or(default);
         let mut example = Example {
             name: name.clone(),
@@ -70,10 +72,12 @@ impl Builder<'_> {
     }
 
     fn fill(&self, folder: &mut Folder, example: &mut Example, depth: usize) -> Result<(), String> {
-        let (schema, type_name) = (example.schema.clone(), example.name.type_name.clone());
+        let schema = example.schema.clone();
+        let type_name = example.name.type_name.clone();
         let is_wanted = |member: &Member<'_>| member.is_required() || &**member.name == "name";
         for member in Member::inputs(&schema.block).filter(is_wanted) {
-            let is_text = member.attribute().is_some_and(|it| it.ty() == Type::String);
+            let is_text =
+                member.attribute().is_some_and(|attribute| attribute.ty() == Type::String);
             let term = if is_text && (is_name(&type_name, member.name) || is_file(member.name)) {
                 Some(Term::text("example"))
             } else {
@@ -100,8 +104,8 @@ impl Builder<'_> {
             _ => (&**member.name, "name"),
         };
         let offered = self.engine.provider_schema(&example.source)?;
-        let kinds = offered.resources.names().filter(|it| it.ends_with(&format!("_{stem}")));
-        let kind = kinds.min_by_key(|it| it.len()).filter(|_| depth < MAX_PARENTS)?;
+        let kinds = offered.resources.names().filter(|kind| kind.ends_with(&format!("_{stem}")));
+        let kind = kinds.min_by_key(|kind| kind.len()).filter(|_| depth < MAX_PARENTS)?;
         offered.resources.get(kind)?.ok()?.block.attributes().get(field)?;
         let parent = self.block_of(folder, kind, depth + 1)?;
         example.needs.insert(parent.clone());

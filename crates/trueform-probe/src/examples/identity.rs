@@ -94,7 +94,8 @@ impl Example {
 
     /// What an argument that is one string or number says of the object.
     fn role(&self, member: Member<'_>, term: &Term, arguments: &Arguments) -> Option<Role> {
-        let (type_name, name) = (&*self.name.type_name, &**member.name);
+        let type_name = &*self.name.type_name;
+        let name = &**member.name;
         let is_id = name == "id" || is_id_of(type_name, name);
         let Some(text) = term.as_str() else {
             let is_name = is_id || has_word(NAMES, name) || name == "number";
@@ -129,7 +130,8 @@ impl Example {
     /// The keys that lead to a document's id, as the example and its provider give them.
     fn id_pointers(&self, arguments: &Arguments) -> Vec<Vec<String>> {
         let all = arguments.iter().chain(&self.settings);
-        let pointers = all.filter(|(name, _)| is_id_pointer(name)).filter_map(|it| it.1.as_str());
+        let pointers =
+            all.filter(|(name, _)| is_id_pointer(name)).filter_map(|(_, term)| term.as_str());
         let mut found = Vec::new();
         for pointer in pointers {
             found.push(pointer.split('/').map(Into::into).collect());
@@ -146,11 +148,11 @@ type Add<'a> = &'a mut dyn FnMut(Vec<String>, String, Role);
 fn in_document(text: &str, pointers: &[Vec<String>], add: Add<'_>) {
     let Ok(document) = serde_json::from_str::<Json>(text) else { return };
     for keys in pointers {
-        let step = |it: &Json, key: &String| match it {
+        let step = |parent: &Json, key: &String| match parent {
             Json::Array(items) => items.get(key.parse::<usize>().ok()?).cloned(),
             other => other.get(key).cloned(),
         };
-        let found = keys.iter().try_fold(document.clone(), |it, key| step(&it, key));
+        let found = keys.iter().try_fold(document.clone(), |parent, key| step(&parent, key));
         if let Some(text) = found.as_ref().and_then(json_scalar) {
             add(keys.clone(), text, Role::Name);
         }
@@ -195,9 +197,10 @@ fn in_expression(expression: &str, pointers: &[Vec<String>], add: Add<'_>) {
         depth = depth.saturating_sub(usize::from(found.name("close").is_some()));
         let Some(key) = found.name("key").filter(|_| depth == 1) else { continue };
         let keys = vec![key.as_str().to_owned()];
-        let role = match pointers.contains(&keys) {
-            true => Some(Role::Name),
-            false => key_role(key.as_str()).map(|it| it.1),
+        let role = if pointers.contains(&keys) {
+            Some(Role::Name)
+        } else {
+            key_role(key.as_str()).map(|(_, role)| role)
         };
         if let Some(role) = role {
             add(keys, found["text"].into(), role);
@@ -206,7 +209,7 @@ fn in_expression(expression: &str, pointers: &[Vec<String>], add: Add<'_>) {
 }
 
 fn in_query(query: &str, add: Add<'_>) {
-    for (key, text) in query.split(['?', '&']).filter_map(|it| it.split_once('=')) {
+    for (key, text) in query.split(['?', '&']).filter_map(|pair| pair.split_once('=')) {
         // The probe cannot tell an API key from the key of an object.
         if is_identity_key(key) && key != "key" && !is_placeholder(text) {
             add(vec![key.into()], text.into(), Role::Alias);
@@ -224,7 +227,7 @@ fn in_block(member: Member<'_>, term: &Term, add: Add<'_>) {
         let is_enveloped = member.nested().is_some() && has_word(ENVELOPES, member.name);
         let is_sought = is_named(member.name, "search lookup") && is_named(key, "value");
         let is_identity = is_sought || (is_enveloped && has_word("id name", key));
-        if let Some(text) = scalar(value).filter(|it| is_identity && !is_placeholder(it)) {
+        if let Some(text) = scalar(value).filter(|text| is_identity && !is_placeholder(text)) {
             add(vec![key.to_string()], text, Role::Alias);
         }
     }
@@ -233,7 +236,7 @@ fn in_block(member: Member<'_>, term: &Term, add: Add<'_>) {
 /// How likely a key is to name its document's object, where 0 is most, and in what role.
 fn key_role(key: &str) -> Option<(usize, Role)> {
     let key = words(key).join("_");
-    let rank = DOCUMENT_NAMES.iter().chain(&DOCUMENT_ALIASES).position(|it| *it == key)?;
+    let rank = DOCUMENT_NAMES.iter().chain(&DOCUMENT_ALIASES).position(|known| *known == key)?;
     let role = match rank < DOCUMENT_NAMES.len() {
         true if has_word(LABELS, &key) => Role::Label,
         true => Role::Name,
@@ -260,7 +263,7 @@ pub(super) fn json_scalar(value: &Json) -> Option<String> {
 
 /// Whether the provider puts the object's id in place of `text`, as it does for `{id}`.
 pub(super) fn is_placeholder(text: &str) -> bool {
-    text.strip_prefix('{').is_some_and(|it| it.ends_with("id}"))
+    text.strip_prefix('{').is_some_and(|rest| rest.ends_with("id}"))
 }
 
 pub(crate) fn is_identity_key(key: &str) -> bool {
@@ -281,7 +284,7 @@ pub(crate) fn is_name(type_name: &str, attribute: &str) -> bool {
 /// Whether the attribute is as `user_id` is to `acme_user`.
 pub(super) fn is_id_of(type_name: &str, attribute: &str) -> bool {
     let endings = ["_name", "_id", "_identifier", "_number"];
-    let stem = endings.iter().find_map(|it| attribute.strip_suffix(it));
+    let stem = endings.iter().find_map(|ending| attribute.strip_suffix(ending));
     stem.is_some_and(|stem| type_name.ends_with(&format!("_{stem}")))
 }
 

@@ -38,7 +38,9 @@ pub(super) struct Owner {
 impl Owners {
     pub(super) fn new<'a>(all: impl Iterator<Item = (&'a Example, &'a Identity)>) -> Self {
         let mut blocks: BTreeMap<String, Vec<Owner>> = BTreeMap::new();
-        for (example, identity) in all.filter(|it| !it.0.is_built && written_name(it.1).is_some()) {
+        for (example, identity) in
+            all.filter(|(example, identity)| !example.is_built && written_name(identity).is_some())
+        {
             let Some(expression) = identity.expression(example) else { continue };
             blocks.entry(identity.text.to_lowercase()).or_default().push(Owner {
                 block: example.name.clone(),
@@ -47,14 +49,14 @@ impl Owners {
                 expression,
             });
         }
-        Self { names: blocks.values().flatten().map(|it| &it.written).collect(), blocks }
+        Self { names: blocks.values().flatten().map(|owner| &owner.written).collect(), blocks }
     }
 
     /// Whether `text` is all of a reference to an object of another type. It then means that
     /// object, even if `user` has the same name, as a database may have that of its owner.
     pub(super) fn has_namesake(&self, user: &Example, place: Place<'_>, text: &str) -> bool {
         let mut owners = self.blocks.get(&text.to_lowercase()).into_iter().flatten();
-        owners.any(|it| it.block.type_name != user.name.type_name)
+        owners.any(|owner| owner.block.type_name != user.name.type_name)
             && place.key.is_none()
             && place.meaning(text) == Meaning::Reference
     }
@@ -72,13 +74,14 @@ impl Owners {
         let joins = |c: char| matches!(c, '-' | '_');
         let mut found = self.names.find(text);
         found.retain(|mention| {
-            let (before, after) = (&text[..mention.range.start], &text[mention.range.end..]);
+            let before = &text[..mention.range.start];
+            let after = &text[mention.range.end..];
             let is_longer_name = before.ends_with(joins) || after.starts_with(joins);
             let is_telling = mention.range.len() == text.len()
                 && place.form == Form::Value
                 && text.len() >= MIN_TELLING_LENGTH
                 && text.parse::<f64>().is_err()
-                && self.of(user, mention).any(|it| it.source == user.source);
+                && self.of(user, mention).any(|owner| owner.source == user.source);
             !is_longer_name
                 && host_at(place, text, &mention.range).is_none()
                 && (is_telling || place.is_locator(text))
@@ -89,7 +92,7 @@ impl Owners {
 
     /// The blocks other than `user` that have the name.
     pub(super) fn of(&self, user: &Example, mention: &Mention<'_>) -> impl Iterator<Item = &Owner> {
-        self.blocks.get(mention.name).into_iter().flatten().filter(|it| it.block != user.name)
+        self.blocks.get(mention.name).into_iter().flatten().filter(|owner| owner.block != user.name)
     }
 }
 
@@ -111,10 +114,10 @@ impl Folder {
         needs: &mut BTreeSet<ResourceName>,
     ) -> Arguments {
         let identities = user.identities(arguments);
-        let own: Names = identities.iter().map(|it| &it.text).collect();
+        let own: Names = identities.iter().map(|identity| &identity.text).collect();
         edit_leaves(&user.schema.block, arguments, &mut |place, leaf| {
             let text = leaf.as_str().filter(|_| place.form == Form::Value)?;
-            let is_holder = identities.iter().any(|it| it.argument == *place.argument);
+            let is_holder = identities.iter().any(|identity| identity.argument == *place.argument);
             let mut expressions = Vec::new();
             let template = edit_text(place, text, &mut |place, text| {
                 let is_own = !own.find(text).is_empty();
@@ -122,8 +125,9 @@ impl Folder {
                 let mut mentions = self.owners.mentions(user, place, text);
                 if is_own && !is_namesake {
                     let taken = own.find(text);
-                    mentions
-                        .retain(|it| !taken.iter().any(|own| own.range.contains(&it.range.start)));
+                    mentions.retain(|mention| {
+                        !taken.iter().any(|own| own.range.contains(&mention.range.start))
+                    });
                 }
                 replace_mentions(text, mentions, |mention| {
                     let owner = self.owner(user, place, (text, mention))?;
@@ -145,7 +149,7 @@ impl Folder {
     ) -> Option<&Owner> {
         let makes_no_cycle = |owner: &&Owner| {
             let needed = self.closure(&BTreeSet::from([owner.block.clone()]));
-            needed.is_ok_and(|needed| needed.iter().all(|it| it.name != user.name))
+            needed.is_ok_and(|needed| needed.iter().all(|example| example.name != user.name))
         };
         let rank = |owner: &&Owner| {
             let kind = words(&owner.block.type_name).pop().unwrap_or_default();

@@ -38,7 +38,8 @@ impl<S: AsRef<str>> FromIterator<S> for Names {
             if name.is_empty() || !set.all.insert(lower.clone()) {
                 continue;
             }
-            let words: Vec<String> = WORD.find_iter(&lower).map(|it| it.as_str().into()).collect();
+            let words: Vec<String> =
+                WORD.find_iter(&lower).map(|word| word.as_str().into()).collect();
             for spelling in BTreeSet::from([vec![words.concat()], inputs::words(name), words]) {
                 let first = spelling.first().cloned().unwrap_or_default();
                 set.spellings.entry(first).or_default().push((spelling, lower.clone()));
@@ -55,8 +56,11 @@ impl Names {
             return vec![Mention { name, range: 0..text.len(), is_literal: true }];
         }
         let readings = Reading::all(text);
-        let mut found: Vec<_> = readings.iter().flat_map(|it| self.find_in(text, it)).collect();
-        found.sort_by_key(|it| (it.range.start, Reverse(it.range.end), !it.is_literal));
+        let mut found: Vec<_> =
+            readings.iter().flat_map(|reading| self.find_in(text, reading)).collect();
+        found.sort_by_key(|mention| {
+            (mention.range.start, Reverse(mention.range.end), !mention.is_literal)
+        });
         found.dedup_by(|next, kept| next.range.start < kept.range.end);
         found
     }
@@ -67,13 +71,13 @@ impl Names {
         let parts = encoded_parts(text).into_iter();
         let texts = parts.filter_map(|(_, bytes)| String::from_utf8(bytes).ok());
         texts
-            .filter(|it| !it.contains(is_garbage))
-            .find_map(|it| Some(self.find(&it).first()?.name))
+            .filter(|text| !text.contains(is_garbage))
+            .find_map(|text| Some(self.find(&text).first()?.name))
     }
 
     fn find_in(&self, text: &str, reading: &Reading) -> Vec<Mention<'_>> {
         let places: Vec<_> = WORD.find_iter(&reading.text).collect();
-        let words: Vec<_> = places.iter().map(|it| it.as_str().to_lowercase()).collect();
+        let words: Vec<_> = places.iter().map(|place| place.as_str().to_lowercase()).collect();
         let mut found = Vec::new();
         for (at, word) in words.iter().enumerate() {
             for (spelling, name) in self.spellings.get(word).into_iter().flatten() {
@@ -93,10 +97,11 @@ impl Names {
 impl<'a> Mention<'a> {
     /// `words` is where `text` has the name's words. Punctuation around them may be the name's too.
     fn new(name: &'a str, text: &str, words: Range<usize>) -> Self {
-        let before = WORD.find(name).map_or(0, |it| it.start());
-        let after = WORD.find_iter(name).last().map_or(0, |it| name.len() - it.end());
+        let before = WORD.find(name).map_or(0, |word| word.start());
+        let after = WORD.find_iter(name).last().map_or(0, |word| name.len() - word.end());
         let whole = words.start.saturating_sub(before)..words.end + after;
-        let is_literal = text.get(whole.clone()).is_some_and(|it| it.to_lowercase() == name);
+        let is_literal =
+            text.get(whole.clone()).is_some_and(|written| written.to_lowercase() == name);
         Self { name, range: if is_literal { whole } else { words }, is_literal }
     }
 }
@@ -105,10 +110,11 @@ impl<'a> Mention<'a> {
 fn is_part_of_number(text: &str, range: &Range<usize>) -> bool {
     const JOINS: [char; 3] = ['.', ':', '-'];
     let is_digit = |c: char| c.is_ascii_digit();
-    let (before, after) = (&text[..range.start], &text[range.end..]);
+    let before = &text[..range.start];
+    let after = &text[range.end..];
     text[range.clone()].chars().all(is_digit)
-        && (before.strip_suffix(JOINS).is_some_and(|it| it.ends_with(is_digit))
-            || after.strip_prefix(JOINS).is_some_and(|it| it.starts_with(is_digit)))
+        && (before.strip_suffix(JOINS).is_some_and(|rest| rest.ends_with(is_digit))
+            || after.strip_prefix(JOINS).is_some_and(|rest| rest.starts_with(is_digit)))
 }
 
 /// `text` with what `new` gives in place of each mention.
@@ -117,7 +123,8 @@ pub(crate) fn replace_mentions(
     mentions: Vec<Mention<'_>>,
     mut new: impl FnMut(&Mention<'_>) -> Option<String>,
 ) -> Option<String> {
-    let (mut edited, mut done) = (String::new(), 0);
+    let mut edited = String::new();
+    let mut done = 0;
     for mention in mentions {
         if let Some(new) = new(&mention) {
             edited += &text[done..mention.range.start];

@@ -87,7 +87,8 @@ pub(crate) struct Folder {
 impl Folder {
     /// The blocks in `needs` and all that they need in turn, each after what it needs.
     pub(crate) fn closure(&self, needs: &BTreeSet<ResourceName>) -> Result<Vec<&Example>, String> {
-        let (mut order, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut order = Vec::new();
+        let mut seen = BTreeSet::new();
         let mut stack: Vec<_> = needs.iter().rev().map(|name| (name, None)).collect();
         while let Some((name, finished)) = stack.pop() {
             order.extend(finished);
@@ -108,8 +109,10 @@ impl Folder {
     /// What a configuration needs beside the blocks of `examples`: their providers, and whatever
     /// those read.
     pub(crate) fn preamble<'a>(&self, examples: impl IntoIterator<Item = &'a Example>) -> String {
-        let mut wanted: Vec<_> = examples.into_iter().map(|it| it.provider.clone()).collect();
-        let (mut providers, mut read) = (BTreeSet::new(), BTreeMap::new());
+        let mut wanted: Vec<_> =
+            examples.into_iter().map(|example| example.provider.clone()).collect();
+        let mut providers = BTreeSet::new();
+        let mut read = BTreeMap::new();
         while let Some(name) = wanted.pop() {
             if let Some(settings) = self.providers.get(&name).filter(|_| !providers.contains(&name))
             {
@@ -121,12 +124,16 @@ impl Folder {
             providers.insert(name);
         }
         let locals: BTreeSet<_> = providers.iter().map(|name| &name.local).collect();
-        let entries = locals.iter().filter_map(|it| Some((it, self.requirements.get(*it)?)));
-        let entries: String = entries.map(|(it, entry)| format!("{it} = {entry}\n")).collect();
+        let entries =
+            locals.iter().filter_map(|local| Some((local, self.requirements.get(*local)?)));
+        let entries: String =
+            entries.map(|(local, entry)| format!("{local} = {entry}\n")).collect();
         let mut text = format!("terraform {{\nrequired_providers {{\n{entries}}}\n}}\n\n");
-        for (name, settings) in self.providers.iter().filter(|it| providers.contains(it.0)) {
+        for (name, settings) in self.providers.iter().filter(|(name, _)| providers.contains(name)) {
             let alias = name.alias.iter().map(|alias| format!("alias = \"{alias}\"\n"));
-            let (local, alias, body) = (&name.local, alias.collect::<String>(), settings.body());
+            let local = &name.local;
+            let alias = alias.collect::<String>();
+            let body = settings.body();
             text += &format!("provider \"{local}\" {{\n{alias}{body}}}\n\n");
         }
         for example in read.values() {
@@ -145,7 +152,10 @@ impl Folder {
     }
 
     fn provider_arguments(&self, name: &ProviderName) -> Arguments {
-        self.providers.get(name).map(|it| self.resolved(&it.arguments, None)).unwrap_or_default()
+        self.providers
+            .get(name)
+            .map(|settings| self.resolved(&settings.arguments, None))
+            .unwrap_or_default()
     }
 
     /// `arguments` with the value of each secret, and of each reference that has a pin.
@@ -169,9 +179,10 @@ impl Folder {
             part.providers.insert(name.clone(), Settings { arguments, ..settings.clone() });
             needs.extend(settings.needs.iter().cloned());
         }
-        for it in self.closure(&needs).unwrap_or_default() {
-            let arguments = rewrite(Owner::Resource(&it.name), &it.schema.block, &it.arguments);
-            part.blocks.insert(it.name.clone(), Ok(Example { arguments, ..it.clone() }));
+        for needed in self.closure(&needs).unwrap_or_default() {
+            let arguments =
+                rewrite(Owner::Resource(&needed.name), &needed.schema.block, &needed.arguments);
+            part.blocks.insert(needed.name.clone(), Ok(Example { arguments, ..needed.clone() }));
         }
         part
     }

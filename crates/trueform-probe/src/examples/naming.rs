@@ -45,7 +45,7 @@ impl Example {
     /// The arguments that hold its own name.
     pub(crate) fn names(&self) -> impl Iterator<Item = &Text> {
         let own = if let Naming::Own(own) = &self.naming { Some(own) } else { None };
-        own.into_iter().flat_map(|it| &it.holders)
+        own.into_iter().flat_map(|own| &own.holders)
     }
 
     pub(crate) fn is_as_written(&self) -> bool {
@@ -63,7 +63,10 @@ impl Example {
     pub(crate) fn own_names(&self, arguments: &Arguments) -> Vec<String> {
         let mut names = Vec::new();
         for Identity { argument, text, .. } in self.identities(arguments) {
-            if has_mark(&text) && self.names().any(|it| *it == argument) && !names.contains(&text) {
+            if has_mark(&text)
+                && self.names().any(|holder| *holder == argument)
+                && !names.contains(&text)
+            {
                 names.push(text);
             }
         }
@@ -90,21 +93,26 @@ impl Example {
     /// does that was read back. A provider may take that for the id of every later object.
     fn gains_an_id(&self, varied: &Arguments) -> bool {
         let before = self.identities(&self.arguments);
-        let is_new = |it: &Identity| !before.iter().any(|old| old.place() == it.place());
-        let is_foreign = |it: &Identity| it.role == Role::Name && !has_mark(&it.text);
-        self.identities(varied).iter().any(|it| !it.keys.is_empty() && is_foreign(it) && is_new(it))
+        let is_new =
+            |identity: &Identity| !before.iter().any(|old| old.place() == identity.place());
+        let is_foreign =
+            |identity: &Identity| identity.role == Role::Name && !has_mark(&identity.text);
+        self.identities(varied)
+            .iter()
+            .any(|identity| !identity.keys.is_empty() && is_foreign(identity) && is_new(identity))
     }
 
     /// Whether the argument is a name that no other repeats, so that it can change by itself.
     pub(crate) fn is_sole_name(&self, argument: &str) -> bool {
         let text = self.arguments.get(argument).and_then(Term::as_str);
-        let Some(name) = text.filter(|it| !is_document(it)).map(str::to_lowercase) else {
+        let Some(name) = text.filter(|text| !is_document(text)).map(str::to_lowercase) else {
             return false;
         };
         let is_repeat = |text: &String| text.contains(&name);
         let all = self.marked_texts(&self.arguments);
-        let mut others = all.iter().filter(|it| &**it.0 != argument && !is_label(it.0));
-        self.names().any(|it| &**it == argument) && !others.any(|it| it.1.iter().any(is_repeat))
+        let mut others = all.iter().filter(|(other, _)| &**other != argument && !is_label(other));
+        self.names().any(|holder| &**holder == argument)
+            && !others.any(|(_, texts)| texts.iter().any(is_repeat))
     }
 
     /// The texts with the mark that may say where the object is, in lower case, by argument.
@@ -116,7 +124,7 @@ impl Example {
             }
         };
         visit_texts(&self.schema.block, arguments, &mut |place, text| {
-            if !place.is_prose() || self.names().any(|it| it == place.argument) {
+            if !place.is_prose() || self.names().any(|holder| holder == place.argument) {
                 note(place.argument, text);
             }
         });
@@ -124,7 +132,7 @@ impl Example {
             term.references().into_iter().for_each(|expression| note(argument, expression));
         }
         // A required string that the probe has made up has the mark too, and repeats no name.
-        found.retain(|argument, _| !self.is_built || self.names().any(|it| it == argument));
+        found.retain(|argument, _| !self.is_built || self.names().any(|holder| holder == argument));
         found
     }
 
@@ -137,7 +145,7 @@ impl Example {
             let meaning = Meaning::guess(*member, term.and_then(Term::as_str));
             term.is_some()
                 && (member.is_required() || is_file(member.name))
-                && member.attribute().is_some_and(|it| it.ty() == Type::String)
+                && member.attribute().is_some_and(|attribute| attribute.ty() == Type::String)
                 && (is_name || (meaning == Meaning::Outward && !is_named(member.name, "pem")))
         })
     }
@@ -145,7 +153,8 @@ impl Example {
     /// Whether its type is for the one object that an account has, so that a name in it is a field.
     fn is_singleton(&self) -> bool {
         let words = words(&self.name.type_name);
-        words.last().is_some_and(|it| has_word(SINGLETONS, it)) || words.contains(&"default".into())
+        words.last().is_some_and(|word| has_word(SINGLETONS, word))
+            || words.contains(&"default".into())
     }
 }
 
@@ -162,7 +171,7 @@ pub(crate) fn as_written_advice<'a>(examples: impl IntoIterator<Item = &'a Examp
 
 /// Says that `example` has no name of its own, and why.
 pub(crate) fn unnamed(example: &Example, risk: Option<&Risk>) -> String {
-    let why = risk.map(|it| format!(" ({it})")).unwrap_or_default();
+    let why = risk.map(|risk| format!(" ({risk})")).unwrap_or_default();
     format!("{} cannot be given a name of its own{why}", example.name)
 }
 
@@ -170,11 +179,12 @@ impl Folder {
     pub(crate) fn give_names(&mut self, engine: &Engine, policy: &Policy) {
         self.rename_all(policy);
         self.link_all();
-        let all = self.blocks.iter().filter(|it| it.1.is_ok()).map(|(name, _)| name.clone());
+        let all =
+            self.blocks.iter().filter(|(_, block)| block.is_ok()).map(|(name, _)| name.clone());
         let usable = all.filter(|name| self.closure(&[name.clone()].into()).is_ok()).collect();
         let order = self.closure(&usable).unwrap_or_default();
-        let managed = order.iter().filter(|it| it.name.mode == Mode::Managed);
-        for name in managed.map(|it| it.name.clone()).collect::<Vec<_>>() {
+        let managed = order.iter().filter(|example| example.name.mode == Mode::Managed);
+        for name in managed.map(|example| example.name.clone()).collect::<Vec<_>>() {
             let Some(Ok(mut example)) = self.blocks.get(&name).cloned() else { continue };
             self.settle(engine, &mut example);
             self.blocks.insert(name, Ok(example));
@@ -183,21 +193,28 @@ impl Folder {
 
     fn rename_all(&mut self, policy: &Policy) {
         let mut named = Vec::new();
-        for example in self.blocks.values().flatten().filter(|it| it.name.mode == Mode::Managed) {
+        for example in
+            self.blocks.values().flatten().filter(|identity| identity.name.mode == Mode::Managed)
+        {
             let identities = example.identities(&self.resolved(&example.arguments, None));
-            let names_it = |it: &Identity| it.role != Role::Alias && written_name(it).is_some();
+            let names_it = |identity: &Identity| {
+                identity.role != Role::Alias && written_name(identity).is_some()
+            };
             if identities.iter().any(names_it) && !example.is_singleton() {
                 named.push((example.clone(), identities));
             }
         }
-        let all = named.iter().flat_map(|(example, all)| all.iter().map(move |it| (example, it)));
+        let all = named
+            .iter()
+            .flat_map(|(example, all)| all.iter().map(move |identity| (example, identity)));
         self.owners = Owners::new(all);
         for (mut example, identities) in named {
             let renaming = Renaming::new(&example, &identities, &self.owners);
             let renamed = renaming.arguments(policy, &mut self.secrets);
-            let renamed_ones = || identities.iter().filter(|it| written_name(it).is_some());
+            let renamed_ones =
+                || identities.iter().filter(|identity| written_name(identity).is_some());
             example.naming = Naming::Own(OwnName {
-                holders: renamed_ones().map(|it| it.argument.clone()).collect(),
+                holders: renamed_ones().map(|settings| settings.argument.clone()).collect(),
                 names: renamed_ones().filter_map(written_name).map(Into::into).collect(),
                 written: std::mem::replace(&mut example.arguments, renamed),
             });
@@ -207,8 +224,10 @@ impl Folder {
 
     fn link_all(&mut self) {
         // What configures a provider cannot wait for an object.
-        let needs = self.providers.values().flat_map(|it| it.needs.iter().cloned()).collect();
-        let early = self.closure(&needs).unwrap_or_default().into_iter().map(|it| it.name.clone());
+        let needs =
+            self.providers.values().flat_map(|example| example.needs.iter().cloned()).collect();
+        let early =
+            self.closure(&needs).unwrap_or_default().into_iter().map(|block| block.name.clone());
         let early: BTreeSet<_> = early.collect();
         for name in self.blocks.keys().cloned().collect::<Vec<_>>() {
             if let Some(Ok(example)) = self.blocks.get(&name).filter(|_| !early.contains(&name)) {
@@ -234,8 +253,8 @@ impl Folder {
 
     fn other_naming(&self, engine: &Engine, example: &Example) -> Option<Naming> {
         let is_ours = |name: &&ResourceName| {
-            let parent = self.blocks.get(*name).and_then(|it| it.as_ref().ok());
-            parent.is_some_and(|it| matches!(it.naming, Naming::Own(_) | Naming::Inherited))
+            let parent = self.blocks.get(*name).and_then(|parent| parent.as_ref().ok());
+            parent.is_some_and(|name| matches!(name.naming, Naming::Own(_) | Naming::Inherited))
         };
         let parents: Vec<_> =
             example.needs.iter().filter(is_ours).map(|it| it.to_string()).collect();

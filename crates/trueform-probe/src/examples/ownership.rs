@@ -60,20 +60,23 @@ impl Folder {
 
     /// No name of another block may be left as written, since it would mean an older object.
     fn check_other_names(&self, example: &Example, arguments: &Arguments) -> Result<(), Risk> {
-        let own: Names = example.identities(arguments).iter().map(|it| &it.text).collect();
+        let own: Names =
+            example.identities(arguments).iter().map(|identity| &identity.text).collect();
         let is_renamed = |block| {
-            let owner = self.blocks.get(block).and_then(|it| it.as_ref().ok());
-            owner.is_some_and(|it| matches!(it.naming, Naming::Own(_)))
+            let owner = self.blocks.get(block).and_then(|block| block.as_ref().ok());
+            owner.is_some_and(|owner| matches!(owner.naming, Naming::Own(_)))
         };
         let mut risk = None;
         visit_texts(&example.schema.block, arguments, &mut |place, text| {
             let taken = own.find(text);
             for mention in self.owners.mentions(example, place, text) {
                 let is_own = is_marked(text, &mention)
-                    || taken.iter().any(|it| it.range.contains(&mention.range.start));
-                let owner = self.owners.of(example, &mention).find(|it| is_renamed(&it.block));
+                    || taken.iter().any(|own| own.range.contains(&mention.range.start));
+                let owner =
+                    self.owners.of(example, &mention).find(|owner| is_renamed(&owner.block));
                 if let Some(owner) = owner.filter(|_| !is_own) {
-                    let (argument, block) = (place.argument, &owner.block);
+                    let argument = place.argument;
+                    let block = &owner.block;
                     risk.get_or_insert(format!("its {argument} spells out the name of {block}"));
                 }
             }
@@ -88,9 +91,10 @@ fn check_identities(example: &Example, arguments: &Arguments, ids: &Names) -> Re
         |text: &str| lies_under_mark(text) || (!text.contains("..") && !ids.find(text).is_empty());
     let mut is_tied = false;
     for identity in example.identities(arguments) {
-        let is_own = match is_file(&identity.argument) {
-            true => lies_under_mark(&identity.text),
-            false => is_own(&identity.text),
+        let is_own = if is_file(&identity.argument) {
+            lies_under_mark(&identity.text)
+        } else {
+            is_own(&identity.text)
         };
         if !is_own && identity.role != Role::Label {
             return Err(format!("its {} would not be one of this run's own", identity.place()));
@@ -98,19 +102,20 @@ fn check_identities(example: &Example, arguments: &Arguments, ids: &Names) -> Re
         is_tied |= is_own && identity.role != Role::Alias;
     }
     let leaves = || arguments.values().flat_map(Term::leaves);
-    let is_settled = !leaves().any(|it| matches!(it, Term::Reference(_)));
-    let mut pointers = example.settings.iter().filter(|it| is_id_pointer(it.0));
-    if let Some((name, _)) = pointers.find(|it| matches!(it.1, Term::Reference(_))) {
+    let is_settled = !leaves().any(|leaf| matches!(leaf, Term::Reference(_)));
+    let mut pointers = example.settings.iter().filter(|(name, _)| is_id_pointer(name));
+    if let Some((name, _)) = pointers.find(|(_, term)| matches!(term, Term::Reference(_))) {
         return Err(format!("the {name} of its provider is not known"));
     }
     if example.naming == Naming::Inherited {
-        let terms = example.parent_members().filter_map(|it| arguments.get(it.name));
+        let terms = example.parent_members().filter_map(|member| arguments.get(member.name));
         let values = terms.flat_map(Term::leaves).filter_map(Term::as_plain);
         is_tied |= values.filter_map(text_of).any(|text| is_own(&text));
     }
-    match is_settled && !is_tied && example.naming != Naming::Needless {
-        true => Err("nothing in it would be one of this run's own".into()),
-        false => Ok(()),
+    if is_settled && !is_tied && example.naming != Naming::Needless {
+        Err("nothing in it would be one of this run's own".into())
+    } else {
+        Ok(())
     }
 }
 
@@ -118,7 +123,7 @@ fn check_identities(example: &Example, arguments: &Arguments, ids: &Names) -> Re
 fn check_repeats(example: &Example, arguments: &Arguments, own: &OwnName) -> Result<(), Risk> {
     let written: Names = own.names.iter().collect();
     // A new name may begin with an old one, and is found first because it is longer.
-    let renamed = own.names.iter().filter_map(|it| marked(it));
+    let renamed = own.names.iter().filter_map(|name| marked(name));
     let all: Names = own.names.iter().cloned().chain(renamed).collect();
     let mut risk = None;
     visit_texts(&example.schema.block, arguments, &mut |place, text| {
@@ -152,7 +157,7 @@ fn check_routes(example: &Example, arguments: &Arguments) -> Result<(), Risk> {
     let is_searched = arguments.keys().any(|name| is_named(name, "search lookup"));
     let method = text("create_method").or(text("method"));
     let method = method.or(example.settings.get("create_method").and_then(Term::as_str));
-    let overwrites = method.is_some_and(|it| has_word("put patch", &it.to_lowercase()));
+    let overwrites = method.is_some_and(|method| has_word("put patch", &method.to_lowercase()));
     for name in arguments.keys() {
         let (Some(route), words) = (text(name), words(name)) else { continue };
         let Some((last, verb)) = words.split_last() else { continue };
@@ -177,7 +182,7 @@ fn check_routes(example: &Example, arguments: &Arguments) -> Result<(), Risk> {
 fn is_member_of(collection: &str, route: &str) -> bool {
     let route = route.split('?').next().unwrap_or(route);
     let rest = route.strip_prefix(collection.trim_end_matches('/'));
-    let step = rest.and_then(|it| it.strip_prefix('/')).unwrap_or_default();
+    let step = rest.and_then(|rest| rest.strip_prefix('/')).unwrap_or_default();
     !step.is_empty() && !is_named(step, "create new add")
 }
 

@@ -49,7 +49,7 @@ impl Place<'_> {
     }
 
     pub(crate) fn meaning(self, text: &str) -> Meaning {
-        Meaning::guess(self.member, Some(text).filter(|it| !is_time(it)))
+        Meaning::guess(self.member, Some(text).filter(|text| !is_time(text)))
     }
 }
 
@@ -95,7 +95,7 @@ pub(crate) fn visit_texts(
                 visit(place, text);
                 None
             });
-        } else if let Some(number) = leaf.as_plain().and_then(|it| it.as_number()) {
+        } else if let Some(number) = leaf.as_plain().and_then(|value| value.as_number()) {
             visit(Place { form: Form::Rigid, ..place }, &number.to_string());
         }
     });
@@ -118,7 +118,9 @@ pub(crate) fn edit_text(
 
 fn edit_document(place: Place<'_>, document: &Json, edit: Edit<'_, str, String>) -> Json {
     let edited = match document {
-        Json::Array(items) => Some(items.iter().map(|it| edit_document(place, it, edit)).collect()),
+        Json::Array(items) => {
+            Some(items.iter().map(|item| edit_document(place, item, edit)).collect())
+        }
         Json::Object(members) => {
             let member = |(key, value): (&String, &Json)| {
                 let new_key = edit(Place { form: Form::Key, ..place }, key);
@@ -136,13 +138,13 @@ fn edit_document(place: Place<'_>, document: &Json, edit: Edit<'_, str, String>)
 
 fn edit_member(place: Place<'_>, term: &mut Term, edit: Edit<'_, Term, Term>) {
     let Some((nesting, block)) = place.member.nested() else {
-        let ty = place.member.attribute().map_or(Type::Dynamic, |it| it.ty());
+        let ty = place.member.attribute().map_or(Type::Dynamic, |attribute| attribute.ty());
         return edit_value(place, &ty, term, edit);
     };
     match term {
         Term::Later(inner) => edit_member(place, inner, edit),
         Term::List(objects) => {
-            objects.iter_mut().for_each(|it| edit_object(place, block, it, edit))
+            objects.iter_mut().for_each(|object| edit_object(place, block, object, edit))
         }
         Term::Map(labelled) if !nesting.is_single() => {
             for (label, object) in labelled {
@@ -169,10 +171,12 @@ fn edit_value(place: Place<'_>, ty: &Type, term: &mut Term, edit: Edit<'_, Term,
     let element = ty.element().unwrap_or(&Type::Dynamic);
     match term {
         Term::Later(inner) => edit_value(place, ty, inner, edit),
-        Term::List(items) => items.iter_mut().for_each(|it| edit_value(place, element, it, edit)),
+        Term::List(items) => {
+            items.iter_mut().for_each(|item| edit_value(place, element, item, edit))
+        }
         Term::Map(entries) => {
             for (key, mut value) in std::mem::take(entries) {
-                let field = ty.attributes().and_then(|it| it.get(&key));
+                let field = ty.attributes().and_then(|fields| fields.get(&key));
                 let inner = Place { key: Some(&key), ..place };
                 edit_value(inner, field.unwrap_or(element), &mut value, edit);
                 // The attributes of an object are named by the schema, and not by the example.

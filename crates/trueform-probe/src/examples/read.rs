@@ -30,7 +30,8 @@ impl Folder {
         configuration: &Configuration,
         variables: &Variables,
     ) -> Outcome<Self> {
-        let (mut said, state) = (Diagnostics::new(), &State::default());
+        let mut said = Diagnostics::new();
+        let state = &State::default();
         let inputs = Inputs { configuration, variables, state };
         let read = |scope: &dyn Scope| Self::from_module(engine, configuration, scope);
         let mut folder = conclude(engine.with_scope(inputs, &mut said, read).await, said)??;
@@ -57,7 +58,8 @@ impl Folder {
     }
 
     fn from_module(engine: &Engine, all: &Configuration, scope: &dyn Scope) -> Outcome<Self> {
-        let (module, mut folder) = (all.root(), Self::default());
+        let module = all.root();
+        let mut folder = Self::default();
         let mut reader = Reader {
             module,
             scope,
@@ -81,10 +83,13 @@ impl Folder {
                 Settings { schema: schema.provider.clone(), arguments, needs },
             );
         }
-        for (name, resource) in module.resources.iter().filter(|it| it.1.check.is_none()) {
+        for (name, resource) in
+            module.resources.iter().filter(|(_, resource)| resource.check.is_none())
+        {
             folder.blocks.insert(name.clone(), reader.example(engine, resource));
         }
-        (folder.secrets, folder.redactor) = (reader.secrets, reader.redactor);
+        folder.secrets = reader.secrets;
+        folder.redactor = reader.redactor;
         let mut blocks = std::mem::take(&mut folder.blocks);
         for example in blocks.values_mut().flatten() {
             example.settings = folder.provider_arguments(&example.provider);
@@ -93,22 +98,28 @@ impl Folder {
         folder.modules = module.calls.keys().cloned().collect();
         for (name, settings) in &folder.providers {
             let needed = folder.closure(&settings.needs).map_err(|why| unusable(name, &why))?;
-            if let Some(object) = needed.iter().find(|it| it.name.mode == Mode::Managed) {
+            if let Some(object) = needed.iter().find(|example| example.name.mode == Mode::Managed) {
                 return Err(unusable(name, &format!("it refers to {}", object.name)).into());
             }
         }
         let constraints = all.providers();
         // Implied providers are written out too, so that `init` finds them before any block does.
-        let used = module.resources.values().map(|it| &it.provider).chain(module.providers.keys());
-        let implied = used.map(|it| &it.local).filter(|local| &***local != "terraform");
+        let used = module
+            .resources
+            .values()
+            .map(|resource| &resource.provider)
+            .chain(module.providers.keys());
+        let implied = used.map(|provider| &provider.local).filter(|local| &***local != "terraform");
         for local in module.requirements.keys().chain(implied) {
             let source = &module.source_of(local);
-            let names_host = module.requirements.get(local).is_some_and(|it| it.names_host);
+            let names_host =
+                module.requirements.get(local).is_some_and(|requirement| requirement.names_host);
             let full = source.to_string();
             let short = full.strip_prefix(&format!("{}/", ProviderSource::DEFAULT_HOST));
             let written = short.filter(|_| !names_host).unwrap_or(&full);
             let versions = constraints.get(source).into_iter().flatten();
-            let versions = versions.map(|it| &*it.0).collect::<Vec<_>>().join(", ");
+            let versions =
+                versions.map(|(constraint, _)| &*constraint).collect::<Vec<_>>().join(", ");
             let mut entry = vec![("source".into(), write::string(written))];
             if !versions.is_empty() {
                 entry.push(("version".into(), write::string(&versions)));
@@ -164,7 +175,8 @@ impl Reader<'_> {
     fn example(&mut self, engine: &Engine, resource: &Resource) -> Read<Example> {
         let source = self.module.source_of(&resource.provider.local);
         let schema = engine.schema(&source, &resource.name).ok_or("it has no schema")?;
-        (self.label, self.needs) = (resource.name.to_string(), BTreeSet::new());
+        self.label = resource.name.to_string();
+        self.needs = BTreeSet::new();
         self.bound.clear();
         let first = self.first_instance(&resource.repetition)?;
         self.bound.extend(first.map(|(key, value)| match resource.repetition {
@@ -193,7 +205,8 @@ impl Reader<'_> {
         let first = match repetition {
             Repetition::Single => return Ok(None),
             Repetition::Count(count) => {
-                let (count, zero) = (convert(&self.known(count)?, &Type::Number), Value::number(0));
+                let count = convert(&self.known(count)?, &Type::Number);
+                let zero = Value::number(0);
                 count.is_ok_and(|count| count != zero).then(|| (zero.clone(), zero))
             }
             Repetition::ForEach(each) => elements(&self.known(each)?).into_iter().next(),
@@ -215,14 +228,15 @@ impl Reader<'_> {
             None if name == "dynamic" => Expect::Block { labels: 1 },
             None => Expect::Attribute,
         };
-        let (content, mut arguments) = (body.content(&expect).0, Arguments::new());
+        let content = body.content(&expect).0;
+        let mut arguments = Arguments::new();
         for attribute in &content.attributes {
             let member = Member::find(schema, &attribute.name);
             let outer = self.label.clone();
             self.label += &format!(".{}", attribute.name);
             let term = self.term(&attribute.value, member);
             self.label = outer;
-            let term = Some(term?).filter(|it| !it.as_plain().is_some_and(Value::is_null));
+            let term = Some(term?).filter(|term| !term.as_plain().is_some_and(Value::is_null));
             arguments.extend(term.map(|term| (attribute.name.clone(), term)));
         }
         for block in &content.blocks {
@@ -270,8 +284,13 @@ impl Reader<'_> {
             _ => Expect::Attribute,
         };
         let content = body.content(&expect).0;
-        let find =
-            |name| content.attributes.iter().find(|it| &*it.name == name).map(|it| &it.value);
+        let find = |name| {
+            content
+                .attributes
+                .iter()
+                .find(|attribute| &*attribute.name == name)
+                .map(|attribute| &attribute.value)
+        };
         let (Some(each), Some(inner)) = (find("for_each"), content.blocks.first()) else {
             return Err(format!("its dynamic {kind} block is incomplete"));
         };
@@ -279,10 +298,10 @@ impl Reader<'_> {
         for (key, value) in elements(&self.known(each)?) {
             self.bound.push((iterator.clone(), Value::object([("key", key), ("value", value)])));
             let labels = find("labels").map(|labels| self.known(labels)).transpose()?;
-            if labels.as_ref().is_some_and(|it| !it.deep_marks().is_empty()) {
+            if labels.as_ref().is_some_and(|labels| !labels.deep_marks().is_empty()) {
                 return Err(format!("the labels of its dynamic {kind} block are secret"));
             }
-            let label = labels.as_ref().and_then(|it| it.as_elements()?.first()?.as_text());
+            let label = labels.as_ref().and_then(|labels| labels.as_elements()?.first()?.as_text());
             self.nested(schema, (kind, label), &inner.body, into)?;
             self.bound.pop();
         }
@@ -293,12 +312,16 @@ impl Reader<'_> {
         let Some(text) = self.inline(expr)? else {
             let value = self.known(expr)?;
             let attribute = member.and_then(Member::attribute);
-            let typed = attribute.and_then(|it| convert(&value, &it.constraint()).ok());
+            let typed =
+                attribute.and_then(|attribute| convert(&value, &attribute.constraint()).ok());
             // A set keeps the order that it was written in.
-            let value = typed.filter(|it| it.depth() == 0).unwrap_or(value);
-            let hides = |block: &Block| block.has_attribute(&|it| it.sensitive || it.write_only);
-            let is_secret =
-                member.is_some_and(|it| it.is_secret() || it.nested().is_some_and(|n| hides(n.1)));
+            let value = typed.filter(|typed| typed.depth() == 0).unwrap_or(value);
+            let hides = |block: &Block| {
+                block.has_attribute(&|attribute| attribute.sensitive || attribute.write_only)
+            };
+            let is_secret = member.is_some_and(|member| {
+                member.is_secret() || member.nested().is_some_and(|n| hides(n.1))
+            });
             return Ok(self.literal(&value, is_secret));
         };
         if let Some(items) = expr.as_list() {
@@ -323,13 +346,16 @@ impl Reader<'_> {
 
     /// The text of `expr` with values for its variables and locals, if it refers to any block.
     fn inline(&mut self, expr: &Expr) -> Read<Option<String>> {
-        let (mut references, whole) = (expr.references(), expr.span().range());
+        let mut references = expr.references();
+        let whole = expr.span().range();
         references.sort_by_key(|reference| std::cmp::Reverse(reference.span.range().start));
-        let rewritten = references.iter().map(|it| self.rewrite(it)).collect::<Read<Vec<_>>>()?;
+        let rewritten =
+            references.iter().map(|reference| self.rewrite(reference)).collect::<Read<Vec<_>>>()?;
         if rewritten.iter().all(Option::is_none) {
             return Ok(None);
         }
-        let (mut text, mut limit) = (expr.span().text().to_owned(), whole.end);
+        let mut text = expr.span().text().to_owned();
+        let mut limit = whole.end;
         let too_hard = || format!("the probe cannot rewrite the expression at {}", expr.span());
         for (reference, new) in references.iter().zip(rewritten) {
             let range = reference.span.range();
@@ -373,7 +399,7 @@ impl Reader<'_> {
         }
         let Some((name, rest)) = self.target(reference)? else { return Ok(None) };
         // The block is written with one instance and no key, which stands for any of them.
-        let repetition = self.module.resources.get(&name).map(|it| &it.repetition);
+        let repetition = self.module.resources.get(&name).map(|resource| &resource.repetition);
         Ok(Some(match (repetition.unwrap_or(&Repetition::Single), rest) {
             (Repetition::Single, rest) | (_, [_, rest @ ..]) => format!("{name}{}", steps(rest)),
             (Repetition::Count(_), []) => format!("([{name}])"),
@@ -386,7 +412,8 @@ impl Reader<'_> {
 
     /// The block that `reference` starts with, which is noted as needed, and the other steps.
     fn target<'r>(&mut self, reference: &'r Traversal) -> Read<Option<(ResourceName, &'r [Step])>> {
-        let (root, steps) = (&reference.root, &reference.steps[..]);
+        let root = &reference.root;
+        let steps = &reference.steps[..];
         let (mode, type_name, steps) = match (&**root, steps) {
             ("module", _) => return Err("the probe cannot create a module that it needs".into()),
             ("data", [Step::Attr(kind), rest @ ..]) => (Mode::Data, kind, rest),

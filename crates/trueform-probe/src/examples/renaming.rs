@@ -39,7 +39,12 @@ impl<'a> Renaming<'a> {
         owners: &'a Owners,
     ) -> Self {
         let names = identities.iter().filter_map(written_name).collect();
-        Self { example, owners, names, holders: identities.iter().map(|it| &it.argument).collect() }
+        Self {
+            example,
+            owners,
+            names,
+            holders: identities.iter().map(|identity| &identity.argument).collect(),
+        }
     }
 
     /// The example's arguments under the new names. A secret that holds one gets a twin in `secrets`.
@@ -70,7 +75,7 @@ impl<'a> Renaming<'a> {
             if is_field || (is_other_thing && !is_holder) {
                 return None;
             }
-            replace_mentions(text, self.names.find(text), |it| renamed(place, text, it))
+            replace_mentions(text, self.names.find(text), |mention| renamed(place, text, mention))
         })
     }
 
@@ -82,7 +87,7 @@ impl<'a> Renaming<'a> {
         let references = references_in(text)?;
         let renamed = replace_mentions(text, self.names.find(text), |mention| {
             let at = mention.range.start;
-            let is_in_reference = references.iter().any(|it| it.contains(&at));
+            let is_in_reference = references.iter().any(|reference| reference.contains(&at));
             renamed(place, text, mention).filter(|_| !is_in_reference)
         });
         let term = Term::Reference(renamed?.into());
@@ -97,8 +102,8 @@ impl<'a> Renaming<'a> {
         secrets: &mut BTreeMap<Text, Value>,
     ) -> Option<Term> {
         // An ephemeral value is given to a script anew, and so as it was written.
-        let value = secrets.get(variable).filter(|it| it.marks().is_empty())?;
-        let old = value.as_str().filter(|it| !it.to_lowercase().contains(SLOT))?;
+        let value = secrets.get(variable).filter(|value| value.marks().is_empty())?;
+        let old = value.as_str().filter(|text| !text.to_lowercase().contains(SLOT))?;
         let mut text = self.string(place, old)?;
         let mut twin = format!("{variable}_renamed");
         while secrets.contains_key(&*twin) {
@@ -131,7 +136,8 @@ pub(super) fn written_name(identity: &Identity) -> Option<&str> {
 }
 
 fn renamed(place: Place<'_>, text: &str, mention: &Mention<'_>) -> Option<String> {
-    let is_elsewhere = host_at(place, text, &mention.range).is_some_and(|it| it != Host::Reserved);
+    let is_elsewhere =
+        host_at(place, text, &mention.range).is_some_and(|host| host != Host::Reserved);
     if !mention.is_literal || is_elsewhere {
         return None;
     }
@@ -151,9 +157,10 @@ pub(super) fn marked(name: &str) -> Option<String> {
     let mark = if is_upper { MARK.to_uppercase() } else { MARK.into() };
     let stem: String = stem.chars().take(STEM_LENGTH).collect();
     // An API that reads an id as a number may stop at the first letter, and find the old object.
-    Some(match stem.starts_with(|c: char| c.is_ascii_digit()) {
-        true => format!("{folder}{mark}{separator}{stem}{rest}"),
-        false => format!("{folder}{stem}{separator}{mark}{rest}"),
+    Some(if stem.starts_with(|c: char| c.is_ascii_digit()) {
+        format!("{folder}{mark}{separator}{stem}{rest}")
+    } else {
+        format!("{folder}{stem}{separator}{mark}{rest}")
     })
 }
 
@@ -175,13 +182,14 @@ pub(super) fn host_at(place: Place<'_>, text: &str, mention: &Range<usize>) -> O
     static RESERVED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)(?:^|\.)(example\.(?:com|org|net))$|\.(example|test|invalid)$")
     });
-    let host = |it: &regex::Captures<'_>| it.name("host").map_or(0..0, |host| host.range());
-    let found = DOTTED.captures_iter(text).find(|it| host(it).contains(&mention.start))?;
+    let host = |found: &regex::Captures<'_>| found.name("host").map_or(0..0, |host| host.range());
+    let found = DOTTED.captures_iter(text).find(|found| host(found).contains(&mention.start))?;
     let host = host(&found);
     if mention.len() == text.len() || mention.end > host.end {
         return None;
     }
-    let reserved = RESERVED.captures(&text[host.clone()]).and_then(|it| it.get(1).or(it.get(2)));
+    let reserved =
+        RESERVED.captures(&text[host.clone()]).and_then(|found| found.get(1).or(found.get(2)));
     let is_named_so = is_named(place.key.unwrap_or(place.member.name), HOSTS);
     let is_bare_host = is_named_so && host.start == 0 && text[host.clone()].contains('.');
     match reserved {

@@ -64,14 +64,14 @@ impl Concealer<'_> {
         edit_leaves(schema, &arguments, &mut |place, leaf| {
             let label = [owner, place.member.name].into_iter().chain(place.key);
             let label =
-                label.filter(|it| !self.redactor.finds_any(it)).collect::<Vec<_>>().join(".");
+                label.filter(|part| !self.redactor.finds_any(part)).collect::<Vec<_>>().join(".");
             match (place.form, leaf) {
                 (Form::Value, Term::Reference(text)) => {
                     let has_text = text.contains('"') || text.contains("<<");
                     let is_secret = place.is_secret || text.contains("sensitive(");
                     let is_private = has_text && (is_secret || is_private(place, text));
                     let leaf = Term::Reference(with_absolute_paths(text, self.base_dir).into());
-                    let ty = place.member.attribute().map(|it| it.ty());
+                    let ty = place.member.attribute().map(|attribute| attribute.ty());
                     Some(if is_private { self.template(&label, &leaf, ty) } else { leaf })
                 }
                 (Form::Value, _) => self.value(&label, place, leaf, is_private),
@@ -124,9 +124,10 @@ impl Concealer<'_> {
         if text.is_empty() || !is_private(place, text) {
             return None;
         }
-        Some(match has_mark(text) {
-            true => self.template(label, leaf, Some(Type::String)),
-            false => self.variable(label, value.clone()),
+        Some(if has_mark(text) {
+            self.template(label, leaf, Some(Type::String))
+        } else {
+            self.variable(label, value.clone())
         })
     }
 

@@ -24,10 +24,13 @@ pub(crate) async fn confirm(
     while let Some(shorter) = without_first_step(&suspect.script)
         && shows(lab, rig, site, example, &shorter).await
     {
-        (suspect.script, is_shown) = (shorter, true);
+        suspect.script = shorter;
+        is_shown = true;
     }
-    let blamed = suspect.attribute.as_deref().and_then(|it| it.split('.').next());
-    for member in Member::inputs(&example.schema.block).filter(|it| Some(&**it.name) != blamed) {
+    let blamed = suspect.attribute.as_deref().and_then(|path| path.split('.').next());
+    for member in
+        Member::inputs(&example.schema.block).filter(|member| Some(&**member.name) != blamed)
+    {
         let mut simpler = suspect.script.clone();
         // Only what the probe has itself added or changed goes: the example's own arguments may be
         // what keeps the object away from others.
@@ -42,13 +45,15 @@ pub(crate) async fn confirm(
             && is_self_evident(&simpler.check)
             && shows(lab, rig, site, example, &simpler).await
         {
-            (suspect.script, is_shown) = (simpler, true);
+            suspect.script = simpler;
+            is_shown = true;
         }
     }
     let fixtures = lab.folder.closure(&example.needs).ok()?;
-    let fixtures: Vec<_> = fixtures.iter().filter(|it| it.name.mode == Mode::Managed).collect();
+    let fixtures: Vec<_> =
+        fixtures.iter().filter(|fixture| fixture.name.mode == Mode::Managed).collect();
     // A fixture with the example's own name cannot exist twice.
-    if fixtures.is_empty() || fixtures.iter().any(|it| it.is_as_written()) {
+    if fixtures.is_empty() || fixtures.iter().any(|fixture| fixture.is_as_written()) {
         let is_shown = is_shown || shows(lab, rig, site, example, &suspect.script).await;
         return is_shown.then_some(suspect);
     }

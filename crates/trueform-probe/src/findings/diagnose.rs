@@ -36,7 +36,7 @@ pub(crate) fn mismatches(
     before: &Value,
 ) -> Vec<Mismatch> {
     let mut found = Vec::new();
-    for (name, wanted) in wanted.as_entries().into_iter().flat_map(|it| it.iter()) {
+    for (name, wanted) in wanted.as_entries().into_iter().flat_map(|entries| entries.iter()) {
         let (Some(member), Some(got)) = (Member::find(schema, name), got.get(name)) else {
             continue;
         };
@@ -50,7 +50,8 @@ pub(crate) fn mismatches(
             true => mismatches(block, wanted, got, old.unwrap_or(&block.null())),
             false if wanted.children().count() != got.children().count() => Vec::new(),
             false => {
-                let mut olds = old.into_iter().flat_map(|it| it.children()).map(|it| it.1.clone());
+                let mut olds =
+                    old.into_iter().flat_map(|old| old.children()).map(|(_, item)| item.clone());
                 let pairs = wanted.children().zip(got.children());
                 let within = pairs.map(|((_, wanted), (_, got))| {
                     mismatches(block, wanted, got, &olds.next().unwrap_or(block.null()))
@@ -58,22 +59,22 @@ pub(crate) fn mismatches(
                 within.flatten().collect()
             }
         });
-        if let Some(inner) = inner.filter(|it| !it.is_empty()) {
-            let under = |it: Mismatch| Mismatch {
+        if let Some(inner) = inner.filter(|inner| !inner.is_empty()) {
+            let under = |mismatch: Mismatch| Mismatch {
                 member: name.clone(),
-                path: format!("{name}.{}", it.path),
-                ..it
+                path: format!("{name}.{}", mismatch.path),
+                ..mismatch
             };
             found.extend(inner.into_iter().map(under));
             continue;
         }
-        let hide = |it: &Value| match member.nested() {
-            _ if it.is_null() => it.unmarked(),
-            _ if is_secret => it.clone().with_marks(Marks::SENSITIVE),
-            Some((_, block)) if block.has_attribute(&|it| it.sensitive) => {
-                it.clone().with_marks(Marks::SENSITIVE)
+        let hide = |value: &Value| match member.nested() {
+            _ if value.is_null() => value.unmarked(),
+            _ if is_secret => value.clone().with_marks(Marks::SENSITIVE),
+            Some((_, block)) if block.has_attribute(&|attribute| attribute.sensitive) => {
+                value.clone().with_marks(Marks::SENSITIVE)
             }
-            _ => it.clone(),
+            _ => value.clone(),
         };
         found.push(Mismatch {
             member: name.clone(),
@@ -96,7 +97,9 @@ fn agrees(wanted: &Value, got: &Value) -> bool {
     let pairs = || wanted.children().zip(got.children());
     match wanted.data() {
         Data::Unknown(_) => true,
-        Data::Set(items) => items.iter().all(|it| got.children().any(|(_, got)| agrees(it, got))),
+        Data::Set(items) => {
+            items.iter().all(|item| got.children().any(|(_, got)| agrees(item, got)))
+        }
         _ => {
             wanted.children().count() == got.children().count()
                 && pairs().all(|((_, wanted), (_, got))| agrees(wanted, got))
@@ -108,8 +111,8 @@ fn is_reordered(wanted: &Value, got: &Value) -> bool {
     let (Data::List(wanted), Some(got)) = (wanted.data(), got.as_elements()) else { return false };
     let mut unmatched: Vec<_> = got.iter().collect();
     let mut claim =
-        |it| unmatched.iter().position(|got| agrees(it, got)).map(|at| unmatched.remove(at));
-    wanted.len() > 1 && wanted.len() == got.len() && wanted.iter().all(|it| claim(it).is_some())
+        |item| unmatched.iter().position(|got| agrees(item, got)).map(|at| unmatched.remove(at));
+    wanted.len() > 1 && wanted.len() == got.len() && wanted.iter().all(|item| claim(item).is_some())
 }
 
 impl Mismatch {
@@ -119,7 +122,8 @@ impl Mismatch {
     }
 
     pub(crate) fn kind(&self) -> Kind {
-        let (wanted, got) = (self.wanted.unmarked(), self.got.unmarked());
+        let wanted = self.wanted.unmarked();
+        let got = self.got.unmarked();
         let before = self.before.as_ref().map(Value::unmarked);
         let is_output = self.presence == Presence::Computed;
         if is_output && wanted.is_null() {
@@ -134,7 +138,9 @@ impl Mismatch {
             if is_zero(&wanted) { Kind::ZeroNotSent } else { Kind::UpdateIgnored }
         } else if self.is_secret && !is_zero(&wanted) {
             Kind::SecretLost
-        } else if is_zero(&wanted) || wanted.as_number().is_some_and(|it| it.is_sign_negative()) {
+        } else if is_zero(&wanted)
+            || wanted.as_number().is_some_and(|number| number.is_sign_negative())
+        {
             Kind::ServerDefault
         } else {
             Kind::NeverSettles
@@ -146,7 +152,7 @@ impl Mismatch {
 pub(crate) fn contrasted(wanted: &str, got: &str) -> (String, String) {
     let common = wanted.chars().zip(got.chars()).take_while(|(a, b)| a == b).count();
     let skipped = if common > SHOWN * 3 / 4 { common - SHOWN / 3 } else { 0 };
-    let at = wanted.char_indices().nth(skipped).map_or(0, |it| before_word(wanted, it.0));
+    let at = wanted.char_indices().nth(skipped).map_or(0, |(start, _)| before_word(wanted, start));
     let rest = |text: &str| format!("{}{}", if at > 0 { "…" } else { "" }, shown(&text[at..]));
     (rest(wanted), rest(got))
 }
@@ -176,13 +182,14 @@ fn rewriting(wanted: &Value, got: &Value) -> Option<Kind> {
     };
     let letters =
         |text: &str| text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
-    let (sent, back) = (letters(wanted), letters(got));
+    let sent = letters(wanted);
+    let back = letters(got);
     let parsed = |text| serde_json::from_str::<serde_json::Value>(text).ok();
     let is_duration = |text: &str| text.parse::<jiff::SignedDuration>().ok();
     if is_document(wanted) && is_document(got) {
         (parsed(wanted) == parsed(got)).then_some(Kind::Reformatted)
     } else if (is_time(wanted) && is_time(got))
-        || is_duration(wanted).is_some_and(|it| Some(it) == is_duration(got))
+        || is_duration(wanted).is_some_and(|duration| Some(duration) == is_duration(got))
     {
         Some(Kind::Rewritten)
     } else {
@@ -222,12 +229,17 @@ pub(crate) fn changed_members(change: &Change) -> Vec<Text> {
     let differs = |(name, new): &(&Text, &Value)| {
         change.before.get(name).map(Value::unmarked) != Some(new.unmarked())
     };
-    let changed: Vec<_> = after.into_iter().flat_map(|it| it.iter()).filter(differs).collect();
+    let changed: Vec<_> =
+        after.into_iter().flat_map(|entries| entries.iter()).filter(differs).collect();
     let is_decided = |(name, new): &&(&Text, &Value)| {
         change.before.get(name).is_some_and(|old| !agrees(new, old))
     };
-    let decided: Vec<_> = changed.iter().filter(is_decided).map(|it| it.0.clone()).collect();
-    if decided.is_empty() { changed.iter().map(|it| it.0.clone()).collect() } else { decided }
+    let decided: Vec<_> = changed.iter().filter(is_decided).map(|(name, _)| name.clone()).collect();
+    if decided.is_empty() {
+        changed.iter().map(|(name, _)| name.clone()).collect()
+    } else {
+        decided
+    }
 }
 
 /// `text` with [`MARK`] for every word of the run that begins with `stem`.
@@ -267,16 +279,20 @@ pub(crate) fn wording(failure: &Failure) -> (Wording, String) {
     static FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+\.(go|rs):\d+"));
     let text = failure.text();
     if let Some(breach) = failure.breach() {
-        let frames = FRAME.find_iter(&text).map(|it| it.as_str());
+        let frames = FRAME.find_iter(&text).map(|frame| frame.as_str());
         let frames = frames.filter(|_| breach == Breach::Crash).take(2);
         return (Wording::Breach(breach), format!("{breach:?} {}", frames.collect::<String>()));
     }
-    let parts = failure.said.iter().take(1).flat_map(|it| [&it.summary, &it.detail]);
+    let parts = failure
+        .said
+        .iter()
+        .take(1)
+        .flat_map(|diagnostic| [&diagnostic.summary, &diagnostic.detail]);
     // The real error has a secret there, so no word that touches one can be looked for.
     let parts: Vec<_> = parts.map(|part| part.replace(HIDDEN, "0")).collect();
     let steady: Vec<String> = (parts.iter().flat_map(|part| PARTICULAR.split(part)))
-        .map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "))
+        .map(|piece| piece.split_whitespace().collect::<Vec<_>>().join(" "))
         .collect();
-    let longest = steady.iter().max_by_key(|it| it.len()).cloned().unwrap_or_default();
+    let longest = steady.iter().max_by_key(|piece| piece.len()).cloned().unwrap_or_default();
     (Wording::Phrase(longest.chars().take(120).collect()), steady.concat())
 }

@@ -32,7 +32,7 @@ pub(super) fn with_absolute_paths(expression: &str, base_dir: &Path) -> String {
 /// Where `expression` has the calls that can be evaluated outside it. `references` are its own.
 pub(super) fn movable_calls(expression: &str, references: &[Range<usize>]) -> Vec<Range<usize>> {
     let mut calls = Vec::new();
-    for start in CALL.find_iter(expression).map(|it| it.start()) {
+    for start in CALL.find_iter(expression).map(|call| call.start()) {
         let rest = &expression[start..];
         let mut ends = rest.match_indices(')').map(|(at, _)| at + 1);
         let Some((length, inner)) = ends.find_map(|end| Some((end, references_in(&rest[..end])?)))
@@ -40,7 +40,8 @@ pub(super) fn movable_calls(expression: &str, references: &[Range<usize>]) -> Ve
             continue;
         };
         // Any other reference is to the variable of a `for` around the call.
-        let is_outer = |it: &Range<usize>| references.contains(&(start + it.start..start + it.end));
+        let is_outer =
+            |range: &Range<usize>| references.contains(&(start + range.start..start + range.end));
         if inner.iter().all(is_outer) {
             calls.push(start..start + length);
         }

@@ -86,7 +86,7 @@ impl Cases {
         self.0.iter().any(|case| {
             case.shares_cause(example, suspect)
                 && case.first.standing() <= suspect.standing()
-                && suspect.attribute.as_ref().is_none_or(|it| case.attributes.contains(it))
+                && suspect.attribute.as_ref().is_none_or(|path| case.attributes.contains(path))
         })
     }
 
@@ -99,7 +99,7 @@ impl Cases {
     }
 
     pub(crate) fn add(&mut self, example: &Example, suspect: Suspect) {
-        let Some(case) = self.0.iter_mut().find(|it| it.shares_cause(example, &suspect)) else {
+        let Some(case) = self.0.iter_mut().find(|case| case.shares_cause(example, &suspect)) else {
             let attributes = suspect.attribute.iter().cloned().collect();
             let also_in = BTreeSet::new();
             return self.0.push(Case {
@@ -111,7 +111,8 @@ impl Cases {
         };
         case.attributes.extend(suspect.attribute.clone());
         if suspect.standing() < case.first.standing() {
-            (case.example, case.first) = (example.clone(), suspect);
+            case.example = example.clone();
+            case.first = suspect;
         }
     }
 
@@ -126,7 +127,7 @@ impl Cases {
         });
         let mut merged: Vec<Case> = Vec::new();
         for case in self.0 {
-            match merged.iter_mut().find(|it| it.shares_code(&case)) {
+            match merged.iter_mut().find(|known| known.shares_code(&case)) {
                 Some(known) => drop(known.also_in.insert(case.example.name.type_name.to_string())),
                 None => merged.push(case),
             }
@@ -145,11 +146,12 @@ impl Case {
     fn shares_code(&self, other: &Case) -> bool {
         let description = |case: &Case, path: &str| {
             let member = Member::find(&case.example.schema.block, path.split('.').next()?)?;
-            Some(member.description().to_owned()).filter(|it| !it.is_empty())
+            Some(member.description().to_owned()).filter(|description| !description.is_empty())
         };
         let is_alike = |path: &String| {
             self.attributes.contains(path)
-                && description(self, path).is_some_and(|it| Some(it) == description(other, path))
+                && description(self, path)
+                    .is_some_and(|text| Some(text) == description(other, path))
         };
         self.example.source == other.example.source
             && (self.first.kind, &self.first.cause) == (other.first.kind, &other.first.cause)
@@ -173,10 +175,12 @@ impl Case {
 impl Finding {
     /// Its type and attributes, its kind and its severity, on one line.
     pub fn heading(&self) -> String {
-        let (severity, kind) = (self.severity.name(), self.kind.name());
-        let attributes = match self.attributes.is_empty() {
-            true => String::new(),
-            false => format!(" ({})", self.attributes.join(", ")),
+        let severity = self.severity.name();
+        let kind = self.kind.name();
+        let attributes = if self.attributes.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", self.attributes.join(", "))
         };
         format!("[{severity}] {}{attributes}: {kind}", self.resource_type)
     }

@@ -62,7 +62,8 @@ pub(crate) fn write_all(
     clear(&out.findings).map_err(|cause| failed(&out.findings, cause))?;
     let mut written = Vec::new();
     for (case, number) in cases.iter().zip(1..) {
-        let (type_name, kind) = (&case.example.name.type_name, case.first.kind.name());
+        let type_name = &case.example.name.type_name;
+        let kind = case.first.kind.name();
         let dir = out.findings.join(format!("{number:02}-{type_name}-{kind}"));
         let files = Files::of(case, lab).map_err(|cause| failed(&dir, cause))?;
         let name = format!("{}-{number:02}", lab.stem);

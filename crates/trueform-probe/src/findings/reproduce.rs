@@ -62,7 +62,8 @@ pub(super) struct Files {
 
 impl Files {
     pub(super) fn of(case: &Case, lab: &Lab<'_>) -> io::Result<Self> {
-        let (example, redactor) = (&case.example, &*lab.redactor.borrow());
+        let example = &case.example;
+        let redactor = &*lab.redactor.borrow();
         let variables = lab.folder.secrets.clone();
         let base_dir = &std::path::absolute(&lab.setting.base_dir)?;
         let mut concealer = Concealer { redactor, base_dir, variables };
@@ -107,7 +108,8 @@ struct Reproduction<'a> {
 
 impl<'a> Reproduction<'a> {
     fn files(mut self) -> io::Result<Files> {
-        let (example, script) = (&self.case.example, self.script);
+        let example = &self.case.example;
+        let script = self.script;
         let fixtures = self.folder.closure(&example.needs).map_err(io::Error::other)?;
         let mut common = self.folder.preamble(fixtures.iter().copied().chain([example]));
         common += &format!(
@@ -141,7 +143,7 @@ impl<'a> Reproduction<'a> {
         let check = self.check(&script.check);
 
         let finding = self.case.finding(None);
-        let interrupts = script.steps.iter().any(|it| matches!(it, Step::Interrupt(..)));
+        let interrupts = script.steps.iter().any(|step| matches!(step, Step::Interrupt(..)));
         let helpers = if is_upgrade {
             RELEASES
         } else if interrupts {
@@ -173,7 +175,7 @@ impl<'a> Reproduction<'a> {
 
     /// The folder of a configuration.
     fn place(&mut self, config: &'a Config) -> String {
-        let at = self.configs.iter().position(|it| *it == config).unwrap_or_else(|| {
+        let at = self.configs.iter().position(|known| *known == config).unwrap_or_else(|| {
             self.configs.push(config);
             self.configs.len() - 1
         });
@@ -218,7 +220,8 @@ impl<'a> Reproduction<'a> {
             }
             Check::DestroyFails(wording) => format!("! apply main start && {}", said(wording)),
             Check::Changes(slot, config, member, effect) => {
-                let (slot, step) = (name(*slot), self.place(config));
+                let slot = name(*slot);
+                let step = self.place(config);
                 let listed = listed(match effect {
                     Effect::Updates => "will be updated",
                     Effect::Replaces => "must be replaced",
@@ -257,7 +260,8 @@ impl<'a> Reproduction<'a> {
 
 /// The probe keeps what an example depends on alive, and a CLI needs to be told to.
 fn with_dependencies(text: String, example: &crate::examples::Example) -> String {
-    let unsaid = example.needs.iter().map(ToString::to_string).filter(|it| !text.contains(it));
+    let unsaid =
+        example.needs.iter().map(ToString::to_string).filter(|address| !text.contains(address));
     let unsaid = unsaid.collect::<Vec<_>>().join(", ");
     if unsaid.is_empty() {
         text

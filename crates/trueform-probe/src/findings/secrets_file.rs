@@ -19,7 +19,7 @@ pub(super) fn store(
     variables: &BTreeMap<Text, Value>,
 ) -> io::Result<Option<PathBuf>> {
     let mut encoded = BTreeMap::new();
-    for (name, value) in variables.iter().filter(|it| !it.1.marks().is_ephemeral()) {
+    for (name, value) in variables.iter().filter(|(_, value)| !value.marks().is_ephemeral()) {
         let value = json::encode(value, value.ty()).map_err(io::Error::other)?;
         encoded.insert(name.to_string(), value);
     }

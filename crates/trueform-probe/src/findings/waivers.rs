@@ -13,7 +13,8 @@ pub struct Waivers(Vec<[String; 3]>);
 impl Waivers {
     /// Reads a waiver file. `#` begins a comment.
     pub fn parse(source: &Arc<Source>) -> Result<Self, Diagnostic> {
-        let (mut all, mut start) = (Vec::new(), 0);
+        let mut all = Vec::new();
+        let mut start = 0;
         for line in source.text().split_inclusive('\n') {
             let span = Span::new(source, start..start + line.trim_end().len());
             start += line.len();
@@ -37,6 +38,8 @@ impl Waivers {
 
     pub(crate) fn cover(&self, type_name: &str, kind: Kind, attribute: Option<&str>) -> bool {
         let found = [type_name, kind.name(), attribute.unwrap_or_default()];
-        self.0.iter().any(|waiver| waiver.iter().zip(found).all(|(it, is)| it == "*" || it == is))
+        self.0
+            .iter()
+            .any(|waiver| waiver.iter().zip(found).all(|(part, is)| part == "*" || part == is))
     }
 }

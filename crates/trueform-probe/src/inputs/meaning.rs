@@ -76,7 +76,8 @@ static SAYS_TIME: LazyLock<Regex> =
 impl Meaning {
     /// From the attribute's name and description, and one of the example's values for it.
     pub(crate) fn guess(member: Member<'_>, example: Option<&str>) -> Self {
-        let (name, description) = (words(member.name), member.description());
+        let name = words(member.name);
+        let description = member.description();
         let named = |list| name.iter().any(|word| has_word(list, word));
         let ends = |list| name.last().is_some_and(|word| has_word(list, word));
         let looks = |shape: &Regex| example.is_some_and(|text| shape.is_match(text));
@@ -133,7 +134,7 @@ pub(crate) fn is_time(text: &str) -> bool {
 /// Whether a string in a document or a map must stay as it is.
 pub(crate) fn leads_away(key: &str, text: &str) -> bool {
     let is_risky =
-        |word: &String| [OUTWARD, REFERENCE, GUARDED].iter().any(|it| has_word(it, word));
+        |word: &String| [OUTWARD, REFERENCE, GUARDED].iter().any(|list| has_word(list, word));
     words(key).iter().any(is_risky) || LOOKS_OUTWARD.is_match(text) || LOOKS_LIKE_ID.is_match(text)
 }
 
@@ -155,7 +156,7 @@ pub(crate) fn words(name: &str) -> Vec<String> {
 
 /// Whether `word`, or its singular, is one of those in `list`.
 pub(crate) fn has_word(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|it| matches!(word.strip_prefix(it), Some("" | "s" | "es")))
+    list.split_whitespace().any(|entry| matches!(word.strip_prefix(entry), Some("" | "s" | "es")))
 }
 
 /// The values that a description or a validation error offers.
@@ -169,17 +170,18 @@ pub(crate) fn choices(text: &str) -> Vec<String> {
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[`"']([\w./+-]+)\\?[`"']"#));
     static BARE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w][\w./+-]*"));
     let listed = LIST.captures(text).and_then(|found| Some((found.get(0)?, found.get(1)?)));
-    let only_quoted = || QUOTED.replace_all(text, "").split_whitespace().all(|it| it.len() <= 2);
+    let only_quoted =
+        || QUOTED.replace_all(text, "").split_whitespace().all(|word| word.len() <= 2);
     let (whole, list) = match listed {
         Some((whole, list)) => (whole.as_str(), list.as_str()),
         None if only_quoted() => (text, ""),
         None => return Vec::new(),
     };
-    let quoted: Vec<String> = QUOTED.captures_iter(whole).map(|it| it[1].into()).collect();
+    let quoted: Vec<String> = QUOTED.captures_iter(whole).map(|found| found[1].into()).collect();
     if !quoted.is_empty() {
         return quoted;
     }
-    let bare = BARE.find_iter(list).map(|it| it.as_str());
+    let bare = BARE.find_iter(list).map(|word| word.as_str());
     bare.filter(|word| !matches!(*word, "or" | "and" | "the" | "following"))
         .map(Into::into)
         .collect()
@@ -189,5 +191,5 @@ pub(crate) fn choices(text: &str) -> Vec<String> {
 pub(crate) fn bounds(text: &str) -> Vec<i64> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"-?\b\d+\b"));
     let said = text.split("got").next().unwrap_or_default();
-    NUMBER.find_iter(said).filter_map(|it| it.as_str().parse().ok()).collect()
+    NUMBER.find_iter(said).filter_map(|number| number.as_str().parse().ok()).collect()
 }

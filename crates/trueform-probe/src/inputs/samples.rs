@@ -20,12 +20,13 @@ fn texts<const N: usize>(all: [(impl AsRef<str>, Flavour, u8); N]) -> Vec<Sample
 }
 
 pub(super) fn flags(example: Option<bool>) -> Vec<Sample> {
-    let flag = |it| (Term::Plain(Value::bool(it)), if it { Other } else { Zero }, 1);
-    [true, false].into_iter().filter(|it| Some(*it) != example).map(flag).collect()
+    let flag = |value| (Term::Plain(Value::bool(value)), if value { Other } else { Zero }, 1);
+    [true, false].into_iter().filter(|value| Some(*value) != example).map(flag).collect()
 }
 
 pub(super) fn numbers(example: Option<&Number>, aggressive: bool) -> Vec<Sample> {
-    let whole = example.and_then(|it| it.floor().to_i64()).filter(|it| *it > 0).unwrap_or(1);
+    let whole =
+        example.and_then(|number| number.floor().to_i64()).filter(|whole| *whole > 0).unwrap_or(1);
     let mut all = vec![
         (whole.saturating_add(1).to_string(), Other, 1),
         ("0".into(), Zero, 2),
@@ -35,7 +36,7 @@ pub(super) fn numbers(example: Option<&Number>, aggressive: bool) -> Vec<Sample>
         ("1".into(), Other, 3),
     ];
     if aggressive {
-        all.extend(["1000", "2147483648", "9007199254740993"].map(|it| (it.into(), Odd, 4)));
+        all.extend(["1000", "2147483648", "9007199254740993"].map(|large| (large.into(), Odd, 4)));
     }
     let parsed = |(text, flavour, rank): (String, _, _)| {
         Some((Term::Plain(Value::number(text.parse::<Number>().ok()?)), flavour, rank))
@@ -48,19 +49,20 @@ pub(super) fn limits(error: &str, example: Option<&Number>, aggressive: bool) ->
     let most = example.and_then(Number::to_i64).unwrap_or(0).saturating_mul(2).max(MODEST);
     let ends = meaning::bounds(error);
     // The lower end is the least that can be asked for, however large.
-    let says_least = ["least", "between", "minimum", "one of"].iter().any(|it| error.contains(it));
+    let says_least =
+        ["least", "between", "minimum", "one of"].iter().any(|phrase| error.contains(phrase));
     let least = ends.iter().min().filter(|_| says_least).copied();
-    let allowed = ends.iter().filter(|&&it| aggressive || it <= most || Some(it) == least);
-    allowed.map(|&it| (Term::Plain(Value::number(it)), Other, 2)).collect()
+    let allowed = ends.iter().filter(|&&end| aggressive || end <= most || Some(end) == least);
+    allowed.map(|&end| (Term::Plain(Value::number(end)), Other, 2)).collect()
 }
 
 /// The values that `text`, a description or an error, lists.
 pub(super) fn choices(member: Member<'_>, text: &str, aggressive: bool) -> Vec<Sample> {
     let is_size = is_named(member.name, "size class tier sku plan flavor machine instance");
     let most = if is_size && !aggressive { 2 } else { MAX_CHOICES };
-    let is_modest = |it: &String| aggressive || !meaning::leads_away(it, it);
+    let is_modest = |choice: &String| aggressive || !meaning::leads_away(choice, choice);
     let listed = meaning::choices(text).into_iter().filter(is_modest).take(most);
-    listed.zip(0..).map(|(it, at)| (Term::text(it), Other, 1 + at.min(2))).collect()
+    listed.zip(0..).map(|(choice, at)| (Term::text(choice), Other, 1 + at.min(2))).collect()
 }
 
 pub(super) fn strings(member: Member<'_>, example: Option<&str>, aggressive: bool) -> Vec<Sample> {
@@ -87,7 +89,8 @@ pub(super) fn strings(member: Member<'_>, example: Option<&str>, aggressive: boo
         }
         Meaning::Text => {
             let mut listed = choices(member, member.description(), aggressive);
-            let spelled = example.or(listed.first().and_then(|it| it.0.as_str())).map(cases);
+            let spelled =
+                example.or(listed.first().and_then(|(term, _, _)| term.as_str())).map(cases);
             if listed.len() < 2 {
                 listed.extend(prose(aggressive));
             }
@@ -166,7 +169,8 @@ pub(super) fn documents(example: Option<&str>) -> Vec<Sample> {
     let mut all =
         texts([(document.to_string(), Other, 1), (format!("{document:#}\n"), Respelled, 1)]);
     let Json::Object(members) = &document else { return all };
-    let reversed = members.iter().rev().map(|(key, it)| format!("{}:{it}", Json::from(&**key)));
+    let reversed =
+        members.iter().rev().map(|(key, member)| format!("{}:{member}", Json::from(&**key)));
     let reversed = format!("{{{}}}", reversed.collect::<Vec<_>>().join(","));
     all.extend(texts([(reversed, Respelled, 2)]));
     let mut edit = |key: &str, value: Option<Json>, flavour, rank| {
@@ -177,8 +181,8 @@ pub(super) fn documents(example: Option<&str>) -> Vec<Sample> {
         };
         all.extend(texts([(Json::Object(edited).to_string(), flavour, rank)]));
     };
-    let is_free = |(key, it): &(&String, &Json)| {
-        it.as_str().is_some_and(|text| !has_mark(text) && !meaning::leads_away(key, text))
+    let is_free = |(key, member): &(&String, &Json)| {
+        member.as_str().is_some_and(|text| !has_mark(text) && !meaning::leads_away(key, text))
     };
     if let Some((key, _)) = members.iter().find(is_free) {
         // The API may know objects by this member, so the value is that of no other.

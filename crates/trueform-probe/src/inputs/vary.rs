@@ -42,7 +42,7 @@ pub(crate) struct Variation {
 
 impl Variation {
     fn wrapped(self, member: &Text, wrap: impl Fn(Option<Term>) -> Term) -> Self {
-        let later = self.later.into_iter().map(|it| wrap(Some(it))).collect();
+        let later = self.later.into_iter().map(|term| wrap(Some(term))).collect();
         Self { member: member.clone(), term: Some(wrap(self.term)), later, ..self }
     }
 }
@@ -62,14 +62,18 @@ impl<'a> Varier<'a> {
     pub(crate) fn all(&self) -> Vec<Variation> {
         let Example { schema, arguments, .. } = self.example;
         let mut all = self.block(&schema.block, arguments, "");
-        all.retain(|it| self.example.keeps_name(&with(arguments, &it.member, it.term.clone())));
+        all.retain(|variation| {
+            self.example.keeps_name(&with(arguments, &variation.member, variation.term.clone()))
+        });
         all
     }
 
     /// The values that `error` says the attribute at `path` may have.
     pub(crate) fn taught(self, path: &'a str, error: &'a str) -> Vec<Variation> {
         let all = Self { lesson: Some((path, error)), ..self }.all();
-        all.into_iter().filter(|it| it.path == path && it.flavour == Flavour::Other).collect()
+        all.into_iter()
+            .filter(|variation| variation.path == path && variation.flavour == Flavour::Other)
+            .collect()
     }
 
     /// Why the member at `path` keeps its meaning, if it does.
@@ -104,22 +108,25 @@ impl<'a> Varier<'a> {
         }
         let made = self.member(member, None, member.name).into_iter();
         let preferred = if is_guarded(member) { Flavour::Zero } else { Flavour::Other };
-        made.filter(|it| it.term.is_some())
-            .min_by_key(|it| (it.flavour != preferred, it.rank))?
+        made.filter(|variation| variation.term.is_some())
+            .min_by_key(|variation| (variation.flavour != preferred, variation.rank))?
             .term
     }
 
     fn block(&self, schema: &Block, arguments: &Arguments, prefix: &str) -> Vec<Variation> {
         let mut all = Vec::new();
         for member in Member::inputs(schema) {
-            let (path, current) = (format!("{prefix}{}", member.name), arguments.get(member.name));
+            let path = format!("{prefix}{}", member.name);
+            let current = arguments.get(member.name);
             let mut found = self.member(member, current, &path);
             let restraint = self.restraint(member, &path).or_else(|| reach(member, current));
             let is_name = self.example.names().any(|name| **name == *path)
                 && current.and_then(Term::as_str).is_some();
             match restraint.filter(|_| !is_name) {
                 Some("held" | "timeouts") => found.clear(),
-                Some("only with -aggressive") => found.retain(|it| keeps_meaning(it, current)),
+                Some("only with -aggressive") => {
+                    found.retain(|variation| keeps_meaning(variation, current))
+                }
                 // The samples for these are safe by themselves, but a default may lead anywhere.
                 Some(_) if path != "id" && holds_text(member) => {}
                 Some(_) => found.clear(),
@@ -127,7 +134,7 @@ impl<'a> Varier<'a> {
                 None if self.is_pinned(member, current, &path) => {}
                 None => found.push(plain(member, &path, None, Flavour::Unset, 1)),
             }
-            found.retain(|it| it.term.as_ref() != current);
+            found.retain(|variation| variation.term.as_ref() != current);
             // Made unknown, it is still the example's value, which is safe whatever it means.
             if let Some(term) = current.filter(|_| !matches!(restraint, Some("held" | "timeouts")))
             {
@@ -143,7 +150,8 @@ impl<'a> Varier<'a> {
         let Some((nesting, block)) = member.nested() else { return false };
         let pins = |object: &&Arguments| {
             Member::inputs(block).any(|inner| {
-                let (path, term) = (format!("{path}.{}", inner.name), object.get(inner.name));
+                let path = format!("{path}.{}", inner.name);
+                let term = object.get(inner.name);
                 term.is_some()
                     && (self.restraint(inner, &path).or(reach(inner, term)).is_some()
                         || self.is_pinned(inner, term, &path))
@@ -159,7 +167,7 @@ impl<'a> Varier<'a> {
         }
         let Some(attribute) = member.attribute() else { return Vec::new() };
         let name = current.and_then(Term::as_str);
-        let samples = match name.filter(|_| self.example.names().any(|it| **it == *path)) {
+        let samples = match name.filter(|_| self.example.names().any(|name| **name == *path)) {
             Some(text) if is_document(text) => samples::documents(Some(text)),
             Some(text) => samples::names(text, text.contains(['/', '.']) || is_file(path)),
             None => self.values(member, &attribute.ty(), current, path),
@@ -169,8 +177,9 @@ impl<'a> Varier<'a> {
     }
 
     fn values(&self, member: Member<'_>, ty: &Type, now: Option<&Term>, path: &str) -> Vec<Sample> {
-        let (aggressive, value) = (self.policy.aggressive, now.and_then(Term::as_plain));
-        let lesson = self.lesson.filter(|it| it.0 == path).map(|it| it.1);
+        let aggressive = self.policy.aggressive;
+        let value = now.and_then(Term::as_plain);
+        let lesson = self.lesson.filter(|(about, _)| about == path).map(|(_, error)| error);
         let is_text = || Meaning::guess(member, value.and_then(Value::as_str)) == Meaning::Text;
         match (ty, lesson) {
             _ if matches!(now, Some(Term::Reference(_))) => Vec::new(),
@@ -207,12 +216,15 @@ impl<'a> Varier<'a> {
             return all;
         }
         let mut samples = self.values(member, of, items.first(), path);
-        samples.retain(|it| !items.contains(&it.0));
-        let mut others: Vec<_> =
-            samples.iter().filter(|it| it.1 == Other).map(|it| it.0.clone()).collect();
+        samples.retain(|(term, _, _)| !items.contains(&term));
+        let mut others: Vec<_> = samples
+            .iter()
+            .filter(|(_, flavour, _)| flavour == Other)
+            .map(|(term, _, _)| term.clone())
+            .collect();
         if others.first().and_then(Term::as_str) == Some(MARK) {
             // In no order that a server would choose.
-            others = ["m", "z", "a"].map(|it| Term::text(format!("{it}{MARK}"))).into();
+            others = ["m", "z", "a"].map(|letter| Term::text(format!("{letter}{MARK}"))).into();
         }
         others.truncate(3);
         if let Some(first) = others.first() {
@@ -230,7 +242,7 @@ impl<'a> Varier<'a> {
         if !is_restrained {
             add(Vec::new(), Zero, 2);
         }
-        for (term, _, rank) in samples.into_iter().filter(|it| it.1 != Other) {
+        for (term, _, rank) in samples.into_iter().filter(|(_, flavour, _)| flavour != Other) {
             add([term].into_iter().chain(items.iter().skip(1).cloned()).collect(), Odd, rank + 1);
         }
         all
@@ -240,7 +252,9 @@ impl<'a> Varier<'a> {
         use Flavour::{Odd, Other, Zero};
         let entries = now.and_then(Term::as_map).cloned().unwrap_or_default();
         let samples = self.values(member, of, None, path);
-        let Some(plain) = samples.first().map(|it| it.0.clone()) else { return Vec::new() };
+        let Some(plain) = samples.first().map(|(term, _, _)| term.clone()) else {
+            return Vec::new();
+        };
         let set = |key: &str, term| Term::Map(with(&entries, &key.into(), term));
         let mut all = vec![
             (set("probe", Some(plain.clone())), Other, 1),
@@ -248,7 +262,7 @@ impl<'a> Varier<'a> {
             (set("probe.key", Some(plain)), Odd, 4),
             (set("probe", Some(Term::Plain(Value::null(of.clone())))), Odd, 3),
         ];
-        let awkward = samples.into_iter().skip(1).filter(|it| it.2 <= 2);
+        let awkward = samples.into_iter().skip(1).filter(|(_, _, rank)| rank <= 2);
         all.extend(awkward.map(|(term, _, rank)| (set("probe", Some(term)), Odd, rank + 2)));
         if reach(member, now).is_none() {
             all.push((Term::Map(Arguments::new()), Zero, 2));
@@ -270,13 +284,13 @@ impl<'a> Varier<'a> {
         }
         let present = objects(nesting, current);
         let made = || -> Option<Arguments> {
-            let needed = Member::inputs(block).filter(|it| it.is_required());
-            needed.map(|it| Some((it.name.clone(), self.required(it)?))).collect()
+            let needed = Member::inputs(block).filter(|input| input.is_required());
+            needed.map(|input| Some((input.name.clone(), self.required(input)?))).collect()
         };
-        let Some(first) = present.first().map(|it| (*it).clone()).or_else(made) else {
+        let Some(first) = present.first().map(|object| (*object).clone()).or_else(made) else {
             return Vec::new();
         };
-        let rest: Vec<Arguments> = present.iter().skip(1).map(|it| (*it).clone()).collect();
+        let rest: Vec<Arguments> = present.iter().skip(1).map(|object| (*object).clone()).collect();
         let keys = current.and_then(Term::as_map).into_iter().flat_map(Arguments::keys);
         let keys: Vec<Text> = keys.cloned().chain(["probe".into(), "probe2".into()]).collect();
         let collect = |all: Vec<Arguments>| match nesting {
@@ -290,11 +304,13 @@ impl<'a> Varier<'a> {
         };
         let whole = [std::slice::from_ref(&first), &rest].concat();
         let inner = self.block(block, &first, &format!("{path}."));
-        let other = inner.iter().find(|it| it.flavour == Flavour::Other);
-        let second = other.map_or(first.clone(), |it| with(&first, &it.member, it.term.clone()));
+        let other = inner.iter().find(|variation| variation.flavour == Flavour::Other);
+        let second = other.map_or(first.clone(), |variation| {
+            with(&first, &variation.member, variation.term.clone())
+        });
 
         let mut shapes = vec![(whole.clone(), Flavour::Other, 1)];
-        let room = member.owner.blocks().get(member.name).and_then(|it| it.max_items);
+        let room = member.owner.blocks().get(member.name).and_then(|nested| nested.max_items);
         if !nesting.is_single() && room.is_none_or(|most| whole.len() < most) {
             shapes.push(([&whole[..], std::slice::from_ref(&second)].concat(), Flavour::Other, 1));
             shapes.push(([&[second], &whole[..]].concat(), Flavour::Other, 2));
@@ -312,7 +328,8 @@ impl<'a> Varier<'a> {
         }
         let shaped = |(all, flavour, rank)| plain(member, path, Some(collect(all)), flavour, rank);
         let wrapped = inner.into_iter().map(|inner| {
-            let (name, rank) = (inner.member.clone(), inner.rank + u8::from(current.is_none()));
+            let name = inner.member.clone();
+            let rank = inner.rank + u8::from(current.is_none());
             let wrap = |term| collect([&[with(&first, &name, term)], &rest[..]].concat());
             Variation { rank, ..inner.wrapped(member.name, wrap) }
         });
@@ -339,15 +356,17 @@ fn plain(
                 Term::Map(entries) if member.nested().is_none() => entries
                     .iter()
                     .next()
-                    .map(|(key, it)| Term::Map(with(entries, key, Some(later(it))))),
+                    .map(|(key, entry)| Term::Map(with(entries, key, Some(later(entry))))),
                 _ => None,
             });
         }
         (Some(whole @ Term::List(items)), Some(nested)) => {
-            let keys = |it: &Term| it.as_map().map(|it| it.keys().cloned().collect::<Vec<_>>());
+            let keys = |item: &Term| {
+                item.as_map().map(|members| members.keys().cloned().collect::<Vec<_>>())
+            };
             let first = items.first().and_then(keys).unwrap_or_default();
             let is_flat = first.iter().all(|key| !nested.block.blocks().contains(key));
-            if is_flat && items.iter().all(|it| keys(it).as_ref() == Some(&first)) {
+            if is_flat && items.iter().all(|item| keys(item).as_ref() == Some(&first)) {
                 unknown.push(later(whole));
             }
         }
@@ -373,7 +392,7 @@ fn objects(nesting: Nesting, term: Option<&Term>) -> Vec<&Arguments> {
 }
 
 fn holds_text(member: Member<'_>) -> bool {
-    let ty = member.attribute().map(|it| it.ty());
+    let ty = member.attribute().map(|attribute| attribute.ty());
     ty.is_some_and(|ty| matches!(ty.element().unwrap_or(&ty), Type::String | Type::Dynamic))
 }
 
@@ -382,24 +401,24 @@ fn reach(member: Member<'_>, term: Option<&Term>) -> Option<&'static str> {
     const OUTWARD: Option<&str> = Some("hosts, paths and commands");
     const REFERENCE: Option<&str> = Some("references");
     let leaves = term.map(Term::leaves).unwrap_or_default();
-    let ty = member.attribute().map(|it| it.ty());
+    let ty = member.attribute().map(|attribute| attribute.ty());
     if member.nested().is_some() || ty == Some(Type::Bool) {
         return None;
     }
-    if leaves.iter().any(|it| matches!(it, Term::Reference(_))) {
+    if leaves.iter().any(|leaf| matches!(leaf, Term::Reference(_))) {
         return REFERENCE;
     }
     if !holds_text(member)
-        && ty.as_ref().is_some_and(|it| *it.element().unwrap_or(it) == Type::Number)
+        && ty.as_ref().is_some_and(|ty| *ty.element().unwrap_or(ty) == Type::Number)
     {
         let last = member.name.rsplit('_').next().unwrap_or_default();
         let is_reference = is_named(last, "id uid gid pid owner parent");
         return if is_named(last, "port") { OUTWARD } else { REFERENCE.filter(|_| is_reference) };
     }
-    let examples = leaves.iter().map(|it| it.as_str()).chain(leaves.is_empty().then_some(None));
+    let examples = leaves.iter().map(|leaf| leaf.as_str()).chain(leaves.is_empty().then_some(None));
     let entries = term.and_then(Term::as_map).into_iter().flatten();
     let leads_away =
-        |(key, it): (&Text, &Term)| meaning::leads_away(key, it.as_str().unwrap_or(""));
+        |(key, entry): (&Text, &Term)| meaning::leads_away(key, entry.as_str().unwrap_or(""));
     let by_meaning =
         examples.into_iter().find_map(|example| match Meaning::guess(member, example) {
             Meaning::Outward => OUTWARD,
@@ -413,7 +432,7 @@ fn reach(member: Member<'_>, term: Option<&Term>) -> Option<&'static str> {
 fn keeps_meaning(variation: &Variation, current: Option<&Term>) -> bool {
     variation.flavour == Flavour::Respelled
         && !variation.path.contains('.')
-        && current.is_some_and(|it| match it {
+        && current.is_some_and(|term| match term {
             Term::List(_) => true,
             other => other.as_str().is_some_and(is_document),
         })

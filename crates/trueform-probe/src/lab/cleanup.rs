@@ -36,20 +36,24 @@ impl Trial<'_> {
     ///
     /// The error is that of the first delete, whether or not another way then worked.
     pub(crate) async fn finish(&mut self) -> Result<(), Failure> {
-        let (slot, lab) = (self.held.latest, self.lab);
-        let (object, state) = (self.object(slot), self.state(slot));
-        let deleted = match self.held.is_of_previous {
-            true => self.with_previous(async |it| it.delete(slot).await).await,
-            false => self.delete(slot).await,
+        let slot = self.held.latest;
+        let lab = self.lab;
+        let object = self.object(slot);
+        let state = self.state(slot);
+        let deleted = if self.held.is_of_previous {
+            self.with_previous(async |trial| trial.delete(slot).await).await
+        } else {
+            self.delete(slot).await
         };
         let mut left = deleted.clone().err();
-        if left.as_ref().is_some_and(|it| !it.is_cut_off()) {
+        if left.as_ref().is_some_and(|failure| !failure.is_cut_off()) {
             left = self.delete_otherwise(slot).await.err();
         }
         let mut left = left.map(|failure| format!("the delete failed: {}", failure.text()));
         if deleted.is_ok() && object.is_some() && self.site.notices_deletes.get() {
             let after = self.make_plan(None, &state, false).await;
-            if after.is_ok_and(|it| it.prior_state.objects.contains_key(&self.address().current()))
+            if after
+                .is_ok_and(|plan| plan.prior_state.objects.contains_key(&self.address().current()))
             {
                 left = Some("the provider still finds it after deleting it".into());
             }
@@ -57,7 +61,8 @@ impl Trial<'_> {
         if left.is_none() && self.held.doubt.is_some() {
             self.rescue().await;
         }
-        let (example, doubt) = (&self.held.example, self.held.doubt.map(Doubt::reason));
+        let example = &self.held.example;
+        let doubt = self.held.doubt.map(Doubt::reason);
         // An object that has no name and no account is a value in a state, and no more.
         let doubt = doubt.filter(|_| match example.naming {
             Naming::Needless => false,
@@ -77,7 +82,7 @@ impl Trial<'_> {
     }
 
     pub(super) fn leave(&self, object: Option<&Value>, reason: &str, is_certain: bool) {
-        let id = object.and_then(|it| it.get("id")).filter(|it| it.marks().is_empty());
+        let id = object.and_then(|object| object.get("id")).filter(|id| id.marks().is_empty());
         let mut names = self.held.names.clone();
         if names.is_empty() {
             names = self.names_as_written();
@@ -91,8 +96,8 @@ impl Trial<'_> {
         }
         self.lab.journal.leave(Leftover {
             resource_type: self.held.example.name.type_name.to_string(),
-            names: names.iter().map(|it| self.lab.redact(it)).collect(),
-            id: id.and_then(Value::as_str).map(|it| self.lab.redact(it)),
+            names: names.iter().map(|name| self.lab.redact(name)).collect(),
+            id: id.and_then(Value::as_str).map(|id| self.lab.redact(id)),
             is_certain,
             reason: self.lab.redact(reason),
         });
@@ -103,14 +108,14 @@ impl Trial<'_> {
     fn names_as_written(&self) -> Vec<String> {
         let example = &self.held.example;
         let says_which = |name: &str| is_name(&example.name.type_name, name) || is_file(name);
-        let terms = example.arguments.iter().filter(|it| says_which(it.0));
+        let terms = example.arguments.iter().filter(|(name, _)| says_which(name));
         let texts = terms.filter_map(|(_, term)| match term {
             Term::Reference(it) => {
-                self.site.pins.get(it).filter(|it| it.marks().is_empty())?.as_str()
+                self.site.pins.get(it).filter(|value| value.marks().is_empty())?.as_str()
             }
             _ => term.as_str(),
         });
-        texts.filter(|it| !has_mark(it)).map(Into::into).collect()
+        texts.filter(|text| !has_mark(text)).map(Into::into).collect()
     }
 
     /// Without a refresh, since a faulty read may say that the object is gone.
@@ -120,7 +125,8 @@ impl Trial<'_> {
             return Ok(());
         }
         let plan = self.make_plan(None, &state, true).await?;
-        let (engine, mut state) = (self.rig.engine(self.patience(None)), state);
+        let engine = self.rig.engine(self.patience(None));
+        let mut state = state;
         let deleted = memory::apply(engine, &plan, &mut state).await;
         let deleted = deleted.map_err(|said| Failure { stage: Stage::Apply, said });
         self.held.states.insert(slot, state);
@@ -134,7 +140,8 @@ impl Trial<'_> {
         if refused.is_ok() || self.site.is_bare {
             return refused;
         }
-        let (mut state, example) = (self.state(slot), Config::from(&self.held.example.arguments));
+        let mut state = self.state(slot);
+        let example = Config::from(&self.held.example.arguments);
         for record in state.objects.values_mut() {
             std::sync::Arc::make_mut(record).tainted = false;
         }
@@ -162,7 +169,7 @@ impl Trial<'_> {
         }
         // An import that fails on an odd name may only be unable to take the name apart.
         let plain = self.own_names(&self.held.example.arguments);
-        let is_plain = self.held.names.iter().all(|it| plain.contains(it));
+        let is_plain = self.held.names.iter().all(|name| plain.contains(name));
         if destroyed > 0 && destroyed == self.held.names.len() {
             self.held.doubt = None;
         } else if is_plain && self.site.around_name.get().is_some() {
@@ -172,7 +179,8 @@ impl Trial<'_> {
 
     fn holds(&self, state: &State, name: &str) -> bool {
         let record = state.objects.get(&self.address().current());
-        let object = record.and_then(|it| decode_record(&self.held.example.schema, it).ok());
+        let object =
+            record.and_then(|record| decode_record(&self.held.example.schema, record).ok());
         object.is_some_and(|object| has_name(&object, &[name.into()]))
     }
 }

@@ -68,7 +68,8 @@ impl Journal {
         let mut file = file::open_or_create(path, Access::Private)?;
         lock::try_advisory(&file)
             .map_err(|_| io::Error::other("another probe is running in this folder"))?;
-        let (mut bytes, mut book) = (Vec::new(), Book::default());
+        let mut bytes = Vec::new();
+        let mut book = Book::default();
         file.read_to_end(&mut bytes)?;
         // A line that a kill cut short announced a call that was never made.
         bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1));
@@ -101,7 +102,8 @@ impl Journal {
 
     /// It is false if the entry may not outlast a kill, and nothing more should then be made.
     pub(crate) fn note(&self, number: usize, entry: Option<Entry>) -> bool {
-        let (line, mut book) = (Line { number, entry }, self.book.borrow_mut());
+        let line = Line { number, entry };
+        let mut book = self.book.borrow_mut();
         if let Some((path, file)) = &self.file {
             let append = |mut file: &File| {
                 file.write_all((serde_json::to_string(&line)? + "\n").as_bytes())?;
@@ -136,7 +138,7 @@ impl Journal {
 
     /// Forgets what can only be listed, now that it has been. The rest is for the next run.
     pub(crate) fn close(self) -> Result<(), Diagnostic> {
-        for (number, _) in self.entries().into_iter().filter(|it| it.1.state.is_none()) {
+        for (number, _) in self.entries().into_iter().filter(|(_, entry)| entry.state.is_none()) {
             self.note(number, None);
         }
         match &self.file {

@@ -22,15 +22,16 @@ type Account = (ProviderSource, String);
 
 /// Destroys or lists each object, newest first.
 pub(crate) async fn recover(lab: &Lab<'_>, rig: &mut Rig) {
-    let (site, entries) = (Site::bare(lab), lab.journal.entries());
+    let site = Site::bare(lab);
+    let entries = lab.journal.entries();
     let known = known_accounts(lab, rig, &site, &entries).await;
     for (number, entry) in entries.into_iter().rev() {
         let Some(held) = recovered(lab, number, &entry) else {
             lab.journal.leave(Leftover {
                 resource_type: type_of(&entry).into(),
-                id: entry.state.as_ref().and_then(|it| id_in(it)).map(|it| lab.redact(&it)),
+                id: entry.state.as_ref().and_then(|state| id_in(state)).map(|id| lab.redact(&id)),
                 is_certain: entry.state.is_some(),
-                names: entry.names.iter().map(|it| lab.redact(it)).collect(),
+                names: entry.names.iter().map(|name| lab.redact(name)).collect(),
                 reason: "an earlier run made it, with other provider settings than these".into(),
             });
             continue;
@@ -68,13 +69,13 @@ async fn known_accounts(
 
 /// The object of an entry, if the folder still has its type under the same provider settings.
 fn recovered(lab: &Lab<'_>, number: usize, entry: &Entry) -> Option<Held> {
-    let of_type = lab.folder.blocks.values().flatten().filter(|it| {
-        it.name.mode == Mode::Managed
-            && &*it.name.type_name == type_of(entry)
-            && settings_digest(lab, it) == entry.settings
+    let of_type = lab.folder.blocks.values().flatten().filter(|example| {
+        example.name.mode == Mode::Managed
+            && &*example.name.type_name == type_of(entry)
+            && settings_digest(lab, example) == entry.settings
     });
     let name = entry.address.rsplit('.').next().unwrap_or_default();
-    let mut example: Example = of_type.min_by_key(|it| &*it.name.name != name)?.clone();
+    let mut example: Example = of_type.min_by_key(|example| &*example.name.name != name)?.clone();
     example.name.name = name.into();
     Held::recovered(&example, number, entry)
 }
@@ -116,11 +117,11 @@ impl Trial<'_> {
     /// a state that has another name. Either the API gives the true name back, or the object is
     /// not found, which shows that it is looked up by its name.
     async fn bears_its_name(&mut self) -> bool {
-        if !self.object(Slot::Main).is_some_and(|it| has_name(&it, &self.held.names)) {
+        if !self.object(Slot::Main).is_some_and(|object| has_name(&object, &self.held.names)) {
             return false;
         }
         // A file is wherever its name says, and a read under another name may write it anew.
-        if self.id_has_name() || self.held.example.names().any(|it| is_file(it)) {
+        if self.id_has_name() || self.held.example.names().any(|name| is_file(name)) {
             return true;
         }
         let Some(renamed) = with_word(&self.state(Slot::Main), &self.lab.word()) else {
@@ -128,7 +129,7 @@ impl Trial<'_> {
         };
         self.held.states.insert(Slot::Copy, renamed);
         self.refresh(Slot::Copy).await.is_ok()
-            && self.object(Slot::Copy).is_none_or(|it| has_name(&it, &self.held.names))
+            && self.object(Slot::Copy).is_none_or(|object| has_name(&object, &self.held.names))
     }
 
     fn id(&self) -> Option<Value> {
@@ -140,7 +141,7 @@ impl Trial<'_> {
     }
 
     fn id_has_run_word(&self) -> bool {
-        self.id().is_some_and(|id| id.as_str().is_some_and(|it| RUN_WORD.is_match(it)))
+        self.id().is_some_and(|id| id.as_str().is_some_and(|id| RUN_WORD.is_match(id)))
     }
 }
 

@@ -91,9 +91,12 @@ impl Failure {
 
     /// Everything that was said, on one line, with no places.
     pub(crate) fn text(&self) -> String {
-        let line = |it: &Diagnostic| match it.detail.is_empty() {
-            true => it.summary.clone(),
-            false => format!("{}: {}", it.summary, it.detail),
+        let line = |it: &Diagnostic| {
+            if it.detail.is_empty() {
+                it.summary.clone()
+            } else {
+                format!("{}: {}", it.summary, it.detail)
+            }
         };
         let all: Vec<_> = self.said.iter().map(line).collect();
         all.join("; ").split_whitespace().collect::<Vec<_>>().join(" ")
@@ -140,7 +143,8 @@ impl Tap for WatchedCalls {
         writes: bool,
         call: impl Future<Output = Reply<T>> + Send,
     ) -> Reply<T> {
-        let (patience, mut call) = (self.watcher.watch().patience, pin!(call));
+        let patience = self.watcher.watch().patience;
+        let mut call = pin!(call);
         if writes {
             self.watcher.watch().written_at = Some(Instant::now());
             self.watcher.write_began.notify_waiters();
@@ -157,7 +161,7 @@ impl Tap for WatchedCalls {
 
     fn applied(&self, planned: &Value, reply: &Reply<Applied>) {
         if !planned.is_null() {
-            let result = reply.value.as_ref().map(|it| it.object.value.clone());
+            let result = reply.value.as_ref().map(|applied| applied.object.value.clone());
             let mut watch = self.watcher.watch();
             let took = watch.written_at.map(|at| at.elapsed()).unwrap_or_default();
             watch.last_write = Some(Write {
@@ -180,8 +184,8 @@ struct WatchedHost {
 #[async_trait]
 impl Host for WatchedHost {
     async fn start_provider(&self, source: &ProviderSource) -> Outcome<Arc<dyn Provider>> {
-        let previous = self.previous.as_ref().filter(|it| it.0 == *source);
-        let inner = previous.map_or(&self.host, |it| &it.1).start_provider(source).await?;
+        let previous = self.previous.as_ref().filter(|(replaced, _)| replaced == *source);
+        let inner = previous.map_or(&self.host, |(_, host)| &host).start_provider(source).await?;
         let tap = WatchedCalls { watcher: self.watcher.clone(), provider: inner.clone() };
         Ok(Arc::new(Relay { tap: Arc::new(tap), inner }))
     }
@@ -243,10 +247,10 @@ impl Rig {
 
     /// Ends the providers if the last command left them dead or stopped. Others start as needed.
     pub(crate) async fn mend(&mut self, failure: Option<&Failure>) {
-        let is_broken = failure.is_some_and(|it| {
-            it.is_cut_off()
-                || it.breach() == Some(Breach::Crash)
-                || it.said.iter().any(|it| it.summary == "Provider call failed")
+        let is_broken = failure.is_some_and(|failure| {
+            failure.is_cut_off()
+                || failure.breach() == Some(Breach::Crash)
+                || failure.said.iter().any(|it| it.summary == "Provider call failed")
         });
         if is_broken || self.engine.interrupt.is_triggered() {
             self.close().await;

@@ -43,7 +43,7 @@ impl ImportForm {
     pub(crate) fn fill(&self, object: &Value) -> Option<String> {
         let part = |(before, name): &(String, Text)| {
             let value = trueform_value::convert(object.get(name)?, &trueform_value::Type::String);
-            Some(format!("{before}{}", value.ok()?.as_str().filter(|it| !it.is_empty())?))
+            Some(format!("{before}{}", value.ok()?.as_str().filter(|text| !text.is_empty())?))
         };
         self.0.iter().map(part).collect()
     }
@@ -132,7 +132,13 @@ pub(crate) struct Script {
 impl Script {
     /// Applies each of `route` in turn.
     pub(crate) fn after(route: &[Arguments], check: Check) -> Self {
-        Self { steps: route.iter().map(|it| Step::Apply(Slot::Main, it.into())).collect(), check }
+        Self {
+            steps: route
+                .iter()
+                .map(|arguments| Step::Apply(Slot::Main, arguments.into()))
+                .collect(),
+            check,
+        }
     }
 
     pub(crate) fn then(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
@@ -172,7 +178,7 @@ impl Trial<'_> {
             Step::Apply(slot, config) => self.apply(*slot, config).await.is_ok(),
             Step::ApplyPrevious(config) => self.apply_previous(config).await.is_ok(),
             Step::ApplyFails(config) => {
-                self.apply(Slot::Main, config).await.is_err_and(|it| !it.is_cut_off())
+                self.apply(Slot::Main, config).await.is_err_and(|failure| !failure.is_cut_off())
             }
             Step::Interrupt(config, delay) => self.interrupt(config, *delay).await,
             Step::Refresh(slot) => self.refresh(*slot).await.is_ok(),
@@ -186,22 +192,23 @@ impl Trial<'_> {
     }
 
     async fn check(&mut self, check: &Check) -> bool {
-        let does = |plan: Result<Change, _>, action| plan.is_ok_and(|it| it.action == action);
+        let does =
+            |plan: Result<Change, _>, action| plan.is_ok_and(|change| change.action == action);
         match check {
             Check::ApplyFails(config, wording) => {
-                self.apply(Slot::Main, config).await.is_err_and(|it| wording.matches(&it))
+                self.apply(Slot::Main, config).await.is_err_and(|failure| wording.matches(&failure))
             }
             Check::PlanFails(slot, config, wording) => {
-                self.plan(*slot, config).await.is_err_and(|it| wording.matches(&it))
+                self.plan(*slot, config).await.is_err_and(|failure| wording.matches(&failure))
             }
             Check::DestroyFails(wording) => {
-                self.destroy(Slot::Main).await.is_err_and(|it| wording.matches(&it))
+                self.destroy(Slot::Main).await.is_err_and(|failure| wording.matches(&failure))
             }
             Check::Changes(slot, config, name, effect) => {
                 for _ in 0..PLAN_TRIES {
                     let change = self.plan(*slot, config).await;
-                    if change.is_ok_and(|it| {
-                        Effect::of(&it) == *effect && changed_members(&it).contains(name)
+                    if change.is_ok_and(|change| {
+                        Effect::of(&change) == *effect && changed_members(&change).contains(name)
                     }) {
                         return true;
                     }
@@ -223,7 +230,8 @@ impl Trial<'_> {
                 })
             }
             Check::Differs(slot, name) => {
-                let (one, other) = (self.member(*slot, name), self.member(Slot::Copy, name));
+                let one = self.member(*slot, name);
+                let other = self.member(Slot::Copy, name);
                 one.is_some() && other.is_some() && one != other
             }
             Check::Untracked => self.object(Slot::Main).is_none(),

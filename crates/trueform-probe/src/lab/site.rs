@@ -69,7 +69,7 @@ impl Site {
         for (at, fixture) in needed.iter().enumerate() {
             self.pin(lab, rig, &needed[..at], fixture).await?;
             let mut trial = Trial::new(lab, rig, self, fixture);
-            let made = trial.provide().await.map_err(|it| trial.publishable(&it.text()));
+            let made = trial.provide().await.map_err(|failure| trial.publishable(&failure.text()));
             let held = trial.held;
             self.fixtures.push(held);
             made.map_err(|why| format!("it needs {}, which failed: {why}", fixture.name))?;
@@ -98,15 +98,16 @@ impl Site {
         }
         let mut state = State::default();
         let states = self.fixtures.iter().filter_map(|held| held.states.get(&Slot::Main));
-        state.objects.extend(states.flat_map(|it| it.objects.clone()));
+        state.objects.extend(states.flat_map(|state| state.objects.clone()));
         let loaded = load_with(lab, &text, &references).map_err(|errors| errors.to_string())?;
         let values = loaded.evaluate(rig.engine(self.patience.get()), &state, &references).await;
         for (text, value) in references.iter().zip(values.map_err(|errors| errors.to_string())?) {
             let Some(value) = value.ok().filter(Value::is_wholly_known) else {
                 let mut arguments = user.arguments.iter();
-                let holder =
-                    arguments.find(|it| it.1.references().iter().any(|it| ***it == **text));
-                let name = holder.map_or("", |it| it.0);
+                let holder = arguments.find(|(_, term)| {
+                    term.references().iter().any(|reference| ***reference == **text)
+                });
+                let name = holder.map_or("", |(name, _)| name);
                 return Err(format!("the expression for the {name} of {} has no value", user.name));
             };
             learn_pin(lab, text, &value);
@@ -132,7 +133,8 @@ impl Site {
         };
         // A failure here is met again, and reported, by the first trial.
         let values = references.iter().zip(read.await.unwrap_or_default());
-        let pins: Pins = values.filter_map(|(text, it)| Some(((*text).into(), it.ok()?))).collect();
+        let pins: Pins =
+            values.filter_map(|(text, value)| Some(((*text).into(), value.ok()?))).collect();
         pins.iter().for_each(|(text, value)| learn_pin(lab, text, value));
         let resolved = lab.folder.resolved(&settings.arguments, Some(&pins));
         lab.redactor.borrow_mut().learn_settings(&settings.schema.block, &resolved);
@@ -157,10 +159,12 @@ impl Site {
         if user.name.mode != Mode::Managed || lab.setting.allows_as_written(user) {
             return Ok(());
         }
-        let is_ours = |it: &&Held| matches!(it.example.naming, Naming::Own(_) | Naming::Inherited);
+        let is_ours =
+            |fixture: &&Held| matches!(fixture.example.naming, Naming::Own(_) | Naming::Inherited);
         let ours = self.fixtures.iter().filter(is_ours);
-        let parents: Vec<_> =
-            ours.filter_map(|it| Some((&it.example, it.object(Slot::Main)?))).collect();
+        let parents: Vec<_> = ours
+            .filter_map(|fixture| Some((&fixture.example, fixture.object(Slot::Main)?)))
+            .collect();
         let checked = lab.folder.check_ownership(user, resolved, &parents);
         checked.map_err(|risk| {
             format!("{}; {}", unnamed(user, Some(&risk)), as_written_advice([user]))
@@ -175,7 +179,7 @@ impl Site {
 
     /// Lists all that has been deleted so far, for a type whose delete may do nothing.
     pub(crate) fn doubt_deletes(&self, lab: &Lab<'_>, of: &Example) {
-        let names: Vec<_> = self.deleted.take().iter().map(|it| lab.redact(it)).collect();
+        let names: Vec<_> = self.deleted.take().iter().map(|name| lab.redact(name)).collect();
         if !names.is_empty() {
             lab.journal.leave(Leftover {
                 resource_type: of.name.type_name.to_string(),
@@ -212,8 +216,9 @@ fn load_with(lab: &Lab<'_>, text: &str, references: &[&str]) -> Outcome<Loaded> 
 /// The engine is given the user's secrets unmarked, so what is made of one comes back unmarked.
 fn learn_pin(lab: &Lab<'_>, expression: &str, value: &Value) {
     let mut redactor = lab.redactor.borrow_mut();
-    match used_variables(&lab.folder.secrets, expression).is_empty() {
-        true => redactor.learn_marked(value),
-        false => redactor.learn_value(value),
+    if used_variables(&lab.folder.secrets, expression).is_empty() {
+        redactor.learn_marked(value)
+    } else {
+        redactor.learn_value(value)
     }
 }

@@ -61,7 +61,7 @@ impl Held {
     /// What an earlier run left. It is `None` if its state cannot be read.
     pub(super) fn recovered(example: &Example, number: usize, entry: &Entry) -> Option<Self> {
         let mut held = Self::new(example, number, MARK.into());
-        let state = entry.state.as_ref().map(|it| State::from_json(it.as_bytes()));
+        let state = entry.state.as_ref().map(|text| State::from_json(text.as_bytes()));
         held.states.extend(state.transpose().ok()?.map(|state| (Slot::Main, state)));
         held.names.clone_from(&entry.names);
         held.doubt = entry.doubt.as_ref().map(|_| Doubt::Unanswered);
@@ -111,7 +111,7 @@ impl<'a> Trial<'a> {
         let Some(term) = self.held.example.arguments.get(name) else { return false };
         let resolved = self.site.resolved(self.lab, &[(name.into(), term.clone())].into());
         let mut texts = resolved.values().flat_map(Term::leaves).filter_map(Term::as_str);
-        term.leaves().iter().any(|it| matches!(it, Term::Secret(_)))
+        term.leaves().iter().any(|leaf| matches!(leaf, Term::Secret(_)))
             || texts.any(|text| self.lab.redactor.borrow().finds_any(text))
     }
 
@@ -168,13 +168,13 @@ impl<'a> Trial<'a> {
 
     pub(crate) async fn apply_previous(&mut self, config: &Config) -> Result<Change, Failure> {
         self.held.is_of_previous = true;
-        self.with_previous(async |it| it.apply(Slot::Main, config).await).await
+        self.with_previous(async |trial| trial.apply(Slot::Main, config).await).await
     }
 
     /// It is false if the apply ended before the interrupt came.
     pub(crate) async fn interrupt(&mut self, config: &Config, delay: Duration) -> bool {
         let outcome = self.write(Slot::Main, Some(config), Some(delay)).await;
-        outcome.is_err_and(|it| it.stage == Stage::Apply && !it.is_cut_off())
+        outcome.is_err_and(|failure| failure.stage == Stage::Apply && !failure.is_cut_off())
     }
 
     pub(crate) async fn destroy(&mut self, slot: Slot) -> Result<(), Failure> {
@@ -201,7 +201,8 @@ impl<'a> Trial<'a> {
         let id = self.object(Slot::Main).and_then(|object| form.fill(&object));
         let id = id.ok_or(Failure::cut_off("There is no id to import."))?;
         let state = self.find(&id).await?;
-        if let Some((before, after)) = self.held.names.first().and_then(|it| id.split_once(it)) {
+        if let Some((before, after)) = self.held.names.first().and_then(|name| id.split_once(name))
+        {
             self.site.around_name.get_or_init(|| (before.into(), after.into()));
         }
         self.held.states.insert(Slot::Imported, state);
@@ -253,7 +254,8 @@ impl<'a> Trial<'a> {
     ) -> Result<Plan, Failure> {
         let mode = if config.is_some() { PlanMode::Normal } else { PlanMode::Destroy };
         let options = PlanOptions { mode, skip_refresh, ..PlanOptions::default() };
-        let (loaded, engine) = (self.load(config)?, self.rig.engine(self.patience(config)));
+        let loaded = self.load(config)?;
+        let engine = self.rig.engine(self.patience(config));
         let plan = loaded.plan(engine, state, &options).await.map_err(Failure::planning);
         self.rig.mend(plan.as_ref().err()).await;
         plan
@@ -271,7 +273,7 @@ impl<'a> Trial<'a> {
         interrupt: Option<Duration>,
     ) -> Result<Option<Change>, Failure> {
         // Variations, repairs and shrinking all edit arguments, and all end here.
-        if config.is_some_and(|it| !self.held.example.keeps_name(&it.arguments)) {
+        if config.is_some_and(|config| !self.held.example.keeps_name(&config.arguments)) {
             let error = Diagnostic::error(Code::Probe, "The object would lose its own name", "");
             return Err(Failure::planning(error.into()));
         }
@@ -285,7 +287,7 @@ impl<'a> Trial<'a> {
         }
         let is_renamed = config.is_some_and(|config| self.learn_names(&config.arguments));
         let change = self.change_in(&plan);
-        let creates = change.as_ref().is_some_and(|it| it.action.creates());
+        let creates = change.as_ref().is_some_and(|change| change.action.creates());
         let risk = (creates || is_renamed).then_some("the run ended in the middle of a write");
         if config.is_some() && !self.record(slot, risk) {
             return Err(Failure::cut_off("The journal cannot be written."));
@@ -310,7 +312,7 @@ impl<'a> Trial<'a> {
         if let Some(failure) = failure.as_ref().filter(|_| self.rig.has_written()) {
             let is_refusal = failure.breach().is_none() && !failure.is_cut_off();
             let is_unheld = creates && self.object(slot).is_none();
-            let has_failed = self.rig.last_write().is_some_and(|it| it.has_failed);
+            let has_failed = self.rig.last_write().is_some_and(|write| write.has_failed);
             if is_unheld || (is_renamed && !creates && has_failed) {
                 let is_refusal = is_refusal && interrupt.is_none();
                 self.doubt(if is_refusal { Doubt::Refused } else { Doubt::Unanswered });
@@ -329,8 +331,9 @@ impl<'a> Trial<'a> {
     /// Lets go of a new object whose id shows that it may have been there before.
     fn check_id(&mut self, slot: Slot) -> Result<(), Failure> {
         const REASON: &str = "its id is a value of the example, so it may not be the probe's";
-        let (example, object) = (&self.held.example, self.object(slot));
-        let Some(id) = object.as_ref().and_then(|it| it.get("id")?.as_str()) else {
+        let example = &self.held.example;
+        let object = self.object(slot);
+        let Some(id) = object.as_ref().and_then(|object| object.get("id")?.as_str()) else {
             return Ok(());
         };
         // Only the first id counts. A later one may be a counter that has reached a port or a size.
@@ -352,7 +355,8 @@ impl<'a> Trial<'a> {
     /// It is true if the object is about to be called something else.
     fn learn_names(&mut self, arguments: &Arguments) -> bool {
         let names = self.own_names(arguments);
-        let before = self.held.last_applied.as_ref().map(|it| self.own_names(&it.arguments));
+        let before =
+            self.held.last_applied.as_ref().map(|config| self.own_names(&config.arguments));
         for name in &names {
             if !self.held.names.contains(name) {
                 self.held.names.push(name.clone());
@@ -369,7 +373,8 @@ impl<'a> Trial<'a> {
     }
 
     pub(super) fn record(&self, slot: Slot, risk: Option<&str>) -> bool {
-        let (example, state) = (&self.held.example, self.state(slot));
+        let example = &self.held.example;
+        let state = self.state(slot);
         if example.name.mode != Mode::Managed {
             return true;
         }
@@ -391,7 +396,8 @@ impl<'a> Trial<'a> {
         let bare = Config::from(&Arguments::new());
         let config = self.held.last_applied.as_ref();
         let config = config.unwrap_or(if self.site.is_bare { &bare } else { &example });
-        let (loaded, address) = (self.load(Some(config))?, self.address());
+        let loaded = self.load(Some(config))?;
+        let address = self.address();
         let engine = self.rig.engine(self.site.patience.get());
         let found = loaded.import(engine, &State::default(), &address, id).await;
         let found = found.map_err(Failure::planning);

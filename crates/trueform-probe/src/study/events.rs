@@ -37,7 +37,7 @@ impl Inquiry<'_> {
                 .trial
                 .plan(Slot::Main, &example.into())
                 .await
-                .is_ok_and(|it| it.action == Action::Create)
+                .is_ok_and(|change| change.action == Action::Create)
             {
                 self.trial.forget();
             }
@@ -66,7 +66,7 @@ impl Inquiry<'_> {
             return Deletion::Unclear;
         }
         let next = self.trial.plan(Slot::Main, &config).await;
-        self.known.is_remote |= next.as_ref().map_or(true, |it| it.action != Action::NoOp);
+        self.known.is_remote |= next.as_ref().map_or(true, |change| change.action != Action::NoOp);
         match next {
             Ok(next) if next.action == Action::Create => Deletion::Noticed,
             Ok(next) if next.action == Action::NoOp && self.known.has_unique_names => {
@@ -118,8 +118,8 @@ impl Inquiry<'_> {
         if self.trial.apply_previous(&config).await.is_err() {
             return false;
         }
-        let (lead, step) =
-            ("After an apply with the older release", Step::ApplyPrevious(config.clone()));
+        let lead = "After an apply with the older release";
+        let step = Step::ApplyPrevious(config.clone());
         let script = |check| Script { steps: vec![step], check };
         let next = match self.trial.plan(Slot::Main, &config).await {
             Ok(next) => next,
@@ -141,13 +141,17 @@ impl Inquiry<'_> {
                 summary,
                 script(Check::Creates(config)),
             );
-        } else if let Some(member) = members.find(|it| !self.known.restless.contains(it)) {
-            let (verb, severity) = match next.action.replaces() {
-                true => ("replaces", Severity::High),
-                false => ("updates", Severity::Medium),
+        } else if let Some(member) = members.find(|name| !self.known.restless.contains(name)) {
+            let (verb, severity) = if next.action.replaces() {
+                ("replaces", Severity::High)
+            } else {
+                ("updates", Severity::Medium)
             };
             let found = mismatches(self.schema(), &next.after, &next.before, &self.schema().null());
-            let values = found.iter().find(|it| it.member == member).map(|it| self.contrast(it));
+            let values = found
+                .iter()
+                .find(|mismatch| mismatch.member == member)
+                .map(|mismatch| self.contrast(mismatch));
             let detail = values.map(|(wanted, got)| format!(" is {got} where {wanted} is wanted"));
             let summary = format!(
                 "{lead}, the plan {verb} the object: {member}{}.",
@@ -162,7 +166,8 @@ impl Inquiry<'_> {
 
     /// Stops a create half-way, and applies again.
     pub(super) async fn interrupt_create(&mut self) {
-        let (config, delay) = (Config::from(&self.example.arguments), self.known.create_took / 2);
+        let config = Config::from(&self.example.arguments);
+        let delay = self.known.create_took / 2;
         let was_stopped = self.trial.interrupt(&config, delay).await;
         if !was_stopped || self.example.naming == Naming::Needless {
             return;

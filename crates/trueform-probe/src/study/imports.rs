@@ -21,15 +21,17 @@ impl Inquiry<'_> {
     /// Tries ids that are made of the present object's own attributes, until one finds it.
     pub(super) async fn learn_import(&mut self) {
         let Some(object) = self.trial.object(Slot::Main) else { return };
-        let (mut guesses, mut tried) = (self.guesses(), Vec::new());
+        let mut guesses = self.guesses();
+        let mut tried = Vec::new();
         while let Some(form) = guesses.pop().filter(|_| tried.len() < MAX_GUESSES) {
             let Some(id) = form.fill(&object).filter(|id| !tried.contains(id)) else { continue };
             tried.push(id);
             match self.trial.import(&form).await {
                 Ok(found) if self.is_same(&object, &found) => {
                     // A longer form that the provider has named is for objects that set more.
-                    let longer =
-                        guesses.iter().filter(|it| it.0.len() > 1 && it.0.starts_with(&form.0));
+                    let longer = guesses
+                        .iter()
+                        .filter(|guess| guess.0.len() > 1 && guess.0.starts_with(&form.0));
                     self.known.import_forms = longer.cloned().chain([form.clone()]).collect();
                     return;
                 }
@@ -49,16 +51,17 @@ impl Inquiry<'_> {
     /// The likeliest is last.
     fn guesses(&self) -> Vec<ImportForm> {
         let attributes = self.schema().attributes();
-        let texts = || attributes.iter().filter(|(_, it)| it.ty() == Type::String);
+        let texts = || attributes.iter().filter(|(_, attribute)| attribute.ty() == Type::String);
         let one = |name: &Text| ImportForm(vec![(String::new(), name.clone())]);
         let own: Vec<Text> =
             ["id".into()].into_iter().chain(self.example.names().cloned()).collect();
         let own = own.iter().filter(|name| attributes.contains(name));
         let mut all: Vec<_> = own.clone().map(one).collect();
-        let parents = texts().filter(|(name, it)| {
-            it.presence == Presence::Required && !self.example.names().any(|own| own == *name)
+        let parents = texts().filter(|(name, attribute)| {
+            attribute.presence == Presence::Required
+                && !self.example.names().any(|own| own == *name)
         });
-        for (parent, _) in parents.filter(|it| !it.1.sensitive).take(2) {
+        for (parent, _) in parents.filter(|(_, attribute)| !attribute.sensitive).take(2) {
             let joined = |name: &Text| {
                 ImportForm(vec![(String::new(), parent.clone()), ("/".into(), name.clone())])
             };
@@ -67,7 +70,9 @@ impl Inquiry<'_> {
         // An object that is only a value is imported by that value.
         if self.example.naming == Naming::Needless {
             all.extend(
-                texts().filter(|it| it.1.presence == Presence::Computed).map(|it| one(it.0)),
+                texts()
+                    .filter(|(_, attribute)| attribute.presence == Presence::Computed)
+                    .map(|(name, _)| one(name)),
             );
         }
         all.reverse();
@@ -78,11 +83,13 @@ impl Inquiry<'_> {
     fn is_same(&self, object: &Value, found: &Value) -> bool {
         let schema = self.schema();
         let differences = mismatches(schema, object, found, &schema.null());
-        let is_other = |it: &&crate::findings::Mismatch| match self.example.naming {
-            Naming::Needless => it.presence == Presence::Required || it.path == "id",
-            _ => it.path == "id" && !is_zero(&it.got),
+        let is_other = |difference: &&crate::findings::Mismatch| match self.example.naming {
+            Naming::Needless => {
+                difference.presence == Presence::Required || difference.path == "id"
+            }
+            _ => difference.path == "id" && !is_zero(&difference.got),
         };
-        !differences.iter().filter(is_other).any(|it| !it.got.is_null())
+        !differences.iter().filter(is_other).any(|difference| !difference.got.is_null())
     }
 
     fn import_form(&self) -> Option<ImportForm> {
@@ -101,7 +108,8 @@ impl Inquiry<'_> {
 
     /// Imports the present object, whose configuration is `config`, and checks the plan after.
     pub(super) async fn import_and_plan(&mut self, config: &Arguments) -> Option<Value> {
-        let (found, step) = (self.import().await?, self.import_step()?);
+        let found = self.import().await?;
+        let step = self.import_step()?;
         let script = |check| Script::after(std::slice::from_ref(config), check).then([step]);
         // What exists only in a state cannot be read from anywhere, which its users know.
         let is_limit = self.example.naming == Naming::Needless && self.focus.is_some();
@@ -116,27 +124,31 @@ impl Inquiry<'_> {
                 return Some(found);
             }
         };
-        let (schema, members) = (self.schema(), changed_members(&next));
+        let schema = self.schema();
+        let members = changed_members(&next);
         let differences = mismatches(schema, &next.after, &next.before, &schema.null());
-        let is_news = |it: &&crate::findings::Mismatch| {
+        let is_news = |difference: &&crate::findings::Mismatch| {
             // An update that only fills in what an API never returns is as it should be.
-            let is_unreadable = is_zero(&it.got)
-                || Member::find(schema, &it.member).is_some_and(Member::is_secret)
-                || it.got.as_bool().is_some();
-            members.contains(&it.member)
-                && !self.known.restless.contains(&it.member)
+            let is_unreadable = is_zero(&difference.got)
+                || Member::find(schema, &difference.member).is_some_and(Member::is_secret)
+                || difference.got.as_bool().is_some();
+            members.contains(&difference.member)
+                && !self.known.restless.contains(&difference.member)
                 && (next.action != Action::Update || !is_unreadable)
         };
-        let is_focus = |it: &&crate::findings::Mismatch| Some(&it.path) == self.focus.as_ref();
+        let is_focus =
+            |difference: &&crate::findings::Mismatch| Some(&difference.path) == self.focus.as_ref();
         let mut news = differences.iter().filter(is_news);
         let Some(difference) = news.clone().find(is_focus).or_else(|| news.next()) else {
             return Some(found);
         };
-        let (verb, severity) = match next.action.replaces() {
-            true => ("replaces", if is_limit { Severity::Low } else { Severity::Medium }),
-            false => ("updates", Severity::Low),
+        let (verb, severity) = if next.action.replaces() {
+            ("replaces", if is_limit { Severity::Low } else { Severity::Medium })
+        } else {
+            ("updates", Severity::Low)
         };
-        let (path, (wanted, got)) = (difference.path.clone(), self.contrast(difference));
+        let path = difference.path.clone();
+        let (wanted, got) = self.contrast(difference);
         let summary = format!(
             "{} and an import, the plan {verb} the object: {path} is {got} where {wanted} is wanted.",
             self.lead(None)
@@ -154,7 +166,7 @@ impl Inquiry<'_> {
 
 fn is_unsupported(failure: &Failure) -> bool {
     let text = failure.text().to_lowercase();
-    ["support import", "not implemented", "be imported"].iter().any(|it| text.contains(it))
+    ["support import", "not implemented", "be imported"].iter().any(|phrase| text.contains(phrase))
 }
 
 /// The forms that an error spells out, such as `{zone}/{name}` or `DATABASE.ROLE`.

@@ -128,18 +128,21 @@ impl Inquiry<'_> {
         for said in general.said.iter_mut() {
             // A word with a digit in it is taken to differ between runs.
             let mask = |text: &str| crate::hcl::fill(&self.trial.publishable(text), "0");
-            (said.summary, said.detail) = (mask(&said.summary), mask(&said.detail));
+            said.summary = mask(&said.summary);
+            said.detail = mask(&said.detail);
         }
         let (wording, mut signature) = wording(&general);
         let is_crash = failure.breach() == Some(Breach::Crash);
         // The engine has the same words for every breach of one rule, but names the attribute.
         // Which outputs a changed plan names depends on the values, and not on the cause.
         if let Some(breach) = failure.breach().filter(|_| !is_crash) {
-            let is_telling =
-                |it: &Member<'_>| breach != Breach::ChangedPlan || !it.presence().is_computed();
+            let is_telling = |member: &Member<'_>| {
+                breach != Breach::ChangedPlan || !member.presence().is_computed()
+            };
             let text = failure.text();
-            signature
-                .extend(mentioned(self.schema(), &text).filter(is_telling).map(|it| &**it.name));
+            signature.extend(
+                mentioned(self.schema(), &text).filter(is_telling).map(|member| &**member.name),
+            );
         }
         let (kind, severity) =
             if is_crash { (Kind::Crash, Severity::High) } else { (kind, severity) };
@@ -162,16 +165,18 @@ impl Inquiry<'_> {
     /// Whatever an API makes of an argument that holds a secret may give the secret away.
     fn publishable(&self, member: &str, value: &impl Display) -> String {
         let text = value.to_string();
-        match self.trial.has_secret_in(member) && text != "null" {
-            true => HIDDEN.into(),
-            false => self.trial.publishable(&text),
+        if self.trial.has_secret_in(member) && text != "null" {
+            HIDDEN.into()
+        } else {
+            self.trial.publishable(&text)
         }
     }
 
     /// The start of a summary, which says what was last done, or was being done with `attempt`.
     pub(super) fn lead(&self, attempt: Option<&Arguments>) -> String {
         let mut configs = self.route.iter().chain(attempt).rev();
-        let (to, from) = (configs.next(), configs.next());
+        let to = configs.next();
+        let from = configs.next();
         let member = self.focus.as_deref().and_then(|path| path.split('.').next());
         let written = |arguments: &Arguments, name: &str| match arguments.get(name) {
             None => "unset".into(),
@@ -202,18 +207,20 @@ impl Inquiry<'_> {
 
     fn failed(&mut self, to: &Arguments, failure: Failure, before: Option<Value>) -> Went {
         let Some(breach) = failure.breach() else { return Went::Refused(failure) };
-        let (route, lead) = (self.route.clone(), self.lead(Some(to)));
+        let route = self.route.clone();
+        let lead = self.lead(Some(to));
         let script = |wording| Script::after(&route, Check::ApplyFails(to.into(), wording));
         let write = self.trial.last_write().filter(|_| failure.stage == Stage::Apply);
         let found = write.as_ref().map(|write| self.strayed(to, write, before.as_ref()));
         let first =
             found.into_iter().flatten().next().filter(|_| breach == Breach::InconsistentResult);
         if let Some((mismatch, result)) =
-            first.zip(write.as_ref().and_then(|it| it.result.as_ref()))
+            first.zip(write.as_ref().and_then(|write| write.result.as_ref()))
         {
             self.unsettled =
-                result.get(&mismatch.member).map(|it| (mismatch.member.clone(), it.clone()));
-            let (path, (wanted, got)) = (mismatch.path.clone(), self.contrast(&mismatch));
+                result.get(&mismatch.member).map(|got| (mismatch.member.clone(), got.clone()));
+            let path = mismatch.path.clone();
+            let (wanted, got) = self.contrast(&mismatch);
             let summary = format!(
                 "{lead}, the apply fails: {path} was planned as {wanted}, but came back as {got}."
             );
@@ -229,8 +236,12 @@ impl Inquiry<'_> {
             Breach::InconsistentResult | Breach::Crash => (Kind::NeverSettles, Severity::Medium),
         };
         self.suspect_error(verdict, format!("{lead}, the apply fails"), &failure, script);
-        let result = write.and_then(|it| it.result).filter(|_| breach == Breach::LeftUnknown);
-        let left = result.as_ref().and_then(Value::as_entries).into_iter().flat_map(|it| it.iter());
+        let result = write.and_then(|write| write.result).filter(|_| breach == Breach::LeftUnknown);
+        let left = result
+            .as_ref()
+            .and_then(Value::as_entries)
+            .into_iter()
+            .flat_map(|entries| entries.iter());
         let left = left.into_iter().find(|(_, value)| !value.is_wholly_known());
         if let Some((suspect, (name, _))) = self.suspects.last_mut().zip(left) {
             suspect.attribute = Some(name.to_string());
@@ -242,8 +253,8 @@ impl Inquiry<'_> {
         if failure.is_cut_off() {
             return Went::CutOff;
         }
-        let (route, what) =
-            (self.route.clone(), format!("{}, the next plan fails", self.lead(None)));
+        let route = self.route.clone();
+        let what = format!("{}, the next plan fails", self.lead(None));
         let script =
             |wording| Script::after(&route, Check::PlanFails(Slot::Main, to.into(), wording));
         self.suspect_error((Kind::PlanBlocked, Severity::High), what, failure, script);
@@ -255,7 +266,7 @@ impl Inquiry<'_> {
         let (schema, Some(result)) = (self.schema(), &write.result) else { return Vec::new() };
         let mut found =
             mismatches(schema, &write.planned, result, before.unwrap_or(&schema.null()));
-        for mismatch in found.iter_mut().filter(|it| !to.contains_key(&it.member)) {
+        for mismatch in found.iter_mut().filter(|mismatch| !to.contains_key(&mismatch.member)) {
             if mismatch.presence == Presence::OptionalComputed {
                 mismatch.presence = Presence::Computed;
             }
@@ -266,8 +277,11 @@ impl Inquiry<'_> {
     /// The older Go SDK may return other outputs than it planned. Only a dependent then fails.
     fn check_tolerated(&mut self, to: &Arguments, write: &Write, before: Option<&Value>) {
         let found = self.strayed(to, write, before).into_iter();
-        for mismatch in found.filter(|it| it.presence == Presence::Computed && !it.is_trivial()) {
-            let (path, (wanted, got)) = (mismatch.path.clone(), self.contrast(&mismatch));
+        for mismatch in found
+            .filter(|mismatch| mismatch.presence == Presence::Computed && !mismatch.is_trivial())
+        {
+            let path = mismatch.path.clone();
+            let (wanted, got) = self.contrast(&mismatch);
             let summary = format!(
                 "{}, {path} is planned as {wanted} but comes back as {got}, so a resource that uses it fails.",
                 self.lead(Some(to))
@@ -283,9 +297,10 @@ impl Inquiry<'_> {
     fn is_unsettled(&mut self, to: &Arguments, next: &Change, before: Option<&Value>) -> bool {
         let mut members = changed_members(next);
         members.retain(|name| !self.known.restless.contains(name));
-        let is_focus =
-            |name: &Text| self.focus.as_deref().and_then(|it| it.split('.').next()) == Some(name);
-        let Some(member) = members.iter().find(|it| is_focus(it)).or(members.first()).cloned()
+        let is_focus = |name: &Text| {
+            self.focus.as_deref().and_then(|path| path.split('.').next()) == Some(name)
+        };
+        let Some(member) = members.iter().find(|name| is_focus(name)).or(members.first()).cloned()
         else {
             return false;
         };
@@ -299,12 +314,14 @@ impl Inquiry<'_> {
         let schema = self.schema();
         let found = mismatches(schema, &next.after, &next.before, before.unwrap_or(&schema.null()));
         // The older Go SDK has zeros and defaults for null, beside whatever really differs.
-        let found = found.into_iter().filter(|it| it.member == member);
-        let mismatch =
-            found.min_by_key(|it| (it.is_trivial(), Some(&it.path) != self.focus.as_ref()));
-        let (verb, severity) = match next.action.replaces() {
-            true => ("replaces", Severity::High),
-            false => ("updates", Severity::Medium),
+        let found = found.into_iter().filter(|mismatch| mismatch.member == member);
+        let mismatch = found.min_by_key(|mismatch| {
+            (mismatch.is_trivial(), Some(&mismatch.path) != self.focus.as_ref())
+        });
+        let (verb, severity) = if next.action.replaces() {
+            ("replaces", Severity::High)
+        } else {
+            ("updates", Severity::Medium)
         };
         let (kind, path, detail) = match &mismatch {
             Some(it) => {
@@ -328,9 +345,12 @@ impl Inquiry<'_> {
     fn check_drift(&mut self, refreshed: &Value, action: Action) {
         let (Some(stored), schema) = (self.trial.object(Slot::Main), self.schema()) else { return };
         let found = mismatches(schema, &stored, refreshed, &schema.null()).into_iter();
-        for drift in found.filter(|it| it.presence == Presence::Computed && !it.is_trivial()) {
+        for drift in
+            found.filter(|drift| drift.presence == Presence::Computed && !drift.is_trivial())
+        {
             let is_secret = !drift.wanted.marks().is_empty();
-            let is_mask = drift.got.as_str().is_some_and(|it| it.len() < 3 || it.contains("***"));
+            let is_mask =
+                drift.got.as_str().is_some_and(|got| got.len() < 3 || got.contains("***"));
             let (kind, severity, what) = if is_secret && (is_zero(&drift.got) || is_mask) {
                 (Kind::SecretLost, Severity::High, "is lost at the next refresh")
             } else if action == Action::Update && !self.known.volatile.contains(&drift.member) {
@@ -349,13 +369,15 @@ impl Inquiry<'_> {
     /// Destroys the object, and gives all that the trial suggests.
     pub(super) async fn conclude(mut self) -> Vec<Suspect> {
         let is_sound = !self.route.is_empty() && self.suspects.is_empty();
-        let failure = self.trial.finish().await.err().filter(|it| is_sound && !it.is_cut_off());
+        let failure =
+            self.trial.finish().await.err().filter(|failure| is_sound && !failure.is_cut_off());
         if let Some(failure) = failure {
-            let (route, what) =
-                (self.route.clone(), format!("{}, the destroy fails", self.lead(None)));
+            let route = self.route.clone();
+            let what = format!("{}, the destroy fails", self.lead(None));
             let script = |wording| Script::after(&route, Check::DestroyFails(wording));
             // An API may refuse to delete what the probe has asked it to protect.
-            let is_asked_for = self.focus.as_deref().and_then(|it| Member::find(self.schema(), it));
+            let is_asked_for =
+                self.focus.as_deref().and_then(|path| Member::find(self.schema(), path));
             if !is_asked_for.is_some_and(crate::inputs::is_guarded) || failure.breach().is_some() {
                 self.suspect_error((Kind::DeleteFails, Severity::Medium), what, &failure, script);
             }
@@ -365,7 +387,10 @@ impl Inquiry<'_> {
 }
 
 pub(super) fn has_null(arguments: &Arguments) -> bool {
-    arguments.values().flat_map(Term::leaves).any(|it| it.as_plain().is_some_and(Value::is_null))
+    arguments
+        .values()
+        .flat_map(Term::leaves)
+        .any(|leaf| leaf.as_plain().is_some_and(Value::is_null))
 }
 
 fn has_unknown(arguments: &Arguments) -> bool {

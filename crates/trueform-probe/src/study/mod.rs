@@ -106,8 +106,8 @@ impl Study {
 
     /// Runs the next experiment. The example that is returned is the one that it was run on.
     pub(crate) async fn advance(&mut self, bench: Bench<'_>) -> (Example, Vec<Suspect>) {
-        let (example, Bench { lab, policy, rig, has_remote_sibling }) =
-            (self.example.clone(), bench);
+        let example = self.example.clone();
+        let Bench { lab, policy, rig, has_remote_sibling } = bench;
         let site = match self.site.take() {
             Some(site) => Ok(site),
             None => Site::build(lab, rig, &example).await,
@@ -156,7 +156,8 @@ impl Study {
                 inquiry.focus = Some(variation.path.clone());
                 let from = from.unwrap_or_else(|| self.origin(&variation));
                 let tried = inquiry.round_trip(&from, &to, variation.flavour).await;
-                let is_sound = inquiry.suspects.iter().all(|it| it.severity == Severity::Low);
+                let is_sound =
+                    inquiry.suspects.iter().all(|suspect| suspect.severity == Severity::Low);
                 match tried {
                     Tried::Accepted { is_reachable } => {
                         self.accept(lab, (variation, to), is_reachable.then_some(from), is_sound);
@@ -188,7 +189,8 @@ impl Study {
             self.give_up("it makes objects that cannot be destroyed".into());
         }
         self.coverage.experiments += 1;
-        (self.known, self.site) = (known, Some(site));
+        self.known = known;
+        self.site = Some(site);
         (example, suspects)
     }
 
@@ -262,9 +264,10 @@ impl Study {
     }
 
     fn retry(&mut self, attempt: usize, why: String) -> bool {
-        match attempt < MAX_ATTEMPTS {
-            true => self.queue.push(0, Experiment::Baseline(attempt + 1)),
-            false => self.give_up(why),
+        if attempt < MAX_ATTEMPTS {
+            self.queue.push(0, Experiment::Baseline(attempt + 1))
+        } else {
+            self.give_up(why)
         }
         false
     }
@@ -272,7 +275,8 @@ impl Study {
     /// Writes a member as the server has it, so that a fault in the example hides no other.
     fn adopt(&mut self, inquiry: &Inquiry<'_>, policy: &Policy, name: &Text, got: &Value) -> bool {
         let example = inquiry.example;
-        let Some(member) = Member::inputs(&example.schema.block).find(|it| it.name == name) else {
+        let Some(member) = Member::inputs(&example.schema.block).find(|member| member.name == name)
+        else {
             return false;
         };
         let term = Some(Term::of(got).with_strings(&|text| inquiry.trial.general(text)));
@@ -285,7 +289,7 @@ impl Study {
             None => !member.is_required() && restraint.is_none(),
         };
         let is_reference =
-            example.arguments.get(name).is_some_and(|it| !it.references().is_empty());
+            example.arguments.get(name).is_some_and(|term| !term.references().is_empty());
         let adopted = with(&example.arguments, name, term);
         let can = is_allowed
             && !is_reference
@@ -298,7 +302,8 @@ impl Study {
     }
 
     fn plan_experiments(&mut self, known: &Knowledge, lab: &Lab<'_>, policy: &Policy, site: &Site) {
-        let (example, setting) = (&self.example, lab.setting);
+        let example = &self.example;
+        let setting = lab.setting;
         let patience = (known.create_took * PATIENCE_FACTOR).max(setting.shortest_limit());
         site.patience.set(patience.min(setting.longest_call()));
         if example.names().next().is_some() {
@@ -317,7 +322,8 @@ impl Study {
             self.coverage.gap("interrupts: its create is too quick to stop");
         }
         let varier = Varier::new(example, policy);
-        for member in Member::inputs(&example.schema.block).filter(|it| &**it.name != "id") {
+        for member in Member::inputs(&example.schema.block).filter(|member| &**member.name != "id")
+        {
             if let Some(why) = varier.restraint(member, member.name) {
                 self.coverage.restrained.entry(why).or_default().push(member.name.to_string());
             }
@@ -327,7 +333,7 @@ impl Study {
 
     /// Where a move begins: at another value of the attribute, if one is known to work.
     fn origin(&self, variation: &Variation) -> Arguments {
-        let set = self.accepted.get(&variation.path).map(|it| &it.1);
+        let set = self.accepted.get(&variation.path).map(|(_, arguments)| &arguments);
         let is_omitted = self.example.arguments.get(&variation.member).is_none_or(Term::is_zero)
             || (variation.path.contains('.') && variation.flavour == Flavour::Zero);
         set.filter(|_| is_omitted).unwrap_or(&self.example.arguments).clone()
@@ -359,7 +365,9 @@ impl Study {
         failure: &Failure,
         repairs: u8,
     ) {
-        let (example, error, path) = (&self.example, failure.text(), variation.path.clone());
+        let example = &self.example;
+        let error = failure.text();
+        let path = variation.path.clone();
         self.coverage.refused.insert(path.clone());
         let offered = Varier::new(example, policy).taught(&path, &error);
         if !offered.is_empty() && self.taught.insert(path.clone()) {

@@ -89,7 +89,7 @@ impl Inquiry<'_> {
         let text = failure.text().to_lowercase();
         let is_meant = ["must be known", "cannot be unknown", "must not be unknown"];
         let is_in_plan = failure.stage == Stage::Plan || self.route.is_empty();
-        if is_in_plan && !is_meant.iter().any(|it| text.contains(it)) {
+        if is_in_plan && !is_meant.iter().any(|phrase| text.contains(phrase)) {
             let route = self.route.clone();
             let what = format!("{}, it fails though the known value works", self.lead(Some(later)));
             let script = |wording| Script::after(&route, Check::ApplyFails(later.into(), wording));
@@ -98,11 +98,12 @@ impl Inquiry<'_> {
     }
 
     pub(super) async fn control(&mut self, config: &Arguments) -> Control {
-        let (stored, imported) =
-            (self.trial.object(Slot::Main), self.import_and_plan(config).await);
+        let stored = self.trial.object(Slot::Main);
+        let imported = self.import_and_plan(config).await;
         for name in config.keys() {
-            let [ours, theirs] = [&stored, &imported].map(|it| self.compared(it.as_ref(), name));
-            if ours == theirs && ours.is_some_and(|it| !it.is_empty()) {
+            let [ours, theirs] =
+                [&stored, &imported].map(|object| self.compared(object.as_ref(), name));
+            if ours == theirs && ours.is_some_and(|ours| !ours.is_empty()) {
                 self.known.shown_by_import.entry(name.clone()).or_default().extend(theirs);
             }
         }
@@ -188,7 +189,7 @@ impl Inquiry<'_> {
             }
             Went::Faulty | Went::CutOff => return None,
         };
-        let member = self.focus.as_deref().and_then(|it| it.split('.').next()).map(Text::from);
+        let member = self.focus.as_deref().and_then(|path| path.split('.').next()).map(Text::from);
         let Some(member) = member.filter(|_| !change.action.replaces()) else {
             return Some(change.action);
         };
@@ -198,8 +199,9 @@ impl Inquiry<'_> {
                 Some(_) => self.import().await,
                 None => None,
             };
-            let seen = |it: &Option<Value>| self.compared(it.as_ref(), &member);
-            let (now, fresh) = (seen(&imported), seen(&control.imported));
+            let seen = |object: &Option<Value>| self.compared(object.as_ref(), &member);
+            let now = seen(&imported);
+            let fresh = seen(&control.imported);
             let is_shown = fresh.is_some() && fresh == seen(&control.stored);
             let is_decided = to.contains_key(&member) || !self.is_computed(&member);
             // Outputs inside the member may differ between any two objects, but not from the state.
@@ -223,13 +225,13 @@ impl Inquiry<'_> {
     fn compared(&self, object: Option<&Value>, member: &str) -> Option<String> {
         let value = object?.get(member)?.unmarked();
         let parts = value.as_elements().unwrap_or(std::slice::from_ref(&value)).iter();
-        let mut parts: Vec<_> = parts.map(|it| self.trial.general(&it.to_string())).collect();
+        let mut parts: Vec<_> = parts.map(|part| self.trial.general(&part.to_string())).collect();
         parts.sort();
         Some(if is_zero(&value) { String::new() } else { parts.join(", ") })
     }
 
     fn is_computed(&self, member: &str) -> bool {
-        Member::find(self.schema(), member).is_some_and(|it| it.presence().is_computed())
+        Member::find(self.schema(), member).is_some_and(|member| member.presence().is_computed())
     }
 
     /// Reaches `to` afresh and then by way of `from`, and compares one attribute.
@@ -243,7 +245,7 @@ impl Inquiry<'_> {
         Script::after(std::slice::from_ref(to), Check::Differs(slot, member.clone()))
             .then(look())
             .then([Step::Copy(slot), Step::Destroy(Slot::Main)])
-            .then([from, to].map(|it| Step::Apply(Slot::Main, it.into())))
+            .then([from, to].map(|arguments| Step::Apply(Slot::Main, arguments.into())))
             .then(look())
     }
 
@@ -257,16 +259,18 @@ impl Inquiry<'_> {
             self.shown(member, found)
         );
         let inner = Member::find(self.schema(), member).and_then(Member::nested);
-        let script =
-            match inner.is_some_and(|it| it.1.has_attribute(&|it| it.presence.is_computed())) {
-                true => Script::after(
-                    &[from.clone(), to.clone()],
-                    Check::Differs(Slot::Imported, member.clone()),
-                )
-                .then([Step::Copy(Slot::Main)])
-                .then(self.import_step()),
-                false => self.two_routes((from, to), member, Slot::Imported),
-            };
+        let script = if inner.is_some_and(|(_, block)| {
+            block.has_attribute(&|attribute| attribute.presence.is_computed())
+        }) {
+            Script::after(
+                &[from.clone(), to.clone()],
+                Check::Differs(Slot::Imported, member.clone()),
+            )
+            .then([Step::Copy(Slot::Main)])
+            .then(self.import_step())
+        } else {
+            self.two_routes((from, to), member, Slot::Imported)
+        };
         self.suspect(kind, Severity::High, self.focus.clone(), summary, script);
     }
 
@@ -279,9 +283,9 @@ impl Inquiry<'_> {
     ) -> bool {
         let stored = self.trial.object(Slot::Main);
         let [was, is, fresh] = [Some(&change.before), stored.as_ref(), control.stored.as_ref()]
-            .map(|it| self.compared(it, member));
+            .map(|object| self.compared(object, member));
         let is_removed = from.contains_key(member) && !to.contains_key(member);
-        let is_clock = fresh.as_ref().is_some_and(|it| is_time(it.trim_matches('"')));
+        let is_clock = fresh.as_ref().is_some_and(|fresh| is_time(fresh.trim_matches('"')));
         if !is_removed
             || !self.is_computed(member)
             || was != is
@@ -292,7 +296,7 @@ impl Inquiry<'_> {
             return false;
         }
         let values = [&stored, &control.stored]
-            .map(|it| it.as_ref()?.get(member).map(|it| self.shown(member, it)));
+            .map(|object| object.as_ref()?.get(member).map(|value| self.shown(member, value)));
         let [Some(kept), Some(default)] = values else { return false };
         let summary =
             format!("{}, it stays {kept}, where a new object has {default}.", self.lead(None));
@@ -313,12 +317,13 @@ impl Inquiry<'_> {
             ["not returned", "never returned", "write-only", "cannot be read", "not read"];
         let is_local = input.is_secret()
             || is_named(member, LOCAL)
-            || input.attribute().is_some_and(|it| it.docs.deprecation.is_some())
-            || input.attribute().is_some_and(|it| it.ty() == Type::Bool)
-            || says_unread.iter().any(|it| input.description().to_lowercase().contains(it));
+            || input.attribute().is_some_and(|attribute| attribute.docs.deprecation.is_some())
+            || input.attribute().is_some_and(|attribute| attribute.ty() == Type::Bool)
+            || says_unread.iter().any(|phrase| input.description().to_lowercase().contains(phrase));
         // An import that has only shown one value may give that whatever the object has.
         let is_readable = self.known.shown_by_import.get(member).is_some_and(|values| {
-            values.len() > 1 || input.attribute().is_none_or(|it| it.ty() != Type::Bool)
+            values.len() > 1
+                || input.attribute().is_none_or(|attribute| attribute.ty() != Type::Bool)
         });
         let severity = match (is_readable, &self.example.naming) {
             (_, Naming::Needless) => return,
@@ -327,11 +332,18 @@ impl Inquiry<'_> {
             (false, _) => return,
         };
         let [old, new] = [Slot::Copy, Slot::Main]
-            .map(|it| self.compared(self.trial.object(it).as_ref(), member));
-        if old == new || !from.contains_key(member) || self.example.names().any(|it| it == member) {
+            .map(|slot| self.compared(self.trial.object(slot).as_ref(), member));
+        if old == new
+            || !from.contains_key(member)
+            || self.example.names().any(|name| name == member)
+        {
             return;
         }
-        if self.trial.plan(Slot::Copy, &from.into()).await.is_ok_and(|it| it.action == Action::NoOp)
+        if self
+            .trial
+            .plan(Slot::Copy, &from.into())
+            .await
+            .is_ok_and(|change| change.action == Action::NoOp)
         {
             let summary = format!(
                 "After {member} is changed through a copy of the state, the plan is empty."
@@ -353,7 +365,7 @@ impl Inquiry<'_> {
     fn check_lasting_outputs(&mut self, to: &Arguments, change: &Change) {
         let Some(now) = self.trial.object(Slot::Main) else { return };
         for (name, attribute) in self.example.schema.block.attributes().iter() {
-            let old = change.before.get(name).filter(|it| !it.is_null());
+            let old = change.before.get(name).filter(|old| !old.is_null());
             let is_output = attribute.presence == Presence::Computed || &**name == "id";
             if is_output
                 && is_named(name, LASTING)

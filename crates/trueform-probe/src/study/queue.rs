@@ -83,7 +83,8 @@ impl Queue {
 
     /// The attributes take turns, in an order that the seed decides.
     pub(super) fn add_variations(&mut self, example: &Arguments, variations: Vec<Variation>) {
-        let (mut places, mut turns) = (BTreeMap::new(), BTreeMap::new());
+        let mut places = BTreeMap::new();
+        let mut turns = BTreeMap::new();
         let mut keyed = Vec::new();
         for variation in variations {
             let place =
@@ -115,7 +116,8 @@ impl Queue {
         for (term, rank) in variation.later.iter().zip(rank..) {
             let later = with(to, &variation.member, Some(term.clone()));
             if self.is_new(&later) {
-                let (path, from) = (variation.path.clone(), from.clone());
+                let path = variation.path.clone();
+                let from = from.clone();
                 self.push(rank, Experiment::Unknown { path, from, later });
             }
         }
@@ -130,9 +132,11 @@ impl Queue {
         for _ in 0..MIXES {
             self.random.shuffle(&mut all);
             let [(first, _), (second, _), others @ ..] = &all[..] else { return };
-            let set = |base: &Arguments, it: &Variation| with(base, &it.member, it.term.clone());
+            let set = |base: &Arguments, variation: &Variation| {
+                with(base, &variation.member, variation.term.clone())
+            };
             let to = set(&set(example, second), first);
-            let from = others.first().map_or(example, |it| &it.1).clone();
+            let from = others.first().map_or(example, |(_, arguments)| &arguments).clone();
             if first.member != second.member && self.is_new(&to) {
                 let variation = Variation { flavour: Flavour::Odd, ..first.clone() };
                 self.push(

@@ -15,7 +15,8 @@ pub(super) fn companions(
     (refused, varied): (&Arguments, &str),
     failure: &Failure,
 ) -> Option<Arguments> {
-    let (varier, error) = (Varier::new(example, policy), failure.text());
+    let varier = Varier::new(example, policy);
+    let error = failure.text();
     let is_free = |member: &Member<'_>| {
         &**member.name != varied
             && member.presence().is_configurable()
@@ -25,11 +26,13 @@ pub(super) fn companions(
     };
     let (set, unset): (Vec<_>, Vec<_>) = mentioned(&example.schema.block, &error)
         .filter(is_free)
-        .partition(|it| refused.contains_key(it.name));
+        .partition(|member| refused.contains_key(member.name));
     if !set.is_empty() && refused.contains_key(varied) {
-        return Some(set.iter().fold(refused.clone(), |all, it| with(&all, it.name, None)));
+        return Some(set.iter().fold(refused.clone(), |all, member| with(&all, member.name, None)));
     }
-    unset.into_iter().find_map(|it| Some(with(refused, it.name, Some(varier.required(it)?))))
+    unset
+        .into_iter()
+        .find_map(|member| Some(with(refused, member.name, Some(varier.required(member)?))))
 }
 
 /// The next thing to try for an example that was built from the schema.
@@ -39,18 +42,24 @@ pub(super) fn amend(
     failure: &Failure,
     attempt: usize,
 ) -> Option<Arguments> {
-    let (arguments, error) = (&example.arguments, failure.text());
-    let named = failure.said.iter().find_map(|it| it.path.as_ref()?.steps().first()?.name());
+    let arguments = &example.arguments;
+    let error = failure.text();
+    let named = failure
+        .said
+        .iter()
+        .find_map(|diagnostic| diagnostic.path.as_ref()?.steps().first()?.name());
     let blamed = named.filter(|name| arguments.contains_key(*name)).map(Text::from).or_else(|| {
         mentioned(&example.schema.block, &error)
-            .map(|it| it.name.clone())
-            .find(|it| arguments.contains_key(it))
+            .map(|member| member.name.clone())
+            .find(|name| arguments.contains_key(name))
     });
     let revalued = blamed.as_ref().and_then(|name| {
         let mut values = Varier::new(example, policy).taught(name, &error);
         if values.is_empty() {
             values = Varier::new(example, policy).all();
-            values.retain(|it| it.member == *name && it.flavour == Flavour::Other);
+            values.retain(|variation| {
+                variation.member == *name && variation.flavour == Flavour::Other
+            });
         }
         let value = values.get(attempt % values.len().max(1))?;
         Some(with(arguments, name, value.term.clone()))
