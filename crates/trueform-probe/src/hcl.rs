@@ -5,14 +5,14 @@ use std::fmt;
 use std::ops::Range;
 
 use trueform_contract::{Block, Nesting};
+use trueform_engine::config::ProviderName;
 use trueform_lang::parse_expression;
 use trueform_lang::write::{self, Template};
-use trueform_state::Mode;
+use trueform_state::{Mode, ResourceName};
 use trueform_value::{Source, Text, Value};
 
-use crate::examples::Example;
-use crate::lab::Config;
-use crate::term::{Arguments, MARK, Term, has_mark};
+use crate::mark::{MARK, fill, has_mark};
+use crate::term::{Arguments, Term};
 
 /// The value of each [`Term::Reference`], once what it refers to exists.
 pub(crate) type Pins = BTreeMap<Text, Value>;
@@ -41,23 +41,15 @@ impl<'a> Writer<'a> {
         Self { word: None, pins: None, later: None }
     }
 
-    pub(crate) fn config(&mut self, example: &Example, config: &Config) -> String {
-        let dependent = config.dependent.iter().map(|name| {
-            let input = format!("input = {}.{name}", example.name);
-            format!("resource \"terraform_data\" \"dependent\" {{\n{input}\n}}\n")
-        });
-        self.block(example, &config.arguments, "") + &dependent.collect::<String>()
-    }
-
-    /// The block of `example` with these arguments, and then the lines of `extra`.
+    /// A resource block with these arguments, and then the lines of `extra`.
     pub(crate) fn block(
         &mut self,
-        example: &Example,
+        name: &ResourceName,
+        provider: &ProviderName,
+        schema: &Block,
         arguments: &Arguments,
         extra: &str,
     ) -> String {
-        let name = &example.name;
-        let provider = &example.provider;
         let keyword = match name.mode {
             Mode::Managed => "resource",
             Mode::Data => "data",
@@ -67,7 +59,7 @@ impl<'a> Writer<'a> {
         if provider.alias.is_some() || name.type_name.split('_').next() != Some(&provider.local) {
             text += &format!("provider = {provider}\n");
         }
-        text += &format!("{}{extra}}}\n\n", self.body(&example.schema.block, arguments));
+        text += &format!("{}{extra}}}\n\n", self.body(schema, arguments));
         if let Some(value) = self.later.take() {
             text += "# Its output is unknown until it has been created.\n";
             text += &format!("resource \"terraform_data\" \"later\" {{\ninput = {value}\n}}\n\n");
@@ -186,9 +178,4 @@ pub(crate) fn references_in(text: &str) -> Option<Vec<Range<usize>>> {
         expression.references().iter().map(|reference| reference.span.range()).collect();
     ranges.sort_by_key(|range| range.start);
     Some(ranges)
-}
-
-/// `text` with `word` for [`MARK`], in either case.
-pub(crate) fn fill(text: &str, word: &str) -> String {
-    text.replace(MARK, word).replace(&MARK.to_uppercase(), &word.to_uppercase())
 }

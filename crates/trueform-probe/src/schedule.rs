@@ -1,7 +1,7 @@
-//! Running the studies side by side, the most promising experiments first.
+//! Running the suites side by side, the most promising experiments first.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -9,147 +9,170 @@ use tokio::time::Instant;
 use trueform_state::ProviderSource;
 use trueform_value::Text;
 
-use crate::Progress;
 use crate::examples::Example;
-use crate::findings::{Cases, Suspect, confirm};
-use crate::inputs::Policy;
-use crate::lab::{Lab, Rig};
-use crate::study::{Bench, Study};
+use crate::experiments::{Suite, Worker};
+use crate::findings::{Confirmer, Faults, Symptom};
+use crate::policy::Policy;
+use crate::report::Progress;
+use crate::trials::{Session, WatchedEngine};
 
 /// A symptom that this many trials have failed to show again is not tried any more.
-const MAX_DISAPPOINTMENTS: usize = 2;
+const MAX_FAILED_REPEATS: usize = 2;
 
-/// A study, and its place in the run.
-struct Lane {
+/// A suite, and its place in the run.
+struct ScheduledSuite {
     /// Absent while a worker has it.
-    study: Option<Study>,
+    suite: Option<Suite>,
     /// The types of which it makes objects under names that are not its own.
     claims: BTreeSet<Text>,
     waiting: usize,
 }
 
 pub(crate) struct Schedule<'a> {
-    lab: &'a Lab<'a>,
+    session: &'a Session<'a>,
     policy: &'a Policy,
     progress: &'a dyn Fn(Progress),
     began: Instant,
-    lanes: RefCell<Vec<Lane>>,
-    cases: RefCell<Cases>,
+    scheduled_suites: RefCell<Vec<ScheduledSuite>>,
+    faults: RefCell<Faults>,
     remote: RefCell<BTreeSet<ProviderSource>>,
-    /// The type and cause of each suspect that was not confirmed.
-    disappointments: RefCell<Vec<(Text, String)>>,
+    /// How often a symptom was not confirmed, by its type and its cause.
+    failed_repeats: RefCell<BTreeMap<(Text, String), usize>>,
     done: Cell<usize>,
 }
 
 impl<'a> Schedule<'a> {
     pub(crate) async fn run(
-        (lab, policy): (&'a Lab<'a>, &'a Policy),
-        studies: Vec<Study>,
+        session: &'a Session<'a>,
+        policy: &'a Policy,
+        suites: Vec<Suite>,
         progress: &'a dyn Fn(Progress),
-    ) -> (Vec<Study>, Cases) {
-        let lane = |study: Study| {
-            let fixtures = lab.folder.closure(&study.example.needs).unwrap_or_default();
-            let all = fixtures.into_iter().chain([&study.example]);
+    ) -> (Vec<Suite>, Faults) {
+        let scheduled = |suite: Suite| {
+            let fixtures = session.folder.closure(&suite.example.needs).unwrap_or_default();
+            let all = fixtures.into_iter().chain([&suite.example]);
             let fixed = all.filter(|example| example.is_as_written());
             let claims = fixed.map(|example| example.name.type_name.clone()).collect();
-            Lane { claims, waiting: study.remaining(), study: Some(study) }
+            ScheduledSuite { claims, waiting: suite.remaining(), suite: Some(suite) }
         };
-        let workers = lab.setting.parallelism.min(studies.len());
+        let workers = session.options.parallelism.min(suites.len());
         let schedule = Self {
-            lab,
+            session,
             policy,
             progress,
             began: Instant::now(),
-            lanes: RefCell::new(studies.into_iter().map(lane).collect()),
-            cases: RefCell::default(),
+            scheduled_suites: RefCell::new(suites.into_iter().map(scheduled).collect()),
+            faults: RefCell::default(),
             remote: RefCell::default(),
-            disappointments: RefCell::default(),
+            failed_repeats: RefCell::default(),
             done: Cell::new(0),
         };
         join_all((0..workers).map(|_| schedule.work())).await;
-        let studies = schedule.lanes.take().into_iter().filter_map(|lane| lane.study);
-        (studies.collect(), schedule.cases.take())
+        let suites =
+            schedule.scheduled_suites.take().into_iter().filter_map(|scheduled| scheduled.suite);
+        (suites.collect(), schedule.faults.take())
     }
 
     async fn work(&self) {
-        let lab = self.lab;
-        let mut rig = Rig::new(self.lab.setting);
-        while let Some((at, mut study)) = self.take() {
+        let session = self.session;
+        let mut watched_engine = WatchedEngine::new(self.session.options);
+        while let Some((at, mut suite)) = self.take() {
             let began = Instant::now();
-            if !lab.is_over() {
-                let has_remote_sibling = self.remote.borrow().contains(&study.example.source);
-                let bench = Bench { lab, policy: self.policy, rig: &mut rig, has_remote_sibling };
-                let (example, suspects) = study.advance(bench).await;
-                for suspect in suspects {
-                    self.examine(&mut rig, &mut study, &example, suspect).await;
+            if !session.is_over() {
+                let has_remote_sibling = self.remote.borrow().contains(&suite.example.source);
+                let worker = Worker {
+                    session,
+                    policy: self.policy,
+                    watched_engine: &mut watched_engine,
+                    has_remote_sibling,
+                };
+                // An experiment may amend the example, and its symptoms are of the one that it ran on.
+                let example = suite.example.clone();
+                let symptoms = suite.advance(worker, &example).await;
+                for symptom in symptoms {
+                    self.examine(&mut watched_engine, &mut suite, &example, symptom).await;
                 }
-                self.remote.borrow_mut().extend(study.is_remote().then_some(example.source));
+                if suite.is_remote() {
+                    self.remote.borrow_mut().insert(example.source);
+                }
                 self.done.set(self.done.get() + 1);
             }
-            if lab.is_over() || study.rank().is_none() {
-                study.end(lab, &mut rig).await;
+            if session.is_over() || suite.rank().is_none() {
+                suite.end(session, &mut watched_engine).await;
             }
-            study.spent += began.elapsed();
-            self.put_back(at, study);
+            suite.spent += began.elapsed();
+            self.put_back(at, suite);
         }
-        rig.close().await;
+        watched_engine.close().await;
     }
 
-    /// The study to advance next or, once the run is over, one that has fixtures to destroy.
-    fn take(&self) -> Option<(usize, Study)> {
-        let mut lanes = self.lanes.borrow_mut();
-        let is_over = self.lab.is_over();
-        let key = |(at, lane): (usize, &Lane)| -> Option<(u8, Duration, usize)> {
-            let study = lane.study.as_ref()?;
+    /// The suite to advance next or, once the run is over, one that has fixtures to destroy.
+    fn take(&self) -> Option<(usize, Suite)> {
+        let mut scheduled_suites = self.scheduled_suites.borrow_mut();
+        let is_over = self.session.is_over();
+        let key = |(at, scheduled): (usize, &ScheduledSuite)| -> Option<(u8, Duration, usize)> {
+            let suite = scheduled.suite.as_ref()?;
             if is_over {
-                return study.site.as_ref().map(|_| (0, study.spent, at));
+                return if suite.fixtures.is_some() { Some((0, suite.spent, at)) } else { None };
             }
-            let is_in_way =
-                |other: &Lane| other.waiting > 0 && !other.claims.is_disjoint(&lane.claims);
-            Some((study.rank()?, study.spent, at)).filter(|_| !lanes[..at].iter().any(is_in_way))
+            let is_in_way = |other: &ScheduledSuite| {
+                other.waiting > 0 && !other.claims.is_disjoint(&scheduled.claims)
+            };
+            if scheduled_suites[..at].iter().any(is_in_way) {
+                return None;
+            }
+            Some((suite.rank()?, suite.spent, at))
         };
-        let (.., at) = lanes.iter().enumerate().filter_map(key).min()?;
-        Some((at, lanes[at].study.take()?))
+        let (.., at) = scheduled_suites.iter().enumerate().filter_map(key).min()?;
+        Some((at, scheduled_suites[at].suite.take()?))
     }
 
-    fn put_back(&self, at: usize, study: Study) {
-        let mut lanes = self.lanes.borrow_mut();
-        lanes[at].waiting = study.remaining();
-        lanes[at].study = Some(study);
+    fn put_back(&self, at: usize, suite: Suite) {
+        let mut scheduled_suites = self.scheduled_suites.borrow_mut();
+        scheduled_suites[at].waiting = suite.remaining();
+        scheduled_suites[at].suite = Some(suite);
         (self.progress)(Progress {
             done: self.done.get(),
-            waiting: lanes.iter().map(|lane| lane.waiting).sum(),
-            findings: self.cases.borrow().len(),
+            waiting: scheduled_suites.iter().map(|scheduled| scheduled.waiting).sum(),
+            findings: self.faults.borrow().len(),
             elapsed: self.began.elapsed(),
         });
     }
 
-    async fn examine(&self, rig: &mut Rig, study: &mut Study, example: &Example, suspect: Suspect) {
+    async fn examine(
+        &self,
+        watched_engine: &mut WatchedEngine,
+        suite: &mut Suite,
+        example: &Example,
+        mut symptom: Symptom,
+    ) {
         let type_name = &example.name.type_name;
-        let attribute = suspect.attribute.as_deref();
+        let attribute = symptom.attribute.as_deref();
         let label =
-            format!("{} {}", suspect.kind.name(), attribute.unwrap_or("")).trim_end().to_owned();
-        if self.lab.setting.waivers.cover(type_name, suspect.kind, attribute) {
-            study.coverage.waived.insert(label);
+            format!("{} {}", symptom.kind.name(), attribute.unwrap_or("")).trim_end().to_owned();
+        if self.session.options.waivers.cover(type_name, symptom.kind, attribute) {
+            suite.coverage.waived.insert(label);
             return;
         }
-        let key = (type_name.clone(), suspect.cause.clone());
-        let is_stale = self.disappointments.borrow().iter().filter(|other| **other == key).count()
-            >= MAX_DISAPPOINTMENTS;
-        let Some(site) = study.site.as_ref().filter(|_| !is_stale) else { return };
-        if self.cases.borrow().cover(example, &suspect) {
+        let key = (type_name.clone(), symptom.cause.clone());
+        let failed_repeats = self.failed_repeats.borrow().get(&key).copied().unwrap_or(0);
+        if failed_repeats >= MAX_FAILED_REPEATS || self.faults.borrow().cover(example, &symptom) {
             return;
         }
-        let leads = self.cases.borrow().would_lead(example, &suspect);
-        match confirm((self.lab, rig, site), example, suspect, leads).await {
-            Some(confirmed) => {
-                study.coverage.unconfirmed.remove(&label);
-                self.cases.borrow_mut().add(example, confirmed);
-            }
-            None => {
-                study.coverage.unconfirmed.insert(label);
-                self.disappointments.borrow_mut().push(key);
-            }
+        let Some(fixtures) = &suite.fixtures else { return };
+        let mut confirmer = Confirmer { session: self.session, watched_engine, fixtures, example };
+        let leads = self.faults.borrow().would_lead(example, &symptom);
+        let is_confirmed = if leads {
+            confirmer.shrink_and_show(&mut symptom).await
+        } else {
+            confirmer.shows(&symptom.script).await
+        };
+        if is_confirmed {
+            suite.coverage.unconfirmed.remove(&label);
+            self.faults.borrow_mut().add(example, symptom);
+        } else {
+            suite.coverage.unconfirmed.insert(label);
+            *self.failed_repeats.borrow_mut().entry(key).or_default() += 1;
         }
     }
 }

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use regex::Regex;
 
-use crate::inputs::pattern;
+use crate::words::pattern;
 
 /// Escapes inside escapes are undone this many times.
 const MAX_LAYERS: usize = 3;

@@ -1,19 +1,9 @@
 //! The arguments of a block, in a form that can be edited and written back as HCL.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
-use trueform_contract::{Block, Nesting, Presence};
+use trueform_contract::{Attribute, Block, Nesting, Presence};
 use trueform_value::{Data, Text, Value};
-
-/// Stands in every string for a word that is new for each object, and that is as long as this.
-pub(crate) const MARK: &str = "tfprobename";
-/// How [`MARK`] and every word that stands for it begin.
-pub(crate) const WORD_START: &str = "tfp";
-/// Matches [`MARK`], and the word of any object of any run.
-pub(crate) static RUN_WORD: LazyLock<Regex> =
-    LazyLock::new(|| crate::inputs::pattern("tfp[0-9a-z]{8}|TFP[0-9A-Z]{8}"));
 
 /// The members of a block or map. One that is not set is absent.
 pub(crate) type Arguments = BTreeMap<Text, Term>;
@@ -126,11 +116,6 @@ impl Term {
     }
 }
 
-/// Whether `text` holds [`MARK`], in any case.
-pub(crate) fn has_mark(text: &str) -> bool {
-    text.to_ascii_lowercase().contains(MARK)
-}
-
 /// Gives the name of a variable for a [`Term::Secret`] with this value. It is made from `label`.
 pub(crate) fn add_variable(all: &mut BTreeMap<Text, Value>, label: &str, value: Value) -> Text {
     let mut name = Text::from(label.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
@@ -191,7 +176,7 @@ impl<'a> Member<'a> {
         Some(Self { name: owner.ty().attributes()?.entry(name)?.0, owner })
     }
 
-    pub(crate) fn attribute(self) -> Option<&'a trueform_contract::Attribute> {
+    pub(crate) fn attribute(self) -> Option<&'a Attribute> {
         self.owner.attributes().get(self.name)
     }
 
@@ -209,6 +194,12 @@ impl<'a> Member<'a> {
 
     pub(crate) fn is_secret(self) -> bool {
         self.attribute().is_some_and(|attribute| attribute.sensitive || attribute.write_only)
+    }
+
+    /// Whether it is secret, or has an attribute that is at any depth.
+    pub(crate) fn holds_secret(self) -> bool {
+        let is_secret = |attribute: &Attribute| attribute.sensitive || attribute.write_only;
+        self.is_secret() || self.nested().is_some_and(|(_, block)| block.has_attribute(&is_secret))
     }
 
     pub(crate) fn nested(self) -> Option<(Nesting, &'a Block)> {

@@ -8,25 +8,17 @@ use trueform_lang::write;
 use trueform_value::{Text, Value};
 
 use super::Example;
-use crate::inputs::{has_word, is_document, is_named, pattern, words};
+use crate::meaning::identity::{
+    LABELS, NAMES, Role, is_file, is_id_of, is_id_pointer, is_identity_key, is_name, key_role,
+};
+use crate::meaning::is_document;
 use crate::term::{Arguments, Member, Term};
+use crate::words::{has_word, is_named, pattern};
 
-const NAMES: &str = "name display_name title identifier slug key username user_name name_prefix";
-/// Names that are only for people, unless the object has no other.
-const LABELS: &str = "display_name title";
-const FILES: &str = "filename file_name output_path output_file destination";
 /// Types whose objects go by a user name or a mailbox.
 const PEOPLE: &str = "user account member person contact";
-/// The keys of a document that name its object, the likeliest first.
-const DOCUMENT_NAMES: [&str; 5] = ["id", "name", "key", "slug", "title"];
-/// Other keys by which an API may know an object.
-const DOCUMENT_ALIASES: [&str; 7] =
-    ["uid", "uuid", "identifier", "username", "user_name", "login", "email"];
 /// The keys and blocks whose members describe the object itself, and not a part of it.
 const ENVELOPES: &str = "metadata data attributes";
-/// The settings that say which member of a document is the id.
-const ID_POINTERS: &str = "id_attribute id_field id_key id_property id_path";
-
 /// A value by which an API may know the object.
 pub(crate) struct Identity {
     pub(crate) argument: Text,
@@ -34,16 +26,6 @@ pub(crate) struct Identity {
     pub(crate) keys: Vec<String>,
     pub(crate) text: String,
     pub(crate) role: Role,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    /// It must be the probe's own, and the object then is too.
-    Name,
-    /// As [`Role::Name`], but it may stay as written if the object has another name.
-    Label,
-    /// It must be the probe's own, but may be of a part, so it shows nothing of the object.
-    Alias,
 }
 
 impl Identity {
@@ -171,10 +153,12 @@ fn in_object(object: &Json, path: &[String], add: Add<'_>) {
     let mut named: Vec<_> = members.iter().filter_map(|it| Some((key_role(it.0)?, it))).collect();
     named.sort_by_key(|((rank, _), _)| *rank);
     for ((_, role), (key, value)) in named {
-        let role = if path.is_empty() || role == Role::Label { role } else { Role::Alias };
-        let is_nested_label = role == Role::Label && !path.is_empty();
-        if let Some(text) = json_scalar(value).filter(|_| !is_nested_label) {
+        let Some(text) = json_scalar(value) else { continue };
+        // A nested object may be only a part, so its name is an alias and its label says nothing.
+        if path.is_empty() {
             add(path_to(key), text, role);
+        } else if role != Role::Label {
+            add(path_to(key), text, Role::Alias);
         }
     }
     for (key, value) in members {
@@ -193,9 +177,12 @@ fn in_expression(expression: &str, pointers: &[Vec<String>], add: Add<'_>) {
     });
     let mut depth = 0_usize;
     for found in MEMBER.captures_iter(expression) {
-        depth += usize::from(found.name("open").is_some());
-        depth = depth.saturating_sub(usize::from(found.name("close").is_some()));
-        let Some(key) = found.name("key").filter(|_| depth == 1) else { continue };
+        if found.name("open").is_some() {
+            depth += 1;
+        } else if found.name("close").is_some() {
+            depth = depth.saturating_sub(1);
+        }
+        let (Some(key), 1) = (found.name("key"), depth) else { continue };
         let keys = vec![key.as_str().to_owned()];
         let role = if pointers.contains(&keys) {
             Some(Role::Name)
@@ -227,22 +214,13 @@ fn in_block(member: Member<'_>, term: &Term, add: Add<'_>) {
         let is_enveloped = member.nested().is_some() && has_word(ENVELOPES, member.name);
         let is_sought = is_named(member.name, "search lookup") && is_named(key, "value");
         let is_identity = is_sought || (is_enveloped && has_word("id name", key));
-        if let Some(text) = scalar(value).filter(|text| is_identity && !is_placeholder(text)) {
+        if is_identity
+            && let Some(text) = scalar(value)
+            && !is_placeholder(&text)
+        {
             add(vec![key.to_string()], text, Role::Alias);
         }
     }
-}
-
-/// How likely a key is to name its document's object, where 0 is most, and in what role.
-fn key_role(key: &str) -> Option<(usize, Role)> {
-    let key = words(key).join("_");
-    let rank = DOCUMENT_NAMES.iter().chain(&DOCUMENT_ALIASES).position(|known| *known == key)?;
-    let role = match rank < DOCUMENT_NAMES.len() {
-        true if has_word(LABELS, &key) => Role::Label,
-        true => Role::Name,
-        false => Role::Alias,
-    };
-    Some((rank, role))
 }
 
 fn scalar(term: &Term) -> Option<String> {
@@ -264,30 +242,4 @@ pub(super) fn json_scalar(value: &Json) -> Option<String> {
 /// Whether the provider puts the object's id in place of `text`, as it does for `{id}`.
 pub(super) fn is_placeholder(text: &str) -> bool {
     text.strip_prefix('{').is_some_and(|rest| rest.ends_with("id}"))
-}
-
-pub(crate) fn is_identity_key(key: &str) -> bool {
-    key_role(key).is_some()
-}
-
-pub(crate) fn is_id_pointer(attribute: &str) -> bool {
-    has_word(ID_POINTERS, attribute)
-}
-
-/// Whether an attribute of this name may hold the name of an object of this type.
-pub(crate) fn is_name(type_name: &str, attribute: &str) -> bool {
-    has_word(NAMES, attribute)
-        || is_id_of(type_name, attribute)
-        || type_name.ends_with(&format!("_{attribute}"))
-}
-
-/// Whether the attribute is as `user_id` is to `acme_user`.
-pub(super) fn is_id_of(type_name: &str, attribute: &str) -> bool {
-    let endings = ["_name", "_id", "_identifier", "_number"];
-    let stem = endings.iter().find_map(|ending| attribute.strip_suffix(ending));
-    stem.is_some_and(|stem| type_name.ends_with(&format!("_{stem}")))
-}
-
-pub(crate) fn is_file(attribute: &str) -> bool {
-    has_word(FILES, attribute)
 }

@@ -8,11 +8,12 @@ use trueform_state::{ProviderSource, ResourceName};
 use super::identity::Identity;
 use super::mentions::{Mention, Names, replace_mentions};
 use super::naming::Naming;
-use super::places::{Form, Place, edit_leaves, edit_text};
 use super::renaming::{host_at, written_name};
 use super::{Example, Folder};
-use crate::inputs::{Meaning, words};
+use crate::meaning::Meaning;
+use crate::places::{Form, Place, edit_leaves, edit_text};
 use crate::term::{Arguments, Term};
+use crate::words::words;
 
 /// A shorter name is only taken for another block's in a place that refers to other objects.
 const MIN_TELLING_LENGTH: usize = 3;
@@ -116,21 +117,23 @@ impl Folder {
         let identities = user.identities(arguments);
         let own: Names = identities.iter().map(|identity| &identity.text).collect();
         edit_leaves(&user.schema.block, arguments, &mut |place, leaf| {
-            let text = leaf.as_str().filter(|_| place.form == Form::Value)?;
+            if place.form != Form::Value {
+                return None;
+            }
+            let text = leaf.as_str()?;
             let is_holder = identities.iter().any(|identity| identity.argument == *place.argument);
             let mut expressions = Vec::new();
             let template = edit_text(place, text, &mut |place, text| {
-                let is_own = !own.find(text).is_empty();
                 let is_namesake = !is_holder && self.owners.has_namesake(user, place, text);
                 let mut mentions = self.owners.mentions(user, place, text);
-                if is_own && !is_namesake {
+                if !is_namesake {
                     let taken = own.find(text);
                     mentions.retain(|mention| {
                         !taken.iter().any(|own| own.range.contains(&mention.range.start))
                     });
                 }
                 replace_mentions(text, mentions, |mention| {
-                    let owner = self.owner(user, place, (text, mention))?;
+                    let owner = self.owner(user, place, text, mention)?;
                     needs.insert(owner.block.clone());
                     expressions.push(owner.expression.as_str());
                     Some(slot(expressions.len() - 1))
@@ -145,8 +148,12 @@ impl Folder {
         &self,
         user: &Example,
         place: Place<'_>,
-        (text, mention): (&str, &Mention<'_>),
+        text: &str,
+        mention: &Mention<'_>,
     ) -> Option<&Owner> {
+        if !mention.is_literal {
+            return None;
+        }
         let makes_no_cycle = |owner: &&Owner| {
             let needed = self.closure(&BTreeSet::from([owner.block.clone()]));
             needed.is_ok_and(|needed| needed.iter().all(|example| example.name != user.name))
@@ -159,7 +166,7 @@ impl Folder {
         };
         let mut owners: Vec<_> = self.owners.of(user, mention).collect();
         owners.sort_by_key(rank);
-        owners.into_iter().find(makes_no_cycle).filter(|_| mention.is_literal)
+        owners.into_iter().find(makes_no_cycle)
     }
 }
 

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::inputs::{self, pattern};
 use crate::spelling::{Reading, encoded_parts};
+use crate::words::{pattern, words};
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\p{Alphabetic}\p{N}\p{M}]+"));
 
@@ -34,13 +34,14 @@ impl<S: AsRef<str>> FromIterator<S> for Names {
     fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
         let mut set = Self::default();
         for name in names {
-            let (name, lower) = (name.as_ref(), name.as_ref().to_lowercase());
+            let name = name.as_ref();
+            let lower = name.to_lowercase();
             if name.is_empty() || !set.all.insert(lower.clone()) {
                 continue;
             }
-            let words: Vec<String> =
+            let parts: Vec<String> =
                 WORD.find_iter(&lower).map(|word| word.as_str().into()).collect();
-            for spelling in BTreeSet::from([vec![words.concat()], inputs::words(name), words]) {
+            for spelling in BTreeSet::from([vec![parts.concat()], words(name), parts]) {
                 let first = spelling.first().cloned().unwrap_or_default();
                 set.spellings.entry(first).or_default().push((spelling, lower.clone()));
             }
@@ -132,5 +133,5 @@ pub(crate) fn replace_mentions(
             done = mention.range.end;
         }
     }
-    (done > 0).then(|| edited + &text[done..])
+    if done == 0 { None } else { Some(edited + &text[done..]) }
 }

@@ -3,29 +3,33 @@
 //! Nothing of the user's text is run as it stands. Each block is read into [`Term`]s and written
 //! anew, so its provisioners and its `lifecycle` are never seen by the engine.
 
-mod build;
+mod block_reader;
 pub(crate) mod identity;
 mod links;
 mod mentions;
 pub(crate) mod naming;
 mod ownership;
-pub(crate) mod places;
+
 mod read;
 mod renaming;
+mod unusable;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use trueform_contract::{Block, Schema};
 use trueform_engine::config::ProviderName;
+use trueform_lang::write;
 use trueform_state::{Mode, ProviderSource, ResourceName};
 use trueform_value::{Text, Value};
 
 use crate::hcl::{Pins, Writer};
-use crate::redactor::Redactor;
+use crate::secrets::Redactor;
 use crate::term::{Arguments, Term};
 use links::Owners;
 use naming::Naming;
+
+pub(crate) use unusable::{Risk, Unusable};
 
 /// One block, with one instance.
 #[derive(Clone)]
@@ -44,15 +48,32 @@ pub(crate) struct Example {
     pub(crate) is_built: bool,
 }
 
+impl Example {
+    /// Its block as `writer` writes it, with these arguments and then the lines of `extra`.
+    pub(crate) fn block_with(
+        &self,
+        mut writer: Writer<'_>,
+        arguments: &Arguments,
+        extra: &str,
+    ) -> String {
+        writer.block(&self.name, &self.provider, &self.schema.block, arguments, extra)
+    }
+
+    /// Its block as `writer` writes it.
+    pub(crate) fn block(&self, writer: Writer<'_>) -> String {
+        self.block_with(writer, &self.arguments, "")
+    }
+}
+
 /// A `provider` block.
 #[derive(Clone)]
-pub(crate) struct Settings {
+pub(crate) struct ProviderBlock {
     pub(crate) schema: Arc<Schema>,
     pub(crate) arguments: Arguments,
     needs: BTreeSet<ResourceName>,
 }
 
-impl Settings {
+impl ProviderBlock {
     fn body(&self) -> String {
         Writer::portable().body(&self.schema.block, &self.arguments)
     }
@@ -71,10 +92,10 @@ pub(crate) enum Owner<'a> {
 #[derive(Default)]
 pub(crate) struct Folder {
     /// Each block, or why it cannot be used.
-    pub(crate) blocks: BTreeMap<ResourceName, Result<Example, String>>,
+    pub(crate) blocks: BTreeMap<ResourceName, Result<Example, Unusable>>,
     /// The names of the module calls, none of which is probed.
     pub(crate) modules: Vec<Text>,
-    providers: BTreeMap<ProviderName, Settings>,
+    providers: BTreeMap<ProviderName, ProviderBlock>,
     /// The entries of `required_providers`.
     requirements: BTreeMap<Text, String>,
     /// The value of each [`Term::Secret`]. It is marked only if it is ephemeral.
@@ -86,72 +107,91 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// The blocks in `needs` and all that they need in turn, each after what it needs.
-    pub(crate) fn closure(&self, needs: &BTreeSet<ResourceName>) -> Result<Vec<&Example>, String> {
+    pub(crate) fn closure(
+        &self,
+        needs: &BTreeSet<ResourceName>,
+    ) -> Result<Vec<&Example>, Unusable> {
+        enum Visit<'n, 'e> {
+            Enter(&'n ResourceName),
+            Leave(&'e Example),
+        }
         let mut order = Vec::new();
         let mut seen = BTreeSet::new();
-        let mut stack: Vec<_> = needs.iter().rev().map(|name| (name, None)).collect();
-        while let Some((name, finished)) = stack.pop() {
-            order.extend(finished);
-            if finished.is_some() || !seen.insert(name) {
+        let mut stack: Vec<_> = needs.iter().rev().map(Visit::Enter).collect();
+        while let Some(visit) = stack.pop() {
+            let name = match visit {
+                Visit::Enter(name) => name,
+                Visit::Leave(example) => {
+                    order.push(example);
+                    continue;
+                }
+            };
+            if !seen.insert(name) {
                 continue;
             }
             let example = match self.blocks.get(name) {
                 Some(Ok(example)) => example,
-                Some(Err(why)) => return Err(format!("it needs {name}, and {why}")),
-                None => return Err(format!("it needs {name}, which is not declared")),
+                Some(Err(why)) => return Err(Unusable::Needs(name.clone(), why.clone().into())),
+                None => return Err(Unusable::NeedsUndeclared(name.clone())),
             };
-            stack.push((name, Some(example)));
-            stack.extend(example.needs.iter().rev().map(|name| (name, None)));
+            stack.push(Visit::Leave(example));
+            stack.extend(example.needs.iter().rev().map(Visit::Enter));
         }
         Ok(order)
+    }
+
+    /// The block of this name, if it can be used.
+    fn example(&self, name: &ResourceName) -> Option<&Example> {
+        self.blocks.get(name)?.as_ref().ok()
     }
 
     /// What a configuration needs beside the blocks of `examples`: their providers, and whatever
     /// those read.
     pub(crate) fn preamble<'a>(&self, examples: impl IntoIterator<Item = &'a Example>) -> String {
-        let mut wanted: Vec<_> =
-            examples.into_iter().map(|example| example.provider.clone()).collect();
+        let mut wanted: Vec<_> = examples.into_iter().map(|example| &example.provider).collect();
         let mut providers = BTreeSet::new();
         let mut read = BTreeMap::new();
         while let Some(name) = wanted.pop() {
-            if let Some(settings) = self.providers.get(&name).filter(|_| !providers.contains(&name))
-            {
-                for example in self.closure(&settings.needs).unwrap_or_default() {
-                    wanted.push(example.provider.clone());
-                    read.insert(&example.name, example);
-                }
+            if !providers.insert(name) {
+                continue;
             }
-            providers.insert(name);
+            let Some(settings) = self.providers.get(name) else { continue };
+            for example in self.closure(&settings.needs).unwrap_or_default() {
+                wanted.push(&example.provider);
+                read.insert(&example.name, example);
+            }
         }
-        let locals: BTreeSet<_> = providers.iter().map(|name| &name.local).collect();
-        let entries =
-            locals.iter().filter_map(|local| Some((local, self.requirements.get(*local)?)));
-        let entries: String =
-            entries.map(|(local, entry)| format!("{local} = {entry}\n")).collect();
-        let mut text = format!("terraform {{\nrequired_providers {{\n{entries}}}\n}}\n\n");
+
+        let mut text = String::from("terraform {\nrequired_providers {\n");
+        for (local, entry) in &self.requirements {
+            if providers.iter().any(|name| name.local == *local) {
+                text += &format!("{local} = {entry}\n");
+            }
+        }
+        text += "}\n}\n\n";
         for (name, settings) in self.providers.iter().filter(|(name, _)| providers.contains(name)) {
-            let alias = name.alias.iter().map(|alias| format!("alias = \"{alias}\"\n"));
-            let local = &name.local;
-            let alias = alias.collect::<String>();
-            let body = settings.body();
-            text += &format!("provider \"{local}\" {{\n{alias}{body}}}\n\n");
+            text += &format!("{} {{\n", write::block_header("provider", [&*name.local]));
+            if let Some(alias) = &name.alias {
+                text += &format!("alias = {}\n", write::string(alias));
+            }
+            text += &format!("{}}}\n\n", settings.body());
         }
         for example in read.values() {
-            text += &Writer::portable().block(example, &example.arguments, "");
+            text += &example.block(Writer::portable());
         }
         text
     }
 
     /// The body of the `provider` block that `example` uses.
     pub(crate) fn settings_of(&self, example: &Example) -> String {
-        self.provider_of(example).map(Settings::body).unwrap_or_default()
+        self.provider_of(example).map(ProviderBlock::body).unwrap_or_default()
     }
 
-    pub(crate) fn provider_of(&self, example: &Example) -> Option<&Settings> {
+    pub(crate) fn provider_of(&self, example: &Example) -> Option<&ProviderBlock> {
         self.providers.get(&example.provider)
     }
 
-    fn provider_arguments(&self, name: &ProviderName) -> Arguments {
+    pub(crate) fn provider_arguments(&self, name: &ProviderName) -> Arguments {
         self.providers
             .get(name)
             .map(|settings| self.resolved(&settings.arguments, None))
@@ -176,7 +216,7 @@ impl Folder {
         for (name, settings) in &self.providers {
             let arguments =
                 rewrite(Owner::Provider(name), &settings.schema.block, &settings.arguments);
-            part.providers.insert(name.clone(), Settings { arguments, ..settings.clone() });
+            part.providers.insert(name.clone(), ProviderBlock { arguments, ..settings.clone() });
             needs.extend(settings.needs.iter().cloned());
         }
         for needed in self.closure(&needs).unwrap_or_default() {
@@ -189,8 +229,7 @@ impl Folder {
 
     /// Whether a provider reads `example`, which must then not be written twice.
     pub(crate) fn is_in_preamble(&self, preamble: &str, example: &Example) -> bool {
-        example.name.mode != Mode::Managed
-            && preamble.contains(&Writer::portable().block(example, &example.arguments, ""))
+        example.name.mode != Mode::Managed && preamble.contains(&example.block(Writer::portable()))
     }
 }
 

@@ -6,14 +6,17 @@ use trueform_engine::Engine;
 use trueform_state::{Mode, ResourceName};
 use trueform_value::{Text, Type};
 
-use super::identity::{Identity, Role, is_file, is_name};
+use super::identity::Identity;
 use super::links::Owners;
-use super::ownership::Risk;
-use super::places::visit_texts;
 use super::renaming::{Renaming, written_name};
-use super::{Example, Folder};
-use crate::inputs::{Meaning, Policy, has_word, is_document, is_named, words};
-use crate::term::{Arguments, Member, Term, has_mark};
+use super::{Example, Folder, Risk};
+use crate::mark::has_mark;
+use crate::meaning::identity::{Role, is_file, is_name};
+use crate::meaning::{Meaning, is_document};
+use crate::places::visit_texts;
+use crate::policy::Policy;
+use crate::term::{Arguments, Member, Term};
+use crate::words::{has_word, is_named, words};
 
 /// Types of which an account has just one, whatever it is called.
 const SINGLETONS: &str = "setting settings default defaults global singleton preferences";
@@ -46,6 +49,11 @@ impl Example {
     pub(crate) fn names(&self) -> impl Iterator<Item = &Text> {
         let own = if let Naming::Own(own) = &self.naming { Some(own) } else { None };
         own.into_iter().flat_map(|own| &own.holders)
+    }
+
+    /// Whether its object has a name of its own, or is a part of one that has.
+    pub(crate) fn is_probes_own(&self) -> bool {
+        matches!(self.naming, Naming::Own(_) | Naming::Inherited)
     }
 
     pub(crate) fn is_as_written(&self) -> bool {
@@ -110,7 +118,7 @@ impl Example {
         };
         let is_repeat = |text: &String| text.contains(&name);
         let all = self.marked_texts(&self.arguments);
-        let mut others = all.iter().filter(|(other, _)| &**other != argument && !is_label(other));
+        let mut others = all.iter().filter(|(other, _)| &***other != argument && !is_label(other));
         self.names().any(|holder| &**holder == argument)
             && !others.any(|(_, texts)| texts.iter().any(is_repeat))
     }
@@ -129,7 +137,9 @@ impl Example {
             }
         });
         for (argument, term) in arguments {
-            term.references().into_iter().for_each(|expression| note(argument, expression));
+            for expression in term.references() {
+                note(argument, expression);
+            }
         }
         // A required string that the probe has made up has the mark too, and repeats no name.
         found.retain(|argument, _| !self.is_built || self.names().any(|holder| holder == argument));
@@ -185,8 +195,8 @@ impl Folder {
         let order = self.closure(&usable).unwrap_or_default();
         let managed = order.iter().filter(|example| example.name.mode == Mode::Managed);
         for name in managed.map(|example| example.name.clone()).collect::<Vec<_>>() {
-            let Some(Ok(mut example)) = self.blocks.get(&name).cloned() else { continue };
-            self.settle(engine, &mut example);
+            let Some(mut example) = self.example(&name).cloned() else { continue };
+            self.decide_naming(engine, &mut example);
             self.blocks.insert(name, Ok(example));
         }
     }
@@ -197,10 +207,10 @@ impl Folder {
             self.blocks.values().flatten().filter(|identity| identity.name.mode == Mode::Managed)
         {
             let identities = example.identities(&self.resolved(&example.arguments, None));
-            let names_it = |identity: &Identity| {
+            let is_name = |identity: &Identity| {
                 identity.role != Role::Alias && written_name(identity).is_some()
             };
-            if identities.iter().any(names_it) && !example.is_singleton() {
+            if identities.iter().any(is_name) && !example.is_singleton() {
                 named.push((example.clone(), identities));
             }
         }
@@ -230,7 +240,9 @@ impl Folder {
             self.closure(&needs).unwrap_or_default().into_iter().map(|block| block.name.clone());
         let early: BTreeSet<_> = early.collect();
         for name in self.blocks.keys().cloned().collect::<Vec<_>>() {
-            if let Some(Ok(example)) = self.blocks.get(&name).filter(|_| !early.contains(&name)) {
+            if !early.contains(&name)
+                && let Some(example) = self.example(&name)
+            {
                 let linked = self.link(example);
                 self.blocks.insert(name, Ok(linked));
             }
@@ -238,7 +250,7 @@ impl Folder {
     }
 
     /// Decides on the naming of `example`, once that of each block that it needs is decided.
-    fn settle(&self, engine: &Engine, example: &mut Example) {
+    fn decide_naming(&self, engine: &Engine, example: &mut Example) {
         if example.is_as_written() {
             match self.other_naming(engine, example) {
                 Some(naming) => example.naming = naming,
@@ -252,15 +264,13 @@ impl Folder {
     }
 
     fn other_naming(&self, engine: &Engine, example: &Example) -> Option<Naming> {
-        let is_ours = |name: &&ResourceName| {
-            let parent = self.blocks.get(*name).and_then(|parent| parent.as_ref().ok());
-            parent.is_some_and(|name| matches!(name.naming, Naming::Own(_) | Naming::Inherited))
-        };
+        let is_ours = |name: &&ResourceName| self.example(name).is_some_and(Example::is_probes_own);
         let parents: Vec<_> =
             example.needs.iter().filter(is_ours).map(|it| it.to_string()).collect();
         let is_part = example.parent_members().any(|member| {
             let term = example.arguments.get(member.name);
-            matches!(term, Some(Term::Reference(it)) if parents.iter().any(|p| it.contains(p)))
+            let Some(Term::Reference(expression)) = term else { return false };
+            parents.iter().any(|parent| expression.contains(parent))
         });
         let settings = engine.provider_schema(&example.source)?.provider.clone();
         let has_account = !settings.block.attributes().is_empty()
@@ -268,9 +278,10 @@ impl Folder {
         let is_singleton = is_named(&example.name.type_name, SINGLETONS);
         if is_part {
             Some(Naming::Inherited)
+        } else if !has_account && !is_singleton && example.locators().count() == 0 {
+            Some(Naming::Needless)
         } else {
-            let is_free = !has_account && !is_singleton && example.locators().count() == 0;
-            is_free.then_some(Naming::Needless)
+            None
         }
     }
 }

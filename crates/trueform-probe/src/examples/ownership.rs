@@ -10,22 +10,20 @@ use regex::Regex;
 use serde_json::Value as Json;
 use trueform_value::Value;
 
-use super::identity::{
-    Role, is_file, is_id_of, is_id_pointer, is_identity_key, json_scalar, text_of,
-};
+use super::identity::{json_scalar, text_of};
 use super::mentions::{Mention, Names};
 use super::naming::{Naming, OwnName};
-use super::places::{Form, Place, visit_texts};
 use super::renaming::{Host, host_at, marked};
-use super::{Example, Folder};
-use crate::inputs::{Meaning, has_word, is_named, pattern, words};
-use crate::term::{Arguments, MARK, Member, Term, has_mark};
+use super::{Example, Folder, Risk};
+use crate::mark::{MARK, has_mark};
+use crate::meaning::Meaning;
+use crate::meaning::identity::{Role, is_file, is_id_of, is_id_pointer, is_identity_key, is_name};
+use crate::places::{Form, Place, visit_texts};
+use crate::term::{Arguments, Member, Term};
+use crate::words::{has_word, is_named, pattern, words};
 
 /// The outputs that identify an object. Others, such as an `owner_id`, may be of anything.
 const IDS: &str = "id uid uuid guid arn urn self_link";
-
-/// Why the object may be one that exists already. It quotes no value, which could be a secret.
-pub(crate) type Risk = String;
 
 impl Folder {
     /// `arguments` are the example's, with [`MARK`] for each word of the run and a value for each
@@ -62,10 +60,8 @@ impl Folder {
     fn check_other_names(&self, example: &Example, arguments: &Arguments) -> Result<(), Risk> {
         let own: Names =
             example.identities(arguments).iter().map(|identity| &identity.text).collect();
-        let is_renamed = |block| {
-            let owner = self.blocks.get(block).and_then(|block| block.as_ref().ok());
-            owner.is_some_and(|owner| matches!(owner.naming, Naming::Own(_)))
-        };
+        let is_renamed =
+            |block| self.example(block).is_some_and(|owner| matches!(owner.naming, Naming::Own(_)));
         let mut risk = None;
         visit_texts(&example.schema.block, arguments, &mut |place, text| {
             let taken = own.find(text);
@@ -74,10 +70,11 @@ impl Folder {
                     || taken.iter().any(|own| own.range.contains(&mention.range.start));
                 let owner =
                     self.owners.of(example, &mention).find(|owner| is_renamed(&owner.block));
-                if let Some(owner) = owner.filter(|_| !is_own) {
-                    let argument = place.argument;
-                    let block = &owner.block;
-                    risk.get_or_insert(format!("its {argument} spells out the name of {block}"));
+                if !is_own && let Some(owner) = owner {
+                    risk.get_or_insert(Risk::OtherName {
+                        argument: place.argument.clone(),
+                        block: owner.block.clone(),
+                    });
                 }
             }
         });
@@ -97,7 +94,7 @@ fn check_identities(example: &Example, arguments: &Arguments, ids: &Names) -> Re
             is_own(&identity.text)
         };
         if !is_own && identity.role != Role::Label {
-            return Err(format!("its {} would not be one of this run's own", identity.place()));
+            return Err(Risk::ForeignIdentity { place: identity.place() });
         }
         is_tied |= is_own && identity.role != Role::Alias;
     }
@@ -105,7 +102,7 @@ fn check_identities(example: &Example, arguments: &Arguments, ids: &Names) -> Re
     let is_settled = !leaves().any(|leaf| matches!(leaf, Term::Reference(_)));
     let mut pointers = example.settings.iter().filter(|(name, _)| is_id_pointer(name));
     if let Some((name, _)) = pointers.find(|(_, term)| matches!(term, Term::Reference(_))) {
-        return Err(format!("the {name} of its provider is not known"));
+        return Err(Risk::UnknownIdPointer { setting: name.clone() });
     }
     if example.naming == Naming::Inherited {
         let terms = example.parent_members().filter_map(|member| arguments.get(member.name));
@@ -113,7 +110,7 @@ fn check_identities(example: &Example, arguments: &Arguments, ids: &Names) -> Re
         is_tied |= values.filter_map(text_of).any(|text| is_own(&text));
     }
     if is_settled && !is_tied && example.naming != Naming::Needless {
-        Err("nothing in it would be one of this run's own".into())
+        Err(Risk::NothingOwn)
     } else {
         Ok(())
     }
@@ -134,10 +131,7 @@ fn check_repeats(example: &Example, arguments: &Arguments, own: &OwnName) -> Res
         if may_locate(place, text)
             && (all.find(text).iter().any(is_repeat) || written.find_encoded(text).is_some())
         {
-            let argument = place.argument;
-            risk.get_or_insert(format!(
-                "its {argument} repeats its name where that cannot be changed"
-            ));
+            risk.get_or_insert(Risk::RepeatedName { argument: place.argument.clone() });
         }
     });
     risk.map_or(Ok(()), Err)
@@ -159,7 +153,8 @@ fn check_routes(example: &Example, arguments: &Arguments) -> Result<(), Risk> {
     let method = method.or(example.settings.get("create_method").and_then(Term::as_str));
     let overwrites = method.is_some_and(|method| has_word("put patch", &method.to_lowercase()));
     for name in arguments.keys() {
-        let (Some(route), words) = (text(name), words(name)) else { continue };
+        let Some(route) = text(name) else { continue };
+        let words = words(name);
         let Some((last, verb)) = words.split_last() else { continue };
         let is_of_object = match verb.concat().as_str() {
             "update" | "destroy" | "delete" => true,
@@ -172,7 +167,7 @@ fn check_routes(example: &Example, arguments: &Arguments) -> Result<(), Risk> {
             && has_word("path url uri endpoint", last)
             && !lies_under_mark(&PLACEHOLDER.replace_all(route, MARK))
         {
-            return Err(format!("its {name} does not lead to its name"));
+            return Err(Risk::StrayRoute { argument: name.clone() });
         }
     }
     Ok(())
@@ -221,7 +216,7 @@ impl Example {
     /// The arguments that may make it a part of another object.
     pub(super) fn parent_members(&self) -> impl Iterator<Item = Member<'_>> {
         Member::inputs(&self.schema.block).filter(|member| {
-            super::identity::is_name(&self.name.type_name, member.name)
+            is_name(&self.name.type_name, member.name)
                 || is_file(member.name)
                 || (member.is_required() && Meaning::guess(*member, None) == Meaning::Reference)
         })

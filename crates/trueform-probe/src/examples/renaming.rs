@@ -10,13 +10,16 @@ use regex::Regex;
 use trueform_value::{Text, Value};
 
 use super::Example;
-use super::identity::{Identity, Role, is_file, is_identity_key};
+use super::identity::Identity;
 use super::links::Owners;
 use super::mentions::{Mention, Names, replace_mentions};
-use super::places::{Form, Place, edit_leaves, edit_text};
 use crate::hcl::{Writer, references_in};
-use crate::inputs::{Policy, is_named, pattern};
-use crate::term::{Arguments, MARK, Term};
+use crate::mark::MARK;
+use crate::meaning::identity::{Role, is_file, is_identity_key};
+use crate::places::{Form, Place, edit_leaves, edit_text};
+use crate::policy::Policy;
+use crate::term::{Arguments, Term};
+use crate::words::{is_named, pattern};
 
 /// So little of the example's name is kept that a server which shortens names leaves the mark.
 const STEM_LENGTH: usize = 16;
@@ -87,12 +90,15 @@ impl<'a> Renaming<'a> {
         let references = references_in(text)?;
         let renamed = replace_mentions(text, self.names.find(text), |mention| {
             let at = mention.range.start;
-            let is_in_reference = references.iter().any(|reference| reference.contains(&at));
-            renamed(place, text, mention).filter(|_| !is_in_reference)
+            if references.iter().any(|reference| reference.contains(&at)) {
+                return None;
+            }
+            renamed(place, text, mention)
         });
         let term = Term::Reference(renamed?.into());
         // A name that was a bare key, a function or a number has left something that is no HCL.
-        references_in(&Writer::portable().expression(&term)).map(|_| term)
+        references_in(&Writer::portable().expression(&term))?;
+        Some(term)
     }
 
     fn secret(
@@ -125,8 +131,8 @@ impl<'a> Renaming<'a> {
 /// The name in an identity, if it can be made the probe's own.
 pub(super) fn written_name(identity: &Identity) -> Option<&str> {
     let text = identity.text.as_str();
-    // A mailbox with the mark in it is still somewhere that the probe did not create. That is no
-    // reason to write to the real one, but it is no name to rely on.
+    // Mail to a marked address would still go to a domain that the probe did not create. So a
+    // mailbox is marked where it is only an alias, and never serves as the object's name.
     let is_mailbox = text.contains('@') && identity.role != Role::Alias;
     if is_mailbox || marked(text).is_none() {
         return None;

@@ -8,15 +8,17 @@ use std::ops::Range;
 use std::path::Path;
 
 use trueform_contract::{Block, Nesting};
+use trueform_os::path::{canonicalize, slashed};
 use trueform_value::{Text, Type, Value};
 
 use super::file_calls::{movable_calls, with_absolute_paths};
-use crate::examples::identity::is_id_pointer;
-use crate::examples::places::{Form, Place, edit_leaves, visit_leaves};
 use crate::hcl::{Writer, references_in};
-use crate::inputs::is_named;
-use crate::redactor::Redactor;
-use crate::term::{Arguments, Term, add_variable, has_mark};
+use crate::mark::has_mark;
+use crate::meaning::identity::is_id_pointer;
+use crate::places::{Form, Place, edit_leaves, visit_leaves};
+use crate::secrets::Redactor;
+use crate::term::{Arguments, Term, add_variable};
+use crate::words::is_named;
 
 /// Arguments that name a file to read. A `path` is as often that of an API.
 const LOCAL_FILES: &str = "file filename dir directory folder source src";
@@ -116,7 +118,7 @@ impl Concealer<'_> {
         let Some(text) = value.as_str() else {
             let number = value.as_number()?.to_string();
             let is_private = is_private(Place { form: Form::Rigid, ..place }, &number);
-            return is_private.then(|| self.variable(label, value.clone()));
+            return if is_private { Some(self.variable(label, value.clone())) } else { None };
         };
         if let Some(path) = self.local_file(place, text) {
             return Some(self.variable(label, Value::string(path)));
@@ -138,7 +140,7 @@ impl Concealer<'_> {
         if !is_file || place.key.is_some() || text.is_empty() || Path::new(text).is_absolute() {
             return None;
         }
-        trueform_os::path::canonicalize(self.base_dir.join(text)).ok()?.to_str().map(Into::into)
+        canonicalize(self.base_dir.join(text)).ok().map(slashed)
     }
 
     fn variable(&mut self, label: &str, value: Value) -> Term {

@@ -1,75 +1,89 @@
-//! Shrinking a suspect to its smallest steps, and showing it a second time.
+//! Shrinking a symptom to its smallest steps, and showing it a second time.
 
 use trueform_state::Mode;
 
-use super::Suspect;
+use super::Symptom;
 use crate::examples::Example;
-use crate::lab::{Check, Lab, Rig, Script, Site, Step, Trial};
-use crate::term::Member;
+use crate::term::{Member, with};
+use crate::trials::{Check, Fixtures, Script, Session, Step, Trial, WatchedEngine};
 
-/// The suspect with its smallest script, if that shows the fault again.
-///
-/// One that `leads` its finding is shown last on fixtures that no other trial has touched, as
-/// `reproduce` will. Any other only adds an attribute to a finding, so it is not shrunk.
-pub(crate) async fn confirm(
-    (lab, rig, site): (&Lab<'_>, &mut Rig, &Site),
-    example: &Example,
-    mut suspect: Suspect,
-    leads: bool,
-) -> Option<Suspect> {
-    if !leads {
-        return shows(lab, rig, site, example, &suspect.script).await.then_some(suspect);
-    }
-    let mut is_shown = false;
-    while let Some(shorter) = without_first_step(&suspect.script)
-        && shows(lab, rig, site, example, &shorter).await
-    {
-        suspect.script = shorter;
-        is_shown = true;
-    }
-    let blamed = suspect.attribute.as_deref().and_then(|path| path.split('.').next());
-    for member in
-        Member::inputs(&example.schema.block).filter(|member| Some(&**member.name) != blamed)
-    {
-        let mut simpler = suspect.script.clone();
-        // Only what the probe has itself added or changed goes: the example's own arguments may be
-        // what keeps the object away from others.
-        for arguments in simpler.configs() {
-            *arguments = crate::term::with(
-                arguments,
-                member.name,
-                example.arguments.get(member.name).cloned(),
-            );
-        }
-        if simpler != suspect.script
-            && is_self_evident(&simpler.check)
-            && shows(lab, rig, site, example, &simpler).await
-        {
-            suspect.script = simpler;
-            is_shown = true;
-        }
-    }
-    let fixtures = lab.folder.closure(&example.needs).ok()?;
-    let fixtures: Vec<_> =
-        fixtures.iter().filter(|fixture| fixture.name.mode == Mode::Managed).collect();
-    // A fixture with the example's own name cannot exist twice.
-    if fixtures.is_empty() || fixtures.iter().any(|fixture| fixture.is_as_written()) {
-        let is_shown = is_shown || shows(lab, rig, site, example, &suspect.script).await;
-        return is_shown.then_some(suspect);
-    }
-    let fresh = Site::build(lab, rig, example).await.ok()?;
-    fresh.learn_from(site);
-    let is_shown = shows(lab, rig, &fresh, example, &suspect.script).await;
-    fresh.clear(lab, rig).await;
-    is_shown.then_some(suspect)
+/// Shows symptoms of one example again, each time on a new object.
+pub(crate) struct Confirmer<'a> {
+    pub(crate) session: &'a Session<'a>,
+    pub(crate) watched_engine: &'a mut WatchedEngine,
+    pub(crate) fixtures: &'a Fixtures,
+    pub(crate) example: &'a Example,
 }
 
-async fn shows(lab: &Lab<'_>, rig: &mut Rig, site: &Site, of: &Example, script: &Script) -> bool {
-    let mut trial = Trial::new(lab, rig, site, of);
-    let is_shown = trial.shows(script).await;
-    // What cannot be destroyed is listed.
-    drop(trial.finish().await);
-    is_shown
+impl Confirmer<'_> {
+    /// Whether `script` shows its fault. That is enough for a symptom that only adds an attribute to
+    /// a finding.
+    pub(crate) async fn shows(&mut self, script: &Script) -> bool {
+        let mut trial = Trial::new(self.session, self.watched_engine, self.fixtures, self.example);
+        let is_shown = trial.shows(script).await;
+        // What cannot be destroyed is listed.
+        drop(trial.finish().await);
+        is_shown
+    }
+
+    /// Shrinks the script of a symptom that its finding will show, and says whether it still shows
+    /// the fault. The last run is on fixtures that no other trial has touched, as in `reproduce`.
+    pub(crate) async fn shrink_and_show(&mut self, symptom: &mut Symptom) -> bool {
+        let has_shown = self.shrink(symptom).await;
+        let Ok(mut needed) = self.session.folder.closure(&self.example.needs) else { return false };
+        needed.retain(|fixture| fixture.name.mode == Mode::Managed);
+        // A fixture with the example's own name cannot exist twice.
+        if needed.is_empty() || needed.iter().any(|fixture| fixture.is_as_written()) {
+            return has_shown || self.shows(&symptom.script).await;
+        }
+        let Ok(fresh) = Fixtures::build(self.session, self.watched_engine, self.example).await
+        else {
+            return false;
+        };
+        fresh.learn_from(self.fixtures);
+        let mut on_fresh = Confirmer {
+            session: self.session,
+            watched_engine: self.watched_engine,
+            fixtures: &fresh,
+            example: self.example,
+        };
+        let is_shown = on_fresh.shows(&symptom.script).await;
+        fresh.clear(self.session, self.watched_engine).await;
+        is_shown
+    }
+
+    /// It is true if a smaller script was found, which has then been seen to show the fault.
+    async fn shrink(&mut self, symptom: &mut Symptom) -> bool {
+        if !is_self_evident(&symptom.script.check) {
+            return false;
+        }
+        let mut has_shrunk = false;
+        while let Some(shorter) = without_first_step(&symptom.script)
+            && self.shows(&shorter).await
+        {
+            symptom.script = shorter;
+            has_shrunk = true;
+        }
+        let example = self.example;
+        let blamed = symptom.attribute.as_deref().and_then(|path| path.split('.').next());
+        for member in Member::inputs(&example.schema.block) {
+            if Some(&**member.name) == blamed {
+                continue;
+            }
+            // Only what the probe has itself added or changed goes: the example's own arguments may
+            // be what keeps the object away from others.
+            let mut simpler = symptom.script.clone();
+            for arguments in simpler.configs() {
+                *arguments =
+                    with(arguments, member.name, example.arguments.get(member.name).cloned());
+            }
+            if simpler != symptom.script && self.shows(&simpler).await {
+                symptom.script = simpler;
+                has_shrunk = true;
+            }
+        }
+        has_shrunk
+    }
 }
 
 /// Whether the check shows a fault whatever came before it. An empty plan, say, does not.
@@ -86,13 +100,13 @@ fn is_self_evident(check: &Check) -> bool {
 
 /// The script without a first apply that only leads up to another.
 fn without_first_step(script: &Script) -> Option<Script> {
-    let rest = match (&script.steps[..], &script.check) {
-        ([Step::Apply(one, _), rest @ ..], _) if matches!(rest.first(), Some(Step::Apply(other, _)) if other == one) => {
-            rest
-        }
-        ([Step::Apply(..)], Check::ApplyFails(..)) => &[],
-        _ => return None,
+    let is_redundant = match &script.steps[..] {
+        [Step::Apply(first, _), Step::Apply(second, _), ..] => first == second,
+        [Step::Apply(..)] => matches!(script.check, Check::ApplyFails(..)),
+        _ => false,
     };
-    is_self_evident(&script.check)
-        .then(|| Script { steps: rest.into(), check: script.check.clone() })
+    if !is_redundant {
+        return None;
+    }
+    Some(Script { steps: script.steps[1..].into(), check: script.check.clone() })
 }

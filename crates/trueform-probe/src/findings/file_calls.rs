@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use trueform_lang::write;
+use trueform_os::path::slashed;
 
 use crate::hcl::references_in;
-use crate::inputs::pattern;
+use crate::words::pattern;
 
 /// The start of a call, and of its path if that is relative. A variable or `path.module` has been
 /// replaced by its value, in parentheses.
@@ -21,7 +22,7 @@ static CALL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// `expression` with each relative path made absolute, since a script works in a folder of its own.
 pub(super) fn with_absolute_paths(expression: &str, base_dir: &Path) -> String {
-    let folder = write::escaped(&base_dir.to_string_lossy());
+    let folder = write::escaped(&slashed(base_dir));
     let absolute = |found: &Captures<'_>| match found.name("relative") {
         Some(relative) => format!("{}{folder}/{}", &found["call"], relative.as_str()),
         None => found["call"].to_owned(),

@@ -9,18 +9,19 @@ use trueform_os::path::canonicalize;
 use trueform_value::{Code, Diagnostic};
 
 use super::reproduce::Files;
-use super::{Case, Kind, secrets_file};
-use crate::lab::Lab;
-use crate::{Output, Setting};
+use super::{Fault, secrets_file};
+use crate::options::{Output, Setting};
+use crate::report::Kind;
+use crate::trials::Session;
 
 const SCRIPT: &str = "reproduce";
 /// Release 0.1.0 kept the secrets in this file, beside the findings' folders.
 const STRAY_SECRETS: &str = "probe-secrets.tfvars.json";
 
 /// Refuses a folder for the findings that has, or would get, secrets anywhere under it.
-pub(crate) fn check_apart(out: &Output, setting: &Setting) -> Result<(), Diagnostic> {
+pub(crate) fn check_apart(out: &Output, options: &Setting) -> Result<(), Diagnostic> {
     let findings = resolved(&out.findings);
-    let mut private = [&setting.base_dir, &out.secrets].into_iter().chain(&setting.journal);
+    let mut private = [&options.base_dir, &out.secrets].into_iter().chain(&options.journal);
     if !private.any(|path| resolved(path).starts_with(&findings)) {
         return Ok(());
     }
@@ -48,8 +49,8 @@ fn resolved(path: &Path) -> PathBuf {
 
 /// Writes a folder for each finding, in place of those of an earlier run.
 pub(crate) fn write_all(
-    cases: &[Case],
-    lab: &Lab<'_>,
+    faults: &[Fault],
+    session: &Session<'_>,
     out: &Output,
 ) -> Result<Vec<PathBuf>, Diagnostic> {
     let failed = |place: &Path, cause: io::Error| {
@@ -61,12 +62,12 @@ pub(crate) fn write_all(
     };
     clear(&out.findings).map_err(|cause| failed(&out.findings, cause))?;
     let mut written = Vec::new();
-    for (case, number) in cases.iter().zip(1..) {
-        let type_name = &case.example.name.type_name;
-        let kind = case.first.kind.name();
+    for (fault, number) in faults.iter().zip(1..) {
+        let type_name = &fault.example.name.type_name;
+        let kind = fault.first.kind.name();
         let dir = out.findings.join(format!("{number:02}-{type_name}-{kind}"));
-        let files = Files::of(case, lab).map_err(|cause| failed(&dir, cause))?;
-        let name = format!("{}-{number:02}", lab.stem);
+        let files = Files::of(fault, session).map_err(|cause| failed(&dir, cause))?;
+        let name = format!("{}-{number:02}", session.stem);
         let secrets = secrets_file::store(&out.secrets, &name, &files.variables);
         let secrets = secrets.map_err(|cause| failed(&out.secrets, cause))?;
         write(&dir, &files, secrets.as_deref()).map_err(|cause| failed(&dir, cause))?;
@@ -94,7 +95,7 @@ fn clear(out: &Path) -> io::Result<()> {
         }
         remove(&dir, &["README.md", "common.tf", SCRIPT])?;
     }
-    unless_spared(fs::remove_file(out.join(STRAY_SECRETS)))
+    ignore_missing_or_full(fs::remove_file(out.join(STRAY_SECRETS)))
 }
 
 /// A folder that has been renamed, or copied to another name, is the user's.
@@ -108,12 +109,12 @@ fn is_finding(dir: &Path) -> bool {
 }
 
 fn remove(dir: &Path, files: &[&str]) -> io::Result<()> {
-    files.iter().try_for_each(|name| unless_spared(fs::remove_file(dir.join(name))))?;
-    unless_spared(fs::remove_dir(dir))
+    files.iter().try_for_each(|name| ignore_missing_or_full(fs::remove_file(dir.join(name))))?;
+    ignore_missing_or_full(fs::remove_dir(dir))
 }
 
 /// It is no failure that a file is already gone, or that a folder holds other files.
-fn unless_spared(removal: io::Result<()>) -> io::Result<()> {
+fn ignore_missing_or_full(removal: io::Result<()>) -> io::Result<()> {
     removal.or_else(|cause| match cause.kind() {
         ErrorKind::NotFound | ErrorKind::DirectoryNotEmpty => Ok(()),
         _ => Err(cause),

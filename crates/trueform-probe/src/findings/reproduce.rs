@@ -4,15 +4,20 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
+use trueform_lang::write;
+use trueform_os::path::slashed;
 use trueform_state::Mode;
 use trueform_value::{Source, Text, Value};
 
+use super::Fault;
 use super::conceal::Concealer;
-use super::{Case, Finding};
-use crate::examples::{Folder, Owner, used_variables};
+use crate::examples::{Example, Folder, Owner, used_variables};
 use crate::hcl::Writer;
-use crate::lab::{Check, Config, Effect, Lab, PLAN_TRIES, Script, Slot, Step, Wording};
-use crate::term::MARK;
+use crate::mark::MARK;
+use crate::report::Finding;
+use crate::trials::{
+    Breach, Check, Config, Effect, ErrorPattern, PLAN_TRIES, Script, Session, Slot, Step,
+};
 
 const TEMPLATE: &str = include_str!("reproduce.sh");
 
@@ -61,23 +66,23 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub(super) fn of(case: &Case, lab: &Lab<'_>) -> io::Result<Self> {
-        let example = &case.example;
-        let redactor = &*lab.redactor.borrow();
-        let variables = lab.folder.secrets.clone();
-        let base_dir = &std::path::absolute(&lab.setting.base_dir)?;
+    pub(super) fn of(fault: &Fault, session: &Session<'_>) -> io::Result<Self> {
+        let example = &fault.example;
+        let redactor = &*session.redactor.borrow();
+        let variables = session.folder.secrets.clone();
+        let base_dir = &std::path::absolute(&session.options.base_dir)?;
         let mut concealer = Concealer { redactor, base_dir, variables };
-        let mut folder = lab.folder.rewritten(example, &mut |owner, schema, all| match owner {
+        let mut folder = session.folder.rewritten(example, &mut |owner, schema, all| match owner {
             Owner::Provider(name) => concealer.settings(&name.to_string(), schema, all),
             Owner::Resource(name) => concealer.arguments(&name.to_string(), schema, all),
         });
-        let mut script = case.first.script.clone();
+        let mut script = fault.first.script.clone();
         for all in script.configs() {
             *all = concealer.arguments(&example.name.to_string(), &example.schema.block, all);
         }
         folder.secrets = concealer.variables;
-        let previous = lab.setting.previous_path.as_deref();
-        Reproduction { case, script: &script, folder: &folder, previous, configs: Vec::new() }
+        let previous = session.options.previous_path.as_deref();
+        Reproduction { fault, script: &script, folder: &folder, previous, configs: Vec::new() }
             .files()
     }
 
@@ -85,7 +90,7 @@ impl Files {
     pub(super) fn script(&self, secrets: Option<&Path>) -> String {
         let mut lines = Vec::new();
         if let Some(path) = secrets {
-            lines.push(format!("secrets=${{PROBE_SECRETS:-{}}}", quoted(&path.to_string_lossy())));
+            lines.push(format!("secrets=${{PROBE_SECRETS:-{}}}", quoted(&slashed(path))));
             lines.push(
                 "(cd \"$origin\" && cat \"$secrets\") >secrets.auto.tfvars.json 2>/dev/null ||"
                     .into(),
@@ -98,7 +103,7 @@ impl Files {
 }
 
 struct Reproduction<'a> {
-    case: &'a Case,
+    fault: &'a Fault,
     /// The finding's steps, and what they need of the folder, with no secret in either.
     script: &'a Script,
     folder: &'a Folder,
@@ -108,60 +113,19 @@ struct Reproduction<'a> {
 
 impl<'a> Reproduction<'a> {
     fn files(mut self) -> io::Result<Files> {
-        let example = &self.case.example;
-        let script = self.script;
+        let example = &self.fault.example;
         let fixtures = self.folder.closure(&example.needs).map_err(io::Error::other)?;
-        let mut common = self.folder.preamble(fixtures.iter().copied().chain([example]));
-        common += &format!(
-            "# The script sets a new word each time, so that no two runs share a name.\n\
-             variable \"run\" {{\ndefault = \"{MARK}\"\n}}\n\n"
-        );
-        for fixture in &fixtures {
-            let needs: Vec<_> = fixture.needs.iter().map(ToString::to_string).collect();
-            let mut extra = if needs.is_empty() {
-                String::new()
-            } else {
-                format!("depends_on = [{}]\n", needs.join(", "))
-            };
-            if fixture.name.mode == Mode::Managed {
-                extra += "lifecycle {\nignore_changes = all\n}\n";
-            }
-            if !self.folder.is_in_preamble(&common, fixture) {
-                common += &Writer::portable().block(fixture, &fixture.arguments, &extra);
-            }
-        }
+        let finding = self.fault.finding(None);
+        let shell = self.shell(&finding, &fixtures);
 
-        let mut steps = Vec::new();
-        let is_upgrade = matches!(script.steps.first(), Some(Step::ApplyPrevious(_)));
-        if let Some(binary) = self.previous.filter(|_| is_upgrade) {
-            let provider = format!("{}/{}", example.source.namespace, example.source.name);
-            steps.push(format!("older=${{PREVIOUS:-{}}}", quoted(&binary.to_string_lossy())));
-            steps.push(format!("install_older {} \"$older\"", quoted(&provider)));
-        }
-        steps.extend((!fixtures.is_empty()).then(|| "apply main start || give_up".into()));
-        steps.extend(script.steps.iter().map(|step| self.step(step)));
-        let check = self.check(&script.check);
-
-        let finding = self.case.finding(None);
-        let interrupts = script.steps.iter().any(|step| matches!(step, Step::Interrupt(..)));
-        let helpers = if is_upgrade {
-            RELEASES
-        } else if interrupts {
-            INTERRUPT
-        } else {
-            ""
-        };
-        let shell =
-            (TEMPLATE.replace("@HEADING@", &finding.heading()).replace("@HELPERS@", helpers))
-                .replace("@STEPS@", &steps.join("\n"))
-                .replace("@CHECK@", &check);
         let mut files =
             vec![("start/main.tf".to_owned(), "# Only what common.tf has.\n".to_owned())];
         for (config, number) in self.configs.iter().zip(1..) {
-            let text = Writer::portable().config(example, config);
+            let text = config.to_hcl(example, Writer::portable());
             files.push((format!("step-{number}/main.tf"), with_dependencies(text, example)));
         }
-        let all = files.iter().fold(common.clone(), |all, file| all + &file.1);
+        let common = self.common(&fixtures);
+        let all = files.iter().fold(common.clone(), |all, (_, text)| all + text);
         let variables = used_variables(&self.folder.secrets, &all);
         let declarations: String = variables.iter().map(declaration).collect();
         files.push(("common.tf".into(), common + &declarations));
@@ -171,6 +135,61 @@ impl<'a> Reproduction<'a> {
         }
         files.push(("README.md".into(), readme(&finding, &variables)));
         Ok(Files { shell, texts: files, variables })
+    }
+
+    /// What every step's configuration has: the providers, the run's word and the fixtures.
+    fn common(&self, fixtures: &[&Example]) -> String {
+        let mut common =
+            self.folder.preamble(fixtures.iter().copied().chain([&self.fault.example]));
+        common += &format!(
+            "# The script sets a new word each time, so that no two runs share a name.\n\
+             variable \"run\" {{\ndefault = \"{MARK}\"\n}}\n\n"
+        );
+        for fixture in fixtures {
+            let mut extra = String::new();
+            if !fixture.needs.is_empty() {
+                let needs = write::tuple(fixture.needs.iter().map(ToString::to_string));
+                extra += &format!("depends_on = {needs}\n");
+            }
+            if fixture.name.mode == Mode::Managed {
+                extra += "lifecycle {\nignore_changes = all\n}\n";
+            }
+            if !self.folder.is_in_preamble(&common, fixture) {
+                common += &fixture.block_with(Writer::portable(), &fixture.arguments, &extra);
+            }
+        }
+        common
+    }
+
+    /// The script. Each configuration that it uses is added to `configs`.
+    fn shell(&mut self, finding: &Finding, fixtures: &[&Example]) -> String {
+        let script = self.script;
+        let mut steps = Vec::new();
+        let is_upgrade = matches!(script.steps.first(), Some(Step::ApplyPrevious(_)));
+        if is_upgrade && let Some(binary) = self.previous {
+            let source = &self.fault.example.source;
+            let provider = format!("{}/{}", source.namespace, source.name);
+            steps.push(format!("older=${{PREVIOUS:-{}}}", quoted(&slashed(binary))));
+            steps.push(format!("install_older {} \"$older\"", quoted(&provider)));
+        }
+        if !fixtures.is_empty() {
+            steps.push("apply main start || give_up".into());
+        }
+        for step in &script.steps {
+            steps.push(self.step(step));
+        }
+        let helpers = if is_upgrade {
+            RELEASES
+        } else if script.steps.iter().any(|step| matches!(step, Step::Interrupt(..))) {
+            INTERRUPT
+        } else {
+            ""
+        };
+        TEMPLATE
+            .replace("@HEADING@", &finding.heading())
+            .replace("@HELPERS@", helpers)
+            .replace("@STEPS@", &steps.join("\n"))
+            .replace("@CHECK@", &self.check(&script.check))
     }
 
     /// The folder of a configuration.
@@ -183,7 +202,7 @@ impl<'a> Reproduction<'a> {
     }
 
     fn step(&mut self, step: &'a Step) -> String {
-        let address = self.case.example.name.to_string();
+        let address = self.fault.example.name.to_string();
         let command = match step {
             Step::Apply(slot, config) => format!("apply {} {}", name(*slot), self.place(config)),
             Step::ApplyPrevious(config) => {
@@ -206,19 +225,27 @@ impl<'a> Reproduction<'a> {
     }
 
     fn check(&mut self, check: &'a Check) -> String {
-        let address = self.case.example.name.to_string();
-        let listed = |what: &str| format!("said -E {}", quoted(&format!("# {address} ({what})")));
+        let address = self.fault.example.name.to_string();
+        let listed =
+            |what: &str| format!("printed -E {}", quoted(&format!("# {address} ({what})")));
         let value = |slot, member: &str| {
             format!("\"$(value {} 'jsonencode({address}.{member})')\"", name(slot))
         };
         match check {
-            Check::ApplyFails(config, wording) => {
-                format!("! apply main {} && {}", self.place(config), said(wording))
+            Check::ApplyFails(config, error_pattern) => {
+                format!("! apply main {} && {}", self.place(config), printed(error_pattern))
             }
-            Check::PlanFails(slot, config, wording) => {
-                format!("! plan {} {} && {}", name(*slot), self.place(config), said(wording))
+            Check::PlanFails(slot, config, error_pattern) => {
+                format!(
+                    "! plan {} {} && {}",
+                    name(*slot),
+                    self.place(config),
+                    printed(error_pattern)
+                )
             }
-            Check::DestroyFails(wording) => format!("! apply main start && {}", said(wording)),
+            Check::DestroyFails(error_pattern) => {
+                format!("! apply main start && {}", printed(error_pattern))
+            }
             Check::Changes(slot, config, member, effect) => {
                 let slot = name(*slot);
                 let step = self.place(config);
@@ -226,8 +253,9 @@ impl<'a> Reproduction<'a> {
                     Effect::Updates => "will be updated",
                     Effect::Replaces => "must be replaced",
                 });
-                let once =
-                    format!("{{ plan {slot} {step} && {listed} && said -E '[-+~] {member} '; }}");
+                let once = format!(
+                    "{{ plan {slot} {step} && {listed} && printed -E '[-+~] {member} '; }}"
+                );
                 vec![once; PLAN_TRIES].join(" ||\n  ")
             }
             Check::Creates(config) => {
@@ -240,7 +268,7 @@ impl<'a> Reproduction<'a> {
                     listed("will be|must be|is tainted")
                 )
             }
-            Check::Hides(config, member) => format!(
+            Check::NeedlessUnknown(config, member) => format!(
                 "cp main.state copy.state && apply main {} && {} &&\n  \
                  grep -Eq '~ {member} +=.*known after apply' log &&\n  [ {} = {} ]",
                 self.place(config),
@@ -259,14 +287,14 @@ impl<'a> Reproduction<'a> {
 }
 
 /// The probe keeps what an example depends on alive, and a CLI needs to be told to.
-fn with_dependencies(text: String, example: &crate::examples::Example) -> String {
-    let unsaid =
+fn with_dependencies(text: String, example: &Example) -> String {
+    let unwritten =
         example.needs.iter().map(ToString::to_string).filter(|address| !text.contains(address));
-    let unsaid = unsaid.collect::<Vec<_>>().join(", ");
-    if unsaid.is_empty() {
+    let unwritten = unwritten.collect::<Vec<_>>().join(", ");
+    if unwritten.is_empty() {
         text
     } else {
-        text.replacen("{\n", &format!("{{\ndepends_on = [{unsaid}]\n"), 1)
+        text.replacen("{\n", &format!("{{\ndepends_on = [{unwritten}]\n"), 1)
     }
 }
 
@@ -300,10 +328,33 @@ fn name(slot: Slot) -> &'static str {
     }
 }
 
-fn said(wording: &Wording) -> String {
-    match wording {
-        Wording::Breach(breach) => format!("said -E {}", quoted(breach.wording())),
-        Wording::Phrase(phrase) => format!("said -F -- {}", quoted(phrase)),
+/// A command that succeeds if the last CLI command printed this error.
+fn printed(error_pattern: &ErrorPattern) -> String {
+    match error_pattern {
+        ErrorPattern::Breach(breach) => {
+            let phrases = [trueform_phrases(*breach), breach.terraform_phrases()].concat();
+            format!("printed -E {}", quoted(&phrases.join("|")))
+        }
+        ErrorPattern::Phrase(phrase) => format!("printed -F -- {}", quoted(phrase)),
+    }
+}
+
+/// What trueform and its SDK print for a breach. A script has only a CLI's output to go by.
+fn trueform_phrases(breach: Breach) -> &'static [&'static str] {
+    match breach {
+        Breach::Crash => &["Provider crashed", "the provider panicked"],
+        Breach::InvalidPlan => &[
+            "planned what the configuration rules out",
+            "planned no object",
+            "planned an object for a delete",
+        ],
+        Breach::ChangedPlan => {
+            &["changed its plan during", "now wants a replacement", "differs from the plan"]
+        }
+        Breach::InconsistentResult => &["other than it planned", "The API did not make"],
+        Breach::LeftUnknown => &["left values unknown"],
+        Breach::NoObject => &["returned no object and no error"],
+        Breach::InvalidReply => &["Provider broke the contract", "Provider gave no answer"],
     }
 }
 

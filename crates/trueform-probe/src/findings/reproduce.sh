@@ -38,7 +38,7 @@ on() {
 use() { cp "$here/$1/main.tf" main.tf; }
 apply() { latest=$1 && use "$2" && on "$1" apply -auto-approve; }
 plan() { use "$2" && on "$1" plan; }
-said() { tr -s '[:space:]' ' ' <log | grep -q "$@"; }
+printed() { tr -s '[:space:]' ' ' <log | grep -q "$@"; }
 value() { echo "nonsensitive(sensitive(base64encode($2)))" | on "$1" console | sed -n 's/^"\(.*\)"$/\1/p'; }
 need() {
   grep -qs "\"$1\"" secrets.auto.tfvars.json || printenv "TF_VAR_$1" >/dev/null ||

@@ -3,28 +3,46 @@
 use serde_json::Value as Json;
 use trueform_value::{Number, Value};
 
-use super::Flavour::{self, Odd, Other, Respelled, Zero};
-use super::meaning::{self, Meaning, is_named};
-use crate::term::{MARK, Member, Term, has_mark};
+use super::VariationKind::{self, Odd, Other, Respelled, Zero};
+use super::suggestions;
+use crate::mark::{MARK, has_mark};
+use crate::meaning::identity::is_file;
+use crate::meaning::{self, Meaning};
+use crate::policy::Policy;
+use crate::term::{Member, Term};
+use crate::words::is_named;
 
-/// A value, how it relates to the example's, and how soon to try it: 1 is first.
-pub(super) type Sample = (Term, Flavour, u8);
+/// A value worth trying.
+pub(super) struct Sample {
+    pub(super) term: Term,
+    /// How it relates to the example's.
+    pub(super) kind: VariationKind,
+    /// How soon to try it: 1 is first.
+    pub(super) rank: u8,
+}
+
+impl Sample {
+    pub(super) fn new(term: Term, kind: VariationKind, rank: u8) -> Self {
+        Self { term, kind, rank }
+    }
+}
 
 /// Without `-aggressive`, no number passes this or twice the example's.
 const MODEST: i64 = 16;
 const MAX_CHOICES: usize = 4;
 const DOCUMENT: &str = r#"{"alpha":{"items":[2,1],"on":true},"beta":"two"}"#;
 
-fn texts<const N: usize>(all: [(impl AsRef<str>, Flavour, u8); N]) -> Vec<Sample> {
-    all.map(|(text, flavour, rank)| (Term::text(text), flavour, rank)).into()
+fn texts<const N: usize>(all: [(impl AsRef<str>, VariationKind, u8); N]) -> Vec<Sample> {
+    all.map(|(text, kind, rank)| Sample::new(Term::text(text), kind, rank)).into()
 }
 
 pub(super) fn flags(example: Option<bool>) -> Vec<Sample> {
-    let flag = |value| (Term::Plain(Value::bool(value)), if value { Other } else { Zero }, 1);
+    let flag =
+        |value| Sample::new(Term::Plain(Value::bool(value)), if value { Other } else { Zero }, 1);
     [true, false].into_iter().filter(|value| Some(*value) != example).map(flag).collect()
 }
 
-pub(super) fn numbers(example: Option<&Number>, aggressive: bool) -> Vec<Sample> {
+pub(super) fn numbers(example: Option<&Number>, policy: &Policy) -> Vec<Sample> {
     let whole =
         example.and_then(|number| number.floor().to_i64()).filter(|whole| *whole > 0).unwrap_or(1);
     let mut all = vec![
@@ -35,38 +53,41 @@ pub(super) fn numbers(example: Option<&Number>, aggressive: bool) -> Vec<Sample>
         ("0.12345678901234567890123".into(), Odd, 3),
         ("1".into(), Other, 3),
     ];
-    if aggressive {
+    if policy.aggressive {
         all.extend(["1000", "2147483648", "9007199254740993"].map(|large| (large.into(), Odd, 4)));
     }
-    let parsed = |(text, flavour, rank): (String, _, _)| {
-        Some((Term::Plain(Value::number(text.parse::<Number>().ok()?)), flavour, rank))
+    let parsed = |(text, kind, rank): (String, _, _)| {
+        Some(Sample::new(Term::Plain(Value::number(text.parse::<Number>().ok()?)), kind, rank))
     };
     all.into_iter().filter_map(parsed).collect()
 }
 
 /// The ends of a range that a validation error gives.
-pub(super) fn limits(error: &str, example: Option<&Number>, aggressive: bool) -> Vec<Sample> {
+pub(super) fn limits(error: &str, example: Option<&Number>, policy: &Policy) -> Vec<Sample> {
     let most = example.and_then(Number::to_i64).unwrap_or(0).saturating_mul(2).max(MODEST);
-    let ends = meaning::bounds(error);
+    let ends = suggestions::bounds(error);
     // The lower end is the least that can be asked for, however large.
     let says_least =
         ["least", "between", "minimum", "one of"].iter().any(|phrase| error.contains(phrase));
-    let least = ends.iter().min().filter(|_| says_least).copied();
-    let allowed = ends.iter().filter(|&&end| aggressive || end <= most || Some(end) == least);
-    allowed.map(|&end| (Term::Plain(Value::number(end)), Other, 2)).collect()
+    let least = if says_least { ends.iter().min().copied() } else { None };
+    let allowed =
+        ends.into_iter().filter(|&end| policy.aggressive || end <= most || Some(end) == least);
+    allowed.map(|end| Sample::new(Term::Plain(Value::number(end)), Other, 2)).collect()
 }
 
 /// The values that `text`, a description or an error, lists.
-pub(super) fn choices(member: Member<'_>, text: &str, aggressive: bool) -> Vec<Sample> {
+pub(super) fn choices(member: Member<'_>, text: &str, policy: &Policy) -> Vec<Sample> {
     let is_size = is_named(member.name, "size class tier sku plan flavor machine instance");
-    let most = if is_size && !aggressive { 2 } else { MAX_CHOICES };
-    let is_modest = |choice: &String| aggressive || !meaning::leads_away(choice, choice);
-    let listed = meaning::choices(text).into_iter().filter(is_modest).take(most);
-    listed.zip(0..).map(|(choice, at)| (Term::text(choice), Other, 1 + at.min(2))).collect()
+    let most = if is_size && !policy.aggressive { 2 } else { MAX_CHOICES };
+    let is_modest = |choice: &String| policy.aggressive || !meaning::leads_away(choice, choice);
+    let listed = suggestions::choices(text).into_iter().filter(is_modest).take(most);
+    listed
+        .zip(0..)
+        .map(|(choice, at)| Sample::new(Term::text(choice), Other, 1 + at.min(2)))
+        .collect()
 }
 
-pub(super) fn strings(member: Member<'_>, example: Option<&str>, aggressive: bool) -> Vec<Sample> {
-    let empty = (Term::text(""), Zero, 2);
+pub(super) fn strings(member: Member<'_>, example: Option<&str>, policy: &Policy) -> Vec<Sample> {
     let mut all = match Meaning::guess(member, example) {
         Meaning::Outward => return Vec::new(),
         Meaning::Place => return example.map(cases).unwrap_or_default(),
@@ -77,27 +98,29 @@ pub(super) fn strings(member: Member<'_>, example: Option<&str>, aggressive: boo
         Meaning::Reference => return Vec::new(),
         Meaning::Json => documents(example),
         Meaning::Time => times(example),
-        Meaning::Duration => {
-            let long = texts([("90m", Odd, 4), ("36h", Odd, 5)]).into_iter().filter(|_| aggressive);
-            texts([("1s", Other, 1), ("0s", Odd, 2), ("1000ms", Odd, 2), ("0.05s", Odd, 3)])
-                .into_iter()
-                .chain(long)
-                .collect()
-        }
+        Meaning::Duration => durations(policy),
         Meaning::Base64 => {
             texts([("cHJvYmU=", Other, 1), ("AP8+/w==", Odd, 3), ("cHJv\nYmU=", Odd, 3)])
         }
         Meaning::Text => {
-            let mut listed = choices(member, member.description(), aggressive);
+            let mut listed = choices(member, member.description(), policy);
             let spelled =
-                example.or(listed.first().and_then(|(term, _, _)| term.as_str())).map(cases);
+                example.or(listed.first().and_then(|sample| sample.term.as_str())).map(cases);
             if listed.len() < 2 {
-                listed.extend(prose(aggressive));
+                listed.extend(prose(policy));
             }
             listed.into_iter().chain(spelled.unwrap_or_default()).collect()
         }
     };
-    all.push(empty);
+    all.push(Sample::new(Term::text(""), Zero, 2));
+    all
+}
+
+fn durations(policy: &Policy) -> Vec<Sample> {
+    let mut all = texts([("1s", Other, 1), ("0s", Odd, 2), ("1000ms", Odd, 2), ("0.05s", Odd, 3)]);
+    if policy.aggressive {
+        all.extend(texts([("90m", Odd, 4), ("36h", Odd, 5)]));
+    }
     all
 }
 
@@ -105,7 +128,7 @@ fn cases(text: &str) -> Vec<Sample> {
     texts([(text.to_uppercase(), Respelled, 2), (text.to_lowercase(), Respelled, 2)])
 }
 
-fn prose(aggressive: bool) -> Vec<Sample> {
+fn prose(policy: &Policy) -> Vec<Sample> {
     let mut all = texts([
         (MARK.into(), Other, 1),
         (format!("Mixed {MARK} Case"), Odd, 2),
@@ -114,14 +137,14 @@ fn prose(aggressive: bool) -> Vec<Sample> {
         (format!("{MARK}\r\nsecond line"), Odd, 4),
         (format!("{MARK}{}", "x".repeat(70)), Odd, 4),
     ]);
-    if aggressive {
+    if policy.aggressive {
         all.extend(texts([(format!("{MARK}{}", "x".repeat(5000)), Odd, 5)]));
     }
     all
 }
 
 /// Other names that keep the mark. What is added comes after it, where no cut can remove it.
-pub(super) fn names(name: &str, is_path: bool) -> Vec<Sample> {
+pub(super) fn names(attribute: &str, name: &str) -> Vec<Sample> {
     let Some(at) = name.to_ascii_lowercase().rfind(MARK) else { return Vec::new() };
     let (stem, rest) = name.split_at(at + MARK.len());
     let longer = |more: &str| format!("{stem}{more}{rest}");
@@ -133,6 +156,7 @@ pub(super) fn names(name: &str, is_path: bool) -> Vec<Sample> {
         (longer("é"), Odd, 3),
         (longer(&"x".repeat(70)), Odd, 3),
     ]);
+    let is_path = name.contains(['/', '.']) || is_file(attribute);
     if !is_path {
         all.extend(texts([
             (format!("{name} "), Odd, 2),
@@ -154,7 +178,7 @@ fn times(example: Option<&str>) -> Vec<Sample> {
     ]);
     // A time that the example gives may be a deadline, so the others stay on its day.
     if let Some(day) = example.and_then(|text| text.get(..10)) {
-        for (term, ..) in &mut all {
+        for Sample { term, .. } in &mut all {
             *term = Term::text(term.as_str().unwrap_or_default().replace("2036-02-03", day));
         }
     }
@@ -173,13 +197,13 @@ pub(super) fn documents(example: Option<&str>) -> Vec<Sample> {
         members.iter().rev().map(|(key, member)| format!("{}:{member}", Json::from(&**key)));
     let reversed = format!("{{{}}}", reversed.collect::<Vec<_>>().join(","));
     all.extend(texts([(reversed, Respelled, 2)]));
-    let mut edit = |key: &str, value: Option<Json>, flavour, rank| {
+    let mut edit = |key: &str, value: Option<Json>, kind, rank| {
         let mut edited = members.clone();
         match value {
             Some(value) => edited.insert(key.into(), value),
             None => edited.remove(key),
         };
-        all.extend(texts([(Json::Object(edited).to_string(), flavour, rank)]));
+        all.extend(texts([(Json::Object(edited).to_string(), kind, rank)]));
     };
     let is_free = |(key, member): &(&String, &Json)| {
         member.as_str().is_some_and(|text| !has_mark(text) && !meaning::leads_away(key, text))

@@ -3,19 +3,21 @@
 use trueform_contract::{Block, Nesting};
 use trueform_value::{Text, Type, Value};
 
-use super::meaning::{self, Meaning, is_guarded, is_named};
+use super::restraint::{Restraint, holds_text, reach};
 use super::samples::{self, Sample};
-use super::{Policy, is_document};
 use crate::examples::Example;
-use crate::examples::identity::is_file;
-use crate::term::{Arguments, MARK, Member, Term, with};
+use crate::mark::MARK;
+use crate::meaning::{Meaning, is_document, is_guarded};
+use crate::policy::Policy;
+use crate::term::{Arguments, Member, Term, with};
+use crate::words::is_named;
 
 /// Blocks that nest deeper than this are left as the example has them.
 const MAX_DEPTH: usize = 4;
 
 /// How a value relates to the one that it stands in for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flavour {
+pub(crate) enum VariationKind {
     /// A plain value that means something else.
     Other,
     /// The same meaning, or nearly.
@@ -35,7 +37,7 @@ pub(crate) struct Variation {
     pub(crate) term: Option<Term>,
     /// The member with that attribute, and then any smaller part, unknown until apply.
     pub(crate) later: Vec<Term>,
-    pub(crate) flavour: Flavour,
+    pub(crate) kind: VariationKind,
     /// 1 is the most promising.
     pub(crate) rank: u8,
 }
@@ -47,16 +49,24 @@ impl Variation {
     }
 }
 
+/// A validation error about the attribute at `path`.
+#[derive(Clone, Copy)]
+struct Refusal<'a> {
+    path: &'a str,
+    error: &'a str,
+}
+
+/// Finds the variations of one example.
 pub(crate) struct Varier<'a> {
     example: &'a Example,
     policy: &'a Policy,
-    /// A validation error about the attribute at this path, to take values from instead.
-    lesson: Option<(&'a str, &'a str)>,
+    /// A validation error to take values from, in place of the usual samples.
+    refusal: Option<Refusal<'a>>,
 }
 
 impl<'a> Varier<'a> {
     pub(crate) fn new(example: &'a Example, policy: &'a Policy) -> Self {
-        Self { example, policy, lesson: None }
+        Self { example, policy, refusal: None }
     }
 
     pub(crate) fn all(&self) -> Vec<Variation> {
@@ -69,33 +79,38 @@ impl<'a> Varier<'a> {
     }
 
     /// The values that `error` says the attribute at `path` may have.
-    pub(crate) fn taught(self, path: &'a str, error: &'a str) -> Vec<Variation> {
-        let all = Self { lesson: Some((path, error)), ..self }.all();
+    pub(crate) fn suggested_by(self, path: &'a str, error: &'a str) -> Vec<Variation> {
+        let all = Self { refusal: Some(Refusal { path, error }), ..self }.all();
         all.into_iter()
-            .filter(|variation| variation.path == path && variation.flavour == Flavour::Other)
+            .filter(|variation| variation.path == path && variation.kind == VariationKind::Other)
             .collect()
     }
 
     /// Why the member at `path` keeps its meaning, if it does.
-    pub(crate) fn restraint(&self, member: Member<'_>, path: &str) -> Option<&'static str> {
-        let term = self.example.arguments.get(member.name).filter(|_| !path.contains('.'));
+    pub(crate) fn restraint(&self, member: Member<'_>, path: &str) -> Option<Restraint> {
+        let is_nested = path.contains('.');
+        let term = if is_nested { None } else { self.example.arguments.get(member.name) };
         let shortens_wait = is_named(member.name, "timeout")
             && (member.nested().is_some() || is_named(member.name, "create wait ready"));
         if self.policy.is_held(&self.example.name.type_name, path) {
-            Some("held")
-        } else if self.example.names().any(|name| &**name == path) {
+            Some(Restraint::Held)
+        } else if self.holds_name(path) {
             let is_document = term.and_then(Term::as_str).is_some_and(is_document);
             let is_free = is_document || self.example.is_sole_name(path);
-            if is_free { None } else { Some("names that are repeated or computed") }
+            if is_free { None } else { Some(Restraint::Name) }
         } else if path == "id" {
-            Some("references")
+            Some(Restraint::Reference)
         } else if shortens_wait {
-            Some("timeouts")
+            Some(Restraint::Timeout)
         } else if is_guarded(member) && !self.policy.aggressive {
-            Some("only with -aggressive")
+            Some(Restraint::Guarded)
         } else {
             reach(member, term)
         }
+    }
+
+    fn holds_name(&self, path: &str) -> bool {
+        self.example.names().any(|name| &**name == path)
     }
 
     /// A value for a member that must have one. It may be guarded, since nothing less will do.
@@ -107,9 +122,9 @@ impl<'a> Varier<'a> {
             return None;
         }
         let made = self.member(member, None, member.name).into_iter();
-        let preferred = if is_guarded(member) { Flavour::Zero } else { Flavour::Other };
+        let preferred = if is_guarded(member) { VariationKind::Zero } else { VariationKind::Other };
         made.filter(|variation| variation.term.is_some())
-            .min_by_key(|variation| (variation.flavour != preferred, variation.rank))?
+            .min_by_key(|variation| (variation.kind != preferred, variation.rank))?
             .term
     }
 
@@ -117,32 +132,34 @@ impl<'a> Varier<'a> {
         let mut all = Vec::new();
         for member in Member::inputs(schema) {
             let path = format!("{prefix}{}", member.name);
-            let current = arguments.get(member.name);
-            let mut found = self.member(member, current, &path);
-            let restraint = self.restraint(member, &path).or_else(|| reach(member, current));
-            let is_name = self.example.names().any(|name| **name == *path)
-                && current.and_then(Term::as_str).is_some();
-            match restraint.filter(|_| !is_name) {
-                Some("held" | "timeouts") => found.clear(),
-                Some("only with -aggressive") => {
-                    found.retain(|variation| keeps_meaning(variation, current))
-                }
-                // The samples for these are safe by themselves, but a default may lead anywhere.
-                Some(_) if path != "id" && holds_text(member) => {}
-                Some(_) => found.clear(),
-                None if is_name || member.is_required() || current.is_none() => {}
-                None if self.is_pinned(member, current, &path) => {}
-                None => found.push(plain(member, &path, None, Flavour::Unset, 1)),
-            }
-            found.retain(|variation| variation.term.as_ref() != current);
-            // Made unknown, it is still the example's value, which is safe whatever it means.
-            if let Some(term) = current.filter(|_| !matches!(restraint, Some("held" | "timeouts")))
-            {
-                found.push(plain(member, &path, Some(term.clone()), Flavour::Respelled, 3));
-            }
-            all.extend(found);
+            all.extend(self.allowed(member, arguments.get(member.name), &path));
         }
         all
+    }
+
+    /// The variations of one member that its restraint leaves.
+    fn allowed(&self, member: Member<'_>, current: Option<&Term>, path: &str) -> Vec<Variation> {
+        let mut found = self.member(member, current, path);
+        let restraint = self.restraint(member, path).or_else(|| reach(member, current));
+        let is_name = self.holds_name(path) && current.and_then(Term::as_str).is_some();
+        match restraint {
+            // The samples for a name all keep the mark.
+            _ if is_name => {}
+            Some(Restraint::Held | Restraint::Timeout) => found.clear(),
+            Some(Restraint::Guarded) => found.retain(|variation| keeps_meaning(variation, current)),
+            // The samples for these are safe by themselves, but a default may lead anywhere.
+            Some(_) if path != "id" && holds_text(member) => {}
+            Some(_) => found.clear(),
+            None if member.is_required() || current.is_none() => {}
+            None if self.is_pinned(member, current, path) => {}
+            None => found.push(plain(member, path, None, VariationKind::Unset, 1)),
+        }
+        found.retain(|variation| variation.term.as_ref() != current);
+        // Made unknown, it is still the example's value, which is safe whatever it means.
+        if current.is_some() && !matches!(restraint, Some(Restraint::Held | Restraint::Timeout)) {
+            found.push(plain(member, path, current.cloned(), VariationKind::Respelled, 3));
+        }
+        found
     }
 
     /// Whether removing blocks would remove something that must stay.
@@ -163,38 +180,39 @@ impl<'a> Varier<'a> {
 
     fn member(&self, member: Member<'_>, current: Option<&Term>, path: &str) -> Vec<Variation> {
         if let Some((nesting, block)) = member.nested() {
-            return self.nested(member, (nesting, block), current, path);
+            return self.nested(member, nesting, block, current, path);
         }
         let Some(attribute) = member.attribute() else { return Vec::new() };
-        let name = current.and_then(Term::as_str);
-        let samples = match name.filter(|_| self.example.names().any(|name| **name == *path)) {
+        let name = if self.holds_name(path) { current.and_then(Term::as_str) } else { None };
+        let samples = match name {
             Some(text) if is_document(text) => samples::documents(Some(text)),
-            Some(text) => samples::names(text, text.contains(['/', '.']) || is_file(path)),
+            Some(text) => samples::names(path, text),
             None => self.values(member, &attribute.ty(), current, path),
         };
-        let variation = |(term, flavour, rank)| plain(member, path, Some(term), flavour, rank);
+        let variation = |Sample { term, kind, rank }| plain(member, path, Some(term), kind, rank);
         samples.into_iter().map(variation).collect()
     }
 
     fn values(&self, member: Member<'_>, ty: &Type, now: Option<&Term>, path: &str) -> Vec<Sample> {
-        let aggressive = self.policy.aggressive;
+        let policy = self.policy;
         let value = now.and_then(Term::as_plain);
-        let lesson = self.lesson.filter(|(about, _)| about == path).map(|(_, error)| error);
+        let error =
+            self.refusal.filter(|refusal| refusal.path == path).map(|refusal| refusal.error);
         let is_text = || Meaning::guess(member, value.and_then(Value::as_str)) == Meaning::Text;
-        match (ty, lesson) {
+        match (ty, error) {
             _ if matches!(now, Some(Term::Reference(_))) => Vec::new(),
-            // What a secret is, is not looked at, so it may be an address as well as a password.
+            // The probe does not look at a secret's value, which may be an address.
             _ if matches!(now, Some(Term::Secret(_))) && !(member.is_secret() && is_text()) => {
                 Vec::new()
             }
             (Type::Bool, _) => samples::flags(value.and_then(Value::as_bool)),
-            (Type::Number, None) => samples::numbers(value.and_then(Value::as_number), aggressive),
+            (Type::Number, None) => samples::numbers(value.and_then(Value::as_number), policy),
             (Type::Number, Some(error)) => {
-                samples::limits(error, value.and_then(Value::as_number), aggressive)
+                samples::limits(error, value.and_then(Value::as_number), policy)
             }
-            (Type::String, Some(error)) if is_text() => samples::choices(member, error, aggressive),
+            (Type::String, Some(error)) if is_text() => samples::choices(member, error, policy),
             (Type::String | Type::Dynamic, _) if now.is_none() || value.is_some() => {
-                samples::strings(member, now.and_then(Term::as_str), aggressive)
+                samples::strings(member, now.and_then(Term::as_str), policy)
             }
             (Type::List(element) | Type::Set(element), _) => self.lists(member, element, now, path),
             (Type::Map(element), _) => self.maps(member, element, now, path),
@@ -203,11 +221,11 @@ impl<'a> Varier<'a> {
     }
 
     fn lists(&self, member: Member<'_>, of: &Type, now: Option<&Term>, path: &str) -> Vec<Sample> {
-        use Flavour::{Odd, Other, Respelled, Zero};
+        use VariationKind::{Odd, Other, Respelled, Zero};
         let items = if let Some(Term::List(items)) = now { &items[..] } else { &[] };
         let mut all = Vec::new();
         let mut add =
-            |items: Vec<Term>, flavour, rank| all.push((Term::List(items), flavour, rank));
+            |items: Vec<Term>, kind, rank| all.push(Sample::new(Term::List(items), kind, rank));
         if items.len() > 1 {
             add(items.iter().rev().cloned().collect(), Respelled, 1);
         }
@@ -216,12 +234,10 @@ impl<'a> Varier<'a> {
             return all;
         }
         let mut samples = self.values(member, of, items.first(), path);
-        samples.retain(|(term, _, _)| !items.contains(&term));
-        let mut others: Vec<_> = samples
-            .iter()
-            .filter(|(_, flavour, _)| flavour == Other)
-            .map(|(term, _, _)| term.clone())
-            .collect();
+        samples.retain(|sample| !items.contains(&sample.term));
+        let (ordinary, awkward): (Vec<_>, Vec<_>) =
+            samples.into_iter().partition(|sample| sample.kind == Other);
+        let mut others: Vec<_> = ordinary.into_iter().map(|sample| sample.term).collect();
         if others.first().and_then(Term::as_str) == Some(MARK) {
             // In no order that a server would choose.
             others = ["m", "z", "a"].map(|letter| Term::text(format!("{letter}{MARK}"))).into();
@@ -242,31 +258,33 @@ impl<'a> Varier<'a> {
         if !is_restrained {
             add(Vec::new(), Zero, 2);
         }
-        for (term, _, rank) in samples.into_iter().filter(|(_, flavour, _)| flavour != Other) {
+        for Sample { term, rank, .. } in awkward {
             add([term].into_iter().chain(items.iter().skip(1).cloned()).collect(), Odd, rank + 1);
         }
         all
     }
 
     fn maps(&self, member: Member<'_>, of: &Type, now: Option<&Term>, path: &str) -> Vec<Sample> {
-        use Flavour::{Odd, Other, Zero};
+        use VariationKind::{Odd, Other, Zero};
         let entries = now.and_then(Term::as_map).cloned().unwrap_or_default();
         let samples = self.values(member, of, None, path);
-        let Some(plain) = samples.first().map(|(term, _, _)| term.clone()) else {
-            return Vec::new();
-        };
-        let set = |key: &str, term| Term::Map(with(&entries, &key.into(), term));
+        let Some((first, others)) = samples.split_first() else { return Vec::new() };
+        let set =
+            |key: &str, term: &Term| Term::Map(with(&entries, &key.into(), Some(term.clone())));
         let mut all = vec![
-            (set("probe", Some(plain.clone())), Other, 1),
-            (set("Probe Key", Some(plain.clone())), Odd, 3),
-            (set("probe.key", Some(plain)), Odd, 4),
-            (set("probe", Some(Term::Plain(Value::null(of.clone())))), Odd, 3),
+            Sample::new(set("probe", &first.term), Other, 1),
+            Sample::new(set("Probe Key", &first.term), Odd, 3),
+            Sample::new(set("probe.key", &first.term), Odd, 4),
+            Sample::new(set("probe", &Term::Plain(Value::null(of.clone()))), Odd, 3),
         ];
-        let awkward = samples.into_iter().skip(1).filter(|(_, _, rank)| rank <= 2);
-        all.extend(awkward.map(|(term, _, rank)| (set("probe", Some(term)), Odd, rank + 2)));
+        for sample in others.iter().filter(|sample| sample.rank <= 2) {
+            all.push(Sample::new(set("probe", &sample.term), Odd, sample.rank + 2));
+        }
         if reach(member, now).is_none() {
-            all.push((Term::Map(Arguments::new()), Zero, 2));
-            all.extend(entries.keys().next().map(|key| (set(key, None), Other, 2)));
+            all.push(Sample::new(Term::Map(Arguments::new()), Zero, 2));
+            if let Some(key) = entries.keys().next() {
+                all.push(Sample::new(Term::Map(with(&entries, key, None)), Other, 2));
+            }
         }
         all
     }
@@ -274,7 +292,8 @@ impl<'a> Varier<'a> {
     fn nested(
         &self,
         member: Member<'_>,
-        (nesting, block): (Nesting, &Block),
+        nesting: Nesting,
+        block: &Block,
         current: Option<&Term>,
         path: &str,
     ) -> Vec<Variation> {
@@ -304,29 +323,37 @@ impl<'a> Varier<'a> {
         };
         let whole = [std::slice::from_ref(&first), &rest].concat();
         let inner = self.block(block, &first, &format!("{path}."));
-        let other = inner.iter().find(|variation| variation.flavour == Flavour::Other);
+        let other = inner.iter().find(|variation| variation.kind == VariationKind::Other);
         let second = other.map_or(first.clone(), |variation| {
             with(&first, &variation.member, variation.term.clone())
         });
 
-        let mut shapes = vec![(whole.clone(), Flavour::Other, 1)];
+        let mut shapes = vec![(whole.clone(), VariationKind::Other, 1)];
         let room = member.owner.blocks().get(member.name).and_then(|nested| nested.max_items);
         if !nesting.is_single() && room.is_none_or(|most| whole.len() < most) {
-            shapes.push(([&whole[..], std::slice::from_ref(&second)].concat(), Flavour::Other, 1));
-            shapes.push(([&[second], &whole[..]].concat(), Flavour::Other, 2));
-            shapes.push(([&whole[..], std::slice::from_ref(&first)].concat(), Flavour::Odd, 3));
+            shapes.push((
+                [&whole[..], std::slice::from_ref(&second)].concat(),
+                VariationKind::Other,
+                1,
+            ));
+            shapes.push(([&[second], &whole[..]].concat(), VariationKind::Other, 2));
+            shapes.push((
+                [&whole[..], std::slice::from_ref(&first)].concat(),
+                VariationKind::Odd,
+                3,
+            ));
         }
         if !rest.is_empty() && nesting != Nesting::Map {
-            shapes.push((whole.iter().rev().cloned().collect(), Flavour::Respelled, 1));
+            shapes.push((whole.iter().rev().cloned().collect(), VariationKind::Respelled, 1));
         }
         let is_pinned = self.is_pinned(member, current, path);
         if !rest.is_empty() && !is_pinned {
-            shapes.push((rest.clone(), Flavour::Other, 2));
+            shapes.push((rest.clone(), VariationKind::Other, 2));
         }
         if !nesting.is_single() && member.attribute().is_some() && !is_pinned {
-            shapes.push((Vec::new(), Flavour::Zero, 2));
+            shapes.push((Vec::new(), VariationKind::Zero, 2));
         }
-        let shaped = |(all, flavour, rank)| plain(member, path, Some(collect(all)), flavour, rank);
+        let shaped = |(all, kind, rank)| plain(member, path, Some(collect(all)), kind, rank);
         let wrapped = inner.into_iter().map(|inner| {
             let name = inner.member.clone();
             let rank = inner.rank + u8::from(current.is_none());
@@ -341,45 +368,43 @@ fn plain(
     member: Member<'_>,
     path: &str,
     term: Option<Term>,
-    flavour: Flavour,
+    kind: VariationKind,
     rank: u8,
 ) -> Variation {
+    let later = term.as_ref().map(|term| unknown_forms(member, term)).unwrap_or_default();
+    Variation { member: member.name.clone(), path: path.into(), term, later, kind, rank }
+}
+
+/// `whole` unknown until apply, and then with only its first element unknown, where each of those
+/// can be written.
+fn unknown_forms(member: Member<'_>, whole: &Term) -> Vec<Term> {
     let later = |term: &Term| Term::Later(Box::new(term.clone()));
-    let mut unknown = Vec::new();
-    match (&term, member.owner.blocks().get(member.name)) {
-        (Some(whole), None) => {
-            unknown.push(later(whole));
-            unknown.extend(match whole {
-                Term::List(items) => items
-                    .split_first()
-                    .map(|(first, rest)| Term::List([&[later(first)], rest].concat())),
-                Term::Map(entries) if member.nested().is_none() => entries
-                    .iter()
-                    .next()
-                    .map(|(key, entry)| Term::Map(with(entries, key, Some(later(entry))))),
-                _ => None,
-            });
+    if let Some(nested) = member.owner.blocks().get(member.name) {
+        let is_writable = fits_dynamic_block(&nested.block, whole);
+        return if is_writable { vec![later(whole)] } else { Vec::new() };
+    }
+    let mut forms = vec![later(whole)];
+    match whole {
+        Term::List(items) if let Some((first, rest)) = items.split_first() => {
+            forms.push(Term::List([&[later(first)], rest].concat()));
         }
-        (Some(whole @ Term::List(items)), Some(nested)) => {
-            let keys = |item: &Term| {
-                item.as_map().map(|members| members.keys().cloned().collect::<Vec<_>>())
-            };
-            let first = items.first().and_then(keys).unwrap_or_default();
-            let is_flat = first.iter().all(|key| !nested.block.blocks().contains(key));
-            if is_flat && items.iter().all(|item| keys(item).as_ref() == Some(&first)) {
-                unknown.push(later(whole));
+        Term::Map(entries) if member.nested().is_none() => {
+            if let Some((key, entry)) = entries.first_key_value() {
+                forms.push(Term::Map(with(entries, key, Some(later(entry)))));
             }
         }
         _ => {}
     }
-    Variation {
-        member: member.name.clone(),
-        path: path.into(),
-        term,
-        later: unknown,
-        flavour,
-        rank,
-    }
+    forms
+}
+
+/// Whether the blocks all set the same attributes and hold no blocks, as one `content` demands.
+fn fits_dynamic_block(schema: &Block, blocks: &Term) -> bool {
+    let Term::List(items) = blocks else { return false };
+    let keys = |item: &Term| Some(Vec::from_iter(item.as_map()?.keys().cloned()));
+    let first = items.first().and_then(keys).unwrap_or_default();
+    let is_flat = first.iter().all(|key| !schema.blocks().contains(key));
+    is_flat && items.iter().all(|item| keys(item).as_ref() == Some(&first))
 }
 
 fn objects(nesting: Nesting, term: Option<&Term>) -> Vec<&Arguments> {
@@ -391,46 +416,9 @@ fn objects(nesting: Nesting, term: Option<&Term>) -> Vec<&Arguments> {
     }
 }
 
-fn holds_text(member: Member<'_>) -> bool {
-    let ty = member.attribute().map(|attribute| attribute.ty());
-    ty.is_some_and(|ty| matches!(ty.element().unwrap_or(&ty), Type::String | Type::Dynamic))
-}
-
-/// How another value for the member could reach something that the probe did not create.
-fn reach(member: Member<'_>, term: Option<&Term>) -> Option<&'static str> {
-    const OUTWARD: Option<&str> = Some("hosts, paths and commands");
-    const REFERENCE: Option<&str> = Some("references");
-    let leaves = term.map(Term::leaves).unwrap_or_default();
-    let ty = member.attribute().map(|attribute| attribute.ty());
-    if member.nested().is_some() || ty == Some(Type::Bool) {
-        return None;
-    }
-    if leaves.iter().any(|leaf| matches!(leaf, Term::Reference(_))) {
-        return REFERENCE;
-    }
-    if !holds_text(member)
-        && ty.as_ref().is_some_and(|ty| *ty.element().unwrap_or(ty) == Type::Number)
-    {
-        let last = member.name.rsplit('_').next().unwrap_or_default();
-        let is_reference = is_named(last, "id uid gid pid owner parent");
-        return if is_named(last, "port") { OUTWARD } else { REFERENCE.filter(|_| is_reference) };
-    }
-    let examples = leaves.iter().map(|leaf| leaf.as_str()).chain(leaves.is_empty().then_some(None));
-    let entries = term.and_then(Term::as_map).into_iter().flatten();
-    let leads_away =
-        |(key, entry): (&Text, &Term)| meaning::leads_away(key, entry.as_str().unwrap_or(""));
-    let by_meaning =
-        examples.into_iter().find_map(|example| match Meaning::guess(member, example) {
-            Meaning::Outward => OUTWARD,
-            Meaning::Reference | Meaning::Place => REFERENCE,
-            _ => None,
-        });
-    by_meaning.or_else(|| REFERENCE.filter(|_| entries.into_iter().any(leads_away)))
-}
-
 /// Whether the variation only reorders a list, or lays a document out in another way.
 fn keeps_meaning(variation: &Variation, current: Option<&Term>) -> bool {
-    variation.flavour == Flavour::Respelled
+    variation.kind == VariationKind::Respelled
         && !variation.path.contains('.')
         && current.is_some_and(|term| match term {
             Term::List(_) => true,

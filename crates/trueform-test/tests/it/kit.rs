@@ -16,6 +16,9 @@ pub(crate) enum Habit {
     /// Reads the text back in upper case.
     Shouts,
     NeverDeletes,
+    /// Answers a create with the text in upper case, which the SDK reports as a breach of the plan.
+    ShoutsAtOnce,
+    Panics,
     /// Takes a while to answer, on a thread that the runtime knows nothing of.
     Dawdles,
 }
@@ -35,7 +38,15 @@ impl Handler for Notes {
             });
             answer.await?;
         }
+        assert!(self.0 != Habit::Panics, "out of paper");
         self.1.lock().unwrap().insert(want.get("name").clone(), want.get("text").clone());
+        if self.0 == Habit::ShoutsAtOnce {
+            let text = want.get("text").as_str().unwrap().to_uppercase();
+            return Ok(Created::Done(Value::map([
+                ("name", want.get("name").clone()),
+                ("text", text.into()),
+            ])));
+        }
         Ok(Created::Done(want))
     }
 

@@ -49,6 +49,18 @@ fn a_finding_fails_the_test() {
 }
 
 #[test]
+#[should_panic(expected = "[medium] acme_note (text): spelling_normalised")]
+fn a_breach_that_the_sdk_reports_is_a_finding_and_no_refusal() {
+    notes(Habit::ShoutsAtOnce).0.probe(&note());
+}
+
+#[test]
+#[should_panic(expected = "[high] acme_note: crash")]
+fn a_panic_that_the_sdk_catches_is_a_crash() {
+    notes(Habit::Panics).0.probe(&note());
+}
+
+#[test]
 fn a_finding_can_be_waived() {
     notes(Habit::Shouts).0.waive("acme_note * text").probe(&note());
 }

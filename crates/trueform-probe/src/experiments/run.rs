@@ -1,0 +1,453 @@
+//! One apply, and everything that is checked after it.
+
+use std::fmt::Display;
+
+use trueform_contract::{Block, Presence};
+use trueform_engine::{Action, Change};
+use trueform_value::{Text, Value};
+
+use super::Observations;
+use crate::compare::changed_members;
+use crate::examples::Example;
+use crate::findings::{Mismatch, Symptom, contrasted, error_pattern, mismatches, shortened, shown};
+use crate::mark::fill;
+use crate::meaning::is_guarded;
+use crate::report::{Kind, Severity};
+use crate::secrets::HIDDEN;
+use crate::term::{Arguments, Member, Term, is_zero, mentioned};
+use crate::trials::{
+    Breach, Check, Config, Doubt, Effect, ErrorPattern, Failure, Script, Slot, Stage, Step, Trial,
+    Write,
+};
+use crate::words::is_named;
+
+/// An error is cut to this many characters in a summary.
+const QUOTED: usize = 240;
+
+/// What came of an apply, and of the plan after it.
+pub(super) enum ApplyOutcome {
+    /// It succeeded with this change, and the plan after it is empty.
+    Settled(Box<Change>),
+    /// The provider or its API said no, cleanly.
+    Refused(Failure),
+    /// A fault has been noted, and the object is no longer fit to go on with.
+    Faulty,
+    CutOff,
+}
+
+/// One trial of one experiment, and the faults that it suggests.
+pub(super) struct ExperimentRun<'a> {
+    pub(super) trial: Trial<'a>,
+    pub(super) example: &'a Example,
+    pub(super) known: &'a mut Observations,
+    /// The path of the attribute that is being varied.
+    pub(super) focus: Option<String>,
+    /// What has been applied to the present object, in order.
+    pub(super) route: Vec<Arguments>,
+    pub(super) symptoms: Vec<Symptom>,
+    /// The member that did not settle, with the value that the server has for it.
+    pub(super) unsettled: Option<(Text, Value)>,
+}
+
+impl<'a> ExperimentRun<'a> {
+    pub(super) fn new(trial: Trial<'a>, example: &'a Example, known: &'a mut Observations) -> Self {
+        Self {
+            trial,
+            example,
+            known,
+            focus: None,
+            route: Vec::new(),
+            symptoms: Vec::new(),
+            unsettled: None,
+        }
+    }
+
+    /// The member of the example's block that holds the attribute being varied.
+    pub(super) fn focused_member(&self) -> Option<&str> {
+        self.focus.as_deref()?.split('.').next()
+    }
+    pub(super) fn schema(&self) -> &Block {
+        &self.example.schema.block
+    }
+
+    /// Applies `to`, and plans it again.
+    pub(super) async fn apply_and_replan(&mut self, to: &Arguments) -> ApplyOutcome {
+        let before = self.trial.object(Slot::Main);
+        let change = match self.trial.apply(Slot::Main, &to.into()).await {
+            Ok(change) => change,
+            Err(failure) if failure.is_cut_off() => return ApplyOutcome::CutOff,
+            Err(failure) => return self.failed(to, failure, before),
+        };
+        let write = self.trial.last_write();
+        let before = if change.action == Action::Update { before } else { None };
+        if let Some(write) = &write {
+            self.check_tolerated(to, write, before.as_ref());
+            if change.action == Action::Create {
+                self.known.create_took = write.took;
+            }
+        }
+        self.route.push(to.clone());
+        let next = match self.trial.plan(Slot::Main, &to.into()).await {
+            Ok(next) => next,
+            Err(failure) => return self.blocked(to, &failure),
+        };
+        if next.action == Action::Create {
+            self.trial.doubt(Doubt::Lost);
+            let summary =
+                format!("{}, the next plan creates the object again.", self.summary_start(None));
+            let script = Script::after(&self.route, Check::Creates(to.into()));
+            self.note_symptom(
+                Kind::ObjectLost,
+                Severity::High,
+                self.focus.clone(),
+                summary,
+                script,
+            );
+            return ApplyOutcome::Faulty;
+        }
+        if self.is_unsettled(to, &next, before.as_ref()) {
+            return ApplyOutcome::Faulty;
+        }
+        self.check_drift(&next.before, change.action);
+        ApplyOutcome::Settled(Box::new(change))
+    }
+
+    /// Destroys the object, and makes another from `from`.
+    pub(super) async fn restart(&mut self, from: &Arguments) -> bool {
+        let is_gone = self.trial.discard().await;
+        if is_gone {
+            self.route.clear();
+        }
+        is_gone && matches!(self.apply_and_replan(from).await, ApplyOutcome::Settled(_))
+    }
+
+    /// Symptoms of one kind in one attribute are taken to have one cause.
+    pub(super) fn note_symptom(
+        &mut self,
+        kind: Kind,
+        severity: Severity,
+        attribute: Option<String>,
+        summary: String,
+        script: Script,
+    ) -> &mut Symptom {
+        // One mistake of these kinds usually shows in every attribute of a resource.
+        let is_resource_wide = matches!(
+            kind,
+            Kind::NullOrEmpty | Kind::Sticky | Kind::ImportDiffers | Kind::NeedlessUnknown
+        );
+        // A value that is never sent looks like a default on create, and is ignored on update.
+        let is_unsent = matches!(kind, Kind::ZeroNotSent | Kind::ServerDefault);
+        let family = if is_unsent { Kind::UpdateIgnored } else { kind };
+        let place = if is_resource_wide { "" } else { attribute.as_deref().unwrap_or_default() };
+        let cause = format!("{} {place}", family.name());
+        let summary = self.trial.generalise(&summary);
+        self.symptoms.push_mut(Symptom { kind, severity, attribute, cause, summary, script })
+    }
+
+    /// Symptoms that fail in the same words are taken to have one cause.
+    pub(super) fn note_error(
+        &mut self,
+        kind: Kind,
+        severity: Severity,
+        what: String,
+        failure: &Failure,
+        script: impl FnOnce(ErrorPattern) -> Script,
+    ) {
+        let mut general = failure.clone();
+        for error in general.diagnostics.iter_mut() {
+            // A word with a digit in it is taken to differ between runs.
+            let mask = |text: &str| fill(&self.trial.publishable(text), "0");
+            error.summary = mask(&error.summary);
+            error.detail = mask(&error.detail);
+        }
+        let (error_pattern, mut signature) = error_pattern(&general);
+        let is_crash = failure.breach() == Some(Breach::Crash);
+        // The engine has the same words for every breach of one rule, but names the attribute.
+        // Which outputs a changed plan names depends on the values, and not on the cause.
+        if !is_crash && let Some(breach) = failure.breach() {
+            let is_telling = |member: &Member<'_>| {
+                breach != Breach::ChangedPlan || !member.presence().is_computed()
+            };
+            let text = failure.text();
+            signature.extend(
+                mentioned(self.schema(), &text).filter(is_telling).map(|member| &**member.name),
+            );
+        }
+        let (kind, severity) =
+            if is_crash { (Kind::Crash, Severity::High) } else { (kind, severity) };
+        let summary = format!("{what}: {}", quote(&self.trial.publishable(&failure.text())));
+        let symptom =
+            self.note_symptom(kind, severity, self.focus.clone(), summary, script(error_pattern));
+        symptom.cause = format!("{} {signature}", kind.name());
+    }
+
+    /// A value of `member`, for a summary.
+    pub(super) fn shown(&self, member: &str, value: &impl Display) -> String {
+        shown(&self.publishable(member, value))
+    }
+
+    /// What was wanted and what came, for a summary.
+    pub(super) fn contrast(&self, mismatch: &Mismatch) -> (String, String) {
+        let Mismatch { member, wanted, got, .. } = mismatch;
+        contrasted(&self.publishable(member, wanted), &self.publishable(member, got))
+    }
+
+    /// Whatever an API makes of an argument that holds a secret may give the secret away.
+    fn publishable(&self, member: &str, value: &impl Display) -> String {
+        let text = value.to_string();
+        if self.trial.has_secret_in(member) && text != "null" {
+            HIDDEN.into()
+        } else {
+            self.trial.publishable(&text)
+        }
+    }
+
+    /// The start of a summary, which says what was last done, or was being done with `attempt`.
+    pub(super) fn summary_start(&self, attempt: Option<&Arguments>) -> String {
+        let mut configs = self.route.iter().chain(attempt).rev();
+        let to = configs.next();
+        let from = configs.next();
+        let member = self.focused_member();
+        let written = |arguments: &Arguments, name: &str| match arguments.get(name) {
+            None => "unset".into(),
+            Some(_) if Member::find(self.schema(), name).is_some_and(Member::is_secret) => {
+                "a secret".into()
+            }
+            Some(term) => self.shown(name, term),
+        };
+        let when = if attempt.is_some() { "On" } else { "After" };
+        match (member.zip(to), from) {
+            (None, None) => format!("{when} a create"),
+            (None, Some(_)) => format!("{when} an update"),
+            (Some((name, to)), None) if !to.contains_key(name) => {
+                format!("{when} a create without {name}")
+            }
+            (Some((name, to)), None) => {
+                format!("{when} a create with {name} = {}", written(to, name))
+            }
+            (Some((name, to)), Some(from)) => {
+                format!(
+                    "{when} a change of {name} from {} to {}",
+                    written(from, name),
+                    written(to, name)
+                )
+            }
+        }
+    }
+
+    fn failed(&mut self, to: &Arguments, failure: Failure, before: Option<Value>) -> ApplyOutcome {
+        let Some(breach) = failure.breach() else { return ApplyOutcome::Refused(failure) };
+        let route = self.route.clone();
+        let lead = self.summary_start(Some(to));
+        let script =
+            |error_pattern| Script::after(&route, Check::ApplyFails(to.into(), error_pattern));
+        let write = if failure.stage == Stage::Apply { self.trial.last_write() } else { None };
+        let result = write.as_ref().and_then(|write| write.result.as_ref());
+
+        if breach == Breach::InconsistentResult
+            && let Some(write) = &write
+            && let Some(mismatch) =
+                self.departures_from_plan(to, write, before.as_ref()).into_iter().next()
+        {
+            let got = result.and_then(|result| result.get(&mismatch.member));
+            self.unsettled = got.map(|got| (mismatch.member.clone(), got.clone()));
+            let path = mismatch.path.clone();
+            let (wanted, got) = self.contrast(&mismatch);
+            let summary = format!(
+                "{lead}, the apply fails: {path} was planned as {wanted}, but came back as {got}."
+            );
+            let script = script(ErrorPattern::Breach(breach));
+            self.note_symptom(mismatch.kind(), Severity::Medium, Some(path), summary, script);
+            return ApplyOutcome::Faulty;
+        }
+
+        let (kind, severity) = match breach {
+            Breach::NoObject => (Kind::ObjectLost, Severity::High),
+            Breach::LeftUnknown => (Kind::UnknownMishandled, Severity::Medium),
+            _ if has_unknown(to) => (Kind::UnknownMishandled, Severity::Medium),
+            Breach::InvalidPlan | Breach::ChangedPlan => (Kind::InvalidPlan, Severity::Medium),
+            Breach::InconsistentResult | Breach::InvalidReply | Breach::Crash => {
+                (Kind::NeverSettles, Severity::Medium)
+            }
+        };
+        self.note_error(kind, severity, format!("{lead}, the apply fails"), &failure, script);
+        if breach == Breach::LeftUnknown
+            && let Some(entries) = result.and_then(Value::as_entries)
+            && let Some((name, _)) = entries.iter().find(|(_, value)| !value.is_wholly_known())
+            && let Some(symptom) = self.symptoms.last_mut()
+        {
+            symptom.attribute = Some(name.to_string());
+        }
+        ApplyOutcome::Faulty
+    }
+
+    fn blocked(&mut self, to: &Arguments, failure: &Failure) -> ApplyOutcome {
+        if failure.is_cut_off() {
+            return ApplyOutcome::CutOff;
+        }
+        let route = self.route.clone();
+        let what = format!("{}, the next plan fails", self.summary_start(None));
+        let script = |error_pattern| {
+            Script::after(&route, Check::PlanFails(Slot::Main, to.into(), error_pattern))
+        };
+        self.note_error(Kind::PlanBlocked, Severity::High, what, failure, script);
+        ApplyOutcome::Faulty
+    }
+
+    /// Where a result departs from its plan.
+    fn departures_from_plan(
+        &self,
+        to: &Arguments,
+        write: &Write,
+        before: Option<&Value>,
+    ) -> Vec<Mismatch> {
+        let (schema, Some(result)) = (self.schema(), &write.result) else { return Vec::new() };
+        let mut found =
+            mismatches(schema, &write.planned, result, before.unwrap_or(&schema.null()));
+        for mismatch in found.iter_mut().filter(|mismatch| !to.contains_key(&mismatch.member)) {
+            if mismatch.presence == Presence::OptionalComputed {
+                mismatch.presence = Presence::Computed;
+            }
+        }
+        found
+    }
+
+    /// The older Go SDK may return other outputs than it planned. Only a dependent then fails.
+    fn check_tolerated(&mut self, to: &Arguments, write: &Write, before: Option<&Value>) {
+        let found = self.departures_from_plan(to, write, before).into_iter();
+        for mismatch in found
+            .filter(|mismatch| mismatch.presence == Presence::Computed && !mismatch.is_trivial())
+        {
+            let path = mismatch.path.clone();
+            let (wanted, got) = self.contrast(&mismatch);
+            let summary = format!(
+                "{}, {path} is planned as {wanted} but comes back as {got}, so a resource that uses it fails.",
+                self.summary_start(Some(to))
+            );
+            let config = Config { arguments: to.clone(), dependent: Some(mismatch.member.clone()) };
+            let check = Check::ApplyFails(config, ErrorPattern::Breach(Breach::ChangedPlan));
+            let script = Script::after(&self.route, check);
+            self.note_symptom(mismatch.kind(), Severity::Medium, Some(path), summary, script);
+        }
+    }
+
+    /// Whether `next`, the plan after an apply, has changes that the example does not always have.
+    fn is_unsettled(&mut self, to: &Arguments, next: &Change, before: Option<&Value>) -> bool {
+        let mut members = changed_members(next);
+        members.retain(|name| !self.known.never_settling.contains(name));
+        let is_focus = |name: &Text| self.focused_member() == Some(name);
+        let Some(member) = members.iter().find(|name| is_focus(name)).or(members.first()).cloned()
+        else {
+            return false;
+        };
+        // An object that is told to expire at once is meant to be replaced for ever.
+        let expires =
+            |path: &str| is_named(path, "validity renewal rotation expiry expiration ttl");
+        if !is_focus(&member) && self.focus.as_deref().is_some_and(expires) {
+            return true;
+        }
+        let schema = self.schema();
+        let found = mismatches(schema, &next.after, &next.before, before.unwrap_or(&schema.null()));
+        // The older Go SDK has zeros and defaults for null, beside whatever really differs.
+        let found = found.into_iter().filter(|mismatch| mismatch.member == member);
+        let mismatch = found.min_by_key(|mismatch| {
+            (mismatch.is_trivial(), Some(&mismatch.path) != self.focus.as_ref())
+        });
+        let (verb, severity) = if next.action.replaces() {
+            ("replaces", Severity::High)
+        } else {
+            ("updates", Severity::Medium)
+        };
+        let (kind, path, detail) = match &mismatch {
+            Some(it) => {
+                let (wanted, got) = self.contrast(it);
+                (it.kind(), it.path.clone(), format!(" is {got} where {wanted} is wanted"))
+            }
+            None => (Kind::NeverSettles, member.to_string(), " is unknown again".into()),
+        };
+        let summary = format!(
+            "{}, the next plan {verb} the object: {path}{detail}.",
+            self.summary_start(None)
+        );
+        let script = Script::after(
+            &self.route,
+            Check::Changes(Slot::Main, to.into(), member.clone(), Effect::of(next)),
+        );
+        self.note_symptom(kind, severity, Some(path), summary, script);
+        self.unsettled = next.before.get(&member).map(|got| (member, got.clone()));
+        true
+    }
+
+    /// Outputs that a refresh changes straight after the apply that set them.
+    fn check_drift(&mut self, refreshed: &Value, action: Action) {
+        let (Some(stored), schema) = (self.trial.object(Slot::Main), self.schema()) else { return };
+        let found = mismatches(schema, &stored, refreshed, &schema.null()).into_iter();
+        for drift in
+            found.filter(|drift| drift.presence == Presence::Computed && !drift.is_trivial())
+        {
+            let is_secret = !drift.wanted.marks().is_empty();
+            let is_mask =
+                drift.got.as_str().is_some_and(|got| got.len() < 3 || got.contains("***"));
+            let (kind, severity, what) = if is_secret && (is_zero(&drift.got) || is_mask) {
+                (Kind::SecretLost, Severity::High, "is lost at the next refresh")
+            } else if action == Action::Update && !self.known.volatile.contains(&drift.member) {
+                (Kind::PlannedStale, Severity::Low, "is out of date until the next refresh")
+            } else {
+                self.known.volatile.insert(drift.member);
+                continue;
+            };
+            let summary = format!("{}, {} {what}.", self.summary_start(None), drift.path);
+            let script = Script::after(&self.route, Check::Differs(Slot::Main, drift.member))
+                .then([Step::Copy(Slot::Main), Step::Refresh(Slot::Copy)]);
+            self.note_symptom(kind, severity, Some(drift.path), summary, script);
+        }
+    }
+
+    /// Destroys the object, and gives all that the trial suggests.
+    pub(super) async fn conclude(mut self) -> Vec<Symptom> {
+        let is_sound = !self.route.is_empty() && self.symptoms.is_empty();
+        let finished = self.trial.finish().await;
+        if let Err(failure) = finished
+            && is_sound
+            && !failure.is_cut_off()
+        {
+            let route = self.route.clone();
+            let what = format!("{}, the destroy fails", self.summary_start(None));
+            let script = |error_pattern| Script::after(&route, Check::DestroyFails(error_pattern));
+            // An API may refuse to delete what the probe has asked it to protect.
+            let is_asked_for =
+                self.focus.as_deref().and_then(|path| Member::find(self.schema(), path));
+            if !is_asked_for.is_some_and(is_guarded) || failure.breach().is_some() {
+                self.note_error(Kind::DeleteFails, Severity::Medium, what, &failure, script);
+            }
+        }
+        self.symptoms
+    }
+}
+
+pub(super) fn has_null(arguments: &Arguments) -> bool {
+    arguments
+        .values()
+        .flat_map(Term::leaves)
+        .any(|leaf| leaf.as_plain().is_some_and(Value::is_null))
+}
+
+fn has_unknown(arguments: &Arguments) -> bool {
+    fn is_unknown(term: &Term) -> bool {
+        match term {
+            Term::Later(_) => true,
+            Term::List(items) => items.iter().any(is_unknown),
+            Term::Map(members) => has_unknown(members),
+            _ => false,
+        }
+    }
+    arguments.values().any(is_unknown)
+}
+
+/// The telling part of an error.
+fn quote(error: &str) -> String {
+    let error = error.find("panic: ").map_or(error, |at| &error[at..]);
+    let ends = [" goroutine ", " [signal ", " This is a fault in the provider"];
+    let error = ends.iter().fold(error, |text, end| text.split(end).next().unwrap_or(text));
+    shortened(error.trim_start_matches("Provider broke the contract: "), QUOTED)
+}

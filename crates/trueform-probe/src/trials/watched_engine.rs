@@ -1,0 +1,183 @@
+//! An engine whose provider calls are watched, and cut off if they hang.
+
+use std::pin::pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{self, Instant};
+use trueform_contract::{Applied, Provider, Reply, async_trait};
+use trueform_engine::{Engine, Event, Host};
+use trueform_state::{ProviderSource, State};
+use trueform_value::{Diagnostics, Value};
+
+use super::failure::{Failure, cut_off_error};
+use crate::options::Setting;
+use crate::relay::{Relay, Tap};
+
+/// How long a call that has been asked to stop gets to say what it has made.
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// One create or update, as the provider saw it.
+#[derive(Clone)]
+pub(crate) struct Write {
+    pub(crate) planned: Value,
+    pub(crate) result: Option<Value>,
+    pub(crate) has_failed: bool,
+    pub(crate) took: Duration,
+}
+
+#[derive(Default)]
+struct Watch {
+    timeout: Duration,
+    /// When the last write began.
+    written_at: Option<Instant>,
+    last_write: Option<Write>,
+}
+
+#[derive(Default)]
+struct Watcher {
+    watch: Mutex<Watch>,
+    write_began: Notify,
+}
+
+impl Watcher {
+    fn watch(&self) -> MutexGuard<'_, Watch> {
+        self.watch.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct WatchedCalls {
+    watcher: Arc<Watcher>,
+    provider: Arc<dyn Provider>,
+}
+
+impl Tap for WatchedCalls {
+    async fn around<T: Send>(
+        &self,
+        writes: bool,
+        call: impl Future<Output = Reply<T>> + Send,
+    ) -> Reply<T> {
+        let timeout = self.watcher.watch().timeout;
+        let mut call = pin!(call);
+        if writes {
+            self.watcher.watch().written_at = Some(Instant::now());
+            self.watcher.write_began.notify_waiters();
+        }
+        if let Ok(reply) = time::timeout(timeout, &mut call).await {
+            return reply;
+        }
+        let stopped =
+            time::timeout(STOP_TIMEOUT, async { tokio::join!(self.provider.stop(), call).1 });
+        let mut reply = stopped.await.unwrap_or_else(|_| Diagnostics::new().into());
+        let detail = format!("The provider did not answer in {:.0} s.", timeout.as_secs_f64());
+        reply.diagnostics = cut_off_error(&detail).into();
+        reply
+    }
+
+    fn applied(&self, planned: &Value, reply: &Reply<Applied>) {
+        if !planned.is_null() {
+            let result = reply.value.as_ref().map(|applied| applied.object.value.clone());
+            let mut watch = self.watcher.watch();
+            let took = watch.written_at.map(|at| at.elapsed()).unwrap_or_default();
+            watch.last_write = Some(Write {
+                planned: planned.clone(),
+                result,
+                has_failed: reply.diagnostics.has_errors(),
+                took,
+            });
+        }
+    }
+}
+
+struct WatchedHost {
+    host: Arc<dyn Host>,
+    watcher: Arc<Watcher>,
+    /// Stands in for the provider of this source.
+    previous: Option<(ProviderSource, Arc<dyn Host>)>,
+}
+
+#[async_trait]
+impl Host for WatchedHost {
+    async fn start_provider(
+        &self,
+        source: &ProviderSource,
+    ) -> Result<Arc<dyn Provider>, Diagnostics> {
+        let previous = self.previous.as_ref().filter(|(replaced, _)| replaced == source);
+        let inner = previous.map_or(&self.host, |(_, host)| host).start_provider(source).await?;
+        let tap = WatchedCalls { watcher: self.watcher.clone(), provider: inner.clone() };
+        Ok(Arc::new(Relay { tap: Arc::new(tap), inner }))
+    }
+
+    async fn read_state(
+        &self,
+        backend: &str,
+        settings: &Value,
+        workspace: &str,
+    ) -> Result<State, Diagnostics> {
+        self.host.read_state(backend, settings, workspace).await
+    }
+
+    fn event(&self, _: Event<'_>) {}
+}
+
+/// The providers of one worker, so that a crash spoils no other's experiment.
+pub(crate) struct WatchedEngine {
+    engine: Engine,
+    watcher: Arc<Watcher>,
+}
+
+impl WatchedEngine {
+    pub(crate) fn new(options: &Setting) -> Self {
+        Self::with(options, None)
+    }
+
+    /// One that has the older release in place of the provider `source`.
+    pub(crate) fn previous(options: &Setting, source: &ProviderSource) -> Self {
+        Self::with(options, options.previous.clone().map(|host| (source.clone(), host)))
+    }
+
+    fn with(options: &Setting, previous: Option<(ProviderSource, Arc<dyn Host>)>) -> Self {
+        let watcher = Arc::<Watcher>::default();
+        let host = WatchedHost { host: options.host.clone(), watcher: watcher.clone(), previous };
+        let mut engine = Engine::new(Arc::new(host));
+        engine.base_dir.clone_from(&options.base_dir);
+        engine.original_dir.clone_from(&options.original_dir);
+        engine.workspace.clone_from(&options.workspace);
+        Self { engine, watcher }
+    }
+
+    /// The engine, for a command in which no call may take longer than `timeout`.
+    pub(crate) fn with_timeout(&self, timeout: Duration) -> &Engine {
+        *self.watcher.watch() = Watch { timeout, ..Watch::default() };
+        &self.engine
+    }
+
+    /// Whether the last command asked a provider to change anything.
+    pub(crate) fn has_written(&self) -> bool {
+        self.watcher.watch().written_at.is_some()
+    }
+
+    pub(crate) fn last_write(&self) -> Option<Write> {
+        self.watcher.watch().last_write.clone()
+    }
+
+    /// Interrupts the engine this long after a provider is next asked to change something.
+    pub(crate) async fn interrupt_after(&self, delay: Duration) {
+        self.watcher.write_began.notified().await;
+        time::sleep(delay).await;
+        self.engine.interrupt.trigger();
+    }
+
+    /// Ends the providers if the last command left them dead or stopped. Others start as needed.
+    pub(crate) async fn restart_if_broken(&mut self, failure: Option<&Failure>) {
+        if failure.is_some_and(Failure::needs_restart) || self.engine.interrupt.is_triggered() {
+            self.close().await;
+            self.engine.interrupt = Default::default();
+        }
+    }
+
+    pub(crate) async fn close(&self) {
+        self.engine.close().await;
+    }
+}
