@@ -27,7 +27,8 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     };
     let mut errors = Errors::default();
     let case = case(input, &mut errors);
-    let (mut variants, mut names) = (Vec::new(), Vec::new());
+    let mut variants = Vec::new();
+    let mut names = Vec::new();
     for variant in &data.variants {
         if !matches!(variant.fields, Fields::Unit) {
             let mistake = "a variant is a string, so it cannot hold data; for alternatives, write \

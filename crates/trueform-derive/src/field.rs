@@ -3,44 +3,9 @@
 use syn::ext::IdentExt;
 use syn::{Ident, Type, parse_quote};
 
-use crate::model::{Derive, STRUCT_OPTIONS};
-use crate::options::{self, Errors, Form, Options, Spec};
+use crate::options::{self, Errors, Options, Spec};
+use crate::specs::{Derive, FIELD_OPTIONS, STRUCT_OPTIONS};
 use crate::types;
-
-pub(crate) const FIELD_OPTIONS: &[Spec] = &[
-    ("output", Form::Flag, "output"),
-    ("id", Form::Flag, "id"),
-    ("name", Form::Text, "name = \"attribute_name\""),
-    ("block", Form::Flag, "block"),
-    ("replace", Form::Flag, "replace"),
-    ("replace_if", Form::Value, "replace_if = function"),
-    ("default", Form::FlagOrValue, "default = value"),
-    ("server_default", Form::FlagOrValue, "server_default"),
-    ("sentinel", Form::Value, "sentinel = value"),
-    ("sticky", Form::Flag, "sticky"),
-    ("env", Form::Text, "env = \"VARIABLE\""),
-    ("stable", Form::Flag, "stable"),
-    ("follows", Form::Names, "follows(input, other_input)"),
-    ("predict", Form::Call, "predict = function(input, &other_input)"),
-    ("once", Form::Flag, "once"),
-    ("ordered", Form::Flag, "ordered"),
-    ("unordered", Form::Flag, "unordered"),
-    ("set", Form::Flag, "set"),
-    ("key", Form::Names, "key = field"),
-    ("ignore_case", Form::Flag, "ignore_case"),
-    ("compare_by", Form::Value, "compare_by = function"),
-    ("distinct_empty", Form::Flag, "distinct_empty"),
-    ("range", Form::Value, "range = 1..=10"),
-    ("length", Form::Value, "length = 1..=10"),
-    ("size", Form::Value, "size = 1..=10"),
-    ("pattern", Form::Text, "pattern = \"[a-z]+\""),
-    ("one_of", Form::Value, "one_of = [first, second]"),
-    ("validate", Form::Value, "validate = function"),
-    ("conflicts_with", Form::Names, "conflicts_with(input, other_input)"),
-    ("requires", Form::Names, "requires(input, other_input)"),
-    ("deprecated", Form::Text, "deprecated = \"What to use instead.\""),
-    ("variadic", Form::Flag, "variadic"),
-];
 
 pub(crate) struct Field {
     pub(crate) ident: Ident,

@@ -60,7 +60,9 @@ pub(crate) fn check(field: &Field, owner: &Ident, errors: &mut Errors) -> Vec<St
             faulty.push(option);
         }
     }
-    if let Some((span, mistake)) = declaration_mistake(field, owner).filter(|_| faulty.is_empty()) {
+    if faulty.is_empty()
+        && let Some((span, mistake)) = declaration_mistake(field, owner)
+    {
         errors.add(span, mistake);
     }
     faulty
@@ -101,7 +103,8 @@ fn role_mistake(field: &Field, option: &str) -> Option<String> {
 }
 
 fn type_mistake(field: &Field, option: &str) -> Option<String> {
-    let (ty, leaf) = (&field.ty, types::leaf(&field.ty));
+    let ty = &field.ty;
+    let leaf = types::leaf(&field.ty);
     let mistake = match option {
         "default" if types::is_optional(ty) => {
             "with a `default` this is never `None`; remove the `Option`"

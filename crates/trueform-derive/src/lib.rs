@@ -6,13 +6,15 @@ mod field_checks;
 mod model;
 mod options;
 mod schema;
+mod specs;
 mod types;
 mod views;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
 
-use model::{Derive, Model};
+use model::Model;
+use specs::Derive;
 
 #[proc_macro_derive(Resource, attributes(tf))]
 #[expect(missing_docs, reason = "documented where it is exported, so that its examples are tested")]

@@ -4,35 +4,13 @@ use heck::ToSnakeCase;
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Fields, Ident, Visibility};
 
-use crate::field::{FIELD_OPTIONS, Field};
+use crate::field::Field;
 use crate::field_checks;
-use crate::options::{self, Entry, Errors, Form, Options, Spec, suggest};
-
-/// The first five are also for objects.
-pub(crate) const STRUCT_OPTIONS: &[Spec] = &[
-    ("name", Form::Text, "name = \"type_name\""),
-    ("exactly_one_of", Form::Names, "exactly_one_of(input, other_input)"),
-    ("at_least_one_of", Form::Names, "at_least_one_of(input, other_input)"),
-    ("validate", Form::Call, "validate = function(input, &other_input)"),
-    ("deprecated", Form::Text, "deprecated = \"What to use instead.\""),
-    ("import", Form::Text, "import = \"{field}/{other_field}\""),
-    ("timeouts", Form::Settings, "timeouts(create = Duration::from_mins(30))"),
-    ("lag", Form::Value, "lag = Duration::from_secs(30)"),
-    ("kept_while_referenced", Form::Flag, "kept_while_referenced"),
-    ("outlives_delete", Form::Flag, "outlives_delete"),
-    ("version", Form::Value, "version = 1"),
-    ("upgrade_from", Form::Upgrades, "upgrade_from(0 = function, 1 = other_function)"),
-    ("move_from", Form::Moves, "move_from(acme_old, acme_other = function, acme_versioned(2) = f)"),
-];
+use crate::options::{self, Entry, Errors, Options, Spec, suggest};
+use crate::specs::{Derive, FIELD_OPTIONS, STRUCT_OPTIONS};
 
 const KEYWORDS: [&str; 7] =
     ["connection", "count", "depends_on", "for_each", "lifecycle", "provider", "provisioner"];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Derive {
-    Resource,
-    Object,
-}
 
 pub(crate) struct Model {
     pub(crate) derive: Derive,
@@ -46,15 +24,13 @@ pub(crate) struct Model {
 
 impl Model {
     pub(crate) fn parse(input: &DeriveInput, derive: Derive, errors: &mut Errors) -> Option<Self> {
-        let fields = match &input.data {
-            _ if !input.generics.params.is_empty() => {
-                Err("a schema is fixed, so this cannot be generic")
+        let fields = match named_fields(input) {
+            Ok(fields) => fields,
+            Err(error) => {
+                errors.add(error.span(), error);
+                return None;
             }
-            Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => Ok(&data.fields),
-            Data::Enum(_) => Err("for an enum, write `#[derive(trueform::Enum)]`"),
-            _ => Err("attributes need names; write a struct with named fields"),
         };
-        let fields = fields.map_err(|mistake| errors.add(input.ident.span(), mistake)).ok()?;
         let specs = if derive == Derive::Resource { STRUCT_OPTIONS } else { &STRUCT_OPTIONS[..5] };
         let options = Options::parse(&input.attrs, specs, elsewhere, errors);
         let mut model = Self {
@@ -132,7 +108,8 @@ impl Model {
             Some(version) => options::as_integer(version),
             None => Some(0),
         };
-        if let Some((entry, version)) = self.options.get("upgrade_from").zip(version)
+        if let Some(entry) = self.options.get("upgrade_from")
+            && let Some(version) = version
             && let Some(last) = entry.upgrades().iter().map(|(from, _)| *from).max()
             && last >= version
         {
@@ -150,6 +127,16 @@ impl Model {
             }
         }
     }
+}
+
+fn named_fields(input: &DeriveInput) -> syn::Result<&Fields> {
+    let mistake = match &input.data {
+        _ if !input.generics.params.is_empty() => "a schema is fixed, so this cannot be generic",
+        Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => return Ok(&data.fields),
+        Data::Enum(_) => "for an enum, write `#[derive(trueform::Enum)]`",
+        _ => "attributes need names; write a struct with named fields",
+    };
+    Err(syn::Error::new(input.ident.span(), mistake))
 }
 
 fn references(entry: &Entry) -> Vec<&Ident> {
@@ -171,7 +158,9 @@ fn elsewhere(option: &str) -> Option<String> {
     let is_among = |specs: &[Spec]| specs.iter().any(|(name, ..)| *name == option);
     if is_among(STRUCT_OPTIONS) {
         Some(format!("`{option}` is for a `Resource`, and this is an `Object`"))
+    } else if is_among(FIELD_OPTIONS) {
+        Some(format!("`{option}` goes on a field, not on the struct"))
     } else {
-        is_among(FIELD_OPTIONS).then(|| format!("`{option}` goes on a field, not on the struct"))
+        None
     }
 }

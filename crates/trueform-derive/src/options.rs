@@ -171,7 +171,14 @@ impl Options {
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("tf")) {
             let entries =
                 attribute.parse_args_with(Punctuated::<Entry, Token![,]>::parse_terminated);
-            for entry in entries.map_err(|error| errors.0.push(error)).unwrap_or_default() {
+            let entries = match entries {
+                Ok(entries) => entries,
+                Err(error) => {
+                    errors.0.push(error);
+                    continue;
+                }
+            };
+            for entry in entries {
                 let name = entry.name.to_string();
                 let mistake = match specs.iter().find(|(known, ..)| *known == name) {
                     None => elsewhere(&name).unwrap_or_else(|| {

@@ -80,7 +80,8 @@ fn step(function: &Expr) -> TokenStream {
 }
 
 fn rule_between(model: &Model, field: &Field, entry: &Entry) -> Option<TokenStream> {
-    let (name, others) = (&field.name, attributes(model, entry.names()));
+    let name = &field.name;
+    let others = attributes(model, entry.names());
     match entry.name.to_string().as_str() {
         "conflicts_with" => Some(quote!(.conflicts(#name, #others))),
         "requires" => Some(quote!(.requires(#name, #others))),
@@ -98,9 +99,10 @@ fn expand_field(model: &Model, field: &Field) -> TokenStream {
 }
 
 fn shape_option(field: &Field, entry: &Entry) -> Option<TokenStream> {
-    let (Entry { name, value, .. }, span) =
-        (entry, entry.value.as_ref().map_or(entry.span(), Spanned::span));
-    let (leaf, present) = (types::leaf(&field.ty), types::input(types::present(&field.ty)));
+    let Entry { name, value, .. } = entry;
+    let span = entry.value.as_ref().map_or(entry.span(), Spanned::span);
+    let leaf = types::leaf(&field.ty);
+    let present = types::input(types::present(&field.ty));
     Some(match name.to_string().as_str() {
         "unordered" | "ignore_case" | "distinct_empty" => quote!(.#name()),
         "set" => quote!(.into_set()),
@@ -113,7 +115,7 @@ fn shape_option(field: &Field, entry: &Entry) -> Option<TokenStream> {
                     ::trueform::derive_support::attribute::<#leaf>(#text)
                 })
             });
-            let order = (!field.options.has("ordered")).then(|| quote!(.unordered()));
+            let order = if field.options.has("ordered") { quote!() } else { quote!(.unordered()) };
             quote!(#order.keyed(&[#(#keys),*]))
         }
         "compare_by" => quote_spanned!(span=> .compare_by(
@@ -135,9 +137,10 @@ fn shape_option(field: &Field, entry: &Entry) -> Option<TokenStream> {
 }
 
 fn field_option(model: &Model, field: &Field, entry: &Entry) -> Option<TokenStream> {
-    let (Entry { name, value, .. }, span) =
-        (entry, entry.value.as_ref().map_or(entry.span(), Spanned::span));
-    let (ty, present) = (&field.ty, types::input(types::present(&field.ty)));
+    let Entry { name, value, .. } = entry;
+    let span = entry.value.as_ref().map_or(entry.span(), Spanned::span);
+    let ty = &field.ty;
+    let present = types::input(types::present(&field.ty));
     let given = value.as_ref().map(|value| literal(&present, value));
     Some(match name.to_string().as_str() {
         "id" | "replace" | "stable" | "sticky" | "once" | "env" | "block" | "deprecated"
@@ -187,7 +190,9 @@ fn call(model: &Model, entry: &Entry) -> Option<(TokenStream, TokenStream)> {
     let call = entry.call()?;
     let arguments = call.arguments.iter().filter_map(|&(ident, by_reference)| {
         let field = model.input(ident)?;
-        let (name, ty, borrow) = (&field.name, field.input_type(), by_reference.then(|| quote!(&)));
+let name = &field.name;
+let ty = field.input_type();
+let borrow = if by_reference { quote!(&) } else { quote!() };
         Some(quote_spanned!(ident.span()=> #borrow ::trueform::derive_support::member::<#ty>(__object, #name)?))
     });
     let names = attributes(model, call.arguments.iter().map(|&(ident, _)| ident));

@@ -7,8 +7,9 @@ use syn::spanned::Spanned;
 use syn::{Ident, Type};
 
 use crate::field::Field;
-use crate::model::{Derive, Model};
+use crate::model::Model;
 use crate::schema;
+use crate::specs::Derive;
 
 pub(crate) fn expand(model: &Model) -> TokenStream {
     let ident = &model.ident;
@@ -18,12 +19,17 @@ pub(crate) fn expand(model: &Model) -> TokenStream {
     let inputs: Vec<_> = model.inputs().map(|field| (field, field.input_type())).collect();
     let input_view =
         view(model, &input, &format!("What the user writes for a [`{ident}`]."), &inputs);
-    let (schema, constants) = (schema::expand(model), constants(model));
+    let schema = schema::expand(model);
+    let constants = constants(model);
     let renamed = model.fields.iter().filter(|field| field.options.has("name")).map(|field| {
-        let (from, to) = (field.ident.unraw().to_string(), &field.name);
+        let from = field.ident.unraw().to_string();
+        let to = &field.name;
         quote!((#from, #to))
     });
-    let resource = (model.derive == Derive::Resource).then(|| resource(model, &input));
+    let resource = match model.derive {
+        Derive::Resource => resource(model, &input),
+        Derive::Object => TokenStream::new(),
+    };
     quote! {
         #data
         #input_view
@@ -72,8 +78,8 @@ fn data(model: &Model, ident: &Ident, input: &Ident, members: &[(&Field, Type)])
 
 /// A struct of some of the fields.
 fn view(model: &Model, ident: &Ident, doc: &str, members: &[(&Field, Type)]) -> TokenStream {
-    let (definition, data) =
-        (definition(model, ident, doc, members), data(model, ident, ident, members));
+    let definition = definition(model, ident, doc, members);
+    let data = data(model, ident, ident, members);
     quote! {
         #[derive(::core::clone::Clone, ::core::fmt::Debug, ::core::cmp::PartialEq)]
         #definition
@@ -84,7 +90,8 @@ fn view(model: &Model, ident: &Ident, doc: &str, members: &[(&Field, Type)]) -> 
 fn definition(model: &Model, ident: &Ident, doc: &str, members: &[(&Field, Type)]) -> TokenStream {
     let vis = &model.vis;
     let fields = members.iter().map(|(field, ty)| {
-        let (ident, doc) = (&field.ident, describe(field));
+        let ident = &field.ident;
+        let doc = describe(field);
         quote!(#[doc = #doc] #vis #ident: #ty)
     });
     quote! {
@@ -107,7 +114,8 @@ fn constants(model: &Model) -> TokenStream {
     let constants = model.fields.iter().map(|field| {
         let Field { name, ty, .. } = field;
         let constant = format_ident!("{}", field.ident.unraw().to_string().to_uppercase());
-        let (input, doc) = (field.input_type(), format!("Names `{name}` in a plan hook or an error."));
+let input = field.input_type();
+let doc = format!("Names `{name}` in a plan hook or an error.");
         quote! {
             #[doc = #doc]
             #vis const #constant: ::trueform::Attr<Self, #ty, #input> = ::trueform::Attr::new(#name);
@@ -121,7 +129,8 @@ fn constants(model: &Model) -> TokenStream {
 
 fn resource(model: &Model, input: &Ident) -> TokenStream {
     let Model { ident, vis, .. } = model;
-    let (id, change) = (format_ident!("{ident}Id"), format_ident!("{ident}Change"));
+    let id = format_ident!("{ident}Id");
+    let change = format_ident!("{ident}Change");
     let ids: Vec<_> = model.ids().map(|field| (field, field.ty.clone())).collect();
     let id_doc = format!("What identifies a [`{ident}`].");
     let id_view = match &ids[..] {
@@ -129,7 +138,8 @@ fn resource(model: &Model, input: &Ident) -> TokenStream {
         _ => view(model, &id, &id_doc, &ids),
     };
     let changes = model.inputs().map(|field| {
-        let (ty, input) = (&field.ty, field.input_type());
+        let ty = &field.ty;
+        let input = field.input_type();
         (field, syn::parse_quote!(::trueform::Change<#ty, #input>))
     });
     let change_doc = format!("What an update is to change in a [`{ident}`].");

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::location::{Location, Step};
 use crate::planning::inputs;
 use crate::planning::pairing::{Elements, unpaired};
+use crate::schema::meaning::same;
 use crate::schema::{Arrangement, Kind, Schema, Shape};
 use crate::{Data, Error, Input, Result, Value};
 
@@ -30,7 +31,7 @@ impl<T, I> Change<T, I> {
     /// The inputs of a prediction also count as changed when the object has drifted from it. So does
     /// an input that the API never shows, after an import or after a write of it that failed.
     pub fn changed(&self) -> Option<&I> {
-        self.changed.then_some(&self.wanted)
+        if self.changed { Some(&self.wanted) } else { None }
     }
 
     /// The value in the state, with any outputs nested in it.
@@ -94,25 +95,23 @@ impl Changes {
     pub fn field<T: Data, I: Data>(&self, name: &str) -> Result<Change<T, I>> {
         let field = self.schema.get(name).filter(|field| !field.is_output());
         let field = field.ok_or_else(|| Error::new("there is no such input").at(name))?;
-        let (before, config) = (self.prior.get(name), self.config.get(name));
+        let before = self.prior.get(name);
+        let config = self.config.get(name);
         let at = Location::default().attr(name);
         let old = |value: &Value| T::from_value(value).map_err(|error| error.at(name));
         let new = |value: &Value| {
             I::from_value(&inputs::wanted_of(field, value)).map_err(|error| error.at(name))
         };
         let changed = self.changed.contains(&at);
-        let (before_typed, wanted) = (old(before)?, new(config)?);
         let mut change = Change {
-            before: before_typed,
-            wanted,
+            before: old(before)?,
+            wanted: new(config)?,
             changed,
             added: None,
             removed: None,
             altered: Vec::new(),
         };
-        if let Some(parts) =
-            changed.then(|| self.parts(&field.shape, before, config, &at)).flatten()
-        {
+        if changed && let Some(parts) = self.parts(&field.shape, before, config, &at) {
             change.added = Some(new(&parts.added)?);
             change.removed = Some(old(&parts.removed)?);
             let pairs =
@@ -150,15 +149,19 @@ impl Changes {
         let is_plain = elements.shape.leaf().schema().is_none();
         let matching =
             if is_plain { Elements { arrangement: &by_value, ..elements } } else { elements };
-        let twins = matching.twins(config, before);
-        let removed = unpaired(&twins, before.len()).into_iter().map(|index| before[index].clone());
-        let (mut added, mut altered) = (Vec::new(), Vec::new());
-        for (index, (item, twin)) in config.iter().zip(&twins).enumerate() {
+        let pairings = matching.prior_positions(config, before);
+        let removed =
+            unpaired(&pairings, before.len()).into_iter().map(|index| before[index].clone());
+        let mut added = Vec::new();
+        let mut altered = Vec::new();
+        for (index, (item, prior_index)) in config.iter().zip(&pairings).enumerate() {
             let only = |item: &Value| Value::List(vec![item.clone()]);
-            match twin {
+            match prior_index {
                 None => added.push(item.clone()),
-                Some(twin) if self.changed.contains(&at.join(elements.arrangement.step(index))) => {
-                    altered.push((only(&before[*twin]), only(item)));
+                Some(prior_index)
+                    if self.changed.contains(&at.join(elements.arrangement.step(index))) =>
+                {
+                    altered.push((only(&before[*prior_index]), only(item)));
                 }
                 Some(_) => {}
             }
@@ -172,18 +175,17 @@ impl Changes {
                 this.entries().iter().filter(|(key, _)| !other.entries().contains_key(*key));
             Value::map(entries.map(|(key, item)| (key, item.clone())))
         };
-        let altered = config.entries().iter().filter_map(|(key, item)| {
-            let old = before.entries().get(key)?;
+        let mut altered = Vec::new();
+        for (key, item) in config.entries() {
+            let Some(old) = before.entries().get(key) else { continue };
             let differs = match element.leaf().schema() {
                 Some(_) => self.changed.contains(&at.join(Step::Key(key.clone()))),
-                None => !crate::planning::meaning::same(element, item, old),
+                None => !same(element, item, old),
             };
-            differs.then(|| (Value::map([(key, old.clone())]), Value::map([(key, item.clone())])))
-        });
-        Parts {
-            added: only_in(config, before),
-            removed: only_in(before, config),
-            altered: altered.collect(),
+            if differs {
+                altered.push((Value::map([(key, old.clone())]), Value::map([(key, item.clone())])));
+            }
         }
+        Parts { added: only_in(config, before), removed: only_in(before, config), altered }
     }
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use tokio::sync::OwnedMutexGuard;
 
-use crate::runtime::{Backoff, Link, Operation};
-use crate::test_support::counted;
+use crate::data::decode_known;
+use crate::operation::{Backoff, ContextParts, Operation};
+use crate::sync::counted;
 use crate::{Attr, Data, Error, Object, Result, Value};
 
 /// The provider's client, to which this dereferences, and the operation in progress.
@@ -26,7 +27,7 @@ pub struct Lock {
 }
 
 impl<C: Send + Sync + 'static> Context<C> {
-    pub(crate) fn new(Link { client, operation }: Link) -> Result<Self> {
+    pub(crate) fn new(ContextParts { client, operation }: ContextParts) -> Result<Self> {
         let client = client.downcast().map_err(|_| Error::new("the client has the wrong type"))?;
         Ok(Self { client, operation })
     }
@@ -63,7 +64,7 @@ impl<C: Send + Sync + 'static> Context<C> {
     ///
     /// This is how `delete` learns a [`Local`](crate::Local), and `update` an output.
     pub fn stored<O, T, I: Data>(&self, field: Attr<O, T, I>) -> Option<I> {
-        known(self.operation.stored()?.get(field.as_ref()))
+        decode_known(self.operation.stored()?.get(field.as_ref()))
     }
 
     /// One field of what `read`'s reply will be compared with: the plan during a create or an update,
@@ -71,14 +72,13 @@ impl<C: Send + Sync + 'static> Context<C> {
     ///
     /// It lets `read` keep a spelling whose meaning only the API knows, such as "all".
     pub fn expected<O, T, I: Data>(&self, field: Attr<O, T, I>) -> Option<I> {
-        known(self.operation.planned().or(self.operation.stored())?.get(field.as_ref()))
+        decode_known(self.operation.planned().or(self.operation.stored())?.get(field.as_ref()))
     }
 
     /// What [`set_private`](Self::set_private) last kept under `key` for this object.
     pub fn private<T: Data>(&self, key: &str) -> Result<Option<T>> {
-        let decoded =
-            self.operation.note(key).map(|json| Data::from_value(&Value::from_json(&json)?));
-        let decoded: Result<Option<T>> = decoded.unwrap_or(Ok(None));
+        let Some(json) = self.operation.note(key) else { return Ok(None) };
+        let decoded = Value::from_json(&json).and_then(|value| Data::from_value(&value));
         decoded.map_err(|error| error.reworded(|why| format!("the private data {key:?} {why}")))
     }
 
@@ -88,7 +88,8 @@ impl<C: Send + Sync + 'static> Context<C> {
     /// not. The delete of a tainted object is given none of it.
     pub fn set_private(&self, key: &str, value: &impl Data) {
         let value = value.to_value();
-        self.operation.set_note(key, (!value.is_null()).then(|| value.to_string()));
+        let json = if value.is_null() { None } else { Some(value.to_string()) };
+        self.operation.set_note(key, json);
     }
 
     /// The `provider_meta` block of the module that the resource or data source is in, if it has
@@ -132,10 +133,6 @@ impl<C: Send + Sync + 'static> Context<C> {
     pub fn warn(&self, summary: impl Display, detail: impl Display) {
         self.operation.warn(&summary.to_string(), &detail.to_string());
     }
-}
-
-fn known<T: Data>(value: &Value) -> Option<T> {
-    value.is_known().then(|| T::from_value(value).ok())?
 }
 
 impl<C> Deref for Context<C> {

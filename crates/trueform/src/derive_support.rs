@@ -4,7 +4,8 @@
 
 use std::ops::RangeBounds;
 
-use crate::runtime::{caught, logging};
+use crate::error::caught;
+use crate::operation::logging;
 use crate::secrets::Secrets;
 use crate::untyped::Rule;
 use crate::{Data, Number, Object, Result, Textual, Value};

@@ -1,7 +1,6 @@
 #![doc = include_str!("overview.md")]
 
 mod change;
-mod classify;
 mod context;
 mod data;
 #[doc(hidden)]
@@ -10,16 +9,18 @@ mod error;
 mod kinds;
 mod lifecycle;
 mod location;
-mod plan_hook;
+mod operation;
 mod planning;
 mod provider;
 mod runtime;
 mod schema;
 mod secrets;
+mod sync;
 #[doc(hidden)]
 pub mod test_support;
 pub mod untyped;
 mod value;
+mod wire;
 
 pub use change::Change;
 pub use context::{Context, Lock};
@@ -29,7 +30,7 @@ pub use data::{
 pub use error::{Error, ErrorKind, Result};
 pub use kinds::{Action, DataSource, Ephemeral, Function, Listing};
 pub use lifecycle::{Created, Found, Lifecycle, Resource};
-pub use plan_hook::{Attr, Plan, Planned};
+pub use planning::hook::{Attr, Plan, Planned};
 pub use provider::Provider;
 #[doc = include_str!("options.md")]
 pub use trueform_derive::Resource;

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
-use crate::untyped::Changes;
+use crate::change::Changes;
 use crate::{Context, Data, Error, Object, Plan, Result};
 
 /// A struct that describes a managed resource. [Derive it](derive@crate::Resource), and implement

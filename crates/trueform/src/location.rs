@@ -4,8 +4,6 @@ use std::fmt;
 
 use trueform_value::{Path, Value as Raw};
 
-use crate::Value;
-
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Step {
     Attr(String),
@@ -52,21 +50,6 @@ impl Location {
     /// The [field names](Self::field_names) with dots between them, such as `host.password`.
     pub(crate) fn field_path(&self) -> String {
         self.field_names().collect::<Vec<_>>().join(".")
-    }
-
-    pub(crate) fn find<'a>(&self, root: &'a Value) -> &'a Value {
-        self.0.iter().fold(root, |value, step| match step {
-            Step::Attr(key) | Step::Key(key) => value.get(key),
-            Step::Index(at) | Step::Member(at) => value.items().get(*at).unwrap_or(&Value::Null),
-        })
-    }
-
-    pub(crate) fn find_mut<'a>(&self, root: &'a mut Value) -> Option<&'a mut Value> {
-        self.0.iter().try_fold(root, |value, step| match (value, step) {
-            (Value::Map(entries), Step::Attr(key) | Step::Key(key)) => entries.get_mut(key),
-            (Value::List(items), Step::Index(at) | Step::Member(at)) => items.get_mut(*at),
-            _ => None,
-        })
     }
 
     /// The path for an engine, which ends at the first set.

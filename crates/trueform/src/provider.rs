@@ -11,13 +11,17 @@ use futures_util::FutureExt;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::lifecycle::is_written;
+use crate::operation::checkpoints::remember_engine;
+use crate::operation::{Client, logging};
 use crate::runtime::{
-    ActionType, Batch, Client, Definition, EphemeralType, FunctionType, ListType,
+    ActionType, Batch, Definition, EphemeralType, FunctionType, ListType, ResourceType, Service,
+    Typed,
 };
-use crate::runtime::{Service, Typed, logging, remember_engine};
 use crate::untyped::{Changes, Handler, Lookup, Schema};
-use crate::{Action, Context, DataSource, Ephemeral, ErrorKind, Function, Lifecycle, Listing};
-use crate::{Object, Result, Value};
+use crate::{
+    Action, Context, DataSource, Ephemeral, ErrorKind, Function, Lifecycle, Listing, Object,
+    Result, Value,
+};
 
 /// A provider whose resources talk to a client of type `C`.
 ///
@@ -67,8 +71,14 @@ impl<C: Send + Sync + 'static> Provider<C> {
         });
         let reads_many =
             is_written(|(cx, ids): (&'static Context<C>, &'static [R::Id])| R::read_many(cx, ids));
-        let (handler, batch) = (Box::new(Typed::<R>::new()), reads_many.then(Batch::of::<R>));
-        self.definition.add_resource(R::schema(), handler, updatable, batch);
+        let batch = if reads_many { Some(Batch::of::<R>()) } else { None };
+        let handler = Box::new(Typed::<R>::new());
+        self.definition.add_resource(R::schema(), |schema| ResourceType {
+            schema,
+            handler,
+            batch,
+            updatable,
+        });
         self
     }
 
@@ -130,7 +140,8 @@ impl<C: Send + Sync + 'static> Provider<C> {
     pub fn serve(self) -> ExitCode {
         logging::install();
         let debug = std::env::args_os().skip(1).any(|arg| arg == "-debug" || arg == "--debug");
-        let (source, provider) = (self.definition.source.clone(), self.in_process(None));
+        let source = self.definition.source.clone();
+        let provider = self.in_process(None);
         let served = Runtime::new().and_then(|runtime| {
             let served = if debug {
                 runtime.block_on(trueform_plugin::serve_debug(provider, &source))
@@ -146,13 +157,13 @@ impl<C: Send + Sync + 'static> Provider<C> {
             runtime.shutdown_timeout(Duration::from_secs(1));
             served
         });
-        served.map_or_else(
-            |error| {
+        match served {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => {
                 eprintln!("{error}");
                 ExitCode::FAILURE
-            },
-            |()| ExitCode::SUCCESS,
-        )
+            }
+        }
     }
 
     /// [`new`](Self::new), for a configuration whose schema is built at run time.
@@ -176,7 +187,13 @@ impl<C: Send + Sync + 'static> Provider<C> {
         let updatable = is_written(|(handler, cx, id, changes): Arguments<H, C>| {
             handler.update(cx, id, changes)
         });
-        self.definition.add_resource(schema, Box::new(handler), updatable, None);
+        let handler = Box::new(handler);
+        self.definition.add_resource(schema, |schema| ResourceType {
+            schema,
+            handler,
+            batch: None,
+            updatable,
+        });
         self
     }
 

@@ -1,12 +1,14 @@
 //! Keeping secrets out of text that an API or an author wrote.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-pub(crate) use trueform_value::MASK;
 use trueform_value::Redaction;
 
 use crate::Value;
 use crate::schema::{Kind, Schema, Shape};
+use crate::sync::lock;
+
+pub(crate) use trueform_value::MASK;
 
 /// The values seen in sensitive fields.
 #[derive(Default)]
@@ -47,9 +49,4 @@ impl Secrets {
     pub(crate) fn mask(&self, text: &str) -> String {
         lock(&self.0).mask(text)
     }
-}
-
-/// Locks data that no panic can leave half written.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

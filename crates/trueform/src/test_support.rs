@@ -1,32 +1,8 @@
 //! What `trueform-test` needs of the SDK. Not part of the public API.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use crate::{Provider, Value};
 
-thread_local! {
-    static WAITING: Arc<AtomicUsize> = Default::default();
-}
-
-/// How many operations that this thread polled are between polls or retries, or queued for a lock.
-/// While that is all of them, a test can skip time without cutting a call to an API short.
-pub fn waiting() -> usize {
-    WAITING.with(|count| count.load(Ordering::Relaxed))
-}
-
-/// Counts towards [`waiting`] for as long as `wait` takes.
-pub(crate) async fn counted<T>(wait: impl Future<Output = T>) -> T {
-    struct Guard(Arc<AtomicUsize>);
-    impl Drop for Guard {
-        fn drop(&mut self) {
-            self.0.fetch_sub(1, Ordering::Relaxed);
-        }
-    }
-    let guard = Guard(WAITING.with(Clone::clone));
-    guard.0.fetch_add(1, Ordering::Relaxed);
-    wait.await
-}
+pub use crate::sync::waiting;
 
 /// The provider's source address.
 pub fn source<C>(provider: &Provider<C>) -> &str {

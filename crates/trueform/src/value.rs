@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use crate::location::{Location, Step};
 use crate::{Error, Result};
 
 /// Any Terraform value. As the type of a field, it accepts whatever the user writes.
@@ -80,12 +81,30 @@ impl Value {
         self.items().iter().chain(self.entries().values())
     }
 
+    /// The part at `location`, or null if there is none.
+    pub(crate) fn at(&self, location: &Location) -> &Value {
+        location.steps().iter().fold(self, |value, step| match step {
+            Step::Attr(key) | Step::Key(key) => value.get(key),
+            Step::Index(at) | Step::Member(at) => value.items().get(*at).unwrap_or(&Value::Null),
+        })
+    }
+
+    pub(crate) fn at_mut(&mut self, location: &Location) -> Option<&mut Value> {
+        location.steps().iter().try_fold(self, |value, step| match (value, step) {
+            (Value::Map(entries), Step::Attr(key) | Step::Key(key)) => entries.get_mut(key),
+            (Value::List(items), Step::Index(at) | Step::Member(at)) => items.get_mut(*at),
+            _ => None,
+        })
+    }
+
     /// This with null for each unknown.
     pub(crate) fn with_nulls(&self) -> Self {
         match self {
             Self::Unknown => Self::Null,
             Self::List(items) => Self::List(items.iter().map(Self::with_nulls).collect()),
-            Self::Map(entries) => Self::map(entries.iter().map(|(key, it)| (key, it.with_nulls()))),
+            Self::Map(entries) => {
+                Self::map(entries.iter().map(|(key, item)| (key, item.with_nulls())))
+            }
             _ => self.clone(),
         }
     }

@@ -71,9 +71,11 @@ impl Lifecycle for Record {
         if let Some(password) = want.password.as_ref().filter(|password| password.contains(' ')) {
             return Err(Error::new(format!("{password:?} has a space")).at(Self::PASSWORD));
         }
-        let renewed = async || Ok(cx.calls()?.matches("renew").count() >= want.await_renewals);
-        cx.wait_for("renewals", || async { renewed().await.map(|done| done.then_some(())) })
-            .await?;
+        let renewed = || async {
+            let renewals = cx.calls()?.matches("renew").count();
+            Ok(if renewals >= want.await_renewals { Some(()) } else { None })
+        };
+        cx.wait_for("renewals", renewed).await?;
         let record = Self {
             name: want.name,
             note: want.note,
@@ -112,7 +114,9 @@ impl Lifecycle for Record {
             record.password_length = password.as_ref().map(String::len);
         }
         let want = change.into_wanted();
-        (record.name, record.note, record.label) = (want.name, want.note, want.label);
+        record.name = want.name;
+        record.note = want.note;
+        record.label = want.label;
         record.rule = rules(&want.rule);
         cx.remove(name)?;
         cx.put(&record.name, &record)?;
@@ -208,7 +212,7 @@ impl Lifecycle for Disk {
 
     async fn read(cx: &Context<Store>, name: &DiskId) -> Result<Found<Self>> {
         let found = cx.get::<InMb>(name)?;
-        Ok(found.map(|it| Self { name: name.clone(), size_gb: it.size_mb / 1024 }).into())
+        Ok(found.map(|record| Self { name: name.clone(), size_gb: record.size_mb / 1024 }).into())
     }
 
     async fn delete(cx: &Context<Store>, name: &DiskId) -> Result<()> {

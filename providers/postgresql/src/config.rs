@@ -85,7 +85,7 @@ pub(crate) struct Server {
     pub(crate) login: tokio_postgres::Config,
     pub(crate) tls: MakeRustlsConnect,
     pub(crate) database: Name,
-    pub(crate) patience: Duration,
+    pub(crate) connect_timeout: Duration,
     pub(crate) connections: Arc<Semaphore>,
 }
 
@@ -129,7 +129,7 @@ impl Server {
             login,
             tls: MakeRustlsConnect::new(tls::client(trust, identity)?),
             database: config.database,
-            patience: match config.connect_timeout {
+            connect_timeout: match config.connect_timeout {
                 0 => Duration::MAX,
                 seconds => Duration::from_secs(seconds.into()),
             },

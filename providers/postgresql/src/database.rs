@@ -65,7 +65,7 @@ fn letters_and_digits(text: &str) -> String {
 
 fn is_encoding(text: &str) -> Result<()> {
     let is_known =
-        ENCODINGS.split(' ').any(|it| letters_and_digits(it) == letters_and_digits(text));
+        ENCODINGS.split(' ').any(|known| letters_and_digits(known) == letters_and_digits(text));
     demand(is_known, &format!("must be one of {}", ENCODINGS.replace(' ', ", ")))
 }
 
@@ -89,7 +89,10 @@ impl Lifecycle for Database {
         let DatabaseInput { name, owner, connection_limit, allow_connections, .. } = want;
         let template = Some(want.template).filter(|template| template.text() != "DEFAULT");
         let template = template.unwrap_or(Name::new(PRISTINE));
-        let encoding = want.encoding.or((template.text() == PRISTINE).then(|| "UTF8".to_owned()));
+        let encoding = match want.encoding {
+            None if template.text() == PRISTINE => Some("UTF8".to_owned()),
+            encoding => encoding,
+        };
         let options = [
             owner.as_ref().map(|owner| format!("OWNER {owner}")),
             encoding.map(|encoding| format!("ENCODING {}", literal(&encoding))),
@@ -133,10 +136,10 @@ impl Lifecycle for Database {
     }
 
     async fn update(cx: &Cx, name: &Name, change: DatabaseChange) -> Result<()> {
-        if let Some(heir) =
-            change.owner.changed().filter(|_| *change.alter_object_ownership.wanted())
+        if *change.alter_object_ownership.wanted()
+            && let Some(new_owner) = change.owner.changed()
         {
-            hand_over(cx, name, heir.as_ref()).await?;
+            hand_over(cx, name, new_owner.as_ref()).await?;
         }
         let session = Session::writer(cx, &cx.database).await?;
         let owner = owner_of(&session, name).await?.ok_or_else(|| missing("database", name))?;
@@ -145,16 +148,20 @@ impl Lifecycle for Database {
             let tablespace = tablespace.clone().unwrap_or(Name::new("pg_default"));
             session.run_alone(&[&owner], &alter(format!("SET TABLESPACE {tablespace}"))).await?;
         }
-        let heir = change.owner.changed().map(|heir| heir.as_ref().unwrap_or(&session.user));
+        let new_owner =
+            change.owner.changed().map(|new_owner| new_owner.as_ref().unwrap_or(&session.user));
         let clauses = [
             change.connection_limit.changed().map(|limit| format!("CONNECTION LIMIT {limit}")),
             change.allow_connections.changed().map(|allow| format!("ALLOW_CONNECTIONS {allow}")),
-            change.is_template.changed().map(|it| format!("IS_TEMPLATE {}", it.unwrap_or(false))),
-            heir.map(|heir| format!("OWNER TO {heir}")),
+            change
+                .is_template
+                .changed()
+                .map(|is_template| format!("IS_TEMPLATE {}", is_template.unwrap_or(false))),
+            new_owner.map(|new_owner| format!("OWNER TO {new_owner}")),
             change.name.changed().map(|name| format!("RENAME TO {name}")),
         ];
         let statements: Vec<_> = clauses.into_iter().flatten().map(alter).collect();
-        session.transact(&[&owner, heir.unwrap_or(&owner)], &statements).await
+        session.transact(&[&owner, new_owner.unwrap_or(&owner)], &statements).await
     }
 
     async fn delete(cx: &Cx, name: &Name) -> Result<()> {
@@ -180,12 +187,12 @@ async fn owner_of(session: &Session, name: &Name) -> Result<Option<Name>> {
         .await
 }
 
-/// Gives the database, and what its owner has inside it, to `heir`.
-async fn hand_over(cx: &Cx, name: &Name, heir: Option<&Name>) -> Result<()> {
+/// Gives the database, and what its owner has inside it, to `new_owner`.
+async fn hand_over(cx: &Cx, name: &Name, new_owner: Option<&Name>) -> Result<()> {
     let session = Session::writer(cx, name).await?;
     let owner = owner_of(&session, name).await?.ok_or_else(|| missing("database", name))?;
-    let heir = heir.unwrap_or(&session.user);
-    let mut statements = vec![format!("REASSIGN OWNED BY {owner} TO {heir}")];
+    let new_owner = new_owner.unwrap_or(&session.user);
+    let mut statements = vec![format!("REASSIGN OWNED BY {owner} TO {new_owner}")];
     // That also takes the owner's other databases and its tablespaces, so those are put back.
     let others = "SELECT 'DATABASE', datname FROM pg_database
                   WHERE pg_get_userbyid(datdba) = $1 AND datname <> current_database()
@@ -203,11 +210,15 @@ async fn hand_over(cx: &Cx, name: &Name, heir: Option<&Name>) -> Result<()> {
                         SELECT 'TABLESPACE', spcname, spcowner, spcacl FROM pg_tablespace)
                     o (kind, name, owner, acl), aclexplode(acl)
                   WHERE pg_get_userbyid(owner) = $1 AND pg_get_userbyid(grantee) = $2";
-    for row in session.query(merged, &[&owner.text(), &heir.text()]).await? {
+    for row in session.query(merged, &[&owner.text(), &new_owner.text()]).await? {
         let (kind, other): (&str, Name) = (row.try_get(0)?, row.try_get(1)?);
         let privilege: &str = row.try_get(2)?;
         let step = if row.try_get(3)? { Step::GrantWithOption } else { Step::Grant };
-        statements.push(step.statement(&format!("{privilege} ON {kind} {other}"), heir));
+        statements.push(step.statement(&format!("{privilege} ON {kind} {other}"), new_owner));
     }
-    if *heir == owner { Ok(()) } else { session.transact(&[&owner, heir], &statements).await }
+    if *new_owner == owner {
+        Ok(())
+    } else {
+        session.transact(&[&owner, new_owner], &statements).await
+    }
 }

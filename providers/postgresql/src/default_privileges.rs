@@ -160,7 +160,8 @@ async fn survey(session: &Session, id: &DefaultPrivilegesId) -> Result<Result<He
            defaclacl, CASE WHEN n.oid IS NULL THEN acldefault('{built_in}', r.oid) END))
          WHERE r.rolname = $1 AND grantee = $3"
     );
-    let (mut held, schema) = (Held::default(), schema.as_ref().map(Name::text));
+    let mut held = Held::default();
+    let schema = schema.as_ref().map(Name::text);
     for row in session.query(&sql, &[&id.owner.text(), &schema, &grantee]).await? {
         held.add(&row)?;
     }

@@ -63,12 +63,16 @@ impl Lifecycle for Extension {
         let mut statements = vec!["SET LOCAL search_path TO DEFAULT".to_owned()];
         if let Some((its_schema, _)) = installed(&session, &name).await? {
             statements.extend(version.map(|version| update_to(&name, Some(&version))));
-            statements.extend(schema.filter(|it| *it != its_schema).map(|it| move_to(&name, &it)));
+            if let Some(schema) = schema
+                && schema != its_schema
+            {
+                statements.push(move_to(&name, &schema));
+            }
         } else {
             let options = [
                 schema.map(|schema| format!("SCHEMA {schema}")),
                 version.map(|version| format!("VERSION {}", literal(&version))),
-                want.create_cascade.then(|| "CASCADE".to_owned()),
+                if want.create_cascade { Some("CASCADE".to_owned()) } else { None },
             ];
             let options = Vec::from_iter(options.into_iter().flatten()).join(" ");
             statements.push(format!("CREATE EXTENSION {name} {options}"));
@@ -94,7 +98,11 @@ impl Lifecycle for Extension {
     async fn update(cx: &Cx, id: &ExtensionId, change: ExtensionChange) -> Result<()> {
         let statements = [
             change.version.changed().map(|version| update_to(&id.name, version.as_ref())),
-            change.schema.changed().and_then(Option::as_ref).map(|it| move_to(&id.name, it)),
+            change
+                .schema
+                .changed()
+                .and_then(Option::as_ref)
+                .map(|schema| move_to(&id.name, schema)),
         ];
         let statements = Vec::from_iter(statements.into_iter().flatten());
         Session::writer(cx, &id.database).await?.transact(&[], &statements).await

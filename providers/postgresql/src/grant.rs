@@ -76,7 +76,8 @@ fn suit_their_type(
     columns: &Option<BTreeSet<Name>>,
     kind: Kind,
 ) -> Result<()> {
-    let (objects, columns) = (objects.iter().flatten().count(), columns.iter().flatten().count());
+    let objects = objects.iter().flatten().count();
+    let columns = columns.iter().flatten().count();
     demand((columns > 0) == (kind == Kind::Column), "must be set for `column`, and only for that")
         .map_err(|error| error.at(Grant::COLUMNS))?;
     match kind {
@@ -106,7 +107,9 @@ impl GrantId {
 
     fn label(&self) -> String {
         let mut parts = vec![self.role.text(), self.database.text()];
-        parts.extend(self.schema.as_deref().filter(|_| self.object_type.needs_schema()));
+        if self.object_type.needs_schema() {
+            parts.extend(self.schema.as_deref());
+        }
         parts.push(self.object_type.as_str());
         parts.extend(self.objects.iter().flatten().map(String::as_str));
         parts.extend(self.columns.iter().flatten().map(Name::text));
@@ -120,14 +123,17 @@ impl Lifecycle for Grant {
     /// To the Go provider an empty list means every object, which is seldom meant by a list that was
     /// computed. Its grants must go on working, so only a new or a wider one is refused.
     fn plan(plan: Plan<'_, Self>) -> Result<()> {
-        let (kind, objects) = (plan.at(Self::OBJECT_TYPE), plan.at(Self::OBJECTS));
+        let kind = plan.at(Self::OBJECT_TYPE);
+        let objects = plan.at(Self::OBJECTS);
         let is_empty = objects.wanted() == Planned::Known(Some(BTreeSet::new()));
         if !is_empty || !matches!(kind.wanted(), Planned::Known(kind) if kind.defaults_to_all()) {
             return Ok(());
         }
         let advice = "Leave the argument out, or make it null, to cover them all. For none, give \
                       the grant `count = 0`";
-        if kind.prior().is_none() || objects.prior().flatten().is_some_and(|it| !it.is_empty()) {
+        if kind.prior().is_none()
+            || objects.prior().flatten().is_some_and(|objects| !objects.is_empty())
+        {
             return Err(objects.error(format!("an empty list would cover every object. {advice}")));
         }
         objects.warn(format!("an empty list covers every object. {advice}"));
@@ -225,13 +231,16 @@ async fn work_left(
         before.into_iter().map(|(place, target)| (place, (target, Held::default()))).collect();
     if let Some(want) = want {
         let Targets { found, missing } = survey(cx, session, &want.id()).await??;
-        missing.map_or(Ok(()), Err)?;
+        if let Some(error) = missing {
+            return Err(error);
+        }
         let privileges = kind.possible().expand(&want.privileges, session);
         let wanted = Held::new(&privileges, want.with_grant_option);
         goals.extend(found.into_iter().map(|(place, target)| (place, (target, wanted.clone()))));
     }
 
-    let (mut steps, mut owners) = (BTreeMap::<_, Vec<&str>>::new(), BTreeSet::new());
+    let mut steps = BTreeMap::<_, Vec<&str>>::new();
+    let mut owners = BTreeSet::new();
     for (place, (target, wanted)) in &goals {
         for (step, privilege) in target.held.steps_to(wanted) {
             steps.entry((step, privilege, &place.column)).or_default().push(&place.object);
@@ -240,7 +249,8 @@ async fn work_left(
     }
     let statements = steps.into_iter().map(|((step, privilege, column), objects)| {
         let column = column.as_ref().map(|column| format!("({column})")).unwrap_or_default();
-        let (privilege, objects) = (privilege.as_str(), objects.join(", "));
+        let privilege = privilege.as_str();
+        let objects = objects.join(", ");
         step.statement(&format!("{privilege} {column} ON {} {objects}", kind.keyword()), &old.role)
     });
     Ok((owners, statements.collect()))

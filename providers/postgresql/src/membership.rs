@@ -58,15 +58,17 @@ impl Lifecycle for GrantRole {
     async fn delete(cx: &Cx, id: &GrantRoleId) -> Result<()> {
         let session = Session::writer(cx, &cx.database).await?;
         let grants = grants(&session, id).await?;
-        let statements: Vec<_> = grants.iter().map(|it| it.revoke("", &id.role)).collect();
+        let statements: Vec<_> = grants.iter().map(|grant| grant.revoke("", &id.role)).collect();
         session.transact(&[], &statements).await
     }
 }
 
 async fn join(cx: &Cx, id: &GrantRoleId, is_admin: bool) -> Result<()> {
     let session = Session::writer(cx, &cx.database).await?;
-    let excess = grants(&session, id).await?.into_iter().filter(|it| it.is_admin && !is_admin);
-    let mut statements: Vec<_> = excess.map(|it| it.revoke("ADMIN OPTION FOR", &id.role)).collect();
+    let excess =
+        grants(&session, id).await?.into_iter().filter(|grant| grant.is_admin && !is_admin);
+    let mut statements: Vec<_> =
+        excess.map(|grant| grant.revoke("ADMIN OPTION FOR", &id.role)).collect();
     let option = if is_admin { "WITH ADMIN OPTION" } else { "" };
     statements.push(format!("GRANT {} TO {} {option}", id.grant_role, id.role));
     session.transact(&[], &statements).await

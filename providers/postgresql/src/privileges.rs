@@ -53,13 +53,14 @@ impl Possible {
 
     pub(crate) fn admit(self, privileges: &Privileges) -> Result<()> {
         let names: Vec<_> = self.0.iter().map(Enum::as_str).collect();
-        let fit = privileges.iter().all(|it| *it == All || self.0.contains(it));
+        let fit =
+            privileges.iter().all(|privilege| *privilege == All || self.0.contains(privilege));
         demand(fit, &format!("this `object_type` has only {} and ALL", names.join(", ")))
     }
 
     /// `privileges` with what this server means by `ALL` in place of that.
     pub(crate) fn expand(self, privileges: &Privileges, session: &Session) -> Privileges {
-        let exists = |it: &Privilege| *it != Maintain || session.version >= 17;
+        let exists = |privilege: &Privilege| *privilege != Maintain || session.version >= 17;
         let all = self.0.iter().copied().filter(exists);
         if privileges.contains(&All) { all.collect() } else { privileges.clone() }
     }
@@ -123,7 +124,7 @@ impl Held {
 
     /// The least that turns this into `wanted`, so that what stays is never lost for a moment.
     pub(crate) fn steps_to(&self, wanted: &Self) -> impl Iterator<Item = (Step, Privilege)> {
-        let excess = self.0.keys().filter(|it| !wanted.0.contains_key(it));
+        let excess = self.0.keys().filter(|privilege| !wanted.0.contains_key(privilege));
         let others = wanted.0.iter().filter_map(|(privilege, grantable)| {
             let step = match (self.0.get(privilege), grantable) {
                 (None, false) => Step::Grant,
@@ -175,19 +176,20 @@ impl Summary {
         session: &Session,
     ) -> Option<Self> {
         let Some(first) = held.first() else { return Some(Self { consistent: true, ..self }) };
-        if !self.privileges.is_empty() && held.iter().all(|it| it.0.is_empty()) {
+        if !self.privileges.is_empty() && held.iter().all(|object| object.0.is_empty()) {
             return None;
         }
-        let is_common = |privilege: &Privilege| held.iter().all(|it| it.0.contains_key(privilege));
+        let is_common =
+            |privilege: &Privilege| held.iter().all(|object| object.0.contains_key(privilege));
         let common: Privileges = first.0.keys().copied().filter(is_common).collect();
-        let options = held.iter().flat_map(|it| it.0.values().copied());
+        let options = held.iter().flat_map(|object| object.0.values().copied());
         let grantable = options.min().unwrap_or(self.grantable);
         let norm = Held::new(&common, grantable);
         let is_as_expected = possible.expand(&self.privileges, session) == common;
         Some(Self {
             privileges: if is_as_expected { self.privileges } else { common },
             grantable,
-            consistent: held.iter().all(|it| **it == norm),
+            consistent: held.iter().all(|object| **object == norm),
         })
     }
 }

@@ -95,16 +95,18 @@ async fn policies_in_force(cx: &Cx, session: &Session, schema: &Name) -> Result<
         held.insert((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?));
     }
     let given = |policies: &[PolicyInput]| -> BTreeSet<_> {
-        let each = |it: &PolicyInput| {
+        let each = |policy: &PolicyInput| {
             let entry =
-                |(what, how): (&str, &str)| (it.grantee(), what.to_owned(), !how.is_empty());
-            Vec::from_iter(it.privileges().map(entry))
+                |(what, how): (&str, &str)| (policy.grantee(), what.to_owned(), !how.is_empty());
+            Vec::from_iter(policy.privileges().map(entry))
         };
         policies.iter().flat_map(each).collect()
     };
-    let (old, new) = (given(&stored), given(&expected));
-    let lingers = |it: &(Name, String, bool)| {
-        held.contains(it) && !new.contains(it) && !new.contains(&(it.0.clone(), it.1.clone(), true))
+    let old = given(&stored);
+    let new = given(&expected);
+    let lingers = |grant: &(Name, String, bool)| {
+        let (grantee, privilege, _) = grant.clone();
+        held.contains(grant) && !new.contains(grant) && !new.contains(&(grantee, privilege, true))
     };
     let has_taken_effect = new.is_subset(&held) && !old.iter().any(lingers);
     let left_of = |policy: PolicyInput| {
@@ -129,9 +131,10 @@ impl Lifecycle for Schema {
     type Client = Server;
 
     async fn create(cx: &Cx, want: SchemaInput) -> Result<Created<Self>> {
-        let (database, name) = (want.database.unwrap_or(cx.database.clone()), want.name);
+        let database = want.database.unwrap_or(cx.database.clone());
+        let name = want.name;
         let session = Session::writer(cx, &database).await?;
-        let existing = session.schema_owner(&name).await?.filter(|_| want.if_not_exists);
+        let existing = if want.if_not_exists { session.schema_owner(&name).await? } else { None };
         let owner = want.owner.as_ref().or(existing.as_ref()).unwrap_or(&session.user);
         let mut statements = vec![match existing {
             Some(_) => format!("ALTER SCHEMA {name} OWNER TO {owner}"),
@@ -161,7 +164,8 @@ impl Lifecycle for Schema {
     }
 
     async fn update(cx: &Cx, id: &SchemaId, change: SchemaChange) -> Result<()> {
-        let (session, name) = (Session::writer(cx, &id.database).await?, &id.name);
+        let session = Session::writer(cx, &id.database).await?;
+        let name = &id.name;
         let owner = session.schema_owner(name).await?.ok_or_else(|| missing("schema", name))?;
         let mut statements = Vec::new();
         if change.policy.changed().is_some() {
@@ -174,14 +178,16 @@ impl Lifecycle for Schema {
                 }
             }
         }
-        let heir = change.owner.changed().map(|heir| heir.as_ref().unwrap_or(&session.user));
-        statements.extend(heir.map(|heir| format!("ALTER SCHEMA {name} OWNER TO {heir}")));
+        let new_owner =
+            change.owner.changed().map(|new_owner| new_owner.as_ref().unwrap_or(&session.user));
+        statements
+            .extend(new_owner.map(|new_owner| format!("ALTER SCHEMA {name} OWNER TO {new_owner}")));
         // After the change of owner, which takes along whatever the old one had.
         statements.extend(grants(name, change.policy.wanted()));
         let renamed = change.name.changed();
         statements.extend(renamed.map(|new| format!("ALTER SCHEMA {name} RENAME TO {new}")));
         let database_owner = Name::new("pg_database_owner");
-        session.transact(&[&owner, heir.unwrap_or(&owner), &database_owner], &statements).await
+        session.transact(&[&owner, new_owner.unwrap_or(&owner), &database_owner], &statements).await
     }
 
     async fn delete(cx: &Cx, id: &SchemaId) -> Result<()> {

@@ -41,11 +41,10 @@ impl Session {
         let permit = cx.connections.clone().acquire_owned().await?;
         let mut login = cx.login.clone();
         let connecting = login.dbname(database.text()).connect(cx.tls.clone());
-        let late = |_| Error::new("the server did not answer within `connect_timeout`");
-        let (client, connection) = match tokio::time::timeout(cx.patience, connecting)
-            .await
-            .map_err(late)?
-        {
+        let Ok(connected) = tokio::time::timeout(cx.connect_timeout, connecting).await else {
+            return Err(Error::new("the server did not answer within `connect_timeout`"));
+        };
+        let (client, connection) = match connected {
             Err(error) if error.code() == Some(&SqlState::UNDEFINED_DATABASE) => return Ok(None),
             connected => connected?,
         };
@@ -54,7 +53,9 @@ impl Session {
         let sql = "SELECT current_setting('server_version_num')::int / 10000, rolname, rolsuper
                    FROM pg_roles WHERE rolname = current_user";
         let row = client.query_one(sql, &[]).await?;
-        let (version, user, is_superuser) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
+        let version = row.try_get(0)?;
+        let user = row.try_get(1)?;
+        let is_superuser = row.try_get(2)?;
         if version < OLDEST_VERSION {
             return Err(Error::new(format!(
                 "the server runs PostgreSQL {version}, and the provider needs {OLDEST_VERSION} or later"
@@ -68,7 +69,8 @@ impl Session {
     pub(crate) async fn writer(cx: &Cx, database: &Name) -> Result<Self> {
         let session = match Self::open(cx, database).await? {
             Some(session) => session,
-            // That says nothing about a role or another database, which must not be taken for gone.
+            // If the provider's own database is missing, the role or the other database that is to be
+            // written may still exist, and must not be taken for gone.
             None if *database == cx.database => return Err(missing("database", database)),
             None => return Err(missing("database", database).with_kind(ErrorKind::NotFound)),
         };

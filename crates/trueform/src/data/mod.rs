@@ -2,16 +2,18 @@
 
 mod collections;
 mod formats;
+mod ranges;
 mod scalars;
+mod timeouts;
 mod wrappers;
 
 use std::fmt::Debug;
 
-pub use formats::{Json, Network};
-pub use wrappers::{Local, Secret, Unreadable, WriteOnly};
-
 use crate::schema::{Rule, Schema, Shape};
 use crate::{Error, Result, Value};
+
+pub use formats::{Json, Network};
+pub use wrappers::{Local, Secret, Unreadable, WriteOnly};
 
 /// A type that a field can have.
 ///
@@ -165,6 +167,11 @@ impl Shape {
 
 fn parses<T: Data>() -> Rule {
     Rule::custom(|value| T::from_value(value).map(drop))
+}
+
+/// `value` as a `T`, if it is wholly known and is one.
+pub(crate) fn decode_known<T: Data>(value: &Value) -> Option<T> {
+    if value.is_known() { T::from_value(value).ok() } else { None }
 }
 
 fn must_be(what: &str) -> Error {

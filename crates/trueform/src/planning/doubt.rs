@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::meaning::{is_empty, same};
 use crate::Value;
 use crate::location::Location;
+use crate::schema::meaning::{is_empty, same};
 use crate::schema::{Field, Schema, Stability};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,8 +55,8 @@ impl Doubt {
         !self.is_empty() && self.inputs.contains(&at.field_path())
     }
 
-    /// Whether `config` is what [`forget`](Self::forget) put in the state for `field`, which
-    /// `ignore_changes` has handed back. That is no value to send.
+    /// Whether `config` is only the placeholder that [`forget`](Self::forget) put in the state for
+    /// `field`. `ignore_changes` copies that into the configuration, and it must not be sent.
     pub(crate) fn is_handed_back(&self, field: &Field, config: &Value, before: &Value) -> bool {
         let shape = &field.shape;
         if self.in_create || shape.write_only || config != before {

@@ -19,7 +19,8 @@ pub(crate) fn as_planned(
     planned: &Value,
 ) -> Value {
     let inputs_of = |plan: &Value| inputs::without(schema, plan, &Field::is_output);
-    let (unignored, planned) = (unignored.map(inputs_of), inputs_of(planned));
+    let unignored = unignored.map(inputs_of);
+    let planned = inputs_of(planned);
     schema.rebuild(written, |field, written| {
         let planned = planned.get(&field.name);
         let agrees = unignored.as_ref().is_some_and(|plan| plan.get(&field.name) == planned);
@@ -43,9 +44,9 @@ fn fill(shape: &Shape, value: &Value, written: &Value, test: &impl Fn(&Field) ->
         _ if value == written || !shape.has_field(test) => value.clone(),
         (Kind::Object(schema), _) => fill_object(schema, value, written, test),
         (Kind::List(shape, arrangement), Value::List(items)) => {
-            let echoes = Elements { shape, arrangement }.echoes(items, written.items());
-            let filled = items.iter().zip(echoes).map(|(item, echo)| match echo {
-                Some(echo) => fill(shape, item, &written.items()[echo], test),
+            let positions = Elements { shape, arrangement }.reply_positions(items, written.items());
+            let filled = items.iter().zip(positions).map(|(item, position)| match position {
+                Some(position) => fill(shape, item, &written.items()[position], test),
                 None => item.clone(),
             });
             Value::List(filled.collect())

@@ -32,11 +32,12 @@ fn within(shape: &Shape, config: &Value, prior: &Value) -> Value {
             let bare = |items: &[Value]| -> Vec<_> {
                 items.iter().map(|item| within(shape, &Value::Null, item)).collect()
             };
-            let twins = Elements { shape, arrangement }.twins(&bare(config.items()), &bare(items));
+            let pairings = Elements { shape, arrangement }
+                .prior_positions(&bare(config.items()), &bare(items));
             let mut items = items.clone();
-            for (config, twin) in config.items().iter().zip(twins) {
-                if let Some(twin) = twin {
-                    items[twin] = within(shape, config, &items[twin]);
+            for (config, prior_index) in config.items().iter().zip(pairings) {
+                if let Some(prior_index) = prior_index {
+                    items[prior_index] = within(shape, config, &items[prior_index]);
                 }
             }
             Value::List(items)

@@ -42,7 +42,7 @@ pub(crate) fn completed(schema: &Schema, mut config: Value, prior: &Value, memo:
 /// Only the inputs of `object`, with null wherever the server is to choose.
 pub(crate) fn wanted(schema: &Schema, object: &Value) -> Value {
     schema.rebuild(object, |field, value| {
-        (field.role == Role::Input).then(|| wanted_of(field, value))
+        if field.role == Role::Input { Some(wanted_of(field, value)) } else { None }
     })
 }
 

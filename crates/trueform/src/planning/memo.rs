@@ -6,9 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::doubt::Doubt;
-use super::meaning::is_empty;
 use super::pairing::Elements;
 use crate::location::Location;
+use crate::schema::meaning::is_empty;
 use crate::schema::{Field, Kind, Schema, Shape};
 use crate::{Error, Result, Value};
 
@@ -126,7 +126,8 @@ fn framework_notes(private: &[u8]) -> Notes {
     let all: Notes = serde_json::from_slice(private).unwrap_or_default();
     let decode = |(key, text): (String, String)| {
         let json = String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok()?;
-        (!key.starts_with('.') && Value::from_json(&json).is_ok()).then_some((key, json))
+        let is_authors = !key.starts_with('.') && Value::from_json(&json).is_ok();
+        if is_authors { Some((key, json)) } else { None }
     };
     all.into_iter().filter_map(decode).collect()
 }
@@ -172,7 +173,8 @@ fn collect(schema: &Schema, config: &Value, state: &Value, at: &Label, seen: &mu
         return;
     }
     for field in &schema.fields {
-        let (config, state) = (config.get(&field.name), state.get(&field.name));
+        let config = config.get(&field.name);
+        let state = state.get(&field.name);
         let at = at.field(&field.name);
         if field.has_undeclared_default() {
             let sources = seen.entry(at.0.clone()).or_default();
@@ -191,10 +193,15 @@ fn collect_within(shape: &Shape, config: &Value, state: &Value, at: &Label, seen
         Kind::Object(schema) => collect(schema, config, state, at, seen),
         Kind::List(shape, arrangement) => {
             let elements = Elements { shape, arrangement };
-            let echoes = arrangement.set.then(|| elements.echoes(config.items(), state.items()));
-            for (index, config) in config.items().iter().enumerate() {
-                let echo = echoes.as_ref().map_or(Some(index), |echoes| echoes[index]);
-                let state = echo.and_then(|echo| state.items().get(echo)).unwrap_or(&Value::Null);
+            let positions = if arrangement.set {
+                elements.reply_positions(config.items(), state.items())
+            } else {
+                (0..config.items().len()).map(Some).collect()
+            };
+            for (index, (config, position)) in config.items().iter().zip(positions).enumerate() {
+                let state = position
+                    .and_then(|position| state.items().get(position))
+                    .unwrap_or(&Value::Null);
                 collect_within(shape, config, state, &at.element(elements, index, config), seen);
             }
         }

@@ -1,10 +1,10 @@
 //! The SDK's decisions, as pure functions of a schema and values.
 
 pub(crate) mod doubt;
+pub(crate) mod hook;
 pub(crate) mod ignored;
 pub(crate) mod inherited;
 pub(crate) mod inputs;
-pub(crate) mod meaning;
 pub(crate) mod memo;
 pub(crate) mod once;
 pub(crate) mod pairing;

@@ -103,7 +103,8 @@ fn restore_object(
     let Value::Map(members) = result else { return };
     for field in schema.fields.iter().filter(|field| holds_once(field)) {
         let Some(value) = members.get_mut(&field.name) else { continue };
-        let (member, at) = (sources.member(&field.name), at.attr(&field.name));
+        let member = sources.member(&field.name);
+        let at = at.attr(&field.name);
         if !field.once {
             restore_within(&field.shape, &member, value, &at, lost);
             continue;
@@ -162,8 +163,10 @@ impl<'a> Sources<'a> {
     /// The sources of each of `items`, which are in the plan's order.
     fn elements(&self, elements: Elements, items: &[Value]) -> Vec<Self> {
         let matched = |list: &'a Value| -> Vec<&'a Value> {
-            let echoes = elements.echoes(items, list.items()).into_iter();
-            echoes.map(|echo| echo.map_or(&Value::Null, |at| &list.items()[at])).collect()
+            let positions = elements.reply_positions(items, list.items()).into_iter();
+            positions
+                .map(|position| position.map_or(&Value::Null, |at| &list.items()[at]))
+                .collect()
         };
         let shown: Vec<_> = self.shown.iter().map(|list| matched(list)).collect();
         let element = |(index, prior)| Self {

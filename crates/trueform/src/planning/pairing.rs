@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::meaning::{Scope, fingerprint, meaning};
 use crate::Value;
+use crate::schema::meaning::{Scope, fingerprint, meaning};
 use crate::schema::{Arrangement, Field, Kind, Shape};
 
 /// The elements of a list or set, and how it is arranged.
@@ -17,14 +17,14 @@ pub(crate) struct Elements<'a> {
 impl Elements<'_> {
     /// What an element is known by: its key, or failing that its identifying inputs.
     pub(crate) fn key(&self, item: &Value) -> Value {
-        let schema = self.shape.schema().filter(|_| matches!(item, Value::Map(_)));
-        match schema.filter(|_| !self.arrangement.key.is_empty()) {
-            None => meaning(self.shape, item, Scope::Identity),
-            Some(schema) => {
+        match self.shape.schema() {
+            Some(schema) if matches!(item, Value::Map(_)) && !self.arrangement.key.is_empty() => {
                 let fields = self.arrangement.key.iter().filter_map(|name| schema.get(name));
-                let part = |f: &Field| meaning(&f.shape, item.get(&f.name), Scope::Identity);
+                let part =
+                    |field: &Field| meaning(&field.shape, item.get(&field.name), Scope::Identity);
                 Value::List(fields.map(part).collect())
             }
+            _ => meaning(self.shape, item, Scope::Identity),
         }
     }
 
@@ -32,12 +32,13 @@ impl Elements<'_> {
     ///
     /// An element has none if an unknown could still change the answer, because the plan that is
     /// made again at apply must agree with this one.
-    pub(crate) fn twins(&self, config: &[Value], prior: &[Value]) -> Vec<Option<usize>> {
+    pub(crate) fn prior_positions(&self, config: &[Value], prior: &[Value]) -> Vec<Option<usize>> {
         if self.arrangement.is_positional() {
             return by_position(config, prior);
         }
         let keyed = !self.arrangement.key.is_empty();
-        let keys: Vec<_> = config.iter().filter(|_| keyed).map(|item| self.key(item)).collect();
+        let keys: Vec<_> =
+            if keyed { config.iter().map(|item| self.key(item)).collect() } else { Vec::new() };
         let mut pairs = Pairs::new(config, prior);
         if keyed && !self.arrangement.set {
             pairs.by(|item| Some(self.key(item)));
@@ -52,7 +53,11 @@ impl Elements<'_> {
     }
 
     /// For each element that was planned or stored, its position in the API's reply.
-    pub(crate) fn echoes(&self, expected: &[Value], reply: &[Value]) -> Vec<Option<usize>> {
+    pub(crate) fn reply_positions(
+        &self,
+        expected: &[Value],
+        reply: &[Value],
+    ) -> Vec<Option<usize>> {
         if self.arrangement.is_positional() {
             return by_position(expected, reply);
         }
@@ -80,12 +85,12 @@ impl Elements<'_> {
             .filter(|field| field.is_output() && field.is_for_life() && !field.once)
             .map(|field| meaning(&field.shape, item.get(&field.name), Scope::Everything))
             .collect();
-        values.iter().any(|value| !value.is_null()).then_some(Value::List(values))
+        if values.iter().all(Value::is_null) { None } else { Some(Value::List(values)) }
     }
 }
 
 fn by_position(wanted: &[Value], have: &[Value]) -> Vec<Option<usize>> {
-    (0..wanted.len()).map(|at| (at < have.len()).then_some(at)).collect()
+    (0..wanted.len()).map(|at| if at < have.len() { Some(at) } else { None }).collect()
 }
 
 pub(crate) fn all_differ(values: &[Value]) -> bool {
@@ -95,7 +100,9 @@ pub(crate) fn all_differ(values: &[Value]) -> bool {
 /// The positions in a collection of `len` elements that `pairs` does not use.
 pub(crate) fn unpaired(pairs: &[Option<usize>], len: usize) -> Vec<usize> {
     let mut is_used = vec![false; len];
-    pairs.iter().flatten().for_each(|&at| is_used[at] = true);
+    for &at in pairs.iter().flatten() {
+        is_used[at] = true;
+    }
     (0..len).filter(|&at| !is_used[at]).collect()
 }
 
@@ -130,11 +137,13 @@ fn overrides(shape: &Shape, value: &Value) -> usize {
 fn agree(shape: &Shape, a: &Value, b: &Value) -> bool {
     match &shape.kind {
         Kind::Object(schema) => schema.fields.iter().filter(|f| !f.is_output()).all(|field| {
-            let (a, b) = (a.get(&field.name), b.get(&field.name));
+            let a = a.get(&field.name);
+            let b = b.get(&field.name);
             !is_set(field, a) || !is_set(field, b) || agree(&field.shape, a, b)
         }),
         Kind::List(element, arrangement) if element.leaf().schema().is_some() => {
-            let pairs = Elements { shape: element, arrangement }.echoes(a.items(), b.items());
+            let pairs =
+                Elements { shape: element, arrangement }.reply_positions(a.items(), b.items());
             let mut both = a.items().iter().zip(pairs);
             both.all(|(item, at)| at.is_some_and(|at| agree(element, item, &b.items()[at])))
         }

@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use super::meaning::same;
 use super::memo::{Memo, Pending};
-use super::walk::{Spot, Twins, Walk};
+use super::walk::{Cursor, Pairings, Pass, Walk};
 use super::{inherited, inputs};
 use crate::location::Location;
+use crate::schema::meaning::same;
 use crate::schema::{Field, Schema};
 use crate::{Error, Plan, Result, Value};
 
@@ -49,18 +49,20 @@ impl Planner<'_> {
         if memo.lacks_once {
             return self.replace_failed(config, "it ended before its one-time outputs were saved");
         }
-        let plain = memo.inherited.then(|| inherited::without_zeros(self.schema, config, prior));
-        let prior = plain.as_ref().unwrap_or(prior);
-        let twins = &mut Twins::new();
-        let at_rest = Walk::new(memo, twins, false);
-        let at_rest = if self.updatable { at_rest.tentative() } else { at_rest };
-        let mut draft = self.walk(at_rest, config, prior)?;
+        let prior = if memo.inherited {
+            &inherited::without_zeros(self.schema, config, prior)
+        } else {
+            prior
+        };
+        let pairings = &mut Pairings::new();
+        let pass = if self.updatable { Pass::FindAnyChange } else { Pass::AtRest };
+        let mut draft = self.walk(Walk::new(memo, pairings, pass), config, prior)?;
         if !(draft.writes && self.updatable) {
             draft = self.adjust(draft, config, prior)?;
         }
         if draft.writes {
             let causes = if self.updatable { Vec::new() } else { self.causes(&draft, prior) };
-            draft = self.writing(config, prior, memo, twins)?;
+            draft = self.writing(config, prior, memo, pairings)?;
             draft.replace.extend(causes);
         }
         if memo.pending.is_some() {
@@ -70,7 +72,7 @@ impl Planner<'_> {
     }
 
     fn creating(&self, config: &Value) -> Result<Draft> {
-        self.writing(config, &Value::Null, &Memo::default(), &mut Twins::new())
+        self.writing(config, &Value::Null, &Memo::default(), &mut Pairings::new())
     }
 
     /// The plan for when the API is written to.
@@ -79,22 +81,22 @@ impl Planner<'_> {
         config: &Value,
         prior: &Value,
         memo: &Memo,
-        twins: &mut Twins,
+        pairings: &mut Pairings,
     ) -> Result<Draft> {
-        let draft = self.walk(Walk::new(memo, twins, true), config, prior)?;
+        let draft = self.walk(Walk::new(memo, pairings, Pass::Writing), config, prior)?;
         self.adjust(Draft { writes: true, ..draft }, config, prior)
     }
 
     fn walk(&self, mut walk: Walk, config: &Value, prior: &Value) -> Result<Draft> {
         let kept = inputs::without_write_only(self.schema, config);
-        let root = Spot::root(!self.updatable);
+        let root = if self.updatable { Cursor::root() } else { Cursor::root().frozen() };
         let planned = walk.object(self.schema, &kept, prior, &root)?;
         let Walk { memo, changed, mut replace, adopted, resent, has_sent_unrecorded, .. } = walk;
         let mut unedited = BTreeSet::new();
         if has_sent_unrecorded && !memo.doubt.in_create {
             // A gap in the state is a reason to send a value, and none to replace the object.
-            let twins = &mut Twins::new();
-            let mut edits = Walk::new(memo, twins, false).assuming();
+            let pairings = &mut Pairings::new();
+            let mut edits = Walk::new(memo, pairings, Pass::UsersEdits);
             edits.object(self.schema, &kept, prior, &root)?;
             unedited = &changed - &edits.changed;
             replace = edits.replace;
@@ -121,14 +123,19 @@ impl Planner<'_> {
 
     /// The attributes that make `draft`, in which no output was made unknown, a change.
     fn causes(&self, draft: &Draft, prior: &Value) -> Vec<Location> {
-        (self.schema.fields.iter().filter(|field| !field.is_local() && !field.shape.write_only))
-            .map(|field| (field, Location::default().attr(&field.name)))
-            .filter(|(field, at)| {
-                let moved = || !same(&field.shape, at.find(&draft.planned), at.find(prior));
-                draft.changed.contains(at) || field.is_output() && moved()
-            })
-            .map(|(_, at)| at)
-            .collect()
+        let mut causes = Vec::new();
+        for field in &self.schema.fields {
+            if field.is_local() || field.shape.write_only {
+                continue;
+            }
+            let at = Location::default().attr(&field.name);
+            let has_moved =
+                field.is_output() && !same(&field.shape, draft.planned.at(&at), prior.at(&at));
+            if draft.changed.contains(&at) || has_moved {
+                causes.push(at);
+            }
+        }
+        causes
     }
 
     fn replace_failed(&self, config: &Value, why: &str) -> Result<Draft> {
@@ -170,7 +177,7 @@ impl Draft {
                 self.replace.insert(Location::default().attr(&signal.name));
             }
         }
-        self.replace.retain(|at| at.find(&self.planned) != at.find(prior));
+        self.replace.retain(|at| self.planned.at(at) != prior.at(at));
         if self.planned == *prior || replaces && self.replace.is_empty() {
             return Err(Error::new(
                 "creating the object was cut short, perhaps before it was sent an input that the \

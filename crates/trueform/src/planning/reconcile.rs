@@ -4,9 +4,9 @@
 //! wins, and the difference is noted: after an apply it is an error, and after a refresh it is drift.
 
 use super::inputs;
-use super::meaning::{Scope, is_empty, meaning, same};
 use super::pairing::{Elements, unpaired};
 use crate::location::{Location, Step};
+use crate::schema::meaning::{Scope, is_empty, meaning, same};
 use crate::schema::{Fallback, Field, Kind, Schema, Shape, Stability};
 use crate::secrets::MASK;
 use crate::{Error, Value};
@@ -104,20 +104,21 @@ impl Merge {
         reply: &Value,
         at: &Location,
     ) -> Value {
-        let (before, items) = (expected.items(), reply.items());
+        let before = expected.items();
+        let items = reply.items();
         let Elements { shape: element, arrangement } = elements;
         // A reply holds no unreadable input, so an element that lacks one is no better a match.
         let readable = shape.map_objects(expected, &|schema, object| {
             inputs::without(schema, object, &Field::is_carried)
         });
-        let echoes = elements.echoes(readable.items(), items);
-        let extra = unpaired(&echoes, items.len());
-        let in_place = |(index, echo): (usize, &Option<usize>)| {
-            echo.is_some_and(|echo| !arrangement.ordered || echo == index)
+        let positions = elements.reply_positions(readable.items(), items);
+        let extra = unpaired(&positions, items.len());
+        let in_place = |(index, position): (usize, &Option<usize>)| {
+            position.is_some_and(|position| !arrangement.ordered || position == index)
         };
         // Where the elements do not line up, one message about the whole list says it best.
         let lines_up = extra.is_empty()
-            && echoes.iter().enumerate().all(in_place)
+            && positions.iter().enumerate().all(in_place)
             && !is_reordering(elements, expected, reply);
         let mut ignored = Merge { differences: Vec::new() };
         if !lines_up {
@@ -125,14 +126,16 @@ impl Merge {
         }
         let merge = if lines_up { self } else { &mut ignored };
         let mut merged = Vec::with_capacity(items.len());
-        for (index, (before, echo)) in before.iter().zip(echoes).enumerate() {
-            let Some(echo) = echo else { continue };
+        for (index, (before, position)) in before.iter().zip(positions).enumerate() {
+            let Some(position) = position else { continue };
             let at = at.join(arrangement.step(index));
-            merged.push((echo, merge.value(field, element, before, &items[echo], &at)));
+            merged.push((position, merge.value(field, element, before, &items[position], &at)));
         }
-        merged.extend(extra.into_iter().map(|echo| (echo, unexpected(element, &items[echo]))));
+        merged.extend(
+            extra.into_iter().map(|position| (position, unexpected(element, &items[position]))),
+        );
         if arrangement.ordered {
-            merged.sort_by_key(|(echo, _)| *echo);
+            merged.sort_by_key(|(position, _)| *position);
         }
         Value::List(merged.into_iter().map(|(_, item)| item).collect())
     }
@@ -174,7 +177,8 @@ fn is_reordering(elements: Elements, expected: &Value, reply: &Value) -> bool {
     if !elements.arrangement.ordered {
         return false;
     }
-    let (mut before, mut after) = (identities(expected), identities(reply));
+    let mut before = identities(expected);
+    let mut after = identities(reply);
     before != after && {
         before.sort();
         after.sort();

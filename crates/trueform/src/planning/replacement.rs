@@ -1,11 +1,11 @@
 //! Which changes replace a resource.
 
 use super::inputs;
-use super::meaning::is_empty;
 use super::memo::Memo;
 use super::pairing::Elements;
 use crate::Value;
 use crate::location::Location;
+use crate::schema::meaning::is_empty;
 use crate::schema::{Field, Kind, Replace, Schema, Shape};
 
 /// Whether changing `field` of an object that exists from `before` to `config` replaces it.
@@ -79,11 +79,12 @@ fn assumed_within(
             Some(assumed(field, before, config.get(&field.name), &at.attr(&field.name), memo))
         }),
         (Kind::List(shape, arrangement), Value::List(items)) => {
-            let twins = Elements { shape, arrangement }.twins(config.items(), items);
+            let pairings = Elements { shape, arrangement }.prior_positions(config.items(), items);
             let mut items = items.clone();
-            for (config, twin) in config.items().iter().zip(twins) {
-                if let Some(twin) = twin {
-                    items[twin] = assumed_within(shape, &items[twin], config, at, memo);
+            for (config, prior_index) in config.items().iter().zip(pairings) {
+                if let Some(prior_index) = prior_index {
+                    items[prior_index] =
+                        assumed_within(shape, &items[prior_index], config, at, memo);
                 }
             }
             Value::List(items)

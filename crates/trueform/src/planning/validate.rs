@@ -1,9 +1,9 @@
 //! Checking a configuration. Each rule runs as soon as its own inputs are known.
 
 use super::inputs;
-use super::meaning::{Scope, fingerprint};
 use super::pairing::all_differ;
 use crate::location::{Location, Step};
+use crate::schema::meaning::{Scope, fingerprint};
 use crate::schema::{Constraint, Field, Kind, Schema, Shape, Test};
 use crate::{Error, Value};
 
@@ -19,9 +19,13 @@ pub(crate) fn deprecations(schema: &Schema, config: &Value) -> Vec<Error> {
     let mut warnings = Vec::new();
     for field in &schema.fields {
         let config = config.get(&field.name);
-        let own = field.deprecation.as_ref().filter(|_| is_set(field, config) == Some(true));
-        let all = own.map(Error::new).into_iter().chain(deprecations_within(&field.shape, config));
-        warnings.extend(all.map(|warning| warning.at(&field.name)));
+        if let Some(advice) = &field.deprecation
+            && is_set(field, config) == Some(true)
+        {
+            warnings.push(Error::new(advice).at(&field.name));
+        }
+        let inner = deprecations_within(&field.shape, config);
+        warnings.extend(inner.into_iter().map(|warning| warning.at(&field.name)));
     }
     warnings
 }
@@ -68,7 +72,9 @@ pub(crate) fn alone(shape: &Shape, config: &Value) -> Vec<Error> {
 fn object(schema: &Schema, config: &Value, at: &Location, errors: &mut Vec<Error>) {
     let mut invalid = Vec::new();
     for field in schema.fields.iter().filter(|field| !field.is_output()) {
-        let (config, at, before) = (config.get(&field.name), at.attr(&field.name), errors.len());
+        let config = config.get(&field.name);
+        let at = at.attr(&field.name);
+        let before = errors.len();
         if config.is_null() && field.is_required() {
             let message = match &field.env {
                 Some(variable) => format!("must be set, here or in {variable}"),
@@ -103,14 +109,14 @@ fn value(shape: &Shape, config: &Value, at: &Location, errors: &mut Vec<Error>) 
     };
     match &shape.kind {
         Kind::List(shape, arrangement) => {
-            let items = config.items().iter().enumerate();
-            items.for_each(|(index, item)| element(shape, item, arrangement.step(index)));
+            for (index, item) in config.items().iter().enumerate() {
+                element(shape, item, arrangement.step(index));
+            }
         }
         Kind::Map(shape) => {
-            config
-                .entries()
-                .iter()
-                .for_each(|(k, item)| element(shape, item, Step::Key(k.clone())));
+            for (key, item) in config.entries() {
+                element(shape, item, Step::Key(key.clone()));
+            }
         }
         Kind::Object(schema) => object(schema, config, at, errors),
         _ => {}
@@ -164,7 +170,10 @@ fn breach(schema: &Schema, constraint: &Constraint, config: &Value) -> Option<Er
         Test::Custom(check) => {
             let arguments =
                 inputs::arguments(schema, names, &inputs::with_defaults(schema, config));
-            let error = arguments.is_known().then(|| check(&arguments).err())??;
+            if !arguments.is_known() {
+                return None;
+            }
+            let error = check(&arguments).err()?;
             return Some(if error.is_located() { error } else { error.at(first) });
         }
         _ => return None,

@@ -3,27 +3,35 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::inputs;
-use super::meaning::{is_empty, same};
 use super::memo::{Label, Memo};
 use super::pairing::{Elements, unpaired};
 use super::replacement::{self, holds_replacing_input};
 use crate::location::{Location, Step};
+use crate::schema::meaning::{is_empty, same};
 use crate::schema::{Fallback, Field, Kind, Schema, Shape, Stability};
 use crate::{Result, Value};
 
-pub(super) type Twins = BTreeMap<Location, Vec<Option<usize>>>;
+pub(super) type Pairings = BTreeMap<Location, Vec<Option<usize>>>;
+
+/// What a walk is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pass {
+    /// The plan for when the API is not written to.
+    AtRest,
+    /// The same, but it may stop at the first change, after which its plan is of no use.
+    FindAnyChange,
+    /// The plan for when the API is written to, so that plain outputs may change.
+    Writing,
+    /// Finds only the user's own edits. Every input that the state has no record of is taken to be
+    /// as configured already.
+    UsersEdits,
+}
 
 pub(super) struct Walk<'a> {
     pub(super) memo: &'a Memo,
-    /// The API will be written to, so plain outputs may change.
-    updating: bool,
-    /// The plan is of no use once anything has changed, so it need not be finished.
-    tentative: bool,
-    /// Every input that the state has no record of is taken to be as configured already, so that
-    /// only the user's own edits count as changes.
-    assuming: bool,
+    pass: Pass,
     /// The matches that an earlier pass found in each list.
-    twins: &'a mut Twins,
+    pairings: &'a mut Pairings,
     pub(super) changed: BTreeSet<Location>,
     pub(super) replace: BTreeSet<Location>,
     pub(super) adopted: BTreeSet<Location>,
@@ -32,8 +40,9 @@ pub(super) struct Walk<'a> {
     pub(super) has_sent_unrecorded: bool,
 }
 
+/// Where the walk is, and what is true of everything there.
 #[derive(Clone)]
-pub(super) struct Spot {
+pub(super) struct Cursor {
     location: Location,
     label: Label,
     /// The prior value is the one at the same path, whatever the unknowns turn out to be. Only
@@ -43,9 +52,13 @@ pub(super) struct Spot {
     frozen: bool,
 }
 
-impl Spot {
-    pub(super) fn root(frozen: bool) -> Self {
-        Self { location: Location::default(), label: Label::default(), fixed: true, frozen }
+impl Cursor {
+    pub(super) fn root() -> Self {
+        Self { location: Location::default(), label: Label::default(), fixed: true, frozen: false }
+    }
+
+    pub(super) fn frozen(self) -> Self {
+        Self { frozen: true, ..self }
     }
 
     fn field(&self, field: &Field) -> Self {
@@ -58,14 +71,27 @@ impl Spot {
     }
 }
 
+/// One object that is being planned.
+struct Object<'a> {
+    schema: &'a Schema,
+    config: &'a Value,
+    prior: &'a Value,
+    cursor: &'a Cursor,
+    members: Vec<(&'a Field, Cursor)>,
+}
+
+impl Object<'_> {
+    fn is_new(&self) -> bool {
+        self.prior.is_null()
+    }
+}
+
 impl<'a> Walk<'a> {
-    pub(super) fn new(memo: &'a Memo, twins: &'a mut Twins, updating: bool) -> Self {
+    pub(super) fn new(memo: &'a Memo, pairings: &'a mut Pairings, pass: Pass) -> Self {
         Self {
             memo,
-            updating,
-            tentative: false,
-            assuming: false,
-            twins,
+            pass,
+            pairings,
             changed: BTreeSet::new(),
             replace: BTreeSet::new(),
             adopted: BTreeSet::new(),
@@ -74,106 +100,110 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(super) fn assuming(self) -> Self {
-        Self { assuming: true, ..self }
-    }
-
-    pub(super) fn tentative(self) -> Self {
-        Self { tentative: true, ..self }
-    }
-
     /// Plans an object. `prior` is null for a new one.
     pub(super) fn object(
         &mut self,
         schema: &Schema,
         config: &Value,
         prior: &Value,
-        spot: &Spot,
+        cursor: &Cursor,
     ) -> Result<Value> {
         let mut planned = Value::Map(Default::default());
-        let is_new = prior.is_null();
-        let spots: Vec<_> = schema.fields.iter().map(|field| spot.field(field)).collect();
-        let members = || schema.fields.iter().zip(&spots);
-        for (field, at) in members().filter(|(field, _)| !field.is_output()) {
-            let (config, before) = (config.get(&field.name), prior.get(&field.name));
-            planned.set(&field.name, self.input(field, config, before, is_new, at)?);
+        let members = schema.fields.iter().map(|field| (field, cursor.field(field))).collect();
+        let object = Object { schema, config, prior, cursor, members };
+        for (field, at) in object.members.iter().filter(|(field, _)| !field.is_output()) {
+            planned.set(&field.name, self.input(field, &object, at)?);
         }
-        for (field, at) in members() {
+        self.predict_outputs(&object, &mut planned)?;
+        self.carry_server_values(&object, &mut planned);
+        self.note_write_only(&object);
+        if object.is_new()
+            || object.members.iter().any(|(_, at)| self.changed.contains(&at.location))
+        {
+            self.changed.insert(cursor.location.clone());
+        }
+        Ok(planned)
+    }
+
+    fn predict_outputs(&mut self, object: &Object, planned: &mut Value) -> Result<()> {
+        for (field, at) in &object.members {
             let Stability::Predicted(names, predict) = &field.stability else { continue };
-            let arguments = inputs::arguments(schema, names, config);
+            let arguments = inputs::arguments(object.schema, names, object.config);
             let value = if arguments.is_known() { predict(&arguments) } else { Ok(Value::Unknown) };
             let value = value.map_err(|error| error.under(at.location.steps()))?;
-            let before = prior.get(&field.name);
+            let before = object.prior.get(&field.name);
             let holds = same(&field.shape, &value, before);
-            if !holds && !is_new {
+            if !holds && !object.is_new() {
                 // If the object has drifted, the way back is to send these inputs again.
-                if !value.is_known() || !self.any_changed(spot, names) {
-                    self.changed.extend(names.iter().map(|name| spot.location.attr(name)));
+                if !value.is_known() || !self.any_changed(object.cursor, names) {
+                    self.changed.extend(names.iter().map(|name| object.cursor.location.attr(name)));
                 }
                 self.changed.insert(at.location.clone());
             }
-            planned.set(
-                &field.name,
-                if holds && at.fixed && !is_new { before.clone() } else { value },
-            );
+            let keeps_spelling = holds && at.fixed && !object.is_new();
+            planned.set(&field.name, if keeps_spelling { before.clone() } else { value });
         }
-        for (field, at) in members().filter(|(field, _)| !field.is_predicted()) {
+        Ok(())
+    }
+
+    /// Plans each value that the server chooses as what it was, or as unknown.
+    fn carry_server_values(&self, object: &Object, planned: &mut Value) {
+        for (field, at) in object.members.iter().filter(|(field, _)| !field.is_predicted()) {
             let left_to_server =
-                field.has_undeclared_default() && config.get(&field.name).is_null();
+                field.has_undeclared_default() && object.config.get(&field.name).is_null();
             if field.is_output() || left_to_server {
-                let before = prior.get(&field.name);
-                let keeps = !is_new
+                let before = object.prior.get(&field.name);
+                let keeps = !object.is_new()
                     && !self.changed.contains(&at.location)
-                    && self.survives(field, before, spot);
+                    && self.survives(field, before, object.cursor);
                 planned.set(&field.name, if keeps { before.clone() } else { Value::Unknown });
             }
         }
-        for (field, at) in members().filter(|(field, _)| field.shape.write_only) {
+    }
+
+    /// A write-only input is in no state, so it changes when an input that it follows does.
+    fn note_write_only(&mut self, object: &Object) {
+        for (field, at) in object.members.iter().filter(|(field, _)| field.shape.write_only) {
             let followed = match &field.stability {
                 Stability::Follows(names) => names.as_slice(),
                 _ => &[],
             };
-            if is_new || self.any_changed(spot, followed) {
+            if object.is_new() || self.any_changed(object.cursor, followed) {
                 self.changed.insert(at.location.clone());
             }
             let is_for_create_only = at.frozen
-                || !followed.iter().filter_map(|name| schema.get(name)).any(Field::can_change);
+                || !followed
+                    .iter()
+                    .filter_map(|name| object.schema.get(name))
+                    .any(Field::can_change);
             if is_for_create_only && self.memo.doubt.in_create && self.resent.contains(&at.location)
             {
                 self.replace.insert(at.location.outside_collections());
             }
         }
-        if is_new || members().any(|(_, at)| self.changed.contains(&at.location)) {
-            self.changed.insert(spot.location.clone());
-        }
-        Ok(planned)
     }
 
-    fn any_changed(&self, object: &Spot, names: &[String]) -> bool {
+    fn any_changed(&self, object: &Cursor, names: &[String]) -> bool {
         names.iter().any(|name| self.changed.contains(&object.location.attr(name)))
     }
 
     /// Whether the value that the server chose for `field` will be the same after this apply.
-    fn survives(&self, field: &Field, before: &Value, object: &Spot) -> bool {
+    fn survives(&self, field: &Field, before: &Value, object: &Cursor) -> bool {
         if self.memo.pending.is_some() && !field.id && !field.once || field.is_sentinel(before) {
             return false;
         }
         match &field.stability {
-            _ if !self.updating => true,
+            _ if self.pass != Pass::Writing => true,
             _ if before.is_null() && !field.shape.nullable => false,
             Stability::Follows(names) => !self.any_changed(object, names),
             _ => field.is_for_life(),
         }
     }
 
-    fn input(
-        &mut self,
-        field: &Field,
-        config: &Value,
-        before: &Value,
-        is_new: bool,
-        at: &Spot,
-    ) -> Result<Value> {
+    fn input(&mut self, field: &Field, object: &Object, at: &Cursor) -> Result<Value> {
+        let config = object.config.get(&field.name);
+        let before = object.prior.get(&field.name);
+        let is_new = object.is_new();
         if field.is_local() {
             return Ok(config.clone());
         }
@@ -185,7 +215,7 @@ impl<'a> Walk<'a> {
             && self.memo.lacks_record(field, before, &at.location);
         // Only an object that was never finished may be replaced for what the state does not know.
         let may_replace = in_doubt && self.memo.doubt.in_create;
-        let may_send = !self.assuming && (!at.frozen || may_replace);
+        let may_send = self.pass != Pass::UsersEdits && (!at.frozen || may_replace);
         if is_unrecorded && !may_send {
             if !is_empty(&field.shape, config) {
                 self.adopted.insert(at.location.clone());
@@ -198,10 +228,10 @@ impl<'a> Walk<'a> {
         }
         let planned = match &field.fallback {
             Fallback::Server(default) if field.is_open(config) => {
-                self.open(field, default.as_ref(), config, before, is_new, at)
+                self.open(field, default.as_ref(), object, at)
             }
             Fallback::Server(Some(default)) if field.is_sentinel(before) => {
-                self.value(&field.shape, config, default, &Spot { fixed: false, ..at.clone() })?
+                self.value(&field.shape, config, default, &Cursor { fixed: false, ..at.clone() })?
             }
             _ => self.value(&field.shape, config, before, at)?,
         };
@@ -224,17 +254,17 @@ impl<'a> Walk<'a> {
         &mut self,
         field: &Field,
         default: Option<&Value>,
-        config: &Value,
-        before: &Value,
-        is_new: bool,
-        at: &Spot,
+        object: &Object,
+        at: &Cursor,
     ) -> Value {
+        let config = object.config.get(&field.name);
+        let before = object.prior.get(&field.name);
         let servers_choice = !field.is_sentinel(before)
             && match default {
                 Some(default) => same(&field.shape, default, before),
                 None => !self.memo.is_configured(&at.label, before),
             };
-        if !is_new && !servers_choice && !field.is_sentinel(before) {
+        if !object.is_new() && !servers_choice && !field.is_sentinel(before) {
             self.changed.insert(at.location.clone());
         }
         let is_real = !before.is_null() && self.memo.pending.is_none();
@@ -245,7 +275,13 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn value(&mut self, shape: &Shape, config: &Value, prior: &Value, at: &Spot) -> Result<Value> {
+    fn value(
+        &mut self,
+        shape: &Shape,
+        config: &Value,
+        prior: &Value,
+        at: &Cursor,
+    ) -> Result<Value> {
         if shape.leaf().schema().is_none() {
             let holds = same(shape, config, prior);
             if !holds {
@@ -264,11 +300,11 @@ impl<'a> Walk<'a> {
             }
             (Kind::Map(element), Value::Map(_)) => self.map(element, config, prior, at)?,
             (_, Value::Unknown) => {
-                self.lose(shape, config, at);
+                self.note_loss(shape, config, at);
                 (Value::Unknown, true)
             }
             _ => {
-                self.lose(shape, prior, at);
+                self.note_loss(shape, prior, at);
                 let was_nothing =
                     prior.is_null() || shape.schema().is_none() && is_empty(shape, prior);
                 (Value::Null, !was_nothing)
@@ -285,32 +321,38 @@ impl<'a> Walk<'a> {
         elements: Elements,
         config: &[Value],
         prior: &[Value],
-        at: &Spot,
+        at: &Cursor,
     ) -> Result<(Value, bool)> {
         let Elements { shape, arrangement } = elements;
-        let twins =
-            self.twins.remove(&at.location).unwrap_or_else(|| elements.twins(config, prior));
-        let removed = unpaired(&twins, prior.len());
-        removed.iter().for_each(|&index| self.lose(shape, &prior[index], at));
+        let pairings = self
+            .pairings
+            .remove(&at.location)
+            .unwrap_or_else(|| elements.prior_positions(config, prior));
+        let removed = unpaired(&pairings, prior.len());
+        for &index in &removed {
+            self.note_loss(shape, &prior[index], at);
+        }
         let mut changed = !removed.is_empty();
         let mut planned = Vec::with_capacity(config.len());
-        for (index, (item, twin)) in config.iter().zip(twins.iter().copied()).enumerate() {
-            if changed && self.tentative {
+        for (index, (item, prior_index)) in config.iter().zip(pairings.iter().copied()).enumerate()
+        {
+            if changed && self.pass == Pass::FindAnyChange {
                 break;
             }
-            let spot = Spot {
+            let cursor = Cursor {
                 location: at.location.join(arrangement.step(index)),
                 label: at.label.element(elements, index, item),
                 fixed: at.fixed && arrangement.is_positional() && shape.schema().is_some(),
                 frozen: at.frozen,
             };
-            let before = twin.map_or(&Value::Null, |twin| &prior[twin]);
-            planned.push(self.value(shape, item, before, &spot)?);
-            changed |= self.changed.contains(&spot.location)
-                || twin.is_none_or(|twin| arrangement.ordered && twin != index);
+            let before = prior_index.map_or(&Value::Null, |prior_index| &prior[prior_index]);
+            planned.push(self.value(shape, item, before, &cursor)?);
+            changed |= self.changed.contains(&cursor.location)
+                || prior_index
+                    .is_none_or(|prior_index| arrangement.ordered && prior_index != index);
         }
-        if !self.updating {
-            self.twins.insert(at.location.clone(), twins);
+        if self.pass != Pass::Writing {
+            self.pairings.insert(at.location.clone(), pairings);
         }
         Ok((Value::List(planned), changed))
     }
@@ -320,29 +362,29 @@ impl<'a> Walk<'a> {
         shape: &Shape,
         config: &Value,
         prior: &Value,
-        at: &Spot,
+        at: &Cursor,
     ) -> Result<(Value, bool)> {
         for (_, item) in prior.entries().iter().filter(|(k, _)| !config.entries().contains_key(*k))
         {
-            self.lose(shape, item, at);
+            self.note_loss(shape, item, at);
         }
         let mut changed = !config.entries().keys().eq(prior.entries().keys());
         let mut planned = Value::Map(Default::default());
         for (key, item) in config.entries() {
-            let spot = Spot {
+            let cursor = Cursor {
                 location: at.location.join(Step::Key(key.clone())),
                 label: at.label.entry(key),
                 fixed: at.fixed && shape.schema().is_some(),
                 frozen: at.frozen,
             };
-            planned.set(key, self.value(shape, item, prior.get(key), &spot)?);
-            changed |= self.changed.contains(&spot.location);
+            planned.set(key, self.value(shape, item, prior.get(key), &cursor)?);
+            changed |= self.changed.contains(&cursor.location);
         }
         Ok((planned, changed))
     }
 
     /// Notes that `value` is going, or cannot be seen into, along with any `replace` field in it.
-    fn lose(&mut self, shape: &Shape, value: &Value, at: &Spot) {
+    fn note_loss(&mut self, shape: &Shape, value: &Value, at: &Cursor) {
         if holds_replacing_input(shape, value) {
             self.replace.insert(at.location.outside_collections());
         }

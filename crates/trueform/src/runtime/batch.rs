@@ -6,19 +6,19 @@ use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
-use super::erased::{Call, Link};
-use super::id::id_of;
+use super::erased::Call;
 use super::job::Job;
-use super::operation::Operation;
+use crate::operation::{ContextParts, Operation};
 use crate::schema::Phase;
-use crate::secrets::lock;
+use crate::sync::lock;
+use crate::wire::id::id_of;
 use crate::{Context, Data, Lifecycle, Value};
 
 /// How long the first refresh waits for others. An engine sends those that are ready within this.
 const WINDOW: Duration = Duration::from_millis(20);
 
 pub(crate) struct Batch {
-    read: fn(Link, Value) -> Call<'static, Value>,
+    read: fn(ContextParts, Value) -> Call<'static, Value>,
     /// The round that can still be joined.
     open: Mutex<Option<Arc<Round>>>,
 }
@@ -33,10 +33,10 @@ struct Round {
 impl Batch {
     pub(crate) fn of<R: Lifecycle>() -> Self {
         Self {
-            read: |link, ids| {
+            read: |context_parts, ids| {
                 Box::pin(async move {
                     let ids = Vec::from_value(&ids)?;
-                    Ok(R::read_many(&Context::new(link)?, &ids).await?.to_value())
+                    Ok(R::read_many(&Context::new(context_parts)?, &ids).await?.to_value())
                 })
             },
             open: Mutex::default(),
@@ -66,11 +66,13 @@ impl Job<'_> {
             return BTreeMap::new();
         }
         // The call is about no one object, so it is shown no state and can keep no private data.
-        let (session, schema) = (self.operation.session.clone(), self.kind.schema.clone());
+        let session = self.operation.session.clone();
+        let schema = self.kind.schema.clone();
         let operation = Arc::new(Operation::new(session, schema, None, Value::Null));
         operation.begin(Phase::Read, &Value::Null);
-        let link = Link { operation: operation.clone(), ..self.link.clone() };
-        let read = || (batch.read)(link.clone(), Value::List(ids.clone()));
+        let context_parts =
+            ContextParts { operation: operation.clone(), ..self.context_parts.clone() };
+        let read = || (batch.read)(context_parts.clone(), Value::List(ids.clone()));
         let replies = operation.retry_read(read).await.unwrap_or_else(|error| {
             tracing::warn!(
                 "reading objects one by one, since reading them together failed: {error}"

@@ -2,16 +2,16 @@
 
 use trueform_contract::Setback;
 
-use super::checkpoints::{Claim, is_orphaned};
-use super::id::{id_of, with_id};
 use super::job::{Job, Outcome, Settled, advise, failed, missing};
-use super::operation::Backoff;
 use crate::error::Halt;
+use crate::operation::Backoff;
+use crate::operation::checkpoints::{Claim, is_orphaned};
 use crate::planning::doubt::Doubt;
 use crate::planning::memo::{Memo, Pending};
 use crate::planning::reconcile::{Merged, reconcile};
 use crate::planning::{inputs, once};
 use crate::schema::Shape;
+use crate::wire::id::{id_of, with_id};
 use crate::{Created, Error, Found, Result, Value};
 
 const ONCE_NOT_RETURNED: &str = "\
@@ -41,7 +41,7 @@ impl Job<'_> {
         };
         // The checkpoint stays if there is no object to show, since the API may have made one all
         // the same, and if there is no engine left to show it to.
-        if let Some(claim) = &mut self.operation.ledger.lock().await.claim
+        if let Some(claim) = &mut self.operation.in_flight.lock().await.claim
             && !outcome.state.is_null()
         {
             let is_journalled = claim.id().is_some() && !claim.has_file();
@@ -65,14 +65,15 @@ impl Job<'_> {
             self.name_unclaimed();
         }
         {
-            let mut ledger = self.operation.ledger.lock().await;
-            ledger.memo = Memo {
+            let mut in_flight = self.operation.in_flight.lock().await;
+            in_flight.memo = Memo {
                 pending: Some(Pending::Creating),
                 doubt: Doubt::of_create(self.schema, config),
                 lacks_once: once::is_awaited(self.schema, planned),
                 ..Memo::after_apply(self.schema, config, planned)
             };
-            (ledger.object, ledger.claim) = (planned.clone(), Some(claim));
+            in_flight.object = planned.clone();
+            in_flight.claim = Some(claim);
         }
         if let Some(earlier) = left_behind {
             if let Some(outcome) = self.adopt(&earlier, config, planned).await? {
@@ -84,7 +85,7 @@ impl Job<'_> {
                 earlier.id
             );
             self.operation.warn("The object of an interrupted run is gone", &detail);
-            if let Some(claim) = &mut self.operation.ledger.lock().await.claim {
+            if let Some(claim) = &mut self.operation.in_flight.lock().await.claim {
                 claim.restart().await?;
             }
         }
@@ -113,7 +114,7 @@ impl Job<'_> {
             Created::Done(_) | Created::Started(_) => ONCE_NOT_REPEATED,
         };
         let doubt = self.doubt_after_create(config).await;
-        self.operation.ledger.lock().await.memo.doubt = doubt.clone();
+        self.operation.in_flight.lock().await.memo.doubt = doubt.clone();
         let settled = match created {
             Created::Done(reply) => Settled::Ready(self.take_reply(&reply, planned).await?),
             Created::Started(reply) => {
@@ -122,10 +123,10 @@ impl Job<'_> {
             }
             Created::Accepted(id) => self.wait_for_new(&id, planned).await?,
         };
-        let id = id_of(self.schema, &self.operation.ledger.lock().await.object);
+        let id = id_of(self.schema, &self.operation.in_flight.lock().await.object);
         let mut merged = match settled {
             Settled::Ready(merged) => merged,
-            Settled::Failed(why) => return Ok(self.stillborn(&id, why).await),
+            Settled::Failed(why) => return Ok(self.end_failed_create(&id, why).await),
             Settled::Gone => return Err(missing(&id)),
         };
         self.restore_once(planned, &Value::Null, &mut merged, why_lost).await;
@@ -136,15 +137,15 @@ impl Job<'_> {
         if !self.kind.plan(config, &merged.value, &memo)?.writes {
             return Ok(self.conclude(config, merged));
         }
-        self.operation.ledger.lock().await.shown.push(merged.value.clone());
+        self.operation.in_flight.lock().await.shown.push(merged.value.clone());
         Ok(self.converge(config, merged.value, memo, planned).await)
     }
 
     /// What a create that has returned leaves in doubt: nothing, unless it repeated an earlier
     /// run's idempotency key, and so may have been answered with the object that that run made.
     async fn doubt_after_create(&self, config: &Value) -> Doubt {
-        let ledger = self.operation.ledger.lock().await;
-        if !ledger.claim.as_ref().is_some_and(|claim| claim.inherited) {
+        let in_flight = self.operation.in_flight.lock().await;
+        if !in_flight.claim.as_ref().is_some_and(|claim| claim.inherited) {
             return Doubt::default();
         }
         self.operation.warn(
@@ -168,12 +169,14 @@ impl Job<'_> {
     async fn call_create(&self, config: &Value) -> Result<Created<Value, Value>> {
         let mut backoff = Backoff::for_retrying();
         loop {
-            let call =
-                self.kind.handler.create(self.link.clone(), inputs::wanted(self.schema, config));
+            let call = self
+                .kind
+                .handler
+                .create(self.context_parts.clone(), inputs::wanted(self.schema, config));
             match self.operation.write(call).await {
-                Err(error) if !self.operation.ledger.lock().await.identified => {
+                Err(error) if !self.operation.in_flight.lock().await.identified => {
                     self.operation.wait_to_retry(error, &mut backoff).await?;
-                    if let Some(claim) = &mut self.operation.ledger.lock().await.claim {
+                    if let Some(claim) = &mut self.operation.in_flight.lock().await.claim {
                         claim.note_retry();
                     }
                 }
@@ -185,22 +188,22 @@ impl Job<'_> {
     /// Reconciles the reply to a create and keeps its `once` outputs, having first secured its id
     /// in case that goes wrong.
     async fn take_reply(&self, reply: &Value, planned: &Value) -> Result<Merged> {
-        let ledger = &mut *self.operation.ledger.lock().await;
-        let expected = ledger.object.clone();
-        ledger.object = with_id(self.schema, &expected, &id_of(self.schema, reply))?;
-        ledger.identified = true;
+        let in_flight = &mut *self.operation.in_flight.lock().await;
+        let expected = in_flight.object.clone();
+        in_flight.object = with_id(self.schema, &expected, &id_of(self.schema, reply))?;
+        in_flight.identified = true;
         let mut merged = reconcile(self.schema, &expected, &self.accept(reply)?);
         // An API that answers a repeated key with the object that it already has may leave them out.
-        let is_repeat = ledger.claim.as_ref().is_some_and(Claim::repeats_key);
+        let is_repeat = in_flight.claim.as_ref().is_some_and(Claim::repeats_key);
         if is_repeat && !once::is_shown(self.schema, &merged.value) {
             return Ok(merged);
         }
-        ledger.shown.push(merged.value.clone());
-        if std::mem::take(&mut ledger.memo.lacks_once) {
-            let shown = ledger.shown.iter().collect();
+        in_flight.shown.push(merged.value.clone());
+        if std::mem::take(&mut in_flight.memo.lacks_once) {
+            let shown = in_flight.shown.iter().collect();
             let sources = once::Sources { planned, shown, prior: &Value::Null };
             once::restore(self.schema, &sources, &mut merged.value);
-            once::copy(&Shape::object(self.schema.clone()), &mut ledger.object, &merged.value);
+            once::copy(&Shape::object(self.schema.clone()), &mut in_flight.object, &merged.value);
         }
         Ok(merged)
     }
@@ -242,7 +245,7 @@ impl Job<'_> {
             &format!("An earlier run was killed after it created {id}. This one took it over."),
         );
         if *has_returned {
-            let doubt = &mut self.operation.ledger.lock().await.memo.doubt;
+            let doubt = &mut self.operation.in_flight.lock().await.memo.doubt;
             *doubt = Doubt::of_secrets(self.schema, config);
             doubt.in_create = true;
         }
@@ -250,33 +253,33 @@ impl Job<'_> {
         self.operation.save(id, stage).await?;
         match settled? {
             Settled::Ready(merged) => {
-                let memo = self.operation.ledger.lock().await.memo.clone();
+                let memo = self.operation.in_flight.lock().await.memo.clone();
                 let memo = self.finished(&merged.value, memo);
                 Ok(Some(self.converge(config, merged.value, memo, planned).await))
             }
-            Settled::Failed(why) => Ok(Some(self.stillborn(id, why).await)),
+            Settled::Failed(why) => Ok(Some(self.end_failed_create(id, why).await)),
             Settled::Gone => Ok(None),
         }
     }
 
-    async fn stillborn(&self, id: &Value, why: String) -> Outcome {
+    async fn end_failed_create(&self, id: &Value, why: String) -> Outcome {
         let error = advise(failed(id, &why), "It is in the state, and the next apply replaces it.");
         self.operation.fail("create", &error);
-        let ledger = self.operation.ledger.lock().await;
-        let memo = Memo { pending: Some(Pending::Failed(why)), ..ledger.memo.clone() };
-        Outcome::new(ledger.object.with_nulls(), memo)
+        let in_flight = self.operation.in_flight.lock().await;
+        let memo = Memo { pending: Some(Pending::Failed(why)), ..in_flight.memo.clone() };
+        Outcome::new(in_flight.object.with_nulls(), memo)
     }
 
     /// Ends a create that `error` cut short, with whatever exists.
     pub(super) async fn unfinished(&self, error: Error) -> Outcome {
-        let ledger = self.operation.ledger.lock().await;
-        if !ledger.identified {
+        let in_flight = self.operation.in_flight.lock().await;
+        if !in_flight.identified {
             self.operation.fail("create", &error);
             return Outcome::default();
         }
-        let id = id_of(self.schema, &ledger.object);
-        let mut outcome = Outcome::new(ledger.object.with_nulls(), ledger.memo.clone());
-        let resumes = if ledger.memo.lacks_once {
+        let id = id_of(self.schema, &in_flight.object);
+        let mut outcome = Outcome::new(in_flight.object.with_nulls(), in_flight.memo.clone());
+        let resumes = if in_flight.memo.lacks_once {
             format!(
                 "{id} is in the state without its one-time outputs, so the next apply replaces it."
             )
@@ -284,7 +287,7 @@ impl Job<'_> {
             format!("{id} is in the state, and the next apply carries on with it.")
         };
         let author_failed =
-            error.halt().is_none() && ledger.memo.pending == Some(Pending::Creating);
+            error.halt().is_none() && in_flight.memo.pending == Some(Pending::Creating);
         if self.operation.observer.is_some() && !author_failed {
             outcome.setback = Some(Setback::Pending);
             self.operation.fail("finish creating", &advise(error, &resumes));
@@ -293,7 +296,7 @@ impl Job<'_> {
             outcome.is_partial = true;
             let summary = format!("{} is not ready yet", self.schema.name);
             self.operation.warn(&summary, &advise(error, &resumes).to_string());
-        } else if ledger.memo.lacks_once {
+        } else if in_flight.memo.lacks_once {
             self.operation.fail("finish creating", &advise(error, &resumes));
         } else {
             let advice = format!(

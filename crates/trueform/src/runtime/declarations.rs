@@ -4,19 +4,22 @@ use std::collections::BTreeMap;
 
 use trueform_contract::declared::{self, Declarations, Declared, Replaces};
 
-use super::ImportSyntax;
+use super::definition::ResourceType;
 use crate::planning::validate::list;
 use crate::schema::{Constraint, Fallback, Field, Kind, Replace, Schema, Shape, Stability, Test};
+use crate::wire::id::ImportSyntax;
 
 pub(super) fn of(schema: &Schema) -> Declarations {
     let mut members = BTreeMap::new();
-    collect(schema, "", false, &mut members);
+    collect(schema, "", Replaces::Never, &mut members);
     Declarations { members, ..Declarations::default() }
 }
 
-pub(super) fn of_resource(schema: &Schema, updatable: bool) -> Declarations {
+pub(super) fn of_resource(resource: &ResourceType) -> Declarations {
+    let schema = &resource.schema;
+    let enclosing = if resource.updatable { Replaces::Never } else { Replaces::Always };
     let mut members = BTreeMap::new();
-    collect(schema, "", !updatable, &mut members);
+    collect(schema, "", enclosing, &mut members);
     Declarations {
         import: ImportSyntax::of(schema).ok().map(|syntax| syntax.template),
         members,
@@ -25,21 +28,27 @@ pub(super) fn of_resource(schema: &Schema, updatable: bool) -> Declarations {
     }
 }
 
-/// With `frozen`, no change to `schema` can be made in place.
-fn collect(schema: &Schema, prefix: &str, frozen: bool, all: &mut BTreeMap<String, Declared>) {
+/// `enclosing` says whether a change to what holds `schema` replaces the resource.
+fn collect(
+    schema: &Schema,
+    prefix: &str,
+    enclosing: Replaces,
+    all: &mut BTreeMap<String, Declared>,
+) {
     for field in &schema.fields {
         let path = format!("{prefix}{}", field.name);
         let is_compared = !field.is_output() && !field.is_local() && !field.shape.write_only;
         let replaces = match field.replace {
-            _ if frozen && is_compared => Replaces::Always,
+            _ if enclosing == Replaces::Always && is_compared => Replaces::Always,
             Replace::Always => Replaces::Always,
             Replace::If(_) => Replaces::Sometimes,
             Replace::Never => Replaces::Never,
         };
         if let Some(inner) = field.shape.leaf().schema() {
-            collect(inner, &format!("{path}."), replaces == Replaces::Always, all);
+            collect(inner, &format!("{path}."), replaces, all);
         }
         let default = match &field.fallback {
+            _ if field.shape.holds_secret() => None,
             Fallback::Constant(value) | Fallback::Server(Some(value)) => Some(value.to_string()),
             Fallback::Null | Fallback::Server(None) => None,
         };
@@ -47,7 +56,7 @@ fn collect(schema: &Schema, prefix: &str, frozen: bool, all: &mut BTreeMap<Strin
         let own = layers.flat_map(|shape| &shape.rules).filter_map(|rule| rule.declared.clone());
         let shared = schema.constraints.iter().filter_map(|rule| between(rule, &field.name));
         let declared = Declared {
-            default: default.filter(|_| !field.shape.holds_secret()),
+            default,
             env: field.env.clone(),
             replaces,
             rules: own.chain(shared).collect(),
@@ -58,7 +67,8 @@ fn collect(schema: &Schema, prefix: &str, frozen: bool, all: &mut BTreeMap<Strin
 }
 
 fn between(constraint: &Constraint, name: &String) -> Option<declared::Rule> {
-    let (all, (first, others)) = (&constraint.fields, constraint.fields.split_first()?);
+    let all = &constraint.fields;
+    let (first, others) = constraint.fields.split_first()?;
     let text = match constraint.test {
         Test::Conflicts if first == name => format!("cannot be set together with {}", list(others)),
         Test::Requires if first == name => {
@@ -81,7 +91,7 @@ fn notes(field: &Field) -> Vec<String> {
         notes.push("Removing it leaves the object as it is.".to_owned());
     }
     notes.extend(field.sentinel.iter().map(|value| format!("`{value}` asks for the default.")));
-    if let (Stability::Follows(inputs), true) = (&field.stability, write_only) {
+    if *write_only && let Stability::Follows(inputs) = &field.stability {
         notes.push(format!("To send a new value, also change {}.", list(inputs)));
     }
     if *unreadable && !write_only && !local {

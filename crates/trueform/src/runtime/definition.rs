@@ -7,14 +7,15 @@ use futures_util::future::BoxFuture;
 use trueform_contract::{self as contract, Capabilities, Catalog, ProviderSchema};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
-use super::erased::{AnyHandler, AnyLookup, Client};
-use super::operation::caught;
-use super::{ActionType, Batch, EphemeralType, FunctionType, ListType};
-use super::{declarations, identity, wire_schema};
-use crate::classify::Classifier;
+use super::erased::{AnyHandler, AnyLookup};
+use super::{ActionType, Batch, EphemeralType, FunctionType, ListType, declarations};
+use crate::error::caught;
+use crate::error::classify::Classifier;
+use crate::operation::Client;
 use crate::planning::memo::Memo;
 use crate::planning::plan::{Draft, Planner};
 use crate::schema::{Schema, Use};
+use crate::wire::{self, identity};
 use crate::{Result, Value};
 
 type Connect = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Client>> + Send + Sync>;
@@ -39,11 +40,12 @@ pub(crate) struct Definition {
     duplicates: Vec<String>,
 }
 
-pub(super) struct ResourceType {
-    pub(super) schema: Arc<Schema>,
-    pub(super) handler: Box<dyn AnyHandler>,
-    pub(super) batch: Option<Batch>,
-    updatable: bool,
+pub(crate) struct ResourceType {
+    pub(crate) schema: Arc<Schema>,
+    pub(crate) handler: Box<dyn AnyHandler>,
+    pub(crate) batch: Option<Batch>,
+    /// The author has written `update`.
+    pub(crate) updatable: bool,
 }
 
 impl ResourceType {
@@ -56,8 +58,8 @@ impl ResourceType {
     fn describe(&self) -> contract::Schema {
         contract::Schema {
             identity: identity::schema(&self.schema),
-            declared: declarations::of_resource(&self.schema, self.updatable),
-            ..wire_schema::describe(&self.schema, Use::Resource)
+            declared: declarations::of_resource(self),
+            ..wire::schema::describe(&self.schema, Use::Resource)
         }
     }
 }
@@ -81,17 +83,16 @@ impl Definition {
         }
     }
 
+    /// `make` is given the schema under its full name.
     pub(crate) fn add_resource(
         &mut self,
         schema: Schema,
-        handler: Box<dyn AnyHandler>,
-        updatable: bool,
-        batch: Option<Batch>,
+        make: impl FnOnce(Arc<Schema>) -> ResourceType,
     ) {
         let schema = self.prefixed(schema);
-        let kind = ResourceType { schema: schema.clone(), handler, batch, updatable };
-        let earlier = self.resources.insert(schema.name.clone(), kind);
-        self.duplicates.extend(earlier.map(|_| schema.name.clone()));
+        if let Some(earlier) = self.resources.insert(schema.name.clone(), make(schema)) {
+            self.duplicates.push(earlier.schema.name.clone());
+        }
     }
 
     pub(crate) fn add_data_source(&mut self, schema: Schema, lookup: Box<dyn AnyLookup>) {
@@ -142,7 +143,11 @@ impl Definition {
             described.functions.insert(name.as_str(), code.describe(schema));
         }
         for name in self.lists.keys() {
-            if self.resources.get(name).is_none_or(|it| identity::schema(&it.schema).is_none()) {
+            if self
+                .resources
+                .get(name)
+                .is_none_or(|resource| identity::schema(&resource.schema).is_none())
+            {
                 let fault =
                     "to be listed, it must be added as a resource, with an id of plain values";
                 faults.push(format!("{name}: {fault}"));
@@ -158,7 +163,7 @@ impl Definition {
 fn checked(schema: &Schema, usage: Use, faults: &mut Vec<String>) -> Arc<contract::Schema> {
     faults.extend(schema.faults(usage));
     let declared = declarations::of(schema);
-    Arc::new(contract::Schema { declared, ..wire_schema::describe(schema, usage) })
+    Arc::new(contract::Schema { declared, ..wire::schema::describe(schema, usage) })
 }
 
 fn catalog<T>(types: &Types<T>, usage: Use, faults: &mut Vec<String>) -> Catalog<contract::Schema> {

@@ -3,10 +3,10 @@
 use tokio::time::Instant;
 use trueform_contract::Setback;
 
-use super::id::id_of;
 use super::job::{Job, Outcome, advise, explain_not_found, failed};
-use super::operation::Backoff;
+use crate::operation::Backoff;
 use crate::planning::memo::Memo;
+use crate::wire::id::id_of;
 use crate::{ErrorKind, Found, Result, Value};
 
 /// A provider cannot change the order of a stock engine's work, so it can only say what the user can.
@@ -34,11 +34,12 @@ impl Job<'_> {
             error = advise(error, IN_USE_ADVICE);
         }
         self.operation.fail("delete", &error);
-        Outcome { state: prior, memo, setback: in_use.then_some(Setback::InUse), is_partial: false }
+        let setback = if in_use { Some(Setback::InUse) } else { None };
+        Outcome { setback, ..Outcome::new(prior, memo) }
     }
 
     async fn delete_and_wait(&self, id: &Value) -> Result<()> {
-        let delete = || self.kind.handler.delete(self.link.clone(), id);
+        let delete = || self.kind.handler.delete(self.context_parts.clone(), id);
         match self.operation.retry_write(delete).await {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => {}
@@ -53,7 +54,8 @@ impl Job<'_> {
     }
 
     async fn until_gone(&self, id: &Value) -> Result<()> {
-        let (start, mut backoff) = (Instant::now(), Backoff::for_polling());
+        let start = Instant::now();
+        let mut backoff = Backoff::for_polling();
         let doing = format!("waiting for {id} to be gone");
         loop {
             let found = self.read(id).await;

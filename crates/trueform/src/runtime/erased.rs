@@ -1,49 +1,48 @@
 //! Authors' code with its types erased, so that the runtime is compiled once.
 
-use std::any::Any;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::Operation;
+use crate::operation::ContextParts;
 use crate::untyped::{Changes, Handler, Lookup};
 use crate::{Context, Created, Data, DataSource, Found, Lifecycle, Plan, Result, Value};
-
-pub(crate) type Client = Arc<dyn Any + Send + Sync>;
-
-/// What a [`Context`] is made from.
-#[derive(Clone)]
-pub(crate) struct Link {
-    pub(crate) client: Client,
-    pub(crate) operation: Arc<Operation>,
-}
 
 pub(super) type Call<'a, T> = BoxFuture<'a, Result<T>>;
 
 pub(crate) trait AnyHandler: Send + Sync {
-    fn create(&self, link: Link, want: Value) -> Call<'_, Created<Value, Value>>;
-    fn read<'a>(&'a self, link: Link, id: &'a Value) -> Call<'a, Found<Value>>;
-    fn update<'a>(&'a self, link: Link, id: &'a Value, changes: Changes) -> Call<'a, ()>;
-    fn delete<'a>(&'a self, link: Link, id: &'a Value) -> Call<'a, ()>;
+    fn create(&self, context_parts: ContextParts, want: Value) -> Call<'_, Created<Value, Value>>;
+    fn read<'a>(&'a self, context_parts: ContextParts, id: &'a Value) -> Call<'a, Found<Value>>;
+    fn update<'a>(
+        &'a self,
+        context_parts: ContextParts,
+        id: &'a Value,
+        changes: Changes,
+    ) -> Call<'a, ()>;
+    fn delete<'a>(&'a self, context_parts: ContextParts, id: &'a Value) -> Call<'a, ()>;
     fn plan(&self, plan: Plan<'_, Value>) -> Result<()>;
 }
 
 impl<H: Handler> AnyHandler for H {
-    fn create(&self, link: Link, want: Value) -> Call<'_, Created<Value, Value>> {
-        Box::pin(async { Handler::create(self, &Context::new(link)?, want).await })
+    fn create(&self, context_parts: ContextParts, want: Value) -> Call<'_, Created<Value, Value>> {
+        Box::pin(async { Handler::create(self, &Context::new(context_parts)?, want).await })
     }
 
-    fn read<'a>(&'a self, link: Link, id: &'a Value) -> Call<'a, Found<Value>> {
-        Box::pin(async { Handler::read(self, &Context::new(link)?, id).await })
+    fn read<'a>(&'a self, context_parts: ContextParts, id: &'a Value) -> Call<'a, Found<Value>> {
+        Box::pin(async { Handler::read(self, &Context::new(context_parts)?, id).await })
     }
 
-    fn update<'a>(&'a self, link: Link, id: &'a Value, changes: Changes) -> Call<'a, ()> {
-        Box::pin(async { Handler::update(self, &Context::new(link)?, id, changes).await })
+    fn update<'a>(
+        &'a self,
+        context_parts: ContextParts,
+        id: &'a Value,
+        changes: Changes,
+    ) -> Call<'a, ()> {
+        Box::pin(async { Handler::update(self, &Context::new(context_parts)?, id, changes).await })
     }
 
-    fn delete<'a>(&'a self, link: Link, id: &'a Value) -> Call<'a, ()> {
-        Box::pin(async { Handler::delete(self, &Context::new(link)?, id).await })
+    fn delete<'a>(&'a self, context_parts: ContextParts, id: &'a Value) -> Call<'a, ()> {
+        Box::pin(async { Handler::delete(self, &Context::new(context_parts)?, id).await })
     }
 
     fn plan(&self, plan: Plan<'_, Value>) -> Result<()> {
@@ -52,12 +51,12 @@ impl<H: Handler> AnyHandler for H {
 }
 
 pub(crate) trait AnyLookup: Send + Sync {
-    fn read(&self, link: Link, query: Value) -> Call<'_, Value>;
+    fn read(&self, context_parts: ContextParts, query: Value) -> Call<'_, Value>;
 }
 
 impl<L: Lookup> AnyLookup for L {
-    fn read(&self, link: Link, query: Value) -> Call<'_, Value> {
-        Box::pin(async { Lookup::read(self, &Context::new(link)?, query).await })
+    fn read(&self, context_parts: ContextParts, query: Value) -> Call<'_, Value> {
+        Box::pin(async { Lookup::read(self, &Context::new(context_parts)?, query).await })
     }
 }
 

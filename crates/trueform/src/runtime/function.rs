@@ -3,13 +3,13 @@
 use trueform_contract::{self as contract, FunctionError, Parameter};
 use trueform_value::{Step, Value as Raw};
 
-use super::logging;
-use super::operation::caught;
-use super::wire_schema::{docs, ty};
-use super::wire_value::{conform_part, part};
+use crate::error::caught;
+use crate::operation::logging;
 use crate::planning::{inputs, validate};
 use crate::schema::{Field, Schema, Shape};
 use crate::secrets::Secrets;
+use crate::wire::schema::{docs, ty};
+use crate::wire::value::{Syntax, conform_part, part};
 use crate::{Data, Error, Function, Result, Value};
 
 pub(crate) struct FunctionType {
@@ -25,7 +25,7 @@ impl FunctionType {
 
     pub(super) fn describe(&self, schema: &Schema) -> contract::Function {
         let parameter = |field: &Field| {
-            let element = field.shape.element().filter(|_| field.variadic);
+            let element = if field.variadic { field.shape.element() } else { None };
             Parameter {
                 name: field.name.clone(),
                 ty: ty(element.unwrap_or(&field.shape)),
@@ -36,7 +36,12 @@ impl FunctionType {
         };
         let summary = schema.doc.split("\n\n").next().unwrap_or_default().replace('\n', " ");
         contract::Function {
-            parameters: schema.fields.iter().filter(|it| !it.variadic).map(parameter).collect(),
+            parameters: schema
+                .fields
+                .iter()
+                .filter(|field| !field.variadic)
+                .map(parameter)
+                .collect(),
             variadic: schema.fields.iter().find(|field| field.variadic).map(parameter),
             returns: ty(&self.returns),
             summary,
@@ -46,9 +51,12 @@ impl FunctionType {
 
     pub(super) fn call(&self, schema: &Schema, arguments: &[Raw]) -> Result<Raw, FunctionError> {
         let mut rest = arguments.iter().map(Value::from_raw);
-        let given = Value::map(schema.fields.iter().map(|field| match field.variadic {
-            true => (&field.name, Value::List(rest.by_ref().collect())),
-            false => (&field.name, rest.next().unwrap_or_default()),
+        let given = Value::map(schema.fields.iter().map(|field| {
+            if field.variadic {
+                (&field.name, Value::List(rest.by_ref().collect()))
+            } else {
+                (&field.name, rest.next().unwrap_or_default())
+            }
         }));
         if !given.is_known() {
             return Ok(Raw::unknown(ty(&self.returns)));
@@ -60,19 +68,19 @@ impl FunctionType {
                 conform_part(&self.returns, &(self.call)(&inputs::with_defaults(schema, &given))?)
             }
         });
-        result.map(|value| part(&self.returns, &value, &[], false)).map_err(|error| {
+        result.map(|value| part(&self.returns, &value, &[], Syntax::Attribute)).map_err(|error| {
             let secrets = Secrets::new();
             secrets.learn(schema, &given);
             FunctionError {
                 message: secrets.mask(&error.to_string()),
-                argument: culprit(schema, &error),
+                argument: argument_at_fault(schema, &error),
             }
         })
     }
 }
 
 /// The position of the argument that `error` is about.
-fn culprit(schema: &Schema, error: &Error) -> Option<usize> {
+fn argument_at_fault(schema: &Schema, error: &Error) -> Option<usize> {
     let path = error.to_diagnostic("").path.clone()?;
     let (first, rest) = path.steps().split_first()?;
     let at = schema.fields.iter().position(|field| first.name() == Some(&field.name))?;

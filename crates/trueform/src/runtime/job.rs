@@ -6,22 +6,21 @@ use tokio::time::Instant;
 use trueform_contract::Setback;
 use trueform_value::Code;
 
-use super::checkpoints::Checkpoints;
 use super::definition::ResourceType;
-use super::erased::Link;
-use super::operation::{Backoff, LONGEST, Operation};
-use super::wire_value::conform;
+use crate::operation::checkpoints::Checkpoints;
+use crate::operation::{Backoff, ContextParts, LONGEST, Operation};
 use crate::planning::memo::Memo;
 use crate::planning::once;
 use crate::planning::reconcile::{Merged, reconcile};
 use crate::schema::Schema;
+use crate::wire::value::conform;
 use crate::{Error, ErrorKind, Found, Result, Value};
 
 pub(super) struct Job<'a> {
     pub(super) kind: &'a ResourceType,
     pub(super) schema: &'a Schema,
     pub(super) operation: &'a Operation,
-    pub(super) link: Link,
+    pub(super) context_parts: ContextParts,
     pub(super) checkpoints: Checkpoints,
     /// The configuration of an update, with the arguments that `ignore_changes` names as written.
     pub(super) written: Value,
@@ -55,7 +54,11 @@ pub(super) enum Settled<T> {
 impl Job<'_> {
     /// One read, retried if need be.
     pub(super) async fn read(&self, id: &Value) -> Result<Found<Value>> {
-        match self.operation.retry_read(|| self.kind.handler.read(self.link.clone(), id)).await? {
+        match self
+            .operation
+            .retry_read(|| self.kind.handler.read(self.context_parts.clone(), id))
+            .await?
+        {
             Found::Ready(reply) => self.accept(&reply).map(Found::Ready),
             // The reason is kept in the state, which a write-only value must not reach.
             Found::Failed(why) => Ok(Found::Failed(self.operation.mask(&why))),
@@ -79,13 +82,10 @@ impl Job<'_> {
         conform(self.schema, reply)
     }
 
-    /// Waits until the object is no longer pending. For `patience` it may also be missing.
-    pub(super) async fn until_ready(
-        &self,
-        id: &Value,
-        patience: Duration,
-    ) -> Result<Settled<Value>> {
-        let (deadline, mut backoff) = (after(patience), Backoff::for_polling());
+    /// Waits until the object is no longer pending. For `grace` it may also be missing.
+    pub(super) async fn until_ready(&self, id: &Value, grace: Duration) -> Result<Settled<Value>> {
+        let deadline = after(grace);
+        let mut backoff = Backoff::for_polling();
         let doing = format!("waiting for {id} to become ready");
         let mut announced = false;
         loop {
@@ -95,8 +95,9 @@ impl Job<'_> {
                 Found::Gone => return Ok(Settled::Gone),
                 Found::Pending => {}
             }
-            if !std::mem::replace(&mut announced, true) {
+            if !announced {
                 self.operation.progress(&doing);
+                announced = true;
             }
             self.operation.pause(backoff.next(), &doing).await?;
         }
@@ -104,21 +105,20 @@ impl Job<'_> {
 
     /// Waits until the object is ready and as planned, or has had its time to be.
     pub(super) async fn settle(&self, id: &Value, planned: &Value) -> Result<Settled<Merged>> {
-        let (mut first_ready, mut backoff) = (None, Backoff::for_polling());
+        let mut first_ready = None;
+        let mut backoff = Backoff::for_polling();
         loop {
             let merged = match self.until_ready(id, self.schema.lag).await? {
                 Settled::Ready(reply) => reconcile(self.schema, planned, &reply),
                 Settled::Failed(why) => return Ok(Settled::Failed(why)),
                 Settled::Gone => return Ok(Settled::Gone),
             };
-            if merged.differences.is_empty()
-                || first_ready.get_or_insert_with(Instant::now).elapsed() >= self.schema.lag
-                || self
-                    .operation
-                    .pause(backoff.next(), "waiting for a write to show")
-                    .await
-                    .is_err()
-            {
+            let has_had_time =
+                first_ready.get_or_insert_with(Instant::now).elapsed() >= self.schema.lag;
+            if merged.differences.is_empty() || has_had_time {
+                return Ok(Settled::Ready(merged));
+            }
+            if self.operation.pause(backoff.next(), "waiting for a write to show").await.is_err() {
                 return Ok(Settled::Ready(merged));
             }
         }
@@ -133,8 +133,8 @@ impl Job<'_> {
         merged: &mut Merged,
         message: &str,
     ) {
-        let ledger = self.operation.ledger.lock().await;
-        let sources = once::Sources { planned, shown: ledger.shown.iter().collect(), prior };
+        let in_flight = self.operation.in_flight.lock().await;
+        let sources = once::Sources { planned, shown: in_flight.shown.iter().collect(), prior };
         for at in once::restore(self.schema, &sources, &mut merged.value) {
             merged.differences.push(Error::new(message).under(at.steps()));
         }

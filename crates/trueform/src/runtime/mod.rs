@@ -1,7 +1,7 @@
 //! Carrying out an engine's calls: everything that waits, retries, or touches the API or the disk.
 
-/// Returns a diagnostic from a call whose type is not the provider's.
-macro_rules! known {
+/// The value of a `Result`, whose error is returned at once as the call's `Reply`.
+macro_rules! or_return {
     ($found:expr) => {
         match $found {
             Ok(found) => found,
@@ -12,37 +12,28 @@ macro_rules! known {
 
 mod action;
 mod batch;
-mod checkpoints;
 mod create;
 mod declarations;
 mod definition;
 mod delete;
 mod ephemeral;
 mod erased;
+mod faults;
 mod function;
-mod id;
-mod identity;
 mod job;
 mod listing;
-pub(crate) mod logging;
-mod operation;
 mod provider_config;
 mod refresh;
 mod resource;
 mod service;
 mod stored;
 mod update;
-mod wire_schema;
-mod wire_value;
 
 pub(crate) use action::ActionType;
 pub(crate) use batch::Batch;
-pub(crate) use checkpoints::remember_engine;
-pub(crate) use definition::Definition;
+pub(crate) use definition::{Definition, ResourceType};
 pub(crate) use ephemeral::EphemeralType;
-pub(crate) use erased::{Client, Link, Typed};
+pub(crate) use erased::Typed;
 pub(crate) use function::FunctionType;
-pub(crate) use id::ImportSyntax;
 pub(crate) use listing::ListType;
-pub(crate) use operation::{Backoff, Operation, caught};
 pub(crate) use service::Service;

@@ -5,16 +5,16 @@ use std::time::Duration;
 use tokio::time::Instant;
 use trueform_contract::ImportKey;
 
-use super::id::{ImportSyntax, id_of};
-use super::identity;
 use super::job::{Job, Outcome, Settled, advise, after, explain_not_found, failed, missing};
-use super::operation::Backoff;
+use crate::operation::Backoff;
 use crate::planning::inputs;
 use crate::planning::memo::{Label, Memo, Pending};
 use crate::planning::plan::pending_signal;
 use crate::planning::reconcile::reconcile;
 use crate::schema::{Phase, Schema};
-use crate::{Error, ErrorKind, Found, Result, Value};
+use crate::wire::id::{ImportSyntax, id_of};
+use crate::wire::identity;
+use crate::{ErrorKind, Found, Result, Value};
 
 impl Job<'_> {
     pub(super) async fn refresh(&self, prior: Value, mut memo: Memo) -> Result<Outcome> {
@@ -55,9 +55,9 @@ impl Job<'_> {
         Ok(Outcome::new(self.showing_doubt(prior, &memo), memo))
     }
 
-    /// `state`, such that a plan which sends the inputs in doubt again will differ from it.
+    /// `state`, changed so that a plan which sends the inputs in doubt again differs from it.
     fn showing_doubt(&self, state: Value, memo: &Memo) -> Value {
-        // An output that is planned unknown does that for a new object, and nothing relies on it.
+        // For a new object, an output that is planned unknown already makes the plan differ.
         let has_signal = memo.doubt.in_create && pending_signal(self.schema).is_some();
         if memo.doubt.is_empty() || has_signal {
             state
@@ -73,7 +73,8 @@ impl Job<'_> {
         if waits {
             self.operation.begin(Phase::Create, prior);
         }
-        let (deadline, mut backoff) = (after(self.schema.lag), Backoff::for_polling());
+        let deadline = after(self.schema.lag);
+        let mut backoff = Backoff::for_polling();
         loop {
             match self.read(id).await {
                 Ok(Found::Pending) if waits => {}
@@ -89,9 +90,7 @@ impl Job<'_> {
 
     pub(super) async fn import(&self, key: &ImportKey) -> Result<Outcome> {
         let id = match key {
-            ImportKey::Id(text) => {
-                ImportSyntax::of(self.schema).map_err(Error::new)?.parse(text)?
-            }
+            ImportKey::Id(text) => ImportSyntax::of(self.schema)?.parse(text)?,
             ImportKey::Identity(identity) => identity::to_id(self.schema, identity)?,
         };
         match self.until_ready(&id, Duration::ZERO).await? {

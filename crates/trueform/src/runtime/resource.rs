@@ -2,22 +2,25 @@
 
 use std::sync::Arc;
 
-use trueform_contract::{Applied, ApplyRequest, ImportKey, Imported, MoveRequest, Object};
-use trueform_contract::{PlanRequest, Planned, Reply, Stored, check_plan};
+use trueform_contract::{
+    Applied, ApplyRequest, ImportKey, Imported, MoveRequest, Object, PlanRequest, Planned, Reply,
+    Stored, check_plan,
+};
 use trueform_value::Value as Raw;
 
 use super::definition::ResourceType;
-use super::job::Job;
-use super::operation::{Operation, caught};
+use super::job::{Job, Outcome};
 use super::service::{Service, run};
 use super::stored::Attributes;
-use super::wire_value::to_raw;
-use super::{identity, wire_schema};
+use crate::error::caught;
 use crate::location::Location;
+use crate::operation::Operation;
 use crate::planning::inputs;
 use crate::planning::memo::Memo;
 use crate::planning::plan::Draft;
 use crate::schema::{Phase, Schema, Use};
+use crate::wire::value::to_raw;
+use crate::wire::{self, identity};
 use crate::{Error, Result, Value};
 
 impl Service {
@@ -27,12 +30,12 @@ impl Service {
         operation: &'a Arc<Operation>,
     ) -> Result<Job<'a>> {
         let checkpoints = self.connection()?.checkpoints.of_type(&kind.schema);
-        let link = self.link(operation).await?;
+        let context_parts = self.context_parts(operation).await?;
         Ok(Job {
             kind,
             schema: &kind.schema,
             operation,
-            link,
+            context_parts,
             checkpoints,
             written: Value::Null,
             is_under_test: self.definition.is_under_test,
@@ -40,11 +43,11 @@ impl Service {
     }
 
     pub(super) fn upgrade_state(&self, name: &str, stored: &Stored) -> Reply<Raw> {
-        let schema = &known!(self.resource(name)).schema;
+        let schema = &or_return!(self.resource(name)).schema;
         // A conversion may log or quote a secret. Most upgrades run none, and are spared the search.
-        let converts = stored.version < schema.version;
+
         let learn = || self.operation(schema, None, &[&Attributes::peek(stored)]);
-        let operation = converts.then(learn);
+        let operation = if stored.version < schema.version { Some(learn()) } else { None };
         match caught(|| Attributes::upgraded(schema, stored)?.decode(schema)) {
             Ok(upgraded) => Reply::ok(upgraded),
             Err(error) => {
@@ -57,7 +60,7 @@ impl Service {
 
     pub(super) async fn take_over(&self, request: MoveRequest) -> Reply<Object> {
         let MoveRequest { source_type, source, source_private, target_type, .. } = request;
-        let schema = &known!(self.resource(&target_type)).schema;
+        let schema = &or_return!(self.resource(&target_type)).schema;
         let attributes = Attributes::peek(&source);
         let operation = self.operation(schema, None, &[&attributes]);
         let work = async {
@@ -82,14 +85,14 @@ impl Service {
                 return Err(Error::new("the provider's conversion gave no value").at(&id.name));
             }
             let memo = Memo { imported: true, ..Memo::decode(&source_private)? };
-            operation.recall(&state, &memo);
+            operation.set_stored(&state, &memo);
             Ok(operation.object(&state, &memo, &[&raw]))
         };
         run(&operation, "move an object to", work).await
     }
 
     pub(super) async fn refresh(&self, name: &str, stored: Object) -> Reply<Object> {
-        let kind = known!(self.resource(name));
+        let kind = or_return!(self.resource(name));
         let prior = Value::from_raw(&stored.value);
         let operation = self.operation(&kind.schema, None, &[&prior]);
         operation.begin(Phase::Read, &prior);
@@ -104,7 +107,7 @@ impl Service {
                 return Ok(stored.clone());
             }
             let memo = Memo::decode(&stored.private)?;
-            operation.recall(&prior, &memo);
+            operation.set_stored(&prior, &memo);
             let outcome = self.job(kind, &operation).await?.refresh(prior, memo).await?;
             Ok(operation.object(&outcome.state, &outcome.memo, &[&stored.value]))
         };
@@ -112,13 +115,16 @@ impl Service {
     }
 
     pub(super) async fn plan_change(&self, request: PlanRequest) -> Reply<Planned> {
-        let kind = known!(self.resource(&request.type_name));
-        let (schema, before) = (&kind.schema, &request.prior.value);
-        let (config, prior) = (Value::from_raw(&request.config), Value::from_raw(before));
+        let kind = or_return!(self.resource(&request.type_name));
+        let schema = &kind.schema;
+        let before = &request.prior.value;
+        let config = Value::from_raw(&request.config);
+        let prior = Value::from_raw(before);
         let operation = self.operation(schema, None, &[&config, &prior]);
         let work = async {
             // Private state passes through: when this is a replacement, the delete is given it.
-            let (value, identity) = (request.config.clone(), identity::of(schema, &prior));
+            let value = request.config.clone();
+            let identity = identity::of(schema, &prior);
             let object = Object { value, identity, ..request.prior.clone() };
             let mut planned =
                 Planned { object, requires_replace: Vec::new(), legacy_type_system: false };
@@ -131,7 +137,7 @@ impl Service {
             if !draft.adopted.is_empty() {
                 // A default is nothing that the user has said about the object.
                 let written = Value::from_raw(&request.config);
-                draft.adopted.retain(|at| !at.find(&written).is_null());
+                draft.adopted.retain(|at| !written.at(at).is_null());
             }
             if memo.doubt.in_create && !draft.resent.is_empty() {
                 draft.show_resent(schema, &prior)?;
@@ -142,13 +148,13 @@ impl Service {
             }
             planned.object.value = to_raw(schema, &draft.planned, &[&request.config, before]);
             planned.requires_replace = draft.replace.iter().map(Location::to_path).collect();
-            if owes_no_update(schema, &draft, &prior, &memo) {
-                let block = wire_schema::describe(schema, Use::Resource).block;
+            if differs_only_in_spelling(schema, &draft, &prior, &memo) {
+                let block = wire::schema::describe(schema, Use::Resource).block;
                 let is_allowed = check_plan(&block, before, &request.config, before).is_empty();
                 if is_allowed || memo.inherited {
                     // SDKv2's zeros are tolerated only with this flag. No apply follows such a plan.
-                    (planned.object.value, planned.legacy_type_system) =
-                        (before.clone(), !is_allowed);
+                    planned.object.value = before.clone();
+                    planned.legacy_type_system = !is_allowed;
                 }
             }
             Ok(planned)
@@ -157,11 +163,11 @@ impl Service {
     }
 
     pub(super) async fn apply_change(&self, request: ApplyRequest) -> Reply<Applied> {
-        let kind = known!(self.resource(&request.type_name));
+        let kind = or_return!(self.resource(&request.type_name));
         let schema = &kind.schema;
         let config = Value::from_raw(&request.config);
-        let (prior, planned) =
-            (Value::from_raw(&request.prior), Value::from_raw(&request.planned.value));
+        let prior = Value::from_raw(&request.prior);
+        let planned = Value::from_raw(&request.planned.value);
         let objects = [&config, &prior, &planned];
         let operation = self.operation(schema, request.observer.clone(), &objects);
         let phase = match (prior.is_null(), planned.is_null()) {
@@ -174,15 +180,16 @@ impl Service {
             if !config.is_known() {
                 return Err(Error::new("the engine sent a configuration that is not wholly known"));
             }
-            let (job, prior) = (self.job(kind, &operation).await?, prior.clone());
-            operation.aim_at(&planned);
+            let job = self.job(kind, &operation).await?;
+            let prior = prior.clone();
+            operation.set_planned(&planned);
             if phase == Phase::Create {
-                operation.recall(&planned, &Memo::default());
+                operation.set_stored(&planned, &Memo::default());
                 return Ok(job.create(&inputs::with_defaults(schema, &config), &planned).await);
             }
             let memo = Memo::decode(&request.planned.private)?;
             let config = inputs::completed(schema, config, &prior, &memo);
-            operation.recall(&prior, &memo);
+            operation.set_stored(&prior, &memo);
             Ok(match phase {
                 Phase::Delete => job.delete(prior, memo).await,
                 _ => Job { written: config, ..job }.update(prior, memo, &planned).await,
@@ -192,7 +199,7 @@ impl Service {
         let sources = [&request.planned.value, &request.prior];
         let outcome = match value {
             Some(outcome) => Some(outcome),
-            None => operation.salvage().await,
+            None => salvage(&operation).await,
         };
         let applied = Applied {
             setback: outcome.as_ref().and_then(|outcome| outcome.setback),
@@ -208,7 +215,7 @@ impl Service {
     }
 
     pub(super) async fn find_existing(&self, name: &str, key: &ImportKey) -> Reply<Vec<Imported>> {
-        let kind = known!(self.resource(name));
+        let kind = or_return!(self.resource(name));
         let operation = self.operation(&kind.schema, None, &[]);
         operation.begin(Phase::Read, &Value::Null);
         let work = async {
@@ -218,6 +225,15 @@ impl Service {
         };
         run(&operation, "import", work).await
     }
+}
+
+/// What is known to exist after a panic outside the author's calls.
+async fn salvage(operation: &Operation) -> Option<Outcome> {
+    let in_flight = operation.in_flight.lock().await;
+    if !in_flight.identified {
+        return None;
+    }
+    Some(Outcome::new(in_flight.object.with_nulls(), in_flight.memo.clone()))
 }
 
 /// Says why a plan records or sends inputs that the user has not edited.
@@ -235,10 +251,10 @@ fn explain_gaps(schema: &Schema, draft: &mut Draft) {
     }
 }
 
-/// An import or another SDK cannot know how the user spells or orders things, and a plan that would
-/// change nothing else had better be empty. An adopted input must reach the state all the same, or a
-/// later edit to it would go unnoticed.
-fn owes_no_update(schema: &Schema, draft: &Draft, prior: &Value, memo: &Memo) -> bool {
+/// Whether the plan for an imported or inherited state differs from it only in spelling or order,
+/// and so should be empty. An adopted input must reach the state all the same, or a later edit to
+/// it would go unnoticed.
+fn differs_only_in_spelling(schema: &Schema, draft: &Draft, prior: &Value, memo: &Memo) -> bool {
     let mut locals = schema.fields.iter().filter(|field| field.is_local());
     // SDKv2 stores an empty `timeouts` block as an object of nulls, and an unset flag as false.
     let is_nothing = |value: &Value| match value {
@@ -252,7 +268,8 @@ fn owes_no_update(schema: &Schema, draft: &Draft, prior: &Value, memo: &Memo) ->
         && draft.adopted.is_empty()
         && draft.planned.is_known()
         && locals.all(|field| {
-            let (planned, prior) = (draft.planned.get(&field.name), prior.get(&field.name));
+            let planned = draft.planned.get(&field.name);
+            let prior = prior.get(&field.name);
             planned == prior || planned.is_null() && is_nothing(prior)
         })
 }

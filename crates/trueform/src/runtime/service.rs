@@ -14,18 +14,19 @@ use trueform_contract::{
 };
 use trueform_value::{Code, Diagnostic, Diagnostics, Value as Raw};
 
-use super::checkpoints::Checkpoints;
 use super::definition::{Definition, ResourceType, Types};
-use super::erased::{Client, Link};
-use super::operation::{Operation, Session, caught, panicked};
-use super::wire_value::{conform, to_raw};
-use super::{identity, provider_config};
+use super::provider_config;
+use crate::error::{caught, panicked};
+use crate::operation::checkpoints::Checkpoints;
+use crate::operation::{Client, ContextParts, Operation, Session};
 use crate::planning::memo::Memo;
 use crate::planning::plan::Planner;
 use crate::planning::reconcile::reconcile;
 use crate::planning::{inputs, validate};
 use crate::schema::{Phase, Schema};
-use crate::secrets::lock;
+use crate::sync::lock;
+use crate::wire::identity;
+use crate::wire::value::{conform, to_raw};
 use crate::{Error, Result, Value};
 
 /// Clones are one provider, under different terms.
@@ -53,9 +54,9 @@ pub(super) struct Connection {
 impl Service {
     pub(crate) fn new(mut definition: Definition, data_dir: Option<PathBuf>) -> Self {
         let session = Arc::new(Session::new(std::mem::take(&mut definition.classifiers)));
-        let (described, connection, terms) = Default::default();
-        let shared = Arc::new(Shared { described, session, data_dir, connection });
-        Self { definition: Arc::new(definition), shared, terms }
+        let shared =
+            Shared { described: OnceLock::new(), session, data_dir, connection: Mutex::default() };
+        Self { definition: Arc::new(definition), shared: Arc::new(shared), terms: Terms::default() }
     }
 
     pub(super) fn resource(&self, name: &str) -> Result<&ResourceType, Diagnostic> {
@@ -86,11 +87,15 @@ impl Service {
         observer: Option<Arc<dyn Observer>>,
         objects: &[&Value],
     ) -> Arc<Operation> {
-        let meta = self.definition.meta.as_ref().zip(self.terms.meta.as_ref());
-        let meta = meta.map(|(schema, meta)| inputs::with_defaults(schema, &Value::from_raw(meta)));
+        let meta = match (&self.definition.meta, &self.terms.meta) {
+            (Some(schema), Some(meta)) => inputs::with_defaults(schema, &Value::from_raw(meta)),
+            _ => Value::Null,
+        };
         let session = self.shared.session.clone();
-        let operation = Operation::new(session, schema.clone(), observer, meta.unwrap_or_default());
-        objects.iter().for_each(|object| operation.learn_secrets(schema, object));
+        let operation = Operation::new(session, schema.clone(), observer, meta);
+        for object in objects {
+            operation.learn_secrets(schema, object);
+        }
         if let Some(schema) = &self.definition.meta {
             operation.learn_secrets(schema, &operation.meta);
         }
@@ -100,7 +105,7 @@ impl Service {
         Arc::new(operation)
     }
 
-    pub(super) async fn link(&self, operation: &Arc<Operation>) -> Result<Link> {
+    pub(super) async fn context_parts(&self, operation: &Arc<Operation>) -> Result<ContextParts> {
         let connection = self.connection()?;
         let connect = || async {
             let config = provider_config::complete(&self.definition.config, &connection.config)?;
@@ -111,13 +116,15 @@ impl Service {
             .get_or_try_init(connect)
             .await
             .map_err(|error| Error::new(format!("cannot connect the provider: {error}")))?;
-        Ok(Link { client: client.clone(), operation: operation.clone() })
+        Ok(ContextParts { client: client.clone(), operation: operation.clone() })
     }
 
     pub(super) fn check(&self, schema: &Arc<Schema>, config: &Value) -> Diagnostics {
         let operation = self.operation(schema, None, &[config]);
         let errors = caught(|| Ok(validate::config(schema, config))).unwrap_or_else(|e| vec![e]);
-        errors.iter().for_each(|error| operation.report(error.to_diagnostic("Invalid argument")));
+        for error in errors {
+            operation.report(error.to_diagnostic("Invalid argument"));
+        }
         if let Some(advice) = &schema.deprecation {
             operation.warn(&format!("{} is deprecated", schema.name), advice);
         }
@@ -128,18 +135,20 @@ impl Service {
     }
 
     fn check_among<T>(&self, types: &Types<T>, kind: &str, name: &str, config: &Raw) -> Reply<()> {
-        let (schema, _) = known!(find(types, kind, name));
+        let (schema, _) = or_return!(find(types, kind, name));
         Reply::with((), self.check(schema, &Value::from_raw(config)))
     }
 
     async fn look_up(&self, name: &str, raw: Raw) -> Reply<Raw> {
-        let (schema, lookup) = known!(find(&self.definition.data_sources, "data source", name));
+        let (schema, lookup) = or_return!(find(&self.definition.data_sources, "data source", name));
         let config = inputs::with_defaults(schema, &Value::from_raw(&raw));
         let operation = self.operation(schema, None, &[&config]);
         operation.begin(Phase::Read, &config);
         let work = async {
-            let (link, query) = (self.link(&operation).await?, inputs::wanted(schema, &config));
-            let reply = operation.retry_read(|| lookup.read(link.clone(), query.clone())).await?;
+            let context_parts = self.context_parts(&operation).await?;
+            let query = inputs::wanted(schema, &config);
+            let reply =
+                operation.retry_read(|| lookup.read(context_parts.clone(), query.clone())).await?;
             operation.learn_secrets(schema, &reply);
             answer(schema, &raw, &reply)
         };
@@ -165,8 +174,10 @@ pub(super) async fn run<T>(
         tracing::error_span!("operation", tf_type = operation.schema.name, tf_operation = verb);
     let result = AssertUnwindSafe(work).catch_unwind().instrument(span).await;
     let result = result.unwrap_or_else(|panic| Err(panicked(&*panic)));
-    let value = result.map_err(|error| operation.fail(verb, &error)).ok();
-    Reply::new(value, operation.take_diagnostics())
+    if let Err(error) = &result {
+        operation.fail(verb, error);
+    }
+    Reply::new(result.ok(), operation.take_diagnostics())
 }
 
 pub(super) fn find<'a, T>(
@@ -202,10 +213,11 @@ impl contract::Provider for Service {
     }
 
     async fn validate(&self, mode: Mode, name: &str, config: Raw) -> Reply<()> {
-        let (all, kind) = (&self.definition, mode.to_string());
+        let all = &self.definition;
+        let kind = mode.to_string();
         match mode {
             Mode::Managed => {
-                let schema = &known!(self.resource(name)).schema;
+                let schema = &or_return!(self.resource(name)).schema;
                 Reply::with((), self.check(schema, &Value::from_raw(&config)))
             }
             Mode::Data => self.check_among(&all.data_sources, &kind, name, &config),
@@ -231,7 +243,7 @@ impl contract::Provider for Service {
     }
 
     async fn upgrade_identity(&self, name: &str, stored: Stored) -> Reply<Raw> {
-        Reply::ok(identity::upgrade(&known!(self.resource(name)).schema, &stored))
+        Reply::ok(identity::upgrade(&or_return!(self.resource(name)).schema, &stored))
     }
 
     async fn move_state(&self, request: MoveRequest) -> Reply<Object> {

@@ -6,10 +6,10 @@ use trueform_contract::{Stored, StoredAttributes};
 use trueform_value::json::{self, Document};
 use trueform_value::{Type, Value as Raw};
 
-use super::wire_schema::object_type;
-use super::wire_value::{inferred, to_raw};
 use crate::planning::{inputs, validate};
 use crate::schema::{Conversion, Kind, Schema, Shape};
+use crate::wire::schema::object_type;
+use crate::wire::value::{inferred, to_raw};
 use crate::{Error, Result, Value};
 
 /// Attributes on their way to a schema.
@@ -100,7 +100,12 @@ fn as_stored(shape: &Shape, value: &Value) -> Result<Document> {
 
 fn fit(schema: &Schema, object: &mut Document) {
     if let Document::Object(entries) = object {
-        entries.retain(|name, v| schema.get(name).map(|field| fit_part(&field.shape, v)).is_some());
+        entries.retain(|name, _| schema.get(name).is_some());
+        for field in &schema.fields {
+            if let Some(value) = entries.get_mut(&field.name) {
+                fit_part(&field.shape, value);
+            }
+        }
     }
 }
 

@@ -2,16 +2,16 @@
 
 use trueform_contract::Setback;
 
-use super::id::{id_of, with_id};
 use super::job::{Job, Outcome, Settled, advise, failed, missing};
-use super::operation::Backoff;
-use super::wire_value::{conform, to_raw};
 use crate::change::Changes;
+use crate::operation::Backoff;
 use crate::planning::doubt::{self, Doubt};
 use crate::planning::memo::{Memo, Pending};
 use crate::planning::reconcile::{Merged, reconcile};
 use crate::planning::{ignored, once};
 use crate::schema::Phase;
+use crate::wire::id::{id_of, with_id};
+use crate::wire::value::{conform, to_raw};
 use crate::{Error, Found, Result, Value};
 
 const ONCE_LOST: &str = "\
@@ -38,7 +38,8 @@ impl Job<'_> {
         if config != self.written {
             // A server's value that stands in for an ignored argument is not the user's choice.
             let chosen = Memo::after_apply(self.schema, &self.written, &outcome.state).configured;
-            let is_chosen = |it: &String| chosen.contains(it) || configured_before.contains(it);
+            let is_chosen =
+                |label: &String| chosen.contains(label) || configured_before.contains(label);
             outcome.memo.configured.retain(is_chosen);
         }
         outcome
@@ -97,8 +98,9 @@ impl Job<'_> {
     ) -> Outcome {
         self.operation.begin(Phase::Update, config);
         {
-            let mut ledger = self.operation.ledger.lock().await;
-            (ledger.object, ledger.memo) = (prior.clone(), memo);
+            let mut in_flight = self.operation.in_flight.lock().await;
+            in_flight.object = prior.clone();
+            in_flight.memo = memo;
         }
         match self.write_and_settle(config, planned).await {
             Ok(mut merged) => {
@@ -117,17 +119,17 @@ impl Job<'_> {
         let current = self.current().await;
         let certain = doubt::without_sentinels(self.schema, &current, planned);
         if certain != current {
-            self.operation.ledger.lock().await.object = certain;
+            self.operation.in_flight.lock().await.object = certain;
             self.confirm().await;
         }
-        let ledger = self.operation.ledger.lock().await;
-        let sources = once::Sources { planned, shown: ledger.shown.iter().collect(), prior };
+        let in_flight = self.operation.in_flight.lock().await;
+        let sources = once::Sources { planned, shown: in_flight.shown.iter().collect(), prior };
         for at in once::restore(self.schema, &sources, &mut planned.with_nulls()) {
             let about = Error::new(ONCE_AT_RISK).under(at.steps());
             self.operation.warn_at("A one-time output may be lost", &about);
         }
-        let state = once::overwrite(self.schema, &ledger.object, &ledger.shown);
-        let mut memo = ledger.memo.clone();
+        let state = once::overwrite(self.schema, &in_flight.object, &in_flight.shown);
+        let mut memo = in_flight.memo.clone();
         memo.configured.extend(Memo::after_apply(self.schema, config, &state).configured);
         Outcome::new(state, memo)
     }
@@ -168,7 +170,10 @@ impl Job<'_> {
         if id == id_of(self.schema, &self.current().await) {
             return None;
         }
-        matches!(self.read_once(&id).await, Ok(Found::Gone)).then_some(id)
+        match self.read_once(&id).await {
+            Ok(Found::Gone) => Some(id),
+            _ => None,
+        }
     }
 
     /// Takes `free_id` as the object's id if an update that failed has renamed it all the same.
@@ -185,10 +190,11 @@ impl Job<'_> {
 
     /// Says whether the API was called. A retry is given only what is still left to do.
     async fn call_update(&self, config: &Value, free_id: Option<&Value>) -> Result<bool> {
-        let (mut backoff, mut called) = (Backoff::for_retrying(), false);
+        let mut backoff = Backoff::for_retrying();
+        let mut called = false;
         loop {
             let prior = self.current().await;
-            let memo = self.operation.ledger.lock().await.memo.clone();
+            let memo = self.operation.in_flight.lock().await.memo.clone();
             let draft = self.kind.plan(config, &prior, &memo)?;
             if let Some(at) = draft.replace.first() {
                 let why = if draft.resent.is_empty() {
@@ -204,12 +210,18 @@ impl Job<'_> {
             if !draft.writes {
                 return Ok(called);
             }
-            self.operation.ledger.lock().await.memo.doubt.add_update(self.schema, &draft.changed);
+            self.operation
+                .in_flight
+                .lock()
+                .await
+                .memo
+                .doubt
+                .add_update(self.schema, &draft.changed);
             let id = id_of(self.schema, &prior);
             let schema = self.kind.schema.clone();
             let config = ignored::with_required(self.schema, config, &self.written);
             let changes = Changes { schema, prior, config, changed: draft.changed };
-            let call = self.kind.handler.update(self.link.clone(), &id, changes);
+            let call = self.kind.handler.update(self.context_parts.clone(), &id, changes);
             let Err(error) = self.operation.write(call).await else { return Ok(true) };
             called = true;
             let retry = self.operation.wait_to_retry(error, &mut backoff).await;
@@ -222,12 +234,12 @@ impl Job<'_> {
     }
 
     async fn current(&self) -> Value {
-        self.operation.ledger.lock().await.object.clone()
+        self.operation.in_flight.lock().await.object.clone()
     }
 
     /// One read, which is not retried.
     async fn read_once(&self, id: &Value) -> Result<Found<Value>> {
-        self.operation.read(self.kind.handler.read(self.link.clone(), id)).await
+        self.operation.read(self.kind.handler.read(self.context_parts.clone(), id)).await
     }
 
     /// Takes in what one read shows, if it shows anything.
@@ -239,7 +251,7 @@ impl Job<'_> {
             && let Ok(state) =
                 with_id(self.schema, &reconcile(self.schema, &current, &reply).value, &id)
         {
-            self.operation.ledger.lock().await.object = state;
+            self.operation.in_flight.lock().await.object = state;
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::meaning::same;
 use super::{Function, Shape, owned};
-use crate::planning::meaning::same;
 use crate::{Result, Value};
 
 /// One attribute or block. Each method is the [`#[tf]` option](derive@crate::Resource) of its name.

@@ -1,23 +1,25 @@
 //! Declarations: what the derives build, and the untyped layer builds by hand.
 
-mod check;
 mod field;
+pub(crate) mod meaning;
 mod rule;
 mod shape;
+mod timeouts;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use check::Use;
+use crate::location::Location;
+use crate::{Result, Value};
+
 pub use field::Field;
 pub(crate) use field::{Fallback, Replace, Role, Stability};
 pub use rule::Rule;
 pub use shape::Shape;
 pub(crate) use shape::{Arrangement, Kind};
-
-use crate::location::Location;
-use crate::{Data, Result, Value};
+pub use timeouts::Timeouts;
+pub(crate) use timeouts::{Phase, TIMEOUTS};
 
 /// The attributes of a resource, a data source, a provider's configuration or a nested object.
 #[derive(Clone)]
@@ -62,9 +64,6 @@ pub(crate) enum Test {
 }
 
 pub(crate) type Function<T> = Arc<dyn Fn(&Value) -> T + Send + Sync>;
-
-/// The name of the block in which users set [`Timeouts`].
-pub(crate) const TIMEOUTS: &str = "timeouts";
 
 impl Schema {
     /// An object with no attributes yet. A provider puts its own name before `name`.
@@ -138,20 +137,6 @@ impl Schema {
     pub fn import(mut self, syntax: impl Into<String>) -> Self {
         self.import = Some(syntax.into());
         self
-    }
-
-    /// Gives a resource a `timeouts` block, and the limits that apply where the user sets none.
-    pub fn timeouts(mut self, defaults: Timeouts) -> Self {
-        self.timeouts = defaults;
-        let limits = Phase::ALL.into_iter().fold(Schema::new(TIMEOUTS), |block, phase| {
-            let default = defaults.of(phase).to_value();
-            let doc =
-                format!("How long to keep trying to {}. Defaults to {default}.", phase.name());
-            block.field(Field::input(phase.name(), Option::<Duration>::shape()).doc(doc))
-        });
-        let mut block = Field::input(TIMEOUTS, Shape::object(limits).nullable()).block();
-        block.role = Role::Local;
-        self.field(block)
     }
 
     /// How long a read may go on missing a write before that is an error. Ten seconds by default.
@@ -247,58 +232,22 @@ fn owned(names: &[&str]) -> Vec<String> {
     names.iter().map(|&name| name.to_owned()).collect()
 }
 
-/// How long each operation on a resource may take, retries and waiting included. The default is
-/// five minutes for a read and twenty for the others.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Timeouts {
-    /// Until a new object is ready.
-    pub create: Duration,
-    /// For a refresh or an import.
-    pub read: Duration,
-    /// Until a change shows.
-    pub update: Duration,
-    /// Until the object is gone.
-    pub delete: Duration,
-}
-
-impl Timeouts {
-    pub(crate) fn of(&self, phase: Phase) -> Duration {
-        match phase {
-            Phase::Create => self.create,
-            Phase::Read => self.read,
-            Phase::Update | Phase::Action => self.update,
-            Phase::Delete => self.delete,
-        }
-    }
-}
-
-impl Default for Timeouts {
-    fn default() -> Self {
-        let write = Duration::from_mins(20);
-        Self { create: write, read: Duration::from_mins(5), update: write, delete: write }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
-    Create,
-    Read,
-    Update,
-    Delete,
+/// What a schema describes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Use {
+    Provider,
+    Resource,
+    /// Also an ephemeral resource.
+    DataSource,
     Action,
+    Function,
+    /// A query, or a `provider_meta` block.
+    Arguments,
 }
 
-impl Phase {
-    const ALL: [Self; 4] = [Self::Create, Self::Read, Self::Update, Self::Delete];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Create => "create",
-            Self::Read => "read",
-            Self::Update => "update",
-            Self::Delete => "delete",
-            Self::Action => "action",
-        }
+impl Use {
+    /// Whether the provider gives any of the values.
+    pub(crate) fn has_outputs(self) -> bool {
+        matches!(self, Self::Resource | Self::DataSource)
     }
 }

@@ -2,15 +2,14 @@
 //!
 //! No message repeats the value: a provider is not told which of its arguments are sensitive.
 
-use std::fmt::Display;
-use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use trueform_contract::declared::{self, Measure, Test};
 
 use super::Function;
-use crate::{Data, Error, Result, Value};
+use crate::{Error, Result, Value};
 
 /// A rule that a configured value must obey. It runs as soon as the value is known, and never on
 /// null.
@@ -51,7 +50,7 @@ impl Rule {
         self.declare(text, Test::Between(Measure::Value, range))
     }
 
-    fn demand(
+    pub(crate) fn demand(
         what: String,
         test: Test,
         holds: impl Fn(&Value) -> bool + Send + Sync + 'static,
@@ -61,33 +60,11 @@ impl Rule {
             .declare(text, test)
     }
 
-    /// The value, as a `T`, is in `range`.
-    pub fn range<T: Data + PartialOrd>(range: impl RangeBounds<T> + Send + Sync + 'static) -> Self {
-        let what = format!("must be {}", describe(&range, |bound| bound.to_value()));
-        let test = between(Measure::Value, &range);
-        Self::demand(what, test, move |v| T::from_value(v).is_ok_and(|v| range.contains(&v)))
-    }
-
-    /// The number of characters in the string is in `range`.
-    pub fn length(range: impl RangeBounds<usize> + Send + Sync + 'static) -> Self {
-        let what = format!("must be {} characters long", describe(&range, |bound| *bound));
-        Self::demand(what, between(Measure::Length, &range), move |value| {
-            value.as_str().is_some_and(|text| range.contains(&text.chars().count()))
-        })
-    }
-
-    /// The number of elements in the collection is in `range`.
-    pub fn size(range: impl RangeBounds<usize> + Send + Sync + 'static) -> Self {
-        let what = format!("the number of elements must be {}", describe(&range, |bound| *bound));
-        let test = between(Measure::Size, &range);
-        let rule = Self::demand(what, test, move |value| range.contains(&value.children().count()));
-        Self { counts_only: true, ..rule }
-    }
-
     /// The whole string matches a regular expression, in the syntax of the `regex` crate.
     pub fn pattern(pattern: impl Into<String>) -> Self {
         let pattern = pattern.into();
-        let (text, test) = (format!("must match `{pattern}`"), Test::Pattern(pattern.clone()));
+        let text = format!("must match `{pattern}`");
+        let test = Test::Pattern(pattern.clone());
         let anchored = format!("^(?:{pattern})$");
         let regex = LazyLock::new(move || Regex::new(&anchored));
         let rule = Self::custom(move |value| match &*regex {
@@ -105,28 +82,4 @@ impl Rule {
         let what = format!("must be one of {}", list.join(", "));
         Self::demand(what, Test::OneOf(list), move |value| allowed.contains(value))
     }
-}
-
-/// Only limits that are numbers can be told to another program.
-fn between<T: Data>(measure: Measure, range: &impl RangeBounds<T>) -> Test {
-    let number = |limit: &T| f64::from_value(&limit.to_value()).ok();
-    let limit = |bound, absent, inwards: fn(f64) -> f64| match bound {
-        Bound::Included(limit) => number(limit),
-        Bound::Excluded(limit) => number(limit).map(inwards),
-        Bound::Unbounded => Some(absent),
-    };
-    let least = limit(range.start_bound(), f64::NEG_INFINITY, f64::next_up);
-    let most = limit(range.end_bound(), f64::INFINITY, f64::next_down);
-    least.zip(most).map_or(Test::Other, |(least, most)| Test::Between(measure, least..=most))
-}
-
-fn describe<T, D: Display>(range: &impl RangeBounds<T>, show: impl Fn(&T) -> D) -> String {
-    let limit = |bound, inclusive, exclusive| match bound {
-        Bound::Included(limit) => Some(format!("{inclusive} {}", show(limit))),
-        Bound::Excluded(limit) => Some(format!("{exclusive} {}", show(limit))),
-        Bound::Unbounded => None,
-    };
-    let lower = limit(range.start_bound(), "at least", "more than");
-    let upper = limit(range.end_bound(), "at most", "less than");
-    lower.into_iter().chain(upper).collect::<Vec<_>>().join(" and ")
 }

@@ -32,8 +32,9 @@ pub(super) async fn password_clause(
 }
 
 fn is_hash(text: &str) -> bool {
-    let is_digest =
-        |it: &str| it.len() == 32 && it.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f'));
+    let is_digest = |digest: &str| {
+        digest.len() == 32 && digest.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f'))
+    };
     text.strip_prefix("md5").is_some_and(is_digest)
         || text.starts_with("SCRAM-SHA-256$") && text.split(['$', ':']).count() == 5
 }
@@ -63,5 +64,5 @@ fn parse_expiry(time: &str) -> Option<String> {
     let pieces = Pieces::parse(time).ok()?;
     let offset = SignedDuration::from_secs(pieces.to_numeric_offset()?.seconds().into());
     let utc = pieces.date().to_datetime(pieces.time()?).checked_sub(offset).ok()?;
-    (utc.year() > 0 && utc.nanosecond() == 0).then(|| format!("{utc}Z"))
+    if utc.year() > 0 && utc.nanosecond() == 0 { Some(format!("{utc}Z")) } else { None }
 }

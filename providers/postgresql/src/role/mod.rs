@@ -134,7 +134,8 @@ impl Lifecycle for Role {
         ];
         let mut statements = vec![format!("CREATE ROLE {name} {}", options.join(" "))];
         statements.extend(Settings::default().changes_to(&settings_of(&want), name));
-        statements.extend(want.roles.iter().flatten().map(|it| format!("GRANT {it} TO {name}")));
+        statements
+            .extend(want.roles.iter().flatten().map(|group| format!("GRANT {group} TO {name}")));
         session.transact(&[], &statements).await?;
         cx.set_private(LISTED_ROLES, &want.roles);
         Ok(Created::Accepted(want.name))
@@ -162,7 +163,11 @@ impl Lifecycle for Role {
             password_wo: WriteOnly::new(),
             password_wo_version: Unreadable::new(),
             valid_until: row.try_get("expiry")?,
-            roles: memberships(&session, name).await?.into_iter().map(|it| it.group).collect(),
+            roles: memberships(&session, name)
+                .await?
+                .into_iter()
+                .map(|membership| membership.group)
+                .collect(),
             search_path: settings.list(SEARCH_PATH),
             statement_timeout: settings.milliseconds(STATEMENT_TIMEOUT)?,
             idle_in_transaction_session_timeout: settings.milliseconds(IDLE_TIMEOUT)?,
@@ -187,10 +192,13 @@ impl Lifecycle for Role {
             (&change.replication, "REPLICATION"),
             (&change.bypass_row_level_security, "BYPASSRLS"),
         ];
-        let mut options: Vec<_> =
-            flags.iter().filter_map(|(it, word)| Some(flag(*it.changed()?, word))).collect();
-        options
-            .extend(change.connection_limit.changed().map(|it| format!("CONNECTION LIMIT {it}")));
+        let mut options: Vec<_> = flags
+            .iter()
+            .filter_map(|(change, word)| Some(flag(*change.changed()?, word)))
+            .collect();
+        options.extend(
+            change.connection_limit.changed().map(|limit| format!("CONNECTION LIMIT {limit}")),
+        );
         options.extend(change.valid_until.changed().map(|time| expiry_clause(time)));
         let password = change.password.wanted().as_ref().or(change.password_wo.wanted().as_ref());
         // An MD5 hash is salted with the name, so the server drops it in a rename.
@@ -209,13 +217,15 @@ impl Lifecycle for Role {
         if let Some(roles) = change.roles.changed() {
             let listed: BTreeSet<Name> = cx.private(LISTED_ROLES)?.unwrap_or_default();
             let mut lacking = roles.clone().unwrap_or_default();
-            for held in memberships(&session, old_name).await? {
-                lacking.remove(&held.group);
+            for membership in memberships(&session, old_name).await? {
+                lacking.remove(&membership.group);
                 let is_unwanted = match roles {
-                    Some(roles) => !roles.contains(&held.group),
-                    None => listed.contains(&held.group),
+                    Some(roles) => !roles.contains(&membership.group),
+                    None => listed.contains(&membership.group),
                 };
-                statements.extend(is_unwanted.then(|| held.revoke("", &name)));
+                if is_unwanted {
+                    statements.push(membership.revoke("", &name));
+                }
             }
             statements.extend(lacking.iter().map(|group| format!("GRANT {group} TO {name}")));
         }
@@ -255,7 +265,7 @@ fn in_use(error: tokio_postgres::Error) -> Error {
 }
 
 fn settings_of(want: &RoleInput) -> Settings {
-    let timeout = |limit: i32| (limit != 0).then(|| limit.to_string());
+    let timeout = |limit: i32| if limit == 0 { None } else { Some(limit.to_string()) };
     Settings::default()
         .with(SEARCH_PATH, want.search_path.iter().flatten().cloned())
         .with(STATEMENT_TIMEOUT, timeout(want.statement_timeout))

@@ -76,7 +76,9 @@ impl Settings {
 
 /// The names in a list such as `"$user", public, "a ""b"""`.
 fn split_names(list: &str) -> Vec<String> {
-    let (mut names, mut name, mut is_quoted) = (Vec::new(), String::new(), false);
+    let mut names = Vec::new();
+    let mut name = String::new();
+    let mut is_quoted = false;
     let mut characters = list.chars().peekable();
     while let Some(character) = characters.next() {
         match character {

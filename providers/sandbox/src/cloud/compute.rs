@@ -83,7 +83,8 @@ impl Cloud {
         boot_seconds: f64,
         fail_boot: bool,
     ) -> Result<String> {
-        let (status, created_at) = (Status::Booting, now());
+        let status = Status::Booting;
+        let created_at = now();
         self.insert(
             &Appliance { name, boot_seconds, fail_boot, status, address: None, created_at },
             Some(key),
@@ -95,11 +96,14 @@ impl Cloud {
         if appliance.status == Status::Booting
             && now() >= appliance.created_at + appliance.boot_seconds
         {
-            let lease = Sha256::digest(id);
-            (appliance.status, appliance.address) = match appliance.fail_boot {
-                true => (Status::Terminated, None),
-                false => (Status::Active, Some(Ipv4Addr::new(10, lease[0], lease[1], lease[2]))),
-            };
+            if appliance.fail_boot {
+                appliance.status = Status::Terminated;
+                appliance.address = None;
+            } else {
+                let lease = Sha256::digest(id);
+                appliance.status = Status::Active;
+                appliance.address = Some(Ipv4Addr::new(10, lease[0], lease[1], lease[2]));
+            }
             self.put(id, &appliance)?;
         }
         Ok(Some(appliance))
@@ -112,8 +116,9 @@ impl Cloud {
         boot_seconds: f64,
         fail_boot: bool,
     ) -> Result<()> {
-        self.edit(id, |it: &mut Appliance| {
-            (it.boot_seconds, it.fail_boot) = (boot_seconds, fail_boot)
+        self.edit(id, |appliance: &mut Appliance| {
+            appliance.boot_seconds = boot_seconds;
+            appliance.fail_boot = fail_boot;
         })
     }
 
@@ -138,8 +143,9 @@ impl Cloud {
     }
 
     pub(crate) fn press_power(&self, id: &str, action: PowerAction) -> Result<()> {
-        self.edit(id, |it: &mut Server| {
-            (it.desired_power_action, it.power_state) = (action, after(action))
+        self.edit(id, |server: &mut Server| {
+            server.desired_power_action = action;
+            server.power_state = after(action);
         })
     }
 
@@ -160,7 +166,9 @@ impl Cloud {
         zones: impl IntoIterator<Item = String>,
     ) -> Result<String> {
         let mut cluster = Cluster { name, host: Vec::new() };
-        zones.into_iter().for_each(|zone| cluster.add(zone));
+        for zone in zones {
+            cluster.add(zone);
+        }
         self.insert(&cluster, None)
     }
 

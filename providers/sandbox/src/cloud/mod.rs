@@ -135,7 +135,10 @@ impl Cloud {
         }
         let is_plain =
             id.len() <= 200 && id.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-        Ok(is_plain.then(|| self.dir.join(T::KIND).join(format!("{id}.json"))))
+        if !is_plain {
+            return Ok(None);
+        }
+        Ok(Some(self.dir.join(T::KIND).join(format!("{id}.json"))))
     }
 }
 

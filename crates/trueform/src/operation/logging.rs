@@ -49,7 +49,11 @@ fn subscribe(write: impl Fn(&str) + Send + Sync + 'static) {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let Some(level) = variable("TF_LOG_PROVIDER").or_else(|| variable("TF_LOG")) else { return };
     // As in the engines, an unknown level such as "json" means everything.
-    let level = level.parse().ok().filter(|_| level.len() > 1).unwrap_or(LevelFilter::TRACE);
+    // `tracing` would take a digit for a level, and the engines do not.
+    let level = match level.parse() {
+        Ok(parsed) if level.len() > 1 => parsed,
+        _ => LevelFilter::TRACE,
+    };
     let quiet = TRANSPORTS.map(|target| (target, level.min(LevelFilter::WARN)));
     let filter = Targets::new().with_default(level).with_targets(quiet);
     let lines = JsonLines(SECRETS.get_or_init(Secrets::new), Box::new(write));

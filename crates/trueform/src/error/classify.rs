@@ -3,7 +3,7 @@
 use std::error::Error as StdError;
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::secrets::lock;
+use crate::sync::lock;
 use crate::{Error, ErrorKind};
 
 pub(crate) type Classifier =

@@ -3,8 +3,8 @@
 //! Values are reduced to a canonical form rather than compared pair by pair, so that collections
 //! can be matched by hashing.
 
+use super::{Fallback, Field, Kind, Role, Shape};
 use crate::Value;
-use crate::schema::{Fallback, Field, Kind, Role, Shape};
 
 /// Which fields of an object count.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +32,9 @@ pub(crate) fn meaning(shape: &Shape, value: &Value, scope: Scope) -> Value {
     if is_nothing {
         return Value::Null;
     }
-    if let Some(meaning) = shape.meaning.as_ref().filter(|_| value.is_known()) {
+    if let Some(meaning) = &shape.meaning
+        && value.is_known()
+    {
         return meaning(value);
     }
     match &shape.kind {
@@ -55,7 +57,8 @@ pub(crate) fn meaning(shape: &Shape, value: &Value, scope: Scope) -> Value {
     }
 }
 
-/// Equal for two values just when their [`meaning`]s are, but quicker to make and to compare.
+/// A value that is equal for two values exactly when their [`meaning`]s are, and that is quicker
+/// to make and to compare.
 pub(crate) fn fingerprint(shape: &Shape, value: &Value, scope: Scope) -> Value {
     match (&shape.kind, value) {
         (Kind::Object(schema), Value::Map(_)) => {
@@ -76,7 +79,10 @@ fn field_meaning(field: &Field, value: &Value, scope: Scope) -> Option<Value> {
             field.role == Role::Input && !field.has_server_default() && !field.shape.unreadable
         }
     };
-    counts.then(|| match &field.fallback {
+    if !counts {
+        return None;
+    }
+    Some(match &field.fallback {
         Fallback::Server(None) if field.is_open(value) => Value::List(Vec::new()),
         Fallback::Server(Some(default)) if field.is_open(value) => {
             Value::List(vec![meaning(&field.shape, default, scope)])

@@ -1,13 +1,18 @@
 //! The one error type, and what its kinds make the SDK do.
 
+pub(crate) mod classify;
+mod panic;
+
 use std::error::Error as StdError;
 use std::fmt;
 use std::time::Duration;
 
 use trueform_value::{Code, Diagnostic};
 
-use crate::classify::{self, Classifiers};
 use crate::location::{Location, Step};
+use classify::Classifiers;
+
+pub(crate) use panic::{caught, panicked};
 
 /// A result whose error is the SDK's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;

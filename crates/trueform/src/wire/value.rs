@@ -2,42 +2,51 @@
 
 use trueform_value::{Refinements, Type, Value as Raw, normalize};
 
-use super::wire_schema::{object_type, ty};
+use super::schema::{object_type, ty};
 use crate::schema::{Field, Kind, Schema, Shape};
 use crate::{Error, Result, Value};
 
+/// How a value is written. A collection of blocks is empty where an attribute would be null, and
+/// nothing inside an attribute is a block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    Block,
+    Attribute,
+}
+
 /// `object` for an engine. `sources` are what it was made from, with the configuration first if
 /// there is one: they give back the exact types of dynamic values and what is known of unknowns.
-pub(super) fn to_raw(schema: &Schema, object: &Value, sources: &[&Raw]) -> Raw {
+pub(crate) fn to_raw(schema: &Schema, object: &Value, sources: &[&Raw]) -> Raw {
     if object.is_null() {
         Raw::null(object_type(schema))
     } else {
-        members(schema, object, sources, true)
+        members(schema, object, sources, Syntax::Block)
     }
 }
 
-fn members(schema: &Schema, object: &Value, sources: &[&Raw], in_block: bool) -> Raw {
+fn members(schema: &Schema, object: &Value, sources: &[&Raw], syntax: Syntax) -> Raw {
     Raw::object(schema.fields.iter().map(|field| {
         let sources: Vec<_> = sources.iter().filter_map(|raw| raw.get(&field.name)).collect();
-        (field.name.as_str(), member(field, object.get(&field.name), &sources, in_block))
+        (field.name.as_str(), member(field, object.get(&field.name), &sources, syntax))
     }))
 }
 
-fn member(field: &Field, value: &Value, sources: &[&Raw], in_block: bool) -> Raw {
-    let (shape, is_block) = (&field.shape, in_block && field.block);
+fn member(field: &Field, value: &Value, sources: &[&Raw], syntax: Syntax) -> Raw {
+    let shape = &field.shape;
+    let syntax = if field.block { syntax } else { Syntax::Attribute };
     let is_ours = field.is_output() || sources.first().is_some_and(|config| config.is_null());
     match value {
         Value::Unknown if is_ours && !shape.nullable => {
             Raw::refined(ty(shape), Refinements::not_null())
         }
-        Value::Null if is_block && shape.element().is_some() => {
-            part(shape, &shape.zero(), &[], true)
+        Value::Null if syntax == Syntax::Block && shape.element().is_some() => {
+            part(shape, &shape.zero(), &[], Syntax::Block)
         }
-        _ => part(shape, value, sources, is_block),
+        _ => part(shape, value, sources, syntax),
     }
 }
 
-pub(super) fn part(shape: &Shape, value: &Value, sources: &[&Raw], in_block: bool) -> Raw {
+pub(crate) fn part(shape: &Shape, value: &Value, sources: &[&Raw], syntax: Syntax) -> Raw {
     if (*value == Value::Unknown || shape.leaf().schema().is_none())
         && let Some(&source) = sources.iter().find(|raw| Value::from_raw(raw) == *value)
     {
@@ -46,22 +55,22 @@ pub(super) fn part(shape: &Shape, value: &Value, sources: &[&Raw], in_block: boo
     match (&shape.kind, value) {
         (_, Value::Null) => Raw::null(ty(shape)),
         (_, Value::Unknown) => Raw::unknown(ty(shape)),
-        (Kind::Object(schema), _) => members(schema, value, sources, in_block),
+        (Kind::Object(schema), _) => members(schema, value, sources, syntax),
         (Kind::List(element, arrangement), _) if arrangement.set => {
-            Raw::set(&ty(element), value.items().iter().map(|v| part(element, v, &[], in_block)))
+            Raw::set(&ty(element), value.items().iter().map(|v| part(element, v, &[], syntax)))
         }
         (Kind::List(element, _), _) => {
             let items = value.items().iter().enumerate().map(|(at, item)| {
                 let sources: Vec<_> =
                     sources.iter().filter_map(|raw| raw.as_elements()?.get(at)).collect();
-                part(element, item, &sources, in_block)
+                part(element, item, &sources, syntax)
             });
             Raw::list(&ty(element), items)
         }
         (Kind::Map(element), _) => {
             let entries = value.entries().iter().map(|(key, item)| {
                 let sources: Vec<_> = sources.iter().filter_map(|raw| raw.get(key)).collect();
-                (key.as_str(), part(element, item, &sources, in_block))
+                (key.as_str(), part(element, item, &sources, syntax))
             });
             Raw::map(&ty(element), entries)
         }
@@ -69,7 +78,7 @@ pub(super) fn part(shape: &Shape, value: &Value, sources: &[&Raw], in_block: boo
     }
 }
 
-pub(super) fn inferred(value: &Value) -> Raw {
+pub(crate) fn inferred(value: &Value) -> Raw {
     match value {
         Value::Null => Raw::null(Type::Dynamic),
         Value::Unknown => Raw::unknown(Type::Dynamic),
@@ -82,7 +91,7 @@ pub(super) fn inferred(value: &Value) -> Raw {
 }
 
 /// An author's `object`, checked against its schema, with its text in the form that engines keep.
-pub(super) fn conform(schema: &Schema, object: &Value) -> Result<Value> {
+pub(crate) fn conform(schema: &Schema, object: &Value) -> Result<Value> {
     if !matches!(object, Value::Map(_)) {
         return Err(misfit());
     }
@@ -96,7 +105,7 @@ pub(super) fn conform(schema: &Schema, object: &Value) -> Result<Value> {
     members.collect::<Result<_>>().map(Value::Map)
 }
 
-pub(super) fn conform_part(shape: &Shape, value: &Value) -> Result<Value> {
+pub(crate) fn conform_part(shape: &Shape, value: &Value) -> Result<Value> {
     match (&shape.kind, value) {
         (Kind::Dynamic, _) if value.is_known() => Ok(Value::from_raw(&inferred(value))),
         (_, Value::Null) if shape.nullable => Ok(Value::Null),

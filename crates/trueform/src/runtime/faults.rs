@@ -3,29 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Fallback, Field, Kind, Schema, Shape, Stability};
 use crate::planning::validate;
-use crate::runtime::ImportSyntax;
-
-/// What a schema describes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Use {
-    Provider,
-    Resource,
-    /// Also an ephemeral resource.
-    DataSource,
-    Action,
-    Function,
-    /// A query, or a `provider_meta` block.
-    Arguments,
-}
-
-impl Use {
-    /// Whether the provider gives any of the values.
-    pub(crate) fn has_outputs(self) -> bool {
-        matches!(self, Self::Resource | Self::DataSource)
-    }
-}
+use crate::schema::{Fallback, Field, Kind, Schema, Shape, Stability, Use};
+use crate::wire::id::ImportSyntax;
 
 /// Names that the language keeps for itself at the top of a block.
 const RESOURCE_KEYWORDS: &[&str] =
@@ -97,7 +77,8 @@ impl Schema {
         {
             return Some(fault);
         }
-        let (shape, output) = (&field.shape, field.is_output());
+        let shape = &field.shape;
+        let output = field.is_output();
         let is_write_only = |name: &String| self.get(name).is_some_and(|f| f.shape.write_only);
         let names_write_only = matches!(&field.stability,
             Stability::Follows(inputs) | Stability::Predicted(inputs, _)

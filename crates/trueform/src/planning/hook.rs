@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::marker::PhantomData;
 
+use super::inputs;
+use super::pairing::Elements;
+use super::plan::Draft;
+use crate::data::decode_known;
 use crate::location::{Location, Step};
-use crate::planning::inputs;
-use crate::planning::meaning::same;
-use crate::planning::pairing::Elements;
-use crate::planning::plan::Draft;
+use crate::schema::meaning::same;
 use crate::schema::{Field, Kind, Schema, Shape};
 use crate::{Data, Error, Input, Result, Value};
 
@@ -103,7 +104,8 @@ impl<'a> Place<'a> {
 
     fn element(&self, step: Step, config: &'a Value, prior: &'a Value) -> Self {
         let shape = self.shape.and_then(Shape::element);
-        let (location, schema) = (self.location.join(step), shape.and_then(Shape::schema));
+        let location = self.location.join(step);
+        let schema = shape.and_then(Shape::schema);
         Self { location, schema, shape, field: None, config, prior, ..*self }
     }
 
@@ -111,13 +113,14 @@ impl<'a> Place<'a> {
         let Some(Kind::List(shape, arrangement)) = self.shape.map(|shape| &shape.kind) else {
             return Vec::new();
         };
-        let (config, prior) = (self.config.items(), self.prior.items());
-        let twins = Elements { shape, arrangement }.twins(config, prior);
-        let element = |(index, (item, twin)): (_, (_, Option<usize>))| {
-            let before = twin.map_or(&Value::Null, |twin| &prior[twin]);
+        let config = self.config.items();
+        let prior = self.prior.items();
+        let pairings = Elements { shape, arrangement }.prior_positions(config, prior);
+        let element = |(index, (item, prior_index)): (_, (_, Option<usize>))| {
+            let before = prior_index.map_or(&Value::Null, |prior_index| &prior[prior_index]);
             self.element(arrangement.step(index), item, before).typed()
         };
-        config.iter().zip(twins).enumerate().map(element).collect()
+        config.iter().zip(pairings).enumerate().map(element).collect()
     }
 
     fn entries<T, I>(&self) -> Vec<(&'a str, Plan<'a, T, I>)> {
@@ -128,17 +131,17 @@ impl<'a> Place<'a> {
     }
 
     fn planned(&self) -> Value {
-        self.location.find(&self.draft.borrow().planned).clone()
+        self.draft.borrow().planned.at(&self.location).clone()
     }
 
     fn write(&self, value: Value) -> Result<()> {
         let refuse = |why| Err(Error::new(why).under(self.location.steps()));
-        let Some(shape) = self.shape.filter(|_| self.computed) else {
+        let (Some(shape), true) = (self.shape, self.computed) else {
             return refuse("a plan hook can set only an output, or a server default that is unset");
         };
         let holds = same(shape, &value, self.prior);
         let mut draft = self.draft.borrow_mut();
-        let Some(planned) = self.location.find_mut(&mut draft.planned) else {
+        let Some(planned) = draft.planned.at_mut(&self.location) else {
             return refuse("a plan hook cannot set a part of something null or unknown");
         };
         *planned = value;
@@ -154,7 +157,8 @@ impl<'a> Plan<'a, Value> {
         config: &'a Value,
         prior: &'a Value,
     ) -> Self {
-        let (location, schema) = (Location::default(), Some(schema));
+        let location = Location::default();
+        let schema = Some(schema);
         Place { draft, location, schema, shape: None, field: None, config, prior, computed: false }
             .typed()
     }
@@ -205,7 +209,8 @@ impl<'a, T: Data, I: Data> Plan<'a, T, I> {
     /// The value in the state; none if that is null or this is new. An element is compared with the
     /// one that it was matched with, wherever that was.
     pub fn prior(&self) -> Option<T> {
-        Some(self.place.prior).filter(|prior| !prior.is_null()).and_then(|p| T::from_value(p).ok())
+        let prior = self.place.prior;
+        if prior.is_null() { None } else { T::from_value(prior).ok() }
     }
 
     /// Whether the inputs here differ in meaning from the state's, or may.
@@ -249,7 +254,7 @@ impl<'a, T: Data, I: Data> Plan<'a, T, I> {
 impl<'a, T: Data, I> Plan<'a, Option<T>, I> {
     /// What is inside, unless the configuration leaves it out.
     pub fn present(&self) -> Option<Plan<'a, T>> {
-        (!self.place.config.is_null()).then(|| self.place.clone().typed())
+        if self.place.config.is_null() { None } else { Some(self.place.clone().typed()) }
     }
 }
 
@@ -275,6 +280,5 @@ impl<'a, T: Data, I> Plan<'a, HashMap<String, T>, I> {
 }
 
 fn known<T: Data>(value: &Value) -> Planned<T> {
-    let decoded = value.is_known().then(|| T::from_value(value).ok()).flatten();
-    decoded.map_or(Planned::Unknown, Planned::Known)
+    decode_known(value).map_or(Planned::Unknown, Planned::Known)
 }

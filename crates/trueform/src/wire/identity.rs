@@ -7,8 +7,8 @@ use trueform_value::json::{self, Document};
 use trueform_value::{Type, Value as Raw, convert};
 
 use super::id::id_of;
-use super::wire_schema::{docs, ty};
-use super::wire_value::inferred;
+use super::schema::{docs, ty};
+use super::value::inferred;
 use crate::planning::{inputs, validate};
 use crate::schema::{Field, Kind, Schema};
 use crate::{Error, Result, Value};
@@ -16,8 +16,9 @@ use crate::{Error, Result, Value};
 /// The protocol allows plain values and lists of them.
 fn type_of(field: &Field) -> Option<Type> {
     match &field.shape.kind {
-        Kind::List(element, _) => element.is_scalar().then(|| Type::list(ty(element))),
-        _ => field.shape.is_scalar().then(|| ty(&field.shape)),
+        Kind::List(element, _) if element.is_scalar() => Some(Type::list(ty(element))),
+        _ if field.shape.is_scalar() => Some(ty(&field.shape)),
+        _ => None,
     }
 }
 
@@ -27,7 +28,7 @@ fn is_required(field: &Field) -> bool {
 }
 
 /// None if an id field has a type that an identity cannot.
-pub(super) fn schema(schema: &Schema) -> Option<IdentitySchema> {
+pub(crate) fn schema(schema: &Schema) -> Option<IdentitySchema> {
     let attributes = schema.ids().map(|field| {
         let presence = if is_required(field) { Presence::Required } else { Presence::Optional };
         let attribute = Attribute::new(type_of(field)?, presence);
@@ -38,23 +39,32 @@ pub(super) fn schema(schema: &Schema) -> Option<IdentitySchema> {
 }
 
 /// The identity of `object`, unless there is no object or its id is not known.
-pub(super) fn of(schema: &Schema, object: &Value) -> Option<Raw> {
-    let parts = schema.ids().map(|field| {
+pub(crate) fn of(schema: &Schema, object: &Value) -> Option<Raw> {
+    if object.is_null() {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for field in schema.ids() {
         let part = object.get(&field.name);
-        let is_there = part.is_known() && (!part.is_null() || field.shape.nullable);
-        let part = convert(&inferred(part), &type_of(field)?).ok().filter(|_| is_there)?;
-        Some((field.name.as_str(), part))
-    });
-    parts.collect::<Option<Vec<_>>>().filter(|_| !object.is_null()).map(Raw::object)
+        if !part.is_known() || (part.is_null() && !field.shape.nullable) {
+            return None;
+        }
+        parts.push((field.name.as_str(), convert(&inferred(part), &type_of(field)?).ok()?));
+    }
+    Some(Raw::object(parts))
 }
 
 /// The id that the `identity` of an `import` block stands for.
-pub(super) fn to_id(schema: &Schema, identity: &Raw) -> Result<Value> {
+pub(crate) fn to_id(schema: &Schema, identity: &Raw) -> Result<Value> {
     let object = inputs::with_defaults(schema, &Value::from_raw(identity));
     for field in schema.ids() {
         let part = object.get(&field.name);
-        let missing = (part.is_null() && is_required(field)).then(|| Error::new("must be set"));
-        if let Some(error) = missing.or_else(|| validate::alone(&field.shape, part).pop()) {
+        let error = if part.is_null() && is_required(field) {
+            Some(Error::new("must be set"))
+        } else {
+            validate::alone(&field.shape, part).pop()
+        };
+        if let Some(error) = error {
             return Err(Error::new(format!("in the identity, {}", error.at(&field.name))));
         }
     }
@@ -62,7 +72,7 @@ pub(super) fn to_id(schema: &Schema, identity: &Raw) -> Result<Value> {
 }
 
 /// What still fits of a stored identity. Nothing reads it: each call takes it from the state anew.
-pub(super) fn upgrade(schema: &Schema, stored: &Stored) -> Raw {
+pub(crate) fn upgrade(schema: &Schema, stored: &Stored) -> Raw {
     let old: BTreeMap<String, Document> = match &stored.attributes {
         StoredAttributes::Json(text) => serde_json::from_str(text).unwrap_or_default(),
         StoredAttributes::Flat(_) => BTreeMap::new(),

@@ -1,7 +1,8 @@
 //! Declarations, as an engine sees them.
 
-use trueform_contract::{self as contract, Attribute, AttributeType, Block, Docs};
-use trueform_contract::{NestedBlock, Nesting, Presence};
+use trueform_contract::{
+    self as contract, Attribute, AttributeType, Block, Docs, NestedBlock, Nesting, Presence,
+};
 use trueform_value::Type;
 
 use crate::schema::{Fallback, Field, Kind, Schema, Shape, Use};
@@ -16,7 +17,7 @@ enum Within {
     WriteOnly,
 }
 
-pub(super) fn describe(schema: &Schema, usage: Use) -> contract::Schema {
+pub(crate) fn describe(schema: &Schema, usage: Use) -> contract::Schema {
     contract::Schema {
         version: schema.version,
         block: block(schema, docs(&schema.doc, schema.deprecation.as_ref()), usage, Within::Block),
@@ -26,17 +27,19 @@ pub(super) fn describe(schema: &Schema, usage: Use) -> contract::Schema {
 }
 
 fn block(schema: &Schema, own: Docs, usage: Use, within: Within) -> Block {
-    let (mut attributes, mut blocks) = (Vec::new(), Vec::new());
+    let mut attributes = Vec::new();
+    let mut blocks = Vec::new();
     for field in &schema.fields {
         let name = field.name.as_str();
-        match field.shape.nested().filter(|_| field.block && within == Within::Block) {
-            Some(members) => {
+        match field.shape.nested() {
+            Some(members) if field.block && within == Within::Block => {
                 let doc = if field.doc.is_empty() { &members.doc } else { &field.doc };
                 let docs = docs(doc, field.deprecation.as_ref());
-                let (nesting, block) = (nesting(&field.shape), block(members, docs, usage, within));
+                let nesting = nesting(&field.shape);
+                let block = block(members, docs, usage, within);
                 blocks.push((name, NestedBlock { nesting, block, min_items: 0, max_items: None }));
             }
-            None => attributes.push((name, attribute(field, usage, within))),
+            _ => attributes.push((name, attribute(field, usage, within))),
         }
     }
     Block::new(attributes.into_iter().collect(), blocks.into_iter().collect(), own)
@@ -71,7 +74,7 @@ fn attribute(field: &Field, usage: Use, within: Within) -> Attribute {
     attribute
 }
 
-pub(super) fn docs(doc: &str, deprecation: Option<&String>) -> Docs {
+pub(crate) fn docs(doc: &str, deprecation: Option<&String>) -> Docs {
     Docs { description: doc.to_owned(), markdown: true, deprecation: deprecation.cloned() }
 }
 
@@ -84,7 +87,7 @@ fn nesting(shape: &Shape) -> Nesting {
     }
 }
 
-pub(super) fn ty(shape: &Shape) -> Type {
+pub(crate) fn ty(shape: &Shape) -> Type {
     match &shape.kind {
         Kind::Bool => Type::Bool,
         Kind::Number => Type::Number,
@@ -95,6 +98,6 @@ pub(super) fn ty(shape: &Shape) -> Type {
     }
 }
 
-pub(super) fn object_type(schema: &Schema) -> Type {
+pub(crate) fn object_type(schema: &Schema) -> Type {
     Type::object(schema.fields.iter().map(|field| (field.name.as_str(), ty(&field.shape))))
 }

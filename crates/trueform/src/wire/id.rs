@@ -1,16 +1,19 @@
 //! Ids: in an object, and as text in an import.
 
-use super::wire_value::conform_part;
+use super::value::conform_part;
 use crate::planning::validate;
+use crate::schema::meaning::same;
 use crate::schema::{Field, Kind, Schema, Shape};
 use crate::{Error, Result, Value};
 
 fn only_id(schema: &Schema) -> Option<&Field> {
-    schema.ids().next().filter(|_| schema.ids().count() == 1)
+    let mut ids = schema.ids();
+    let first = ids.next()?;
+    if ids.next().is_none() { Some(first) } else { None }
 }
 
 /// The id of `object`, in the form that authors are given.
-pub(super) fn id_of(schema: &Schema, object: &Value) -> Value {
+pub(crate) fn id_of(schema: &Schema, object: &Value) -> Value {
     match only_id(schema) {
         Some(field) => object.get(&field.name).clone(),
         None => {
@@ -20,12 +23,12 @@ pub(super) fn id_of(schema: &Schema, object: &Value) -> Value {
 }
 
 /// `object` with an `id` that an author gave. What it already has, in any spelling, is kept.
-pub(super) fn with_id(schema: &Schema, object: &Value, id: &Value) -> Result<Value> {
+pub(crate) fn with_id(schema: &Schema, object: &Value, id: &Value) -> Result<Value> {
     let mut object = object.clone();
     for field in schema.ids() {
         let part = if only_id(schema).is_some() { id } else { id.get(&field.name) };
         let part = conform_part(&field.shape, part).map_err(|error| error.at(&field.name))?;
-        if !crate::planning::meaning::same(&field.shape, &part, object.get(&field.name)) {
+        if !same(&field.shape, &part, object.get(&field.name)) {
             object.set(&field.name, part);
         }
     }
@@ -35,14 +38,14 @@ pub(super) fn with_id(schema: &Schema, object: &Value, id: &Value) -> Result<Val
 /// A template such as `{database}/{role}`.
 pub(crate) struct ImportSyntax<'a> {
     schema: &'a Schema,
-    pub(super) template: String,
+    pub(crate) template: String,
     prefix: String,
     /// Each field, with the text that follows it.
     parts: Vec<(&'a Field, String)>,
 }
 
 impl<'a> ImportSyntax<'a> {
-    pub(crate) fn of(schema: &'a Schema) -> Result<Self, String> {
+    pub(crate) fn of(schema: &'a Schema) -> Result<Self> {
         let template = schema.import.clone().unwrap_or_else(|| {
             schema.ids().map(|field| format!("{{{}}}", field.name)).collect::<Vec<_>>().join("/")
         });
@@ -59,15 +62,15 @@ impl<'a> ImportSyntax<'a> {
         if schema.ids().all(once) && apart {
             Ok(Self { schema, template, prefix, parts })
         } else {
-            Err(format!(
+            Err(Error::new(format!(
                 "the import syntax {template:?} must name each id field once, in braces, with \
                  something between them"
-            ))
+            )))
         }
     }
 
     /// The id that `text` stands for.
-    pub(super) fn parse(&self, text: &str) -> Result<Value> {
+    pub(crate) fn parse(&self, text: &str) -> Result<Value> {
         let malformed =
             || Error::new(format!("the id {text:?} is not of the form {}", self.template));
         let mut rest = text.strip_prefix(&self.prefix).ok_or_else(malformed)?;
@@ -77,7 +80,10 @@ impl<'a> ImportSyntax<'a> {
                 rest.strip_suffix(after).map(|part| (part, ""))
             } else {
                 let may_end = self.parts[at + 1..].iter().all(|(field, _)| field.shape.nullable);
-                rest.split_once(after).or(may_end.then_some((rest, "")))
+                match rest.split_once(after) {
+                    None if may_end => Some((rest, "")),
+                    split => split,
+                }
             };
             let part;
             (part, rest) = split.ok_or_else(malformed)?;
@@ -91,7 +97,7 @@ impl<'a> ImportSyntax<'a> {
     }
 
     /// How an import would name `object`.
-    pub(super) fn name(&self, object: &Value) -> String {
+    pub(crate) fn name(&self, object: &Value) -> String {
         let part = |(field, after): &(&Field, String)| spell(object.get(&field.name)) + after;
         self.prefix.clone() + &self.parts.iter().map(part).collect::<String>()
     }
@@ -113,7 +119,8 @@ fn parse_part(shape: &Shape, text: &str) -> Option<Value> {
             let items = text.split_terminator(',').map(|item| parse_part(element, item));
             items.collect::<Option<_>>().map(Value::List)
         }
-        Kind::String => (!text.is_empty()).then(|| text.into()),
+        Kind::String if text.is_empty() => None,
+        Kind::String => Some(text.into()),
         Kind::Number => text.parse().ok().map(Value::Number),
         Kind::Bool => text.parse().ok().map(Value::Bool),
         Kind::Dynamic | Kind::Map(_) | Kind::Object(_) => None,

@@ -18,7 +18,7 @@ use trueform_os::process::Parent;
 use uuid::Uuid;
 
 use crate::planning::inputs;
-use crate::planning::meaning::{Scope, meaning};
+use crate::schema::meaning::{Scope, meaning};
 use crate::schema::{Field, Schema, Shape};
 use crate::{Error, Result, Value};
 
@@ -26,11 +26,11 @@ use crate::{Error, Result, Value};
 const VERSION: u32 = 2;
 
 /// How long the provider of a killed run may take to notice and exit.
-const ORPHAN_PATIENCE: Duration = Duration::from_secs(30);
+const ORPHAN_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The checkpoints of one provider configuration in one workspace, or of one type within that.
 #[derive(Clone)]
-pub(super) struct Checkpoints {
+pub(crate) struct Checkpoints {
     dir: PathBuf,
 }
 
@@ -48,21 +48,22 @@ struct Record {
 }
 
 /// The checkpoint of one create. It has no file until there is something to remember.
-pub(super) struct Claim {
+pub(crate) struct Claim {
     path: PathBuf,
     /// Locked for as long as it is open.
     file: Option<Arc<File>>,
     record: Record,
     /// An earlier run wrote it.
-    pub(super) inherited: bool,
+    pub(crate) inherited: bool,
     /// This run has tried its create again after the author asked for the key.
     resent: bool,
-    /// The engine did not confirm it, so may be dying, though it is still this process's parent.
-    pub(super) unconfirmed: bool,
+    /// The engine did not confirm the checkpoint. It may be dying, though it is still this
+    /// process's parent.
+    pub(crate) unconfirmed: bool,
 }
 
 impl Checkpoints {
-    pub(super) fn new(
+    pub(crate) fn new(
         data_dir: Option<&Path>,
         source: &str,
         schema: &Schema,
@@ -79,14 +80,14 @@ impl Checkpoints {
         Self { dir: data_dir.join("trueform-checkpoints").join(scope) }
     }
 
-    pub(super) fn of_type(&self, schema: &Schema) -> Self {
+    pub(crate) fn of_type(&self, schema: &Schema) -> Self {
         Self { dir: self.dir.join(&schema.name) }
     }
 
     /// Takes over the checkpoint of a killed create with these inputs, or starts a new one.
-    pub(super) async fn claim(&self, schema: &Schema, config: &Value) -> Result<Claim> {
+    pub(crate) async fn claim(&self, schema: &Schema, config: &Value) -> Result<Claim> {
         let inputs = digest(&visible(schema, config));
-        let give_up = Instant::now() + ORPHAN_PATIENCE;
+        let give_up = Instant::now() + ORPHAN_TIMEOUT;
         loop {
             let mut held_by_other_run = None;
             for path in self.files(&inputs).map_err(|error| failure(&self.dir, error))? {
@@ -136,7 +137,7 @@ impl Checkpoints {
     }
 
     /// The id and the checkpoint of each object that an earlier run made and no create has claimed.
-    pub(super) fn unclaimed(&self) -> Vec<(String, PathBuf)> {
+    pub(crate) fn unclaimed(&self) -> Vec<(String, PathBuf)> {
         let mut found = Vec::new();
         for path in self.files("").unwrap_or_default() {
             // Locking the file would keep it from a sibling that is about to claim it.
@@ -151,7 +152,7 @@ impl Checkpoints {
     }
 
     /// Forgets any checkpoint of an object that a state is known to hold.
-    pub(super) fn clear(&self, id: &Value) {
+    pub(crate) fn clear(&self, id: &Value) {
         for path in self.files("").unwrap_or_default() {
             let holds_id = |record: &Record| record.id.as_ref() == Some(&id.to_string());
             let peeked = File::open(&path).and_then(|mut file| last_record(&mut file));
@@ -189,7 +190,8 @@ fn inspect(path: &Path) -> io::Result<Option<(Record, Option<File>)>> {
     if !path.try_exists()? {
         return Ok(None);
     }
-    Ok(last_record(&mut file)?.map(|record| (record, locked.then_some(file))))
+    let Some(record) = last_record(&mut file)? else { return Ok(None) };
+    Ok(Some((record, if locked { Some(file) } else { None })))
 }
 
 fn last_record(file: &mut File) -> io::Result<Option<Record>> {
@@ -211,19 +213,19 @@ fn last_record(file: &mut File) -> io::Result<Option<Record>> {
 }
 
 impl Claim {
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    pub(super) fn has_file(&self) -> bool {
+    pub(crate) fn has_file(&self) -> bool {
         self.file.is_some()
     }
 
-    pub(super) fn id(&self) -> Option<Value> {
+    pub(crate) fn id(&self) -> Option<Value> {
         Value::from_json(self.record.id.as_ref()?).ok()
     }
 
-    pub(super) async fn idempotency_key(&mut self) -> Result<String> {
+    pub(crate) async fn idempotency_key(&mut self) -> Result<String> {
         // Once the id is saved, the key is no longer all that stands between us and a duplicate.
         if self.file.is_none() && self.record.id.is_none() {
             self.save().await?;
@@ -231,29 +233,29 @@ impl Claim {
         Ok(self.record.idempotency_key.clone())
     }
 
-    pub(super) fn note_retry(&mut self) {
+    pub(crate) fn note_retry(&mut self) {
         self.resent |= self.has_file();
     }
 
     /// Whether the API may have seen the idempotency key before the last call to create.
-    pub(super) fn repeats_key(&self) -> bool {
+    pub(crate) fn repeats_key(&self) -> bool {
         self.inherited || self.resent
     }
 
-    pub(super) fn set_id(&mut self, id: &Value) {
+    pub(crate) fn set_id(&mut self, id: &Value) {
         self.record.id = Some(id.to_string());
     }
 
-    pub(super) fn has_returned(&self) -> bool {
+    pub(crate) fn has_returned(&self) -> bool {
         self.record.returned
     }
 
-    pub(super) fn set_returned(&mut self) {
+    pub(crate) fn set_returned(&mut self) {
         self.record.returned = true;
     }
 
     /// Forgets an object that no longer exists, and the key that would only find it again.
-    pub(super) async fn restart(&mut self) -> Result<()> {
+    pub(crate) async fn restart(&mut self) -> Result<()> {
         self.record.id = None;
         self.record.returned = false;
         self.record.idempotency_key = Uuid::new_v4().to_string();
@@ -262,7 +264,7 @@ impl Claim {
     }
 
     /// Returns once the record would outlive the machine.
-    pub(super) async fn save(&mut self) -> Result<()> {
+    pub(crate) async fn save(&mut self) -> Result<()> {
         // The newline comes first, to end a line that a kill has torn.
         let line = format!("\n{}", serde_json::to_string(&self.record)?);
         let open = self.file.clone();
@@ -280,7 +282,7 @@ impl Claim {
         Ok(())
     }
 
-    pub(super) async fn clear(&mut self) -> Result<()> {
+    pub(crate) async fn clear(&mut self) -> Result<()> {
         let Some(locked) = self.file.take() else { return Ok(()) };
         let remove = move |path: &Path| {
             fs::remove_file(path)?;
@@ -316,7 +318,7 @@ pub(crate) fn remember_engine() {
 }
 
 /// Whether the engine has died, so that no reply will reach a state.
-pub(super) fn is_orphaned() -> bool {
+pub(crate) fn is_orphaned() -> bool {
     ENGINE.get().is_some_and(Parent::has_ended)
 }
 
