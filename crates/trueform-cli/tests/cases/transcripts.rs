@@ -13,6 +13,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Stdio;
 
 use libtest_mimic::{Failed, Trial};
 use regex_lite::Regex;
@@ -57,10 +58,13 @@ fn replay(transcript: &str) -> String {
         let mut body: String = below.map(|line| format!("{line}\n")).collect();
         if let Some(command) = line.strip_prefix("$ ") {
             let printed = stable(&execute(&project, command));
-            body =
+            let mut actual: String =
                 printed.trim_end().lines().map(|line| format!("{}\n", line.trim_end())).collect();
             if lines.peek().is_some() {
-                body.push('\n');
+                actual.push('\n');
+            }
+            if !differs_only_by_a_race(&body, &actual) {
+                body = actual;
             }
         } else if let Some(name) = line.strip_prefix("-- ") {
             project.write(name.trim_end_matches(" --"), &format!("{}\n", body.trim_end()));
@@ -70,46 +74,59 @@ fn replay(transcript: &str) -> String {
     replayed
 }
 
+/// Whether `expected` shows operations that overlap, and `actual` only has them end in another
+/// order. Even with `-parallelism=1`, one may start while the last is still being journalled.
+fn differs_only_by_a_race(expected: &str, actual: &str) -> bool {
+    let lines: Vec<&str> = expected.lines().collect();
+    let is_start = |line: &&str| line.ends_with(": Creating...");
+    let overlaps = lines.windows(2).any(|pair| pair.iter().all(is_start));
+    overlaps && with_completions_last(expected) == with_completions_last(actual)
+}
+
+fn with_completions_last(text: &str) -> Vec<&str> {
+    let (mut completions, mut lines): (Vec<_>, Vec<_>) =
+        text.lines().partition(|line| line.contains(": Creation complete after "));
+    completions.sort_unstable();
+    lines.extend(completions);
+    lines
+}
+
+/// Carries out a `$` line, and gives what it printed.
 fn execute(project: &Project, line: &str) -> String {
     let words = shlex::split(line).unwrap();
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let (words, quiet) = match &words[..] {
+    match words[..] {
         ["cat", name] => return fs::read_to_string(project.path(name)).unwrap(),
-        ["rm", "-r", name] => {
-            let path = project.path(name);
-            if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
-            return String::new();
+        ["rm", "-r", name] if project.path(name).is_dir() => {
+            fs::remove_dir_all(project.path(name)).unwrap();
         }
-        ["use-sample", name] => {
-            project.copy_sample(name);
-            return String::new();
-        }
-        ["use-sandbox"] => {
-            project.write("providers.tf", SANDBOX);
-            return String::new();
-        }
-        [words @ .., ">", "/dev/null"] => (words, true),
-        words => (words, false),
-    };
+        ["rm", "-r", name] => fs::remove_file(project.path(name)).unwrap(),
+        ["use-sample", name] => project.copy_sample(name),
+        ["use-sandbox"] => project.write("providers.tf", SANDBOX),
+        _ => return run_trueform(project, &words),
+    }
+    String::new()
+}
+
+fn run_trueform(project: &Project, mut words: &[&str]) -> String {
     let mut command = project.command();
-    let words = match words {
-        [words @ .., "<", input] => {
-            project.write(".input", &(input.replace("\\n", "\n") + "\n"));
-            command.stdin(fs::File::open(project.path(".input")).unwrap());
-            words
-        }
-        words => words,
-    };
-    let (settings, words) =
-        words.split_at(words.iter().position(|word| *word == "trueform").unwrap());
+    if let [rest @ .., ">", "/dev/null"] = words {
+        command.stdout(Stdio::null());
+        words = rest;
+    }
+    if let [rest @ .., "<", input] = words {
+        project.write(".input", &(input.replace("\\n", "\n") + "\n"));
+        command.stdin(fs::File::open(project.path(".input")).unwrap());
+        words = rest;
+    }
     // One operation at a time, so that their lines come in one order.
-    command.envs(
-        ["plan", "apply", "destroy"].map(|name| (format!("TF_CLI_ARGS_{name}"), "-parallelism=1")),
-    );
-    command.envs(settings.iter().map(|setting| setting.split_once('=').unwrap()));
-    let output = command.args(&words[1..]).output().unwrap();
-    let printed = [if quiet { Vec::new() } else { output.stdout }, output.stderr].concat();
-    let printed = String::from_utf8(printed).unwrap();
+    for name in ["plan", "apply", "destroy"] {
+        command.env(format!("TF_CLI_ARGS_{name}"), "-parallelism=1");
+    }
+    let program = words.iter().position(|word| *word == "trueform").unwrap();
+    command.envs(words[..program].iter().map(|setting| setting.split_once('=').unwrap()));
+    let output = command.args(&words[program + 1..]).output().unwrap();
+    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     match output.status.code().unwrap() {
         0 => printed,
         status => format!("{}\n[exit {status}]", printed.trim_end()),
@@ -123,7 +140,9 @@ fn stable(text: &str) -> String {
         (r"tfp[0-9a-z]{5}", "<stem>"),
         (r"after \d+s", "after 0s"),
     ];
-    rules.iter().fold(text.into(), |text, (pattern, stand_in)| {
-        Regex::new(pattern).unwrap().replace_all(&text, *stand_in).into_owned()
-    })
+    let mut text = text.to_owned();
+    for (pattern, replacement) in rules {
+        text = Regex::new(pattern).unwrap().replace_all(&text, replacement).into_owned();
+    }
+    text
 }
