@@ -6,10 +6,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 use trueform_engine::{Action, Change, Event, Operation, Plan, PlanMode, Reason, Tally, Verb};
-use trueform_state::{InstanceAddress, Output, TERRAFORM_VERSION};
+use trueform_state::{InstanceAddress, ObjectAddress, Output, TERRAFORM_VERSION};
 use trueform_value::{Diagnostic, Text};
 
-use super::{merged, sparse, value};
+use super::{merged, sparse, value, without_nulls};
 use crate::render;
 
 pub(super) fn line(kind: &str, message: &str, members: Json) -> String {
@@ -34,8 +34,8 @@ pub(crate) fn log(message: &str) -> String {
 }
 
 pub(crate) fn diagnostic(diagnostic: &Diagnostic) -> String {
-    let (level, label) =
-        if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
+    let level = if diagnostic.is_error() { "error" } else { "warn" };
+    let label = if diagnostic.is_error() { "Error" } else { "Warning" };
     let members = json!({ "@level": level, "diagnostic": super::diagnostic(diagnostic) });
     line("diagnostic", &format!("{label}: {}", diagnostic.summary), members)
 }
@@ -53,21 +53,40 @@ fn resource(instance: &InstanceAddress) -> Json {
     })
 }
 
+/// How far an operation or a provisioner has come.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Start,
+    Progress,
+    Complete,
+    Errored,
+}
+
+impl Stage {
+    /// The type of an event in a family such as `apply`.
+    fn event_type(self, family: &str) -> String {
+        let suffix = match self {
+            Self::Start => "start",
+            Self::Progress => "progress",
+            Self::Complete => "complete",
+            Self::Errored => "errored",
+        };
+        format!("{family}_{suffix}")
+    }
+}
+
 pub(crate) fn step(event: Event<'_>, message: &str) -> String {
-    let provisioner = |stage: &str, instance, output: Option<&str>| {
-        let hook = json!({ "resource": resource(instance), "provisioner": "local-exec", "output": output });
-        line(&format!("provision_{stage}"), message, json!({ "hook": super::without_nulls(hook) }))
-    };
     match event {
-        Event::Started(operation) => hook("start", operation, None, message),
-        Event::Finished(operation, took) => hook("complete", operation, Some(took), message),
-        Event::Failed(operation, took) => hook("errored", operation, Some(took), message),
-        Event::ProvisionerStarted(address) => provisioner("start", &address.instance, None),
+        Event::Started(operation) => hook(Stage::Start, operation, None, message),
+        Event::Finished(operation, took) => hook(Stage::Complete, operation, Some(took), message),
+        Event::Failed(operation, took) => hook(Stage::Errored, operation, Some(took), message),
+        Event::ProvisionerStarted(address) => provisioner(Stage::Start, address, None, message),
         Event::ProvisionerOutput(address, text) => {
-            provisioner("progress", &address.instance, Some(text))
+            provisioner(Stage::Progress, address, Some(text), message)
         }
         Event::ProvisionerEnded { address, succeeded } => {
-            provisioner(if succeeded { "complete" } else { "errored" }, &address.instance, None)
+            let stage = if succeeded { Stage::Complete } else { Stage::Errored };
+            provisioner(stage, address, None, message)
         }
         Event::Progress(..) | Event::Notice(_) => log(message),
     }
@@ -75,12 +94,17 @@ pub(crate) fn step(event: Event<'_>, message: &str) -> String {
 
 /// Says that an operation is still running.
 pub(crate) fn reminder(operation: Operation<'_>, elapsed: Duration, message: &str) -> String {
-    hook("progress", operation, Some(elapsed), message)
+    hook(Stage::Progress, operation, Some(elapsed), message)
 }
 
-fn hook(stage: &str, operation: Operation<'_>, elapsed: Option<Duration>, message: &str) -> String {
+fn hook(
+    stage: Stage,
+    operation: Operation<'_>,
+    elapsed: Option<Duration>,
+    message: &str,
+) -> String {
     let (family, action) = match operation.verb {
-        Verb::Refresh if matches!(stage, "start" | "complete") => ("refresh", None),
+        Verb::Refresh if matches!(stage, Stage::Start | Stage::Complete) => ("refresh", None),
         Verb::Refresh | Verb::Import => return log(message),
         Verb::Open => ("ephemeral_op", Some("open")),
         Verb::Close => ("ephemeral_op", Some("close")),
@@ -96,21 +120,36 @@ fn hook(stage: &str, operation: Operation<'_>, elapsed: Option<Duration>, messag
         "id_value": operation.id,
         "elapsed_seconds": elapsed.map(|elapsed| elapsed.as_secs()),
     }));
-    line(&format!("{family}_{stage}"), message, json!({ "hook": hook }))
+    line(&stage.event_type(family), message, json!({ "hook": hook }))
+}
+
+fn provisioner(
+    stage: Stage,
+    address: &ObjectAddress,
+    output: Option<&str>,
+    message: &str,
+) -> String {
+    let hook = without_nulls(json!({
+        "resource": resource(&address.instance),
+        "provisioner": "local-exec",
+        "output": output,
+    }));
+    line(&stage.event_type("provision"), message, json!({ "hook": hook }))
 }
 
 pub(crate) fn plan(plan: &Plan) -> String {
-    let mut lines: String =
-        plan.drift.iter().map(|it| change("resource_drift", "Drift:", it)).collect();
-    let changes = plan.changes.iter().filter(|change| change.is_noteworthy());
-    lines.extend(changes.map(|it| change("planned_change", "Plan to", it)));
+    let mut lines = String::new();
+    for drift in &plan.drift {
+        lines += &change("resource_drift", "Drift:", drift);
+    }
+    for planned in plan.changes.iter().filter(|change| change.is_noteworthy()) {
+        lines += &change("planned_change", "Plan to", planned);
+    }
     lines += &summary("plan", plan.tally(), &render::summary(plan.tally()));
     if !plan.outputs.is_empty() {
         let outputs = plan.outputs.iter().map(|output| {
-            (
-                &*output.name,
-                json!({ "sensitive": output.sensitive, "action": action(output.action) }),
-            )
+            let entry = json!({ "sensitive": output.sensitive, "action": action(output.action) });
+            (&*output.name, entry)
         });
         lines += &outputs_line(plan.outputs.len(), outputs.collect());
     }
@@ -164,7 +203,11 @@ pub(crate) fn applied(mode: PlanMode, tally: Tally) -> String {
 fn summary(operation: &str, tally: Tally, message: &str) -> String {
     let Tally { import, add, change, destroy, forget } = tally;
     let changes = json!({
-        "add": add, "change": change, "import": import, "remove": destroy, "forget": forget,
+        "add": add,
+        "change": change,
+        "import": import,
+        "remove": destroy,
+        "forget": forget,
         "operation": operation,
     });
     line("change_summary", message, json!({ "changes": changes }))
@@ -176,7 +219,7 @@ pub(crate) fn outputs(outputs: &BTreeMap<Text, Output>) -> String {
         if output.is_secret() {
             entry["value"] = Json::Null;
         }
-        (&**name, super::without_nulls(entry))
+        (&**name, without_nulls(entry))
     });
     outputs_line(outputs.len(), entries.collect())
 }

@@ -1,7 +1,7 @@
 //! A plan, as `show -json` prints it.
 
 use jiff::Timestamp;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use trueform_contract::ImportKey;
 use trueform_engine::{Action, Change, OutputChange, Plan, Selection};
 use trueform_project::Session;
@@ -14,7 +14,8 @@ use super::{configuration, merged, sparse, state};
 /// `session` must have loaded the schemas of the plan's providers.
 pub(crate) fn document(plan: &Plan, session: &Session<'_>) -> Result<Json, Diagnostic> {
     let variables =
-        plan.variables.iter().map(|(name, it)| (&**name, json!({ "value": plain(it) })));
+        plan.variables.iter().map(|(name, value)| (&**name, json!({ "value": plain(value) })));
+    let output_changes = plan.outputs.iter().map(|change| (&*change.name, output_change(change)));
     let prior = state::document(&plan.prior_state, session)?;
     let timestamp = Timestamp::try_from(plan.timestamp).ok();
     // Built member by member, because `json!` would copy each large part.
@@ -23,7 +24,7 @@ pub(crate) fn document(plan: &Plan, session: &Session<'_>) -> Result<Json, Diagn
         ("planned_values", planned_values(plan, session)),
         ("resource_drift", plan.drift.iter().map(resource_change).collect()),
         ("resource_changes", plan.changes.iter().map(resource_change).collect()),
-        ("output_changes", plan.outputs.iter().map(|it| (&*it.name, output_change(it))).collect()),
+        ("output_changes", output_changes.collect()),
         ("prior_state", if prior.get("values").is_some() { prior } else { Json::Null }),
         ("configuration", configuration::document(&plan.configuration, session)),
         ("checks", state::checks(&plan.checks)),
@@ -41,35 +42,44 @@ pub(crate) fn document(plan: &Plan, session: &Session<'_>) -> Result<Json, Diagn
 
 fn planned_values(plan: &Plan, session: &Session<'_>) -> Json {
     let remains = |action| !matches!(action, Action::Delete | Action::Forget);
-    let changes =
-        plan.changes.iter().filter(|it| remains(it.action) && it.address.deposed.is_none());
-    let resources = changes.map(|change| {
-        let (instance, source) = (&change.address.instance, &change.provider.source);
-        let schema = session.schema(source, &instance.resource);
-        let version = schema.as_ref().map_or(0, |schema| schema.version);
-        let mut entry = state::resource(instance, source, version, &change.after);
-        if let Some(identity) = schema.as_ref().and_then(|schema| schema.identity.as_ref())
-            && !change.after_identity.is_null()
-        {
-            entry["identity_schema_version"] = identity.version.into();
-            entry["identity"] = plain(&change.after_identity);
-        }
-        (&instance.module, entry)
-    });
-    let outputs = plan.outputs.iter().filter(|it| remains(it.action)).map(|change| {
-        let declared = plan.configuration.root().outputs.get(&change.name);
-        let sensitive = declared.map_or(change.sensitive, |output| output.sensitive);
-        let entry = match change.after.is_wholly_known() {
-            // A state holds no null output, so one that stays null has no type.
-            true if change.action == Action::NoOp && change.after.is_null() => {
-                output(&Output { value: Value::null(Type::Dynamic), sensitive, concealed: false })
-            }
-            true => output(&Output { value: change.after.clone(), sensitive, concealed: false }),
-            false => json!({ "sensitive": sensitive }),
-        };
-        (change.name.to_string(), entry)
-    });
-    state::values(outputs.collect::<Map<_, _>>(), resources.collect())
+    let resources = plan
+        .changes
+        .iter()
+        .filter(|change| remains(change.action) && change.address.deposed.is_none())
+        .map(|change| (&change.address.instance.module, planned_resource(change, session)));
+    let outputs = plan
+        .outputs
+        .iter()
+        .filter(|change| remains(change.action))
+        .map(|change| (change.name.to_string(), planned_output(plan, change)));
+    state::values(outputs.collect(), resources.collect())
+}
+
+fn planned_resource(change: &Change, session: &Session<'_>) -> Json {
+    let instance = &change.address.instance;
+    let source = &change.provider.source;
+    let schema = session.schema(source, &instance.resource);
+    let version = schema.as_ref().map_or(0, |schema| schema.version);
+    let mut entry = state::resource(instance, source, version, &change.after);
+    if let Some(identity) = schema.as_ref().and_then(|schema| schema.identity.as_ref())
+        && !change.after_identity.is_null()
+    {
+        entry["identity_schema_version"] = identity.version.into();
+        entry["identity"] = plain(&change.after_identity);
+    }
+    entry
+}
+
+fn planned_output(plan: &Plan, change: &OutputChange) -> Json {
+    let declared = plan.configuration.root().outputs.get(&change.name);
+    let sensitive = declared.map_or(change.sensitive, |output| output.sensitive);
+    if !change.after.is_wholly_known() {
+        return json!({ "sensitive": sensitive });
+    }
+    // A state holds no null output, so one that stays null has no type.
+    let stays_null = change.action == Action::NoOp && change.after.is_null();
+    let value = if stays_null { Value::null(Type::Dynamic) } else { change.after.clone() };
+    output(&Output { value, sensitive, concealed: false })
 }
 
 fn resource_change(change: &Change) -> Json {

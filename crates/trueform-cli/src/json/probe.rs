@@ -1,60 +1,62 @@
 //! The events that end `probe -json`.
 
 use serde_json::json;
-use trueform_probe::Report;
+use trueform_probe::{Coverage, Finding, Leftover, Report};
 
 use super::events::line;
 use crate::render;
 
 pub(crate) fn report(report: &Report) -> String {
-    let findings = report.findings.iter().map(|it| {
-        let advice = it.kind.advice();
-        let members = json!({
-            "resource_type": it.resource_type,
-            "also_in": it.also_in,
-            "attributes": it.attributes,
-            "kind": it.kind.name(),
-            "severity": it.severity.name(),
-            "summary": it.summary,
-            "harm": advice.harm,
-            "fix": { "go": advice.in_go, "trueform": advice.in_trueform },
-            "reproduction": it.reproduction.as_ref().map(|folder| folder.to_string_lossy()),
-        });
-        line("finding", &it.heading(), members)
+    let mut lines: String = report.findings.iter().map(finding).collect();
+    lines.extend(report.leftovers.iter().map(leftover));
+    lines.extend(report.coverage.iter().map(coverage));
+    let members = json!({ "findings": report.findings.len() });
+    lines + &line("probe_summary", &render::probe::tally(report), members)
+}
+
+fn finding(finding: &Finding) -> String {
+    let advice = finding.kind.advice();
+    let members = json!({
+        "resource_type": finding.resource_type,
+        "also_in": finding.also_in,
+        "attributes": finding.attributes,
+        "kind": finding.kind.name(),
+        "severity": finding.severity.name(),
+        "summary": finding.summary,
+        "harm": advice.harm,
+        "fix": { "go": advice.in_go, "trueform": advice.in_trueform },
+        "reproduction": finding.reproduction.as_ref().map(|folder| folder.to_string_lossy()),
     });
-    let leftovers = report.leftovers.iter().map(|it| {
-        let members = json!({
-            "@level": "warn",
-            "resource_type": it.resource_type,
-            "names": it.names,
-            "id": it.id,
-            "certain": it.is_certain,
-            "reason": it.reason,
-        });
-        let lead = if it.is_certain { "Left behind" } else { "Possibly left behind" };
-        line(
-            "leftover",
-            &format!("{lead}: {} {}", it.resource_type, render::probe::identity(it)),
-            members,
-        )
+    line("finding", &finding.heading(), members)
+}
+
+fn leftover(leftover: &Leftover) -> String {
+    let members = json!({
+        "@level": "warn",
+        "resource_type": leftover.resource_type,
+        "names": leftover.names,
+        "id": leftover.id,
+        "certain": leftover.is_certain,
+        "reason": leftover.reason,
     });
-    let coverage = report.coverage.iter().map(|it| {
-        let members = json!({
-            "example": it.example,
-            "skipped": it.skipped,
-            "stopped": it.failure,
-            "experiments": it.experiments,
-            "untried": it.untried,
-            "varied": it.varied,
-            "refused": it.always_refused().collect::<Vec<_>>(),
-            "restrained": it.restrained.values().flatten().collect::<Vec<_>>(),
-            "gaps": it.gaps,
-            "unconfirmed": it.unconfirmed,
-            "waived": it.waived,
-        });
-        line("coverage", &format!("Coverage of {}", it.example), members)
+    let heading = render::probe::leftover_heading(leftover);
+    let identity = render::probe::identity(leftover);
+    line("leftover", &format!("{heading}: {} {identity}", leftover.resource_type), members)
+}
+
+fn coverage(coverage: &Coverage) -> String {
+    let members = json!({
+        "example": coverage.example,
+        "skipped": coverage.skipped,
+        "stopped": coverage.failure,
+        "experiments": coverage.experiments,
+        "untried": coverage.untried,
+        "varied": coverage.varied,
+        "refused": coverage.always_refused().collect::<Vec<_>>(),
+        "restrained": coverage.restrained.values().flatten().collect::<Vec<_>>(),
+        "gaps": coverage.gaps,
+        "unconfirmed": coverage.unconfirmed,
+        "waived": coverage.waived,
     });
-    let count = json!({ "findings": report.findings.len() });
-    let summary = line("probe_summary", &render::probe::tally(report), count);
-    findings.chain(leftovers).chain(coverage).chain([summary]).collect()
+    line("coverage", &format!("Coverage of {}", coverage.example), members)
 }

@@ -22,15 +22,18 @@ pub(crate) fn provider(all: &ProviderSchema) -> Result<Json, Diagnostic> {
     ])))
 }
 
+/// An object with a member for each entry of `catalog` that `describe` has something to say of.
 fn each<T: Send + Sync + 'static>(
     catalog: &Catalog<T>,
     describe: impl Fn(&T) -> Option<Json>,
 ) -> Result<Json, Diagnostic> {
     let mut entries = Map::new();
     for name in catalog.names() {
-        let entry = catalog.get(name).transpose()?;
-        entries
-            .extend(entry.and_then(|entry| describe(&entry)).map(|json| (name.to_string(), json)));
+        if let Some(entry) = catalog.get(name).transpose()?
+            && let Some(described) = describe(&entry)
+        {
+            entries.insert(name.to_string(), described);
+        }
     }
     Ok(entries.into())
 }
@@ -43,9 +46,11 @@ fn block(members: &Block) -> Json {
     let blocks = members.blocks().iter().map(|(name, nested)| {
         let mut entry = sparse(json!({
             "nesting_mode": nesting(nested.nesting),
-            "min_items": (nested.min_items > 0).then_some(nested.min_items),
             "max_items": nested.max_items,
         }));
+        if nested.min_items > 0 {
+            entry["min_items"] = nested.min_items.into();
+        }
         entry["block"] = block(&nested.block);
         (&**name, entry)
     });
@@ -54,7 +59,7 @@ fn block(members: &Block) -> Json {
 }
 
 fn attributes(members: &Block) -> Json {
-    members.attributes().iter().map(|(name, it)| (&**name, attribute(it))).collect()
+    members.attributes().iter().map(|(name, member)| (&**name, attribute(member))).collect()
 }
 
 fn attribute(attribute: &Attribute) -> Json {

@@ -28,14 +28,14 @@ pub(crate) fn document(state: &State, session: &Session<'_>) -> Result<Json, Dia
             "depends_on": dependencies,
             "tainted": record.tainted,
             "deposed_key": address.deposed,
-            "identity_schema_version": identity.map(|it| it.version),
-            "identity": identity.and_then(|it| serde_json::from_str::<Json>(&it.json).ok()),
+            "identity_schema_version": identity.map(|identity| identity.version),
+            "identity": identity.and_then(|identity| identity.json.parse::<Json>().ok()),
         }));
         let entry =
             resource(&address.instance, &record.provider.source, record.schema_version, &value);
         resources.push((&address.instance.module, merged(entry, stored)));
     }
-    let outputs = state.outputs.iter().map(|(name, it)| (name.to_string(), output(it)));
+    let outputs = state.outputs.iter().map(|(name, stored)| (name.to_string(), output(stored)));
     let mut document = sparse(json!({
         "format_version": "1.0",
         "terraform_version": TERRAFORM_VERSION,
@@ -70,25 +70,31 @@ pub(super) fn resource(
     entry
 }
 
+/// What one module holds.
+#[derive(Default)]
+struct ModuleEntry {
+    resources: Vec<Json>,
+    children: Vec<Json>,
+}
+
 /// The outputs, and the resources in a tree of modules.
 pub(super) fn values(outputs: Map<String, Json>, resources: Vec<(&ModuleAddress, Json)>) -> Json {
-    let mut modules: BTreeMap<ModuleAddress, (Vec<Json>, Vec<Json>)> = BTreeMap::new();
+    let mut modules: BTreeMap<ModuleAddress, ModuleEntry> = BTreeMap::new();
     for (module, resource) in resources {
-        modules.entry(module.clone()).or_default().0.push(resource);
+        modules.entry(module.clone()).or_default().resources.push(resource);
     }
     let mut root = json!({});
     // A module sorts after its parent, so taking them from the end finishes the children first.
-    while let Some((address, (resources, mut children))) = modules.pop_last() {
-        children.reverse();
-        let members = [
+    while let Some((address, mut entry)) = modules.pop_last() {
+        entry.children.reverse();
+        let module = sparse(Json::from_iter([
             ("address", address.to_string().into()),
-            ("resources", Json::Array(resources)),
-            ("child_modules", children.into()),
-        ];
-        let module = sparse(members.into_iter().collect());
+            ("resources", Json::Array(entry.resources)),
+            ("child_modules", Json::Array(entry.children)),
+        ]));
         match address.steps().split_last() {
             Some((_, parent)) => {
-                modules.entry(parent.iter().cloned().collect()).or_default().1.push(module)
+                modules.entry(parent.iter().cloned().collect()).or_default().children.push(module);
             }
             None => root = module,
         }
@@ -99,25 +105,29 @@ pub(super) fn values(outputs: Map<String, Json>, resources: Vec<(&ModuleAddress,
 }
 
 pub(super) fn checks(results: &[CheckResult]) -> Json {
-    let entry = |result: &CheckResult| {
-        let instances = result.objects.iter().flatten().map(|object| {
-            let problems = object.failures.iter().map(|message| json!({ "message": message }));
-            sparse(json!({
-                "address": { "to_display": object.address },
-                "status": object.status,
-                "problems": problems.collect::<Json>(),
-            }))
-        });
-        let kind = if result.kind == CheckKind::Output {
-            json!("output_value")
-        } else {
-            json!(result.kind)
-        };
+    results.iter().map(check).collect()
+}
+
+fn check(result: &CheckResult) -> Json {
+    let instances = result.objects.iter().flatten().map(|object| {
+        let problems = object.failures.iter().map(|message| json!({ "message": message }));
         sparse(json!({
-            "address": { "kind": kind, "name": result.block.rsplit('.').next(), "to_display": result.block },
-            "status": result.status,
-            "instances": instances.collect::<Json>(),
+            "address": { "to_display": object.address },
+            "status": object.status,
+            "problems": problems.collect::<Json>(),
         }))
+    });
+    let kind = match result.kind {
+        CheckKind::Output => json!("output_value"),
+        other => json!(other),
     };
-    results.iter().map(entry).collect()
+    sparse(json!({
+        "address": {
+            "kind": kind,
+            "name": result.block.rsplit('.').next(),
+            "to_display": result.block,
+        },
+        "status": result.status,
+        "instances": instances.collect::<Json>(),
+    }))
 }

@@ -7,6 +7,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Paint, count, printable};
 
+/// The most instances that are named for one diagnostic.
+const NAMED_ADDRESSES: usize = 3;
 /// The most source lines shown for one diagnostic.
 const SNIPPET_LINES: usize = 4;
 /// The most characters shown on each side of the start of the fault, in a very long line.
@@ -21,13 +23,13 @@ pub(crate) fn diagnostics(all: &[Diagnostic], paint: Paint) -> String {
     for diagnostic in all {
         let place = diagnostic.span.as_ref().map(|span| (span.source().name(), span.range()));
         let key = (diagnostic.severity, &diagnostic.summary, &diagnostic.detail, place);
-        let at = *positions.entry(key).or_insert(groups.len());
-        if at == groups.len() {
+        let position = *positions.entry(key).or_insert(groups.len());
+        if position == groups.len() {
             groups.push(Vec::new());
         }
-        groups[at].push(diagnostic);
+        groups[position].push(diagnostic);
     }
-    groups.iter().map(|group| one(group, paint)).collect()
+    groups.iter().map(|group| in_full(group, paint)).collect()
 }
 
 /// One line for each diagnostic.
@@ -44,19 +46,10 @@ fn heading(diagnostic: &Diagnostic, paint: Paint) -> String {
     format!("{label} {}", paint.bold(&printable(&diagnostic.summary)))
 }
 
-fn one(group: &[&Diagnostic], paint: Paint) -> String {
+/// The first of a group of diagnostics that differ only in their addresses.
+fn in_full(group: &[&Diagnostic], paint: Paint) -> String {
     let Some(first) = group.first() else { return String::new() };
-    let mut addresses: Vec<&str> = group.iter().filter_map(|it| it.address.as_deref()).collect();
-    addresses.dedup();
-    let mut place = String::new();
-    if !addresses.is_empty() {
-        let (named, rest) = addresses.split_at(addresses.len().min(3));
-        place += &format!("  with {}", printable(&named.join(", ")));
-        if !rest.is_empty() {
-            place += &format!(" and {}", count(rest.len(), "other"));
-        }
-        place.push('\n');
-    }
+    let mut place = addresses(group);
     if let Some(path) = &first.path {
         place += &format!("  at {path}\n");
     }
@@ -76,32 +69,66 @@ fn one(group: &[&Diagnostic], paint: Paint) -> String {
     text
 }
 
+/// A line that names the objects that a group is about, if there are any.
+fn addresses(group: &[&Diagnostic]) -> String {
+    let mut addresses: Vec<&str> =
+        group.iter().filter_map(|diagnostic| diagnostic.address.as_deref()).collect();
+    addresses.dedup();
+    if addresses.is_empty() {
+        return String::new();
+    }
+    let (named, others) = addresses.split_at(addresses.len().min(NAMED_ADDRESSES));
+    let mut line = format!("  with {}", printable(&named.join(", ")));
+    if !others.is_empty() {
+        line += &format!(" and {}", count(others.len(), "other"));
+    }
+    line + "\n"
+}
+
+/// The numbered source lines of `span`. If there is only one, carets stand under the fault.
+///
+/// Only the text near the fault is read, since a whole file may be one line with many faults.
 fn snippet(span: &Span, paint: Paint) -> String {
-    let (source, range, first_line) = (span.source(), span.range(), span.start().line);
+    let source = span.source();
+    let first_line = span.start().line;
     let mut text = format!("  on {} line {first_line}:\n", printable(source.name()));
-    let Some((before, rest)) = source.text().split_at_checked(range.start) else { return text };
-    let clean = |part: &str| printable(&part.replace('\t', "    ").replace(['\r', '\u{feff}'], ""));
-    let cut = |line: &str| match line.char_indices().nth(SNIPPET_REACH) {
-        Some((at, _)) => clean(&line[..at]) + "...",
-        None => clean(line),
+    let Some((before, rest)) = source.text().split_at_checked(span.range().start) else {
+        return text;
     };
-    // Only the text near the fault is read, since a whole file may be one line with many faults.
-    let nearby = &before[before.floor_char_boundary(before.len().saturating_sub(REACH_BYTES))..];
-    let lead = nearby.rsplit('\n').next().unwrap_or_default();
-    let lead = match lead.char_indices().nth_back(SNIPPET_REACH) {
-        Some((at, _)) => format!("...{}", clean(&lead[at..])),
-        None => clean(lead),
-    };
-    let lines = span.text().trim_end().lines().take(SNIPPET_LINES).count().max(1);
+    let lead = end_of_last_line(before);
+    let fault = span.text().trim_end();
+    let lines = fault.lines().take(SNIPPET_LINES).count().max(1);
     let digits = (first_line + lines).to_string().len().max(4);
     let rest = if lines == 1 { &rest[..rest.floor_char_boundary(REACH_BYTES)] } else { rest };
-    for (at, line) in rest.split('\n').take(lines).enumerate() {
-        let lead = if at == 0 { &lead } else { "" };
-        text += &format!("{:digits$}: {lead}{}\n", first_line + at, cut(line));
+    for (index, line) in rest.split('\n').take(lines).enumerate() {
+        let lead = if index == 0 { &lead } else { "" };
+        text += &format!("{:digits$}: {lead}{}\n", first_line + index, start_of(line));
     }
     if lines == 1 {
-        let carets = "^".repeat(cut(span.text().trim_end()).width().max(1));
+        let carets = "^".repeat(start_of(fault).width().max(1));
         text += &format!("{}{}\n", " ".repeat(digits + 2 + lead.width()), paint.red(&carets));
     }
     text
+}
+
+/// As much of the start of `line` as a snippet shows.
+fn start_of(line: &str) -> String {
+    match line.char_indices().nth(SNIPPET_REACH) {
+        Some((end, _)) => for_display(&line[..end]) + "...",
+        None => for_display(line),
+    }
+}
+
+/// As much of the end of the last line of `text` as a snippet shows.
+fn end_of_last_line(text: &str) -> String {
+    let nearby = &text[text.floor_char_boundary(text.len().saturating_sub(REACH_BYTES))..];
+    let line = nearby.rsplit('\n').next().unwrap_or_default();
+    match line.char_indices().nth_back(SNIPPET_REACH) {
+        Some((start, _)) => format!("...{}", for_display(&line[start..])),
+        None => for_display(line),
+    }
+}
+
+fn for_display(source_text: &str) -> String {
+    printable(&source_text.replace('\t', "    ").replace(['\r', '\u{feff}'], ""))
 }

@@ -2,6 +2,7 @@
 
 mod diagnostic;
 mod diff;
+mod explanation;
 mod paint;
 mod plan;
 pub(crate) mod probe;
@@ -23,10 +24,9 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// Whole seconds, as in `1m5s`.
 pub(crate) fn duration(elapsed: Duration) -> String {
-    match (elapsed.as_secs() / 60, elapsed.as_secs() % 60) {
-        (0, seconds) => format!("{seconds}s"),
-        (minutes, seconds) => format!("{minutes}m{seconds}s"),
-    }
+    let minutes = elapsed.as_secs() / 60;
+    let seconds = elapsed.as_secs() % 60;
+    if minutes == 0 { format!("{seconds}s") } else { format!("{minutes}m{seconds}s") }
 }
 
 /// `text` with the characters that could steer a terminal spelt out.

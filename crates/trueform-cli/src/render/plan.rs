@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use trueform_contract::ImportKey;
-use trueform_engine::{Action, Change, OutputChange, Plan, PlanMode, Reason, Tally};
+use trueform_engine::{Action, Change, OutputChange, Plan, PlanMode, Tally};
 use trueform_project::Session;
-use trueform_state::InstanceKey;
-use trueform_value::{Marks, Quoted, Value};
+use trueform_value::{Marks, Value};
 
 use super::Paint;
-use super::diff::{ObjectDiff, Unchanged, write_outputs};
+use super::diff::{ObjectDiff, OutputDiff, Unchanged, write_outputs};
+use super::explanation::{headline, remarks};
 use super::state::header;
 
 const LEGEND: [(Action, &str); 7] = [
@@ -25,26 +24,8 @@ const LEGEND: [(Action, &str); 7] = [
 /// `session` must have loaded the schemas of the plan's providers.
 pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
     let mut out = String::new();
-    let changes: Vec<&Change> = plan.changes.iter().filter(|it| it.is_noteworthy()).collect();
-
-    // Outside changes that the plan does nothing about are noise, unless they were asked for.
-    let changing: BTreeSet<_> = changes.iter().map(|change| &change.address).collect();
-    let matters =
-        |drift: &&Change| plan.mode == PlanMode::RefreshOnly || changing.contains(&drift.address);
-    for (at, drift) in plan.drift.iter().filter(matters).enumerate() {
-        if at == 0 {
-            out +=
-                &format!("\n{}\n", paint.bold("These objects have changed outside of trueform:"));
-        }
-        let what = match (drift.action, &drift.previous_address) {
-            (Action::Delete, _) => "has been deleted".into(),
-            (Action::NoOp, Some(old)) => format!("has moved from {old}"),
-            _ => "has changed".into(),
-        };
-        out += &format!("\n  {}\n", paint.bold(&format!("# {} {what}", drift.address)));
-        write_body(&mut out, drift, session, paint);
-    }
-
+    let changes: Vec<_> = plan.changes.iter().filter(|change| change.is_noteworthy()).collect();
+    write_drift(&mut out, &relevant_drift(plan, &changes), session, paint);
     if !plan.has_changes() {
         let verdict = match plan.mode {
             PlanMode::Normal => "Your infrastructure matches the configuration.",
@@ -54,22 +35,8 @@ pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
         return out + &format!("\n{} {}\n", paint.green("No changes."), paint.bold(verdict));
     }
     if !changes.is_empty() {
-        out.push('\n');
-        let used: Vec<_> =
-            LEGEND.iter().filter(|(it, _)| changes.iter().any(|c| c.action == *it)).collect();
-        for (at, (action, meaning)) in used.iter().enumerate() {
-            let (before, after) = (
-                if at == 0 { "Symbols:\n" } else { "" },
-                if at + 1 == used.len() { "\n" } else { "" },
-            );
-            out += &format!("{before}{} {meaning}\n{after}", symbol(*action, paint));
-        }
-        out += "trueform will perform the following actions:\n";
-        for change in changes {
-            out += &format!("\n  {}\n", paint.bold(&format!("# {}", headline(change))));
-            remarks(change).iter().for_each(|remark| out += &format!("  # ({remark})\n"));
-            write_body(&mut out, change, session, paint);
-        }
+        out += &format!("\n{}", legend(&changes, paint));
+        write_changes(&mut out, &changes, session, paint);
         out += &format!("\n{}\n", paint.bold(&summary(plan.tally())));
     }
     write_output_changes(&mut out, &plan.outputs, paint);
@@ -77,6 +44,51 @@ pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
         out += "\nApplying this plan updates the state, and changes no object.\n";
     }
     out
+}
+
+/// Outside changes that the plan does nothing about are noise, unless they were asked for.
+fn relevant_drift<'a>(plan: &'a Plan, changes: &[&Change]) -> Vec<&'a Change> {
+    let changing: BTreeSet<_> = changes.iter().map(|change| &change.address).collect();
+    let is_relevant =
+        |drift: &&Change| plan.mode == PlanMode::RefreshOnly || changing.contains(&drift.address);
+    plan.drift.iter().filter(is_relevant).collect()
+}
+
+fn write_drift(out: &mut String, drift: &[&Change], session: &Session<'_>, paint: Paint) {
+    if !drift.is_empty() {
+        *out += &format!("\n{}\n", paint.bold("These objects have changed outside of trueform:"));
+    }
+    for change in drift {
+        let what = match (change.action, &change.previous_address) {
+            (Action::Delete, _) => "has been deleted".into(),
+            (Action::NoOp, Some(old)) => format!("has moved from {old}"),
+            _ => "has changed".into(),
+        };
+        *out += &format!("\n  {}\n", paint.bold(&format!("# {} {what}", change.address)));
+        write_body(out, change, session, paint);
+    }
+}
+
+/// What each symbol in use means, if any is.
+fn legend(changes: &[&Change], paint: Paint) -> String {
+    let mut rows = String::new();
+    for (action, meaning) in LEGEND {
+        if changes.iter().any(|change| change.action == action) {
+            rows += &format!("{} {meaning}\n", symbol(action, paint));
+        }
+    }
+    if rows.is_empty() { rows } else { format!("Symbols:\n{rows}\n") }
+}
+
+fn write_changes(out: &mut String, changes: &[&Change], session: &Session<'_>, paint: Paint) {
+    *out += "trueform will perform the following actions:\n";
+    for change in changes {
+        *out += &format!("\n  {}\n", paint.bold(&format!("# {}", headline(change))));
+        for remark in remarks(change) {
+            *out += &format!("  # ({remark})\n");
+        }
+        write_body(out, change, session, paint);
+    }
 }
 
 pub(crate) fn summary(tally: Tally) -> String {
@@ -95,18 +107,17 @@ pub(crate) fn applied(mode: PlanMode, tally: Tally) -> String {
     format!("Apply complete! Resources: {counts}.")
 }
 
-fn counts(tally: Tally, verbs: [&str; 5]) -> String {
-    let rare = |number: usize| (number > 0).then_some(number);
-    let numbers = [
-        rare(tally.import),
-        Some(tally.add),
-        Some(tally.change),
-        Some(tally.destroy),
-        rare(tally.forget),
-    ];
-    let parts =
-        numbers.into_iter().zip(verbs).filter_map(|(n, verb)| Some(format!("{} {verb}", n?)));
-    parts.collect::<Vec<_>>().join(", ")
+/// Imports and forgotten objects are mentioned only if there are any.
+fn counts(tally: Tally, [import, add, change, destroy, forget]: [&str; 5]) -> String {
+    let mut text =
+        format!("{} {add}, {} {change}, {} {destroy}", tally.add, tally.change, tally.destroy);
+    if tally.import > 0 {
+        text = format!("{} {import}, {text}", tally.import);
+    }
+    if tally.forget > 0 {
+        text += &format!(", {} {forget}", tally.forget);
+    }
+    text
 }
 
 fn symbol(action: Action, paint: Paint) -> String {
@@ -122,92 +133,16 @@ fn symbol(action: Action, paint: Paint) -> String {
     }
 }
 
-fn headline(change: &Change) -> String {
-    let address = &change.address;
-    let fate = match (change.action, change.reason) {
-        (Action::NoOp, _) => match &change.previous_address {
-            Some(old) => return format!("{old} has moved to {address}"),
-            None => "will be imported",
-        },
-        (Action::Create, _) => "will be created",
-        (Action::Read, _) => "will be read during apply",
-        (Action::Update, _) => "will be updated in-place",
-        (Action::Delete, _) => "will be destroyed",
-        (Action::Forget, _) => "will be forgotten, and not destroyed",
-        (_, Some(Reason::ReplaceBecauseTainted)) => "is tainted, so must be replaced",
-        (_, Some(Reason::ReplaceByRequest)) => "will be replaced, as requested",
-        (Action::DeleteThenCreate | Action::CreateThenDelete, _) => "must be replaced",
-    };
-    format!("{address} {fate}")
-}
-
-/// Whatever explains a change, beyond its values.
-fn remarks(change: &Change) -> Vec<String> {
-    let instance = &change.address.instance;
-    let mut remarks = Vec::new();
-    remarks.extend(change.reason.and_then(|reason| {
-        Some(match reason {
-            Reason::ReplaceBecauseTainted
-            | Reason::ReplaceBecauseCannotUpdate
-            | Reason::ReplaceByRequest => return None,
-            Reason::ReplaceByTriggers => "because of replace_triggered_by".into(),
-            Reason::DeleteBecauseNoResourceConfig | Reason::DeleteBecauseNoMoveTarget => {
-                format!("because the configuration has no {}", instance.block())
-            }
-            Reason::DeleteBecauseNoModule => {
-                format!("because the configuration has no {}", instance.module)
-            }
-            Reason::DeleteBecauseWrongRepetition if instance.key == InstanceKey::None => {
-                "because its block now has count or for_each".into()
-            }
-            Reason::DeleteBecauseWrongRepetition => {
-                format!("because its block no longer has keys like {}", instance.key)
-            }
-            Reason::DeleteBecauseCountIndex => {
-                format!("because count no longer reaches {}", instance.key)
-            }
-            Reason::DeleteBecauseEachKey => {
-                format!("because for_each no longer has {}", instance.key)
-            }
-            Reason::ReadBecauseConfigUnknown => {
-                "because some of its arguments are not known yet".into()
-            }
-            Reason::ReadBecauseDependencyPending => {
-                "because it depends on something that will change".into()
-            }
-            Reason::ReadBecauseCheckNested => "because a check uses it".into(),
-        })
-    }));
-    remarks
-        .extend(change.cause.iter().map(|cause| format!("first caused by the change to {cause}")));
-    if change.address.deposed.is_some() {
-        remarks.push("left behind by a replacement that did not finish".into());
-    }
-    if change.action != Action::NoOp {
-        remarks.extend(change.previous_address.iter().map(|old| format!("moved from {old}")));
-    }
-    remarks.extend(change.importing.iter().map(|key| match key {
-        ImportKey::Id(id) => format!("imported from {}", Quoted(id)),
-        ImportKey::Identity(identity) => format!("imported from {identity}"),
-    }));
-    remarks.extend(
-        change.released_by.iter().map(|user| format!("only after {user} has let go of it")),
-    );
-    remarks
-}
-
 fn write_body(out: &mut String, change: &Change, session: &Session<'_>, paint: Paint) {
     let resource = &change.address.instance.resource;
     *out += &format!("{} {} ", symbol(change.action, paint), header(resource));
     let Some(schema) = session.schema(&change.provider.source, resource) else {
-        return *out += "{ ... }\n";
+        *out += "{ ... }\n";
+        return;
     };
-    let (before, after) = (&change.before, &change.after);
-    let (before, after) = match change.action {
-        Action::Forget => (before, before),
-        Action::Read => (&schema.block.null(), after),
-        _ => (before, after),
-    };
+    let null = schema.block.null();
+    let before = if change.action == Action::Read { &null } else { &change.before };
+    let after = if change.action == Action::Forget { before } else { &change.after };
     let unchanged = if change.importing.is_some() { Unchanged::Shown } else { Unchanged::Folded };
     let diff =
         ObjectDiff { schema: &schema.block, before, after, replace_paths: &change.replace_paths };
@@ -215,25 +150,21 @@ fn write_body(out: &mut String, change: &Change, session: &Session<'_>, paint: P
 }
 
 fn write_output_changes(out: &mut String, outputs: &[OutputChange], paint: Paint) {
-    let sides = |output: &OutputChange| {
-        let is_secret = output.sensitive || output.is_concealed;
-        let marks = if is_secret { Marks::SENSITIVE } else { Marks::NONE };
-        let side = |value: &Value, absent| {
-            (output.action != absent).then(|| value.clone().with_marks(marks))
-        };
-        (side(&output.before, Action::Create), side(&output.after, Action::Delete))
-    };
-    let changed: Vec<_> = outputs
-        .iter()
-        .filter(|it| it.action != Action::NoOp)
-        .map(|it| (&it.name, sides(it)))
-        .collect();
+    let changed: Vec<_> =
+        outputs.iter().filter(|output| output.action != Action::NoOp).map(output_diff).collect();
     if !changed.is_empty() {
         *out += &format!("\n{}", paint.bold("Changes to Outputs:"));
-        write_outputs(
-            out,
-            changed.iter().map(|(name, (a, b))| (&***name, a.as_ref(), b.as_ref())),
-            paint,
-        );
+        write_outputs(out, &changed, paint);
+    }
+}
+
+fn output_diff(output: &OutputChange) -> OutputDiff<'_> {
+    let is_secret = output.sensitive || output.is_concealed;
+    let marks = if is_secret { Marks::SENSITIVE } else { Marks::NONE };
+    let marked = |value: &Value| Some(value.clone().with_marks(marks));
+    OutputDiff {
+        name: &output.name,
+        before: if output.action == Action::Create { None } else { marked(&output.before) },
+        after: if output.action == Action::Delete { None } else { marked(&output.after) },
     }
 }

@@ -4,31 +4,31 @@ use std::collections::BTreeMap;
 
 use trueform_probe::{Coverage, Finding, Leftover, Probe, Progress, Report, Setting, Severity};
 
-use super::Paint;
+use super::{Paint, count};
 
 pub(crate) fn intentions(probe: &Probe) -> String {
     let mut text =
         "The probe will create, change and destroy many objects like these:\n".to_owned();
-    for it in probe.intentions() {
-        text += &format!("  {}", it.example);
-        if let Some(why) = it.skipped {
+    for intention in probe.intentions() {
+        text += &format!("  {}", intention.example);
+        if let Some(why) = intention.skipped {
             text += &format!(": skipped, because {why}\n");
             continue;
         }
-        if !it.needs.is_empty() {
-            text += &format!(", after {}", it.needs.join(", "));
+        if !intention.needs.is_empty() {
+            text += &format!(", after {}", intention.needs.join(", "));
         }
-        if !it.unnamed.is_empty() {
+        if !intention.unnamed.is_empty() {
             text += &format!(
                 " ({} as written: what exists there may be changed or destroyed)",
-                it.unnamed.join(", ")
+                intention.unnamed.join(", ")
             );
         }
         text += "\n";
     }
     text += &format!("Each name that it gives holds {:?}.", probe.stem());
     if probe.earlier_objects() > 0 {
-        let objects = counted(probe.earlier_objects(), "object");
+        let objects = count(probe.earlier_objects(), "object");
         text += &format!(" First it will clear up {objects} of an earlier run.");
     }
     text
@@ -54,51 +54,71 @@ pub(crate) fn warning(setting: &Setting) -> String {
 }
 
 pub(crate) fn progress(Progress { done, waiting, findings, elapsed }: Progress) -> String {
-    let (done, findings) = (counted(done, "experiment"), counted(findings, "finding"));
+    let done = count(done, "experiment");
+    let findings = count(findings, "finding");
     format!("{}s: {done} done, {waiting} waiting, {findings}", elapsed.as_secs())
 }
 
 pub(crate) fn report(report: &Report, paint: Paint) -> String {
-    let mut text: String = report.findings.iter().map(|it| finding(it, paint)).collect();
+    let mut text: String = report.findings.iter().map(|found| finding(found, paint)).collect();
     text += &format!("\n{}\n", paint.bold(&tally(report)));
-    for (is_certain, heading) in [(true, "Left behind"), (false, "Possibly left behind")] {
-        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for left in report.leftovers.iter().filter(|it| it.is_certain == is_certain) {
-            groups.entry((&left.resource_type, &left.reason)).or_default().push(identity(left));
-        }
-        if !groups.is_empty() {
-            text += &format!("\n{}\n", paint.yellow(&format!("{heading}:")));
-        }
-        for ((kind, reason), objects) in groups {
-            text += &format!("  {kind}, because {reason}\n");
-            text.extend(objects.iter().map(|it| format!("    {it}\n")));
-        }
-    }
+    let (certain, possible): (Vec<_>, Vec<_>) =
+        report.leftovers.iter().partition(|leftover| leftover.is_certain);
+    text += &leftovers(&certain, paint);
+    text += &leftovers(&possible, paint);
     text += &format!("\n{}\n", paint.bold("Coverage:"));
     text.extend(report.coverage.iter().map(coverage));
     text + "  Never covered: what needs control of the API, such as lag, lost replies and throttling.\n"
 }
 
 pub(crate) fn tally(report: &Report) -> String {
-    let of = |severity| report.findings.iter().filter(|it| it.severity == severity).count();
-    let experiments = counted(report.coverage.iter().map(|it| it.experiments).sum(), "experiment");
-    match [Severity::High, Severity::Medium, Severity::Low].map(of) {
-        [0, 0, 0] => format!("No findings in {experiments}."),
-        [high, medium, low] => format!(
-            "{} in {experiments}: {high} high, {medium} medium, {low} low.",
-            counted(report.findings.len(), "finding")
-        ),
+    let experiments = report.coverage.iter().map(|coverage| coverage.experiments).sum();
+    let experiments = count(experiments, "experiment");
+    if report.findings.is_empty() {
+        return format!("No findings in {experiments}.");
     }
+    let with = |severity| report.findings.iter().filter(|found| found.severity == severity).count();
+    format!(
+        "{} in {experiments}: {} high, {} medium, {} low.",
+        count(report.findings.len(), "finding"),
+        with(Severity::High),
+        with(Severity::Medium),
+        with(Severity::Low),
+    )
 }
 
-pub(crate) fn identity(left: &Leftover) -> String {
-    let id = left.id.iter().filter(|id| !left.names.contains(id)).map(|id| format!("id {id:?}"));
-    let known: Vec<_> = left.names.iter().map(|name| format!("{name:?}")).chain(id).collect();
-    if known.is_empty() {
-        "an object as its example has it, with no name or id".into()
-    } else {
-        known.join(", ")
+/// A section for leftovers that share a heading, grouped by type and reason.
+fn leftovers(leftovers: &[&Leftover], paint: Paint) -> String {
+    let Some(first) = leftovers.first() else { return String::new() };
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for leftover in leftovers {
+        let key = (&leftover.resource_type, &leftover.reason);
+        groups.entry(key).or_default().push(identity(leftover));
     }
+    let mut text = format!("\n{}\n", paint.yellow(&format!("{}:", leftover_heading(first))));
+    for ((resource_type, reason), objects) in groups {
+        text += &format!("  {resource_type}, because {reason}\n");
+        text.extend(objects.iter().map(|object| format!("    {object}\n")));
+    }
+    text
+}
+
+pub(crate) fn leftover_heading(leftover: &Leftover) -> &'static str {
+    if leftover.is_certain { "Left behind" } else { "Possibly left behind" }
+}
+
+/// The names and the id that a person could find a leftover by.
+pub(crate) fn identity(leftover: &Leftover) -> String {
+    let mut known: Vec<_> = leftover.names.iter().map(|name| format!("{name:?}")).collect();
+    if let Some(id) = &leftover.id
+        && !leftover.names.contains(id)
+    {
+        known.push(format!("id {id:?}"));
+    }
+    if known.is_empty() {
+        return "an object as its example has it, with no name or id".into();
+    }
+    known.join(", ")
 }
 
 fn finding(finding: &Finding, paint: Paint) -> String {
@@ -107,20 +127,24 @@ fn finding(finding: &Finding, paint: Paint) -> String {
         Severity::Medium => paint.yellow(&finding.heading()),
         Severity::Low => paint.bold(&finding.heading()),
     };
-    let script =
-        finding.reproduction.iter().map(|it| format!("{}/reproduce terraform", it.display()));
-    let lines = finding.explanation().into_iter().chain(script.map(|it| ("To see it", it)));
-    let lines = lines.map(|(label, text)| format!("  {:17}{text}\n", format!("{label}:")));
-    format!("\n{heading}\n{}", lines.collect::<String>())
+    let row = |label: &str, text: &str| format!("  {:17}{text}\n", format!("{label}:"));
+    let mut rows = String::new();
+    for (label, text) in finding.explanation() {
+        rows += &row(label, &text);
+    }
+    if let Some(folder) = &finding.reproduction {
+        rows += &row("To see it", &format!("{}/reproduce terraform", folder.display()));
+    }
+    format!("\n{heading}\n{rows}")
 }
 
-fn coverage(it: &Coverage) -> String {
-    if let Some(why) = &it.skipped {
-        return format!("  {}: skipped, because {why}\n", it.example);
+fn coverage(coverage: &Coverage) -> String {
+    if let Some(why) = &coverage.skipped {
+        return format!("  {}: skipped, because {why}\n", coverage.example);
     }
-    let mut text = format!("  {}: {}", it.example, counted(it.experiments, "experiment"));
-    if it.untried > 0 {
-        text += &format!(", and no time for {} more", it.untried);
+    let mut text = format!("  {}: {}", coverage.example, count(coverage.experiments, "experiment"));
+    if coverage.untried > 0 {
+        text += &format!(", and no time for {} more", coverage.untried);
     }
     text += "\n";
     let mut list = |label: &str, items: Vec<&String>| {
@@ -129,18 +153,16 @@ fn coverage(it: &Coverage) -> String {
             text += &format!("    {label}: {}\n", items.join(", "));
         }
     };
-    list("stopped", it.failure.iter().collect());
-    list("varied", it.varied.iter().collect());
-    list("every other value refused", it.always_refused().collect());
-    for (why, attributes) in &it.restrained {
+    list("stopped", coverage.failure.iter().collect());
+    list("varied", coverage.varied.iter().collect());
+    list("every other value refused", coverage.always_refused().collect());
+    for (why, attributes) in &coverage.restrained {
         list(&format!("not freely varied ({why})"), attributes.iter().collect());
     }
-    it.gaps.iter().for_each(|gap| list("not covered", vec![gap]));
-    list("seen once, but not again", it.unconfirmed.iter().collect());
-    list("waived", it.waived.iter().collect());
+    for gap in &coverage.gaps {
+        list("not covered", vec![gap]);
+    }
+    list("seen once, but not again", coverage.unconfirmed.iter().collect());
+    list("waived", coverage.waived.iter().collect());
     text
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

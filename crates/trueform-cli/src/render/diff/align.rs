@@ -9,10 +9,31 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 use trueform_value::Value;
 
 /// Past this, the rest of two long sequences is lined up roughly, which is only less tidy.
-const PATIENCE: Duration = Duration::from_millis(200);
+const TIMEOUT: Duration = Duration::from_millis(200);
 
-/// A position before and a position after. One may be absent.
-pub(super) type Positions = (Option<usize>, Option<usize>);
+/// Where one item is in the sequence before and in the sequence after.
+#[derive(Clone, Copy)]
+pub(super) enum Position {
+    Both { before: usize, after: usize },
+    Removed(usize),
+    Added(usize),
+}
+
+impl Position {
+    pub(super) fn before(self) -> Option<usize> {
+        match self {
+            Self::Both { before, .. } | Self::Removed(before) => Some(before),
+            Self::Added(_) => None,
+        }
+    }
+
+    pub(super) fn after(self) -> Option<usize> {
+        match self {
+            Self::Both { after, .. } | Self::Added(after) => Some(after),
+            Self::Removed(_) => None,
+        }
+    }
+}
 
 /// What to make of items that take the place of others.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,21 +44,19 @@ pub(super) enum Replaced {
     Apart,
 }
 
-pub(super) fn align<T: Hash + Ord>(
-    before: &[T],
-    after: &[T],
-    replaced: Replaced,
-) -> Vec<Positions> {
-    let deadline = Some(Instant::now() + PATIENCE);
+pub(super) fn align<T: Hash + Ord>(before: &[T], after: &[T], replaced: Replaced) -> Vec<Position> {
+    let deadline = Some(Instant::now() + TIMEOUT);
     let mut positions = Vec::new();
     for step in capture_diff_slices_deadline(Algorithm::Myers, before, after, deadline) {
         let (tag, old, new) = step.as_tag_tuple();
         let paired = tag == DiffTag::Equal || replaced == Replaced::Paired;
         let shared = if paired { old.len().min(new.len()) } else { 0 };
-        positions
-            .extend(old.clone().zip(new.clone()).take(shared).map(|(a, b)| (Some(a), Some(b))));
-        positions.extend(old.skip(shared).map(|a| (Some(a), None)));
-        positions.extend(new.skip(shared).map(|b| (None, Some(b))));
+        for offset in 0..shared {
+            positions
+                .push(Position::Both { before: old.start + offset, after: new.start + offset });
+        }
+        positions.extend(old.skip(shared).map(Position::Removed));
+        positions.extend(new.skip(shared).map(Position::Added));
     }
     positions
 }
@@ -46,11 +65,12 @@ pub(super) fn align_values<'a>(
     before: &'a [Value],
     after: &'a [Value],
     replaced: Replaced,
-) -> Vec<Positions> {
+) -> Vec<Position> {
     if before.is_empty() || after.is_empty() {
-        let removed = (0..before.len()).map(|at| (Some(at), None));
-        return removed.chain((0..after.len()).map(|at| (None, Some(at)))).collect();
+        let removed = (0..before.len()).map(Position::Removed);
+        return removed.chain((0..after.len()).map(Position::Added)).collect();
     }
+    // Values cannot be hashed, so each distinct one is given a number that can.
     let mut numbers = BTreeMap::new();
     let mut number = |value: &'a Value| {
         let next = numbers.len();

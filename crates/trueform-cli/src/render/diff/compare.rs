@@ -7,7 +7,7 @@ use trueform_contract::{Attribute, Block, Nesting};
 use trueform_lang::is_identifier;
 use trueform_value::{Data, Marks, Quoted, Step, Text, Value, json};
 
-use super::align::{Replaced, align, align_values};
+use super::align::{Position, Replaced, align, align_values};
 use super::{Node, Op, Shape};
 
 const SENSITIVE: &str = "(sensitive value)";
@@ -41,6 +41,10 @@ impl<'a> Pair<'a> {
         self.before.into_iter().chain(self.after)
     }
 
+    fn is_absent(&self) -> bool {
+        self.before.is_none() && self.after.is_none()
+    }
+
     fn all(&self, test: impl Fn(&Value) -> bool) -> bool {
         self.sides().all(test)
     }
@@ -50,7 +54,11 @@ impl<'a> Pair<'a> {
         match (self.before, self.after) {
             (None, Some(_)) => Op::Add,
             (Some(_), None) => Op::Remove,
-            (Some(a), Some(b)) if !a.same_known(b) || secrets(a) != secrets(b) => Op::Change,
+            (Some(before), Some(after))
+                if !before.same_known(after) || secrets(before) != secrets(after) =>
+            {
+                Op::Change
+            }
             _ => Op::Keep,
         }
     }
@@ -96,50 +104,57 @@ impl<'a> Pair<'a> {
     /// computes for them may be about to change.
     fn elements(&self, schema: Option<&Block>) -> Vec<Pair<'a>> {
         let items = |side: Option<&'a Value>| side.and_then(Value::as_elements).unwrap_or_default();
-        let (before, after) = (items(self.before), items(self.after));
+        let before = items(self.before);
+        let after = items(self.after);
         let replaced = if self.is_set() { Replaced::Apart } else { Replaced::Paired };
-        let pair = |(old, new): (Option<usize>, Option<usize>)| {
-            let mut forcing = Vec::new();
-            if !self.is_set() && !self.forcing.is_empty() {
-                let moved = new.filter(|_| new != old);
-                for at in old.into_iter().chain(moved) {
-                    forcing.extend(self.below(|step| step.order(&Step::Index(Value::number(at)))));
-                }
-            }
-            Pair::new(old.map(|at| &before[at]), new.map(|at| &after[at]), forcing)
+        let positions =
+            align_values(&arguments(before, schema), &arguments(after, schema), replaced);
+        let pair = |position: Position| {
+            let old = position.before().map(|index| &before[index]);
+            let new = position.after().map(|index| &after[index]);
+            Pair::new(old, new, self.forcing_at(position))
         };
-        let arguments = |object: &Value| match schema {
-            None => object.clone(),
-            Some(schema) => {
-                schema.map_attributes(object, &|it| !it.presence.is_configurable(), &|it, _| {
-                    Value::null(it.ty())
-                })
-            }
-        };
-        let [old, new] = [before, after].map(|side| side.iter().map(arguments).collect::<Vec<_>>());
-        align_values(&old, &new, replaced).into_iter().map(pair).collect()
+        positions.into_iter().map(pair).collect()
     }
 
+    /// What is left of the forcing paths that lead into one element, at its old or its new index.
+    fn forcing_at(&self, position: Position) -> Vec<&'a [Step]> {
+        if self.forcing.is_empty() || self.is_set() {
+            return Vec::new();
+        }
+        let mut indices: Vec<usize> =
+            position.before().into_iter().chain(position.after()).collect();
+        indices.dedup();
+        let below = |index| self.below(|step| step.order(&Step::Index(Value::number(index))));
+        indices.into_iter().flat_map(below).collect()
+    }
+
+    /// A placeholder, if either side is secret as a whole.
     fn hidden(&self) -> Option<Node> {
         let marks = self.sides().fold(Marks::NONE, |marks, value| marks | value.marks());
         let placeholder = marks.placeholder()?;
-        let unchanged = self.before.zip(self.after).is_some_and(|(a, b)| a.same_known(b));
-        let is_awaited = !marks.restricts_use() && self.after.is_some_and(Value::is_unknown);
-        Some(self.leaf(Shape::Hidden(match self.op() {
-            Op::Change if unchanged && marks.is_sensitive() => {
+        let is_same_value = match (self.before, self.after) {
+            (Some(before), Some(after)) => before.same_known(after),
+            _ => false,
+        };
+        let shows_unknown = !marks.restricts_use() && self.after.is_some_and(Value::is_unknown);
+        let text = match self.op() {
+            Op::Change if is_same_value && marks.is_sensitive() => {
                 "(sensitive value) # only its sensitivity changes"
             }
-            Op::Add if is_awaited => "(known after apply)",
-            Op::Change if is_awaited => "(sensitive value) -> (known after apply)",
+            Op::Add if shows_unknown => "(known after apply)",
+            Op::Change if shows_unknown => "(sensitive value) -> (known after apply)",
             _ => placeholder,
-        })))
+        };
+        Some(self.leaf(Shape::Hidden(text)))
     }
 
     /// The difference between plain values.
     pub(super) fn value(&self) -> Node {
-        self.compound(None, &Pair::value).unwrap_or_else(|| {
-            self.json().or_else(|| self.lines()).unwrap_or_else(|| self.swap(&Pair::value))
-        })
+        self.compound(None, &Pair::value)
+            .or_else(|| self.json())
+            .or_else(|| self.lines())
+            .unwrap_or_else(|| self.swap(&Pair::value))
     }
 
     /// The difference part by part, if the sides are secret or are compounds of one kind.
@@ -174,52 +189,67 @@ impl<'a> Pair<'a> {
         })
     }
 
+    /// The difference between the values in two strings, if each holds a JSON object or array.
     fn json(&self) -> Option<Node> {
-        let parse = |side: Option<&Value>| {
-            let Some(value) = side else { return Some(None) };
-            let text = value.as_str().filter(|text| text.trim_start().starts_with(['{', '[']))?;
-            json::infer(&serde_json::from_str(text).ok()?).ok().map(Some)
+        let before = match self.before {
+            Some(text) => Some(parse_json(text)?),
+            None => None,
         };
-        let (before, after) = (parse(self.before)?, parse(self.after)?);
+        let after = match self.after {
+            Some(text) => Some(parse_json(text)?),
+            None => None,
+        };
         let inside = Pair::new(before.as_ref(), after.as_ref(), Vec::new()).value();
         Some(self.leaf(Shape::Json(inside.into())))
     }
 
+    /// The difference line by line, if both sides are printable strings and one has several lines.
     fn lines(&self) -> Option<Node> {
-        let printable =
+        let is_printable =
             |text: &str| !text.contains(|c: char| c.is_control() && c != '\n' && c != '\t');
-        let several =
+        let is_multiline =
             |value: &Value| value.as_str().is_some_and(|text| text.trim_end().contains('\n'));
-        if !self.all(|value| value.as_str().is_some_and(printable)) || !self.sides().any(several) {
+        if !self.all(|value| value.as_str().is_some_and(is_printable))
+            || !self.sides().any(is_multiline)
+        {
             return None;
         }
         // A final newline gets a line of its own only when it is part of the change.
-        let terminated = self.all(|value| value.as_str().is_some_and(|text| text.ends_with('\n')));
+        let all_end_in_newline =
+            self.all(|value| value.as_str().is_some_and(|text| text.ends_with('\n')));
         let split = |side: Option<&'a Value>| -> Vec<&str> {
-            let text = side.and_then(Value::as_str);
-            text.map_or(Vec::new(), |text| {
-                text[..text.len() - usize::from(terminated)].split('\n').collect()
-            })
+            match side.and_then(Value::as_str) {
+                Some(text) if all_end_in_newline => text.split_terminator('\n').collect(),
+                Some(text) => text.split('\n').collect(),
+                None => Vec::new(),
+            }
         };
-        let (before, after) = (split(self.before), split(self.after));
-        let marked = |op| if self.op() == Op::Change { op } else { Op::Keep };
-        let (added, removed) = (marked(Op::Add), marked(Op::Remove));
-        let line = |positions| match positions {
-            (Some(at), Some(_)) => Some((Op::Keep, String::from(before[at]))),
-            (Some(at), None) => Some((removed, String::from(before[at]))),
-            (None, at) => Some((added, String::from(after[at?]))),
-        };
-        let lines = align(&before, &after, Replaced::Apart).into_iter().filter_map(line).collect();
+        let before = split(self.before);
+        let after = split(self.after);
+        // The lines of a string that comes or goes as a whole have no markers of their own.
+        let has_markers = self.op() == Op::Change;
+        let mut lines = Vec::new();
+        for position in align(&before, &after, Replaced::Apart) {
+            let (op, text) = match position {
+                Position::Both { before: index, .. } => (Op::Keep, before[index]),
+                Position::Removed(index) => (Op::Remove, before[index]),
+                Position::Added(index) => (Op::Add, after[index]),
+            };
+            lines.push((if has_markers { op } else { Op::Keep }, text.to_owned()));
+        }
         Some(self.leaf(Shape::Lines(lines)))
     }
 
+    /// A node for each attribute that either side has.
     fn attributes(&self, schema: &Block) -> Vec<(String, Node)> {
-        let nodes = schema.attributes().iter().filter_map(|(name, attribute)| {
+        let mut nodes = Vec::new();
+        for (name, attribute) in schema.attributes().iter() {
             let pair = self.member(name).without_nulls();
-            pair.sides().next()?;
-            Some((name.to_string(), pair.attribute(attribute)))
-        });
-        nodes.collect()
+            if !pair.is_absent() {
+                nodes.push((name.to_string(), pair.attribute(attribute)));
+            }
+        }
+        nodes
     }
 
     fn attribute(&self, attribute: &Attribute) -> Node {
@@ -254,12 +284,8 @@ impl<'a> Pair<'a> {
         }
         let mut blocks = Vec::new();
         for (name, nested) in schema.blocks().iter() {
-            self.member(name).without_nulls().collect_blocks(
-                name,
-                nested.nesting,
-                &nested.block,
-                &mut blocks,
-            );
+            let pair = self.member(name).without_nulls();
+            pair.collect_blocks(name, nested.nesting, &nested.block, &mut blocks);
         }
         self.branch(Shape::Block { attributes: self.attributes(schema), blocks })
     }
@@ -272,22 +298,26 @@ impl<'a> Pair<'a> {
         schema: &Block,
         out: &mut Vec<(String, Node)>,
     ) {
-        if self.sides().next().is_none() {
+        if self.is_absent() {
             return;
         }
         if let Some(hidden) = self.hidden() {
-            return out.push((name.into(), hidden));
+            out.push((name.into(), hidden));
+            return;
         }
         if self.after.is_some_and(Value::is_unknown) {
             Pair { after: None, ..self.clone() }.collect_blocks(name, nesting, schema, out);
-            return out.push((name.into(), Pair { before: None, ..self.clone() }.value()));
+            out.push((name.into(), Pair { before: None, ..self.clone() }.value()));
+            return;
         }
         let members = match nesting {
             Nesting::Single | Nesting::Group => vec![(name.to_owned(), self.clone())],
             Nesting::List | Nesting::Set => {
-                self.elements(Some(schema)).into_iter().map(|it| (name.into(), it)).collect()
+                self.elements(Some(schema)).into_iter().map(|pair| (name.into(), pair)).collect()
             }
-            Nesting::Map => (self.keys().into_iter())
+            Nesting::Map => self
+                .keys()
+                .into_iter()
                 .map(|key| (format!("{name} {}", Quoted(key)), self.member(key)))
                 .collect(),
         };
@@ -298,4 +328,23 @@ impl<'a> Pair<'a> {
             out.push((header, node));
         }
     }
+}
+
+/// `objects` with null for whatever only the provider sets. With no schema they are as they are.
+fn arguments(objects: &[Value], schema: Option<&Block>) -> Vec<Value> {
+    let Some(schema) = schema else { return objects.to_vec() };
+    let is_output = |attribute: &Attribute| !attribute.presence.is_configurable();
+    let without_outputs = |object| {
+        schema.map_attributes(object, &is_output, &|attribute, _| Value::null(attribute.ty()))
+    };
+    objects.iter().map(without_outputs).collect()
+}
+
+/// The value in a string that holds a JSON object or array.
+fn parse_json(string: &Value) -> Option<Value> {
+    let text = string.as_str()?;
+    if !text.trim_start().starts_with(['{', '[']) {
+        return None;
+    }
+    json::infer(&serde_json::from_str(text).ok()?).ok()
 }

@@ -80,17 +80,23 @@ impl ObjectDiff<'_> {
     }
 }
 
+/// One output before and after a change. A side is absent if the output is.
+pub(crate) struct OutputDiff<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) before: Option<Value>,
+    pub(crate) after: Option<Value>,
+}
+
 /// Appends one `name = value` line for each of the changed `outputs`.
-pub(crate) fn write_outputs<'a>(
-    out: &mut String,
-    outputs: impl Iterator<Item = (&'a str, Option<&'a Value>, Option<&'a Value>)>,
-    paint: Paint,
-) {
-    let nodes = outputs.map(|(name, a, b)| (name.to_owned(), Pair::new(a, b, Vec::new()).value()));
-    let mut changed: Vec<_> = nodes.collect();
-    // An output whose values look alike has changed its type or its sensitivity.
-    for (_, node) in changed.iter_mut().filter(|(_, node)| node.op == Op::Keep) {
-        node.op = Op::Change;
+pub(crate) fn write_outputs(out: &mut String, outputs: &[OutputDiff<'_>], paint: Paint) {
+    let mut nodes = Vec::new();
+    for output in outputs {
+        let mut node = Pair::new(output.before.as_ref(), output.after.as_ref(), Vec::new()).value();
+        // An output whose values look alike has changed its type or its sensitivity.
+        if node.op == Op::Keep {
+            node.op = Op::Change;
+        }
+        nodes.push((output.name.to_owned(), node));
     }
-    Layout { out, paint, unchanged: Unchanged::Folded }.outputs(&changed);
+    Layout { out, paint, unchanged: Unchanged::Folded }.outputs(&nodes);
 }

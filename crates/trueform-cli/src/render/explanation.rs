@@ -1,0 +1,80 @@
+//! What a plan says in words about one change.
+
+use trueform_contract::ImportKey;
+use trueform_engine::{Action, Change, Reason};
+use trueform_state::{InstanceAddress, InstanceKey};
+use trueform_value::Quoted;
+
+/// The object, and what will happen to it.
+pub(super) fn headline(change: &Change) -> String {
+    let address = &change.address;
+    let predicate = match (change.action, change.reason) {
+        (Action::NoOp, _) => match &change.previous_address {
+            Some(old) => return format!("{old} has moved to {address}"),
+            None => "will be imported",
+        },
+        (Action::Create, _) => "will be created",
+        (Action::Read, _) => "will be read during apply",
+        (Action::Update, _) => "will be updated in-place",
+        (Action::Delete, _) => "will be destroyed",
+        (Action::Forget, _) => "will be forgotten, and not destroyed",
+        (_, Some(Reason::ReplaceBecauseTainted)) => "is tainted, so must be replaced",
+        (_, Some(Reason::ReplaceByRequest)) => "will be replaced, as requested",
+        (Action::DeleteThenCreate | Action::CreateThenDelete, _) => "must be replaced",
+    };
+    format!("{address} {predicate}")
+}
+
+/// Whatever explains a change, beyond its headline and its values.
+pub(super) fn remarks(change: &Change) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if let Some(reason) = change.reason
+        && let Some(clause) = because(reason, &change.address.instance)
+    {
+        remarks.push(format!("because {clause}"));
+    }
+    if let Some(cause) = &change.cause {
+        remarks.push(format!("first caused by the change to {cause}"));
+    }
+    if change.address.deposed.is_some() {
+        remarks.push("left behind by a replacement that did not finish".into());
+    }
+    if let Some(old) = &change.previous_address
+        && change.action != Action::NoOp
+    {
+        remarks.push(format!("moved from {old}"));
+    }
+    match &change.importing {
+        Some(ImportKey::Id(id)) => remarks.push(format!("imported from {}", Quoted(id))),
+        Some(ImportKey::Identity(identity)) => remarks.push(format!("imported from {identity}")),
+        None => {}
+    }
+    for user in &change.released_by {
+        remarks.push(format!("only after {user} has let go of it"));
+    }
+    remarks
+}
+
+/// Gives `None` for a reason that the headline or the values already show.
+fn because(reason: Reason, instance: &InstanceAddress) -> Option<String> {
+    let key = &instance.key;
+    Some(match reason {
+        Reason::ReplaceBecauseTainted
+        | Reason::ReplaceBecauseCannotUpdate
+        | Reason::ReplaceByRequest => return None,
+        Reason::ReplaceByTriggers => "of replace_triggered_by".into(),
+        Reason::DeleteBecauseNoResourceConfig | Reason::DeleteBecauseNoMoveTarget => {
+            format!("the configuration has no {}", instance.block())
+        }
+        Reason::DeleteBecauseNoModule => format!("the configuration has no {}", instance.module),
+        Reason::DeleteBecauseWrongRepetition if *key == InstanceKey::None => {
+            "its block now has count or for_each".into()
+        }
+        Reason::DeleteBecauseWrongRepetition => format!("its block no longer has keys like {key}"),
+        Reason::DeleteBecauseCountIndex => format!("count no longer reaches {key}"),
+        Reason::DeleteBecauseEachKey => format!("for_each no longer has {key}"),
+        Reason::ReadBecauseConfigUnknown => "some of its arguments are not known yet".into(),
+        Reason::ReadBecauseDependencyPending => "it depends on something that will change".into(),
+        Reason::ReadBecauseCheckNested => "a check uses it".into(),
+    })
+}
