@@ -5,31 +5,33 @@ use std::sync::Arc;
 
 use trueform_contract::{Provider, async_trait};
 use trueform_engine::{Engine, Event, Host};
+use trueform_probe::relay::Relay;
 use trueform_state::{ProviderSource, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
-use super::clock::Clock;
-use trueform_probe::relay::Relay;
+use crate::clock::Clock;
+use crate::failure::must;
 
+/// Builds an instance of the provider, which keeps its checkpoints in the given data directory.
 type Factory = Box<dyn Fn(PathBuf) -> Arc<dyn Provider> + Send + Sync>;
 
-pub(super) struct Bench {
-    pub(super) source: ProviderSource,
-    pub(super) clock: Arc<Clock>,
-    pub(super) dir: PathBuf,
+pub(crate) struct TestHost {
+    pub(crate) source: ProviderSource,
+    pub(crate) clock: Arc<Clock>,
+    pub(crate) dir: PathBuf,
     factory: Factory,
 }
 
-impl Bench {
+impl TestHost {
     #[track_caller]
-    pub(super) fn new<C: Send + Sync + 'static>(
+    pub(crate) fn new<C: Send + Sync + 'static>(
         provider: impl Fn() -> trueform::Provider<C> + Send + Sync + 'static,
         dir: &Path,
         clock: Arc<Clock>,
     ) -> Arc<Self> {
         let source = trueform::test_support::source(&provider()).parse();
         Arc::new(Self {
-            source: super::must("reading the provider's source address", source),
+            source: must("reading the provider's source address", source),
             clock,
             dir: dir.into(),
             factory: Box::new(move |data_dir| {
@@ -38,23 +40,28 @@ impl Bench {
         })
     }
 
-    pub(super) fn provider(&self) -> Arc<dyn Provider> {
+    /// A new instance of the provider, on the test's clock.
+    pub(crate) fn provider(&self) -> Arc<dyn Provider> {
         let inner = (self.factory)(self.dir.join(".terraform"));
         Arc::new(Relay { tap: self.clock.clone(), inner })
     }
 
     /// Runs `work` as one command, which has instances of the provider to itself.
-    pub(super) async fn command<T>(self: &Arc<Self>, work: impl AsyncFnOnce(&Engine) -> T) -> T {
+    pub(crate) async fn with_engine<T>(
+        self: &Arc<Self>,
+        work: impl AsyncFnOnce(&Engine) -> T,
+    ) -> T {
         let mut engine = Engine::new(self.clone());
-        (engine.base_dir, engine.original_dir) = (self.dir.clone(), self.dir.clone());
-        let outcome = work(&engine).await;
+        engine.base_dir = self.dir.clone();
+        engine.original_dir = self.dir.clone();
+        let result = work(&engine).await;
         engine.close().await;
-        outcome
+        result
     }
 }
 
 #[async_trait]
-impl Host for Bench {
+impl Host for TestHost {
     async fn start_provider(
         &self,
         source: &ProviderSource,

@@ -26,6 +26,14 @@
 //!
 //! With `TRUEFORM_TEST_CLI` set to a Terraform or OpenTofu program, the same tests run through it.
 
-mod kit;
+mod clock;
+mod driver;
+mod external;
+mod failure;
+mod host;
+mod plan;
+mod probe;
+mod test;
 
-pub use kit::{Action, Plan, Test};
+pub use plan::{Action, Plan};
+pub use test::Test;

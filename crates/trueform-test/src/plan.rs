@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde_json::Value as Json;
-use trueform::Value;
 use trueform_state::Mode;
-use trueform_value::{Marks, Type, Value as Raw, json};
+use trueform_value::{Marks, Type, Value, json};
+
+use crate::failure::must;
 
 /// What a plan does to one object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,8 +34,8 @@ pub struct Plan {
 #[derive(Clone, Debug)]
 struct Object {
     action: Option<Action>,
-    before: Raw,
-    after: Raw,
+    before: Value,
+    after: Value,
 }
 
 impl Plan {
@@ -49,80 +50,110 @@ impl Plan {
         self
     }
 
-    /// The object at `address` as planned, with [`Value::Unknown`] for what only apply will tell.
+    /// The object at `address` as planned, with [`trueform::Value::Unknown`] for what only apply will tell.
     ///
     /// # Panics
     /// If the plan has no such object.
     #[track_caller]
-    pub fn after(&self, address: &str) -> Value {
+    pub fn after(&self, address: &str) -> trueform::Value {
         let object = self.objects.get(address).ok_or("the plan has no such object");
-        trueform::test_support::value(&super::must(address, object).after)
+        trueform::test_support::value(&must(address, object).after)
     }
 
-    pub(super) fn changes(&self) -> impl Iterator<Item = (&str, Action)> {
-        self.objects.iter().filter_map(|(at, object)| Some((at.as_str(), object.action?)))
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (&str, Action)> {
+        self.objects.iter().filter_map(|(address, object)| Some((address.as_str(), object.action?)))
     }
 
-    pub(super) fn from_engine(plan: &trueform_engine::Plan) -> Self {
-        use trueform_engine::Action as Engine;
-        let managed =
-            plan.changes.iter().filter(|it| it.address.instance.resource.mode == Mode::Managed);
-        let objects = managed.map(|change| {
-            let action = match change.action {
-                Engine::NoOp | Engine::Read => None,
-                Engine::Create => Some(Action::Create),
-                Engine::Update => Some(Action::Update),
-                Engine::DeleteThenCreate | Engine::CreateThenDelete => Some(Action::Replace),
-                Engine::Delete => Some(Action::Delete),
-                Engine::Forget => Some(Action::Forget),
+    pub(crate) fn from_engine(plan: &trueform_engine::Plan) -> Self {
+        let mut objects = BTreeMap::new();
+        for change in &plan.changes {
+            if change.address.instance.resource.mode != Mode::Managed {
+                continue;
+            }
+            let object = Object {
+                action: action_from_engine(change.action),
+                before: change.before.clone(),
+                after: change.after.clone(),
             };
-            let (before, after) = (change.before.clone(), change.after.clone());
-            (change.address.to_string(), Object { action, before, after })
-        });
-        Self { objects: objects.collect() }
+            objects.insert(change.address.to_string(), object);
+        }
+        Self { objects }
     }
 
     /// From what `show -json` prints.
-    pub(super) fn from_json(plan: &Json) -> Self {
-        let listed = plan["resource_changes"].as_array().into_iter().flatten();
-        let objects = listed.filter(|it| it["mode"] == "managed").map(|it| {
-            let change = &it["change"];
-            let action = match (change["actions"][0].as_str(), change["actions"][1].as_str()) {
-                (_, Some(_)) => Some(Action::Replace),
-                (Some("create"), _) => Some(Action::Create),
-                (Some("update"), _) => Some(Action::Update),
-                (Some("delete"), _) => Some(Action::Delete),
-                (Some("forget"), _) => Some(Action::Forget),
-                _ => None,
+    pub(crate) fn from_json(plan: &Json) -> Self {
+        let mut objects = BTreeMap::new();
+        for entry in plan["resource_changes"].as_array().into_iter().flatten() {
+            if entry["mode"] != "managed" {
+                continue;
+            }
+            let mut address = entry["address"].as_str().unwrap_or_default().to_owned();
+            if let Some(key) = entry["deposed"].as_str() {
+                address += &format!(" (deposed object {key})");
+            }
+            let change = &entry["change"];
+            let object = Object {
+                action: action_from_json(&change["actions"]),
+                before: decode(&change["before"], &Json::Null, &change["before_sensitive"]),
+                after: decode(
+                    &change["after"],
+                    &change["after_unknown"],
+                    &change["after_sensitive"],
+                ),
             };
-            let before = decode(&change["before"], &Json::Null, &change["before_sensitive"]);
-            let after =
-                decode(&change["after"], &change["after_unknown"], &change["after_sensitive"]);
-            let deposed = it["deposed"].as_str().map(|key| format!(" (deposed object {key})"));
-            let address = it["address"].as_str().unwrap_or_default().to_owned();
-            (address + &deposed.unwrap_or_default(), Object { action, before, after })
-        });
-        Self { objects: objects.collect() }
+            objects.insert(address, object);
+        }
+        Self { objects }
+    }
+}
+
+fn action_from_engine(action: trueform_engine::Action) -> Option<Action> {
+    use trueform_engine::Action as Planned;
+    match action {
+        Planned::NoOp | Planned::Read => None,
+        Planned::Create => Some(Action::Create),
+        Planned::Update => Some(Action::Update),
+        Planned::DeleteThenCreate | Planned::CreateThenDelete => Some(Action::Replace),
+        Planned::Delete => Some(Action::Delete),
+        Planned::Forget => Some(Action::Forget),
+    }
+}
+
+fn action_from_json(actions: &Json) -> Option<Action> {
+    // Only a replacement has two actions.
+    if actions[1].is_string() {
+        return Some(Action::Replace);
+    }
+    match actions[0].as_str()? {
+        "create" => Some(Action::Create),
+        "update" => Some(Action::Update),
+        "delete" => Some(Action::Delete),
+        "forget" => Some(Action::Forget),
+        _ => None,
     }
 }
 
 /// A JSON plan gives a value as three trees of one shape.
-fn decode(known: &Json, unknown: &Json, sensitive: &Json) -> Raw {
+fn decode(known: &Json, unknown: &Json, sensitive: &Json) -> Value {
     let value = match known {
-        _ if *unknown == true => Raw::unknown(Type::Dynamic),
-        Json::Array(items) => Raw::tuple(
-            items.iter().enumerate().map(|(at, item)| decode(item, &unknown[at], &sensitive[at])),
-        ),
-        Json::Object(members) => {
-            let names =
-                members.keys().chain(unknown.as_object().into_iter().flat_map(|u| u.keys()));
-            Raw::object(names.map(|it| (&**it, decode(&known[it], &unknown[it], &sensitive[it]))))
+        _ if *unknown == true => Value::unknown(Type::Dynamic),
+        Json::Array(items) => {
+            let item = |index: usize| decode(&items[index], &unknown[index], &sensitive[index]);
+            Value::tuple((0..items.len()).map(item))
         }
-        plain => (serde_json::from_str(&plain.to_string()).ok())
-            .and_then(|document| json::infer(&document).ok())
-            .unwrap_or(Raw::null(Type::Dynamic)),
+        Json::Object(members) => {
+            // An unknown member is only in the second tree.
+            let unknown_names = unknown.as_object().into_iter().flat_map(|members| members.keys());
+            let member = |name: &str| decode(&known[name], &unknown[name], &sensitive[name]);
+            Value::object(members.keys().chain(unknown_names).map(|name| (&**name, member(name))))
+        }
+        primitive => decode_primitive(primitive).unwrap_or(Value::null(Type::Dynamic)),
     };
     value.with_marks(if *sensitive == true { Marks::SENSITIVE } else { Marks::NONE })
+}
+
+fn decode_primitive(primitive: &Json) -> Option<Value> {
+    json::infer(&serde_json::from_str(&primitive.to_string()).ok()?).ok()
 }
 
 impl fmt::Display for Plan {
@@ -133,8 +164,10 @@ impl fmt::Display for Plan {
         for (address, Object { action, before, after }) in &self.objects {
             let Some(action) = action else { continue };
             writeln!(f, "{address}: {action:?}")?;
-            for (name, new) in after.as_entries().into_iter().flat_map(|it| it.iter()) {
-                if let Some(old) = before.get(name).filter(|old| *old != new) {
+            for (name, new) in after.as_entries().into_iter().flat_map(|entries| entries.iter()) {
+                if let Some(old) = before.get(name)
+                    && old != new
+                {
                     writeln!(f, "  {name}: {old} -> {new}")?;
                 }
             }

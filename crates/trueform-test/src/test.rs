@@ -1,26 +1,23 @@
-//! The test kit.
-
-mod bench;
-mod clock;
-mod driver;
-mod plan;
+//! A test, and its steps.
 
 use std::cell::Cell;
-use std::fmt::Display;
+use std::future::pending;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use trueform::{Provider, Value};
-use trueform_engine::{Interrupt, PlanMode};
-use trueform_probe::{Probe, Setting, Waivers};
+use trueform_engine::PlanMode;
+use trueform_probe::Waivers;
 use trueform_state::{InstanceAddress, Mode, ProviderSource, State};
 use trueform_value::{Quoted, Source, Type, convert};
 
-use bench::Bench;
-use driver::{Driver, Fallible, never};
-pub use plan::{Action, Plan};
+use crate::driver::Driver;
+use crate::failure::{StepError, fail, must, must_fail};
+use crate::host::TestHost;
+use crate::plan::{Action, Plan};
+use crate::probe;
 
 /// One state, and the steps that change it.
 ///
@@ -30,12 +27,14 @@ pub use plan::{Action, Plan};
 /// Dropping it destroys every object, also after a panic. That fails the test unless `read` comes
 /// to say that each is gone.
 pub struct Test {
-    bench: Arc<Bench>,
+    host: Arc<TestHost>,
     cli: Option<PathBuf>,
+    /// The `terraform` block that requires the provider.
     requirement: String,
+    /// The HCL that every step has.
     shared: String,
     waivers: String,
-    /// That of the last step that could change the state, or of a plan that came before any.
+    /// The HCL of the last step that could change the state, or of a plan that came before any.
     config: String,
     state: State,
     runtime: Runtime,
@@ -52,11 +51,11 @@ impl Test {
     ) -> Self {
         let dir = must("making a folder", tempfile::tempdir());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let bench = Bench::new(provider, dir.path(), Arc::default());
+        let host = TestHost::new(provider, dir.path(), Arc::default());
         let cli = std::env::var_os("TRUEFORM_TEST_CLI").filter(|cli| !cli.is_empty());
         Self {
-            requirement: requirement(&bench.source),
-            bench,
+            requirement: requirement(&host.source),
+            host,
             cli: cli.map(Into::into),
             shared: String::new(),
             waivers: String::new(),
@@ -86,7 +85,7 @@ impl Test {
     /// its operations take time, since it does not see the test's clock jump.
     #[must_use]
     pub fn in_real_time(self) -> Self {
-        self.bench.clock.stop_skipping();
+        self.host.clock.stop_skipping();
         self
     }
 
@@ -113,7 +112,7 @@ impl Test {
         &mut self,
         provider: impl Fn() -> Provider<C> + Send + Sync + 'static,
     ) {
-        self.bench = Bench::new(provider, self.dir(), self.bench.clock.clone());
+        self.host = TestHost::new(provider, self.dir(), self.host.clock.clone());
     }
 }
 
@@ -122,7 +121,7 @@ impl Test {
     /// Applies `hcl`, and checks that a plan is then empty.
     #[track_caller]
     pub fn apply(&mut self, hcl: &str) {
-        must("apply", self.try_apply(hcl, never()));
+        must("apply", self.try_apply(hcl, pending()));
         let plan = must("the plan after apply", self.block_on(self.driver(hcl).plan(&self.state)));
         assert!(plan.changes().next().is_none(), "the plan after apply is not empty:\n{plan}");
     }
@@ -140,7 +139,7 @@ impl Test {
     /// Checks that planning `hcl` fails with an error that contains `text`, spacing aside.
     #[track_caller]
     pub fn plan_fails(&mut self, hcl: &str, text: &str) {
-        expect_error("plan", self.block_on(self.driver(hcl).plan(&self.state)).map(drop), text);
+        must_fail("plan", self.block_on(self.driver(hcl).plan(&self.state)), text);
     }
 
     /// Checks that `hcl` can be planned, and that applying it fails with an error that contains
@@ -148,17 +147,18 @@ impl Test {
     #[track_caller]
     pub fn apply_fails(&mut self, hcl: &str, text: &str) {
         self.plan(hcl);
-        expect_error("apply", self.try_apply(hcl, never()), text);
+        must_fail("apply", self.try_apply(hcl, pending()), text);
     }
 
     /// Applies `hcl`, and interrupts as Ctrl-C would once every operation in progress is waiting.
     #[track_caller]
     pub fn interrupt(&mut self, hcl: &str) {
-        let (alarm, was_interrupted) = (self.bench.clock.hold(), Cell::new(false));
-        let outcome = self.try_apply(hcl, async { was_interrupted.set(alarm.await.is_ok()) });
-        self.bench.clock.release();
+        let caught = self.host.clock.hold();
+        let was_interrupted = Cell::new(false);
+        let result = self.try_apply(hcl, async { was_interrupted.set(caught.await.is_ok()) });
+        self.host.clock.release();
         if !was_interrupted.get() {
-            must("apply", outcome);
+            must("apply", result);
             fail("the apply ended without waiting for anything, so it was not interrupted");
         }
     }
@@ -168,10 +168,12 @@ impl Test {
     #[track_caller]
     pub fn apply_outside(&mut self, hcl: &str) {
         let plan = self.plan(hcl);
-        let creates = plan.changes().any(|it| matches!(it.1, Action::Create | Action::Replace));
+        let creates =
+            plan.changes().any(|(_, action)| matches!(action, Action::Create | Action::Replace));
         assert!(!creates, "apply_outside may only update and delete, but:\n{plan}");
-        let (driver, copy) = (self.driver(hcl), &mut self.state.clone());
-        must("apply_outside", self.block_on(driver.apply(copy, PlanMode::Normal, never())));
+        let driver = self.driver(hcl);
+        let mut copy = self.state.clone();
+        must("apply_outside", self.block_on(driver.apply(&mut copy, PlanMode::Normal, pending())));
     }
 
     /// Imports an object at `address`, in place of any that the state has there, and returns the
@@ -183,7 +185,8 @@ impl Test {
         let id = must("the id to import", convert(&self.evaluate(id), &Type::String));
         let id = must("the id to import", id.as_str().ok_or("it is null or unknown"));
         let address: InstanceAddress = must("the address to import to", address.parse());
-        let (driver, mut state) = (self.driver(&self.config), self.state.clone());
+        let driver = self.driver(&self.config);
+        let mut state = self.state.clone();
         state.objects.remove(&address.current());
         must("import", self.block_on(driver.import(&mut state, &address, id)));
         let plan = self.block_on(driver.plan(&state));
@@ -202,31 +205,9 @@ impl Test {
     #[track_caller]
     pub fn probe(&self, hcl: &str) {
         let loaded = must("loading the examples", self.driver(hcl).load());
-        let (configuration, variables) = loaded.parts();
-        let mut setting = Setting::new(self.bench.clone(), self.dir().into());
-        setting.waivers = must("a waiver", Waivers::parse(&Source::new("waivers", &self.waivers)));
-        let blocks = configuration.root().resources.keys().filter(|it| it.mode == Mode::Managed);
-        let types = blocks.map(|it| it.type_name.to_string());
-        // Any other step of a test makes its objects under the names that are written, too.
-        setting.as_written = types.clone().collect();
-        setting.types = types.filter(|it| it != "terraform_data").collect();
-        let probe =
-            must("the probe", self.block_on(Probe::prepare(setting, configuration, variables)));
-        let report = self.block_on(probe.run(&Interrupt::default(), &|_| {}));
-        let mut faults = String::new();
-        for finding in &report.findings {
-            faults += &format!("\n{}\n  {}", finding.heading(), finding.summary);
-            faults += &format!("\n  {}", finding.kind.advice().in_trueform);
-        }
-        for coverage in &report.coverage {
-            let why = coverage.skipped.iter().chain(&coverage.failure);
-            faults.extend(why.map(|why| format!("\n{} was not probed: {why}", coverage.example)));
-        }
-        for left in report.leftovers.iter().filter(|it| it.is_certain) {
-            faults +=
-                &format!("\n{} {:?} is left: {}", left.resource_type, left.names, left.reason);
-        }
-        faults.extend(report.errors.iter().map(|error| format!("\n{}", error.summary)));
+        let waivers = must("a waiver", Waivers::parse(&Source::new("waivers", &self.waivers)));
+        let report = must("the probe", self.block_on(probe::run(&self.host, &loaded, waivers)));
+        let faults = probe::faults(&report);
         assert!(faults.is_empty(), "the probe found faults:{faults}");
     }
 
@@ -244,14 +225,18 @@ impl Test {
     /// Checks that an HCL expression is true, such as `acme_user.a.name == "Ann"`.
     #[track_caller]
     pub fn check(&self, condition: &str) {
-        if self.evaluate(condition).as_bool() != Some(true) {
-            let parsed = trueform_lang::parse_expression(&Source::new("", condition));
-            let references = parsed.map(|it| it.references()).unwrap_or_default();
-            let texts = references.iter().map(|reference| reference.span.text());
-            let values = texts.filter_map(|it| Some((it, self.try_evaluate(it).ok()?)));
-            let values: String = values.map(|(it, value)| format!("\n  {it} is {value}")).collect();
-            fail(format!("not true: {condition}{values}"));
+        if self.evaluate(condition).as_bool() == Some(true) {
+            return;
         }
+        let mut message = format!("not true: {condition}");
+        let parsed = trueform_lang::parse_expression(&Source::new("", condition));
+        for reference in parsed.map(|expression| expression.references()).unwrap_or_default() {
+            let text = reference.span.text();
+            if let Ok(value) = self.try_evaluate(text) {
+                message += &format!("\n  {text} is {value}");
+            }
+        }
+        fail(message);
     }
 
     /// The value of an HCL expression, such as `acme_user.a.id`.
@@ -272,19 +257,22 @@ impl Test {
     fn driver<'a>(&'a self, hcl: &'a str) -> Driver<'a> {
         let files =
             [("main.tf", hcl), ("shared.tf", &self.shared), ("terraform.tf", &self.requirement)];
-        Driver { bench: &self.bench, cli: self.cli.as_deref(), files }
+        Driver { host: &self.host, cli: self.cli.as_deref(), files }
     }
 
-    fn try_apply(&mut self, hcl: &str, interrupt: impl Future<Output = ()>) -> Fallible {
+    fn try_apply(
+        &mut self,
+        hcl: &str,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<(), StepError> {
         let mut state = self.state.clone();
-        let outcome =
-            self.block_on(self.driver(hcl).apply(&mut state, PlanMode::Normal, interrupt));
+        let result = self.block_on(self.driver(hcl).apply(&mut state, PlanMode::Normal, interrupt));
         // A configuration that cannot even be planned would be no use for the final destroy.
-        if outcome.is_ok() || !state.same_contents(&self.state) {
+        if result.is_ok() || !state.same_contents(&self.state) {
             self.config = hcl.into();
         }
         self.state = state;
-        outcome
+        result
     }
 
     #[track_caller]
@@ -292,20 +280,23 @@ impl Test {
         must(expression, self.try_evaluate(expression))
     }
 
-    fn try_evaluate(&self, expression: &str) -> Fallible<trueform_value::Value> {
+    fn try_evaluate(&self, expression: &str) -> Result<trueform_value::Value, StepError> {
         let loaded = self.driver(&self.config).load()?;
         let work = async |engine: &_| loaded.evaluate(engine, &self.state, &[expression]).await;
-        Ok(self.block_on(self.bench.command(work))?.pop().ok_or("it has no value")??)
+        let mut results = self.block_on(self.host.with_engine(work))?;
+        let result = results.pop().ok_or(StepError::NoValue)?;
+        Ok(result?)
     }
 
-    async fn destroy(&self) -> Fallible {
-        let (driver, mut state) = (self.driver(&self.config), self.state.clone());
+    async fn destroy(&self) -> Result<(), StepError> {
+        let driver = self.driver(&self.config);
+        let mut state = self.state.clone();
         if !state.objects.is_empty() {
-            driver.apply(&mut state, PlanMode::Destroy, never()).await?;
+            driver.apply(&mut state, PlanMode::Destroy, pending()).await?;
         }
-        match state.objects.keys().find(|at| at.instance.resource.mode == Mode::Managed) {
+        match state.objects.keys().find(|address| address.instance.resource.mode == Mode::Managed) {
             None => Ok(()),
-            Some(left) => Err(format!("the state still holds {left}").into()),
+            Some(left) => Err(StepError::NotDestroyed(Box::new(left.clone()))),
         }
     }
 }
@@ -316,37 +307,12 @@ impl Drop for Test {
             Err(error) if std::thread::panicking() => {
                 eprintln!("the final destroy failed: {error}")
             }
-            outcome => must("the final destroy", outcome),
+            result => must("the final destroy", result),
         }
     }
 }
 
 fn requirement(source: &ProviderSource) -> String {
-    let (name, source) = (&source.name, source.to_string());
-    let entry = format!("{name} = {{ source = {} }}", Quoted(&source));
+    let entry = format!("{} = {{ source = {} }}", source.name, Quoted(&source.to_string()));
     format!("terraform {{\n  required_providers {{\n    {entry}\n  }}\n}}\n")
-}
-
-#[track_caller]
-fn expect_error(step: &str, outcome: Fallible, text: &str) {
-    let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match outcome.map_err(|error| error.to_string()) {
-        Err(error) if squeeze(&error).contains(&squeeze(text)) => {}
-        Err(error) => fail(format!("{step} failed, but its error lacks {text:?}:\n{error}")),
-        Ok(()) => fail(format!("{step} succeeded, but should have failed with {text:?}")),
-    }
-}
-
-#[track_caller]
-fn must<T>(doing: &str, outcome: Result<T, impl Display>) -> T {
-    match outcome {
-        Ok(value) => value,
-        Err(error) => fail(format!("{doing} failed: {error}")),
-    }
-}
-
-#[track_caller]
-#[expect(clippy::panic, reason = "that is how a test fails")]
-fn fail(message: impl Display) -> ! {
-    panic!("{message}")
 }

@@ -1,0 +1,54 @@
+//! The probe, on the provider under test.
+
+use std::sync::Arc;
+
+use trueform_engine::Interrupt;
+use trueform_probe::{Probe, Report, Setting, Waivers};
+use trueform_project::memory::Loaded;
+use trueform_state::Mode;
+use trueform_value::Diagnostics;
+
+use crate::host::TestHost;
+
+/// Probes with each resource block of `examples`.
+pub(crate) async fn run(
+    host: &Arc<TestHost>,
+    examples: &Loaded,
+    waivers: Waivers,
+) -> Result<Report, Diagnostics> {
+    let (configuration, variables) = examples.parts();
+    let resources = configuration.root().resources.keys();
+    let mut types: Vec<String> = resources
+        .filter(|resource| resource.mode == Mode::Managed)
+        .map(|resource| resource.type_name.to_string())
+        .collect();
+    let mut setting = Setting::new(host.clone(), host.dir.clone());
+    setting.waivers = waivers;
+    // Any other step of a test makes its objects under the names that are written, too.
+    setting.as_written = types.clone();
+    types.retain(|name| name != "terraform_data");
+    setting.types = types;
+    let probe = Probe::prepare(setting, configuration, variables).await?;
+    Ok(probe.run(&Interrupt::default(), &|_| {}).await)
+}
+
+/// What in `report` fails a test. Each fault begins with a newline.
+pub(crate) fn faults(report: &Report) -> String {
+    let mut faults = String::new();
+    for finding in &report.findings {
+        faults += &format!("\n{}\n  {}", finding.heading(), finding.summary);
+        faults += &format!("\n  {}", finding.kind.advice().in_trueform);
+    }
+    for coverage in &report.coverage {
+        for reason in coverage.skipped.iter().chain(&coverage.failure) {
+            faults += &format!("\n{} was not probed: {reason}", coverage.example);
+        }
+    }
+    for left in report.leftovers.iter().filter(|leftover| leftover.is_certain) {
+        faults += &format!("\n{} {:?} is left: {}", left.resource_type, left.names, left.reason);
+    }
+    for error in report.errors.iter() {
+        faults += &format!("\n{}", error.summary);
+    }
+    faults
+}
