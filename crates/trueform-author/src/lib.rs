@@ -40,10 +40,18 @@ impl Name {
     }
 }
 
-impl FromStr for Name {
-    type Err = String;
+/// Text that is not a [`Name`].
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{0:?} cannot name a provider. Begin with a letter, and use lower-case letters, digits and \
+     single hyphens"
+)]
+pub struct InvalidName(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Name {
+    type Err = InvalidName;
+
+    fn from_str(text: &str) -> Result<Self, InvalidName> {
         let name = text.strip_prefix(BINARY_PREFIX).unwrap_or(text);
         let is_word = |word: &str| {
             !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
@@ -51,10 +59,7 @@ impl FromStr for Name {
         if name.starts_with(|c: char| c.is_ascii_lowercase()) && name.split('-').all(is_word) {
             return Ok(Self(name.to_owned()));
         }
-        Err(format!(
-            "{text:?} cannot name a provider. Begin with a letter, and use lower-case letters, \
-             digits and single hyphens"
-        ))
+        Err(InvalidName(text.into()))
     }
 }
 

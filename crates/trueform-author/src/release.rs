@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Cursor, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::str::FromStr;
 
 use semver::Version;
@@ -25,26 +25,48 @@ pub struct Build {
     binary: PathBuf,
 }
 
-impl FromStr for Build {
-    type Err = String;
+/// Text before a `=` that names no platform.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{0:?} is not a platform. Write one of {systems}, then `_`, then one of {architectures}",
+    systems = SYSTEMS.join(", "),
+    architectures = ARCHITECTURES.join(", ")
+)]
+pub struct InvalidPlatform(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let Some((platform, binary)) =
-            text.split_once('=').filter(|(it, _)| !it.contains(std::path::is_separator))
-        else {
-            let platform = format!("{}_{}", platform::os(), platform::arch());
-            return Ok(Self { platform, binary: text.into() });
+impl FromStr for Build {
+    type Err = InvalidPlatform;
+
+    fn from_str(text: &str) -> Result<Self, InvalidPlatform> {
+        let (platform, binary) = match text.split_once('=') {
+            // A `=` after a separator is part of a path.
+            Some((platform, binary)) if !platform.contains(is_separator) => (platform, binary),
+            _ => {
+                let platform = format!("{}_{}", platform::os(), platform::arch());
+                return Ok(Self { platform, binary: text.into() });
+            }
         };
         match platform.split_once('_') {
             Some((os, arch)) if SYSTEMS.contains(&os) && ARCHITECTURES.contains(&arch) => {
                 Ok(Self { platform: platform.to_owned(), binary: binary.into() })
             }
-            _ => Err(format!(
-                "{platform:?} is not a platform. Write one of {}, then `_`, then one of {}",
-                SYSTEMS.join(", "),
-                ARCHITECTURES.join(", ")
-            )),
+            _ => Err(InvalidPlatform(platform.into())),
         }
+    }
+}
+
+impl Build {
+    /// A zip that holds the binary as `stem`, with the extension that its platform needs.
+    fn zip(&self, stem: &str) -> Result<Vec<u8>, Diagnostic> {
+        let Self { platform, binary } = self;
+        let program = fs::read(binary).map_err(|cause| file_error(binary, cause))?;
+        if !executable::may_run_on(&program, platform) {
+            let summary = format!("{} is not built for {platform}", binary.display());
+            let detail = "Write it as OS_ARCH=PATH, with its own platform.";
+            return Err(Diagnostic::error(Code::Authoring, summary, detail));
+        }
+        let extension = if platform.starts_with("windows") { ".exe" } else { "" };
+        zip_of(&program, &format!("{stem}{extension}")).map_err(|cause| file_error(binary, cause))
     }
 }
 
@@ -62,29 +84,17 @@ impl Release {
     /// Writes the zips, the manifest, their checksums and the signature of those into `folder`, and
     /// returns their paths. The same binaries always give the same checksums.
     pub fn write(&self, key: &SigningKey, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-        let (name, version) = (self.name()?, self.version()?);
+        let name = self.name()?;
+        let version = self.version()?;
         let stem = format!("{}_{version}", name.binary());
         let mut files = BTreeMap::new();
-        for Build { platform, binary } in &self.builds {
-            let suffix = if platform.starts_with("windows") { ".exe" } else { "" };
-            let program = fs::read(binary).map_err(|cause| file_error(binary, cause))?;
-            if !executable::may_run_on(&program, platform) {
-                let summary = format!("{} is not built for {platform}", binary.display());
-                return Err(Diagnostic::error(
-                    Code::Authoring,
-                    summary,
-                    "Write it as OS_ARCH=PATH, with its own platform.",
-                ));
-            }
-            let zip = zip_of(&program, &format!("{}_v{version}{suffix}", name.binary()));
-            let zip = zip.map_err(|cause| file_error(binary, cause))?;
+        for build in &self.builds {
+            let platform = &build.platform;
+            let zip = build.zip(&format!("{}_v{version}", name.binary()))?;
             if files.insert(format!("{stem}_{platform}.zip"), zip).is_some() {
+                let summary = format!("Two binaries are for {platform}");
                 let detail = "Write each as OS_ARCH=PATH, with its own platform.";
-                return Err(Diagnostic::error(
-                    Code::Authoring,
-                    format!("Two binaries are for {platform}"),
-                    detail,
-                ));
+                return Err(Diagnostic::error(Code::Authoring, summary, detail));
             }
         }
         let protocols = [format!("{}.0", self.protocol)];
@@ -95,11 +105,13 @@ impl Release {
         let sums: String = files.iter().map(line).collect();
         files.insert(format!("{stem}_SHA256SUMS.sig"), key.sign(sums.as_bytes())?);
         files.insert(format!("{stem}_SHA256SUMS"), sums.into());
-        let write = |(name, contents): (String, Vec<u8>)| {
+        let mut paths = Vec::new();
+        for (name, contents) in files {
             let path = folder.join(name);
-            write_file(&path, contents).map(|()| path)
-        };
-        files.into_iter().map(write).collect()
+            write_file(&path, contents)?;
+            paths.push(path);
+        }
+        Ok(paths)
     }
 
     fn name(&self) -> Result<Name, Diagnostic> {

@@ -44,7 +44,7 @@ impl Sdk {
             return Ok(Self::Git(place.to_owned()));
         }
         let checkout = trueform_os::path::canonicalize(place).ok();
-        let checkout = checkout.filter(|it| it.join("crates/trueform/Cargo.toml").is_file());
+        let checkout = checkout.filter(|root| root.join("crates/trueform/Cargo.toml").is_file());
         checkout.map(Self::Checkout).ok_or_else(|| {
             let detail = format!(
                 "{place} is not a checkout of trueform. Give -sdk the path of one, or the URL of \

@@ -29,8 +29,10 @@ impl SigningKey {
             unusable(format_args!("It holds {} secret keys. Export one, by its id.", keys.len()))
         })?;
         let signs = |signatures: &[Signature]| {
-            signatures.iter().any(|it| it.key_flags().sign())
-                && signatures.iter().all(|it| it.typ() != Some(SignatureType::SubkeyRevocation))
+            signatures.iter().any(|signature| signature.key_flags().sign())
+                && signatures
+                    .iter()
+                    .all(|signature| signature.typ() != Some(SignatureType::SubkeyRevocation))
         };
         let subkeys = key.secret_subkeys.into_iter().filter(|subkey| signs(&subkey.signatures));
         let key: Box<dyn Signer> = match subkeys.max_by_key(|subkey| subkey.key.created_at()) {
@@ -46,20 +48,19 @@ impl SigningKey {
     /// Why the Terraform Registry would refuse this key, if it would.
     pub fn objection(&self) -> Option<Diagnostic> {
         use PublicKeyAlgorithm::{DSA, RSA, RSASign};
+        if matches!(self.key.algorithm(), RSA | RSASign | DSA) {
+            return None;
+        }
+        let summary = "The Terraform Registry will refuse this key";
         let detail = "It takes only RSA and DSA keys. Other registries may take this one.";
-        (!matches!(self.key.algorithm(), RSA | RSASign | DSA)).then(|| {
-            Diagnostic::warning(
-                Code::Authoring,
-                "The Terraform Registry will refuse this key",
-                detail,
-            )
-        })
+        Some(Diagnostic::warning(Code::Authoring, summary, detail))
     }
 
     /// A detached signature, in binary.
     pub(crate) fn sign(&self, data: &[u8]) -> Result<Vec<u8>, Diagnostic> {
         let Self { key, passphrase } = self;
-        let (key, random): (Box<&dyn Signer>, _) = (Box::new(&**key), rand::thread_rng());
+        let key: Box<&dyn Signer> = Box::new(&**key);
+        let random = rand::thread_rng();
         let hash = match key.hash_alg() {
             hash @ (HashAlgorithm::Sha384 | HashAlgorithm::Sha512) => hash,
             _ => HashAlgorithm::Sha256,

@@ -17,7 +17,8 @@ impl State {
         if targets.is_empty() {
             return Ok(found);
         }
-        let mut is_used: HashMap<_, _> = targets.iter().map(|it| (it.clone(), false)).collect();
+        let mut is_used: HashMap<_, _> =
+            targets.iter().map(|target| (target.clone(), false)).collect();
         for instance in self.instances() {
             for target in instance.enclosing() {
                 if let Some(is_used) = is_used.get_mut(&target) {
@@ -54,7 +55,7 @@ impl State {
         };
         let mut moves = BTreeMap::new();
         for old in self.instances_in(std::slice::from_ref(from))? {
-            let new = destination(&old, from, to).map_err(|why| refuse(why.into()))?;
+            let new = destination(&old, from, to).map_err(|error| refuse(error.to_string()))?;
             moves.insert(old, new);
         }
         // One instance may join others in a resource, but two wholes are never merged.
@@ -133,20 +134,22 @@ impl State {
         from: &ProviderSource,
         to: &ProviderSource,
     ) -> Vec<ObjectAddress> {
-        let affected =
-            self.objects.iter_mut().filter(|(_, record)| record.provider.source == *from);
-        let hand_over = affected.map(|(address, record)| {
-            Arc::make_mut(record).provider.source = to.clone();
-            address.clone()
-        });
-        hand_over.collect()
+        let mut affected = Vec::new();
+        for (address, record) in &mut self.objects {
+            if record.provider.source == *from {
+                Arc::make_mut(record).provider.source = to.clone();
+                affected.push(address.clone());
+            }
+        }
+        affected
     }
 
     /// Checks that storing `next` in place of this state would lose no later work.
     pub fn check_successor(&self, next: &State) -> Result<(), Diagnostic> {
-        let cause = if self.objects.is_empty() && self.outputs.is_empty() {
+        if self.objects.is_empty() && self.outputs.is_empty() {
             return Ok(());
-        } else if next.lineage != self.lineage {
+        }
+        let cause = if next.lineage != self.lineage {
             format!("Its lineage is {:?}, and the stored one is {:?}", next.lineage, self.lineage)
         } else if next.serial < self.serial {
             format!("Its serial is {}, and the stored one is {}", next.serial, self.serial)
@@ -166,40 +169,64 @@ fn absent(address: &impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(Code::StateEdit, "No such object", detail)
 }
 
+/// Why one address cannot become another.
+#[derive(Debug, thiserror::Error)]
+enum MoveError {
+    #[error("It has keyed instances, so name the one to move.")]
+    KeyNeeded,
+    #[error("A module can only move to another module's address.")]
+    ModuleToResource,
+    #[error("An object cannot change its resource type.")]
+    TypeChange,
+}
+
 /// Where `old`, which is inside `from`, goes when `from` becomes `to`.
 fn destination(
     old: &InstanceAddress,
     from: &Target,
     to: &Target,
-) -> Result<InstanceAddress, &'static str> {
-    // A move that names no key carries each instance's own key along.
-    let key = |had: &InstanceKey, named: &InstanceKey, wanted: &InstanceKey| match had == named {
-        true => Ok(wanted.clone()),
-        false if wanted.is_none() => Ok(had.clone()),
-        false => Err("It has keyed instances, so name the one to move."),
-    };
+) -> Result<InstanceAddress, MoveError> {
     match (&from.resource, &to.resource) {
-        (None, Some(_)) => Err("A module can only move to another module's address."),
+        (None, Some(_)) => Err(MoveError::ModuleToResource),
         (Some(_), None) => Ok(InstanceAddress { module: to.module.clone(), ..old.clone() }),
         (Some((was, named)), Some((resource, wanted))) => {
             if (was.mode, &was.type_name) != (resource.mode, &resource.type_name) {
-                return Err("An object cannot change its resource type.");
+                return Err(MoveError::TypeChange);
             }
-            let (module, resource) = (to.module.clone(), resource.clone());
-            Ok(InstanceAddress { module, resource, key: key(&old.key, named, wanted)? })
+            Ok(InstanceAddress {
+                module: to.module.clone(),
+                resource: resource.clone(),
+                key: moved_key(&old.key, named, wanted)?,
+            })
         }
         (None, None) => {
             let (outer, inner) = old.module.steps().split_at(from.module.steps().len());
             let mut steps = to.module.steps().to_vec();
-            if let (Some(had), Some(named), Some(wanted)) =
+            if let (Some((_, had)), Some((_, named)), Some((_, wanted))) =
                 (outer.last(), from.module.steps().last(), steps.last_mut())
             {
-                wanted.1 = key(&had.1, &named.1, &wanted.1)?;
+                *wanted = moved_key(had, named, wanted)?;
             }
             Ok(InstanceAddress {
                 module: steps.into_iter().chain(inner.iter().cloned()).collect(),
                 ..old.clone()
             })
         }
+    }
+}
+
+/// The new key of an instance that `had` one, in a move from the key `named` to the key `wanted`.
+/// A move that names no key carries each instance's own key along.
+fn moved_key(
+    had: &InstanceKey,
+    named: &InstanceKey,
+    wanted: &InstanceKey,
+) -> Result<InstanceKey, MoveError> {
+    if had == named {
+        Ok(wanted.clone())
+    } else if wanted.is_none() {
+        Ok(had.clone())
+    } else {
+        Err(MoveError::KeyNeeded)
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use trueform_value::Text;
 
-use crate::record_format::StoredInstance;
+use crate::record_format::{RecordError, StoredInstance};
 use crate::{
     BlockAddress, CheckResult, InstanceAddress, Mode, ModuleAddress, ObjectAddress, Output,
 };
@@ -46,7 +46,7 @@ pub enum FormatError {
         /// The object.
         address: String,
         /// What is the matter with it.
-        reason: String,
+        reason: RecordError,
     },
 }
 
@@ -94,15 +94,15 @@ impl<'a> KnownDependencies<'a> {
             Entry::Occupied(known) => return Ok(known.get().clone()),
             Entry::Vacant(place) => place,
         };
-        let mut all = Vec::new();
+        let mut addresses = Vec::new();
         for text in Vec::<&RawValue>::deserialize(list)? {
-            all.push(match self.addresses.entry(text.get()) {
+            addresses.push(match self.addresses.entry(text.get()) {
                 Entry::Occupied(known) => known.get().clone(),
                 Entry::Vacant(place) => place.insert(BlockAddress::deserialize(text)?).clone(),
             });
         }
-        all.sort();
-        Ok(place.insert(all.into()).clone())
+        addresses.sort();
+        Ok(place.insert(addresses.into()).clone())
     }
 }
 
@@ -131,19 +131,22 @@ impl State {
         if file.version != VERSION {
             return Err(FormatError::Version(file.version));
         }
-        let (mut objects, mut known) = (Vec::new(), KnownDependencies::default());
+        let mut objects = Vec::new();
+        let mut known = KnownDependencies::default();
         for stored in file.resources.unwrap_or_default() {
             let StoredResource { module, mode, type_name, name, provider, instances } = stored;
             let resource = ResourceName { mode, type_name, name };
             for instance in instances {
-                let (module, resource) = (module.clone(), resource.clone());
                 let address = ObjectAddress {
-                    instance: InstanceAddress { module, resource, key: instance.index_key.clone() },
+                    instance: InstanceAddress {
+                        module: module.clone(),
+                        resource: resource.clone(),
+                        key: instance.index_key.clone(),
+                    },
                     deposed: instance.deposed.clone().filter(|key| !key.is_empty()),
                 };
                 let invalid = |reason| FormatError::Object { address: address.to_string(), reason };
-                let read =
-                    |list| known.read(list).map_err(|it| format!("in its dependencies, {it}"));
+                let read = |list| known.read(list).map_err(RecordError::Dependencies);
                 let record = instance.into_record(provider.as_ref(), read).map_err(invalid)?;
                 objects.push((address, Arc::new(record)));
             }
@@ -151,8 +154,8 @@ impl State {
         // A file is usually in order already, which makes this and building the map linear.
         objects.sort_by(|a, b| a.0.cmp(&b.0));
         if let Some([(address, _), _]) = objects.array_windows().find(|[a, b]| a.0 == b.0) {
-            let (address, reason) = (address.to_string(), "it is listed twice".into());
-            return Err(FormatError::Object { address, reason });
+            let address = address.to_string();
+            return Err(FormatError::Object { address, reason: RecordError::ListedTwice });
         }
         Ok(State {
             lineage: file.lineage.into_owned(),
@@ -170,9 +173,11 @@ impl State {
         for (address, record) in &self.objects {
             let InstanceAddress { module, resource, .. } = &address.instance;
             let instance = StoredInstance::new(address, record);
-            match resources.last_mut().filter(|_| previous == Some((module, resource))) {
-                Some(stored) => stored.instances.push(instance),
-                None => resources.push(StoredResource {
+            match resources.last_mut() {
+                Some(stored) if previous == Some((module, resource)) => {
+                    stored.instances.push(instance)
+                }
+                _ => resources.push(StoredResource {
                     module: module.clone(),
                     mode: resource.mode,
                     type_name: resource.type_name.clone(),
@@ -190,7 +195,11 @@ impl State {
             lineage: Cow::Borrowed(&self.lineage),
             outputs: Some(Cow::Borrowed(&self.outputs)),
             resources: Some(resources),
-            check_results: (!self.checks.is_empty()).then_some(Cow::Borrowed(&self.checks)),
+            check_results: if self.checks.is_empty() {
+                None
+            } else {
+                Some(Cow::Borrowed(&self.checks))
+            },
         })?;
         bytes.push(b'\n');
         Ok(bytes)

@@ -16,7 +16,7 @@ use trueform_os::file::read_if_present;
 use trueform_os::{Disk, atomic, lock};
 use trueform_value::Text;
 
-use crate::record_format::StoredInstance;
+use crate::record_format::{RecordError, StoredInstance};
 use crate::{Attributes, CheckResult, ObjectAddress, Output, ProviderAddress, Record, State};
 
 /// Version 1 is a subset: it has no `saving` or `computed` records, and no `was_id`.
@@ -183,6 +183,19 @@ pub(crate) fn fingerprint_during<T>(bytes: &[u8], work: impl FnOnce() -> T) -> (
     })
 }
 
+/// Why a journal cannot be replayed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum JournalError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("line {0} is damaged")]
+    Damaged(usize),
+    #[error("it has format version {0}, which needs a newer trueform")]
+    Version(u32),
+    #[error("for {address}, {reason}")]
+    Object { address: String, reason: RecordError },
+}
+
 /// A journal being written.
 pub(crate) struct Journal {
     disk: Arc<dyn Disk>,
@@ -228,6 +241,7 @@ impl Drop for Journal {
     }
 }
 
+/// Appends `item` to `out` as one line, with its checksum.
 fn frame(item: &impl Serialize, out: &mut Vec<u8>) -> io::Result<()> {
     let json = serde_json::to_string(item)?;
     writeln!(out, "{:08x} {json}", crc32fast::hash(json.as_bytes()))
@@ -236,37 +250,41 @@ fn frame(item: &impl Serialize, out: &mut Vec<u8>) -> io::Result<()> {
 fn unframe<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
     let (sum, json) = str::from_utf8(line).ok()?.strip_suffix('\n')?.split_once(' ')?;
     let is_intact = u32::from_str_radix(sum, 16).ok()? == crc32fast::hash(json.as_bytes());
-    is_intact.then(|| serde_json::from_str(json).ok())?
+    if !is_intact {
+        return None;
+    }
+    serde_json::from_str(json).ok()
 }
 
 /// Adds a step to a journal whose run has ended, in place of a last line that was cut off.
 pub(crate) fn append(path: &Path, disk: &dyn Disk, step: &[Line]) -> io::Result<()> {
     let mut bytes = std::fs::read(path)?;
-    bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1));
+    bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1));
     frame(&step, &mut bytes)?;
     atomic::write_durably(disk, path, &bytes[..])?;
     Ok(())
 }
 
-/// The journal at `path`, if there is one. A last line that was cut off is left out: nothing was
-/// reported, or started, on the strength of it.
-pub(crate) fn read(path: &Path) -> Result<Option<(Header, Vec<Step>)>, String> {
+/// The journal at `path`, if there is one. A last line that was cut off is left out: it was never
+/// synced, so no operation was started or reported because of it.
+pub(crate) fn read(path: &Path) -> Result<Option<(Header, Vec<Step>)>, JournalError> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
-    let Some(bytes) = read_if_present(path).map_err(|error| error.to_string())? else {
-        return Ok(None);
-    };
-    let damaged = |number: usize| format!("line {number} is damaged");
-    let mut texts = bytes.split_inclusive(|&byte| byte == b'\n');
-    let first = texts.next().unwrap_or_default();
-    let Versioned { version } = unframe(first).ok_or_else(|| damaged(1))?;
+    let Some(bytes) = read_if_present(path)? else { return Ok(None) };
+    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
+    let first = lines.next().unwrap_or_default();
+    let Versioned { version } = unframe(first).ok_or(JournalError::Damaged(1))?;
     if version > VERSION {
-        return Err(format!("it has format version {version}, which needs a newer trueform"));
+        return Err(JournalError::Version(version));
     }
-    let header = unframe(first).ok_or_else(|| damaged(1))?;
-    let whole = texts.filter(|text| text.ends_with(b"\n")).zip(2..);
-    let steps = whole.map(|(text, number)| unframe(text).ok_or_else(|| damaged(number)));
-    Ok(Some((header, steps.collect::<Result<_, _>>()?)))
+    let header = unframe(first).ok_or(JournalError::Damaged(1))?;
+    let mut steps = Vec::new();
+    for (number, line) in (2..).zip(lines) {
+        if line.ends_with(b"\n") {
+            steps.push(unframe(line).ok_or(JournalError::Damaged(number))?);
+        }
+    }
+    Ok(Some((header, steps)))
 }

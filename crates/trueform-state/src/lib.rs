@@ -27,7 +27,7 @@ pub use model::{
     Attributes, CheckKind, CheckResult, CheckStatus, CheckedObject, Identity, MAX_STORED_DEPTH,
     Notes, Output, Record, Released, State,
 };
-pub use record_format::StoredPath;
+pub use record_format::{RecordError, StoredPath};
 pub use recorder::{Recorder, Supervisor};
 pub use recovery::{Choice, Decision, abandoned_journals};
 pub use store::{LockInfo, MemoryStore, Placement, StateStore, StoreError};

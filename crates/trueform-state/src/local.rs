@@ -27,6 +27,7 @@ pub struct LocalStore {
     held: Mutex<Held>,
 }
 
+/// What a store remembers from taking its lock until it takes it again.
 #[derive(Debug, Default)]
 struct Held {
     locked_file: Option<Arc<File>>,
@@ -132,7 +133,8 @@ impl LocalStore {
         Ok(())
     }
 
-    /// The file is cut to one byte, not none: a crash must not leave what looks like no state.
+    /// Writes in place. The file is first cut to one byte and not to none, because after a crash an
+    /// empty file would pass for no state.
     fn overwrite(&self, file: &File, bytes: &[u8]) -> io::Result<()> {
         self.disk.truncate(file, 1)?;
         self.disk.write(file, bytes, 0)?;
@@ -309,8 +311,8 @@ impl StateStore for LocalStore {
         }
     }
 
-    /// The brace becomes a comma only once the rest is durable, so a crash at any point leaves a
-    /// file from which the notice can be removed.
+    /// Appends the [notice](stale_notice). The closing brace before it becomes a comma only once the
+    /// notice is durable, so a crash at any point leaves a file from which it can be removed.
     fn mark_stale(&self) -> Result<(), StoreError> {
         let file = self.open_to_change()?;
         let (length, tail) = self.tail()?;

@@ -18,6 +18,38 @@ use crate::{Notes, ProviderAddress, Record, Released};
 /// plan an object of a later version, and they keep the number when they drop the note.
 const RELEASED_VERSION: u64 = 1_000_000_000;
 
+/// Why one stored object cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    /// Ignoring this could destroy the object.
+    #[error("it uses OpenTofu's skip_destroy, which trueform does not support")]
+    SkipDestroy,
+    /// Ignoring this would hand the object to another configuration of its provider.
+    #[error(
+        "it has a provider of its own, from OpenTofu's provider for_each, which trueform does not \
+         support"
+    )]
+    OwnProvider,
+    /// The status is neither absent nor `tainted`.
+    #[error("its status {0:?} is not known")]
+    UnknownStatus(String),
+    /// There is neither form of attributes.
+    #[error("it has no attributes")]
+    NoAttributes,
+    /// Its resource names no provider.
+    #[error("it has no provider")]
+    NoProvider,
+    /// The provider's own data does not decode.
+    #[error("its private data is not base64")]
+    PrivateData,
+    /// The dependencies are not a list of addresses.
+    #[error("in its dependencies, {0}")]
+    Dependencies(serde_json::Error),
+    /// Another object has its address.
+    #[error("it is listed twice")]
+    ListedTwice,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredInstance<Dependencies = Arc<[BlockAddress]>> {
     #[serde(default, skip_serializing_if = "InstanceKey::is_none")]
@@ -78,7 +110,11 @@ impl StoredInstance {
             sensitive_attributes: Some(record.sensitive.iter().cloned().map(StoredPath).collect()),
             identity_schema_version: record.identity.as_ref().map_or(0, |id| id.version),
             identity: record.identity.as_ref().map(|id| CompactJson(id.json.clone())),
-            private: (!record.private.is_empty()).then(|| BASE64_STANDARD.encode(&record.private)),
+            private: if record.private.is_empty() {
+                None
+            } else {
+                Some(BASE64_STANDARD.encode(&record.private))
+            },
             dependencies: Some(record.dependencies.clone()).filter(|list| !list.is_empty()),
             create_before_destroy: record.create_before_destroy,
             trueform_taken_over_by: record.notes.taken_over_by.clone(),
@@ -96,25 +132,23 @@ impl<Dependencies> StoredInstance<Dependencies> {
     pub(crate) fn into_record(
         self,
         provider: Option<&ProviderAddress>,
-        read: impl FnOnce(Dependencies) -> Result<Arc<[BlockAddress]>, String>,
-    ) -> Result<Record, String> {
+        read: impl FnOnce(Dependencies) -> Result<Arc<[BlockAddress]>, RecordError>,
+    ) -> Result<Record, RecordError> {
         if self.skip_destroy {
-            return Err("it uses OpenTofu's skip_destroy, which trueform does not support".into());
+            return Err(RecordError::SkipDestroy);
         }
         if self.provider.is_some() {
-            return Err("it has a provider of its own, from OpenTofu's provider for_each, \
-                        which trueform does not support"
-                .into());
+            return Err(RecordError::OwnProvider);
         }
         let tainted = match self.status.as_str() {
             "" => false,
             "tainted" => true,
-            other => return Err(format!("its status {other:?} is not known")),
+            other => return Err(RecordError::UnknownStatus(other.into())),
         };
         let attributes = match (self.attributes, self.attributes_flat) {
             (Some(json), _) => Attributes::Json(json.0),
             (None, Some(flat)) => Attributes::Flat(flat),
-            (None, None) => return Err("it has no attributes".into()),
+            (None, None) => return Err(RecordError::NoAttributes),
         };
         let mut sensitive: Vec<_> =
             self.sensitive_attributes.into_iter().flatten().map(|path| path.0).collect();
@@ -126,14 +160,14 @@ impl<Dependencies> StoredInstance<Dependencies> {
             None => (self.schema_version, self.trueform_released),
         };
         Ok(Record {
-            provider: provider.ok_or("it has no provider")?.clone(),
+            provider: provider.ok_or(RecordError::NoProvider)?.clone(),
             tainted,
             schema_version,
             attributes,
             sensitive,
             identity: self.identity.map(|json| Identity { version, json: json.0 }),
             private: (BASE64_STANDARD.decode(self.private.unwrap_or_default()))
-                .map_err(|_| "its private data is not base64")?,
+                .map_err(|_| RecordError::PrivateData)?,
             dependencies,
             create_before_destroy: self.create_before_destroy,
             notes: Notes {
@@ -210,9 +244,9 @@ impl Serialize for Output {
         let ty = self.value.ty();
         let value = value_json::encode(&self.value, ty).map_err(ser::Error::custom)?;
         // As documents, they are indented like the rest of the file.
-        let [value, ty] = [Ok(value), to_raw_value(&value_json::encode_type(ty))]
-            .map(|text| Document::deserialize(&*text?));
-        let (value, ty) = (value.map_err(ser::Error::custom)?, ty.map_err(ser::Error::custom)?);
+        let value = Document::deserialize(&*value).map_err(ser::Error::custom)?;
+        let ty = to_raw_value(&value_json::encode_type(ty)).map_err(ser::Error::custom)?;
+        let ty = Document::deserialize(&*ty).map_err(ser::Error::custom)?;
         StoredOutput { value, ty, sensitive: self.sensitive, concealed: self.concealed }
             .serialize(to)
     }

@@ -17,7 +17,7 @@ pub(crate) const IN_PLACE_OF_NO_STATE: &[u8] =
 /// The place of the closing brace, in a state file or in the end of one.
 pub(crate) fn closing_brace(bytes: &[u8]) -> Option<usize> {
     let trimmed = bytes.trim_ascii_end();
-    trimmed.ends_with(b"}").then(|| trimmed.len() - 1)
+    trimmed.strip_suffix(b"}").map(<[u8]>::len)
 }
 
 /// A state file with the notice added.

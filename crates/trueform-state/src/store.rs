@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
-use trueform_os::{Disk, RealDisk, lock, user};
+use trueform_os::{Disk, RealDisk, atomic, lock, user};
 
 use crate::journal::fingerprint_during;
 use crate::{State, TERRAFORM_VERSION};
@@ -68,6 +68,16 @@ pub(crate) fn save(store: &dyn StateStore, state: &State) -> Result<String, Stor
     written.map(|()| fingerprint)
 }
 
+impl State {
+    /// Keeps a copy of the state in a private file, outside any store. The file is whole and
+    /// durable, or else is as it was.
+    pub fn write_file(&self, disk: &dyn Disk, path: &Path) -> Result<(), StoreError> {
+        atomic::write_durably(disk, path, &encode(self)?[..])?;
+        Ok(())
+    }
+}
+
+/// The bytes that stand for a whole state, in a store or in a file.
 pub(crate) fn encode(state: &State) -> Result<Vec<u8>, StoreError> {
     state.to_json().map_err(|error| StoreError::Other(error.to_string()))
 }
@@ -94,7 +104,7 @@ impl Placement {
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     /// Someone else holds the lock.
-    #[error("it is locked by {}", .0.as_ref().map_or("another process".into(), |i| i.to_string()))]
+    #[error("it is locked by {}", .0.as_ref().map_or("another process".into(), ToString::to_string))]
     Locked(Option<Box<LockInfo>>),
     /// The lock that this process took is no longer its own.
     #[error("this run has lost its lock")]

@@ -14,28 +14,30 @@ impl Report<'_> {
             self.add("", Configuration, format!("is imported as {now} in place of {was}"));
         }
         for (path, now) in &new.declared.members {
-            match old.declared.members.get(path).zip(presence(&old.block, path)) {
-                Some((_, Presence::Computed)) => {}
-                Some((was, presence)) => self.declared(path, presence, was, now),
+            match (old.declared.members.get(path), presence(&old.block, path)) {
+                (Some(_), Some(Presence::Computed)) => {}
+                (Some(was), Some(presence)) => self.declared(path, presence, was, now),
                 // An object that reads back as anything but the default would be replaced.
-                None if old.declared.import.is_some() && now.replaces != Replaces::Never => {
+                _ if old.declared.import.is_some() && now.replaces != Replaces::Never => {
                     if let Some(default) = &now.default {
                         let change =
                             format!("is new, and replaces objects unless they have {default}");
                         self.add(path, Plan, change);
                     }
                 }
-                None => {}
+                _ => {}
             }
         }
     }
 
     fn declared(&mut self, path: &str, presence: Presence, old: &Declared, new: &Declared) {
         if old.default != new.default && presence != Presence::Required {
-            let show = |it: &Declared| it.default.clone().unwrap_or("nothing".into());
+            let show = |member: &Declared| member.default.clone().unwrap_or("nothing".into());
             self.add(path, Plan, format!("defaults to {} in place of {}", show(new), show(old)));
         }
-        if let Some(variable) = old.env.as_ref().filter(|_| old.env != new.env) {
+        if let Some(variable) = &old.env
+            && old.env != new.env
+        {
             self.add(path, Configuration, format!("is no longer set by {variable}"));
         }
         if new.replaces > old.replaces {
@@ -49,11 +51,14 @@ impl Report<'_> {
     }
 }
 
+/// The presence of the member at a dotted path. A block counts as optional.
 fn presence(block: &Block, path: &str) -> Option<Presence> {
-    match path.split_once('.') {
-        Some((first, rest)) => presence(block.nested().find(|it| **it.0 == *first)?.2, rest),
-        None => Some(block.attributes().get(path).map_or(Presence::Optional, |it| it.presence)),
-    }
+    let Some((first, rest)) = path.split_once('.') else {
+        let attribute = block.attributes().get(path);
+        return Some(attribute.map_or(Presence::Optional, |attribute| attribute.presence));
+    };
+    let (_, _, inner) = block.nested().find(|(name, ..)| ***name == *first)?;
+    presence(inner, rest)
 }
 
 /// Whether every value that obeys `old` surely obeys `new`.

@@ -28,9 +28,11 @@ impl Report<'_> {
                 None => self.add(path, Configuration, "was removed"),
             }
         }
-        let attributes =
-            new.attributes().iter().filter(|(_, it)| it.presence == Presence::Required);
-        let blocks = new.blocks().iter().filter(|(_, it)| it.min_items > 0);
+        let attributes = new
+            .attributes()
+            .iter()
+            .filter(|(_, attribute)| attribute.presence == Presence::Required);
+        let blocks = new.blocks().iter().filter(|(_, block)| block.min_items > 0);
         for name in attributes.map(|(name, _)| name).chain(blocks.map(|(name, _)| name)) {
             if !old.attributes().contains(name) && !old.blocks().contains(name) {
                 self.add(&join(path, name), Configuration, "is new, and required");
@@ -64,8 +66,8 @@ impl Report<'_> {
             (true, false) => self.add(path, Configuration, "no longer takes an ephemeral value"),
             _ => {}
         }
-        match old.nested().zip(new.nested()) {
-            Some(((was, old), (now, new))) if was == now => self.members(path, old, new),
+        match (old.nested(), new.nested()) {
+            (Some((was, old)), Some((now, new))) if was == now => self.members(path, old, new),
             _ if old.ty() == new.ty() || new.ty() == Type::Dynamic => {}
             _ => self.add(path, Configuration, format!("is {} in place of {}", new.ty(), old.ty())),
         }
@@ -85,7 +87,9 @@ impl Report<'_> {
         if new.min_items > old.min_items {
             self.add(path, Configuration, format!("now needs at least {}", new.min_items));
         }
-        if let Some(most) = new.max_items.filter(|most| old.max_items.is_none_or(|it| *most < it)) {
+        if let Some(most) = new.max_items
+            && old.max_items.is_none_or(|before| most < before)
+        {
             self.add(path, Configuration, format!("now allows at most {most}"));
         }
         self.members(path, &old.block, &new.block);

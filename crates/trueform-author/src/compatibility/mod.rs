@@ -47,7 +47,9 @@ pub fn check(old: &ProviderSchema, new: &ProviderSchema) -> Result<Vec<Break>, D
     let mut breaks = Vec::new();
     Report::on("provider", &mut breaks).arguments(&old.provider, &new.provider);
     // SDKv2 sends an empty one where the provider has none.
-    if let Some(meta) = old.meta.as_ref().filter(|it| it.block.ty() != Block::default().ty()) {
+    if let Some(meta) = &old.meta
+        && meta.block.ty() != Block::default().ty()
+    {
         let mut report = Report::on("provider_meta", &mut breaks);
         match &new.meta {
             Some(new) => report.arguments(meta, new),
@@ -56,12 +58,12 @@ pub fn check(old: &ProviderSchema, new: &ProviderSchema) -> Result<Vec<Break>, D
     }
     let takeovers = takeovers(&new.resources)?;
     for name in old.resources.names().filter(|name| new.resources.get(name).is_none()) {
-        if !takeovers.iter().any(|it| **it == **name) {
+        if !takeovers.iter().any(|taken| **taken == **name) {
             let change = "was removed, and no other type takes over its objects";
             Report::on(&format!("resource {name}"), &mut breaks).add("", Harm::State, change);
         }
     }
-    each("resource", &old.resources, &new.resources, &mut breaks, |report, old, new| {
+    compare_each("resource", &old.resources, &new.resources, &mut breaks, |report, old, new| {
         report.schema(old, new);
         report.stored(old, new);
     })?;
@@ -69,27 +71,28 @@ pub fn check(old: &ProviderSchema, new: &ProviderSchema) -> Result<Vec<Break>, D
         ("data source", &old.data_sources, &new.data_sources),
         ("ephemeral resource", &old.ephemeral_resources, &new.ephemeral_resources),
     ] {
-        each(kind, old, new, &mut breaks, |report, old, new| report.schema(old, new))?;
+        compare_each(kind, old, new, &mut breaks, |report, old, new| report.schema(old, new))?;
     }
     for (kind, old, new) in
         [("action", &old.actions, &new.actions), ("list", &old.lists, &new.lists)]
     {
-        each(kind, old, new, &mut breaks, |report, old, new| report.arguments(old, new))?;
+        compare_each(kind, old, new, &mut breaks, |report, old, new| report.arguments(old, new))?;
     }
-    each("function", &old.functions, &new.functions, &mut breaks, |report, old, new| {
+    compare_each("function", &old.functions, &new.functions, &mut breaks, |report, old, new| {
         report.function(old, new);
     })?;
     breaks.sort_by(|a, b| a.place.cmp(&b.place));
     Ok(breaks)
 }
 
+/// The types whose objects a `moved` block can bring to one of `resources`.
 fn takeovers(resources: &Catalog<Schema>) -> Result<Vec<String>, Diagnostic> {
     let schemas = resources.names().filter_map(|name| resources.get(name));
     let moves = schemas.map(|schema| Ok(schema?.declared.moves.clone()));
     Ok(moves.collect::<Result<Vec<_>, Diagnostic>>()?.concat())
 }
 
-fn each<T: Send + Sync + 'static>(
+fn compare_each<T: Send + Sync + 'static>(
     kind: &str,
     old: &Catalog<T>,
     new: &Catalog<T>,
@@ -97,31 +100,38 @@ fn each<T: Send + Sync + 'static>(
     compare: impl Fn(&mut Report, &T, &T),
 ) -> Result<(), Diagnostic> {
     for name in old.names() {
-        let subject = format!("{kind} {name}");
-        let mut report = Report::on(&subject, breaks);
-        match old.get(name).zip(new.get(name)) {
-            Some((old, new)) => compare(&mut report, &*old?, &*new?),
-            None => report.add("", Harm::Configuration, "was removed"),
+        let type_label = format!("{kind} {name}");
+        let mut report = Report::on(&type_label, breaks);
+        match (old.get(name), new.get(name)) {
+            (Some(old), Some(new)) => compare(&mut report, &*old?, &*new?),
+            _ => report.add("", Harm::Configuration, "was removed"),
         }
     }
     Ok(())
 }
 
+/// What a provider is written on. Only one on the SDK says how it reads old states.
+#[derive(Clone, Copy, PartialEq)]
+enum WrittenOn {
+    Sdk,
+    Other,
+}
+
 /// The breaks of one type.
 struct Report<'a> {
-    subject: &'a str,
+    type_label: &'a str,
     /// Expressions can use its values, and so depend on their exact types.
     is_referable: bool,
     breaks: &'a mut Vec<Break>,
 }
 
 impl<'a> Report<'a> {
-    fn on(subject: &'a str, breaks: &'a mut Vec<Break>) -> Self {
-        Self { subject, is_referable: true, breaks }
+    fn on(type_label: &'a str, breaks: &'a mut Vec<Break>) -> Self {
+        Self { type_label, is_referable: true, breaks }
     }
 
     fn add(&mut self, path: &str, harm: Harm, change: impl Into<String>) {
-        let place = format!("{}, {path}", self.subject).trim_end_matches(", ").to_owned();
+        let place = format!("{}, {path}", self.type_label).trim_end_matches(", ").to_owned();
         self.breaks.push(Break { place, harm, change: change.into() });
     }
 
@@ -137,19 +147,22 @@ impl<'a> Report<'a> {
 
     /// What only a managed resource has: a state, and an identity.
     fn stored(&mut self, old: &Schema, new: &Schema) {
-        let (from, to, is_ours) = (old.version, new.version, new.declared.import.is_some());
+        let from = old.version;
+        let to = new.version;
+        let written_on =
+            if new.declared.import.is_some() { WrittenOn::Sdk } else { WrittenOn::Other };
         if to < from {
             self.add("", Harm::State, format!("its schema's version fell from {from} to {to}"));
         }
-        for version in old.declared.upgrades.iter().filter(|_| is_ours) {
-            if !new.declared.upgrades.contains(version) {
+        for version in &old.declared.upgrades {
+            if written_on == WrittenOn::Sdk && !new.declared.upgrades.contains(version) {
                 self.add("", Harm::State, format!("no longer upgrades from version {version}"));
             }
         }
         // Only a provider on the SDK says which versions it upgrades.
         let upgrades = new.declared.upgrades.iter().any(|version| (from..to).contains(version));
-        if to == from || is_ours && to > from && !upgrades {
-            self.decodes("", old.block.ty(), new.block.ty(), is_ours);
+        if to == from || (written_on == WrittenOn::Sdk && to > from && !upgrades) {
+            self.decodes("", old.block.ty(), new.block.ty(), written_on);
         }
         match (&old.identity, &new.identity) {
             (Some(_), None) => {
@@ -166,21 +179,21 @@ impl<'a> Report<'a> {
     }
 
     /// Reports wherever JSON of the `old` type is not also of the `new` one.
-    fn decodes(&mut self, path: &str, old: &Type, new: &Type, is_ours: bool) {
+    fn decodes(&mut self, path: &str, old: &Type, new: &Type, written_on: WrittenOn) {
         match (old, new) {
             _ if old == new || old.is_primitive() && *new == Type::String => {}
             (Type::List(old) | Type::Set(old), Type::List(new) | Type::Set(new))
-            | (Type::Map(old), Type::Map(new)) => self.decodes(path, old, new, is_ours),
+            | (Type::Map(old), Type::Map(new)) => self.decodes(path, old, new, written_on),
             // The SDK takes a list of one object, which is all that SDKv2 has, for that object.
             (Type::List(old) | Type::Set(old), Type::Object(_))
-                if is_ours && old.attributes().is_some() =>
+                if written_on == WrittenOn::Sdk && old.attributes().is_some() =>
             {
-                self.decodes(path, old, new, is_ours);
+                self.decodes(path, old, new, written_on);
             }
             (Type::Object(_), Type::Object(_)) => {
                 for (name, old) in old.attributes().into_iter().flat_map(|all| all.iter()) {
                     if let Some(new) = new.attributes().and_then(|all| all.get(name)) {
-                        self.decodes(&join(path, name), old, new, is_ours);
+                        self.decodes(&join(path, name), old, new, written_on);
                     }
                 }
             }
@@ -196,12 +209,14 @@ impl<'a> Report<'a> {
         if old.returns != new.returns {
             breaks(format!("returns {} in place of {}", new.returns, old.returns));
         }
-        let (before, now) = (old.parameters.len(), new.parameters.len());
-        if now > before || new.variadic.is_none() && (now < before || old.variadic.is_some()) {
+        let before = old.parameters.len();
+        let now = new.parameters.len();
+        let takes_fewer = new.variadic.is_none() && (now < before || old.variadic.is_some());
+        if now > before || takes_fewer {
             return breaks("takes another number of arguments".to_owned());
         }
-        let takers = new.parameters.iter().chain(new.variadic.iter().cycle());
-        for (old, new) in old.parameters.iter().chain(&old.variadic).zip(takers) {
+        let new_parameters = new.parameters.iter().chain(new.variadic.iter().cycle());
+        for (old, new) in old.parameters.iter().chain(&old.variadic).zip(new_parameters) {
             if old.ty != new.ty && new.ty != Type::Dynamic {
                 breaks(format!("takes {} for `{}` in place of {}", new.ty, old.name, old.ty));
             }

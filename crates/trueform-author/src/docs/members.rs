@@ -2,16 +2,31 @@
 
 use std::collections::VecDeque;
 
-use trueform_contract::declared::{Declarations, Declared, Measure, Replaces, Test};
+use trueform_contract::declared::{Declarations, Declared, Measure, Replaces, Rule, Test};
 use trueform_contract::{Attribute, Block, Docs, NestedBlock, Nesting, Presence};
 
-const GROUPS: [&str; 3] = ["Required", "Optional", "Read-only"];
+/// The lists of a page, in their order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Group {
+    Required,
+    Optional,
+    ReadOnly,
+}
+
+impl Group {
+    fn heading(self) -> &'static str {
+        match self {
+            Self::Required => "### Required",
+            Self::Optional => "### Optional",
+            Self::ReadOnly => "### Read-only",
+        }
+    }
+}
 
 /// One item of a list.
 struct Member<'a> {
     name: &'a str,
-    /// An index into [`GROUPS`].
-    group: usize,
+    group: Group,
     /// Its type, and then anything else that goes in the brackets.
     traits: Vec<String>,
     is_collection: bool,
@@ -21,10 +36,12 @@ struct Member<'a> {
 
 /// The paragraphs for `root`, and then those for each object inside it.
 pub(super) fn describe(root: &Block, declarations: &Declarations) -> Vec<String> {
-    let (mut paragraphs, mut queue) = (Vec::new(), VecDeque::from([(String::new(), root)]));
+    let mut paragraphs = Vec::new();
+    let mut queue = VecDeque::from([(String::new(), root)]);
     while let Some((path, block)) = queue.pop_front() {
-        let attributes = block.attributes().iter().map(|(name, it)| Member::attribute(name, it));
-        let blocks = block.blocks().iter().map(|(name, it)| Member::block(name, it));
+        let attributes =
+            block.attributes().iter().map(|(name, member)| Member::attribute(name, member));
+        let blocks = block.blocks().iter().map(|(name, member)| Member::block(name, member));
         let mut members: Vec<_> = attributes.chain(blocks).collect();
         members.sort_by_key(|member| (member.group, member.name));
         if !path.is_empty() {
@@ -39,7 +56,7 @@ pub(super) fn describe(root: &Block, declarations: &Declarations) -> Vec<String>
                 items.push(member.item(&path, declarations.members.get(&path)));
                 queue.extend(member.inner.map(|inner| (path, inner)));
             }
-            paragraphs.extend([format!("### {}", GROUPS[group[0].group]), items.join("\n")]);
+            paragraphs.extend([group[0].group.heading().to_owned(), items.join("\n")]);
         }
     }
     paragraphs
@@ -74,37 +91,57 @@ fn collection(nesting: Nesting, of: &str) -> String {
 
 impl<'a> Member<'a> {
     fn attribute(name: &'a str, attribute: &'a Attribute) -> Self {
-        let nested = attribute.nested();
-        let ty = nested.map_or_else(|| attribute.ty().to_string(), |it| collection(it.0, "object"));
-        let flags = [(attribute.sensitive, "sensitive"), (attribute.write_only, "write-only")];
-        let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, it)| it.to_owned());
-        let group = match attribute.presence {
-            Presence::Required => 0,
-            Presence::Optional | Presence::OptionalComputed => 1,
-            Presence::Computed => 2,
+        let (ty, inner) = match attribute.nested() {
+            Some((nesting, block)) => (collection(nesting, "object"), Some(block)),
+            None => (attribute.ty().to_string(), None),
         };
-        let (traits, inner) = ([ty].into_iter().chain(flags).collect(), nested.map(|it| it.1));
+        let mut traits = vec![ty];
+        if attribute.sensitive {
+            traits.push("sensitive".into());
+        }
+        if attribute.write_only {
+            traits.push("write-only".into());
+        }
+        let group = match attribute.presence {
+            Presence::Required => Group::Required,
+            Presence::Optional | Presence::OptionalComputed => Group::Optional,
+            Presence::Computed => Group::ReadOnly,
+        };
         let is_collection = attribute.ty().element().is_some();
         Self { name, group, traits, is_collection, docs: &attribute.docs, inner }
     }
 
     fn block(name: &'a str, nested: &'a NestedBlock) -> Self {
         let mut traits = vec![collection(nested.nesting, "block")];
-        traits.extend((nested.min_items > 0).then(|| format!("at least {}", nested.min_items)));
-        traits.extend(nested.max_items.map(|most| format!("at most {most}")));
-        let (group, docs) = (usize::from(nested.min_items == 0), nested.block.docs());
-        let is_collection = !nested.nesting.is_single();
-        Self { name, group, traits, is_collection, docs, inner: Some(&nested.block) }
+        if nested.min_items > 0 {
+            traits.push(format!("at least {}", nested.min_items));
+        }
+        if let Some(most) = nested.max_items {
+            traits.push(format!("at most {most}"));
+        }
+        Self {
+            name,
+            group: if nested.min_items > 0 { Group::Required } else { Group::Optional },
+            traits,
+            is_collection: !nested.nesting.is_single(),
+            docs: nested.block.docs(),
+            inner: Some(&nested.block),
+        }
     }
 
     fn item(&self, path: &str, declared: Option<&Declared>) -> String {
-        let warning =
-            self.docs.deprecation.as_ref().map(|advice| format!("**Deprecated.** {advice}"));
-        let mut sentences = Vec::from_iter(warning);
+        let mut sentences = Vec::new();
+        if let Some(advice) = &self.docs.deprecation {
+            sentences.push(format!("**Deprecated.** {advice}"));
+        }
         sentences.push(self.docs.description.clone());
-        sentences.extend(declared.into_iter().flat_map(|it| self.facts(it)));
-        sentences.extend(self.inner.map(|_| format!("See [below](#{}).", anchor(path))));
-        let sentences = sentences.iter().map(|it| it.trim()).filter(|it| !it.is_empty());
+        if let Some(declared) = declared {
+            sentences.extend(self.facts(declared));
+        }
+        if self.inner.is_some() {
+            sentences.push(format!("See [below](#{}).", anchor(path)));
+        }
+        let sentences = sentences.iter().map(|text| text.trim()).filter(|text| !text.is_empty());
         let text = continued(&Vec::from_iter(sentences).join(" "), "  ");
         format!("- `{}` ({}) {text}", self.name, self.traits.join(", ")).trim_end().to_owned()
     }
@@ -118,16 +155,9 @@ impl<'a> Member<'a> {
             (Some(variable), None) => Some(format!("Defaults to `${variable}`.")),
             (None, value) => value.as_ref().map(|value| format!("Defaults to `{value}`.")),
         });
-        facts.extend(declared.rules.iter().filter(|_| self.group < 2).map(|rule| {
-            if self.is_collection
-                && !matches!(rule.test, Test::Between(Measure::Size, _) | Test::Other)
-            {
-                return format!("Each {}.", rule.text);
-            }
-            let mut characters = rule.text.chars();
-            let first = characters.next().into_iter().flat_map(char::to_uppercase);
-            first.chain(characters).chain(['.']).collect()
-        }));
+        if self.group != Group::ReadOnly {
+            facts.extend(declared.rules.iter().map(|rule| self.sentence_on(rule)));
+        }
         facts.extend(declared.notes.iter().cloned());
         facts.extend(match declared.replaces {
             Replaces::Never => None,
@@ -135,5 +165,15 @@ impl<'a> Member<'a> {
             Replaces::Always => Some("**A change replaces the object.**".to_owned()),
         });
         facts
+    }
+
+    fn sentence_on(&self, rule: &Rule) -> String {
+        let is_on_whole = matches!(rule.test, Test::Between(Measure::Size, _) | Test::Other);
+        if self.is_collection && !is_on_whole {
+            return format!("Each {}.", rule.text);
+        }
+        let mut characters = rule.text.chars();
+        let first = characters.next().into_iter().flat_map(char::to_uppercase);
+        first.chain(characters).chain(['.']).collect()
     }
 }

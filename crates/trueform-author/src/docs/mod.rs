@@ -52,8 +52,11 @@ impl Tree {
                 let detail = format!("The provider has a type called {full:?}.");
                 return Err(Diagnostic::error(Code::Authoring, "Invalid name", detail));
             }
-            let short = full.strip_prefix(&format!("{name}_")).filter(|_| section.is_prefixed);
-            let path = Path::new(section.folder).join(format!("{}.md", short.unwrap_or(full)));
+            let short = match full.strip_prefix(&format!("{name}_")) {
+                Some(short) if section.is_prefixed => short,
+                _ => full,
+            };
+            let path = Path::new(section.folder).join(format!("{short}.md"));
             pages.insert(path, page);
             Ok(())
         };
@@ -90,9 +93,9 @@ impl Tree {
             for file in fs::read_dir(folder.join(section.folder)).into_iter().flatten().flatten() {
                 let path = Path::new(section.folder).join(file.file_name());
                 let is_ours =
-                    || matches!(read_text(&file.path()), Ok(Some(it)) if it.contains(MARK));
+                    || matches!(read_text(&file.path()), Ok(Some(text)) if text.contains(MARK));
                 // A copy such as `queue.md.orig` has the mark too, but is the user's.
-                let is_page = path.extension().is_some_and(|it| it == "md");
+                let is_page = path.extension().is_some_and(|extension| extension == "md");
                 if is_page && !self.0.contains_key(&path) && is_ours() {
                     stale.push(Stale::Obsolete(path));
                 }

@@ -74,7 +74,7 @@ impl Page {
         page.import(name, schema, read_text(&examples.join("import.sh"))?);
         if !schema.declared.moves.is_empty() {
             let mut types: Vec<_> =
-                schema.declared.moves.iter().map(|it| format!("`{it}`")).collect();
+                schema.declared.moves.iter().map(|source| format!("`{source}`")).collect();
             types.dedup();
             let text = format!("A `moved` block can bring an object of {}.", types.join(" or "));
             page.0.extend(["## Moving from another type".to_owned(), text]);
@@ -88,28 +88,27 @@ impl Page {
         function: &Function,
         examples: &Path,
     ) -> Result<String, Diagnostic> {
-        let (section, mut docs) = (&Section::FUNCTIONS, function.docs.clone());
+        let section = &Section::FUNCTIONS;
+        let mut docs = function.docs.clone();
         if docs.description.is_empty() {
             docs.description.clone_from(&function.summary);
         }
         let mut page = Self::in_section(provider, section, name, &docs);
         page.example(&examples.join(section.folder).join(name).join(section.example))?;
-        let fixed = function.parameters.iter().map(|parameter| (parameter, ""));
-        let all: Vec<_> = fixed.chain(function.variadic.iter().map(|it| (it, "..."))).collect();
-        let typed: Vec<_> =
-            all.iter().map(|(it, more)| format!("{} {more}{}", it.name, it.ty)).collect();
+        let mut signature = Vec::new();
+        let mut items = Vec::new();
+        for parameter in &function.parameters {
+            signature.push(format!("{} {}", parameter.name, parameter.ty));
+            items.push(argument_item(items.len() + 1, parameter, ""));
+        }
+        if let Some(parameter) = &function.variadic {
+            signature.push(format!("{} ...{}", parameter.name, parameter.ty));
+            items.push(argument_item(items.len() + 1, parameter, ", any number of them"));
+        }
         let signature =
-            format!("provider::{provider}::{name}({}) {}", typed.join(", "), function.returns);
+            format!("provider::{provider}::{name}({}) {}", signature.join(", "), function.returns);
         page.0.extend(["## Signature".to_owned(), fenced("text", &signature)]);
-        let item = |(at, (parameter, more)): (usize, &(&Parameter, &str))| {
-            let Parameter { name, ty, allow_null, docs, .. } = parameter;
-            let nullable = if *allow_null { ", may be null" } else { "" };
-            let more = if more.is_empty() { "" } else { ", any number of them" };
-            let text = members::continued(&docs.description, "   ");
-            format!("{}. `{name}` ({ty}{nullable}{more}) {text}", at + 1).trim_end().to_owned()
-        };
-        if !all.is_empty() {
-            let items: Vec<_> = all.iter().enumerate().map(item).collect();
+        if !items.is_empty() {
             page.0.extend(["## Arguments".to_owned(), items.join("\n")]);
         }
         Ok(page.finish())
@@ -123,7 +122,8 @@ impl Page {
     fn new(title: &str, heading: &str, docs: &Docs) -> Self {
         let summary = docs.description.split("\n\n").next().unwrap_or_default();
         // YAML reads a JSON string as it is.
-        let (title, summary) = (Json::from(title), Json::from(summary.trim().replace('\n', " ")));
+        let title = Json::from(title);
+        let summary = Json::from(summary.trim().replace('\n', " "));
         let front = format!("---\n{MARK}\npage_title: {title}\ndescription: {summary}\n---");
         let warning = docs.deprecation.iter().map(|advice| format!("~> **Deprecated.** {advice}"));
         let mut page = Self(vec![front, format!("# {heading}")]);
@@ -161,6 +161,14 @@ impl Page {
         let paragraphs = self.0.iter().map(|text| text.trim()).filter(|text| !text.is_empty());
         (Vec::from_iter(paragraphs).join("\n\n") + "\n").replace("\r\n", "\n")
     }
+}
+
+/// An item of the numbered list of a function's arguments. `remark` ends its brackets.
+fn argument_item(number: usize, parameter: &Parameter, remark: &str) -> String {
+    let Parameter { name, ty, allow_null, docs, .. } = parameter;
+    let nullable = if *allow_null { ", may be null" } else { "" };
+    let text = members::continued(&docs.description, "   ");
+    format!("{number}. `{name}` ({ty}{nullable}{remark}) {text}").trim_end().to_owned()
 }
 
 fn fenced(language: &str, code: &str) -> String {

@@ -102,10 +102,12 @@ impl FromIterator<Text> for ModulePath {
 
 impl fmt::Display for ModulePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(at, name)| write!(f, "{}module.{name}", if at == 0 { "" } else { "." }))
+        let mut separator = "";
+        for name in self.names() {
+            write!(f, "{separator}module.{name}")?;
+            separator = ".";
+        }
+        Ok(())
     }
 }
 
@@ -148,8 +150,11 @@ impl FromIterator<(Text, InstanceKey)> for ModuleAddress {
 
 impl fmt::Display for ModuleAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().enumerate().try_for_each(|(at, (name, key))| {
-            write!(f, "{}module.{name}{key}", if at == 0 { "" } else { "." })
-        })
+        let mut separator = "";
+        for (name, key) in self.steps() {
+            write!(f, "{separator}module.{name}{key}")?;
+            separator = ".";
+        }
+        Ok(())
     }
 }

@@ -37,7 +37,7 @@ impl FromStr for InstanceAddress {
     }
 }
 
-/// Keys are dropped: early releases wrote them in dependencies.
+/// Keys are dropped: early releases of Terraform wrote them in dependencies.
 impl FromStr for BlockAddress {
     type Err = AddressError;
 
@@ -68,7 +68,10 @@ impl FromStr for ProviderAddress {
         parse(text, |steps| {
             let (module, rest) = split_module(steps)?;
             let [Step::Attr(word), Step::Index(source), rest @ ..] = rest else { return Err(RULE) };
-            let source = source.as_str().filter(|_| &**word == "provider").ok_or(RULE)?;
+            if &**word != "provider" {
+                return Err(RULE);
+            }
+            let source = source.as_str().ok_or(RULE)?;
             let alias = match rest {
                 [] => None,
                 [Step::Attr(alias)] => Some(alias.clone()),

@@ -86,6 +86,9 @@ pub struct ProviderAddress {
 impl fmt::Display for ProviderAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}provider[\"{}\"]", self.module.prefix(), self.source)?;
-        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+        match &self.alias {
+            Some(alias) => write!(f, ".{alias}"),
+            None => Ok(()),
+        }
     }
 }

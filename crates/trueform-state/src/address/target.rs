@@ -44,18 +44,23 @@ impl Target {
 
     /// Whether `instance` is, or is inside, this target.
     pub fn contains(&self, instance: &InstanceAddress) -> bool {
-        let (wanted, found) = (self.module.steps(), instance.module.steps());
-        let in_module = wanted.len() <= found.len()
-            && wanted.iter().zip(found).enumerate().all(|(at, (wanted, found))| {
-                let is_last = self.resource.is_none() && at + 1 == self.module.steps().len();
-                wanted == found || (is_last && wanted.0 == found.0 && wanted.1.is_none())
-            });
-        in_module
-            && self.resource.as_ref().is_none_or(|(resource, key)| {
-                wanted.len() == found.len()
+        let wanted = self.module.steps();
+        let found = instance.module.steps();
+        match (&self.resource, wanted.split_last()) {
+            (Some((resource, key)), _) => {
+                wanted == found
                     && *resource == instance.resource
                     && (key.is_none() || *key == instance.key)
-            })
+            }
+            (None, None) => true,
+            // With no key, the last call stands for all its instances.
+            (None, Some(((name, key), outer))) => match found.strip_prefix(outer) {
+                Some([(found_name, found_key), ..]) => {
+                    name == found_name && (key.is_none() || key == found_key)
+                }
+                _ => false,
+            },
+        }
     }
 
     /// Whether some instance of `block` could be in this target.
@@ -106,7 +111,8 @@ impl InstanceAddress {
 impl BlockAddress {
     /// Every target with no keys that [touches](Target::touches) this block, outermost first.
     pub fn enclosing(&self) -> Vec<Target> {
-        let (module, resource) = (self.module.without_keys(), self.resource.clone());
+        let module = self.module.without_keys();
+        let resource = self.resource.clone();
         InstanceAddress { module, resource, key: InstanceKey::None }.enclosing()
     }
 }

@@ -10,16 +10,15 @@ use trueform_value::{Code, Diagnostic};
 use super::Supervisor;
 use crate::StoreError;
 
-const BEHIND: &str = "Cannot keep the state up to date";
-
 pub(super) enum Admission {
     Open,
     Paused,
-    /// For good, and for this reason.
+    /// No operation will ever start, for this reason.
     Halted(Diagnostic),
 }
 
-pub(super) fn halt(summary: &str, cause: impl Display) -> Diagnostic {
+/// The error of operations that are refused after a halt.
+pub(super) fn halt_error(summary: &str, cause: impl Display) -> Diagnostic {
     Diagnostic::error(
         Code::StateNotSaved,
         summary,
@@ -57,7 +56,7 @@ impl Gate {
         matches!(*self.admission.borrow(), Admission::Halted(_))
     }
 
-    /// The first reason stays.
+    /// Halts for good. If that has happened already, the first reason is kept.
     pub(super) fn halt(&mut self, reason: Diagnostic) {
         self.outage = None;
         if !self.is_halted() {
@@ -66,8 +65,8 @@ impl Gate {
     }
 
     /// The reason to give for a halt that the store has caused.
-    pub(super) fn blame_store(&self, cause: impl Display) -> Diagnostic {
-        halt(BEHIND, format_args!("{}: {cause}", self.location))
+    pub(super) fn store_error(&self, cause: impl Display) -> Diagnostic {
+        halt_error("Cannot keep the state up to date", format_args!("{}: {cause}", self.location))
     }
 
     pub(super) fn store_answered(&mut self) {
@@ -82,9 +81,11 @@ impl Gate {
         let since = self.outage.as_ref().map_or(began, |outage| outage.since);
         if self.is_halted() || !error.may_pass() || !self.supervisor.keeps_waiting(since.elapsed())
         {
-            return self.halt(self.blame_store(error));
+            return self.halt(self.store_error(error));
         }
-        if self.outage.replace(Outage { since, cause: error.to_string() }).is_none() {
+        let is_new = self.outage.is_none();
+        self.outage = Some(Outage { since, cause: error.to_string() });
+        if is_new {
             self.admission.send_replace(Admission::Paused);
             self.supervisor.notice(&format!(
                 "Cannot save the state to {}: {error}. New operations wait until it is back. \
@@ -99,7 +100,7 @@ impl Gate {
         if let Some(outage) = &self.outage
             && !self.supervisor.keeps_waiting(outage.since.elapsed())
         {
-            self.halt(self.blame_store(&outage.cause));
+            self.halt(self.store_error(&outage.cause));
         }
     }
 }

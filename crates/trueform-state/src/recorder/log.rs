@@ -8,7 +8,7 @@ use std::sync::Arc;
 use trueform_os::Disk;
 use trueform_value::Diagnostic;
 
-use super::admission::halt;
+use super::admission::halt_error;
 use crate::journal::{Header, Journal, Line};
 use crate::{Entry, ObjectAddress, State, StateStore};
 
@@ -92,7 +92,7 @@ impl Log {
         };
         if let Err(error) = outcome {
             let cause = format!("{}: {error}", path.display());
-            self.failure = Some(halt("Cannot write the journal", cause));
+            self.failure = Some(halt_error("Cannot write the journal", cause));
         }
     }
 }

@@ -18,7 +18,7 @@ use tokio::sync::{oneshot, watch};
 use trueform_value::Diagnostic;
 
 use crate::{Entry, LockInfo, ObjectAddress, State, StateStore, StoreError};
-use admission::{Admission, Gate, halt};
+use admission::{Admission, Gate, halt_error};
 use writer::{Message, Writer};
 
 const STOPPED: &str = "its writer has stopped";
@@ -47,7 +47,7 @@ impl Recorder {
         match admission.wait_for(|now| !matches!(now, Admission::Paused)).await.as_deref() {
             Ok(Admission::Halted(cause)) => Err(cause.clone()),
             Ok(_) => Ok(()),
-            Err(_) => Err(halt("Cannot save the state", STOPPED)),
+            Err(_) => Err(halt_error("Cannot save the state", STOPPED)),
         }
     }
 
@@ -60,7 +60,9 @@ impl Recorder {
         let (done, outcome) = oneshot::channel();
         // If the writer has gone, `done` is dropped, and that is reported below.
         let _ = self.sender.send(Message::Commit(entries, done));
-        async { outcome.await.unwrap_or_else(|_| Err(halt("Cannot save the state", STOPPED))) }
+        async {
+            outcome.await.unwrap_or_else(|_| Err(halt_error("Cannot save the state", STOPPED)))
+        }
     }
 
     /// Brings a local state file up to date for a program that may read it, if that is quick.
@@ -73,7 +75,7 @@ impl Recorder {
 }
 
 /// How a recording ended.
-pub(crate) struct Closing {
+pub(crate) struct RecordingEnd {
     pub(crate) state: State,
     /// The fingerprint of the state in the store, or why it is not there.
     pub(crate) saved: Result<String, StoreError>,
@@ -84,25 +86,25 @@ pub(crate) struct Closing {
 }
 
 /// What a recording starts from.
-pub(crate) struct Opening {
+pub(crate) struct RecordingStart {
     pub(crate) store: Arc<dyn StateStore>,
     pub(crate) lock: Option<LockInfo>,
     pub(crate) state: State,
     /// The fingerprint of what the store holds.
-    pub(crate) stored: String,
+    pub(crate) stored_fingerprint: String,
 }
 
 /// The thread that owns the state during an apply. Dropping this ends it.
 pub(crate) struct Recording {
     recorder: Recorder,
-    thread: Option<JoinHandle<Closing>>,
+    thread: Option<JoinHandle<RecordingEnd>>,
 }
 
 impl Recording {
-    pub(crate) fn start(opening: Opening, supervisor: Arc<dyn Supervisor>) -> Recording {
+    pub(crate) fn start(start: RecordingStart, supervisor: Arc<dyn Supervisor>) -> Recording {
         let (sender, inbox) = mpsc::channel();
-        let (gate, admission) = Gate::new(opening.store.location(), supervisor);
-        let writer = Writer::new(opening, gate, sender.clone());
+        let (gate, admission) = Gate::new(start.store.location(), supervisor);
+        let writer = Writer::new(start, gate, sender.clone());
         Recording {
             recorder: Recorder { sender, admission },
             thread: Some(thread::spawn(move || writer.run(&inbox))),
@@ -114,8 +116,8 @@ impl Recording {
     }
 
     /// Saves the state. The journal is closed, and left for the caller to delete.
-    pub(crate) fn finish(mut self) -> Closing {
-        self.join().unwrap_or_else(|| Closing {
+    pub(crate) fn finish(mut self) -> RecordingEnd {
+        self.join().unwrap_or_else(|| RecordingEnd {
             state: State::default(),
             saved: Err(StoreError::Other(STOPPED.into())),
             unjournalled: BTreeSet::new(),
@@ -123,7 +125,7 @@ impl Recording {
         })
     }
 
-    fn join(&mut self) -> Option<Closing> {
+    fn join(&mut self) -> Option<RecordingEnd> {
         let _ = self.recorder.sender.send(Message::Finish);
         self.thread.take()?.join().ok()
     }

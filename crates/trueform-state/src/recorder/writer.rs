@@ -11,7 +11,7 @@ use trueform_value::Diagnostic;
 use super::admission::Gate;
 use super::log::Log;
 use super::schedule::{INTERVAL, Schedule};
-use super::{Closing, Opening};
+use super::{RecordingEnd, RecordingStart};
 use crate::journal::{Line, Snapshot, fingerprint};
 use crate::store::{encode, save};
 use crate::{Entry, LockInfo, State, StateStore, StoreError, stale_notice};
@@ -19,10 +19,10 @@ use crate::{Entry, LockInfo, State, StateStore, StoreError, stale_notice};
 /// How soon an interrupt is noticed during an outage.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(50);
 
-type Answer = oneshot::Sender<Result<(), Diagnostic>>;
+type CommitSender = oneshot::Sender<Result<(), Diagnostic>>;
 
 pub(super) enum Message {
-    Commit(Vec<Entry>, Answer),
+    Commit(Vec<Entry>, CommitSender),
     Publish(oneshot::Sender<()>),
     Finish,
     /// The outcome of work that was done on another thread.
@@ -37,9 +37,10 @@ pub(super) enum Progress {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Lock {
-    /// Or the user asked for none.
+enum LockStatus {
+    /// This run holds the lock, or the user asked for none.
     Held,
+    /// It ended with a connection, and may be taken again.
     Lapsed,
     Lost,
 }
@@ -47,11 +48,11 @@ enum Lock {
 pub(super) struct Writer {
     store: Arc<dyn StateStore>,
     is_remote: bool,
-    lock: Lock,
+    lock: LockStatus,
     lock_info: Option<LockInfo>,
     state: State,
     /// The fingerprint of what the store is known to hold.
-    stored: String,
+    stored_fingerprint: String,
     /// The fingerprints of later writes that failed, any of which may have arrived.
     in_doubt: Vec<String>,
     /// The state has changed since the last snapshot began.
@@ -59,11 +60,12 @@ pub(super) struct Writer {
     /// A snapshot has begun, and is not yet stored.
     is_saving: bool,
     /// A local file has the notice that it is stale.
-    is_marked: bool,
+    is_marked_stale: bool,
     /// Work is in progress on another thread.
     is_busy: bool,
-    /// Those who wait for the next snapshot, and for the one in progress.
+    /// Those who wait for the next snapshot.
     next_readers: Vec<oneshot::Sender<()>>,
+    /// Those who wait for the snapshot in progress.
     readers: Vec<oneshot::Sender<()>>,
     log: Log,
     gate: Gate,
@@ -72,22 +74,22 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn new(opening: Opening, gate: Gate, sender: Sender<Message>) -> Self {
-        let Opening { store, lock, mut state, stored } = opening;
+    pub(super) fn new(start: RecordingStart, gate: Gate, sender: Sender<Message>) -> Self {
+        let RecordingStart { store, lock, mut state, stored_fingerprint } = start;
         state.ensure_lineage();
         let is_remote = store.placement().is_some_and(|placement| placement.is_remote);
         Self {
-            log: Log::new(&*store, &state, &stored),
+            log: Log::new(&*store, &state, &stored_fingerprint),
             store,
             is_remote,
-            lock: Lock::Held,
+            lock: LockStatus::Held,
             lock_info: lock,
             state,
-            stored,
+            stored_fingerprint,
             in_doubt: Vec::new(),
             is_dirty: false,
             is_saving: false,
-            is_marked: false,
+            is_marked_stale: false,
             is_busy: false,
             next_readers: Vec::new(),
             readers: Vec::new(),
@@ -97,16 +99,16 @@ impl Writer {
         }
     }
 
-    pub(super) fn run(mut self, inbox: &Receiver<Message>) -> Closing {
+    pub(super) fn run(mut self, inbox: &Receiver<Message>) -> RecordingEnd {
         let mut is_finished = false;
         while !is_finished || self.is_busy {
-            let first = inbox.recv_timeout(self.patience()).ok();
+            let first = inbox.recv_timeout(self.wait_time()).ok();
             let batch: Vec<_> = first.into_iter().chain(inbox.try_iter()).collect();
             let mut answers = Vec::new();
             for message in batch {
                 match message {
                     Message::Commit(entries, answer) => {
-                        self.enter(entries);
+                        self.commit(entries);
                         answers.push(answer);
                     }
                     Message::Publish(reader) => self.next_readers.push(reader),
@@ -125,21 +127,21 @@ impl Writer {
         }
         let saved = self.save_last();
         let Log { unjournalled, unfinished, .. } = self.log;
-        Closing { state: self.state, saved, unjournalled, unfinished }
+        RecordingEnd { state: self.state, saved, unjournalled, unfinished }
     }
 
     /// How long to wait for a message.
-    fn patience(&self) -> Duration {
+    fn wait_time(&self) -> Duration {
         if self.gate.is_paused() {
             REVIEW_INTERVAL
-        } else if self.is_busy || self.lock == Lock::Lost {
+        } else if self.is_busy || self.lock == LockStatus::Lost {
             INTERVAL
         } else {
             self.schedule.due(self.is_dirty).saturating_duration_since(Instant::now())
         }
     }
 
-    fn enter(&mut self, entries: Vec<Entry>) {
+    fn commit(&mut self, entries: Vec<Entry>) {
         self.log.push(&entries, &self.state);
         let mut has_changed = false;
         for entry in entries {
@@ -155,17 +157,19 @@ impl Writer {
         self.log.sync().inspect_err(|failure| self.gate.halt(failure.clone()))
     }
 
-    /// Nothing is reported while another tool could take a local file that lacks it for current.
+    /// Marks a local file that is behind the journal. This comes before a commit is answered, so
+    /// that no other tool can take the file for current once newer work has been reported.
     fn mark_if_stale(&mut self) -> Result<(), Diagnostic> {
-        if self.is_remote || self.is_marked || !self.is_dirty || self.lock == Lock::Lost {
+        if self.is_remote || self.is_marked_stale || !self.is_dirty || self.lock == LockStatus::Lost
+        {
             return Ok(());
         }
         match self.store.mark_stale() {
-            Ok(()) => self.is_marked = true,
+            Ok(()) => self.is_marked_stale = true,
             // The file is no longer this run's to mark.
             Err(error @ StoreError::LockLost) => self.fail(&error),
             Err(error) => {
-                let reason = self.gate.blame_store(error);
+                let reason = self.gate.store_error(error);
                 self.gate.halt(reason.clone());
                 return Err(reason);
             }
@@ -175,20 +179,21 @@ impl Writer {
 
     /// Starts a snapshot, or if there is nothing to save, a check of the lock.
     fn call_store_if_due(&mut self) {
-        let is_sound = !self.gate.is_paused() && !self.gate.is_halted();
-        if !(is_sound && self.is_marked && self.schedule.saves_on_request()) {
+        let is_healthy = !self.gate.is_paused() && !self.gate.is_halted();
+        if !(is_healthy && self.is_marked_stale && self.schedule.saves_on_request()) {
             self.next_readers.clear();
         }
         let is_due =
             !self.next_readers.is_empty() || Instant::now() >= self.schedule.due(self.is_dirty);
-        if !is_due || self.is_busy || self.lock == Lock::Lost {
+        if !is_due || self.is_busy || self.lock == LockStatus::Lost {
             return;
         }
         self.schedule.note_call();
         self.readers.append(&mut self.next_readers);
         let store = self.store.clone();
-        if self.lock == Lock::Lapsed {
-            let (info, ours) = (self.lock_info.clone(), self.own_fingerprints());
+        if self.lock == LockStatus::Lapsed {
+            let info = self.lock_info.clone();
+            let ours = self.own_fingerprints();
             self.spawn(move || relock(&*store, info.as_ref(), &ours).map(|()| Progress::Relocked));
         } else if self.is_dirty {
             self.start_snapshot();
@@ -197,7 +202,8 @@ impl Writer {
         }
     }
 
-    /// Tries that fail share a serial, so that `errored.tfstate` cannot outrank others' work.
+    /// Raises the serial, unless the last write failed. If each failed write raised it,
+    /// `errored.tfstate` could get a higher serial than a state that another run has saved.
     fn raise_serial(&mut self) {
         if self.in_doubt.is_empty() {
             self.state.serial = self.state.serial.saturating_add(1);
@@ -208,7 +214,8 @@ impl Writer {
         self.is_dirty = false;
         self.is_saving = true;
         self.raise_serial();
-        let (state, steps) = (self.state.clone(), self.log.steps());
+        let state = self.state.clone();
+        let steps = self.log.steps();
         self.spawn(move || {
             let bytes = encode(&state)?;
             let snapshot =
@@ -228,14 +235,14 @@ impl Writer {
         match outcome {
             Ok(Progress::Encoded(snapshot, bytes)) => return self.store_snapshot(snapshot, bytes),
             Ok(Progress::Stored(snapshot)) => {
-                self.stored.clone_from(&snapshot.fingerprint);
+                self.stored_fingerprint.clone_from(&snapshot.fingerprint);
                 self.in_doubt.clear();
                 self.log.note(Line::Saved(snapshot));
                 self.schedule.note_saved();
                 self.gate.store_answered();
             }
             Ok(Progress::Checked) => self.gate.store_answered(),
-            Ok(Progress::Relocked) => self.lock = Lock::Held,
+            Ok(Progress::Relocked) => self.lock = LockStatus::Held,
             Err(error) => {
                 self.is_dirty |= self.is_saving;
                 self.fail(&error);
@@ -245,7 +252,8 @@ impl Writer {
         self.readers.clear();
     }
 
-    /// The journal hears of a write first, so that recovery never takes it for another writer's.
+    /// Writes a snapshot. It is noted in the journal first, so that recovery never takes it for
+    /// another writer's state.
     fn store_snapshot(&mut self, snapshot: Snapshot, bytes: Vec<u8>) {
         self.in_doubt.push(snapshot.fingerprint.clone());
         self.log.note(Line::Saving(snapshot.clone()));
@@ -258,14 +266,14 @@ impl Writer {
         // On this thread, so that nothing is reported between choosing the notice and writing it.
         let bytes = if self.is_dirty { stale_notice::add(bytes) } else { bytes };
         let written = self.store.write(&bytes);
-        self.is_marked = written.is_ok() && self.is_dirty;
+        self.is_marked_stale = written.is_ok() && self.is_dirty;
         self.advance(written.map(|()| Progress::Stored(snapshot)));
     }
 
     fn fail(&mut self, error: &StoreError) {
         match error {
-            StoreError::LockLost => self.lock = Lock::Lost,
-            StoreError::LockLapsed => self.lock = Lock::Lapsed,
+            StoreError::LockLost => self.lock = LockStatus::Lost,
+            StoreError::LockLapsed => self.lock = LockStatus::Lapsed,
             _ => {}
         }
         self.schedule.note_failure();
@@ -273,14 +281,14 @@ impl Writer {
     }
 
     fn own_fingerprints(&self) -> Vec<String> {
-        self.in_doubt.iter().chain([&self.stored]).cloned().collect()
+        self.in_doubt.iter().chain([&self.stored_fingerprint]).cloned().collect()
     }
 
     /// Saves what the snapshots have left, for as long as an outage is waited for.
     fn save_last(&mut self) -> Result<String, StoreError> {
         // A first apply leaves a state even if it is an empty one.
-        if !self.is_dirty && !self.stored.is_empty() {
-            return Ok(self.stored.clone());
+        if !self.is_dirty && !self.stored_fingerprint.is_empty() {
+            return Ok(self.stored_fingerprint.clone());
         }
         self.raise_serial();
         loop {
@@ -305,19 +313,20 @@ impl Writer {
 
     fn try_last_save(&mut self) -> Result<String, StoreError> {
         match self.lock {
-            Lock::Held => {}
-            Lock::Lost => return Err(StoreError::LockLost),
-            Lock::Lapsed => {
+            LockStatus::Held => {}
+            LockStatus::Lost => return Err(StoreError::LockLost),
+            LockStatus::Lapsed => {
                 let mut ours = self.own_fingerprints();
                 ours.push(fingerprint(&encode(&self.state)?));
                 relock(&*self.store, self.lock_info.as_ref(), &ours)?;
-                self.lock = Lock::Held;
+                self.lock = LockStatus::Held;
             }
         }
         let fingerprint = save(&*self.store, &self.state)?;
         if !self.log.unfinished.is_empty() {
             // The journal stays to name those operations, and must say that the rest is saved.
-            let (serial, steps) = (self.state.serial, self.log.steps());
+            let serial = self.state.serial;
+            let steps = self.log.steps();
             self.log.note(Line::Saved(Snapshot {
                 serial,
                 fingerprint: fingerprint.clone(),

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use trueform_os::Disk;
 use trueform_value::{Code, Diagnostic};
 
-use super::sameness::loose;
+use super::sameness::normalize_id;
 use super::{Recovery, Unsaved, describe};
 use crate::journal::{self, Entry, Line, digest};
 use crate::{BlockAddress, InstanceAddress, ObjectAddress, Record, State};
@@ -48,7 +48,9 @@ impl Recovery {
         decision: &Decision,
         state: &mut State,
     ) -> Result<Decided, Diagnostic> {
-        if matches!(decision.choice, Choice::Discard) && self.replayed.is_some_and(|it| it > 0) {
+        if matches!(decision.choice, Choice::Discard)
+            && self.replayed.is_some_and(|count| count > 0)
+        {
             let detail = "Nothing else has written the state, so the journal is part of it. Run \
                           `trueform recover`, and then `trueform state rm` for what should leave it.";
             return Err(refusal(detail.into()));
@@ -56,11 +58,11 @@ impl Recovery {
         let addresses = self.chosen(decision, state)?;
         let slots = self.history.slots.iter();
         let successors: HashMap<_, _> =
-            slots.filter_map(|(at, slot)| Some((slot.origin.as_ref()?, at))).collect();
+            slots.filter_map(|(address, slot)| Some((slot.origin.as_ref()?, address))).collect();
         let mut report = Vec::new();
         for address in &addresses {
             let slot = &self.history.slots[address];
-            let Some(record) = slot.record.as_ref().filter(|_| slot.origin.is_none()) else {
+            let Some(record) = slot.new_object() else {
                 report.push(self.decide_change(address, &decision.choice, state)?);
                 continue;
             };
@@ -108,13 +110,17 @@ impl Recovery {
         }
     }
 
-    /// Notes in the journal that it has no more to say of what was decided.
+    /// Appends a step that cancels the decided objects, so that they are not asked about again.
     pub(crate) fn note(&self, decided: &Decided, disk: &dyn Disk) -> io::Result<()> {
         let lines = decided.addresses.iter().flat_map(|address| {
-            let (was, was_id, now) = (String::new(), None, None);
             [
                 Line::End(address.clone()),
-                Line::Object { address: address.clone(), was, was_id, now },
+                Line::Object {
+                    address: address.clone(),
+                    was: String::new(),
+                    was_id: None,
+                    now: None,
+                },
             ]
         });
         journal::append(&self.journal, disk, &lines.collect::<Vec<_>>())
@@ -146,8 +152,8 @@ impl Recovery {
         state: &mut State,
     ) -> Option<String> {
         let occupant = state.objects.get(address)?.clone();
-        let is_untouched = digest(Some(&occupant)) == self.history.slots[address].first;
-        if !is_untouched || successor.is_some_and(|at| state.objects.contains_key(at)) {
+        let is_untouched = digest(Some(&occupant)) == self.history.slots[address].snapshot_digest;
+        if !is_untouched || successor.is_some_and(|next| state.objects.contains_key(next)) {
             return None;
         }
         state.objects.remove(address);
@@ -168,9 +174,9 @@ fn check_safe_to_keep(
     state: &State,
 ) -> Result<(), Diagnostic> {
     let by_name = format!("keep it by name: trueform recover -keep '{address}'");
-    if let Some(namesake) = &unsaved.namesake {
+    if let Some(same_id_as) = &unsaved.same_id_as {
         return Err(refusal(format!(
-            "{address} has the id of {namesake}. If they are one object, keeping both would have \
+            "{address} has the id of {same_id_as}. If they are one object, keeping both would have \
              an apply delete it, so discard it. If they are two, {by_name}"
         )));
     }
@@ -184,18 +190,20 @@ fn check_safe_to_keep(
     )))
 }
 
+/// Fails unless the object that the journal has at `address` can be put at `place`.
 fn check_free(
     address: &ObjectAddress,
     record: &Record,
     place: &ObjectAddress,
     state: &State,
 ) -> Result<(), Diagnostic> {
-    let (from, to) = (&address.instance.resource, &place.instance.resource);
+    let from = &address.instance.resource;
+    let to = &place.instance.resource;
     if (from.mode, &from.type_name) != (to.mode, &to.type_name) {
         return Err(refusal(format!("{place} is not of the type of {address}.")));
     }
     let Some(occupant) = state.objects.get(place) else { return Ok(()) };
-    let id = |record: &Record| record.stored_id().as_deref().map(loose);
+    let id = |record: &Record| record.stored_id().as_deref().map(normalize_id);
     let advice = if id(record) == id(occupant) {
         "They have one id. If they are one object, keeping both would have an apply delete it, so \
          discard the journal's. Only if they are two, keep it at a free address"

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use trueform_value::Text;
 
-use crate::journal::{Entry, Line, Step, digest};
-use crate::{ObjectAddress, Record};
+use crate::journal::{Entry, JournalError, Line, Step, digest};
+use crate::record_format::StoredInstance;
+use crate::{ObjectAddress, ProviderAddress, Record};
 
 #[derive(Default)]
 pub(super) struct History {
@@ -28,7 +29,14 @@ pub(super) struct Slot {
     /// Where the snapshot had that object. Absent if the run made or imported it.
     pub(super) origin: Option<ObjectAddress>,
     /// The digest of what the snapshot had at this address.
-    pub(super) first: String,
+    pub(super) snapshot_digest: String,
+}
+
+impl Slot {
+    /// The record, if it is of an object that the run made or imported.
+    pub(super) fn new_object(&self) -> Option<&Arc<Record>> {
+        if self.origin.is_some() { None } else { self.record.as_ref() }
+    }
 }
 
 /// One record replacing another.
@@ -40,7 +48,7 @@ struct Write {
 
 impl History {
     /// The snapshot includes the first `saved_steps` of `steps`.
-    pub(super) fn read(steps: Vec<Step>, saved_steps: usize) -> Result<History, String> {
+    pub(super) fn read(steps: Vec<Step>, saved_steps: usize) -> Result<History, JournalError> {
         let mut history = History::default();
         for (number, step) in steps.into_iter().enumerate() {
             let mut writes = BTreeMap::new();
@@ -65,9 +73,8 @@ impl History {
                     }
                     Line::Checks(checks) => history.outputs_and_checks.push(Entry::Checks(checks)),
                     Line::Object { address, was, was_id, now } => {
-                        let now = now.map(|now| now.1.into_record(Some(&now.0), Ok)).transpose();
-                        let now = now.map_err(|reason| format!("for {address}, {reason}"))?;
-                        writes.insert(address, Write { was, was_id, now: now.map(Arc::new) });
+                        let now = now.map(|now| decode(&address, *now)).transpose()?;
+                        writes.insert(address, Write { was, was_id, now });
                     }
                 }
             }
@@ -97,14 +104,25 @@ impl History {
             if origin.is_none() {
                 changed.push(address.clone());
             }
-            let first = self.slots.remove(&address).map_or(was, |slot| slot.first);
-            self.slots.insert(address, Slot { record: now, origin, first });
+            let snapshot_digest =
+                self.slots.remove(&address).map_or(was, |slot| slot.snapshot_digest);
+            self.slots.insert(address, Slot { record: now, origin, snapshot_digest });
         }
         for address in changed {
             if let Some(Slot { record: Some(now), origin, .. }) = self.slots.get_mut(&address) {
                 *origin = displaced.claim_by_id(&address, now);
             }
         }
+    }
+}
+
+fn decode(
+    address: &ObjectAddress,
+    (provider, stored): (ProviderAddress, StoredInstance),
+) -> Result<Arc<Record>, JournalError> {
+    match stored.into_record(Some(&provider), Ok) {
+        Ok(record) => Ok(Arc::new(record)),
+        Err(reason) => Err(JournalError::Object { address: address.to_string(), reason }),
     }
 }
 
@@ -140,8 +158,14 @@ impl Displaced {
     }
 }
 
+/// Takes the last origin among `places` that no record has claimed yet.
 fn claim(origins: &mut [Option<ObjectAddress>], places: &mut Vec<usize>) -> Option<ObjectAddress> {
-    std::iter::from_fn(|| places.pop()).find_map(|place| origins[place].take())
+    while let Some(place) = places.pop() {
+        if let Some(origin) = origins[place].take() {
+            return Some(origin);
+        }
+    }
+    None
 }
 
 fn key(address: &ObjectAddress, text: &str) -> (Text, String) {

@@ -22,7 +22,7 @@ pub(crate) use report::{describe, unknown_outcomes};
 use crate::journal::{self, Entry, FORGET, Header, Line, Snapshot, Step, digest};
 use crate::{Mode, ObjectAddress, State};
 use history::{History, Slot};
-use sameness::Holdings;
+use sameness::ObjectIndex;
 
 /// What a journal had to say.
 pub(crate) struct Recovery {
@@ -39,7 +39,7 @@ pub(crate) struct Recovery {
 /// An object that the run made, imported, changed or forgot, where the state does not show that.
 struct Unsaved {
     /// Where the state has another record with its type and id.
-    namesake: Option<ObjectAddress>,
+    same_id_as: Option<ObjectAddress>,
 }
 
 impl Recovery {
@@ -57,7 +57,7 @@ impl Recovery {
         let confirmed = last_confirmed(&header, &steps);
         // A store that has gone back to an earlier state was put back by someone.
         let own =
-            own_snapshot(&header, &steps, fingerprint).filter(|it| it.steps >= confirmed.steps);
+            own_snapshot(&header, &steps, fingerprint).filter(|own| own.steps >= confirmed.steps);
         let mismatch = if own.is_some() { None } else { mismatch(state, &header, &confirmed) };
         let saved_steps = match (&own, &mismatch) {
             (Some(own), _) => own.steps,
@@ -95,27 +95,28 @@ impl Recovery {
         let mut replayed = 0;
         for (address, slot) in &self.history.slots {
             let has_changed = Entry::Object(address.clone(), slot.record.clone()).apply_to(state);
-            replayed += usize::from(has_changed);
+            if has_changed {
+                replayed += 1;
+            }
         }
         self.replayed = Some(replayed);
     }
 
     fn find_unsaved(&mut self, state: &State) {
-        let holdings = Holdings::new(state, &self.history.computed);
+        let index = ObjectIndex::new(state, &self.history.computed);
         for (address, slot) in &self.history.slots {
             let resource = &address.instance.resource;
-            let namesake = match &slot.record {
-                _ if resource.mode != Mode::Managed => continue,
-                Some(record) if slot.origin.is_none() => {
-                    if holdings.has(&resource.type_name, record) {
-                        continue;
-                    }
-                    holdings.namesake(address, record).cloned()
+            if resource.mode != Mode::Managed {
+                continue;
+            }
+            if let Some(record) = slot.new_object() {
+                if !index.has(&resource.type_name, record) {
+                    let same_id_as = index.same_id_as(address, record).cloned();
+                    self.unsaved.insert(address.clone(), Unsaved { same_id_as });
                 }
-                _ if self.is_unsaved_change(address, slot, state) => None,
-                _ => continue,
-            };
-            self.unsaved.insert(address.clone(), Unsaved { namesake });
+            } else if self.is_unsaved_change(address, slot, state) {
+                self.unsaved.insert(address.clone(), Unsaved { same_id_as: None });
+            }
         }
     }
 
@@ -124,16 +125,20 @@ impl Recovery {
     fn is_unsaved_change(&self, address: &ObjectAddress, slot: &Slot, state: &State) -> bool {
         let Some(verb) = self.history.finished.get(address) else { return false };
         let Some(stored) = state.objects.get(address) else { return false };
-        digest(Some(stored)) == slot.first
-            && match &slot.record {
-                Some(record) => {
-                    slot.origin.as_ref() == Some(address) && digest(Some(record)) != slot.first
-                }
-                None => verb == FORGET,
+        if digest(Some(stored)) != slot.snapshot_digest {
+            return false;
+        }
+        match &slot.record {
+            Some(record) => {
+                slot.origin.as_ref() == Some(address)
+                    && digest(Some(record)) != slot.snapshot_digest
             }
+            None => verb == FORGET,
+        }
     }
 }
 
+/// The state that the run began from.
 fn start(header: &Header) -> Snapshot {
     Snapshot { serial: header.serial, fingerprint: header.fingerprint.clone(), steps: 0 }
 }
@@ -156,8 +161,11 @@ fn last_confirmed(header: &Header, steps: &[Step]) -> Snapshot {
     saved.unwrap_or_else(|| start(header))
 }
 
+/// Why `state` cannot have come from the one that the run used, as a phrase.
 fn mismatch(state: &State, header: &Header, confirmed: &Snapshot) -> Option<String> {
-    let (found, wanted, location) = (state.serial, confirmed.serial, &header.location);
+    let found = state.serial;
+    let wanted = confirmed.serial;
+    let location = &header.location;
     if found < wanted {
         Some(format!("its serial is {found}, and that run had reached {wanted} in {location}"))
     } else if !confirmed.fingerprint.is_empty() && state.lineage != header.lineage {

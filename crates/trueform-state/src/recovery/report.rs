@@ -1,13 +1,13 @@
 //! What recovery tells the user.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::Path;
 
 use trueform_os::lock;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::Recovery;
+use crate::journal::JournalError;
 use crate::{ObjectAddress, Record, State, journal};
 
 impl Recovery {
@@ -64,12 +64,12 @@ impl Recovery {
                 (Some(_), Some(_)) => "changed".into(),
                 (Some(record), None) => describe(Some(record)),
             };
-            let _infallible = write!(list, "\n  {address}: {ours} in the journal");
+            list += &format!("\n  {address}: {ours} in the journal");
             if let Some(theirs) = state.objects.get(address) {
-                let _infallible = write!(list, ", {} in the state", describe(Some(theirs)));
+                list += &format!(", {} in the state", describe(Some(theirs)));
             }
-            if let Some(namesake) = &unsaved.namesake {
-                let _infallible = write!(list, " ({namesake} has this id, with other arguments)");
+            if let Some(same_id_as) = &unsaved.same_id_as {
+                list += &format!(" ({same_id_as} has this id, with other arguments)");
             }
         }
         list
@@ -94,7 +94,7 @@ pub fn abandoned_journals(folder: &Path, own: Option<&Path>) -> Diagnostics {
     warnings.collect()
 }
 
-pub(super) fn unreadable(journal: &Path, cause: String) -> Diagnostic {
+pub(super) fn unreadable(journal: &Path, cause: JournalError) -> Diagnostic {
     let detail = format!(
         "The journal {} is from a run that did not finish, but {cause}.\nNothing has been changed. \
          Move the journal away, read it, and import whatever the state lacks.",

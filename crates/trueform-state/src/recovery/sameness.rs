@@ -10,48 +10,56 @@ use trueform_value::Text;
 use crate::{Attributes, Mode, ObjectAddress, ProviderAddress, Record, State};
 
 /// The managed objects of a state.
-pub(super) struct Holdings<'a> {
+pub(super) struct ObjectIndex<'a> {
     computed: &'a HashMap<Text, Vec<Text>>,
     objects: HashSet<(&'a str, &'a ProviderAddress, String)>,
-    /// By type and [`loose`] id.
+    /// By type and [`normalize_id`] id.
     ids: HashMap<(&'a str, String), Vec<&'a ObjectAddress>>,
 }
 
-impl<'a> Holdings<'a> {
+impl<'a> ObjectIndex<'a> {
     /// `computed` names the attributes to leave out of a comparison, for each type.
     pub(super) fn new(state: &'a State, computed: &'a HashMap<Text, Vec<Text>>) -> Self {
-        let mut holdings = Self { computed, objects: HashSet::default(), ids: HashMap::default() };
+        let mut index = Self { computed, objects: HashSet::default(), ids: HashMap::default() };
         for (address, record) in &state.objects {
             let resource = &address.instance.resource;
             if resource.mode != Mode::Managed {
                 continue;
             }
-            let essence = holdings.essence(&resource.type_name, record);
-            holdings.objects.insert((&resource.type_name, &record.provider, essence));
+            let identifying_text = index.identifying_text(&resource.type_name, record);
+            index.objects.insert((&resource.type_name, &record.provider, identifying_text));
             if let Some(id) = record.stored_id() {
-                holdings.ids.entry((&resource.type_name, loose(&id))).or_default().push(address);
+                index
+                    .ids
+                    .entry((&resource.type_name, normalize_id(&id)))
+                    .or_default()
+                    .push(address);
             }
         }
-        holdings
+        index
     }
 
     pub(super) fn has(&self, type_name: &str, record: &Record) -> bool {
-        self.objects.contains(&(type_name, &record.provider, self.essence(type_name, record)))
+        self.objects.contains(&(
+            type_name,
+            &record.provider,
+            self.identifying_text(type_name, record),
+        ))
     }
 
     /// An object at another address with the type and much the id of `record`. It may or may not be
     /// the same one.
-    pub(super) fn namesake(
+    pub(super) fn same_id_as(
         &self,
         address: &'a ObjectAddress,
         record: &Record,
     ) -> Option<&'a ObjectAddress> {
-        let key = (&*address.instance.resource.type_name, loose(&record.stored_id()?));
+        let key = (&*address.instance.resource.type_name, normalize_id(&record.stored_id()?));
         self.ids.get(&key)?.iter().copied().find(|other| *other != address)
     }
 
     /// The id, the arguments and the secrets. With no id, any attribute may be what names the object.
-    fn essence(&self, type_name: &str, record: &Record) -> String {
+    fn identifying_text(&self, type_name: &str, record: &Record) -> String {
         let mut attributes = match &record.attributes {
             Attributes::Json(json) => match serde_json::from_str(json) {
                 Ok(attributes) => attributes,
@@ -59,18 +67,21 @@ impl<'a> Holdings<'a> {
             },
             Attributes::Flat(flat) => serde_json::json!(flat),
         };
-        if let (Json::Object(all), Some(computed)) = (&mut attributes, self.computed.get(type_name))
+        if let (Json::Object(members), Some(computed)) =
+            (&mut attributes, self.computed.get(type_name))
             && record.stored_id().is_some()
         {
-            all.retain(|name, _| name == "id" || !computed.iter().any(|it| **it == **name));
+            members.retain(|name, _| {
+                name == "id" || !computed.iter().any(|computed| **computed == **name)
+            });
         }
         drop_unset(&mut attributes);
         attributes.to_string()
     }
 }
 
-/// An API may ignore case and punctuation in a name.
-pub(super) fn loose(id: &str) -> String {
+/// An id without its case and punctuation, both of which an API may ignore.
+pub(super) fn normalize_id(id: &str) -> String {
     id.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
