@@ -27,14 +27,14 @@ const SYSTEM_ACCOUNT: &str = "SY";
 pub(super) struct Descriptor(LocalMemory);
 
 impl Descriptor {
-    /// Gives this user all access, and inherits nothing.
+    /// Makes this user the owner, with all access, and inherits nothing.
     pub(super) fn private_file() -> io::Result<Self> {
-        Self::parse(&format!("D:P(A;;FA;;;{})", current_user()?))
+        Self::parse(&format!("O:{user}D:P(A;;FA;;;{user})", user = current_user()?))
     }
 
     /// As for a file, and what is made inside the folder inherits it.
     pub(super) fn private_folder() -> io::Result<Self> {
-        Self::parse(&format!("D:P(A;OICI;FA;;;{})", current_user()?))
+        Self::parse(&format!("O:{user}D:P(A;OICI;FA;;;{user})", user = current_user()?))
     }
 
     pub(super) fn of(file: &File) -> io::Result<Self> {
