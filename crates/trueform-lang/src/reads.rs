@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use trueform_os::path::{canonicalize, slashed};
 use sha2::{Digest, Sha256};
 
 use crate::functions::{list_files, locate};
@@ -60,13 +61,13 @@ impl FileRead {
             return Vec::new();
         }
         let from = |origin: &Origin| match origin {
-            Origin::Folder => Some(relative(path, &base_dir.canonicalize().ok()?)),
+            Origin::Folder => Some(relative(path, &canonicalize(base_dir).ok()?)),
             Origin::Home => {
                 Some(Path::new("~").join(path.strip_prefix(std::env::home_dir()?).ok()?))
             }
         };
         let paths = origins.iter().filter_map(from);
-        paths.filter_map(|path| path.into_os_string().into_string().ok()).collect()
+        paths.filter_map(|path| path.to_str().map(slashed)).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsStr;
 use std::io;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, MAIN_SEPARATOR_STR, Path, PathBuf};
 
 /// On Windows these name devices, in any folder and with any extension.
 const DEVICES: [&str; 6] = ["CON", "CONIN$", "CONOUT$", "PRN", "AUX", "NUL"];
@@ -27,6 +27,20 @@ pub fn canonicalize(path: impl AsRef<Path>) -> io::Result<PathBuf> {
 /// `path` with forward slashes, as checksums, manifests and configurations have it on every system.
 pub fn slashed(path: impl AsRef<Path>) -> String {
     path.as_ref().to_string_lossy().replace(MAIN_SEPARATOR, "/")
+}
+
+/// `path` with this system's own separator.
+pub fn native(path: &str) -> String {
+    path.replace('/', MAIN_SEPARATOR_STR)
+}
+
+/// The drive or the network share that a path on Windows begins with, if any, and the rest.
+pub fn split_volume(path: &str) -> (&str, &str) {
+    let length = match Path::new(path).components().next() {
+        Some(Component::Prefix(volume)) => volume.as_os_str().len(),
+        _ => 0,
+    };
+    path.split_at_checked(length).unwrap_or(("", path))
 }
 
 /// The file name of a program: on Windows, `name` and `.exe`.

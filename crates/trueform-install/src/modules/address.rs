@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use trueform_os::path::slashed;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use trueform_value::{Code, Diagnostic};
 
@@ -88,8 +89,8 @@ impl Address {
                 arguments.map(|(k, v)| format!("{k}={}", utf8_percent_encode(&v, RESERVED)));
             (self.query, self.base) = (escaped.collect::<Vec<_>>().join("&"), url);
             self.method = "git".into();
-        } else if base.starts_with('/') {
-            self.base = format!("file://{base}");
+        } else if Path::new(&base).has_root() {
+            self.base = format!("file://{}", slashed(&base));
         } else if self.method.is_empty() && is_registry_path(&base) {
             self.base = format!("{default_host}/{base}");
         } else if let Some(Listed { host, path }) = self.listed() {
@@ -183,7 +184,12 @@ impl Address {
         if self.arguments().keys().any(|name| name != "archive") {
             return Err(invalid("A path on this machine takes no argument but archive."));
         }
-        let path = PathBuf::from(&*path);
+        // In `file:///C:/folder`, the third slash is no part of the path.
+        let path = match path.strip_prefix('/') {
+            Some(rest) if Path::new(rest).is_absolute() && !rest.starts_with('/') => rest,
+            _ => &path,
+        };
+        let path = PathBuf::from(path);
         Ok(self
             .format()?
             .map_or(Package::Folder(path.clone()), |it| Package::LocalArchive(path, it)))

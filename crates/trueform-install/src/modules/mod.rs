@@ -9,6 +9,7 @@ mod subdirectory;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
+use trueform_os::path::slashed;
 use trueform_value::{Code, Diagnostic, Diagnostics, Span, file_error};
 
 use self::address::Address;
@@ -79,7 +80,7 @@ impl ModuleInstaller<'_> {
             let dir = root.join(&request.key).join(within);
             let dir: PathBuf = dir.components().filter(|step| *step != Component::CurDir).collect();
             let (key, source, dir) =
-                (request.key.clone(), source.clone(), dir.display().to_string());
+                (request.key.clone(), source.clone(), slashed(dir));
             let version = found.version.as_ref().map(ToString::to_string);
             staged.push((
                 stage,

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use trueform_os::path::slashed;
 use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Source, Span, Type, Value, convert};
 use walkdir::WalkDir;
 
@@ -132,7 +133,7 @@ pub(crate) fn list_files(base_dir: &Path, folder: &str, pattern: &str) -> Option
     for entry in WalkDir::new(&root).follow_links(true).max_depth(glob.depth).into_iter().flatten()
     {
         let inside = entry.path().strip_prefix(&root).unwrap_or(entry.path());
-        let inside = inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        let inside = slashed(inside);
         if entry.file_type().is_file() && glob.matches(&inside) {
             found.push(format!("{}{inside}", glob.directory));
         }

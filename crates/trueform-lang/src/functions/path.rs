@@ -1,7 +1,8 @@
-//! Functions on paths as text.
+//! Functions on paths as text. As in Terraform, they follow the rules of the system that they run on.
 
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR_STR, Path};
 
+use trueform_os::path::{native, slashed, split_volume};
 use trueform_value::Type;
 
 use super::signature::{Call, Outcome, STRING};
@@ -13,16 +14,31 @@ pub(super) fn declare(library: &mut Library) {
         library.fixed(name, &[STRING], Type::String, body);
     };
     unary("abspath", abspath);
-    unary("basename", |call| {
-        let last = call.text(0).rsplit('/').find(|part| !part.is_empty());
-        string(last.unwrap_or(if call.text(0).is_empty() { "." } else { "/" }))
-    });
-    unary("dirname", |call| string(clean(call.text(0).trim_end_matches(|c| c != '/'))));
+    unary("basename", basename);
+    unary("dirname", dirname);
     unary("pathexpand", pathexpand);
 }
 
-/// The shortest path that names the same file, going by its text alone.
+fn basename(call: &mut Call) -> Outcome {
+    if call.text(0).is_empty() {
+        return string(".");
+    }
+    let path = slashed(call.text(0));
+    let (_, path) = split_volume(&path);
+    string(path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(MAIN_SEPARATOR_STR))
+}
+
+fn dirname(call: &mut Call) -> Outcome {
+    let path = slashed(call.text(0));
+    let (volume, path) = split_volume(&path);
+    let folder = path.trim_end_matches(|c| c != '/');
+    string(native(&clean(&format!("{volume}{folder}"))))
+}
+
+/// The shortest path that names the same file, going by its text alone. It has forward slashes.
 pub(super) fn clean(path: &str) -> String {
+    let path = slashed(path);
+    let (volume, path) = split_volume(&path);
     let root = if path.starts_with('/') { "/" } else { "" };
     let mut parts = Vec::new();
     for part in path.split('/') {
@@ -33,14 +49,10 @@ pub(super) fn clean(path: &str) -> String {
         }
     }
     if root.is_empty() && parts.is_empty() {
-        ".".into()
+        format!("{volume}.")
     } else {
-        format!("{root}{}", parts.join("/"))
+        format!("{volume}{root}{}", parts.join("/"))
     }
-}
-
-fn slashed(path: &Path) -> String {
-    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
 
 pub(super) fn expand_home(path: &str) -> Outcome<String> {
@@ -48,7 +60,7 @@ pub(super) fn expand_home(path: &str) -> Outcome<String> {
         None => Ok(path.to_owned()),
         Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
             let home = std::env::home_dir().ok_or("the home directory is not known")?;
-            Ok(clean(&format!("{}/{rest}", slashed(&home))))
+            Ok(native(&clean(&format!("{}/{rest}", slashed(home)))))
         }
         Some(_) => Err("only your own home directory, `~`, can be expanded".into()),
     }
@@ -63,5 +75,5 @@ fn abspath(call: &mut Call) -> Outcome {
     call.environment().note_origin(Origin::Folder);
     let path = Path::new(".").join(call.environment().base_dir()).join(call.text(0));
     let absolute = std::path::absolute(path).map_err(|cause| cause.to_string())?;
-    string(clean(&slashed(&absolute)))
+    string(clean(&absolute.to_string_lossy()))
 }
