@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use trueform_os::path::{canonicalize, slashed};
 use sha2::{Digest, Sha256};
+use trueform_os::path::{canonicalize, slashed};
 
 use crate::functions::{list_files, locate};
 

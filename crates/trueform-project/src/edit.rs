@@ -90,11 +90,11 @@ impl Edit {
                 Ok(Edited::Missing(instance.clone()))
             }
             Self::Taint(instance, _) => {
-                state.set_tainted(instance, true)?;
+                state.taint(instance)?;
                 Ok(Edited::Tainted(instance.clone()))
             }
             Self::Untaint(instance, _) => {
-                state.set_tainted(instance, false)?;
+                state.untaint(instance)?;
                 Ok(Edited::Untainted(instance.clone()))
             }
             Self::ReplaceProvider { from, to, .. } => {

@@ -81,7 +81,9 @@ impl Loaded {
 
 /// Carries out a plan that was made from `state`, which is updated whatever the outcome.
 pub async fn apply(engine: &Engine, plan: &Plan, state: &mut State) -> Result<(), Diagnostics> {
-    let (mut ledger, _) = Ledger::open(Arc::new(MemoryStore::default()), Access::Unlocked)?;
+    let mut errors = Diagnostics::new();
+    let store = Arc::new(MemoryStore::default());
+    let mut ledger = Ledger::open(store, Access::Unlocked, &mut errors).ok_or(errors)?;
     if *state != State::default() {
         ledger.overwrite(state.clone())?;
     }

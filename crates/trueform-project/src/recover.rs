@@ -26,7 +26,7 @@ pub fn decide(
     let keeps_all = matches!(choice, Choice::Keep) && instances.is_empty();
     let declared = if keeps_all { declared_resources(project)? } else { BTreeSet::new() };
     let decision = Decision { choice, instances, declared };
-    Ok(backend::find(project)?.decide(project, OPERATION, &decision)?)
+    backend::find(project)?.decide(project, OPERATION, &decision)
 }
 
 fn declared_resources(project: &Project) -> Result<BTreeSet<BlockAddress>, Diagnostics> {

@@ -11,7 +11,7 @@ use crate::project::Project;
 
 /// The state, with whatever a killed run left in its journal. No lock is taken.
 pub fn read(project: &Project) -> Result<State, Diagnostics> {
-    Ok(backend::find(project)?.read(project)?)
+    backend::find(project)?.read(project)
 }
 
 /// Changes the state under its lock, and reports [`Event::Edited`].
@@ -39,7 +39,7 @@ pub fn dry_run(project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
 }
 
 fn open(project: &Project, edit: &Edit) -> Result<Ledger, Diagnostics> {
-    Ok(backend::find(project)?.open(project, edit.operation())?)
+    backend::find(project)?.open(project, edit.operation())
 }
 
 /// Stores `next` in place of the state. Unless it is forced, that must lose no later work.

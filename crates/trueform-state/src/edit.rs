@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use trueform_value::{Code, Diagnostic};
 
-use crate::{InstanceAddress, InstanceKey, Mode, ObjectAddress, ProviderSource, State, Target};
+use crate::{
+    InstanceAddress, InstanceKey, Mode, ObjectAddress, ProviderSource, Record, State, Target,
+};
 
 impl State {
     /// The instances inside any of `targets`, in order. It is an error if a target holds none.
@@ -103,29 +105,31 @@ impl State {
         Ok(moves)
     }
 
-    /// Marks one managed instance for replacement, or clears that mark.
-    pub fn set_tainted(
-        &mut self,
-        instance: &InstanceAddress,
-        tainted: bool,
-    ) -> Result<(), Diagnostic> {
+    /// Marks one managed instance for replacement.
+    pub fn taint(&mut self, instance: &InstanceAddress) -> Result<(), Diagnostic> {
+        self.managed_record(instance)?.tainted = true;
+        Ok(())
+    }
+
+    /// Clears that mark. A trigger that has fired asks for a replacement too, and is called off.
+    pub fn untaint(&mut self, instance: &InstanceAddress) -> Result<(), Diagnostic> {
+        let record = self.managed_record(instance)?;
+        if !record.tainted && !record.notes.is_triggered {
+            let detail = format!("{instance} is not tainted.");
+            return Err(Diagnostic::error(Code::StateEdit, "Not tainted", detail));
+        }
+        record.tainted = false;
+        record.notes.is_triggered = false;
+        Ok(())
+    }
+
+    fn managed_record(&mut self, instance: &InstanceAddress) -> Result<&mut Record, Diagnostic> {
         let record = self.objects.get_mut(&instance.current()).ok_or_else(|| absent(instance))?;
         if instance.resource.mode != Mode::Managed {
             let detail = format!("{instance} is a data source, which is never replaced.");
             return Err(Diagnostic::error(Code::StateEdit, "Not a managed resource", detail));
         }
-        if !tainted && !record.tainted && !record.notes.is_triggered {
-            return Err(Diagnostic::error(
-                Code::StateEdit,
-                "Not tainted",
-                format!("{instance} is not tainted."),
-            ));
-        }
-        let record = Arc::make_mut(record);
-        record.tainted = tainted;
-        // A trigger that has fired asks for a replacement as a taint does, and is called off with it.
-        record.notes.is_triggered &= tainted;
-        Ok(())
+        Ok(Arc::make_mut(record))
     }
 
     /// Hands every object of the provider `from` to the provider `to`, and returns them.

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use tokio::process::Command;
 use tokio::runtime::Handle;
-use trueform_os::signal;
+use trueform_os::{RealDisk, signal};
 use trueform_plugin::DebugServer;
 use trueform_project::memory;
 use trueform_state::State;
@@ -24,7 +24,7 @@ pub(crate) async fn run(
     interrupt: impl Future<Output = ()>,
 ) -> Result<Vec<u8>, StepError> {
     let state_file = host.dir.join("terraform.tfstate");
-    fs::write(&state_file, state.to_json()?)?;
+    state.write_file(&RealDisk, &state_file)?;
     let server = DebugServer::start(host.provider(), &Handle::current())?;
     let child = clean_command(cli)
         .args(arguments)

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::PathBuf;
 
-use trueform_state::{FormatError, ObjectAddress};
+use trueform_state::{FormatError, ObjectAddress, StoreError};
 use trueform_value::Diagnostics;
 
 /// Why a step went wrong. It is displayed as the text that a user would see.
@@ -22,6 +22,8 @@ pub(crate) enum StepError {
     NoValue,
     #[error(transparent)]
     StateFile(#[from] FormatError),
+    #[error(transparent)]
+    StateCopy(#[from] StoreError),
     #[error(transparent)]
     PlanJson(#[from] serde_json::Error),
     #[error(transparent)]

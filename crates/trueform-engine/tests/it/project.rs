@@ -83,7 +83,10 @@ impl Project {
     }
 
     pub(crate) fn state(&self) -> State {
-        Ledger::open(self.store.clone(), Access::ReadOnly).unwrap().0.state().clone()
+        Ledger::open(self.store.clone(), Access::ReadOnly, &mut Diagnostics::new())
+            .unwrap()
+            .state()
+            .clone()
     }
 
     /// The address of each object, with `!` after a tainted one and `~` after a deposed one.
@@ -108,7 +111,8 @@ impl Project {
             text.split("\n-- ").filter_map(|file| file.split_once('\n')).collect();
         let (configuration, mut diagnostics) = Configuration::load(&files);
         let engine = Engine::new(Arc::new(TestHost(self.cloud.clone(), self.notices.clone())));
-        let (mut ledger, _) = Ledger::open(self.store.clone(), Access::Unlocked).unwrap();
+        let mut ledger =
+            Ledger::open(self.store.clone(), Access::Unlocked, &mut Diagnostics::new()).unwrap();
         let work = async {
             let variables = &configuration
                 .variables(&[], &mut diagnostics)

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use trueform_os::path::slashed;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use trueform_os::path::slashed;
 use trueform_value::{Code, Diagnostic};
 
 use super::subdirectory::join;

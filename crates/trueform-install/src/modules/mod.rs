@@ -79,8 +79,7 @@ impl ModuleInstaller<'_> {
             };
             let dir = root.join(&request.key).join(within);
             let dir: PathBuf = dir.components().filter(|step| *step != Component::CurDir).collect();
-            let (key, source, dir) =
-                (request.key.clone(), source.clone(), slashed(dir));
+            let (key, source, dir) = (request.key.clone(), source.clone(), slashed(dir));
             let version = found.version.as_ref().map(ToString::to_string);
             staged.push((
                 stage,

@@ -52,7 +52,7 @@ pub(crate) fn current(
     let folder = &project.folder;
     let backend = match (declared(configuration)?, Record::read(folder)?) {
         (None, None) => Backend::implied(folder),
-        (Some(declared), None) => without_init(folder, declared.settings()?),
+        (Some(declared), None) => return without_init(folder, declared.settings()?),
         (Some(declared), Some(record)) if record.matches(&declared)? => {
             Backend::new(folder, record.settings)
         }
@@ -62,7 +62,7 @@ pub(crate) fn current(
 }
 
 /// Only the local backend works with no `init`, and only if that leaves no state behind.
-fn without_init(folder: &Folder, settings: Settings) -> Result<Backend, Diagnostic> {
+fn without_init(folder: &Folder, settings: Settings) -> Result<Backend, Diagnostics> {
     let kind = settings.kind();
     if kind == "local" {
         let backend = Backend::new(folder, settings)?;
@@ -71,7 +71,7 @@ fn without_init(folder: &Folder, settings: Settings) -> Result<Backend, Diagnost
         }
     }
     let detail = format!("Run `trueform init` to set up the {kind} backend.");
-    Err(Diagnostic::error(Code::Backend, "The backend is not initialised", detail))
+    Err(Diagnostic::error(Code::Backend, "The backend is not initialised", detail).into())
 }
 
 /// Makes the configuration's backend the one in use, and moves the states if asked to.

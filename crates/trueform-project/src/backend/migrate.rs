@@ -3,11 +3,12 @@
 use std::fs;
 
 use jiff::Timestamp;
+use trueform_os::RealDisk;
 use trueform_state::State;
 use trueform_value::{Diagnostic, Diagnostics, file_error};
 
 use super::states::Backend;
-use crate::folder::{Folder, write_data_file};
+use crate::folder::Folder;
 use crate::frontend::{Event, Question};
 use crate::options::Approval;
 use crate::project::Project;
@@ -15,7 +16,7 @@ use crate::project::Project;
 const OPERATION: &str = "migration";
 
 /// Whether changing to `new` would leave behind a state from before there was a `backend` block.
-pub(super) fn strands_local_state(folder: &Folder, new: &Backend) -> Result<bool, Diagnostic> {
+pub(super) fn strands_local_state(folder: &Folder, new: &Backend) -> Result<bool, Diagnostics> {
     Ok(!workspaces_to_copy(&Backend::implied(folder)?, new)?.is_empty())
 }
 
@@ -62,7 +63,7 @@ pub(super) fn copy(
 }
 
 /// The workspaces of `old` that hold something which `new` lacks.
-fn workspaces_to_copy(old: &Backend, new: &Backend) -> Result<Vec<String>, Diagnostic> {
+fn workspaces_to_copy(old: &Backend, new: &Backend) -> Result<Vec<String>, Diagnostics> {
     let mut names = Vec::new();
     for workspace in old.workspaces()? {
         let placement = old.store(&workspace)?.placement();
@@ -114,7 +115,7 @@ fn copy_one(
 fn keep_copy(project: &Project, workspace: &str, state: &State) -> Result<(), Diagnostic> {
     let name = format!("trueform/overwritten-{workspace}-{}.tfstate", Timestamp::now().as_second());
     let path = project.data_dir().join(name);
-    write_data_file(&path, state.to_json().map_err(|cause| file_error(&path, cause))?)?;
+    state.write_file(&RealDisk, &path).map_err(|cause| file_error(&path, cause))?;
     project.report(Event::StateKept(&path));
     Ok(())
 }

@@ -76,20 +76,23 @@ impl Backend {
     }
 
     /// The current workspace's state, to look at.
-    pub(crate) fn read(&self, project: &Project) -> Result<State, Diagnostic> {
-        let (ledger, warnings) = Ledger::open(self.current_store(project)?, Access::ReadOnly)?;
-        project.warn(warnings);
+    pub(crate) fn read(&self, project: &Project) -> Result<State, Diagnostics> {
+        let store = self.current_store(project)?;
+        let ledger =
+            project.attempt(|diagnostics| Ledger::open(store, Access::ReadOnly, diagnostics))?;
         Ok(ledger.state().clone())
     }
 
     /// A workspace's state, to look at, with no word of anything that was recovered to show it.
-    pub(super) fn peek(&self, workspace: &str) -> Result<State, Diagnostic> {
-        let (ledger, _) = Ledger::open(self.store(workspace)?, Access::ReadOnly)?;
+    pub(super) fn peek(&self, workspace: &str) -> Result<State, Diagnostics> {
+        let mut diagnostics = Diagnostics::new();
+        let ledger = Ledger::open(self.store(workspace)?, Access::ReadOnly, &mut diagnostics);
+        let ledger = ledger.ok_or(diagnostics)?;
         Ok(ledger.state().clone())
     }
 
     /// The current workspace's state, to change. `operation` tells others who holds the lock.
-    pub(crate) fn open(&self, project: &Project, operation: &str) -> Result<Ledger, Diagnostic> {
+    pub(crate) fn open(&self, project: &Project, operation: &str) -> Result<Ledger, Diagnostics> {
         self.open_workspace(project, &current_workspace(project)?, operation)
     }
 
@@ -98,9 +101,11 @@ impl Backend {
         project: &Project,
         workspace: &str,
         operation: &str,
-    ) -> Result<Ledger, Diagnostic> {
+    ) -> Result<Ledger, Diagnostics> {
         let store = self.chosen_store(project, workspace)?;
-        let ledger = with_access(project, operation, |access| Ledger::open(store, access))?;
+        let ledger = with_access(project, operation, |access, diagnostics| {
+            Ledger::open(store, access, diagnostics)
+        })?;
         project.report(Event::StateOpened);
         Ok(ledger)
     }
@@ -110,9 +115,11 @@ impl Backend {
         &self,
         project: &Project,
         operation: &str,
-    ) -> Result<Ledger, Diagnostic> {
+    ) -> Result<Ledger, Diagnostics> {
         let store = self.current_store(project)?;
-        with_access(project, operation, |access| Ledger::open_to_replace(store, access))
+        with_access(project, operation, |access, diagnostics| {
+            Ledger::open_to_replace(store, access, diagnostics)
+        })
     }
 
     /// Keeps or discards what only the current workspace's journal has, and says what that did.
@@ -121,9 +128,11 @@ impl Backend {
         project: &Project,
         operation: &str,
         decision: &Decision,
-    ) -> Result<Vec<String>, Diagnostic> {
+    ) -> Result<Vec<String>, Diagnostics> {
         let store = self.current_store(project)?;
-        with_access(project, operation, |access| Ledger::decide(store, access, decision))
+        with_access(project, operation, |access, diagnostics| {
+            Ledger::decide(store, access, decision, diagnostics)
+        })
     }
 
     /// The default workspace, and then the others in order.
@@ -136,14 +145,18 @@ impl Backend {
     }
 
     /// A local workspace is a folder. Any other is a stored state.
-    pub(crate) fn create_workspace(&self, project: &Project, name: &str) -> Result<(), Diagnostic> {
+    pub(crate) fn create_workspace(
+        &self,
+        project: &Project,
+        name: &str,
+    ) -> Result<(), Diagnostics> {
         let mut ledger = self.open_workspace(project, name, "workspace-new")?;
         if let Some(folder) = self.local_path(name).as_deref().and_then(Path::parent) {
             fs::create_dir_all(folder).map_err(|cause| file_error(folder, cause))?;
         } else if ledger.state().lineage.is_empty() {
             ledger.overwrite(State::fresh())?;
         }
-        ledger.close()
+        Ok(ledger.close()?)
     }
 
     pub(crate) fn delete_workspace(&self, name: &str) -> Result<(), Diagnostic> {
@@ -180,8 +193,8 @@ fn with_joined_paths(folder: &Folder, settings: &Settings) -> Result<Settings, D
 fn with_access<T>(
     project: &Project,
     operation: &str,
-    open: impl FnOnce(Access<'_>) -> Result<(T, Diagnostics), Diagnostic>,
-) -> Result<T, Diagnostic> {
+    open: impl FnOnce(Access<'_>, &mut Diagnostics) -> Option<T>,
+) -> Result<T, Diagnostics> {
     // Supervision must begin before there is a lock to leave behind.
     project.runtime()?;
     project.control.note_state();
@@ -190,9 +203,7 @@ fn with_access<T>(
         Locking::Wait(timeout) => Access::Locked { operation, timeout, is_cancelled },
         Locking::Skip => Access::Unlocked,
     };
-    let (opened, warnings) = open(access)?;
-    project.warn(warnings);
-    Ok(opened)
+    project.attempt(|diagnostics| open(access, diagnostics))
 }
 
 /// The state that a `terraform_remote_state` describes. This blocks.

@@ -49,22 +49,30 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Opens the state in `store`, and recovers what a killed run left in its journal. The
-    /// diagnostics say what was recovered. This blocks while it waits for the lock.
+    /// Opens the state in `store`, and recovers what a killed run left in its journal. Warnings say
+    /// what was recovered. This blocks while it waits for the lock.
     pub fn open(
         store: Arc<dyn StateStore>,
         access: Access<'_>,
-    ) -> Result<(Ledger, Diagnostics), Diagnostic> {
-        let mut ledger = Ledger::acquire(store, access)?;
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Ledger> {
+        let mut ledger = diagnostics.take(Ledger::acquire(store, access))?;
         let is_in_use = ledger.journal().is_some_and(|path| lock::is_held(&path));
-        let diagnostics = match access {
-            Access::Locked { .. } | Access::Unlocked if !is_in_use => match ledger.recover()? {
-                Recovered::Whole(warnings) => warnings,
-                Recovered::Waiting(question) => return Err(question),
-            },
-            _ => ledger.view()?,
-        };
-        Ok((ledger, diagnostics))
+        if is_in_use || matches!(access, Access::ReadOnly) {
+            let warnings = diagnostics.take(ledger.view())?;
+            diagnostics.extend(warnings);
+            return Some(ledger);
+        }
+        match diagnostics.take(ledger.recover())? {
+            Recovered::Whole(warnings) => {
+                diagnostics.extend(warnings);
+                Some(ledger)
+            }
+            Recovered::Waiting(question) => {
+                diagnostics.push(question);
+                None
+            }
+        }
     }
 
     /// Opens a state in order to put another in its place. A journal that waits for a decision does
@@ -72,14 +80,14 @@ impl Ledger {
     pub fn open_to_replace(
         store: Arc<dyn StateStore>,
         access: Access<'_>,
-    ) -> Result<(Ledger, Diagnostics), Diagnostic> {
-        let mut ledger = Ledger::acquire(store, access)?;
-        ledger.check_held()?;
-        let diagnostics = match ledger.recover()? {
-            Recovered::Whole(warnings) => warnings,
-            Recovered::Waiting(_) => Diagnostics::new(),
-        };
-        Ok((ledger, diagnostics))
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Ledger> {
+        let mut ledger = diagnostics.take(Ledger::acquire(store, access))?;
+        diagnostics.take(ledger.check_held())?;
+        if let Recovered::Whole(warnings) = diagnostics.take(ledger.recover())? {
+            diagnostics.extend(warnings);
+        }
+        Some(ledger)
     }
 
     /// A ledger that has its lock, and has read nothing.

@@ -18,41 +18,50 @@ pub(super) enum Recovered {
     Waiting(Diagnostic),
 }
 
+/// What there is to tell the user of a decision, once the state is closed.
+#[derive(Default)]
+struct CarriedOut {
+    report: Vec<String>,
+    warnings: Diagnostics,
+}
+
 impl Ledger {
     /// Carries out the user's decision on what [`Ledger::open`] would not recover by itself, and
-    /// returns a sentence on each object. The diagnostics say what is left to decide.
+    /// returns a sentence on each object. Warnings say what is left to decide.
     pub fn decide(
         store: Arc<dyn StateStore>,
         access: Access<'_>,
         decision: &Decision,
-    ) -> Result<(Vec<String>, Diagnostics), Diagnostic> {
-        let mut ledger = Ledger::acquire(store, access)?;
-        ledger.check_held()?;
-        ledger.read()?;
-        let (mut state, recovery) = ledger.replay()?;
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Vec<String>> {
+        let mut ledger = diagnostics.take(Ledger::acquire(store, access))?;
+        let carried_out = diagnostics.take(ledger.carry_out(decision))?;
+        diagnostics.take(ledger.close())?;
+        diagnostics.extend(carried_out.warnings);
+        Some(carried_out.report)
+    }
+
+    fn carry_out(&mut self, decision: &Decision) -> Result<CarriedOut, Diagnostic> {
+        self.check_held()?;
+        self.read()?;
+        let (mut state, recovery) = self.replay()?;
         let Some(mut recovery) = recovery else {
-            ledger.store_recovered(state)?;
-            ledger.close()?;
-            return Ok((Vec::new(), Diagnostics::new()));
+            self.store_recovered(state)?;
+            return Ok(CarriedOut::default());
         };
         let decided = recovery.decide(decision, &mut state)?;
-        ledger.store_recovered(state)?;
-        let diagnostics = if recovery.needs_decision() {
-            let noted = recovery.note(&decided, &*ledger.store.disk());
-            noted.map_err(|error| {
-                Diagnostic::error(
-                    Code::StateNotSaved,
-                    "Cannot write the journal",
-                    error.to_string(),
-                )
+        self.store_recovered(state)?;
+        let warnings = if recovery.needs_decision() {
+            recovery.note(&decided, &*self.store.disk()).map_err(|error| {
+                let summary = "Cannot write the journal";
+                Diagnostic::error(Code::StateNotSaved, summary, error.to_string())
             })?;
-            as_warning(recovery.question(&ledger.state)).into()
+            as_warning(recovery.question(&self.state)).into()
         } else {
-            ledger.spent_journal = ledger.journal();
+            self.spent_journal = self.journal();
             recovery.warnings()
         };
-        ledger.close()?;
-        Ok((decided.report, diagnostics))
+        Ok(CarriedOut { report: decided.report, warnings })
     }
 
     /// A copy of the state that was read, with any journal replayed.
@@ -63,7 +72,7 @@ impl Ledger {
         Ok((state, recovery))
     }
 
-    /// Reads the state as recovery would leave it, and changes nothing.
+    /// Reads the state as recovery would leave it, and changes nothing. Returns the warnings.
     pub(super) fn view(&mut self) -> Result<Diagnostics, Diagnostic> {
         self.read()?;
         if self.is_stale && self.journal().is_none() {

@@ -14,7 +14,7 @@ use trueform_os::file::write_all_at;
 use trueform_state::{Access, Entry, Ledger, LocalStore, State};
 use trueform_value::Diagnostic;
 
-use crate::support::{FILE, Patience, object};
+use crate::support::{FILE, OutageLimit, object, open_store};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
@@ -91,7 +91,7 @@ struct Witness {
     /// Each object whose create was reported as finished.
     reported: BTreeSet<(&'static str, &'static str)>,
     /// Everything that runs have said since.
-    said: String,
+    output: String,
 }
 
 fn open_on(
@@ -102,8 +102,8 @@ fn open_on(
     let store = Arc::new(LocalStore::new(folder.join(FILE)).with_disk(disk.clone()));
     let access =
         Access::Locked { operation: "test", timeout: Duration::ZERO, is_cancelled: &|| false };
-    let (ledger, said) = Ledger::open(store, access)?;
-    witness.said += &said.to_string();
+    let (ledger, diagnostics) = open_store(store, access)?;
+    witness.output += &diagnostics.to_string();
     Ok(ledger)
 }
 
@@ -118,7 +118,7 @@ fn run(disk: &Arc<FaultyDisk>, is_first: bool) -> (TempDir, Witness) {
     }
     let mut ledger = open_on(folder.path(), disk, &mut witness).unwrap();
     let (_, _saved) =
-        pollster::block_on(ledger.record(Patience::of(Duration::ZERO), async |recorder| {
+        pollster::block_on(ledger.record(OutageLimit::of(Duration::ZERO), async |recorder| {
             for (name, id) in [("a", None), ("a", Some("new")), ("b", Some("made"))] {
                 let (address, record) = object(name, id.unwrap_or_default());
                 recorder.commit(vec![Entry::Begin(address.clone(), "change")]).await.ok()?;
@@ -145,7 +145,7 @@ fn check_recovers(folder: &Path, mut witness: Witness, case: &str) {
     for name in ["a", "b", "z"] {
         let real = witness.existing.iter().find(|it| it.0 == name).map(|it| it.1);
         let stored = recovered.objects.get(&object(name, "").0).and_then(|record| record.id());
-        let is_named = witness.said.contains(&format!("change x_y.{name}"));
+        let is_named = witness.output.contains(&format!("change x_y.{name}"));
         let is_excused = witness.unreported.contains(name) && is_named;
         assert!(
             stored.as_deref() == real || is_excused,

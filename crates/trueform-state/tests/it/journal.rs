@@ -3,9 +3,9 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 use trueform_os::file::is_private;
-use trueform_state::{Access, Entry, Ledger, LocalStore, State};
+use trueform_state::{Access, Entry, LocalStore, State};
 
-use crate::support::{FILE, JOURNAL, create, ids, killed_after, object, open, record};
+use crate::support::{FILE, JOURNAL, create, ids, killed_after, object, open, open_store, record};
 
 /// The files that a kill would leave after a run had replaced `a`, created `b` and begun `c`.
 fn killed() -> TempDir {
@@ -17,13 +17,16 @@ fn killed() -> TempDir {
 #[test]
 fn finished_work_is_recovered_and_unfinished_work_is_named() {
     let folder = killed();
-    let (ledger, said) = open(folder.path()).unwrap();
+    let (ledger, diagnostics) = open(folder.path()).unwrap();
     assert_eq!(ids(&ledger), ["new", "made"]);
-    let said = said.to_string();
-    assert!(said.contains("create x_y.c") && !said.contains("x_y.b"), "{said}");
+    let diagnostics = diagnostics.to_string();
+    assert!(
+        diagnostics.contains("create x_y.c") && !diagnostics.contains("x_y.b"),
+        "{diagnostics}"
+    );
     drop(ledger);
-    let (ledger, said) = open(folder.path()).unwrap();
-    assert_eq!((ids(&ledger).len(), said.len()), (2, 0));
+    let (ledger, diagnostics) = open(folder.path()).unwrap();
+    assert_eq!((ids(&ledger).len(), diagnostics.len()), (2, 0));
 }
 
 #[test]
@@ -82,9 +85,9 @@ fn an_operation_that_never_ended_is_named_by_its_run_and_by_the_next() {
 fn a_reader_sees_the_recovered_state_and_changes_nothing() {
     let folder = killed();
     let store = Arc::new(LocalStore::new(folder.path().join(FILE)));
-    let (ledger, said) = Ledger::open(store, Access::ReadOnly).unwrap();
+    let (ledger, diagnostics) = open_store(store, Access::ReadOnly).unwrap();
     assert_eq!(ids(&ledger), ["new", "made"]);
-    assert!(said.to_string().contains("create x_y.c"));
+    assert!(diagnostics.to_string().contains("create x_y.c"));
     drop(ledger);
     assert!(!fs::read_to_string(folder.path().join(FILE)).unwrap().contains("made"));
     assert!(folder.path().join(JOURNAL).exists());
@@ -106,7 +109,7 @@ fn a_run_without_the_lock_leaves_a_live_runs_journal_alone() {
         recorder.commit(vec![Entry::Object(address, Some(record))]).await.unwrap();
         assert!(is_private(&folder.path().join(JOURNAL)).unwrap());
         let store = Arc::new(LocalStore::new(folder.path().join(FILE)));
-        let (mut other, _) = Ledger::open(store, Access::Unlocked).unwrap();
+        let (mut other, _) = open_store(store, Access::Unlocked).unwrap();
         assert_eq!(ids(&other), ["made"]);
         assert!(other.save(State::default()).unwrap_err().detail.contains("another run"));
         drop(other);

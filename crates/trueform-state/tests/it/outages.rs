@@ -7,10 +7,10 @@ use std::task::{Context, Waker};
 use std::time::Duration;
 
 use tempfile::TempDir;
-use trueform_state::{Entry, Ledger, LockInfo, Placement, Recorder, State, StateStore, StoreError};
+use trueform_state::{Entry, LockInfo, Placement, Recorder, State, StateStore, StoreError};
 use trueform_value::Diagnostics;
 
-use crate::support::{LOCKED, Patience, ids, object};
+use crate::support::{LOCKED, OutageLimit, ids, object, open_store};
 
 #[derive(Default)]
 struct Server {
@@ -23,13 +23,13 @@ struct Server {
 struct Remote {
     server: Mutex<Server>,
     folder: TempDir,
-    patience: Arc<Patience>,
+    outage_limit: Arc<OutageLimit>,
 }
 
 impl Remote {
     fn new() -> Arc<Self> {
-        let (folder, patience) = (tempfile::tempdir().unwrap(), Patience::of(Duration::MAX));
-        Arc::new(Self { server: Mutex::default(), folder, patience })
+        let (folder, outage_limit) = (tempfile::tempdir().unwrap(), OutageLimit::of(Duration::MAX));
+        Arc::new(Self { server: Mutex::default(), folder, outage_limit })
     }
 
     fn server(&self) -> MutexGuard<'_, Server> {
@@ -46,18 +46,18 @@ impl Remote {
     }
 
     fn wait_for_pause(&self) {
-        while self.patience.notices.lock().unwrap().is_empty() {
+        while self.outage_limit.notices.lock().unwrap().is_empty() {
             std::thread::sleep(Duration::from_millis(5));
         }
     }
 
     fn run(self: &Arc<Self>, work: impl AsyncFnOnce(&Recorder)) -> Diagnostics {
-        let (mut ledger, _) = Ledger::open(self.clone(), LOCKED).unwrap();
-        pollster::block_on(ledger.record(self.patience.clone(), work)).1
+        let (mut ledger, _) = open_store(self.clone(), LOCKED).unwrap();
+        pollster::block_on(ledger.record(self.outage_limit.clone(), work)).1
     }
 
     fn ids(self: &Arc<Self>) -> Vec<String> {
-        ids(&Ledger::open(self.clone(), LOCKED).unwrap().0)
+        ids(&open_store(self.clone(), LOCKED).unwrap().0)
     }
 }
 
@@ -145,7 +145,7 @@ fn a_run_that_gives_up_starts_nothing_and_keeps_everything() {
         remote.server().is_down = true;
         make(recorder, "a").await;
         remote.wait_for_pause();
-        *remote.patience.limit.lock().unwrap() = Duration::ZERO;
+        *remote.outage_limit.limit.lock().unwrap() = Duration::ZERO;
         assert!(recorder.admit().await.unwrap_err().detail.contains("it is down"));
         make(recorder, "b").await;
     });
@@ -178,7 +178,7 @@ fn a_store_that_has_gone_back_to_where_the_run_began_is_not_replayed_onto() {
         make(recorder, "a").await;
     });
     remote.server().state = None;
-    let question = Ledger::open(remote.clone(), LOCKED).err().unwrap();
+    let question = open_store(remote.clone(), LOCKED).err().unwrap();
     assert!(question.detail.contains("does not follow"), "{question}");
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 use trueform_state::{
     Access, Attributes, Choice, Decision, Entry, Ledger, LocalStore, Notes, ObjectAddress, Record,
-    Recorder, State, Supervisor,
+    Recorder, State, StateStore, Supervisor,
 };
 use trueform_value::{Diagnostic, Diagnostics};
 
@@ -24,7 +24,24 @@ pub(crate) const LOCKED: Access<'_> = Access::Locked {
 pub(crate) type Object = (ObjectAddress, Arc<Record>);
 
 pub(crate) fn open(folder: &Path) -> Result<(Ledger, Diagnostics), Diagnostic> {
-    Ledger::open(Arc::new(LocalStore::new(folder.join(FILE))), LOCKED)
+    open_store(Arc::new(LocalStore::new(folder.join(FILE))), LOCKED)
+}
+
+/// The ledger and its warnings, or the error.
+pub(crate) fn open_store(
+    store: Arc<dyn StateStore>,
+    access: Access<'_>,
+) -> Result<(Ledger, Diagnostics), Diagnostic> {
+    let mut diagnostics = Diagnostics::new();
+    match Ledger::open(store, access, &mut diagnostics) {
+        Some(ledger) => Ok((ledger, diagnostics)),
+        None => Err(only(diagnostics)),
+    }
+}
+
+fn only(errors: Diagnostics) -> Diagnostic {
+    let [error] = Vec::from_iter(errors).try_into().unwrap();
+    error
 }
 
 /// Decides on the objects with these names, and returns what is said of them.
@@ -32,8 +49,10 @@ pub(crate) fn decide(folder: &Path, choice: Choice, names: &[&str]) -> Result<St
     let instances = names.iter().map(|name| object(name, "").0.instance).collect();
     let store = Arc::new(LocalStore::new(folder.join(FILE)));
     let declared = ["a", "b", "old"].map(|name| object(name, "").0.instance.block()).into();
-    let (report, _) = Ledger::decide(store, LOCKED, &Decision { choice, instances, declared })?;
-    Ok(report.join("\n"))
+    let decision = Decision { choice, instances, declared };
+    let mut diagnostics = Diagnostics::new();
+    let report = Ledger::decide(store, LOCKED, &decision, &mut diagnostics);
+    Ok(report.ok_or_else(|| only(diagnostics))?.join("\n"))
 }
 
 pub(crate) fn object(name: &str, id: &str) -> Object {
@@ -71,18 +90,18 @@ pub(crate) fn save_objects(folder: &Path, objects: Vec<Object>) {
 }
 
 /// Waits for an outage up to a limit, and keeps what it is told.
-pub(crate) struct Patience {
+pub(crate) struct OutageLimit {
     pub(crate) limit: Mutex<Duration>,
     pub(crate) notices: Mutex<Vec<String>>,
 }
 
-impl Patience {
+impl OutageLimit {
     pub(crate) fn of(limit: Duration) -> Arc<Self> {
         Arc::new(Self { limit: Mutex::new(limit), notices: Mutex::default() })
     }
 }
 
-impl Supervisor for Patience {
+impl Supervisor for OutageLimit {
     fn keeps_waiting(&self, waited: Duration) -> bool {
         waited < *self.limit.lock().unwrap()
     }
@@ -95,7 +114,8 @@ impl Supervisor for Patience {
 /// Records a run that must be saved, and returns its warnings.
 #[track_caller]
 pub(crate) fn record(ledger: &mut Ledger, work: impl AsyncFnOnce(&Recorder)) -> Diagnostics {
-    let ((), diagnostics) = pollster::block_on(ledger.record(Patience::of(Duration::ZERO), work));
+    let ((), diagnostics) =
+        pollster::block_on(ledger.record(OutageLimit::of(Duration::ZERO), work));
     assert!(!diagnostics.has_errors(), "{diagnostics}");
     diagnostics
 }

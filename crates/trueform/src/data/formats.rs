@@ -164,7 +164,8 @@ impl Data for SystemTime {
     }
 
     fn from_value(value: &Value) -> Result<Self> {
-        parse::<Timestamp>(value).map(Self::from).ok_or_else(|| must_be(TIMESTAMP))
+        let time = parse::<Timestamp>(value).and_then(|time| time.try_into().ok());
+        time.ok_or_else(|| must_be(TIMESTAMP))
     }
 }
 
