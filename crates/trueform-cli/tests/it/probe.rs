@@ -96,7 +96,9 @@ fn only_the_files_of_earlier_findings_are_removed() {
         }
     }
     let notes = ["notes.md", "step-1/plan.txt"].map(|name| format!("{annotated}/{name}"));
-    notes.iter().for_each(|name| project.write(name, "mine"));
+    for name in &notes {
+        project.write(name, "mine");
+    }
     project.write("probe-findings/probe-secrets.tfvars.json", "{}");
     coverage(&project, "-seed=0");
     let entries = |folder: &str| project.path(folder).read_dir().map_or(0, Iterator::count);

@@ -71,8 +71,8 @@ fn check(mark: &str) {
             }
             let shown = String::from_utf8_lossy(&shown);
             assert!(!shown.contains("Invalid syntax"), "{shown}");
-            let mut words = shown.split(|it: char| !it.is_alphanumeric());
-            if words.any(|it| it == "hunter2" || it == "31337") {
+            let mut words = shown.split(|c: char| !c.is_alphanumeric());
+            if words.any(|word| word == "hunter2" || word == "31337") {
                 leaks += &format!("\n{text}\n$ trueform {line}\n{shown}");
                 break;
             }

@@ -8,7 +8,10 @@ use nix::unistd::Pid;
 
 use crate::{Project, SANDBOX};
 
-struct Running(Child, BufReader<ChildStdout>);
+struct Running {
+    child: Child,
+    stdout: BufReader<ChildStdout>,
+}
 
 impl Running {
     /// Starts a command and waits until it prints `cue`.
@@ -20,27 +23,41 @@ impl Running {
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
         let mut child = command.spawn().unwrap();
-        let mut stdout = BufReader::new(child.stdout.take().unwrap());
-        assert!(
-            (&mut stdout).lines().any(|line| line.unwrap().contains(cue)),
-            "it never printed {cue}"
-        );
-        Self(child, stdout)
+        let stdout = BufReader::new(child.stdout.take().unwrap());
+        let mut running = Self { child, stdout };
+        running.wait_for(cue);
+        running
     }
 
-    /// Sends `signal`, and returns the exit status and what was printed after the cue.
-    fn end(mut self, signal: Signal) -> (Option<i32>, String) {
-        kill(Pid::from_raw(self.0.id().cast_signed()), signal).unwrap();
-        let mut rest = String::new();
-        self.1.read_to_string(&mut rest).unwrap();
-        (self.0.wait().unwrap().code(), rest)
+    fn wait_for(&mut self, cue: &str) {
+        let mut lines = (&mut self.stdout).lines();
+        assert!(lines.any(|line| line.unwrap().contains(cue)), "it never printed {cue}");
+    }
+
+    fn send(&self, signal: Signal) {
+        kill(Pid::from_raw(self.child.id().cast_signed()), signal).unwrap();
+    }
+
+    /// Sends `signal`, and waits for the command to end.
+    fn end(mut self, signal: Signal) -> Ended {
+        self.send(signal);
+        let mut printed = String::new();
+        self.stdout.read_to_string(&mut printed).unwrap();
+        Ended { status: self.child.wait().unwrap().code(), printed }
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
+}
+
+struct Ended {
+    status: Option<i32>,
+    /// What came after the last cue.
+    printed: String,
 }
 
 #[test]
@@ -62,16 +79,14 @@ fn a_signal_saves_a_slow_create_and_starts_nothing_new() {
         while objects() == 0 {
             std::thread::yield_now();
         }
-        let (status, printed) = running.end(signal);
+        let Ended { status, printed } = running.end(signal);
         assert_eq!(status, Some(1));
         assert!(
             printed.contains("Interrupted") && !printed.contains("terraform_data"),
             "{printed}"
         );
-        assert_eq!(
-            (project.run("state list").as_str(), objects()),
-            ("sandbox_appliance.slow\n", 1)
-        );
+        assert_eq!(project.run("state list"), "sandbox_appliance.slow\n");
+        assert_eq!(objects(), 1);
         assert!(project.run("plan").contains("sandbox_appliance.slow will be updated in-place"));
     }
 }
@@ -86,7 +101,7 @@ fn the_lock_is_held_at_the_prompt_and_released_by_a_signal() {
         assert!(String::from_utf8_lossy(&refused.stderr).contains("it is locked by"), "{line}");
     }
     assert!(project.run("plan -lock=false").contains("1 to add"));
-    assert_eq!(asking.end(Signal::SIGINT).0, Some(1));
+    assert_eq!(asking.end(Signal::SIGINT).status, Some(1));
     assert!(project.run("plan").contains("1 to add"));
 }
 
@@ -105,9 +120,9 @@ fn a_second_signal_exits_and_loses_nothing_finished() {
     let project = Project::new();
     project.write("main.tf", STUCK);
     let mut running = Running::until(&project, "apply -auto-approve", "42 waits");
-    kill(Pid::from_raw(running.0.id().cast_signed()), Signal::SIGINT).unwrap();
-    assert!((&mut running.1).lines().any(|line| line.unwrap().contains("Interrupted")));
-    assert_eq!(running.end(Signal::SIGTERM).0, Some(1));
+    running.send(Signal::SIGINT);
+    running.wait_for("Interrupted");
+    assert_eq!(running.end(Signal::SIGTERM).status, Some(1));
     let plan = project.run("plan");
     assert!(plan.contains("stuck is tainted") && plan.contains("1 to add"), "{plan}");
 }

@@ -12,7 +12,8 @@ use crate::Project;
 
 #[test]
 fn the_console_edits_lines_and_keeps_those_typed_ahead() {
-    let (project, terminal) = (Project::new(), openpty(None, None).unwrap());
+    let project = Project::new();
+    let terminal = openpty(None, None).unwrap();
     let mut console = project
         .command()
         .arg("console")

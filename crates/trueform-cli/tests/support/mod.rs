@@ -16,15 +16,17 @@ pub(crate) const SANDBOX: &str = r#"terraform {
 }
 "#;
 
-pub(crate) struct Project(pub(crate) TempDir);
+pub(crate) struct Project {
+    dir: TempDir,
+}
 
 impl Project {
     pub(crate) fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { dir: tempfile::tempdir().unwrap() }
     }
 
     pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(name)
+        self.dir.path().join(name)
     }
 
     pub(crate) fn write(&self, name: &str, text: &str) {
@@ -46,10 +48,12 @@ impl Project {
     /// `trueform` with none of the caller's settings.
     pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_trueform"));
-        command.current_dir(self.0.path()).env_clear().stdin(Stdio::null());
+        command.current_dir(self.dir.path()).env_clear().stdin(Stdio::null());
         // Windows needs the last two to open a socket and to make a temporary file.
         for name in ["PATH", "SYSTEMROOT", "TEMP"] {
-            command.envs(std::env::var_os(name).map(|value| (name, value)));
+            if let Some(value) = std::env::var_os(name) {
+                command.env(name, value);
+            }
         }
         command
     }

@@ -24,7 +24,8 @@ fn an_interrupted_create_resumes_with_the_same_object() {
 
 #[test]
 fn a_create_that_times_out_resumes() {
-    let (mut test, config) = (sandbox(), appliance(r#"timeouts { create = "7m" }"#));
+    let mut test = sandbox();
+    let config = appliance(r#"timeouts { create = "7m" }"#);
     test.apply_fails(&config, "timeout");
     test.plan(&config).expect(&[(APPLIANCE, Update)]);
     test.apply(&config);
@@ -85,7 +86,8 @@ fn the_servers_default_settles_and_comes_back() {
 #[test]
 fn a_new_nested_element_is_unknown_and_the_old_ones_keep_their_values() {
     let cluster = |zones: &[&str]| {
-        let hosts: String = zones.iter().map(|it| format!("host {{ zone = {it:?} }}\n")).collect();
+        let hosts: String =
+            zones.iter().map(|zone| format!("host {{ zone = {zone:?} }}\n")).collect();
         block("sandbox_cluster.c", &[r#"name = "c""#, &hosts])
             + r#"output "names" { value = sandbox_cluster.c.host[*].name }"#
     };
@@ -93,7 +95,7 @@ fn a_new_nested_element_is_unknown_and_the_old_ones_keep_their_values() {
     test.apply(&cluster(&["a", "b"]));
     let old = test.output("names");
     let planned = test.plan(&cluster(&["a", "a", "b"])).after("sandbox_cluster.c");
-    let names: Vec<_> = planned.get("host").items().iter().map(|it| it.get("name")).collect();
+    let names: Vec<_> = planned.get("host").items().iter().map(|host| host.get("name")).collect();
     assert_eq!(names, [&old.items()[0], &Value::Unknown, &old.items()[1]]);
     test.apply(&cluster(&["a", "a", "b"]));
     assert!(test.output("names").items().iter().all(|name| name.as_str().is_some()));

@@ -21,7 +21,8 @@ fn an_ignored_argument_keeps_the_value_that_it_was_given_outside() {
 #[test]
 fn ignored_blocks_are_neither_added_nor_removed() {
     let cluster = |name: &str, zone: &str| {
-        let (name, host) = (format!("name = {name:?}"), format!("host {{ zone = {zone:?} }}"));
+        let name = format!("name = {name:?}");
+        let host = format!("host {{ zone = {zone:?} }}");
         block("sandbox_cluster.c", &[&name, &host, "lifecycle { ignore_changes = [host] }"])
     };
     let mut test = sandbox();

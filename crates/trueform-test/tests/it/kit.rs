@@ -11,26 +11,30 @@ use trueform_test::{Action, Test};
 use crate::{block, sandbox};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Habit {
-    Sound,
+pub(crate) enum Behaviour {
+    Correct,
     /// Reads the text back in upper case.
-    Shouts,
+    UpperCases,
     NeverDeletes,
     /// Answers a create with the text in upper case, which the SDK reports as a breach of the plan.
-    ShoutsAtOnce,
+    UpperCasesAtOnce,
     Panics,
     /// Takes a while to answer, on a thread that the runtime knows nothing of.
-    Dawdles,
+    Slow,
 }
 
 #[derive(Clone)]
-pub(crate) struct Notes(Habit, Arc<Mutex<BTreeMap<Value, Value>>>);
+struct Notes {
+    behaviour: Behaviour,
+    /// Each note's text, by its name.
+    texts: Arc<Mutex<BTreeMap<Value, Value>>>,
+}
 
 impl Handler for Notes {
     type Client = ();
 
     async fn create(&self, _: &Context<()>, want: Value) -> Result<Created<Value, Value>> {
-        if self.0 == Habit::Dawdles {
+        if self.behaviour == Behaviour::Slow {
             let (reply, answer) = tokio::sync::oneshot::channel();
             std::thread::spawn(move || {
                 std::thread::sleep(Duration::from_millis(20));
@@ -38,9 +42,9 @@ impl Handler for Notes {
             });
             answer.await?;
         }
-        assert!(self.0 != Habit::Panics, "out of paper");
-        self.1.lock().unwrap().insert(want.get("name").clone(), want.get("text").clone());
-        if self.0 == Habit::ShoutsAtOnce {
+        assert!(self.behaviour != Behaviour::Panics, "out of paper");
+        self.texts.lock().unwrap().insert(want.get("name").clone(), want.get("text").clone());
+        if self.behaviour == Behaviour::UpperCasesAtOnce {
             let text = want.get("text").as_str().unwrap().to_uppercase();
             return Ok(Created::Done(Value::map([
                 ("name", want.get("name").clone()),
@@ -51,15 +55,17 @@ impl Handler for Notes {
     }
 
     async fn read(&self, _: &Context<()>, id: &Value) -> Result<Found<Value>> {
-        let text = self.1.lock().unwrap().get(id).cloned().map(|text| match self.0 {
-            Habit::Shouts => text.as_str().unwrap().to_uppercase().into(),
+        let text = self.texts.lock().unwrap().get(id).cloned().map(|text| match self.behaviour {
+            Behaviour::UpperCases => text.as_str().unwrap().to_uppercase().into(),
             _ => text,
         });
         Ok(text.map(|text| Value::map([("name", id.clone()), ("text", text)])).into())
     }
 
     async fn delete(&self, _: &Context<()>, id: &Value) -> Result<()> {
-        self.1.lock().unwrap().retain(|name, _| name != id || self.0 == Habit::NeverDeletes);
+        if self.behaviour != Behaviour::NeverDeletes {
+            self.texts.lock().unwrap().remove(id);
+        }
         Ok(())
     }
 }
@@ -74,8 +80,13 @@ fn provider(notes: Notes) -> impl Fn() -> Provider<()> {
     }
 }
 
-pub(crate) fn notes(habit: Habit) -> (Test, Notes) {
-    let notes = Notes(habit, Arc::default());
+pub(crate) fn test_of(behaviour: Behaviour) -> Test {
+    let (test, _) = notes(behaviour);
+    test
+}
+
+fn notes(behaviour: Behaviour) -> (Test, Notes) {
+    let notes = Notes { behaviour, texts: Arc::default() };
     (Test::new(provider(notes.clone())), notes)
 }
 
@@ -86,36 +97,36 @@ pub(crate) fn note() -> String {
 #[test]
 #[should_panic(expected = "not empty:\nacme_note.n: Replace\n  text: \"HELLO\" -> \"hello\"")]
 fn an_apply_must_settle() {
-    notes(Habit::Shouts).0.apply(&note());
+    test_of(Behaviour::UpperCases).apply(&note());
 }
 
 #[test]
 #[should_panic(expected = "while waiting for \"n\" to be gone")]
 fn everything_must_be_gone_at_the_end() {
-    notes(Habit::NeverDeletes).0.apply(&note());
+    test_of(Behaviour::NeverDeletes).apply(&note());
 }
 
 #[test]
 fn a_failed_test_still_destroys_its_objects() {
-    let (mut test, notes) = notes(Habit::Sound);
+    let (mut test, notes) = notes(Behaviour::Correct);
     let panic = std::panic::catch_unwind(std::panic::AssertUnwindSafe(move || {
         test.apply(&note());
         test.check(r#"acme_note.n.text == "bye""#);
     }));
     let message = *panic.unwrap_err().downcast::<String>().unwrap();
     assert!(message.ends_with(r#"acme_note.n.text is "hello""#), "{message}");
-    assert!(notes.1.lock().unwrap().is_empty());
+    assert!(notes.texts.lock().unwrap().is_empty());
 }
 
 #[test]
 fn time_is_not_skipped_while_the_api_is_at_work() {
-    notes(Habit::Dawdles).0.apply(&note());
+    test_of(Behaviour::Slow).apply(&note());
 }
 
 #[test]
 fn an_older_state_and_an_older_release_can_be_taken_over() {
-    let (mut test, notes) = notes(Habit::Sound);
-    notes.1.lock().unwrap().insert("n".into(), "hello".into());
+    let (mut test, notes) = notes(Behaviour::Correct);
+    notes.texts.lock().unwrap().insert("n".into(), "hello".into());
     test.start_from(
         r#"{ "version": 4, "resources": [{
           "mode": "managed", "type": "acme_note", "name": "n",
@@ -124,14 +135,14 @@ fn an_older_state_and_an_older_release_can_be_taken_over() {
         }] }"#,
     );
     test.plan(&note()).expect(&[]);
-    test.upgrade(provider(Notes(Habit::Shouts, notes.1)));
+    test.upgrade(provider(Notes { behaviour: Behaviour::UpperCases, ..notes }));
     test.plan(&note()).expect(&[("acme_note.n", Action::Replace)]);
 }
 
 #[test]
 fn an_object_that_was_made_outside_is_imported_by_its_id() {
-    let (mut test, notes) = notes(Habit::Sound);
-    notes.1.lock().unwrap().insert("n".into(), "hello".into());
+    let (mut test, notes) = notes(Behaviour::Correct);
+    notes.texts.lock().unwrap().insert("n".into(), "hello".into());
     test.plan(&note()).expect(&[("acme_note.n", Action::Create)]);
     test.import("acme_note.n", r#""n""#).expect(&[]);
     test.apply_outside("");
@@ -141,7 +152,8 @@ fn an_object_that_was_made_outside_is_imported_by_its_id() {
 #[test]
 #[should_panic(expected = "plan failed, but its error lacks \"too long\"")]
 fn an_expected_error_must_be_the_right_one() {
-    let (mut test, queue) = (sandbox(), block("sandbox_queue.q", &[r#"name = "q""#, "limit = -7"]));
+    let mut test = sandbox();
+    let queue = block("sandbox_queue.q", &[r#"name = "q""#, "limit = -7"]);
     test.plan_fails(&queue, "at least 0");
     test.plan_fails(&queue, "too long");
 }
@@ -149,14 +161,13 @@ fn an_expected_error_must_be_the_right_one() {
 #[test]
 #[should_panic(expected = "ended without waiting")]
 fn an_interrupt_that_comes_too_late_is_a_failure() {
-    notes(Habit::Sound).0.interrupt(&note());
+    test_of(Behaviour::Correct).interrupt(&note());
 }
 
 #[test]
 fn in_real_time_the_clock_does_not_jump() {
     let mut test = sandbox().in_real_time();
     test.apply(&block("sandbox_appliance.a", &[r#"name = "a""#, "boot_seconds = 0.2"]));
-    let (on_its_clock, now) =
-        test.block_on(async { (tokio::time::Instant::now(), Instant::now()) });
-    assert!(on_its_clock.into_std() <= now);
+    let on_its_clock = test.block_on(async { tokio::time::Instant::now() });
+    assert!(on_its_clock.into_std() <= Instant::now());
 }

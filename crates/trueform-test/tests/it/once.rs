@@ -11,11 +11,11 @@ const KEY: &str = "acme_key.it";
 #[derive(Default)]
 struct Record {
     generation: Option<i64>,
-    habit: Habit,
+    behaviour: Behaviour,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Habit {
+enum Behaviour {
     #[default]
     Returns,
     Drops,
@@ -45,13 +45,13 @@ impl Lifecycle for Key {
         cx.idempotency_key().await?;
         let mut record = cx.get();
         let is_new = record.generation.replace(want.generation).is_none();
-        Ok(match record.habit {
-            Habit::Returns => Created::Done(signed(want)),
-            Habit::Drops => Created::Accepted(want.name),
-            Habit::Repeats if is_new => {
+        Ok(match record.behaviour {
+            Behaviour::Returns => Created::Done(signed(want)),
+            Behaviour::Drops => Created::Accepted(want.name),
+            Behaviour::Repeats if is_new => {
                 return Err(Error::new("no answer").with_kind(ErrorKind::Retryable));
             }
-            Habit::Unsigned | Habit::Repeats => {
+            Behaviour::Unsigned | Behaviour::Repeats => {
                 Created::Done(Self { signing_secret: None, ..signed(want) })
             }
         })
@@ -65,13 +65,13 @@ impl Lifecycle for Key {
     async fn update(cx: &Context<Api<Record>>, _: &String, change: KeyChange) -> Result<()> {
         let reply = signed(change.into_wanted());
         cx.get().generation = Some(reply.generation);
-        let habit = cx.get().habit;
-        match habit {
-            Habit::Returns => Context::keep_once(cx, &reply).await,
-            Habit::Unsigned => {
+        let behaviour = cx.get().behaviour;
+        match behaviour {
+            Behaviour::Returns => Context::keep_once(cx, &reply).await,
+            Behaviour::Unsigned => {
                 Context::keep_once(cx, &Self { signing_secret: None, ..reply }).await
             }
-            Habit::Drops | Habit::Repeats => Ok(()),
+            Behaviour::Drops | Behaviour::Repeats => Ok(()),
         }
     }
 
@@ -85,15 +85,15 @@ fn key(generation: i64) -> String {
     block(KEY, &[r#"name = "releases""#, &format!("generation = {generation}")])
 }
 
-fn keys(habit: Habit) -> (Test, Api<Record>) {
+fn keys(behaviour: Behaviour) -> (Test, Api<Record>) {
     let (test, api) = acme(|provider| provider.resource::<Key>());
-    api.get().habit = habit;
+    api.get().behaviour = behaviour;
     (test, api)
 }
 
 #[test]
 fn the_secrets_that_create_and_update_return_are_kept() {
-    let (mut test, _) = keys(Habit::Returns);
+    let (mut test, _) = keys(Behaviour::Returns);
     test.apply(&key(1));
     test.check(r#"acme_key.it.signing_secret == "secret-1""#);
     test.apply(&key(2));
@@ -102,39 +102,39 @@ fn the_secrets_that_create_and_update_return_are_kept() {
 
 #[test]
 fn create_may_say_that_there_is_no_secret() {
-    let (mut test, _) = keys(Habit::Unsigned);
+    let (mut test, _) = keys(Behaviour::Unsigned);
     test.apply(&key(1));
     test.check("acme_key.it.signing_secret == null");
 }
 
 #[test]
 fn a_secret_that_create_left_out_is_an_error() {
-    let (mut test, _) = keys(Habit::Drops);
+    let (mut test, _) = keys(Behaviour::Drops);
     test.apply_fails(&key(1), "signing_secret: the API shows this only once");
     test.plan(&key(1)).expect(&[(KEY, Action::Replace)]);
 }
 
 #[test]
 fn a_secret_that_a_repeated_create_lacks_is_an_error() {
-    let (mut test, _) = keys(Habit::Repeats);
+    let (mut test, _) = keys(Behaviour::Repeats);
     test.apply_fails(&key(1), "a create that was sent again does not have it");
     test.plan(&key(1)).expect(&[(KEY, Action::Replace)]);
 }
 
 #[test]
 fn a_secret_that_update_left_out_is_an_error_and_the_old_one_stays() {
-    let (mut test, api) = keys(Habit::Returns);
+    let (mut test, api) = keys(Behaviour::Returns);
     test.apply(&key(1));
-    api.get().habit = Habit::Drops;
+    api.get().behaviour = Behaviour::Drops;
     test.apply_fails(&key(2), "signing_secret: this update gave it a new value");
     test.check(r#"acme_key.it.signing_secret == "secret-1""#);
 }
 
 #[test]
 fn a_reply_to_an_update_that_has_no_secret_keeps_the_old_one() {
-    let (mut test, api) = keys(Habit::Returns);
+    let (mut test, api) = keys(Behaviour::Returns);
     test.apply(&key(1));
-    api.get().habit = Habit::Unsigned;
+    api.get().behaviour = Behaviour::Unsigned;
     test.apply(&key(2));
     test.check(r#"acme_key.it.signing_secret == "secret-1""#);
 }

@@ -7,7 +7,7 @@ use trueform::untyped::{Field, Handler, Schema, Shape};
 use trueform::{Context, Created, Found, Provider, Result, Value};
 use trueform_test::Test;
 
-use crate::kit::{Habit, note, notes};
+use crate::kit::{Behaviour, note, test_of};
 use crate::{block, count, sandbox};
 
 const EXAMPLES: &str = r#"
@@ -45,30 +45,30 @@ fn the_sandbox_has_no_fault() {
 #[test]
 #[should_panic(expected = "[high] acme_note (text): spelling_normalised")]
 fn a_finding_fails_the_test() {
-    notes(Habit::Shouts).0.probe(&note());
+    test_of(Behaviour::UpperCases).probe(&note());
 }
 
 #[test]
 #[should_panic(expected = "[medium] acme_note (text): spelling_normalised")]
 fn a_breach_that_the_sdk_reports_is_a_finding_and_no_refusal() {
-    notes(Habit::ShoutsAtOnce).0.probe(&note());
+    test_of(Behaviour::UpperCasesAtOnce).probe(&note());
 }
 
 #[test]
 #[should_panic(expected = "[high] acme_note: crash")]
 fn a_panic_that_the_sdk_catches_is_a_crash() {
-    notes(Habit::Panics).0.probe(&note());
+    test_of(Behaviour::Panics).probe(&note());
 }
 
 #[test]
 fn a_finding_can_be_waived() {
-    notes(Habit::Shouts).0.waive("acme_note * text").probe(&note());
+    test_of(Behaviour::UpperCases).waive("acme_note * text").probe(&note());
 }
 
 #[test]
 #[should_panic(expected = "acme_note.n was not probed: it makes objects that cannot be destroyed")]
 fn an_object_that_stays_fails_the_test() {
-    notes(Habit::NeverDeletes).0.probe(&note());
+    test_of(Behaviour::NeverDeletes).probe(&note());
 }
 
 /// An API that remembers every job that it was asked for.
@@ -114,10 +114,11 @@ fn nothing_that_leads_elsewhere_or_protects_is_varied() {
     let jobs = Jobs::default();
     let api = jobs.clone();
     let test = Test::new(move || {
-        let texts = kept.iter().map(|it| it.0).chain(["comment"]);
+        let texts = kept.iter().map(|(name, _)| *name).chain(["comment"]);
         let schema = Schema::new("job").field(Field::input("name", Shape::string()).id());
-        let schema =
-            texts.fold(schema, |it, name| it.field(Field::input(name, Shape::string().nullable())));
+        let schema = texts.fold(schema, |schema, name| {
+            schema.field(Field::input(name, Shape::string().nullable()))
+        });
         let schema = schema.field(Field::input("replicas", Shape::number().nullable()));
         Provider::new("example.com/acme/acme", async |(): ()| Ok(()))
             .untyped_resource(schema, api.clone())
@@ -126,14 +127,16 @@ fn nothing_that_leads_elsewhere_or_protects_is_varied() {
     test.probe(&block("acme_job.a", &["name = \"nightly\"", &set.collect::<String>()]));
 
     let asked = jobs.asked.lock().unwrap();
-    let values = |name| asked.iter().map(|it| it.get(name).clone()).collect::<BTreeSet<_>>();
+    let values = |name| asked.iter().map(|job| job.get(name).clone()).collect::<BTreeSet<_>>();
     for (name, value) in kept {
         assert_eq!(values(name), [value.map_or(Value::Null, Value::from)].into(), "{name}");
     }
     assert!(values("comment").len() > 5 && values("replicas").len() > 3);
     assert!(
-        values("replicas").iter().all(|it| !matches!(it, Value::Number(n) if n.to_f64() > 16.0))
+        values("replicas")
+            .iter()
+            .all(|count| !matches!(count, Value::Number(n) if n.to_f64() > 16.0))
     );
-    assert!(values("name").iter().all(|it| it.as_str().unwrap().starts_with("nightlytfp")));
+    assert!(values("name").iter().all(|name| name.as_str().unwrap().starts_with("nightlytfp")));
     assert!(jobs.live.lock().unwrap().is_empty());
 }

@@ -51,8 +51,12 @@ impl Lifecycle for Hook {
             return Ok(Found::Gone);
         }
         let auth = Some(Auth { user: "deploy".into(), password: Unreadable::new() });
-        let (name, note) = (name.clone(), record.note.clone());
-        Ok(Found::Ready(Self { name, note, auth, token: Unreadable::new() }))
+        Ok(Found::Ready(Self {
+            name: name.clone(),
+            note: record.note.clone(),
+            auth,
+            token: Unreadable::new(),
+        }))
     }
 
     async fn update(cx: &Context<Api<Record>>, _: &String, change: HookChange) -> Result<()> {

@@ -6,7 +6,7 @@ use std::process::Command;
 use trueform_os::file::is_private;
 use trueform_probe::Report;
 
-use super::pretend_provider::Pretend;
+use super::pretend_provider::FakeProvider;
 use crate::Project;
 
 /// Every secret has `hush` in it, and each gets into the examples by another way.
@@ -54,18 +54,18 @@ const SPELLINGS: [&str; 4] = ["hush", "68757368", "%68%75", "ahvzac"];
 fn with_site(name: &str) -> String {
     let mut blocks = EXAMPLES.split("resource \"restapi_site\" ");
     let common = blocks.next().unwrap();
-    let site = blocks.find(|it| it.starts_with(&format!("\"{name}\""))).unwrap();
+    let site = blocks.find(|block| block.starts_with(&format!("\"{name}\""))).unwrap();
     format!("{common}resource \"restapi_site\" {site}")
 }
 
 fn probe_briefly(project: &Project, hcl: &str) -> Report {
     let held = ["slug", "owner", "motto", "options", "mount", "password", "source_file"];
-    Pretend::holding(&held).probe(&project.path(""), hcl)
+    FakeProvider::holding(&held).probe(&project.path(""), hcl)
 }
 
 fn files(project: &Project, folder: &str) -> Vec<walkdir::DirEntry> {
     let entries = walkdir::WalkDir::new(project.path(folder)).into_iter().flatten();
-    entries.filter(|it| it.file_type().is_file()).collect()
+    entries.filter(|entry| entry.file_type().is_file()).collect()
 }
 
 #[test]
@@ -74,17 +74,17 @@ fn no_file_of_a_finding_and_no_summary_holds_a_secret() {
         let project = Project::new();
         project.write("page.html", "");
         let report =
-            Pretend::holding(&["slug", "owner"]).probe(&project.path(""), &with_site(site));
+            FakeProvider::holding(&["slug", "owner"]).probe(&project.path(""), &with_site(site));
         let written = files(&project, "findings").into_iter();
-        let texts = written.map(|it| fs::read_to_string(it.path()).unwrap());
+        let texts = written.map(|file| fs::read_to_string(file.path()).unwrap());
         let printed = format!("{:?}{:?}{:?}", report.findings, report.coverage, report.leftovers);
         assert!(printed.contains("syntax error near"), "{site}: {printed}");
         for text in texts.chain([printed]) {
             let lower = text.to_lowercase();
-            assert!(!SPELLINGS.iter().any(|it| lower.contains(it)), "{site}:\n{text}");
+            assert!(!SPELLINGS.iter().any(|spelling| lower.contains(spelling)), "{site}:\n{text}");
         }
         let stored = files(&project, ".terraform/probe-secrets");
-        assert!(stored.iter().all(|it| is_private(it.path()).unwrap()));
+        assert!(stored.iter().all(|file| is_private(file.path()).unwrap()));
         let text = fs::read_to_string(stored[0].path()).unwrap();
         assert!(text.contains("Bearer hush-four"), "{text}");
         assert_eq!(text.contains("/page.html"), site == "computed", "{text}");
@@ -118,6 +118,6 @@ fn a_later_run_leaves_the_secrets_that_a_kept_finding_needs() {
 fn a_run_that_probes_nothing_leaves_the_findings_of_the_last() {
     let project = Project::new();
     let report = probe_briefly(&project, &with_site("marked"));
-    Pretend::new().probe(&project.path(""), r#"resource "restapi_settings" "it" {}"#);
+    FakeProvider::new().probe(&project.path(""), r#"resource "restapi_settings" "it" {}"#);
     assert!(report.findings[0].reproduction.as_ref().unwrap().join("reproduce").exists());
 }

@@ -4,20 +4,21 @@ use serde_json::{Value as Json, json};
 use trueform_probe::Report;
 
 use super::pretend_api::{cases, provider};
-use super::pretend_provider::Pretend;
+use super::pretend_provider::FakeProvider;
 use crate::Project;
 
 const URI: &str = "http://api.invalid";
 
-fn probe(blocks: &str) -> (Pretend, Report) {
-    let pretend = Pretend::new();
-    let report = pretend.probe(&Project::new().path(""), &(provider(URI) + blocks));
-    (pretend, report)
+fn probe(blocks: &str) -> (FakeProvider, Report) {
+    let fake = FakeProvider::new();
+    let report = fake.probe(&Project::new().path(""), &(provider(URI) + blocks));
+    (fake, report)
 }
 
 /// Why the example that is called `it` was not probed.
 fn refusal(report: &Report) -> Option<&str> {
-    let coverage = report.coverage.iter().find(|it| it.example.ends_with(".it")).unwrap();
+    let coverage =
+        report.coverage.iter().find(|coverage| coverage.example.ends_with(".it")).unwrap();
     coverage.skipped.as_deref().or(coverage.failure.as_deref())
 }
 
@@ -25,13 +26,13 @@ fn refusal(report: &Report) -> Option<&str> {
 fn a_name_is_its_own_wherever_it_is_repeated_or_the_example_is_refused() {
     let mut unexpected = Vec::new();
     for case in cases(URI) {
-        let pretend = Pretend::new();
-        let report = pretend.probe(&Project::new().path(""), &case.hcl);
-        assert_eq!(pretend.api.trespasses(), [""; 0], "{}", case.heading);
+        let fake = FakeProvider::new();
+        let report = fake.probe(&Project::new().path(""), &case.hcl);
+        assert_eq!(fake.api.trespasses(), [""; 0], "{}", case.heading);
         match (case.refusal, refusal(&report)) {
-            (None, None) => assert!(pretend.api.writes() > 10, "{}", case.heading),
-            (Some(expected), Some(said)) if said.contains(expected) => {}
-            (_, said) => unexpected.push(format!("{}: {said:?}", case.heading)),
+            (None, None) => assert!(fake.api.writes() > 10, "{}", case.heading),
+            (Some(expected), Some(reason)) if reason.contains(expected) => {}
+            (_, reason) => unexpected.push(format!("{}: {reason:?}", case.heading)),
         }
     }
     assert_eq!(unexpected, [""; 0]);
@@ -39,7 +40,7 @@ fn a_name_is_its_own_wherever_it_is_repeated_or_the_example_is_refused() {
 
 #[test]
 fn blocks_maps_and_keys_keep_the_new_name_through_every_variation() {
-    let (pretend, report) = probe(
+    let (fake, report) = probe(
         r#"resource "restapi_site" "it" {
              name    = "shop"
              slug    = "shop"
@@ -48,8 +49,8 @@ fn blocks_maps_and_keys_keep_the_new_name_through_every_variation() {
            }"#,
     );
     assert_eq!(refusal(&report), None);
-    let asked = pretend.asked.lock().unwrap();
-    let written: Vec<_> = asked.iter().filter(|it| !it.is_null()).collect();
+    let asked = fake.asked.lock().unwrap();
+    let written: Vec<_> = asked.iter().filter(|object| !object.is_null()).collect();
     assert!(written.len() > 50);
     for site in written {
         let name = site["name"].as_str().unwrap();
@@ -57,7 +58,9 @@ fn blocks_maps_and_keys_keep_the_new_name_through_every_variation() {
         assert_eq!(site["options"][name], "on", "{site}");
         assert_eq!(site["options"]["route"], format!("/sites/{}/home", name.to_uppercase()));
         // A variation may change the case of the name, which leaves it the probe's own.
-        let is_name = |it: &Json| it["alias"].as_str().is_some_and(|it| it.to_lowercase() == name);
+        let is_name = |mount: &Json| {
+            mount["alias"].as_str().is_some_and(|alias| alias.to_lowercase() == name)
+        };
         assert!(site["mount"].as_array().unwrap().iter().any(is_name), "{site}");
     }
 }
@@ -71,9 +74,9 @@ fn a_name_does_not_make_every_object_the_probes_own() {
         "resource \"restapi_site\" \"it\" {\n name = \"Ann Smith\"\n owner = \"ann-smith\"\n}",
     ];
     for example in examples {
-        let (pretend, report) = probe(example);
-        assert!(refusal(&report).is_some_and(|it| it.contains("-as-written")), "{example}");
-        assert_eq!(pretend.api.writes(), 0, "{example}");
+        let (fake, report) = probe(example);
+        assert!(refusal(&report).is_some_and(|reason| reason.contains("-as-written")), "{example}");
+        assert_eq!(fake.api.writes(), 0, "{example}");
     }
 }
 
@@ -91,31 +94,32 @@ fn an_object_that_turns_out_to_have_an_id_as_written_is_not_destroyed() {
         (with_owner.into(), "new"),
     ];
     for (example, id) in examples {
-        let (pretend, report) = probe(&example);
+        let (fake, report) = probe(&example);
         assert!(refusal(&report).unwrap().contains("may not be the probe's"), "{example}");
-        assert_eq!(pretend.api.writes(), 1);
+        assert_eq!(fake.api.writes(), 1);
         assert_eq!(report.leftovers[0].id.as_deref(), Some(id));
     }
 }
 
 #[test]
 fn an_earlier_runs_object_with_no_name_is_not_destroyed_in_another_account() {
-    let (pretend, report) = after_a_kill_elsewhere(&[]);
-    assert_eq!(pretend.api.trespasses(), [""; 0]);
+    let (fake, report) = after_a_kill_elsewhere(&[]);
+    assert_eq!(fake.api.trespasses(), [""; 0]);
     assert_eq!(report.leftovers[0].id.as_deref(), Some("7"));
     assert!(report.leftovers[0].reason.contains("another account"), "{:?}", report.leftovers);
 }
 
 #[test]
 fn a_name_that_a_read_only_keeps_from_the_state_vouches_for_nothing() {
-    let (pretend, report) = after_a_kill_elsewhere(&["anntfp7c3nz000"]);
-    assert_eq!(pretend.api.trespasses(), [""; 0]);
+    let (fake, report) = after_a_kill_elsewhere(&["anntfp7c3nz000"]);
+    assert_eq!(fake.api.trespasses(), [""; 0]);
     assert_eq!(report.leftovers[0].names, ["anntfp7c3nz000"]);
 }
 
 /// Probes with the journal of a run whose object had the id 7, as someone else's has here.
-fn after_a_kill_elsewhere(names: &[&str]) -> (Pretend, Report) {
-    let (project, pretend) = (Project::new(), Pretend::new());
+fn after_a_kill_elsewhere(names: &[&str]) -> (FakeProvider, Report) {
+    let project = Project::new();
+    let fake = FakeProvider::new();
     let data = json!({ "name": names.first() }).to_string();
     let attributes = json!({ "id": "7", "path": "/users", "data": data });
     let state = json!({
@@ -134,7 +138,7 @@ fn after_a_kill_elsewhere(names: &[&str]) -> (Pretend, Report) {
     project
         .write(".terraform/probe-journal", &format!("{{\"trueform_probe_journal\":1}}\n{entry}\n"));
     let report =
-        pretend.probe(&project.path(""), r#"resource "restapi_object" "it" { path = "/users" }"#);
+        fake.probe(&project.path(""), r#"resource "restapi_object" "it" { path = "/users" }"#);
     assert!(!report.leftovers[0].reason.contains("provider settings"), "{:?}", report.leftovers);
-    (pretend, report)
+    (fake, report)
 }

@@ -32,15 +32,19 @@ impl Api {
 
     /// The body of the reply, or `None` for a 404.
     pub(crate) fn call(&self, method: &str, url: &str, body: Json) -> Option<Json> {
-        let (mut store, mut path) = (self.0.lock().unwrap(), url.split('?').next()?.to_owned());
+        let mut store = self.0.lock().unwrap();
+        let mut path = url.split('?').next()?.to_owned();
         if method == "POST" {
-            let id = IDS.iter().find_map(|it| body.pointer(it))?;
+            let id = IDS.iter().find_map(|pointer| body.pointer(pointer))?;
             path += &format!("/{}", id.as_str().map_or(id.to_string(), Into::into));
         }
         let path = path.split('/').map(normal).collect::<Vec<_>>().join("/");
         if method != "GET" {
             store.writes += 1;
-            if EXISTING.iter().any(|it| format!("{path}/").starts_with(&format!("{it}/"))) {
+            if EXISTING
+                .iter()
+                .any(|existing| format!("{path}/").starts_with(&format!("{existing}/")))
+            {
                 store.trespasses.push(format!("{method} {path}"));
             }
         }

@@ -27,7 +27,7 @@ const OBJECT: &str = "restapi_object";
 const TOKEN: &str = "hush-from-the-environment";
 
 #[derive(Clone)]
-pub(super) struct Pretend {
+pub(super) struct FakeProvider {
     pub(super) api: Api,
     /// Each object that an apply has been asked for, as JSON.
     pub(super) asked: Arc<Mutex<Vec<Json>>>,
@@ -36,7 +36,7 @@ pub(super) struct Pretend {
     settings: OnceLock<Value>,
 }
 
-impl Pretend {
+impl FakeProvider {
     pub(super) fn new() -> Self {
         Self { api: Api::new(), asked: Arc::default(), held: Vec::new(), settings: OnceLock::new() }
     }
@@ -51,16 +51,22 @@ impl Pretend {
     pub(super) fn probe(&self, dir: &Path, hcl: &str) -> Report {
         let mut setting = Setting::new(Arc::new(self.clone()), dir.into());
         setting.journal = Some(dir.join(".terraform/probe-journal"));
-        let (findings, secrets) = (dir.join("findings"), dir.join(".terraform/probe-secrets"));
         setting.held.clone_from(&self.held);
         setting.environment = vec![("API_TOKEN".into(), TOKEN.into())];
-        setting.out = Some(Output { findings, secrets });
-        let loaded = Loaded::new([("main.tf", hcl)], None).unwrap_or_else(|it| panic!("{it}"));
+        setting.out = Some(Output {
+            findings: dir.join("findings"),
+            secrets: dir.join(".terraform/probe-secrets"),
+        });
+        let loaded =
+            Loaded::new([("main.tf", hcl)], None).unwrap_or_else(|errors| panic!("{errors}"));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         runtime.block_on(async {
             let (configuration, variables) = loaded.parts();
             let probe = Probe::prepare(setting, configuration, variables).await;
-            probe.unwrap_or_else(|it| panic!("{it}")).run(&Interrupt::default(), &|_| {}).await
+            probe
+                .unwrap_or_else(|errors| panic!("{errors}"))
+                .run(&Interrupt::default(), &|_| {})
+                .await
         })
     }
 
@@ -69,7 +75,7 @@ impl Pretend {
     }
 
     /// Sends the request for `verb`, such as `update`.
-    fn request(&self, object: &Value, (verb, method): (&str, &str), body: Json) -> Option<Json> {
+    fn request(&self, object: &Value, verb: &str, method: &str, body: Json) -> Option<Json> {
         let collection = text(object, "path").unwrap_or("/named");
         let default =
             if verb == "create" { collection.into() } else { format!("{collection}/{{id}}") };
@@ -86,25 +92,26 @@ impl Pretend {
         let by_sku = || Some(body.get("sku")?.to_string().trim_matches('"').to_lowercase());
         let id = id.map(str::to_owned).or_else(by_sku)?;
         let made = with_id(planned, Value::string(id));
-        self.request(&made, ("create", "POST"), body).map(|_| made)
+        self.request(&made, "create", "POST", body)?;
+        Some(made)
     }
 
     /// Quotes the provider's settings and the object, in the spellings that errors tend to have.
-    fn complaint(&self, object: &Value) -> String {
+    fn error_text(&self, object: &Value) -> String {
         let all = [self.settings.get().unwrap(), object];
-        let strings = all.into_iter().flat_map(strings).filter(|it| it.contains("hush"));
+        let strings = all.into_iter().flat_map(strings).filter(|text| text.contains("hush"));
         let strings = strings.chain([TOKEN.to_owned()]);
-        let spell = |it: String| {
-            let bytes = |prefix: &str| it.bytes().map(|b| format!("{prefix}{b:02x}")).collect();
-            let quoted = Json::from(Json::from(&*it).to_string()).to_string();
-            [quoted, it.to_uppercase(), bytes("%"), bytes("")].join(" ")
+        let spell = |secret: String| {
+            let bytes = |prefix: &str| secret.bytes().map(|b| format!("{prefix}{b:02x}")).collect();
+            let quoted = Json::from(Json::from(&*secret).to_string()).to_string();
+            [quoted, secret.to_uppercase(), bytes("%"), bytes("")].join(" ")
         };
         format!("syntax error near {}", strings.map(spell).collect::<Vec<_>>().join(" "))
     }
 }
 
 #[async_trait]
-impl Host for Pretend {
+impl Host for FakeProvider {
     async fn start_provider(&self, _: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
         Ok(Arc::new(Self { settings: OnceLock::new(), ..self.clone() }))
     }
@@ -117,7 +124,7 @@ impl Host for Pretend {
 }
 
 #[async_trait]
-impl Provider for Pretend {
+impl Provider for FakeProvider {
     async fn schema(&self) -> Reply<Arc<ProviderSchema>> {
         let of = |block| Schema { block, ..Schema::default() };
         let mut settings = optional(Type::String, "uri id_attribute create_method");
@@ -151,41 +158,45 @@ impl Provider for Pretend {
     }
 
     async fn read(&self, _: &str, object: Object) -> Reply<Object> {
-        let found = self.request(&object.value, ("read", "GET"), Json::Null);
+        let found = self.request(&object.value, "read", "GET", Json::Null);
         let gone = Object::new(Value::null(object.value.ty().clone()));
         Reply::ok(if found.is_some() { object } else { gone })
     }
 
     async fn plan(&self, request: PlanRequest) -> Reply<Planned> {
-        let planned = match request.prior.value.is_null() {
-            true => with_id(&request.proposed, Value::unknown(Type::String)),
-            false => request.proposed,
+        let planned = if request.prior.value.is_null() {
+            with_id(&request.proposed, Value::unknown(Type::String))
+        } else {
+            request.proposed
         };
         let object = Object::new(planned);
         Reply::ok(Planned { object, requires_replace: Vec::new(), legacy_type_system: false })
     }
 
     async fn apply(&self, request: ApplyRequest) -> Reply<Applied> {
-        let (prior, planned) = (&request.prior, &request.planned.value);
+        let prior = &request.prior;
+        let planned = &request.planned.value;
         let asked = json::encode(&planned.unknown_as_null(), planned.ty()).unwrap();
         self.asked.lock().unwrap().push(asked.get().parse().unwrap());
+        let failure = |detail: String| Diagnostic::error(Code::Provider, "Failed", detail);
         let made = if planned.is_null() {
-            self.request(prior, ("destroy", "DELETE"), Json::Null);
+            self.request(prior, "destroy", "DELETE", Json::Null);
             Ok(planned.clone())
         } else if prior.is_null() {
-            self.create(planned).ok_or("the API refuses it".into())
+            self.create(planned).ok_or_else(|| failure("the API refuses it".into()))
         } else if &*request.type_name == OBJECT {
             let body = body_of(planned, "update_data").or(body_of(planned, "data"));
-            self.request(planned, ("update", "PUT"), body.unwrap_or_default());
+            self.request(planned, "update", "PUT", body.unwrap_or_default());
             Ok(planned.clone())
         } else {
-            Err(self.complaint(planned))
+            Err(failure(self.error_text(planned)))
         };
-        let applied =
-            |it| Applied { object: Object::new(it), legacy_type_system: false, setback: None };
-        made.map(applied)
-            .map_err(|why: String| Diagnostic::error(Code::Provider, "Failed", why))
-            .into()
+        let applied = |value| Applied {
+            object: Object::new(value),
+            legacy_type_system: false,
+            setback: None,
+        };
+        made.map(applied).into()
     }
 
     async fn import(&self, _: &str, _: ImportKey) -> Reply<Vec<Imported>> {
