@@ -79,6 +79,8 @@ impl<'a> PendingApply<'a> {
     /// after a failure.
     pub fn apply(self, options: &ApplyOptions) -> Result<Plan, Diagnostics> {
         let Self { project, session, mut ledger, plan } = self;
+        // A store's calls block, and some run a runtime of their own, so this stays outside ours.
+        ledger.check_held()?;
         project.report(Event::Applying(plan.tally()));
         let tally = session.run(async |runner| runner.apply(&plan, &mut ledger, options).await)?;
         project.report(Event::Applied { mode: plan.mode, tally, outputs: &ledger.state().outputs });

@@ -31,7 +31,6 @@ impl Runner<'_> {
         ledger: &mut Ledger,
         options: &ApplyOptions,
     ) -> Result<Tally, Diagnostics> {
-        ledger.check_held()?;
         let mut diagnostics = Diagnostics::new();
         let applied = self.engine.apply(plan, ledger, options, &mut diagnostics).await;
         conclude(Some(applied.tally), diagnostics, self.warn)
