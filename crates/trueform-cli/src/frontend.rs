@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
-use trueform_engine::config::Variable;
+use trueform_config::Variable;
 use trueform_engine::{PlanMode, Tally};
 use trueform_project::{Control, Event, Frontend, Question};
 use trueform_state::Output;

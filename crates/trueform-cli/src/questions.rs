@@ -1,7 +1,7 @@
 //! The words of each question, and of the flag that answers it in advance.
 
+use trueform_config::Variable;
 use trueform_engine::PlanMode;
-use trueform_engine::config::Variable;
 use trueform_project::{DEFAULT_WORKSPACE, Question};
 use trueform_value::{Code, Diagnostic};
 

@@ -13,7 +13,7 @@ use trueform_contract::{
 use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Path, PathError, Refinements};
 use trueform_value::{Type, Value, json};
 
-use crate::Host;
+use crate::host::Host;
 
 pub(crate) struct Builtin {
     host: Arc<dyn Host>,
@@ -33,10 +33,10 @@ impl Builtin {
 
     async fn remote_state(&self, config: &Value) -> Result<Value, Diagnostics> {
         let text = |name| config.get(name).and_then(Value::as_str);
-        let (backend, workspace) = (text("backend").unwrap_or_default(), text("workspace"));
+        let backend = text("backend").unwrap_or_default();
+        let workspace = text("workspace").unwrap_or("default");
         let settings = member(config, "config");
-        let state =
-            self.host.read_state(backend, &settings, workspace.unwrap_or("default")).await?;
+        let state = self.host.read_state(backend, &settings, workspace).await?;
         let defaults = member(config, "defaults");
         let defaults = defaults.as_entries().cloned().unwrap_or_default();
         // Terraform drops the outputs' sensitivity here, and configurations rely on that.
@@ -52,6 +52,7 @@ fn member(object: &Value, name: &str) -> Value {
     object.get(name).cloned().unwrap_or(Value::null(Type::Dynamic))
 }
 
+/// `object` with these attributes set.
 fn with<const N: usize>(object: &Value, changes: [(&str, Value); N]) -> Value {
     object.map_children(|step, old| {
         let changed = changes.iter().find(|(name, _)| step.name() == Some(name));
@@ -70,20 +71,26 @@ fn decode(stored: &Stored, ty: &Type) -> Result<Value, Diagnostic> {
         json::decode(&json::Document::Object(all), ty)
     });
     decoded.map_err(|error| {
-        Diagnostic::error(
-            Code::StateUnreadable,
-            "Cannot decode a stored object",
-            format!("{error}."),
-        )
+        let summary = "Cannot decode a stored object";
+        Diagnostic::error(Code::StateUnreadable, summary, format!("{error}."))
     })
 }
 
 fn function(summary: &str, argument: Type, returns: Type) -> Function {
-    let allow_null = argument == Type::Dynamic;
-    let (name, docs) = ("value".into(), Docs::default());
-    let parameter = Parameter { name, ty: argument, allow_null, allow_unknown: false, docs };
-    let (parameters, docs) = (vec![parameter], Docs::default());
-    Function { parameters, variadic: None, returns, summary: summary.into(), docs }
+    let parameter = Parameter {
+        name: "value".into(),
+        allow_null: argument == Type::Dynamic,
+        ty: argument,
+        allow_unknown: false,
+        docs: Docs::default(),
+    };
+    Function {
+        parameters: vec![parameter],
+        variadic: None,
+        returns,
+        summary: summary.into(),
+        docs: Docs::default(),
+    }
 }
 
 #[async_trait]
@@ -98,9 +105,9 @@ impl Provider for Builtin {
         ]);
         let capabilities = Capabilities { move_state: true, ..Capabilities::default() };
         let mut schema = ProviderSchema { capabilities, ..ProviderSchema::default() };
-        let of = |block| Schema { block, ..Schema::default() };
-        schema.resources.insert("terraform_data", of(self.data.clone()));
-        schema.data_sources.insert("terraform_remote_state", of(remote_state));
+        let schema_of = |block| Schema { block, ..Schema::default() };
+        schema.resources.insert("terraform_data", schema_of(self.data.clone()));
+        schema.data_sources.insert("terraform_remote_state", schema_of(remote_state));
         for (name, summary, argument, returns) in [
             ("decode_tfvars", "Reads a variable file's text", Type::String, Type::Dynamic),
             ("encode_expr", "Writes a value as an expression", Type::Dynamic, Type::String),
@@ -120,12 +127,9 @@ impl Provider for Builtin {
             !matches!(member(&config, name).ty(), Type::Dynamic | Type::Object(_) | Type::Map(_))
         });
         let errors = wrong.map(|name| {
-            Diagnostic::error(
-                Code::InvalidValue,
-                format!("Invalid value for {name}"),
-                "An object is required.",
-            )
-            .at_path(Path::root().attr(name))
+            let summary = format!("Invalid value for {name}");
+            let error = Diagnostic::error(Code::InvalidValue, summary, "An object is required.");
+            error.at_path(Path::root().attr(name))
         });
         Reply::with((), errors.collect())
     }
@@ -143,14 +147,16 @@ impl Provider for Builtin {
     }
 
     async fn plan(&self, request: PlanRequest) -> Reply<Planned> {
-        let (prior, proposed) = (&request.prior.value, &request.proposed);
+        let prior = &request.prior.value;
+        let proposed = &request.proposed;
         let changed = |name| prior.get(name) != proposed.get(name);
         let input = member(proposed, "input");
         let output = Value::unknown(input.ty().clone());
         let mut requires_replace = Vec::new();
         let planned = if prior.is_null() || changed("triggers_replace") {
-            requires_replace
-                .extend((!prior.is_null()).then(|| Path::root().attr("triggers_replace")));
+            if !prior.is_null() {
+                requires_replace.push(Path::root().attr("triggers_replace"));
+            }
             let id = Value::refined(Type::String, Refinements::not_null());
             with(proposed, [("id", id), ("output", if input.is_null() { input } else { output })])
         } else if changed("input") {
@@ -177,12 +183,8 @@ impl Provider for Builtin {
 
     async fn import(&self, type_name: &str, key: ImportKey) -> Reply<Vec<Imported>> {
         let ImportKey::Id(id) = key else {
-            return Diagnostic::error(
-                Code::Import,
-                "Cannot import",
-                "terraform_data imports by id.",
-            )
-            .into();
+            let detail = "terraform_data imports by id.";
+            return Diagnostic::error(Code::Import, "Cannot import", detail).into();
         };
         let object = Object::new(with(&self.data.empty_value(), [("id", Value::string(id))]));
         Reply::ok(vec![Imported { type_name: type_name.into(), object }])

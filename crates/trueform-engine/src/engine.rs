@@ -3,22 +3,27 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use trueform_config::Configuration;
 use trueform_contract::{ProviderSchema, Schema};
 use trueform_lang::Scope;
 use trueform_state::{InstanceAddress, Ledger, ProviderSource, ResourceName, State};
 use trueform_value::Diagnostics;
 
+use crate::applying::{self, Applied, ApplyOptions};
+use crate::context::{Context, Inputs};
+use crate::host::{Host, Interrupt};
+use crate::inspect::{self, ResourceGraph};
+use crate::plan::{Plan, PlanOptions};
 use crate::pool::Pool;
-use crate::{Applied, ApplyOptions, Configuration, Host, Interrupt, Plan, PlanOptions, Variables};
-use crate::{applying, planning, survey};
+use crate::{planning, validate};
 
 /// Plans and applies for one command. It keeps providers running between calls, so end it with
 /// [`Engine::close`].
 ///
-/// Each call adds all that it has to say to `diagnostics`, and gives `None` if there was an error.
+/// Each call adds its errors and warnings to `diagnostics`, and gives `None` if there was an error.
 pub struct Engine {
-    pub(crate) host: Arc<dyn Host>,
-    pub(crate) pool: Pool,
+    host: Arc<dyn Host>,
+    pool: Pool,
     /// The most provider calls in flight at once.
     pub parallelism: usize,
     /// The value of `terraform.workspace`.
@@ -29,17 +34,6 @@ pub struct Engine {
     pub original_dir: PathBuf,
     /// Stops the call in progress, and any later one.
     pub interrupt: Interrupt,
-}
-
-/// What a plan is made from.
-#[derive(Clone, Copy)]
-pub struct Inputs<'a> {
-    /// The configuration, which loaded with no error.
-    pub configuration: &'a Configuration,
-    /// The values of its root variables.
-    pub variables: &'a Variables,
-    /// The stored state.
-    pub state: &'a State,
 }
 
 impl Engine {
@@ -58,7 +52,7 @@ impl Engine {
 
     /// Checks a configuration for any values of its variables, without configuring a provider.
     pub async fn validate(&self, configuration: &Configuration, diagnostics: &mut Diagnostics) {
-        survey::validate(self, configuration, diagnostics).await;
+        validate::validate(&self.context(), configuration, diagnostics).await;
     }
 
     /// Validates, refreshes and plans. Nothing is changed or stored.
@@ -68,7 +62,7 @@ impl Engine {
         options: &PlanOptions,
         diagnostics: &mut Diagnostics,
     ) -> Option<Plan> {
-        planning::plan(self, inputs, options, None, diagnostics).await
+        planning::plan(&self.context(), inputs, options, diagnostics).await
     }
 
     /// Carries out a plan, and stores the outcome in `ledger` whether or not all of it succeeds.
@@ -80,7 +74,9 @@ impl Engine {
         options: &ApplyOptions,
         diagnostics: &mut Diagnostics,
     ) -> Applied {
-        applying::apply(self, plan, ledger, options, diagnostics).await
+        applying::apply(&self.context(), plan, ledger, options, diagnostics)
+            .await
+            .unwrap_or_default()
     }
 
     /// The state with the existing object `id` added at `address`, for the caller to store.
@@ -91,7 +87,7 @@ impl Engine {
         id: &str,
         diagnostics: &mut Diagnostics,
     ) -> Option<State> {
-        planning::import_one(self, inputs, address, id, diagnostics).await
+        planning::import_one(&self.context(), inputs, address, id, diagnostics).await
     }
 
     /// Gives `work` the root module's scope, with resources as the state has them.
@@ -101,7 +97,7 @@ impl Engine {
         diagnostics: &mut Diagnostics,
         work: impl FnOnce(&dyn Scope) -> T,
     ) -> Option<T> {
-        survey::with_scope(self, inputs, diagnostics, work).await
+        inspect::with_scope(&self.context(), inputs, diagnostics, work).await
     }
 
     /// Each resource block, with the blocks that it depends on with no other resource between.
@@ -109,8 +105,8 @@ impl Engine {
         &self,
         configuration: &Configuration,
         diagnostics: &mut Diagnostics,
-    ) -> Option<survey::ResourceGraph> {
-        survey::resource_graph(self, configuration, diagnostics).await
+    ) -> Option<ResourceGraph> {
+        inspect::resource_graph(&self.context(), configuration, diagnostics).await
     }
 
     /// Starts these providers, in parallel, so that their schemas can be looked up. The other
@@ -136,5 +132,17 @@ impl Engine {
     /// Ends every provider that was started.
     pub async fn close(&self) {
         self.pool.close().await;
+    }
+
+    fn context(&self) -> Context<'_> {
+        Context {
+            host: &self.host,
+            pool: &self.pool,
+            parallelism: self.parallelism.max(1),
+            workspace: &self.workspace,
+            base_dir: &self.base_dir,
+            original_dir: &self.original_dir,
+            interrupt: &self.interrupt,
+        }
     }
 }

@@ -1,11 +1,14 @@
 //! A graph of steps that wait for each other, and the scheduler that walks it. Nothing recurses.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::graph::DiGraph;
+use typed_index_collections::TiVec;
 
 /// Steps in flight at once. Provider calls have a lower limit of their own; the slack lets many
 /// finished operations share one sync of the journal.
@@ -13,10 +16,9 @@ const MAX_IN_FLIGHT: usize = 256;
 /// The search for a shortest loop starts from at most this many members of a cycle.
 const MAX_LOOP_STARTS: usize = 32;
 
-/// Numbered nodes. Each edge carries the reason for the wait.
-#[derive(Debug)]
-pub(crate) struct Graph<Reason> {
-    waits: Vec<Vec<(usize, Reason)>>,
+/// Nodes that wait for each other, named by the id type `N`. Each edge carries the reason for the wait.
+pub(crate) struct Graph<N, Reason> {
+    waits: TiVec<N, Vec<(N, Reason)>>,
 }
 
 /// How far a node has got.
@@ -27,136 +29,219 @@ pub(crate) enum Status {
     Failed,
 }
 
-impl<Reason> Graph<Reason> {
-    pub(crate) fn with_nodes(count: usize) -> Self {
-        Self { waits: std::iter::repeat_with(Vec::new).take(count).collect() }
+/// The status of each node of a graph.
+pub(crate) type Statuses<N> = TiVec<N, Status>;
+
+/// Some of the nodes of one graph.
+pub(crate) struct NodeSet<N>(TiVec<N, bool>);
+
+impl<N> NodeSet<N>
+where
+    usize: From<N>,
+{
+    pub(crate) fn contains(&self, node: N) -> bool {
+        self.0[node]
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.waits.len()
+    pub(crate) fn insert(&mut self, node: N) {
+        self.0[node] = true;
     }
 
-    pub(crate) fn add_node(&mut self) -> usize {
-        self.waits.push(Vec::new());
-        self.waits.len() - 1
+    pub(crate) fn remove(&mut self, node: N) {
+        self.0[node] = false;
     }
 
-    pub(crate) fn wait(&mut self, node: usize, on: usize, reason: Reason) {
+    /// The other nodes of the graph.
+    pub(crate) fn complement(&self) -> Self {
+        Self(self.0.iter().map(|is_member| !is_member).collect())
+    }
+}
+
+impl<N, Reason> Graph<N, Reason>
+where
+    N: Copy + Ord + Hash + From<usize>,
+    usize: From<N>,
+{
+    pub(crate) fn new() -> Self {
+        Self { waits: TiVec::new() }
+    }
+
+    /// A graph with a node for each of `items`, under the same id.
+    pub(crate) fn over<T>(items: &TiVec<N, T>) -> Self {
+        Self { waits: items.iter().map(|_| Vec::new()).collect() }
+    }
+
+    pub(crate) fn add_node(&mut self) -> N {
+        self.waits.push_and_get_key(Vec::new())
+    }
+
+    pub(crate) fn add_wait(&mut self, node: N, on: N, reason: Reason) {
         self.waits[node].push((on, reason));
     }
 
-    /// What `node` waits for. A node may be listed more than once.
-    pub(crate) fn waits(&self, node: usize) -> &[(usize, Reason)] {
-        &self.waits[node]
-    }
-
-    pub(crate) fn retain(&mut self, mut keep: impl FnMut(usize, usize, &Reason) -> bool) {
-        for (node, waits) in self.waits.iter_mut().enumerate() {
+    /// Keeps the edges for which `keep`, given the node that waits and the one waited for, is true.
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(N, N, &Reason) -> bool) {
+        for (node, waits) in self.waits.iter_mut_enumerated() {
             waits.retain(|(on, reason)| keep(node, *on, reason));
         }
     }
 
-    fn waiters(&self) -> Vec<Vec<usize>> {
-        let mut waiters = vec![Vec::new(); self.len()];
-        for (node, waits) in self.waits.iter().enumerate() {
-            waits.iter().for_each(|(on, _)| waiters[*on].push(node));
-        }
-        waiters
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = N> {
+        self.waits.keys()
     }
 
-    /// Marks `seeds` and all that they wait for.
-    pub(crate) fn upstream(&self, seeds: impl IntoIterator<Item = usize>) -> Vec<bool> {
-        spread(self.len(), seeds, |node| self.waits[node].iter().map(|(on, _)| *on))
+    /// What `node` waits for, and why. A node may be listed more than once.
+    pub(crate) fn waits(&self, node: N) -> &[(N, Reason)] {
+        &self.waits[node]
+    }
+
+    pub(crate) fn no_nodes(&self) -> NodeSet<N> {
+        NodeSet(self.nodes().map(|_| false).collect())
+    }
+
+    /// The statuses that a first walk starts from.
+    pub(crate) fn all_waiting(&self) -> Statuses<N> {
+        self.nodes().map(|_| Status::Waiting).collect()
+    }
+
+    /// `seeds`, and all that they wait for.
+    pub(crate) fn upstream(&self, seeds: impl IntoIterator<Item = N>) -> NodeSet<N> {
+        self.upstream_along(seeds, |_, _| true)
     }
 
     /// Like [`Graph::upstream`], along only the edges that `follows`, given each one's far end.
     pub(crate) fn upstream_along(
         &self,
-        seeds: impl IntoIterator<Item = usize>,
-        follows: impl Fn(usize, &Reason) -> bool,
-    ) -> Vec<bool> {
-        let followed = |(on, reason): &(usize, Reason)| follows(*on, reason).then_some(*on);
-        spread(self.len(), seeds, |node| self.waits[node].iter().filter_map(followed))
+        seeds: impl IntoIterator<Item = N>,
+        follows: impl Fn(N, &Reason) -> bool,
+    ) -> NodeSet<N> {
+        self.reachable(seeds, |node| {
+            self.waits[node].iter().filter(|(on, reason)| follows(*on, reason)).map(|(on, _)| *on)
+        })
     }
 
-    /// Marks `seeds` and all that waits for them.
-    pub(crate) fn downstream(&self, seeds: impl IntoIterator<Item = usize>) -> Vec<bool> {
+    /// `seeds`, and all that waits for them.
+    pub(crate) fn downstream(&self, seeds: impl IntoIterator<Item = N>) -> NodeSet<N> {
         let waiters = self.waiters();
-        spread(self.len(), seeds, |node| waiters[node].iter().copied())
+        self.reachable(seeds, |node| waiters[node].iter().copied())
+    }
+
+    fn reachable<I: Iterator<Item = N>>(
+        &self,
+        seeds: impl IntoIterator<Item = N>,
+        neighbours: impl Fn(N) -> I,
+    ) -> NodeSet<N> {
+        let mut reached = self.no_nodes();
+        let mut stack: Vec<N> = seeds.into_iter().collect();
+        while let Some(node) = stack.pop() {
+            if !reached.contains(node) {
+                reached.insert(node);
+                stack.extend(neighbours(node));
+            }
+        }
+        reached
+    }
+
+    fn waiters(&self) -> TiVec<N, Vec<N>> {
+        let mut waiters: TiVec<N, Vec<N>> = self.nodes().map(|_| Vec::new()).collect();
+        for (node, waits) in self.waits.iter_enumerated() {
+            for (on, _) in waits {
+                waiters[*on].push(node);
+            }
+        }
+        waiters
     }
 
     /// Every node after all that it waits for; or else the members of each cycle.
-    pub(crate) fn order(&self) -> Result<Vec<usize>, Vec<Vec<usize>>> {
-        let mut graph = DiGraph::<(), (), usize>::with_capacity(self.len(), self.len());
-        (0..self.len()).for_each(|_| _ = graph.add_node(()));
-        for (node, waits) in self.waits.iter().enumerate() {
-            graph.extend_with_edges(waits.iter().map(|(on, _)| (node, *on)));
+    pub(crate) fn order(&self) -> Result<Vec<N>, Vec<Vec<N>>> {
+        let mut graph = DiGraph::<N, (), usize>::with_capacity(self.waits.len(), self.waits.len());
+        let indexes: TiVec<N, _> = self.nodes().map(|node| graph.add_node(node)).collect();
+        for (node, waits) in self.waits.iter_enumerated() {
+            for (on, _) in waits {
+                graph.add_edge(indexes[node], indexes[*on], ());
+            }
         }
-        let groups = petgraph::algo::kosaraju_scc(&graph);
-        let numbers = |group: &Vec<NodeIndex<usize>>| group.iter().map(|n| n.index()).collect();
-        let is_cycle = |group: &&Vec<_>| group.len() > 1 || graph.contains_edge(group[0], group[0]);
-        let cycles: Vec<Vec<usize>> = groups.iter().filter(is_cycle).map(numbers).collect();
-        if cycles.is_empty() {
-            Ok(groups.iter().map(|g| g[0].index()).collect())
-        } else {
-            Err(cycles)
+        let mut order = Vec::new();
+        let mut cycles = Vec::new();
+        for component in petgraph::algo::kosaraju_scc(&graph) {
+            match component[..] {
+                [only] if !graph.contains_edge(only, only) => order.push(graph[only]),
+                _ => cycles.push(component.iter().map(|&member| graph[member]).collect()),
+            }
         }
+        if cycles.is_empty() { Ok(order) } else { Err(cycles) }
     }
 
     /// A short loop through the members of a cycle: each node, with why it waits for the next.
-    pub(crate) fn shortest_loop(&self, cycle: &[usize]) -> Vec<(usize, &Reason)> {
-        let members: HashSet<usize> = cycle.iter().copied().collect();
+    pub(crate) fn shortest_loop(&self, cycle: &[N]) -> Vec<(N, &Reason)> {
+        let members: HashSet<N> = cycle.iter().copied().collect();
         let mut starts = cycle.to_vec();
         starts.sort_unstable();
-        let loops = starts.into_iter().take(MAX_LOOP_STARTS).map(|start| {
-            let mut reached_by = HashMap::default();
-            let mut queue = VecDeque::from([start]);
-            while let Some(node) = queue.pop_front().filter(|_| !reached_by.contains_key(&start)) {
-                for (on, reason) in self.waits[node].iter().filter(|(on, _)| members.contains(on)) {
-                    reached_by.entry(*on).or_insert_with(|| {
-                        queue.push_back(*on);
-                        (node, reason)
-                    });
-                }
-            }
-            let back =
-                |&(node, _): &(usize, _)| reached_by.get(&node).filter(|_| node != start).copied();
-            let mut found: Vec<_> =
-                std::iter::successors(reached_by.get(&start).copied(), back).collect();
-            found.reverse();
-            found
-        });
+        starts.truncate(MAX_LOOP_STARTS);
+        let loops = starts.into_iter().map(|start| self.shortest_loop_from(start, &members));
         loops.min_by_key(Vec::len).unwrap_or_default()
     }
 
-    /// Runs each waiting node once all that it waits for is done. `run` says whether the node
-    /// succeeded. Once `halted`, nothing more starts, and the walk ends when those in flight do.
-    pub(crate) async fn walk<F: Future<Output = bool>>(
+    /// Searches breadth first, among `members`, until it is back at `start`.
+    fn shortest_loop_from(&self, start: N, members: &HashSet<N>) -> Vec<(N, &Reason)> {
+        let mut reached_from = HashMap::default();
+        let mut queue = VecDeque::from([start]);
+        while let Some(node) = queue.pop_front() {
+            for (on, reason) in self.waits[node].iter().filter(|(on, _)| members.contains(on)) {
+                if let Entry::Vacant(entry) = reached_from.entry(*on) {
+                    entry.insert((node, reason));
+                    queue.push_back(*on);
+                }
+            }
+            if reached_from.contains_key(&start) {
+                break;
+            }
+        }
+
+        let mut path = Vec::new();
+        let mut node = start;
+        while let Some(&(earlier, reason)) = reached_from.get(&node) {
+            path.push((earlier, reason));
+            if earlier == start {
+                break;
+            }
+            node = earlier;
+        }
+        path.reverse();
+        path
+    }
+
+    /// Runs each waiting node once all that it waits for is done. Once `is_halted`, nothing more
+    /// starts, and the walk ends when those in flight do.
+    pub(crate) async fn walk<F: Future<Output = Status>>(
         &self,
-        status: &mut [Status],
-        halted: impl Fn() -> bool,
-        run: impl Fn(usize) -> F,
+        statuses: &mut Statuses<N>,
+        is_halted: impl Fn() -> bool,
+        run: impl Fn(N) -> F,
     ) {
         let waiters = self.waiters();
-        let unmet = |waits: &Vec<(usize, _)>| {
-            waits.iter().filter(|(on, _)| status[*on] != Status::Done).count()
+        let count_unmet = |waits: &Vec<(N, Reason)>| {
+            waits.iter().filter(|(on, _)| statuses[*on] != Status::Done).count()
         };
-        let mut unmet: Vec<usize> = self.waits.iter().map(unmet).collect();
-        let mut ready: VecDeque<usize> = (0..self.len()).filter(|&node| unmet[node] == 0).collect();
+        let mut unmet: TiVec<N, usize> = self.waits.iter().map(count_unmet).collect();
+        let mut ready: VecDeque<N> = self.nodes().filter(|&node| unmet[node] == 0).collect();
         let mut running = FuturesUnordered::new();
         let run = &run;
         loop {
             while running.len() < MAX_IN_FLIGHT
-                && !halted()
+                && !is_halted()
                 && let Some(node) = ready.pop_front()
             {
-                if status[node] == Status::Waiting {
+                if statuses[node] == Status::Waiting {
                     running.push(async move { (node, run(node).await) });
                 }
             }
-            let Some((node, succeeded)) = running.next().await else { return };
-            status[node] = if succeeded { Status::Done } else { Status::Failed };
-            for &waiter in waiters[node].iter().filter(|_| succeeded) {
+            let Some((node, status)) = running.next().await else { return };
+            statuses[node] = status;
+            if status != Status::Done {
+                continue;
+            }
+            for &waiter in &waiters[node] {
                 unmet[waiter] -= 1;
                 if unmet[waiter] == 0 {
                     ready.push_back(waiter);
@@ -164,19 +249,4 @@ impl<Reason> Graph<Reason> {
             }
         }
     }
-}
-
-fn spread<I: Iterator<Item = usize>>(
-    count: usize,
-    seeds: impl IntoIterator<Item = usize>,
-    next: impl Fn(usize) -> I,
-) -> Vec<bool> {
-    let mut marked = vec![false; count];
-    let mut stack: Vec<usize> = seeds.into_iter().collect();
-    while let Some(node) = stack.pop() {
-        if !std::mem::replace(&mut marked[node], true) {
-            stack.extend(next(node));
-        }
-    }
-    marked
 }

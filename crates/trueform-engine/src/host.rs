@@ -7,7 +7,7 @@ use trueform_contract::{Provider, async_trait};
 use trueform_state::{ProviderSource, State};
 use trueform_value::{Diagnostics, Value};
 
-use crate::Event;
+use crate::event::Event;
 
 /// The engine's only way to the outside.
 #[async_trait]
@@ -70,11 +70,11 @@ impl Interrupt {
     }
 
     fn raise(&self, urgency: Urgency) {
-        self.0.send_modify(|now| *now = urgency.max(*now));
+        self.0.send_modify(|current| *current = urgency.max(*current));
     }
 
     async fn reached(&self, urgency: Urgency) {
         // This holds the sender, so the channel cannot close.
-        let _ = self.0.subscribe().wait_for(|now| *now >= urgency).await;
+        let _ = self.0.subscribe().wait_for(|current| *current >= urgency).await;
     }
 }

@@ -1,33 +1,51 @@
-//! Internal to trueform: loads a configuration, plans it and applies it.
+//! Internal to trueform: plans a configuration and applies the plan.
 //!
 //! The engine is handed its providers and its state, and reports through [`Event`]s. It knows
 //! nothing of terminals, gRPC or the network. Its futures are not `Send`: one thread evaluates
 //! and schedules, and providers work in parallel around it.
 
-mod applying;
-mod builtin;
-pub mod config;
-mod engine;
+// Each group of modules imports only from the groups above it.
+
+mod cause;
 mod event;
 mod graph;
-mod host;
-mod object;
-mod plan;
-mod planning;
-mod pool;
-mod program;
-mod run;
+mod leaves;
 mod secrets;
-mod suggest;
-mod survey;
+mod selection;
+
+mod builtin;
+mod context;
+mod host;
+mod moves;
+mod pool;
+mod record;
+
+mod program;
+
+mod walk;
+
+mod inspect;
+mod validate;
+
+mod plan;
+
+mod order;
+
+mod planning;
+
+mod applying;
+
+mod engine;
 
 pub use applying::{Applied, ApplyOptions};
-pub use config::{Configuration, Input, InputValue, Variables};
-pub use engine::{Engine, Inputs};
+pub use cause::Cause;
+pub use context::Inputs;
+pub use engine::Engine;
 pub use event::{Event, Operation, Verb};
 pub use host::{Host, Interrupt};
-pub use object::decode_record;
+pub use inspect::ResourceGraph;
 pub use plan::{
-    Action, Cause, Change, OutputChange, Plan, PlanMode, PlanOptions, ProviderPackage, Reason,
-    Selection, Tally,
+    Action, Change, OutputChange, Plan, PlanMode, PlanOptions, ProviderPackage, Reason, Tally,
 };
+pub use record::decode_record;
+pub use selection::Selection;

@@ -12,12 +12,12 @@ use foldhash::{HashMap, HashSet};
 use futures_util::future::join_all;
 use trueform_contract::{Provider, ProviderSchema, Schema};
 use trueform_state::{Mode, ProviderAddress, ProviderSource, ResourceName};
-use trueform_value::{Code, Diagnostic, Diagnostics, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value, did_you_mean};
 
-use crate::Host;
 use crate::builtin::Builtin;
-use crate::suggest::did_you_mean;
+use crate::host::Host;
 
+/// A running instance of a provider.
 #[derive(Clone)]
 pub(crate) struct Started {
     pub(crate) provider: Arc<dyn Provider>,
@@ -26,8 +26,11 @@ pub(crate) struct Started {
 
 pub(crate) struct Pool {
     host: Arc<dyn Host>,
+    /// The first instance of each provider.
     first: RefCell<HashMap<ProviderSource, Started>>,
+    /// The providers whose first instance has been given a configuration.
     first_is_taken: RefCell<HashSet<ProviderSource>>,
+    /// The instance for each configuration, with the settings that it was given.
     configured: RefCell<HashMap<ProviderAddress, (Value, Started)>>,
     all: RefCell<Vec<Arc<dyn Provider>>>,
 }
@@ -43,33 +46,37 @@ impl Pool {
         }
     }
 
+    /// Starts those of `sources` that are not running yet, in parallel.
     pub(crate) async fn start(
         &self,
         sources: impl IntoIterator<Item = ProviderSource>,
         diagnostics: &mut Diagnostics,
     ) -> Option<()> {
-        let wanted: BTreeSet<_> = sources.into_iter().filter(|s| self.get(s).is_none()).collect();
-        let launches = wanted.into_iter().map(async |source| {
-            let mut said = Diagnostics::new();
-            let started = self.launch(&source, &mut said).await;
-            (started.map(|started| self.first.borrow_mut().insert(source, started)).is_some(), said)
+        let mut wanted: BTreeSet<_> = sources.into_iter().collect();
+        wanted.retain(|source| self.get(source).is_none());
+        let launches = wanted.iter().map(async |source| {
+            let mut diagnostics = Diagnostics::new();
+            if let Some(started) = self.launch(source, &mut diagnostics).await {
+                self.first.borrow_mut().insert(source.clone(), started);
+            }
+            diagnostics
         });
-        let mut all_started = true;
-        for (started, said) in join_all(launches).await {
-            all_started &= started;
-            diagnostics.extend(said);
-        }
-        all_started.then_some(())
+        diagnostics.extend(join_all(launches).await.into_iter().flatten());
+        wanted.iter().try_for_each(|source| self.get(source).map(drop))
     }
 
-    async fn launch(&self, source: &ProviderSource, said: &mut Diagnostics) -> Option<Started> {
+    async fn launch(
+        &self,
+        source: &ProviderSource,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Started> {
         let provider: Arc<dyn Provider> = if *source == ProviderSource::builtin() {
             Arc::new(Builtin::new(self.host.clone()))
         } else {
-            said.take(self.host.start_provider(source).await)?
+            diagnostics.take(self.host.start_provider(source).await)?
         };
         self.all.borrow_mut().push(provider.clone());
-        Some(Started { schema: provider.schema().await.report(said)?, provider })
+        Some(Started { schema: provider.schema().await.report(diagnostics)?, provider })
     }
 
     pub(crate) fn get(&self, source: &ProviderSource) -> Option<Started> {
@@ -78,11 +85,8 @@ impl Pool {
 
     pub(crate) fn require(&self, source: &ProviderSource) -> Result<Started, Diagnostic> {
         self.get(source).ok_or_else(|| {
-            Diagnostic::error(
-                Code::NotAvailable,
-                "Provider is not available",
-                format!("{source} was not started."),
-            )
+            let detail = format!("{source} was not started.");
+            Diagnostic::error(Code::ProviderUnavailable, "Provider is not available", detail)
         })
     }
 
@@ -91,21 +95,19 @@ impl Pool {
         source: &ProviderSource,
         resource: &ResourceName,
     ) -> Result<Arc<Schema>, Diagnostic> {
-        let (schema, name) = (self.require(source)?.schema, &resource.type_name);
+        let schema = self.require(source)?.schema;
+        let name = &resource.type_name;
         let mode = contract_mode(resource.mode);
-        schema.types(mode).get(name).unwrap_or_else(|| {
-            let modes = [Mode::Managed, Mode::Data, Mode::Ephemeral].map(contract_mode);
-            let hint = match modes.iter().find(|other| schema.types(**other).get(name).is_some()) {
-                Some(other) => format!(" It does have this {other}: change the block's keyword."),
-                None => did_you_mean(name, schema.types(mode).names()),
-            };
-            let detail = format!("The provider {source} has no {mode} named {name:?}.{hint}");
-            Err(Diagnostic::error(
-                Code::InvalidConfiguration,
-                format!("Unknown {mode} type"),
-                detail,
-            ))
-        })
+        if let Some(decoded) = schema.types(mode).get(name) {
+            return decoded;
+        }
+        let modes = [Mode::Managed, Mode::Data, Mode::Ephemeral].map(contract_mode);
+        let hint = match modes.iter().find(|other| schema.types(**other).get(name).is_some()) {
+            Some(other) => format!(" It does have this {other}: change the block's keyword."),
+            None => did_you_mean(name, schema.types(mode).names()),
+        };
+        let detail = format!("The provider {source} has no {mode} named {name:?}.{hint}");
+        Err(Diagnostic::error(Code::InvalidConfiguration, format!("Unknown {mode} type"), detail))
     }
 
     /// An instance of the provider that has been given `config`, which carries no marks.
@@ -113,7 +115,7 @@ impl Pool {
         &self,
         address: &ProviderAddress,
         config: Value,
-        said: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Arc<dyn Provider>> {
         if let Some((known, started)) = self.configured.borrow().get(address)
             && *known == config
@@ -121,18 +123,19 @@ impl Pool {
             return Some(started.provider.clone());
         }
         let is_free = self.first_is_taken.borrow_mut().insert(address.source.clone());
-        let started = match self.get(&address.source).filter(|_| is_free) {
-            Some(first) => first,
-            None => self.launch(&address.source, said).await?,
+        let started = match self.get(&address.source) {
+            Some(first) if is_free => first,
+            _ => self.launch(&address.source, diagnostics).await?,
         };
         let provider = started.provider.clone();
         // Protocol 5 lets a provider add defaults here, but Terraform sends the original on.
-        provider.validate_provider(config.clone()).await.report(said)?;
-        provider.configure(config.clone()).await.report(said)?;
+        provider.validate_provider(config.clone()).await.report(diagnostics)?;
+        provider.configure(config.clone()).await.report(diagnostics)?;
         self.configured.borrow_mut().insert(address.clone(), (config, started));
         Some(provider)
     }
 
+    /// Asks every provider to cut its calls short.
     pub(crate) async fn stop(&self) {
         let all = self.all.borrow().clone();
         join_all(all.iter().map(|provider| provider.stop())).await;

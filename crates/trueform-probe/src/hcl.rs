@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
+use trueform_config::ProviderName;
 use trueform_contract::{Block, Nesting};
-use trueform_engine::config::ProviderName;
 use trueform_lang::parse_expression;
 use trueform_lang::write::{self, Template};
 use trueform_state::{Mode, ResourceName};

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use trueform_engine::config::{Configuration, Disk, Files, Module, ModuleSource};
+use trueform_config::{Configuration, Disk, Files, Module, ModuleSource};
 use trueform_install::{
     Constraints, ModuleManifest, ModuleRequest, OPENTOFU_HOST, belongs_to_opentofu,
 };
@@ -22,19 +22,21 @@ pub(crate) const EMPTY: &str =
 /// The project's configuration, which may be empty.
 pub fn load(project: &Project) -> Result<Configuration, Diagnostics> {
     let files = InstalledFiles::read(project)?;
-    let configuration = accept(project, Configuration::load(&files))?;
+    let configuration = accept(project, |diagnostics| Configuration::load(&files, diagnostics))?;
     with_hosts(project, configuration, &State::default())
 }
 
 /// The root module alone, which is enough to find the state whatever is installed.
 pub(crate) fn load_root(project: &Project) -> Result<Configuration, Diagnostics> {
-    accept(project, Configuration::load_root(&disk(project)))
+    accept(project, |diagnostics| Configuration::load_root(&disk(project), diagnostics))
 }
 
 fn accept(
     project: &Project,
-    (configuration, diagnostics): (Configuration, Diagnostics),
+    load: impl FnOnce(&mut Diagnostics) -> Configuration,
 ) -> Result<Configuration, Diagnostics> {
+    let mut diagnostics = Diagnostics::new();
+    let configuration = load(&mut diagnostics);
     // A configuration for a later Terraform may hold anything, so that error stands alone.
     versions::check_required(&configuration)?;
     if diagnostics.has_errors() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
-use trueform_engine::config::Variable;
+use trueform_config::Variable;
 use trueform_engine::{PlanMode, Tally};
 use trueform_state::{InstanceAddress, ObjectAddress, Output, ProviderSource};
 use trueform_value::{Diagnostics, Text};

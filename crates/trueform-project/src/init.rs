@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use trueform_engine::config::Files;
+use trueform_config::Files;
 use trueform_install::{Catalog, InstallOptions, Network, Requirements, copy_module};
 use trueform_state::State;
 use trueform_value::{Code, Diagnostic, Diagnostics, file_error};

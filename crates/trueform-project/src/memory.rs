@@ -4,8 +4,8 @@
 
 use std::sync::Arc;
 
-use trueform_engine::config::Snapshot;
-use trueform_engine::{ApplyOptions, Configuration, Engine, Inputs, Plan, PlanOptions, Variables};
+use trueform_config::{Configuration, Snapshot, Variables};
+use trueform_engine::{ApplyOptions, Engine, Inputs, Plan, PlanOptions};
 use trueform_lang::{Scope, evaluate, parse_expression};
 use trueform_state::{Access, InstanceAddress, Ledger, MemoryStore, State};
 use trueform_value::{Diagnostics, Source, Value};
@@ -25,7 +25,8 @@ impl Loaded {
         files: impl IntoIterator<Item = (&'a str, &'a str)>,
         variables: Option<&Variables>,
     ) -> Result<Self, Diagnostics> {
-        let (configuration, mut diagnostics) = Configuration::load(&Snapshot::from_iter(files));
+        let mut diagnostics = Diagnostics::new();
+        let configuration = Configuration::load(&Snapshot::from_iter(files), &mut diagnostics);
         let variables = match variables {
             Some(variables) => Some(variables.clone()),
             None => configuration.variables(&[], &mut diagnostics),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use trueform_engine::config::Configuration;
+use trueform_config::Configuration;
 use trueform_install::{ModuleInstaller, ModuleManifest, ModuleRecord, Network, OPENTOFU_HOST};
 use trueform_state::ProviderSource;
 use trueform_value::{Diagnostic, Diagnostics};
@@ -40,7 +40,7 @@ pub(crate) fn install(
             files.manifest.retain(|key| fetched.contains(key));
         }
         // This load only finds the missing modules. The one below reports any fault.
-        Configuration::load(&files);
+        Configuration::load(&files, &mut Diagnostics::new());
         let mut missing = files.missing.into_inner();
         missing.retain(|request| !fetched.contains(&request.key));
         if missing.is_empty() {

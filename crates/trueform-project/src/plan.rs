@@ -1,6 +1,6 @@
 //! Planning, applying and importing.
 
-use trueform_engine::config::{Configuration, Variables};
+use trueform_config::{Configuration, Variables};
 use trueform_engine::{ApplyOptions, Inputs, Plan, PlanMode, PlanOptions};
 use trueform_state::{InstanceAddress, Ledger};
 use trueform_value::{Code, Diagnostic, Diagnostics};

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use trueform_config::{Configuration, Variables};
 use trueform_contract::{Provider, async_trait};
-use trueform_engine::config::{Configuration, Variables};
 use trueform_engine::{Event, Host};
 use trueform_plugin::Binary;
 use trueform_state::{Mode, ProviderSource, State};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use trueform_config::Configuration;
 use trueform_contract::ProviderSchema;
-use trueform_engine::config::Configuration;
 use trueform_install::{Catalog, LockFile, Platform, Requirements, Version};
 use trueform_plugin::Binary;
 use trueform_state::{ProviderSource, State};

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::runtime::Runtime;
+use trueform_config::{Configuration, Snapshot};
 use trueform_contract::{ProviderSchema, Schema};
-use trueform_engine::config::{Configuration, Snapshot};
 use trueform_engine::{Engine, Plan, decode_record};
 use trueform_state::{ObjectAddress, ProviderSource, Record, ResourceName, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
@@ -27,7 +27,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// A session that knows the schemas of the objects in `state`. It needs no configuration.
     pub fn for_state(project: &'a Project, state: &State) -> Result<Self, Diagnostics> {
-        let (no_configuration, _) = Configuration::load(&Snapshot::default());
+        let no_configuration = Configuration::load(&Snapshot::default(), &mut Diagnostics::new());
         let session = Self::start(project, &no_configuration, state)?;
         session.load_schemas(stored_providers(state))?;
         Ok(session)

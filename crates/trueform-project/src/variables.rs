@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use trueform_engine::config::{Configuration, Input, InputValue, Module, Variables};
+use trueform_config::{Configuration, Input, InputValue, Module, Variables};
 use trueform_value::{Diagnostic, Diagnostics, file_error};
 
 use crate::environment::Environment;

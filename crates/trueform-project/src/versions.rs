@@ -1,6 +1,6 @@
 //! What a configuration asks of this program's version, and of its providers' versions.
 
-use trueform_engine::config::Configuration;
+use trueform_config::Configuration;
 use trueform_install::{ConstraintError, Constraints, Requirement, Requirements, Version};
 use trueform_state::{ProviderSource, State, TERRAFORM_VERSION};
 use trueform_value::{Code, Diagnostic, Diagnostics, Span};

@@ -176,6 +176,13 @@ impl Diagnostics {
         result.map_err(|failure| self.0.extend(failure.into())).ok()
     }
 
+    /// The result of `work`, unless it adds an error. Errors from before do not count.
+    pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Diagnostics) -> T) -> Option<T> {
+        let earlier = self.0.len();
+        let result = work(self);
+        if self.0.iter().skip(earlier).any(Diagnostic::is_error) { None } else { Some(result) }
+    }
+
     /// `value`, unless there are errors. Use it only where no warning can arise.
     pub fn into_result<T>(self, value: T) -> Result<T, Diagnostics> {
         if self.has_errors() { Err(self) } else { Ok(value) }

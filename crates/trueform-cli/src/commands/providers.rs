@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, Value as Json};
-use trueform_engine::config::{Configuration, ModuleUse};
+use trueform_config::{Configuration, ModuleId, ModuleUse};
 use trueform_project::Platform;
 use trueform_project::configuration::provider_constraints;
 use trueform_project::providers::{self, LockOptions, MirrorOptions, Origin};
@@ -51,7 +51,7 @@ pub(super) fn list(context: &Context, _: ListFlags) -> Result<(), Diagnostics> {
     let needs = providers::needs(&context.project)?;
     let configuration = &needs.configuration;
     let mut text = "Providers required by configuration:\n.\n".to_owned();
-    text += &tree(configuration, &configuration.modules()[0], "")?;
+    text += &tree(configuration, &configuration.modules()[ModuleId::ROOT], "")?;
     if !needs.of_state.is_empty() {
         text += "\nProviders required by state:\n\n";
         text.extend(needs.of_state.iter().map(|source| format!("    provider[{source}]\n")));

@@ -191,7 +191,7 @@ fn reason(reason: Reason) -> Json {
         Reason::ReplaceBecauseCannotUpdate => json!("cannot_update"),
         Reason::ReplaceByRequest => json!("requested"),
         Reason::ReplaceByTriggers => json!("replace_triggered_by"),
-        other => json!(other),
+        other => json!(other.name()),
     }
 }
 

@@ -5,6 +5,7 @@ mod diagnostic;
 pub(crate) mod events;
 pub(crate) mod plan;
 pub(crate) mod probe;
+mod provider_keys;
 pub(crate) mod schema;
 pub(crate) mod state;
 pub(crate) mod value;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 use trueform_contract::ImportKey;
-use trueform_engine::{Action, Change, OutputChange, Plan, Selection};
+use trueform_engine::{Action, Change, OutputChange, Plan, Reason, Selection};
 use trueform_project::Session;
 use trueform_state::{Output, TERRAFORM_VERSION};
 use trueform_value::{Diagnostic, Path, Step, Type, Value};
@@ -99,7 +99,7 @@ fn resource_change(change: &Change) -> Json {
         "module_address": instance.module.to_string(),
         "previous_address": change.previous_address.as_ref().map(ToString::to_string),
         "deposed": change.address.deposed,
-        "action_reason": change.reason,
+        "action_reason": change.reason.map(Reason::name),
     }));
     let mut entry = merged(state::identify(instance, &change.provider.source), context);
     entry["change"] = merged(values, rare);

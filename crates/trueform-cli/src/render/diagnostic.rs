@@ -57,7 +57,7 @@ fn in_full(group: &[&Diagnostic], paint: Paint) -> String {
         place += &snippet(span, paint);
     }
     for related in &first.related {
-        place += &format!("\n  {}\n", printable(&related.label));
+        place += &format!("\n  {}:\n", printable(&related.label));
         place += &snippet(&related.span, paint);
     }
     let mut text = format!("\n{}\n", heading(first, paint));

@@ -2,141 +2,159 @@
 
 use std::sync::Arc;
 
-use trueform_contract::{ApplyRequest, Object, Observer, Reply, async_trait};
+use trueform_contract::{Applied, ApplyRequest, Object, Observer, Reply, async_trait};
 use trueform_state::{Entry, ObjectAddress, Record};
-use trueform_value::{Code, Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic};
 
 use super::Applier;
-use crate::object::{Bookkeeping, decode_identity, visible_id};
-use crate::program::Task;
-use crate::run::{Each, ModuleInstance, Outcome, Subject};
-use crate::{Action, Event, Host, Verb};
+use super::provision::provision;
+use crate::event::{Event, Verb};
+use crate::host::Host;
+use crate::plan::{Action, ChangeId};
+use crate::program::{NodeId, Task};
+use crate::record::{RecordMetadata, object_of, visible_id};
+use crate::walk::{Each, ModuleInstance, Outcome, RemoteObject, already_reported};
+
+/// One delete, ready to be sent.
+struct Delete<'d> {
+    id: ChangeId,
+    remote: RemoteObject<'d>,
+    record: Arc<Record>,
+    object: Object,
+}
 
 impl Applier<'_> {
-    pub(super) async fn delete(&self, node: usize, at: usize) -> Outcome {
-        let change = &self.plan.changes[at];
-        if self.late.borrow().is_held_back(at) {
-            return Err(Diagnostics::new());
+    pub(super) async fn delete(&self, node: NodeId, id: ChangeId) -> Outcome {
+        if self.late.borrow().is_held_back(id) {
+            return Err(already_reported());
         }
-        let Some(record) = &self.record_to_delete(at) else {
-            let detail = format!("It deletes {}, which its state lacks.", change.address);
-            return Err(Diagnostic::error(Code::PlanFile, "The plan is damaged", detail).into());
-        };
-        let address = self.deposed.get(&at).unwrap_or(&change.address);
-        let subject = Subject::new(self.run, address, &change.provider)?;
-        let object = Object {
-            value: change.before.clone(),
-            private: if change.action == Action::Delete {
-                &change.private
-            } else {
-                &record.private
-            }
-            .clone(),
-            identity: decode_identity(&subject.schema, record),
-        };
-        let permit = self.permit().await?;
+        let delete = self.prepare_delete(id)?;
+        let Delete { remote, record, object, .. } = &delete;
+        let permit = self.journal.permit().await?;
         let work = async {
-            let is_second_try = self.late.borrow_mut().take_refusal(at).is_some();
+            let is_second_try = self.late.borrow_mut().take_refusal(id).is_some();
             if !is_second_try && !record.tainted {
-                self.provision_destroy(node, &subject, &object).await?;
+                self.provision_destroy(node, &remote.address, object).await?;
             }
-            self.begin(change, "delete", address, None).await?;
-            let (entries, errors) = self.send_delete(&subject, at, &object, record).await?;
+            self.journal.begin(self.plan.change(id), "delete", &remote.address, None).await?;
+            let reply = self.send_delete(&delete).await?;
+            // The turn passes on while the journal syncs.
             drop(permit);
-            let committed = self.commit(entries).await;
-            if errors.has_errors() {
-                self.late.borrow_mut().note_refusal(at, errors);
-                return committed.and(Err(Diagnostics::new()));
-            }
-            committed
+            self.record_delete(&delete, reply).await
         };
-        let outcome =
-            self.run.announce(Verb::Delete, address, visible_id(&object.value), work, |()| None);
-        outcome.await.map_err(|errors| subject.locate_all(errors))?;
-        self.count(|tally| &mut tally.destroy);
+        let outcome = remote.announce(Verb::Delete, visible_id(&object.value), work, |()| None);
+        outcome.await.map_err(|errors| remote.locate_all(errors))?;
+        self.tally.borrow_mut().destroy += 1;
         Ok(())
     }
 
-    /// A deposed object runs none, as in Terraform.
+    fn prepare_delete(&self, id: ChangeId) -> Outcome<Delete<'_>> {
+        let change = self.plan.change(id);
+        let Some(record) = self.record_to_delete(id) else {
+            let detail = format!("It deletes {}, which its state lacks.", change.address);
+            return Err(Diagnostic::error(Code::PlanFile, "The plan is damaged", detail).into());
+        };
+        let address = self.deposed.get(&id).unwrap_or(&change.address);
+        let remote = RemoteObject::new(self.walk, address, &change.provider)?;
+        let mut object = object_of(&remote.schema, &record, change.before.clone());
+        // The delete half of a replacement was not planned on its own.
+        if change.action == Action::Delete {
+            object.private.clone_from(&change.private);
+        }
+        Ok(Delete { id, remote, record, object })
+    }
+
+    /// Runs the destroy provisioners of `node`. A deposed object runs none, as in Terraform.
     async fn provision_destroy(
         &self,
-        node: usize,
-        subject: &Subject<'_>,
+        node: NodeId,
+        address: &ObjectAddress,
         object: &Object,
     ) -> Outcome {
-        let (program, instance) = (self.run.program, &subject.address.instance);
+        let program = self.walk.program;
         let provisioners = match &program.nodes[node].task {
             Task::Resource(resource) => &resource.provisioners,
             Task::Orphans(orphans) => &orphans.provisioners,
             _ => return Ok(()),
         };
-        if provisioners.is_empty() || subject.address.deposed.is_some() {
+        if provisioners.is_empty() || address.deposed.is_some() {
             return Ok(());
         }
-        let module = ModuleInstance::detached(program, instance.module.clone());
-        let each = Each { key: instance.key.clone(), value: None };
-        let scope = self.run.place(&module).with_each(&each).with_this(&object.value);
-        self.provision(subject, provisioners, true, scope).await
+        let module = ModuleInstance::detached(program, address.instance.module.clone());
+        let each = Each { key: address.instance.key.clone(), value: None };
+        let scope =
+            self.walk.evaluator.context_in(&module).with_each(&each).with_self(&object.value);
+        for provisioner in provisioners.iter().filter(|it| it.config.on_destroy) {
+            provision(self, address, provisioner, scope).await?;
+        }
+        Ok(())
     }
 
-    /// What to record of the provider's answer, and its errors.
-    async fn send_delete(
-        &self,
-        subject: &Subject<'_>,
-        at: usize,
-        object: &Object,
-        record: &Record,
-    ) -> Outcome<(Vec<Entry>, Diagnostics)> {
-        let change = &self.plan.changes[at];
-        let (address, null) = (&subject.address, subject.schema.block.null());
-        let watcher = Watcher { host: self.run.engine.host.clone(), address: address.clone() };
+    async fn send_delete(&self, delete: &Delete<'_>) -> Outcome<Reply<Applied>> {
+        let Delete { remote, object, .. } = delete;
+        let null = remote.schema.block.null();
+        let host = self.walk.context.host.clone();
         let request = ApplyRequest {
-            type_name: subject.type_name().clone(),
-            prior: change.before.unmarked(),
+            type_name: remote.type_name().clone(),
+            prior: object.value.unmarked(),
             planned: Object { value: null.clone(), ..object.clone() },
             config: null,
-            observer: Some(Arc::new(watcher)),
+            observer: Some(Arc::new(ProgressSink { host, address: remote.address.clone() })),
         };
-        let reply = subject.provider()?.apply(request).await;
-        let said = Reply::with((), reply.diagnostics);
-        let mut errors = subject.accept(said, &change.before).err().unwrap_or_default();
-        let mut entries = vec![Entry::End(address.clone())];
-        match reply.value.map(|applied| applied.object) {
-            Some(left) if left.value.is_null() && !errors.has_errors() => {
-                entries.push(Entry::Object(address.clone(), None));
+        Ok(remote.provider()?.apply(request).await)
+    }
+
+    /// Records the provider's answer. A refusal is kept back, since a second try may succeed.
+    async fn record_delete(&self, delete: &Delete<'_>, reply: Reply<Applied>) -> Outcome {
+        let Delete { id, remote, object, .. } = delete;
+        let mut errors = remote.errors_in(reply.diagnostics, &object.value);
+        let left = reply.value.map(|applied| applied.object);
+        let mut entries = vec![Entry::End(remote.address.clone())];
+        if errors.has_errors() {
+            if let Some(left) = left.filter(|left| left.value.as_entries().is_some())
+                && let Some(record) = errors.take(record_of_remains(delete, left))
+            {
+                self.late.borrow_mut().note_record(*id, record.clone());
+                entries.push(Entry::Object(remote.address.clone(), Some(record)));
             }
-            _ if !errors.has_errors() => {
-                errors.push(subject.fault(
-                    Code::InvalidReply,
-                    "neither deleted the object nor gave an error",
-                    [""; 0],
-                ));
-            }
-            Some(left) if left.value.as_entries().is_some() => {
-                let value = subject.marked_like(&left.value, &change.before);
-                let identity = left.identity.or_else(|| object.identity.clone());
-                let left = Object { value, private: left.private, identity };
-                let kept = errors.take(Bookkeeping::of(record).record(&subject.schema, &left));
-                if let Some(mut kept) = kept {
-                    Arc::make_mut(&mut kept).notes.clone_from(&record.notes);
-                    self.late.borrow_mut().note_record(at, kept.clone());
-                    entries.push(Entry::Object(address.clone(), Some(kept)));
-                }
-            }
-            _ => {}
+        } else if left.is_some_and(|left| left.value.is_null()) {
+            entries.push(Entry::Object(remote.address.clone(), None));
+        } else {
+            let deed = "neither deleted the object nor gave an error";
+            errors.push(remote.breach(Code::InvalidReply, deed));
         }
-        Ok((entries, errors))
+
+        let committed = self.journal.commit(entries).await;
+        if !errors.has_errors() {
+            return committed;
+        }
+        self.late.borrow_mut().note_refusal(*id, errors);
+        committed?;
+        Err(already_reported())
     }
 }
 
+/// The record of what a failed delete has `left`.
+fn record_of_remains(delete: &Delete<'_>, left: Object) -> Result<Arc<Record>, Diagnostic> {
+    let Delete { remote, record, object, .. } = delete;
+    let left = Object {
+        value: remote.marked_like(&left.value, &object.value),
+        private: left.private,
+        identity: left.identity.or_else(|| object.identity.clone()),
+    };
+    let mut remains = RecordMetadata::of(record).record(&remote.schema, &left)?;
+    Arc::make_mut(&mut remains).notes.clone_from(&record.notes);
+    Ok(remains)
+}
+
 /// Passes on a delete's progress. The record stays as it is until the object is gone.
-struct Watcher {
+struct ProgressSink {
     host: Arc<dyn Host>,
     address: ObjectAddress,
 }
 
 #[async_trait]
-impl Observer for Watcher {
+impl Observer for ProgressSink {
     fn progress(&self, message: &str) {
         self.host.event(Event::Progress(&self.address, message));
     }

@@ -3,19 +3,24 @@
 use trueform_state::State;
 use trueform_value::{Code, Diagnostic};
 
-use crate::{Engine, Plan};
+use crate::context::Context;
+use crate::plan::Plan;
 
 /// An error lists at most this many files.
 const MAX_FILES_LISTED: usize = 10;
 
-pub(super) fn check_fresh(engine: &Engine, plan: &Plan, stored: &State) -> Result<(), Diagnostic> {
-    check_state(engine, plan, stored)?;
-    check_files(engine, plan)
+pub(super) fn check_fresh(
+    context: &Context<'_>,
+    plan: &Plan,
+    stored: &State,
+) -> Result<(), Diagnostic> {
+    check_state(context, plan, stored)?;
+    check_files(context, plan)
 }
 
-fn check_state(engine: &Engine, plan: &Plan, stored: &State) -> Result<(), Diagnostic> {
+fn check_state(context: &Context<'_>, plan: &Plan, stored: &State) -> Result<(), Diagnostic> {
     let planned = &plan.prior_state;
-    let cause = if plan.workspace != engine.workspace {
+    let cause = if plan.workspace != context.workspace {
         format!("It was made in the workspace {:?}.", plan.workspace)
     } else if planned.serial != stored.serial {
         "The state has changed since it was made.".into()
@@ -24,17 +29,14 @@ fn check_state(engine: &Engine, plan: &Plan, stored: &State) -> Result<(), Diagn
     } else {
         return Ok(());
     };
-    Err(Diagnostic::error(
-        Code::StalePlan,
-        "The saved plan is stale",
-        format!("{cause} Make a new plan."),
-    ))
+    let detail = format!("{cause} Make a new plan.");
+    Err(Diagnostic::error(Code::StalePlan, "The saved plan is stale", detail))
 }
 
-fn check_files(engine: &Engine, plan: &Plan) -> Result<(), Diagnostic> {
+fn check_files(context: &Context<'_>, plan: &Plan) -> Result<(), Diagnostic> {
     let mut changes = Vec::new();
     for (read, planned) in &plan.files {
-        let digest = read.digest(&engine.base_dir, &planned.other_paths);
+        let digest = read.digest(context.base_dir, &planned.other_paths);
         if digest == planned.digest {
             continue;
         }
@@ -43,10 +45,12 @@ fn check_files(engine: &Engine, plan: &Plan) -> Result<(), Diagnostic> {
             Some(relative) => relative,
             None => read.path(),
         };
-        let change = match (planned.digest.is_empty(), digest.is_empty()) {
-            (true, _) => "has appeared",
-            (_, true) => "is missing",
-            _ => "has changed",
+        let change = if planned.digest.is_empty() {
+            "has appeared"
+        } else if digest.is_empty() {
+            "is missing"
+        } else {
+            "has changed"
         };
         changes.push(format!("\n  {path} {change}"));
     }
@@ -62,9 +66,6 @@ fn check_files(engine: &Engine, plan: &Plan) -> Result<(), Diagnostic> {
          files back as they were, or make a new plan.",
         changes.concat()
     );
-    Err(Diagnostic::error(
-        Code::StalePlan,
-        "A file differs from the one that was planned with",
-        detail,
-    ))
+    let summary = "A file differs from the one that was planned with";
+    Err(Diagnostic::error(Code::StalePlan, summary, detail))
 }

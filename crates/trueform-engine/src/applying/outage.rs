@@ -5,22 +5,24 @@ use std::time::Duration;
 
 use trueform_state::Supervisor;
 
-use crate::{Engine, Event, Host, Interrupt};
+use crate::context::Context;
+use crate::event::Event;
+use crate::host::{Host, Interrupt};
 
 const LONGEST_OUTAGE: Duration = Duration::from_secs(120);
 
-pub(super) struct Patience {
+pub(super) struct OutagePolicy {
     host: Arc<dyn Host>,
     interrupt: Interrupt,
 }
 
-impl Patience {
-    pub(super) fn new(engine: &Engine) -> Self {
-        Self { host: engine.host.clone(), interrupt: engine.interrupt.clone() }
+impl OutagePolicy {
+    pub(super) fn new(context: &Context<'_>) -> Self {
+        Self { host: context.host.clone(), interrupt: context.interrupt.clone() }
     }
 }
 
-impl Supervisor for Patience {
+impl Supervisor for OutagePolicy {
     fn keeps_waiting(&self, waited: Duration) -> bool {
         waited < LONGEST_OUTAGE && !self.interrupt.is_triggered()
     }

@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 use trueform_state::{Entry, InstanceAddress, InstanceKey, Record};
 
-use crate::{Action, Change, Plan, Reason};
+use crate::plan::{Action, Change, Plan, Reason};
 
 /// The replacements that `replace_triggered_by` asks for, by what first sets each off.
 pub(super) struct Triggers<'a> {
@@ -19,10 +19,10 @@ pub(super) struct Triggers<'a> {
 impl<'a> Triggers<'a> {
     pub(super) fn new(plan: &'a Plan) -> Self {
         let mut by_cause: HashMap<_, Vec<_>> = HashMap::default();
-        for change in
-            plan.changes.iter().filter(|it| is_replaced_for(it, Reason::ReplaceByTriggers))
-        {
-            if let Some(cause) = change.cause.as_ref().and_then(|it| it.resource.instance()) {
+        for change in &plan.changes {
+            if is_replaced_for(change, Reason::ReplaceByTriggers)
+                && let Some(cause) = change.cause.as_ref().and_then(|it| it.resource.instance())
+            {
                 by_cause.entry(cause).or_default().push(change);
             }
         }
@@ -35,32 +35,42 @@ impl<'a> Triggers<'a> {
             return Vec::new();
         }
         let any_instance = InstanceAddress { key: InstanceKey::None, ..cause.clone() };
-        let fired = [cause, &any_instance].map(|address| self.by_cause.remove(address));
-        fired.into_iter().flatten().flatten().filter_map(|it| mark(self.plan, it, false)).collect()
+        let mut entries = Vec::new();
+        for address in [cause, &any_instance] {
+            let fired = self.by_cause.remove(address).unwrap_or_default();
+            entries.extend(fired.into_iter().filter_map(|change| untainted(self.plan, change)));
+        }
+        entries
     }
 }
 
 /// The taint to record as the create of `change` begins.
 pub(super) fn taint_at_start(plan: &Plan, change: &Change) -> Option<Entry> {
-    mark(plan, change, true)
+    let record = Record { tainted: true, ..old_record(plan, change)? };
+    Some(Entry::Object(change.address.clone(), Some(record.into())))
 }
 
 /// Clears that taint after a create that left nothing.
 pub(super) fn clear_after_failure(plan: &Plan, change: &Change) -> Option<Entry> {
-    mark(plan, change, false)
+    untainted(plan, change)
+}
+
+fn untainted(plan: &Plan, change: &Change) -> Option<Entry> {
+    let record = Record { tainted: false, ..old_record(plan, change)? };
+    Some(Entry::Object(change.address.clone(), Some(record.into())))
 }
 
 fn is_replaced_for(change: &Change, reason: Reason) -> bool {
     change.action == Action::CreateThenDelete && change.reason == Some(reason)
 }
 
-fn mark(plan: &Plan, change: &Change, tainted: bool) -> Option<Entry> {
+/// The old object of a replacement that has to be remembered, with the note if a trigger caused it.
+fn old_record(plan: &Plan, change: &Change) -> Option<Record> {
     let is_triggered = is_replaced_for(change, Reason::ReplaceByTriggers);
     if !is_triggered && !is_replaced_for(change, Reason::ReplaceByRequest) {
         return None;
     }
-    let mut record = Record::clone(plan.prior_state.objects.get(&change.address)?);
-    record.tainted = tainted;
+    let mut record = Record::clone(plan.prior_record(change)?);
     record.notes.is_triggered |= is_triggered;
-    Some(Entry::Object(change.address.clone(), Some(record.into())))
+    Some(record)
 }

@@ -1,15 +1,14 @@
 //! The planned change to one object, or to one output.
 
-use serde::{Deserialize, Serialize};
 use trueform_contract::ImportKey;
-use trueform_state::{InstanceAddress, ObjectAddress, ProviderAddress, Target};
-use trueform_value::{Path, Text, Type, Value};
+use trueform_state::{InstanceAddress, ObjectAddress, ProviderAddress, ResourceName};
+use trueform_value::{Marks, Path, Text, Type, Value};
 
-use super::file::{stored_bytes, stored_import, stored_paths, stored_value};
+use crate::cause::Cause;
+use crate::walk::RemoteObject;
 
 /// What happens to an object or an output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     /// Nothing.
     NoOp,
@@ -40,15 +39,19 @@ impl Action {
         self == Action::Create || self.replaces()
     }
 
+    /// Whether an object is updated or replaced, which is what sets a trigger off.
+    pub(crate) fn alters(self) -> bool {
+        self == Action::Update || self.replaces()
+    }
+
     /// Whether an object is deleted.
     pub fn deletes(self) -> bool {
         self == Action::Delete || self.replaces()
     }
 }
 
-/// Why an action was chosen. It serialises as the `action_reason` of Terraform's JSON plan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// Why an action was chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// The object is tainted.
     ReplaceBecauseTainted,
@@ -78,8 +81,29 @@ pub enum Reason {
     ReadBecauseCheckNested,
 }
 
+impl Reason {
+    /// The `action_reason` of Terraform's JSON plan.
+    pub fn name(self) -> &'static str {
+        match self {
+            Reason::ReplaceBecauseTainted => "replace_because_tainted",
+            Reason::ReplaceBecauseCannotUpdate => "replace_because_cannot_update",
+            Reason::ReplaceByRequest => "replace_by_request",
+            Reason::ReplaceByTriggers => "replace_by_triggers",
+            Reason::DeleteBecauseNoResourceConfig => "delete_because_no_resource_config",
+            Reason::DeleteBecauseNoModule => "delete_because_no_module",
+            Reason::DeleteBecauseWrongRepetition => "delete_because_wrong_repetition",
+            Reason::DeleteBecauseCountIndex => "delete_because_count_index",
+            Reason::DeleteBecauseEachKey => "delete_because_each_key",
+            Reason::DeleteBecauseNoMoveTarget => "delete_because_no_move_target",
+            Reason::ReadBecauseConfigUnknown => "read_because_config_unknown",
+            Reason::ReadBecauseDependencyPending => "read_because_dependency_pending",
+            Reason::ReadBecauseCheckNested => "read_because_check_nested",
+        }
+    }
+}
+
 /// The planned change to one object.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Change {
     /// The object.
     pub address: ObjectAddress,
@@ -92,29 +116,22 @@ pub struct Change {
     /// Why, where that is not plain from the values.
     pub reason: Option<Reason>,
     /// The object now, or null. Every sensitive part is marked, the schema's included.
-    #[serde(with = "stored_value")]
     pub before: Value,
     /// The object afterwards, or null; marked likewise.
-    #[serde(with = "stored_value")]
     pub after: Value,
     /// The object's identity now, or null.
-    #[serde(with = "stored_value")]
     pub before_identity: Value,
     /// Its identity afterwards, or null if the provider does not say.
-    #[serde(with = "stored_value")]
     pub after_identity: Value,
     /// The attributes that force a replacement.
-    #[serde(with = "stored_paths")]
     pub replace_paths: Vec<Path>,
     /// What in another resource set off this replacement, traced back to where it began.
     pub cause: Option<Cause>,
     /// How the object was found, if this plan imports it.
-    #[serde(with = "stored_import")]
     pub importing: Option<ImportKey>,
     /// For a delete: the updates that run first, because they let go of this object.
     pub released_by: Vec<InstanceAddress>,
     /// For a delete: what the provider planned to be given back.
-    #[serde(with = "stored_bytes")]
     pub(crate) private: Vec<u8>,
 }
 
@@ -123,17 +140,16 @@ fn no_identity() -> Value {
 }
 
 impl Change {
-    pub(crate) fn new(
-        address: ObjectAddress,
-        provider: ProviderAddress,
+    pub(crate) fn of(
+        remote: &RemoteObject<'_>,
         action: Action,
         before: Value,
         after: Value,
     ) -> Self {
         Self {
-            address,
+            address: remote.address.clone(),
             previous_address: None,
-            provider,
+            provider: remote.provider_address.clone(),
             action,
             reason: None,
             before,
@@ -148,10 +164,16 @@ impl Change {
         }
     }
 
-    pub(crate) fn identified(self, before: Option<Value>, after: Option<Value>) -> Self {
-        let [before_identity, after_identity] =
-            [before, after].map(|identity| identity.unwrap_or_else(no_identity));
-        Self { before_identity, after_identity, ..self }
+    pub(crate) fn with_identities(self, before: Option<Value>, after: Option<Value>) -> Self {
+        Self {
+            before_identity: before.unwrap_or_else(no_identity),
+            after_identity: after.unwrap_or_else(no_identity),
+            ..self
+        }
+    }
+
+    pub(crate) fn resource(&self) -> &ResourceName {
+        &self.address.instance.resource
     }
 
     /// Whether the change is worth approving: an action, a move or an import. Reading a check's
@@ -163,38 +185,27 @@ impl Change {
     }
 }
 
-/// Another resource, or one of its attributes, as the origin of something.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cause {
-    /// The resource; it has no key where the reference computes one.
-    pub resource: Target,
-    /// The attribute, if one is singled out.
-    pub attribute: Option<Text>,
-}
-
-impl std::fmt::Display for Cause {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}", self.resource)?;
-        self.attribute.iter().try_for_each(|name| write!(f, ".{name}"))
-    }
-}
-
 /// The planned change to one root output.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct OutputChange {
     /// The output.
     pub name: Text,
     /// Create, update, delete or nothing.
     pub action: Action,
     /// Its value now, or null. It has no marks.
-    #[serde(with = "stored_value")]
     pub before: Value,
     /// Its value afterwards, or null. It has no marks.
-    #[serde(with = "stored_value")]
     pub after: Value,
     /// It is sensitive before or afterwards, so neither value is shown.
     pub sensitive: bool,
     /// It is not declared sensitive, but holds a secret that is hidden on screen.
-    #[serde(default)]
     pub is_concealed: bool,
+}
+
+impl OutputChange {
+    /// The planned value, with the mark that a state notes.
+    pub(crate) fn marked_after(&self) -> Value {
+        let marks = if self.is_concealed { Marks::CONCEALED } else { Marks::NONE };
+        self.after.clone().with_marks(marks)
+    }
 }

@@ -1,24 +1,29 @@
 //! A plan: what an apply would do, and everything that it needs to do it.
 
 mod change;
-mod file;
-mod stored_files;
+mod saved;
+mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
+use trueform_config::{Configuration, Variables, id_type};
 use trueform_lang::{FileAnswer, FileRead};
-use trueform_state::{CheckResult, InstanceAddress, Mode, State, Target};
+use trueform_state::{CheckResult, InstanceAddress, Mode, ObjectAddress, Record, State};
 use trueform_value::Text;
 
-pub use change::{Action, Cause, Change, OutputChange, Reason};
+pub use change::{Action, Change, OutputChange, Reason};
 
-use crate::{Configuration, Variables};
+use crate::selection::Selection;
+
+id_type! {
+    /// A position in [`Plan::changes`].
+    pub(crate) struct ChangeId;
+}
 
 /// What a plan aims at.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PlanMode {
     /// Make the objects match the configuration.
     #[default]
@@ -27,19 +32,6 @@ pub enum PlanMode {
     Destroy,
     /// Make the state match the objects.
     RefreshOnly,
-}
-
-/// Which resources a plan covers.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Selection {
-    /// All of them.
-    #[default]
-    All,
-    /// These, and what must go with them.
-    Only(Vec<Target>),
-    /// All but these, and what must stay with them.
-    Except(Vec<Target>),
 }
 
 /// How to plan.
@@ -99,7 +91,7 @@ pub struct Plan {
 }
 
 /// A provider's entry in the lock file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProviderPackage {
     /// The version that is selected.
     pub version: String,
@@ -119,7 +111,7 @@ impl Plan {
     pub fn tally(&self) -> Tally {
         let mut tally = Tally::default();
         for change in &self.changes {
-            if change.address.instance.resource.mode == Mode::Managed {
+            if change.resource().mode == Mode::Managed {
                 tally.import += usize::from(change.importing.is_some());
                 tally.add += usize::from(change.action.creates());
                 tally.change += usize::from(change.action == Action::Update);
@@ -128,6 +120,28 @@ impl Plan {
             }
         }
         tally
+    }
+
+    pub(crate) fn change(&self, id: ChangeId) -> &Change {
+        &self.changes[usize::from(id)]
+    }
+
+    pub(crate) fn change_mut(&mut self, id: ChangeId) -> &mut Change {
+        &mut self.changes[usize::from(id)]
+    }
+
+    pub(crate) fn changes_with_ids(&self) -> impl Iterator<Item = (ChangeId, &Change)> {
+        (0..).map(ChangeId::from).zip(&self.changes)
+    }
+
+    pub(crate) fn find_change(&self, address: &ObjectAddress) -> Option<ChangeId> {
+        let position = self.changes.binary_search_by(|change| change.address.cmp(address));
+        position.ok().map(ChangeId::from)
+    }
+
+    /// The record that a change starts from.
+    pub(crate) fn prior_record(&self, change: &Change) -> Option<&Arc<Record>> {
+        self.prior_state.objects.get(&change.address)
     }
 }
 

@@ -4,77 +4,96 @@ use trueform_contract::propose_unknown_read;
 use trueform_value::Value;
 
 use super::Planner;
-use crate::program::ResourceNode;
-use crate::run::{Outcome, Site};
-use crate::{Action, Change, PlanMode, Reason};
+use crate::plan::{Action, Change, PlanMode, Reason};
+use crate::program::{NodeId, ResourceNode};
+use crate::walk::{Outcome, ResourceInstance};
 
 /// The changes that may put off the reads of one data block.
 #[derive(Default)]
 pub(super) struct Pending {
     is_in_another_module: bool,
-    /// The nodes of the block's own module that have any.
-    beside: Vec<usize>,
+    /// The blocks of its own module that have any.
+    beside: Vec<NodeId>,
 }
 
 impl Planner<'_> {
     pub(super) async fn plan_data(
         &self,
-        site: &Site<'_>,
+        instance: &ResourceInstance<'_>,
         pending: &Pending,
     ) -> Outcome<Option<Value>> {
-        let _permit = self.run.permit().await?;
-        site.preconditions()?;
-        let arguments = site.arguments()?;
-        site.validate(&*site.provider()?, &arguments).await?;
-        let delay = if !arguments.is_wholly_known() {
-            Some(Reason::ReadBecauseConfigUnknown)
-        } else {
-            self.waits_for_change(site, pending).then_some(Reason::ReadBecauseDependencyPending)
-        };
+        let remote = &instance.remote;
+        let _permit = self.walk.permit().await?;
+        instance.check_preconditions()?;
+        let arguments = instance.arguments()?;
+        instance.validate(&arguments).await?;
+
+        let delay = self.reason_to_delay(instance, &arguments, pending);
         let read = match delay {
-            None => site.tolerate_in_check(site.read_data(&arguments).await)?,
+            None => instance.tolerate_in_check(instance.read_data(&arguments).await)?,
             Some(_) => None,
         };
-        if read.is_some() || self.options.mode == PlanMode::Normal {
-            self.keep(
-                &site.address,
-                read.as_ref().map(|value| site.data_record(value)).transpose()?,
-            );
+        let value = match read {
+            Some(value) => {
+                self.keep(&remote.address, Some(instance.data_record(&value)?));
+                value
+            }
+            None => {
+                if self.options.mode == PlanMode::Normal {
+                    self.keep(&remote.address, None);
+                }
+                let expected = propose_unknown_read(&remote.schema.block, &arguments.unmarked());
+                remote.marked_like(&expected, &arguments)
+            }
+        };
+
+        let reason = match (delay, &instance.resource.config.check) {
+            (None, Some(_)) => Some(Reason::ReadBecauseCheckNested),
+            _ => delay,
+        };
+        if reason.is_some() && self.options.mode == PlanMode::Normal {
+            let change =
+                Change::of(remote, Action::Read, remote.schema.block.null(), value.clone());
+            self.add_change(instance.node, Change { reason, ..change });
         }
-        let value = read.unwrap_or_else(|| {
-            site.marked_like(
-                &propose_unknown_read(&site.schema.block, &arguments.unmarked()),
-                &arguments,
-            )
-        });
-        let again = site.resource.config.check.as_ref().map(|_| Reason::ReadBecauseCheckNested);
-        let (address, provider, null) =
-            (site.address.clone(), site.provider_address.clone(), site.schema.block.null());
-        if let (reason @ Some(_), PlanMode::Normal) = (delay.or(again), self.options.mode) {
-            let change = Change::new(address, provider, Action::Read, null, value.clone());
-            self.add_change(site.node, Change { reason, ..change });
-        }
-        site.postconditions(&value)?;
+        instance.check_postconditions(&value)?;
         Ok(Some(value))
     }
 
-    /// A destroy does not count, since it comes after the read.
-    pub(super) fn pending_before(&self, node: usize, resource: &ResourceNode<'_>) -> Pending {
+    /// A destroy's changes do not count, since they come after the read.
+    pub(super) fn pending_before(&self, resource: &ResourceNode<'_>) -> Pending {
+        let mut pending = Pending::default();
         if self.options.mode != PlanMode::Normal {
-            return Pending::default();
+            return pending;
         }
-        let (program, found) = (self.run.program, self.found.borrow());
-        let module_of = |node: usize| program.block(node).map(|block| &block.module);
-        let busy = resource.read_after.iter().filter(|other| found.busy.contains_key(other));
-        let (beside, elsewhere): (Vec<usize>, _) =
-            busy.partition(|other| module_of(**other) == module_of(node));
-        Pending { is_in_another_module: !elsewhere.is_empty(), beside }
+        let work = &self.draft.borrow().work;
+        for &other in resource.read_after.iter().filter(|&&other| work.has_any(other)) {
+            match self.walk.program.block(other) {
+                Some(block) if block.module == resource.address.module => {
+                    pending.beside.push(other)
+                }
+                _ => pending.is_in_another_module = true,
+            }
+        }
+        pending
     }
 
-    /// A resource in the same module counts only in the same instance of it.
-    fn waits_for_change(&self, site: &Site<'_>, pending: &Pending) -> bool {
-        let (found, module) = (self.found.borrow(), &site.address.instance.module);
-        pending.is_in_another_module
-            || pending.beside.iter().any(|other| found.busy[other].contains_key(module))
+    /// Why the read must wait for the apply, if it must. A change in the data source's own module
+    /// counts only in the same instance of that module.
+    fn reason_to_delay(
+        &self,
+        instance: &ResourceInstance<'_>,
+        arguments: &Value,
+        pending: &Pending,
+    ) -> Option<Reason> {
+        if !arguments.is_wholly_known() {
+            return Some(Reason::ReadBecauseConfigUnknown);
+        }
+        let work = &self.draft.borrow().work;
+        let has_work = |&other: &NodeId| work.has_any_in(other, &instance.address().module);
+        if pending.is_in_another_module || pending.beside.iter().any(has_work) {
+            return Some(Reason::ReadBecauseDependencyPending);
+        }
+        None
     }
 }

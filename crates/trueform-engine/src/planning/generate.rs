@@ -1,11 +1,10 @@
 //! Writing a resource block that describes an imported object.
 
+use trueform_config::ProviderName;
 use trueform_contract::{Attribute, Block, Nesting, Presence};
 use trueform_lang::write;
 use trueform_state::ResourceName;
 use trueform_value::Value;
-
-use crate::config::ProviderName;
 
 pub(super) fn resource_block(
     name: &ResourceName,
@@ -24,15 +23,15 @@ fn body(schema: &Block, value: &Value, depth: usize) -> String {
     for (name, attribute) in schema.attributes().iter() {
         let is_legacy_id = depth == 1 && &**name == "id" && attribute.presence.is_computed();
         let Some(member) = value.get(name) else { continue };
-        let is_needed = attribute.presence == Presence::Required;
-        if is_legacy_id || !attribute.presence.is_configurable() || (member.is_null() && !is_needed)
-        {
+        let is_unset = member.is_null() && attribute.presence != Presence::Required;
+        if is_legacy_id || is_unset || !attribute.presence.is_configurable() {
             continue;
         }
-        text += &match (value.marks() | member.deep_marks()).is_empty() {
-            true => format!("{indent}{name} = {}\n", write::value(&settable(attribute, member))),
-            false => format!("{indent}{name} = null # sensitive\n"),
-        };
+        if (value.marks() | member.deep_marks()).is_empty() {
+            text += &format!("{indent}{name} = {}\n", write::value(&settable(attribute, member)));
+        } else {
+            text += &format!("{indent}{name} = null # sensitive\n");
+        }
     }
     for (name, nested) in schema.blocks().iter() {
         let Some(member) = value.get(name).filter(|member| !member.is_null()) else { continue };
@@ -47,7 +46,7 @@ fn body(schema: &Block, value: &Value, depth: usize) -> String {
             continue;
         }
         for (step, block) in member.children() {
-            let label = step.name().filter(|_| nested.nesting == Nesting::Map);
+            let label = if nested.nesting == Nesting::Map { step.name() } else { None };
             write_block(label, block);
         }
     }
@@ -57,8 +56,8 @@ fn body(schema: &Block, value: &Value, depth: usize) -> String {
 /// `value` with null for each nested attribute that only the provider may set.
 fn settable(attribute: &Attribute, value: &Value) -> Value {
     let clear = |block: &Block, object: &Value| {
-        block
-            .map_attributes(object, &|a| !a.presence.is_configurable(), &|a, _| Value::null(a.ty()))
+        let is_computed_only = |member: &Attribute| !member.presence.is_configurable();
+        block.map_attributes(object, &is_computed_only, &|member, _| Value::null(member.ty()))
     };
     match attribute.nested() {
         None => value.clone(),

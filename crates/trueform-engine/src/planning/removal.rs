@@ -1,24 +1,29 @@
-//! Planning for stored objects that no instance of the configuration accounts for.
+//! Planning deletes, and the stored objects that no instance of the configuration accounts for.
+
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
+use trueform_config::Repetition;
 use trueform_contract::{Object, PlanRequest};
 use trueform_state::{InstanceAddress, InstanceKey, Mode, ObjectAddress, Record};
-use trueform_value::Code;
+use trueform_value::{Code, Diagnostic};
 
 use super::Planner;
-use super::managed::prevented;
-use crate::config::Repetition;
-use crate::object::Bookkeeping;
-use crate::program::Task;
-use crate::run::{Outcome, Sites, Subject, gather, unmarked};
-use crate::{Action, Change, PlanMode, Reason};
+use crate::plan::{Action, Change, PlanMode, Reason};
+use crate::program::{NodeId, Task};
+use crate::record::RecordMetadata;
+use crate::walk::{Outcome, RemoteObject, ResourceInstances, gather, unmarked};
 
 impl Planner<'_> {
-    /// Plans each covered object of `node` that is not the current object of one of `sites`.
-    pub(super) async fn plan_leftovers(&self, node: usize, sites: Option<&Sites<'_>>) -> Outcome {
+    /// Plans each covered object of `node` that is not the current object of a `declared` instance.
+    pub(super) async fn plan_leftovers(
+        &self,
+        node: NodeId,
+        declared: Option<&ResourceInstances<'_>>,
+    ) -> Outcome {
         let mut leftovers = Vec::new();
         for &(address, record) in self.scope.objects(node) {
-            let is_declared = sites.is_some_and(|sites| sites.find(&address.instance).is_some());
+            let is_declared = declared.is_some_and(|it| it.find(&address.instance).is_some());
             if address.instance.resource.mode == Mode::Data {
                 if !is_declared {
                     self.keep(address, None);
@@ -27,90 +32,78 @@ impl Planner<'_> {
                 leftovers.push(Box::pin(self.plan_leftover(node, address, record)));
             }
         }
-        let outcomes = stream::iter(leftovers).buffer_unordered(self.run.engine.parallelism.max(1));
+        let outcomes = stream::iter(leftovers).buffer_unordered(self.walk.context.parallelism);
         gather(outcomes.collect::<Vec<_>>().await).map(drop)
     }
 
     async fn plan_leftover(
         &self,
-        node: usize,
+        node: NodeId,
         address: &ObjectAddress,
         record: &Record,
     ) -> Outcome {
-        let _permit = self.run.permit().await?;
-        let declared = self.run.program.resource(node);
-        let provider = declared.map_or(&record.provider, |resource| &resource.provider);
-        let subject = Subject::new(self.run, address, provider)?;
-        let loaded =
-            self.load(&subject, record).await.map_err(|errors| subject.locate_all(errors))?;
-        let Some(object) = loaded else {
+        let _permit = self.walk.permit().await?;
+        let provider = match self.walk.program.resource(node) {
+            Some(resource) => &resource.provider,
+            None => &record.provider,
+        };
+        let remote = RemoteObject::new(self.walk, address, provider)?;
+        let loaded = self.load(&remote, record).await;
+        let Some(object) = loaded.map_err(|errors| remote.locate_all(errors))? else {
             self.keep(address, None);
             return Ok(());
         };
-        let bookkeeping = Bookkeeping { provider: provider.clone(), ..Bookkeeping::of(record) };
-        let mut kept = bookkeeping.record(&subject.schema, &object)?;
-        std::sync::Arc::make_mut(&mut kept).notes.clone_from(&record.notes);
-        self.keep(address, Some(kept));
+        let metadata = RecordMetadata { provider: provider.clone(), ..RecordMetadata::of(record) };
+        let mut refreshed = metadata.record(&remote.schema, &object)?;
+        Arc::make_mut(&mut refreshed).notes.clone_from(&record.notes);
+        self.keep(address, Some(refreshed));
+
         let reason = match self.options.mode {
             PlanMode::RefreshOnly => return Ok(()),
             PlanMode::Normal if address.deposed.is_none() => self.why_gone(node, &address.instance),
             PlanMode::Normal | PlanMode::Destroy => None,
         };
-        self.plan_delete(node, &subject, &object, reason).await
+        self.plan_delete(node, &remote, &object, reason).await
     }
 
     pub(super) async fn plan_delete(
         &self,
-        node: usize,
-        subject: &Subject<'_>,
+        node: NodeId,
+        remote: &RemoteObject<'_>,
         object: &Object,
         reason: Option<Reason>,
     ) -> Outcome {
-        let (address, provider, null) =
-            (&subject.address, subject.provider_address, subject.schema.block.null());
-        let action = match &self.run.program.nodes[node].task {
+        let action = match &self.walk.program.nodes[node].task {
             Task::Orphans(orphans) if orphans.forget => Action::Forget,
             Task::Resource(resource)
-                if resource.config.lifecycle.prevent_destroy && address.deposed.is_none() =>
+                if resource.config.lifecycle.prevent_destroy
+                    && remote.address.deposed.is_none() =>
             {
-                return Err(prevented(&address.instance, "destroy")
-                    .at(&resource.config.span)
-                    .into());
+                let error = prevented(&remote.address.instance, "destroy");
+                return Err(error.at(&resource.config.span).into());
             }
             _ => Action::Delete,
         };
-        let mut private = object.private.clone();
-        let capabilities = self.run.engine.pool.require(&provider.source)?.schema.capabilities;
-        if action == Action::Delete && capabilities.plan_destroy {
-            let request = PlanRequest {
-                type_name: subject.type_name().clone(),
-                prior: unmarked(object),
-                config: null.clone(),
-                proposed: null.clone(),
-            };
-            let planned = subject.accept(subject.provider()?.plan(request).await, &object.value)?;
-            if !planned.object.value.is_null() {
-                return Err(subject
-                    .fault(Code::InvalidPlan, "planned an object for a delete", [""; 0])
-                    .into());
-            }
-            private = planned.object.private;
-        }
-        let change =
-            Change::new(address.clone(), provider.clone(), action, object.value.clone(), null)
-                .identified(object.identity.clone(), None);
+        let private = if action == Action::Delete && remote.capabilities()?.plan_destroy {
+            propose_delete(remote, object).await?
+        } else {
+            object.private.clone()
+        };
+        let change = Change::of(remote, action, object.value.clone(), remote.schema.block.null())
+            .with_identities(object.identity.clone(), None);
         self.add_change(node, Change { reason, private, ..change });
         Ok(())
     }
 
-    fn why_gone(&self, node: usize, instance: &InstanceAddress) -> Option<Reason> {
-        let Some(resource) = self.run.program.resource(node) else {
-            return Some(match self.moved_from.contains_key(instance) {
-                true => Reason::DeleteBecauseNoMoveTarget,
-                false => Reason::DeleteBecauseNoResourceConfig,
-            });
+    fn why_gone(&self, node: NodeId, instance: &InstanceAddress) -> Option<Reason> {
+        let Some(resource) = self.walk.program.resource(node) else {
+            if self.moved_from.contains_key(instance) {
+                return Some(Reason::DeleteBecauseNoMoveTarget);
+            }
+            return Some(Reason::DeleteBecauseNoResourceConfig);
         };
-        if !self.run.has_module(node, &instance.module) {
+        let module = self.walk.program.nodes[node].module;
+        if !self.walk.evaluator.modules.has(module, &instance.module) {
             return Some(Reason::DeleteBecauseNoModule);
         }
         match (&resource.config.repetition, &instance.key) {
@@ -120,4 +113,28 @@ impl Planner<'_> {
             _ => Some(Reason::DeleteBecauseWrongRepetition),
         }
     }
+}
+
+/// Has the provider plan the delete of `object`, and gives the private data for its apply.
+async fn propose_delete(remote: &RemoteObject<'_>, object: &Object) -> Outcome<Vec<u8>> {
+    let request = PlanRequest {
+        type_name: remote.type_name().clone(),
+        prior: unmarked(object),
+        config: remote.schema.block.null(),
+        proposed: remote.schema.block.null(),
+    };
+    let planned = remote.accept(remote.provider()?.plan(request).await, &object.value)?;
+    if !planned.object.value.is_null() {
+        return Err(remote.breach(Code::InvalidPlan, "planned an object for a delete").into());
+    }
+    Ok(planned.object.private)
+}
+
+/// The error for a plan that would `verb` an instance that has `prevent_destroy`.
+pub(super) fn prevented(instance: &InstanceAddress, verb: &str) -> Diagnostic {
+    let detail = format!(
+        "The plan would {verb} {instance}, which has prevent_destroy set. Remove that setting, or \
+         leave the instance out of the plan."
+    );
+    Diagnostic::error(Code::DestroyPrevented, "Instance may not be destroyed", detail)
 }

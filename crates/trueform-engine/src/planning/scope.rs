@@ -1,26 +1,30 @@
 //! What one plan looks at: the nodes that it evaluates, and the stored objects that it covers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use trueform_state::{
-    BlockAddress, InstanceAddress, Mode, ModuleAddress, ObjectAddress, Record, State,
-};
+use trueform_config::{ModuleId, id_type};
+use trueform_state::{BlockAddress, Mode, ModuleAddress, ObjectAddress, Record, State};
 use trueform_value::{Code, Diagnostic};
+use typed_index_collections::TiVec;
 
-use crate::graph::Graph;
-use crate::program::{Coverage, Program, Selector, Task};
-use crate::{PlanMode, PlanOptions, Selection};
+use crate::graph::{Graph, NodeSet};
+use crate::moves::MovedFrom;
+use crate::plan::{PlanMode, PlanOptions};
+use crate::program::{Coverage, NodeId, Program, Task};
+use crate::selection::{Selection, Selector};
 
-pub(super) type Stored<'a> = (&'a ObjectAddress, &'a Arc<Record>);
+pub(super) type StoredObject<'a> = (&'a ObjectAddress, &'a Arc<Record>);
+
+/// Stored objects by the node of their block, each list in address order.
+type ObjectsByNode<'a> = HashMap<NodeId, Vec<StoredObject<'a>>>;
 
 pub(super) struct Scope<'a> {
     program: &'a Program<'a>,
-    options: &'a PlanOptions,
+    selection: &'a Selection,
     pub(super) coverage: Coverage<'a>,
-    /// The covered objects of each node, in address order.
-    objects: HashMap<usize, Vec<Stored<'a>>>,
+    objects: ObjectsByNode<'a>,
 }
 
 impl<'a> Scope<'a> {
@@ -29,59 +33,44 @@ impl<'a> Scope<'a> {
         options: &'a PlanOptions,
         state: &'a State,
     ) -> Self {
-        let destroys = options.mode == PlanMode::Destroy;
-        let mut coverage =
-            Coverage::new(program, if destroys { &Selection::All } else { &options.selection });
-        let is_doomed = destroys.then(|| doomed(program, &options.selection, state));
-        let mut objects: HashMap<usize, Vec<Stored<'a>>> = HashMap::default();
-        for (at, stored @ (address, _)) in state.objects.iter().enumerate() {
-            let Some(&node) = program.blocks.get(&address.instance.block()) else { continue };
-            let is_covered = || coverage.nodes[node] && coverage.has(&address.instance);
-            if is_doomed.as_ref().map_or_else(is_covered, |is_doomed| is_doomed[at]) {
-                objects.entry(node).or_default().push(stored);
-            }
+        let selection = &options.selection;
+        if options.mode == PlanMode::Destroy {
+            let objects = by_node(program, to_destroy(program, selection, state));
+            let mut coverage = Coverage::new(program, &Selection::All);
+            coverage.nodes = needed_to_destroy(program, &objects);
+            return Self { program, selection, coverage, objects };
         }
-        if destroys {
-            let managed = objects.keys().filter(|&&node| {
-                program.block(node).is_some_and(|block| block.resource.mode == Mode::Managed)
-            });
-            let variables = (0..program.nodes.len()).filter(|&node| {
-                let found = &program.nodes[node];
-                found.module == 0 && matches!(found.task, Task::Variable(_))
-            });
-            let providers = managed.flat_map(|&node| program.providers_of(node));
-            coverage.nodes = program.graph.upstream(providers.chain(variables));
-        }
-        Self { program, options, coverage, objects }
+        let coverage = Coverage::new(program, selection);
+        let covered = state.objects.iter().filter(|(address, _)| coverage.has(&address.instance));
+        let mut objects = by_node(program, covered);
+        objects.retain(|node, _| coverage.nodes.contains(*node));
+        Self { program, selection, coverage, objects }
     }
 
-    /// A destroy evaluates only what its providers need, so a broken block cannot stand in its way.
-    pub(super) fn evaluates(&self, node: usize) -> bool {
-        self.coverage.nodes[node]
+    pub(super) fn evaluates(&self, node: NodeId) -> bool {
+        self.coverage.nodes.contains(node)
     }
 
-    pub(super) fn objects(&self, node: usize) -> &[Stored<'a>] {
+    /// The covered objects of `node`, in address order.
+    pub(super) fn objects(&self, node: NodeId) -> &[StoredObject<'a>] {
         self.objects.get(&node).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn covers(&self, node: usize, address: &ObjectAddress) -> bool {
-        self.objects(node).binary_search_by(|(found, _)| (*found).cmp(address)).is_ok()
+    pub(super) fn covers(&self, node: NodeId, address: &ObjectAddress) -> bool {
+        self.objects(node).binary_search_by(|(covered, _)| (*covered).cmp(address)).is_ok()
     }
 
     /// Whether `address` is a data source that simply leaves the state.
     pub(super) fn drops_data(&self, address: &ObjectAddress) -> bool {
         address.instance.resource.mode == Mode::Data
-            && self.options.selection == Selection::All
+            && *self.selection == Selection::All
             && !self.program.blocks.contains_key(&address.instance.block())
     }
 
     /// A move is stored whole, so a partial plan must cover both its ends.
-    pub(super) fn check_moves(
-        &self,
-        moved_from: &BTreeMap<InstanceAddress, InstanceAddress>,
-    ) -> Result<(), Diagnostic> {
+    pub(super) fn check_moves(&self, moved_from: &MovedFrom) -> Result<(), Diagnostic> {
         let ends = moved_from.iter().flat_map(|(to, from)| [to, from]);
-        let selector = Selector::new(&self.options.selection);
+        let selector = Selector::new(self.selection);
         let missed: BTreeSet<_> = ends.filter(|end| !selector.chooses(end)).collect();
         if missed.is_empty() {
             return Ok(());
@@ -92,48 +81,88 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// Which of the stored objects a destroy covers, in address order. It takes with it all that
-/// depends on its targets, and spares all that its exclusions depend on.
-fn doomed(program: &Program<'_>, selection: &Selection, state: &State) -> Vec<bool> {
-    let selector = &Selector::new(selection);
-    let with_choice = |wanted: bool| {
-        let all = state.objects.keys().enumerate();
-        all.filter(move |(_, at)| selector.chooses(&at.instance) == wanted).map(|(at, _)| at)
-    };
-    match selection {
-        Selection::All => vec![true; state.objects.len()],
-        Selection::Only(_) => dependencies(state, |_| None).downstream(with_choice(true)),
-        Selection::Except(_) => {
-            let declared = |block: &_| Some(program.dependencies(*program.blocks.get(block)?));
-            let spared = dependencies(state, declared).upstream(with_choice(false));
-            spared.into_iter().map(|is_spared| !is_spared).collect()
+fn by_node<'a>(
+    program: &Program<'_>,
+    objects: impl IntoIterator<Item = StoredObject<'a>>,
+) -> ObjectsByNode<'a> {
+    let mut by_node = ObjectsByNode::default();
+    for (address, record) in objects {
+        if let Some(&node) = program.blocks.get(&address.instance.block()) {
+            by_node.entry(node).or_default().push((address, record));
         }
     }
+    by_node
 }
 
-/// A graph whose first nodes are the stored objects, each waiting for those that it depends on.
-/// Between two blocks of one module, a dependency holds within each instance of the module.
-fn dependencies(
-    state: &State,
-    declared: impl Fn(&BlockAddress) -> Option<Arc<[BlockAddress]>>,
-) -> Graph<()> {
-    let mut graph = Graph::with_nodes(state.objects.len());
-    let mut hubs: HashMap<BlockAddress, HashMap<Option<&ModuleAddress>, usize>> =
-        HashMap::default();
-    for (object, ObjectAddress { instance, .. }) in state.objects.keys().enumerate() {
-        let hubs = hubs.entry(instance.block()).or_default();
-        for within in [None, Some(&instance.module)] {
-            let hub = *hubs.entry(within).or_insert_with(|| graph.add_node());
-            graph.wait(hub, object, ());
+/// A destroy evaluates only the root variables and what its providers need, so that a broken block
+/// cannot stand in its way.
+fn needed_to_destroy(program: &Program<'_>, objects: &ObjectsByNode<'_>) -> NodeSet<NodeId> {
+    let mut needed = Vec::new();
+    for (id, node) in program.nodes.iter_enumerated() {
+        if objects.contains_key(&id) && program.mode(id) == Some(Mode::Managed) {
+            needed.extend(&node.providers);
+        } else if node.module == ModuleId::ROOT && matches!(node.task, Task::Variable(_)) {
+            needed.push(id);
         }
     }
-    for (object, (ObjectAddress { instance, .. }, record)) in state.objects.iter().enumerate() {
-        let own = instance.block();
+    program.graph.upstream(needed)
+}
+
+id_type! {
+    /// A stored object, in address order. Beyond the last of them, it is a hub.
+    struct ObjectId;
+}
+
+/// The stored objects that a destroy covers, in address order. It takes with it all that depends on
+/// its targets, and spares all that its exclusions depend on.
+fn to_destroy<'a>(
+    program: &Program<'_>,
+    selection: &Selection,
+    state: &'a State,
+) -> Vec<StoredObject<'a>> {
+    let objects: TiVec<ObjectId, _> = state.objects.iter().collect();
+    let selector = Selector::new(selection);
+    let is_chosen = |id: &ObjectId| selector.chooses(&objects[*id].0.instance);
+    let destroyed = match selection {
+        Selection::All => return objects.into(),
+        Selection::Only(_) => {
+            dependencies(&objects, |_| None).downstream(objects.keys().filter(is_chosen))
+        }
+        Selection::Except(_) => {
+            let declared = |block: &_| Some(program.dependencies(*program.blocks.get(block)?));
+            let excluded = objects.keys().filter(|id| !is_chosen(id));
+            dependencies(&objects, declared).upstream(excluded).complement()
+        }
+    };
+    objects.keys().filter(|&id| destroyed.contains(id)).map(|id| objects[id]).collect()
+}
+
+/// A graph in which each object waits for those that it depends on, as its record says and as its
+/// block is `declared` to. Between two blocks of one module, a dependency holds within each
+/// instance of the module.
+fn dependencies(
+    objects: &TiVec<ObjectId, StoredObject<'_>>,
+    declared: impl Fn(&BlockAddress) -> Option<Arc<[BlockAddress]>>,
+) -> Graph<ObjectId, ()> {
+    let mut graph = Graph::over(objects);
+    // A hub stands for the objects of one block: in one module instance, or in all.
+    let mut hubs: HashMap<BlockAddress, HashMap<Option<&ModuleAddress>, ObjectId>> =
+        HashMap::default();
+    for (object, (address, _)) in objects.iter_enumerated() {
+        let hubs = hubs.entry(address.instance.block()).or_default();
+        for within in [None, Some(&address.instance.module)] {
+            let hub = *hubs.entry(within).or_insert_with(|| graph.add_node());
+            graph.add_wait(hub, object, ());
+        }
+    }
+    for (object, (address, record)) in objects.iter_enumerated() {
+        let own = address.instance.block();
         let declared = declared(&own).unwrap_or_default();
         for block in record.dependencies.iter().chain(&*declared).filter(|it| **it != own) {
-            let within = (block.module == own.module).then_some(&instance.module);
+            let is_beside = block.module == own.module;
+            let within = if is_beside { Some(&address.instance.module) } else { None };
             if let Some(&hub) = hubs.get(block).and_then(|hubs| hubs.get(&within)) {
-                graph.wait(object, hub, ());
+                graph.add_wait(object, hub, ());
             }
         }
     }

@@ -1,132 +1,77 @@
 //! What follows from the finished graph: cycles, dependencies, and inherited settings.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use trueform_state::Mode;
-use trueform_value::{Code, Diagnostic};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
-use super::build::Builder;
-use super::{Link, Program, Task};
+use super::own_references::OwnReferences;
+use super::{Link, NodeId, Program, ResourceNode, Task};
 
 /// A loop is shown in full up to this many steps.
 const MAX_STEPS_SHOWN: usize = 30;
 
-/// The union of several lists of upstream resources, by the addresses of those lists.
-type Merged = HashMap<Vec<*const usize>, Arc<[usize]>>;
+/// The union of several lists of upstream nodes, by where those lists are in memory.
+type Unions = HashMap<Vec<*const NodeId>, Arc<[NodeId]>>;
 
-impl Builder<'_, '_> {
-    pub(super) fn derive(&mut self) {
-        let program = &mut self.program;
-        program.upstream = vec![Arc::default(); program.nodes.len()];
-        let order = match program.graph.order() {
-            Ok(order) => order,
-            Err(cycles) => {
-                return self.diagnostics.extend(cycles.iter().map(|c| program.explain_cycle(c)));
-            }
+/// Fills in what the program derives from its graph. It fails if that has a cycle.
+pub(super) fn derive(program: &mut Program<'_>) -> Result<(), Diagnostics> {
+    program.upstream = vec![Arc::default(); program.nodes.len()].into();
+    let order = match program.graph.order() {
+        Ok(order) => order,
+        Err(cycles) => return Err(cycles.iter().map(|it| explain_cycle(program, it)).collect()),
+    };
+    let mut unions = Unions::default();
+    for &node in &order {
+        program.upstream[node] = resources_above(program, node, &mut unions);
+    }
+
+    let asks_to_create_first =
+        |node: &NodeId| program.resource(*node).is_some_and(|it| it.create_before_destroy);
+    let creates_first = program.graph.upstream(order.iter().copied().filter(asks_to_create_first));
+    for node in order {
+        let Some(resource) = program.resource(node) else { continue };
+        let mode = resource.config.name.mode;
+        let read_after = match mode {
+            Mode::Data => read_after(program, node, resource),
+            Mode::Managed | Mode::Ephemeral => Vec::new(),
         };
-        let mut merged = Merged::default();
-        for &node in &order {
-            program.upstream[node] = program.resources_above(node, &mut merged);
-        }
-        let asks = |node: &usize| program.resource(*node).is_some_and(|r| r.create_before_destroy);
-        let creates_first = program.graph.upstream(order.iter().copied().filter(asks));
-        for node in order {
-            let Some(mode) = program.resource(node).map(|found| found.config.name.mode) else {
-                continue;
-            };
-            let read_after = if mode == Mode::Data { program.read_after(node) } else { Vec::new() };
-            let own_references = program.own_references(node);
-            if let Task::Resource(resource) = &mut program.nodes[node].task {
-                resource.own_references = own_references;
-                resource.create_before_destroy = creates_first[node] && mode == Mode::Managed;
-                resource.read_after = read_after;
-            }
+        let own_references = OwnReferences::of(program, node);
+        if let Task::Resource(resource) = &mut program.nodes[node].task {
+            resource.own_references = own_references;
+            resource.create_before_destroy = mode == Mode::Managed && creates_first.contains(node);
+            resource.read_after = read_after;
         }
     }
+    Ok(())
 }
 
-impl Program<'_> {
-    /// A list that adds nothing to one already made is shared, so long chains stay cheap.
-    fn resources_above(&self, node: usize, merged: &mut Merged) -> Arc<[usize]> {
-        let mut direct: Vec<usize> = self.graph.waits(node).iter().map(|(on, _)| *on).collect();
-        direct.sort_unstable();
-        direct.dedup();
-        let mut lists: Vec<_> = direct.iter().map(|&on| &self.upstream[on]).collect();
-        lists.retain(|list| !list.is_empty());
-        lists.sort_by_key(|list| (list.len(), list.as_ptr()));
-        lists.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        let addresses: Vec<_> = lists.iter().map(|list| list.as_ptr()).collect();
-        let mut above = lists.pop().cloned().unwrap_or_default();
-        if !lists.is_empty() {
-            let others = lists.into_iter().flat_map(|list| list.iter());
-            above = merged.entry(addresses).or_insert_with(|| extended(above, others)).clone();
-        }
-        extended(above, direct.iter().filter(|&&on| self.block(on).is_some()))
-    }
+/// The nodes with objects that `node` depends on. A list that adds nothing to one already made is
+/// shared, so that long chains stay cheap.
+fn resources_above(program: &Program<'_>, node: NodeId, unions: &mut Unions) -> Arc<[NodeId]> {
+    let mut direct: Vec<NodeId> = program.graph.waits(node).iter().map(|(on, _)| *on).collect();
+    direct.sort_unstable();
+    direct.dedup();
 
-    /// A read waits for the managed resources that it refers to or depends on directly, and for
-    /// all that lie behind the `depends_on` of a module around it. With conditions, it waits for
-    /// everything.
-    fn read_after(&self, node: usize) -> Vec<usize> {
-        let is_managed =
-            |node: usize| self.block(node).is_some_and(|at| at.resource.mode == Mode::Managed);
-        let mut found = Vec::new();
-        if let Some(lifecycle) = self.resource(node).map(|resource| &resource.config.lifecycle)
-            && !(lifecycle.preconditions.is_empty() && lifecycle.postconditions.is_empty())
-        {
-            found.extend(self.upstream[node].iter());
-        }
-        let around = |&inner: &usize| Some(self.modules[self.nodes[inner].module].bounds?.0);
-        for holder in std::iter::successors(Some(node), around) {
-            for (on, link) in self.graph.waits(holder) {
-                match link {
-                    Link::DependsOn(_) if holder != node || self.block(*on).is_none() => {
-                        found.extend(self.upstream[*on].iter().chain([on]))
-                    }
-                    Link::DependsOn(_) => found.push(*on),
-                    Link::Reference(_) if holder == node => found.push(*on),
-                    _ => {}
-                }
-            }
-        }
-        found.retain(|&other| is_managed(other));
-        found.sort_unstable();
-        found.dedup();
-        found
-    }
-
-    fn explain_cycle(&self, cycle: &[usize]) -> Diagnostic {
-        let steps = self.graph.shortest_loop(cycle);
-        let next = steps.iter().cycle().skip(1).map(|(node, _)| *node);
-        let mut detail = String::from("Each of these needs the next, so none can go first:");
-        for ((node, link), next) in steps.iter().zip(next).take(MAX_STEPS_SHOWN) {
-            let (node, next) = (self.describe(*node), self.describe(next));
-            let _infallible = match link {
-                Link::Reference(at) => write!(detail, "\n  {node} refers to {next} ({at})"),
-                Link::DependsOn(at) => write!(detail, "\n  {node} depends on {next} ({at})"),
-                Link::Provider => write!(detail, "\n  {node} uses {next}"),
-                Link::Import | Link::Inside => write!(detail, "\n  {node} needs {next}"),
-                Link::Whole => write!(detail, "\n  {node}, as a whole, includes {next}"),
-            };
-        }
-        if let Some(more) = steps.len().checked_sub(MAX_STEPS_SHOWN).filter(|more| *more > 0) {
-            detail += &format!("\n  ... and {more} more");
-        }
-        let mut error =
-            Diagnostic::error(Code::Cycle, "Cycle", detail + "\nRemove one of these links.");
-        error.span = steps.iter().find_map(|(_, link)| match link {
-            Link::Reference(span) | Link::DependsOn(span) => Some(span.clone()),
-            _ => None,
-        });
-        error
-    }
+    let mut lists: Vec<_> = direct.iter().map(|&on| &program.upstream[on]).collect();
+    lists.retain(|list| !list.is_empty());
+    lists.sort_by_key(|list| (list.len(), list.as_ptr()));
+    lists.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    let key: Vec<_> = lists.iter().map(|list| list.as_ptr()).collect();
+    let longest = lists.pop().cloned().unwrap_or_default();
+    let indirect = if lists.is_empty() {
+        longest
+    } else {
+        let others = lists.into_iter().flat_map(|list| list.iter());
+        unions.entry(key).or_insert_with(|| extended(longest, others)).clone()
+    };
+    extended(indirect, direct.iter().filter(|&&on| program.block(on).is_some()))
 }
 
 /// The sorted `list` with `more` added, which is `list` itself if that adds nothing.
-fn extended<'a>(list: Arc<[usize]>, more: impl Iterator<Item = &'a usize>) -> Arc<[usize]> {
-    let mut all: Vec<usize> = more.filter(|it| list.binary_search(it).is_err()).copied().collect();
+fn extended<'a>(list: Arc<[NodeId]>, more: impl Iterator<Item = &'a NodeId>) -> Arc<[NodeId]> {
+    let mut all: Vec<_> = more.filter(|node| list.binary_search(node).is_err()).copied().collect();
     if all.is_empty() {
         return list;
     }
@@ -134,4 +79,70 @@ fn extended<'a>(list: Arc<[usize]>, more: impl Iterator<Item = &'a usize>) -> Ar
     all.sort();
     all.dedup();
     all.into()
+}
+
+/// The managed resources whose pending changes put off the read of the data source at `node`.
+fn read_after(program: &Program<'_>, node: NodeId, resource: &ResourceNode<'_>) -> Vec<NodeId> {
+    let with_upstream = |node: NodeId| program.upstream[node].iter().copied().chain([node]);
+    let mut awaited = Vec::new();
+
+    // With conditions, it waits for everything that it depends on.
+    let lifecycle = &resource.config.lifecycle;
+    if !lifecycle.preconditions.is_empty() || !lifecycle.postconditions.is_empty() {
+        awaited.extend(program.upstream[node].iter());
+    }
+
+    // It waits for the resources that it names, and for all that is behind a module in `depends_on`.
+    for (on, link) in program.graph.waits(node) {
+        match link {
+            Link::DependsOn(_) if program.block(*on).is_none() => {
+                awaited.extend(with_upstream(*on))
+            }
+            Link::DependsOn(_) | Link::Reference(_) => awaited.push(*on),
+            _ => {}
+        }
+    }
+
+    // It waits for all that is behind the `depends_on` of each module around it.
+    let mut module = program.nodes[node].module;
+    while let Some(call) = program.modules[module].call {
+        for (on, link) in program.graph.waits(call.expand) {
+            if let Link::DependsOn(_) = link {
+                awaited.extend(with_upstream(*on));
+            }
+        }
+        module = program.nodes[call.expand].module;
+    }
+
+    awaited.retain(|&other| program.mode(other) == Some(Mode::Managed));
+    awaited.sort_unstable();
+    awaited.dedup();
+    awaited
+}
+
+fn explain_cycle(program: &Program<'_>, cycle: &[NodeId]) -> Diagnostic {
+    let steps = program.graph.shortest_loop(cycle);
+    let successors = steps.iter().cycle().skip(1).map(|(node, _)| *node);
+    let mut detail = String::from("Each of these needs the next, so none can go first:");
+    for ((node, link), next) in steps.iter().zip(successors).take(MAX_STEPS_SHOWN) {
+        let node = program.describe(*node);
+        let next = program.describe(next);
+        detail += &match link {
+            Link::Reference(span) => format!("\n  {node} refers to {next} ({span})"),
+            Link::DependsOn(span) => format!("\n  {node} depends on {next} ({span})"),
+            Link::Provider => format!("\n  {node} uses {next}"),
+            Link::Import | Link::Inside => format!("\n  {node} needs {next}"),
+            Link::Whole => format!("\n  {node}, as a whole, includes {next}"),
+        };
+    }
+    if steps.len() > MAX_STEPS_SHOWN {
+        detail += &format!("\n  ... and {} more", steps.len() - MAX_STEPS_SHOWN);
+    }
+    detail += "\nRemove one of these links.";
+    let mut error = Diagnostic::error(Code::Cycle, "Cycle", detail);
+    error.span = steps.iter().find_map(|(_, link)| match link {
+        Link::Reference(span) | Link::DependsOn(span) => Some(span.clone()),
+        _ => None,
+    });
+    error
 }

@@ -1,37 +1,40 @@
 //! `provider_meta` blocks: constants that a module sends to a provider with each of its objects.
 
+use trueform_config::Module;
 use trueform_lang::Constant;
-use trueform_value::{Code, Diagnostic};
+use trueform_state::ProviderSource;
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use super::Template;
-use super::build::Builder;
-use crate::config::ModuleUse;
+use crate::pool::Pool;
 
-impl Builder<'_, '_> {
-    pub(super) fn add_metas(&mut self, used: &ModuleUse) {
-        for (local, block) in &used.module.metas {
-            let source = used.module.source_of(local);
-            // A provider that was not started has no objects to send it with.
-            let Some(started) = self.pool.get(&source) else { continue };
-            let said = &mut self.diagnostics;
-            let Some(schema) = &started.schema.meta else {
-                let mut users = used.module.resources.values();
-                if users.any(|user| used.module.source_of(&user.provider.local) == source) {
-                    let detail =
-                        format!("Remove this block, or use a release of {source} that does.");
-                    let error = Diagnostic::error(
-                        Code::InvalidConfiguration,
-                        "Provider does not take provider_meta",
-                        detail,
-                    );
-                    said.push(error.at(&block.header));
-                }
-                continue;
-            };
-            let template = Template::new(&block.body, &block.header, &schema.block, said);
-            if let Some(meta) = said.take(template.evaluate(&Constant::default())) {
-                self.program.metas.entry(source).or_default().insert(used.path.clone(), meta);
+/// What `module` says to each provider that has been started. Any other has no objects.
+pub(super) fn evaluate(
+    module: &Module,
+    pool: &Pool,
+    diagnostics: &mut Diagnostics,
+) -> Vec<(ProviderSource, Value)> {
+    let mut metas = Vec::new();
+    for (local, block) in &module.metas {
+        let source = module.source_of(local);
+        let Some(started) = pool.get(&source) else { continue };
+        let Some(schema) = &started.schema.meta else {
+            if has_resource_of(module, &source) {
+                let summary = "Provider does not take provider_meta";
+                let detail = format!("Remove this block, or use a release of {source} that does.");
+                let error = Diagnostic::error(Code::InvalidConfiguration, summary, detail);
+                diagnostics.push(error.at(&block.header));
             }
+            continue;
+        };
+        let template = Template::new(&block.body, &block.header, &schema.block, diagnostics);
+        if let Some(meta) = diagnostics.take(template.evaluate(&Constant::default())) {
+            metas.push((source, meta));
         }
     }
+    metas
+}
+
+fn has_resource_of(module: &Module, source: &ProviderSource) -> bool {
+    module.resources.values().any(|resource| module.source_of(&resource.provider.local) == *source)
 }

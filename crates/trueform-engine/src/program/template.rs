@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use trueform_config::{MemberKind, missing_argument, wrong_labels, wrong_member};
 use trueform_contract::{Attribute, AttributeType, Block, Docs, NestedBlock, Nesting, Presence};
 use trueform_lang::{Body, Expect, Expr};
 use trueform_value::{Code, Diagnostic, Diagnostics, Span, Step, Text, Type};
 
-use crate::config::{wrong_labels, wrong_member};
-
+/// The members of one body, each matched with its place in a schema.
 pub(crate) struct Template {
     pub(super) schema: Block,
     pub(super) header: Span,
@@ -35,13 +35,18 @@ impl Item {
 
 impl Template {
     /// Reports every member that `schema` lacks, and every required one that `body` lacks.
-    pub(crate) fn new(body: &Body, header: &Span, schema: &Block, said: &mut Diagnostics) -> Self {
-        let (content, problems) = body.content(&|name| match schema.blocks().get(name) {
+    pub(crate) fn new(
+        body: &Body,
+        header: &Span,
+        schema: &Block,
+        diagnostics: &mut Diagnostics,
+    ) -> Self {
+        let (content, syntax) = body.content(&|name| match schema.blocks().get(name) {
             Some(nested) => Expect::Block { labels: label_count(nested) },
             None if name == "dynamic" => Expect::Block { labels: 1 },
             None => Expect::Attribute,
         });
-        said.extend(problems);
+        diagnostics.extend(syntax);
         let mut template = Template {
             schema: schema.clone(),
             header: header.clone(),
@@ -52,40 +57,36 @@ impl Template {
             if schema.attributes().contains(&attribute.name) {
                 template.attributes.insert(attribute.name, attribute.value);
             } else {
-                said.push(template.stray("argument", &attribute.name, &attribute.name_span));
+                diagnostics.push(template.stray(
+                    MemberKind::Argument,
+                    &attribute.name,
+                    &attribute.name_span,
+                ));
             }
         }
         for block in &content.blocks {
-            let added = template.add_block(block, said);
-            said.take(added);
+            let added = template.add_block(block, diagnostics);
+            diagnostics.take(added);
         }
         for (name, attribute) in schema.attributes().iter() {
             let is_set =
                 template.attributes.contains_key(name) || template.blocks.contains_key(name);
             if attribute.presence == Presence::Required && !is_set {
-                let detail = format!("This block needs the argument {name:?}.");
-                said.push(
-                    Diagnostic::error(
-                        Code::InvalidConfiguration,
-                        "Missing required argument",
-                        detail,
-                    )
-                    .at(header),
-                );
+                diagnostics.push(missing_argument(name, header));
             }
         }
         template
     }
 
-    fn stray(&self, form: &str, name: &str, span: &Span) -> Diagnostic {
+    fn stray(&self, kind: MemberKind, name: &str, span: &Span) -> Diagnostic {
         let members = self.schema.attributes().keys().chain(self.schema.blocks().keys());
-        wrong_member(form, name, span, members.collect())
+        wrong_member(kind, name, span, members.collect())
     }
 
     fn add_block(
         &mut self,
         block: &trueform_lang::Block,
-        said: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
         let is_dynamic = &*block.kind == "dynamic" && !self.schema.blocks().contains("dynamic");
         let name = match (is_dynamic, &block.labels[..]) {
@@ -93,22 +94,15 @@ impl Template {
             (true, [label]) => &label.text,
             (true, _) => return Err(wrong_labels(block, 1)),
         };
-        let nested = self.schema.blocks().get(name).cloned().or_else(|| {
-            as_blocks(
-                self.schema
-                    .attributes()
-                    .get(name)
-                    .filter(|_| !self.attributes.contains_key(name))?,
-            )
-        });
-        let nested = nested.ok_or_else(|| self.stray("block", name, &block.header))?;
+        let nested = self.nested_schema(name);
+        let nested = nested.ok_or_else(|| self.stray(MemberKind::Block, name, &block.header))?;
         let item = if is_dynamic {
-            dynamic_item(block, name, &nested, said)?
+            dynamic_item(block, name, &nested, diagnostics)?
         } else if block.labels.len() == label_count(&nested) {
             let label = block.labels.first().map(|label| label.text.clone());
             Item::Written {
                 label,
-                body: Self::new(&block.body, &block.header, &nested.block, said),
+                body: Self::new(&block.body, &block.header, &nested.block, diagnostics),
             }
         } else {
             return Err(wrong_labels(block, label_count(&nested)));
@@ -118,55 +112,92 @@ impl Template {
         Ok(())
     }
 
+    /// The schema of the blocks called `name`, if this body may have them.
+    fn nested_schema(&self, name: &str) -> Option<NestedBlock> {
+        if let Some(nested) = self.schema.blocks().get(name) {
+            return Some(nested.clone());
+        }
+        if self.attributes.contains_key(name) {
+            return None;
+        }
+        as_blocks(self.schema.attributes().get(name)?)
+    }
+
     /// Calls `visitor` with each expression, and the `dynamic` iterators in scope there.
-    pub(crate) fn visit(&self, bound: &mut Vec<Text>, visitor: &mut impl FnMut(&Expr, &[Text])) {
-        self.attributes.values().for_each(|expr| visitor(expr, bound));
-        self.blocks.values().for_each(|blocks| blocks.visit(bound, visitor));
+    pub(crate) fn visit(&self, visitor: &mut impl FnMut(&Expr, &[Text])) {
+        self.visit_within(&mut Vec::new(), visitor);
+    }
+
+    fn visit_within(&self, iterators: &mut Vec<Text>, visitor: &mut impl FnMut(&Expr, &[Text])) {
+        for expr in self.attributes.values() {
+            visitor(expr, iterators);
+        }
+        for blocks in self.blocks.values() {
+            blocks.visit(iterators, visitor);
+        }
     }
 
     /// Like [`Template::visit`], for the one top-level member `name`.
     pub(crate) fn visit_member(&self, name: &str, visitor: &mut impl FnMut(&Expr, &[Text])) {
-        self.attributes.get(name).into_iter().for_each(|expr| visitor(expr, &[]));
-        self.blocks.get(name).into_iter().for_each(|blocks| blocks.visit(&mut Vec::new(), visitor));
+        if let Some(expr) = self.attributes.get(name) {
+            visitor(expr, &[]);
+        }
+        if let Some(blocks) = self.blocks.get(name) {
+            blocks.visit(&mut Vec::new(), visitor);
+        }
     }
 
     /// The source text that comes closest to the part of the value at `path`.
     pub(crate) fn span_of(&self, path: &[Step]) -> &Span {
-        let Some((name, rest)) = path.split_first().and_then(|(s, rest)| Some((s.name()?, rest)))
-        else {
-            return &self.header;
-        };
-        let Some(Blocks { schema, items }) = self.blocks.get(name) else {
-            return self.attributes.get(name).map_or(&self.header, Expr::span);
-        };
-        let rest_of = |item: Option<&'_ Item>| if item.is_some() { rest.get(1..) } else { None };
-        let index = match (schema.nesting, rest.first()) {
-            (Nesting::List, Some(Step::Index(key))) => key.as_number().and_then(|at| at.to_u64()),
-            _ => None,
-        };
-        let chosen = match &items[..] {
-            [only] => Some(only),
-            all if all.iter().any(|item| matches!(item, Item::Dynamic { .. })) => None,
-            all => index.and_then(|at| all.get(usize::try_from(at).ok()?)),
-        };
-        let below = if schema.nesting.is_single() { Some(rest) } else { rest_of(chosen) };
-        chosen
-            .or(items.first())
-            .map_or(&self.header, |item| item.body().span_of(below.unwrap_or(&[])))
+        let [first, rest @ ..] = path else { return &self.header };
+        let Some(name) = first.name() else { return &self.header };
+        match (self.blocks.get(name), self.attributes.get(name)) {
+            (Some(blocks), _) => blocks.span_of(rest).unwrap_or(&self.header),
+            (None, Some(expr)) => expr.span(),
+            (None, None) => &self.header,
+        }
     }
 }
 
 impl Blocks {
-    fn visit(&self, bound: &mut Vec<Text>, visitor: &mut impl FnMut(&Expr, &[Text])) {
-        for item in &self.items {
-            let outer = bound.len();
-            if let Item::Dynamic { for_each, iterator, label, .. } = item {
-                visitor(for_each, bound);
-                bound.push(iterator.clone());
-                label.iter().for_each(|label| visitor(label, bound));
+    /// `path` starts from the value of all these blocks together.
+    fn span_of(&self, path: &[Step]) -> Option<&Span> {
+        let first = self.items.first()?;
+        if self.schema.nesting.is_single() {
+            return Some(first.body().span_of(path));
+        }
+        Some(match self.item_at(path.first()) {
+            Some(item) => item.body().span_of(path.get(1..).unwrap_or_default()),
+            None => &first.body().header,
+        })
+    }
+
+    /// The block that gives the element at `step`, where that shows without evaluating.
+    fn item_at(&self, step: Option<&Step>) -> Option<&Item> {
+        if let [only] = &self.items[..] {
+            return Some(only);
+        }
+        let has_dynamic = self.items.iter().any(|item| matches!(item, Item::Dynamic { .. }));
+        match step? {
+            Step::Index(key) if self.schema.nesting == Nesting::List && !has_dynamic => {
+                self.items.get(usize::try_from(key.as_number()?.to_u64()?).ok()?)
             }
-            item.body().visit(bound, visitor);
-            bound.truncate(outer);
+            _ => None,
+        }
+    }
+
+    fn visit(&self, iterators: &mut Vec<Text>, visitor: &mut impl FnMut(&Expr, &[Text])) {
+        for item in &self.items {
+            let outer = iterators.len();
+            if let Item::Dynamic { for_each, iterator, label, .. } = item {
+                visitor(for_each, iterators);
+                iterators.push(iterator.clone());
+                if let Some(label) = label {
+                    visitor(label, iterators);
+                }
+            }
+            item.body().visit_within(iterators, visitor);
+            iterators.truncate(outer);
         }
     }
 }
@@ -192,21 +223,22 @@ fn dynamic_item(
     block: &trueform_lang::Block,
     name: &Text,
     nested: &NestedBlock,
-    said: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Item, Diagnostic> {
-    const MEMBERS: [&str; 4] = ["for_each", "iterator", "labels", "content"];
+    const ARGUMENTS: [&str; 3] = ["for_each", "iterator", "labels"];
     let invalid = |detail: &str, span| {
         Diagnostic::error(Code::InvalidConfiguration, "Invalid dynamic block", detail).at(span)
     };
-    let (content, problems) = block.body.content(&|name| match name {
+    let (content, syntax) = block.body.content(&|name| match name {
         "content" => Expect::Block { labels: 0 },
         _ => Expect::Attribute,
     });
-    said.extend(problems);
-    if let Some(stray) = content.attributes.iter().find(|a| !MEMBERS[..3].contains(&&*a.name)) {
-        return Err(wrong_member("argument", &stray.name, &stray.name_span, MEMBERS.into()));
+    diagnostics.extend(syntax);
+    if let Some(stray) = content.attributes.iter().find(|it| !ARGUMENTS.contains(&&*it.name)) {
+        let members = ARGUMENTS.into_iter().chain(["content"]).collect();
+        return Err(wrong_member(MemberKind::Argument, &stray.name, &stray.name_span, members));
     }
-    let expr = |name| content.attributes.iter().find(|a| &*a.name == name).map(|a| &a.value);
+    let expr = |name| content.attributes.iter().find(|it| &*it.name == name).map(|it| &it.value);
     let for_each = expr("for_each").ok_or_else(|| invalid("It needs for_each.", &block.header))?;
     let iterator = match expr("iterator") {
         Some(word) => {
@@ -214,14 +246,14 @@ fn dynamic_item(
         }
         None => name.clone(),
     };
-    let mut labels = expr("labels").map_or(Some(Vec::new()), Expr::as_list);
-    let Some(labels) = labels.as_mut().filter(|labels| labels.len() == label_count(nested)) else {
+    let labels = expr("labels").map_or(Some(Vec::new()), Expr::as_list);
+    let Some(mut labels) = labels.filter(|labels| labels.len() == label_count(nested)) else {
         let detail = format!("Its labels must be a list of {}.", label_count(nested));
         return Err(invalid(&detail, &block.header));
     };
     match &content.blocks[..] {
         [only] if &*only.kind == "content" && only.labels.is_empty() => {
-            let body = Template::new(&only.body, &only.header, &nested.block, said);
+            let body = Template::new(&only.body, &only.header, &nested.block, diagnostics);
             Ok(Item::Dynamic { for_each: for_each.clone(), iterator, label: labels.pop(), body })
         }
         _ => Err(invalid("It needs exactly one content block, and no other.", &block.header)),

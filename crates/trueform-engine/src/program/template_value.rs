@@ -43,7 +43,8 @@ impl Progress {
     }
 
     fn stop(&mut self, error: Diagnostic) {
-        if !std::mem::replace(&mut self.is_past_limit, true) {
+        if !self.is_past_limit {
+            self.is_past_limit = true;
             self.errors.push(error);
         }
     }
@@ -88,27 +89,24 @@ impl Template {
         scope: &dyn Scope,
         progress: &mut Progress,
     ) -> Value {
-        let mut found = Found::default();
+        let mut blocks = ExpandedBlocks::default();
         for item in self.blocks.get(name).map_or(&[][..], |Blocks { items, .. }| items) {
-            let expanded = found.add(item, scope, progress);
-            found.is_unknown |= progress.errors.take(expanded).is_none();
+            if let Err(errors) = blocks.add(item, scope, progress) {
+                progress.errors.extend(errors);
+                blocks.is_unknown = true;
+            }
         }
-        let unknown = Value::unknown(schema.ty()).with_marks(found.marks);
-        if found.is_unknown || progress.is_past_limit {
+        let unknown = Value::unknown(schema.ty()).with_marks(blocks.marks);
+        if blocks.is_unknown || progress.is_past_limit {
             return unknown;
         }
-        found.into_value(schema).unwrap_or_else(|problem| {
-            let span = self.span_of(&[Step::Attr(name.into())]);
-            progress.errors.push(
-                Diagnostic::error(
-                    Code::InvalidConfiguration,
-                    format!("Invalid {name} blocks"),
-                    problem,
-                )
-                .at(span),
-            );
-            unknown
-        })
+        if let Some(problem) = blocks.problem(schema) {
+            let summary = format!("Invalid {name} blocks");
+            let error = Diagnostic::error(Code::InvalidConfiguration, summary, problem);
+            progress.errors.push(error.at(self.span_of(&[Step::Attr(name.into())])));
+            return unknown;
+        }
+        blocks.into_value(schema)
     }
 }
 
@@ -133,14 +131,14 @@ fn argument(
 
 /// The blocks of one type, with each `dynamic` expanded.
 #[derive(Default)]
-struct Found {
+struct ExpandedBlocks {
     labels: Vec<Text>,
     values: Vec<Value>,
     marks: Marks,
     is_unknown: bool,
 }
 
-impl Found {
+impl ExpandedBlocks {
     fn add(
         &mut self,
         item: &Item,
@@ -158,9 +156,8 @@ impl Found {
         let collection = evaluate(for_each, scope)?;
         if collection.is_null() || collection.ty().is_primitive() {
             let detail = "The for_each of a dynamic block must be a collection, and not null.";
-            return Err(Diagnostic::error(Code::InvalidValue, "Invalid for_each", detail)
-                .at(for_each.span())
-                .into());
+            let error = Diagnostic::error(Code::InvalidValue, "Invalid for_each", detail);
+            return Err(error.at(for_each.span()).into());
         }
         self.marks |= collection.marks();
         let bind = |key: Value, value: Value| Iteration {
@@ -171,10 +168,8 @@ impl Found {
         let may_merge = matches!(collection.data(), Data::Set(_)) && !collection.is_wholly_known();
         if collection.is_unknown() || may_merge {
             // The number of blocks is not known, but their content can still be checked.
-            body.value(
-                &bind(Value::unknown(Type::Dynamic), Value::unknown(Type::Dynamic)),
-                progress,
-            );
+            let unknown = Value::unknown(Type::Dynamic);
+            body.value(&bind(unknown.clone(), unknown), progress);
             self.is_unknown = true;
             return Ok(());
         }
@@ -188,12 +183,7 @@ impl Found {
                 Step::Index(key) => bind(key, element.clone()),
             };
             if let Some(label) = label {
-                let text = convert(&evaluate(label, &scope)?, &Type::String).ok();
-                let text = text.filter(|text| !text.marks().restricts_use() && !text.is_null());
-                let detail = "A label must be a string that is not sensitive.";
-                let text = text.ok_or(
-                    Diagnostic::error(Code::InvalidValue, "Invalid label", detail).at(label.span()),
-                )?;
+                let text = label_text(label, &scope)?;
                 self.is_unknown |= text.is_unknown();
                 self.labels.extend(text.as_text().cloned());
             }
@@ -202,21 +192,26 @@ impl Found {
         Ok(())
     }
 
-    fn into_value(mut self, schema: &NestedBlock) -> Result<Value, String> {
+    /// What is wrong with the number of blocks or with their labels, as a sentence.
+    fn problem(&self, schema: &NestedBlock) -> Option<String> {
         let count = self.values.len();
         let most = if schema.nesting.is_single() { Some(1) } else { schema.max_items };
-        if let Some(most) = most.filter(|most| count > *most) {
-            return Err(format!("At most {most} may be given, and there are {count}."));
+        if let Some(most) = most
+            && count > most
+        {
+            return Some(format!("At most {most} may be given, and there are {count}."));
         }
         if count < schema.min_items {
-            return Err(format!(
-                "At least {} must be given, and there are {count}.",
-                schema.min_items
-            ));
+            let least = schema.min_items;
+            return Some(format!("At least {least} must be given, and there are {count}."));
         }
         if self.labels.iter().collect::<BTreeSet<_>>().len() < self.labels.len() {
-            return Err("Two of them have the same label.".into());
+            return Some("Two of them have the same label.".into());
         }
+        None
+    }
+
+    fn into_value(mut self, schema: &NestedBlock) -> Value {
         let element = schema.block.ty();
         let labelled = self.labels.into_iter().zip(self.values.clone());
         let value = match schema.nesting {
@@ -227,7 +222,19 @@ impl Found {
             Nesting::Set => Value::set(element, self.values),
             Nesting::Map => Value::map(element, labelled),
         };
-        Ok(value.with_marks(self.marks))
+        value.with_marks(self.marks)
+    }
+}
+
+/// The label of one block that a `dynamic` makes. It may be unknown.
+fn label_text(label: &Expr, scope: &dyn Scope) -> Result<Value, Diagnostics> {
+    match convert(&evaluate(label, scope)?, &Type::String) {
+        Ok(text) if !text.marks().restricts_use() && !text.is_null() => Ok(text),
+        _ => {
+            let detail = "A label must be a string that is not sensitive.";
+            let error = Diagnostic::error(Code::InvalidValue, "Invalid label", detail);
+            Err(error.at(label.span()).into())
+        }
     }
 }
 

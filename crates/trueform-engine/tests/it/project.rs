@@ -2,11 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
+use trueform_config::{Configuration, Snapshot};
 use trueform_contract::{Provider, async_trait};
-use trueform_engine::config::Snapshot;
-use trueform_engine::{
-    ApplyOptions, Configuration, Engine, Event, Host, Inputs, Plan, PlanOptions,
-};
+use trueform_engine::{ApplyOptions, Engine, Event, Host, Inputs, Plan, PlanOptions};
 use trueform_state::{Access, Ledger, MemoryStore, ProviderSource, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
@@ -109,7 +107,8 @@ impl Project {
         let text = format!("main.tf\n{text}");
         let files: Snapshot =
             text.split("\n-- ").filter_map(|file| file.split_once('\n')).collect();
-        let (configuration, mut diagnostics) = Configuration::load(&files);
+        let mut diagnostics = Diagnostics::new();
+        let configuration = Configuration::load(&files, &mut diagnostics);
         let engine = Engine::new(Arc::new(TestHost(self.cloud.clone(), self.notices.clone())));
         let mut ledger =
             Ledger::open(self.store.clone(), Access::Unlocked, &mut Diagnostics::new()).unwrap();

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use trueform_config::{Module, Repetition, Resource};
 use trueform_contract::{Block, Nesting};
 use trueform_engine::Engine;
-use trueform_engine::config::{Module, Repetition, Resource};
 use trueform_lang::{Body, Environment, Expect, Expr, Scope, Traversal, evaluate, traverse};
 use trueform_state::{Mode, ResourceName};
 use trueform_value::{Diagnostics, Marks, Step, Text, Type, Value, convert};

@@ -17,8 +17,8 @@ mod unusable;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use trueform_config::ProviderName;
 use trueform_contract::{Block, Schema};
-use trueform_engine::config::ProviderName;
 use trueform_lang::write;
 use trueform_state::{Mode, ProviderSource, ResourceName};
 use trueform_value::{Text, Value};

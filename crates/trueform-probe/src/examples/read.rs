@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use trueform_engine::{Configuration, Engine, Inputs, Variables};
+use trueform_config::{Configuration, Variables};
+use trueform_engine::{Engine, Inputs};
 use trueform_lang::{Scope, write};
 use trueform_state::{Mode, ProviderSource, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Text};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use trueform_engine::config::ProviderName;
-use trueform_engine::{Configuration, Engine};
+use trueform_config::{Configuration, ProviderName};
+use trueform_engine::Engine;
 use trueform_state::{Mode, ResourceName};
 use trueform_value::Type;
 

@@ -3,7 +3,8 @@
 mod intention;
 
 use tokio::time::Instant;
-use trueform_engine::{Configuration, Engine, Interrupt, Variables};
+use trueform_config::{Configuration, Variables};
+use trueform_engine::{Engine, Interrupt};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::examples::Folder;

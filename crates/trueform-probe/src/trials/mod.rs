@@ -15,7 +15,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tokio::time::Instant;
-use trueform_engine::{Interrupt, Variables};
+use trueform_config::Variables;
+use trueform_engine::Interrupt;
 use trueform_project::memory::Loaded;
 use trueform_state::ResourceName;
 use trueform_value::Diagnostics;

@@ -2,7 +2,7 @@
 //! recorded. They must agree, since a plan from the wrong state would create everything again.
 
 use trueform_backend::{Declaration, Settings};
-use trueform_engine::config::Configuration;
+use trueform_config::Configuration;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::declaration::{declared, with_overrides};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use trueform_backend::{Declaration, Settings};
-use trueform_engine::config::Configuration;
+use trueform_config::Configuration;
 use trueform_lang::{Body, Constant, Expect, evaluate, parse_expression, parse_file, read_source};
 use trueform_value::{Code, Diagnostic, Diagnostics, Source, Value};
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
-use trueform_engine::config::Variable;
+use trueform_config::Variable;
 use trueform_engine::{ApplyOptions, PlanOptions};
 use trueform_project::{Environment, Event, Frontend, Options, Project, Question, plan, state};
 use trueform_value::Diagnostics;

@@ -14,89 +14,82 @@ use foldhash::HashMap;
 use trueform_value::Value;
 
 use super::doubt::Doubt;
-use super::family::Member;
-use super::lineup::Lineup;
+use super::lookalikes::{ObservedObject, lookalikes};
 use super::names::{repeats, with_id_of, words};
-use super::portrait::Portrait;
 use super::readings::{ReadTarget, Reading};
+use super::survivors::Survivor;
 use crate::applying::Applier;
-use crate::applying::leaves::{self, Texts};
-use crate::applying::release::id_of;
+use crate::leaves::{self, Texts};
+use crate::plan::ChangeId;
+use crate::record::id_of;
 
 /// An old object is read this often before the others, and as often after them. Servers that take
 /// turns to answer then show as a value that does not hold still.
 const READS_IN_A_ROW: usize = 3;
 
-/// An object that a fresh read has found.
-struct Found<'a> {
-    /// Its place in the list of deletes or of members.
-    at: usize,
-    target: ReadTarget<'a>,
-    portrait: Portrait,
-}
-
-/// For each of `objects`, one of `others` that the evidence does not tell from it.
-fn lookalikes<'f, 'a>(
-    objects: &[Found<'a>],
-    others: &'f [Found<'a>],
-) -> Vec<Option<&'f Found<'a>>> {
-    let lineup = Lineup::new(others.iter().map(|other| &other.portrait).collect());
-    let lookalike = |object: &Found<'_>| lineup.find_alike(&object.portrait).map(|at| &others[at]);
-    objects.iter().map(lookalike).collect()
-}
-
 /// Adds to the evidence of each object, and says whether any of it is new.
-fn add_evidence(objects: &mut [Found<'_>], evidence: Vec<Option<Texts>>) -> bool {
+fn add_evidence(objects: &mut [ObservedObject<'_>], evidence: Vec<Option<Texts>>) -> bool {
     let mut has_grown = false;
     for (object, evidence) in objects.iter_mut().zip(evidence) {
-        has_grown |= object.portrait.add_evidence(evidence.unwrap_or_default());
+        has_grown |= object.observation.add_evidence(evidence.unwrap_or_default());
     }
     has_grown
 }
 
 impl Applier<'_> {
-    /// The doubts that fresh reads of `members` leave. `held` are the other objects that stay.
+    /// The doubts that fresh reads of the `unheld` survivors leave. `held` are the other survivors.
     pub(super) async fn compare_reads(
         &self,
-        deletes: &[usize],
-        members: &[&Member<'_>],
-        held: &[&Member<'_>],
-    ) -> Vec<(usize, Doubt)> {
-        let name = |at: usize| members[at].address.to_string();
-        let old_target = |at: usize| ReadTarget::before(&self.plan.changes[deletes[at]]);
-        let read_old =
-            || self.together((0..deletes.len()).map(|at| self.read_in_a_row(old_target(at))));
-        let first = read_old().await;
-        let readings = self.together(members.iter().map(|it| self.read_openly(it.target()))).await;
-        let second = read_old().await;
+        deletes: &[ChangeId],
+        unheld: &[&Survivor<'_>],
+        held: &[&Survivor<'_>],
+    ) -> Vec<(ChangeId, Doubt)> {
+        let Some(first_unheld) = unheld.first() else { return Vec::new() };
+        let old_target = |delete: ChangeId| ReadTarget::before(self.plan.change(delete));
+        let read_old = || {
+            self.in_parallel(deletes.iter().map(|&delete| self.read_in_a_row(old_target(delete))))
+        };
+        let before = read_old().await;
+        let readings =
+            self.in_parallel(unheld.iter().map(|it| self.read_openly(it.target()))).await;
+        let after = read_old().await;
 
         let mut unreadable = None;
         let mut staying = Vec::new();
-        for (at, reading) in readings.into_iter().enumerate() {
+        for (survivor, reading) in unheld.iter().zip(readings) {
             match reading {
-                Reading::Found(portrait) => {
-                    staying.push(Found { at, target: members[at].target(), portrait });
+                Reading::Found(observation) => {
+                    staying.push(ObservedObject { target: survivor.target(), observation });
                 }
                 Reading::Gone => {}
-                Reading::Failed => unreadable = Some(at),
+                Reading::Failed => unreadable = Some(survivor),
             }
         }
+
         let mut doubts = Vec::new();
         let mut old = Vec::new();
-        for (at, (first, second)) in first.into_iter().zip(second).enumerate() {
-            match (first.steady(second), unreadable) {
+        let mut old_deletes = Vec::new();
+        for (&delete, (before, after)) in deletes.iter().zip(before.into_iter().zip(after)) {
+            match (before.steady(after), unreadable) {
                 (Reading::Gone, _) => {}
-                (Reading::Found(portrait), None) => {
-                    old.push(Found { at, target: old_target(at), portrait });
+                (Reading::Found(observation), None) => {
+                    old.push(ObservedObject { target: old_target(delete), observation });
+                    old_deletes.push(delete);
                 }
-                _ => doubts.push((deletes[at], Doubt::Unreadable(name(unreadable.unwrap_or(0))))),
+                _ => {
+                    let other = unreadable.unwrap_or(first_unheld);
+                    doubts.push((delete, Doubt::Unreadable(other.address.to_string())));
+                }
             }
         }
+
         if !old.is_empty() && !staying.is_empty() {
             self.gather_evidence(&mut old, &mut staying, held).await;
         }
-        for (old, alike) in old.iter().zip(lookalikes(&old, &staying)) {
-            doubts.extend(alike.map(|other| (deletes[old.at], Doubt::Alike(name(other.at)))));
+        for (delete, alike) in old_deletes.into_iter().zip(lookalikes(&old, &staying)) {
+            if let Some(other) = alike {
+                doubts.push((delete, Doubt::Alike(other.target.address.to_string())));
+            }
         }
         doubts
     }
@@ -111,29 +104,33 @@ impl Applier<'_> {
 
     async fn gather_evidence<'a>(
         &self,
-        old: &mut [Found<'a>],
-        staying: &mut [Found<'a>],
-        held: &[&Member<'_>],
+        old: &mut [ObservedObject<'a>],
+        staying: &mut [ObservedObject<'a>],
+        held: &[&Survivor<'_>],
     ) {
         for objects in [&mut *old, &mut *staying] {
-            let restored = self.together(objects.iter().map(|it| self.restored(it))).await;
+            let restored = self.in_parallel(objects.iter().map(|it| self.restored(it))).await;
             add_evidence(objects, restored);
         }
-        // The members may all be out of an old object's reach, where its successor is not.
-        let successors: HashMap<_, _> =
-            held.iter().map(|member| (member.target().provider, member.value.as_ref())).collect();
-        let successor = |old: &Found<'_>| successors.get(old.target.provider).copied().flatten();
+        // The survivors may all be out of an old object's reach, where its successor is not.
+        let successors: HashMap<_, _> = held
+            .iter()
+            .map(|survivor| (survivor.target().provider, survivor.value.as_ref()))
+            .collect();
+        let successor =
+            |old: &ObservedObject<'_>| successors.get(old.target.provider).copied().flatten();
         let displaced = old.iter().map(|it| self.displaced(it, successor(it)));
-        let displaced = self.together(displaced).await;
+        let displaced = self.in_parallel(displaced).await;
         add_evidence(old, displaced);
 
         loop {
             let pairs = old.iter().zip(lookalikes(old, staying));
             let of_old = pairs.map(|(old, alike)| self.displaced(old, value_of(alike)));
-            let of_old = self.together(of_old).await;
+            let of_old = self.in_parallel(of_old).await;
             let pairs = staying.iter().zip(lookalikes(staying, old));
-            let of_staying = pairs.map(|(it, alike)| self.evidence_of_member(it, value_of(alike)));
-            let of_staying = self.together(of_staying).await;
+            let of_staying =
+                pairs.map(|(it, alike)| self.evidence_of_survivor(it, value_of(alike)));
+            let of_staying = self.in_parallel(of_staying).await;
 
             let old_has_grown = add_evidence(old, of_old);
             let staying_has_grown = add_evidence(staying, of_staying);
@@ -145,10 +142,16 @@ impl Applier<'_> {
 
     /// The computed traits that come back when they are left blank. One that repeats the id, as an
     /// ARN does, may be what the provider reads by, and so may a secret.
-    async fn restored(&self, object: &Found<'_>) -> Option<Texts> {
+    async fn restored(&self, object: &ObservedObject<'_>) -> Option<Texts> {
         let ReadTarget { address, provider, value } = object.target;
-        let schema = self.run.engine.schema(&provider.source, &address.instance.resource)?;
-        let (value, id) = (value?, words(id_of(value?)?));
+        let schema = self
+            .walk
+            .context
+            .pool
+            .resource_schema(&provider.source, &address.instance.resource)
+            .ok()?;
+        let value = value?;
+        let id = words(id_of(value)?);
         let may_go = |value: &Value| {
             let text = value.as_str().filter(|text| !leaves::is_document(text));
             !value.is_null()
@@ -167,35 +170,39 @@ impl Applier<'_> {
             _ => own.clone(),
         });
         match self.read_quietly(ReadTarget { value: Some(&blank), ..object.target }).await {
-            Reading::Found(read) => Some(object.portrait.restored_in(&read, &blanked)),
+            Reading::Found(read) => Some(object.observation.restored_in(&read, &blanked)),
             Reading::Gone | Reading::Failed => None,
         }
     }
 
     /// The traits that give way when `object` is read under the id of `other`.
-    async fn displaced(&self, object: &Found<'_>, other: Option<&Value>) -> Option<Texts> {
+    async fn displaced(&self, object: &ObservedObject<'_>, other: Option<&Value>) -> Option<Texts> {
         match self.read_under(object, other?).await {
-            Reading::Found(read) => Some(object.portrait.displaced_in(&read)),
+            Reading::Found(read) => Some(object.observation.displaced_in(&read)),
             Reading::Gone | Reading::Failed => None,
         }
     }
 
-    /// As [`Self::displaced`]. But where a member lives, as in another region, nothing may have the
+    /// As [`Self::displaced`]. But where a survivor lives, as in another region, nothing may have the
     /// old id. It is then enough that the old object's values come from the API.
-    async fn evidence_of_member(&self, member: &Found<'_>, old: Option<&Value>) -> Option<Texts> {
-        match self.read_under(member, old?).await {
-            Reading::Found(read) => Some(member.portrait.displaced_in(&read)),
-            Reading::Gone => Some(member.portrait.all_traits()),
+    async fn evidence_of_survivor(
+        &self,
+        survivor: &ObservedObject<'_>,
+        old: Option<&Value>,
+    ) -> Option<Texts> {
+        match self.read_under(survivor, old?).await {
+            Reading::Found(read) => Some(survivor.observation.displaced_in(&read)),
+            Reading::Gone => Some(survivor.observation.all_traits()),
             Reading::Failed => None,
         }
     }
 
-    async fn read_under(&self, object: &Found<'_>, other: &Value) -> Reading {
+    async fn read_under(&self, object: &ObservedObject<'_>, other: &Value) -> Reading {
         let renamed = object.target.value.and_then(|value| with_id_of(value, other));
         self.read_quietly(ReadTarget { value: renamed.as_ref(), ..object.target }).await
     }
 }
 
-fn value_of<'a>(object: Option<&Found<'a>>) -> Option<&'a Value> {
+fn value_of<'a>(object: Option<&ObservedObject<'a>>) -> Option<&'a Value> {
     object?.target.value
 }

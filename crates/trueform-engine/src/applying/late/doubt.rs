@@ -32,50 +32,69 @@ impl Doubt {
     }
 
     pub(super) fn explain(&self, old: &ObjectAddress) -> Diagnostic {
-        let two_applies = format!(
-            "put {old} back in the configuration and apply, which moves its users. Then take it \
-             out and apply again."
-        );
-        let (other, reason) = match self {
-            Doubt::SameId(other) => (other, "they have the same id, or ids that differ in case"),
-            Doubt::New(other) => (other, "it is new, and no user moves to it"),
-            Doubt::Noted(other) => (other, "an earlier run could not, and no user will hold it"),
+        match self {
+            Doubt::SameId(other) => {
+                may_be_one(old, other, "they have the same id, or ids that differ in case")
+            }
+            Doubt::New(other) => may_be_one(old, other, "it is new, and no user moves to it"),
+            Doubt::Noted(other) => {
+                may_be_one(old, other, "an earlier run could not, and no user will hold it")
+            }
             Doubt::Alike(other) => {
-                (other, "as far as the API shows, they read the same apart from their ids")
+                let reason = "as far as the API shows, they read the same apart from their ids";
+                may_be_one(old, other, reason)
             }
-            Doubt::Unreadable(other) => (other, "one of them could not be read"),
-            Doubt::RefusedAgain(other) => {
-                let detail = format!(
-                    "{old} may be the same remote object as {other}, which they use now.\nIf they \
-                     are one object, run `trueform state rm '{}'` and apply again.\nIf they are \
-                     two, mend what the provider reports, and apply again with trueform. Until \
-                     then, Terraform and OpenTofu refuse to plan {old}.",
-                    old.instance
-                );
-                let summary = "The delete failed although its users have moved";
-                return Diagnostic::error(Code::DeleteInDoubt, summary, detail).about(old);
-            }
+            Doubt::Unreadable(other) => may_be_one(old, other, "one of them could not be read"),
+            Doubt::RefusedAgain(other) => refused_again(old, other),
             Doubt::Partial => {
                 let detail = format!(
                     "A resource that the plan leaves out may be the same remote object as {old}. \
                      Apply without -target and -exclude."
                 );
-                return Diagnostic::error(Code::DeleteInDoubt, SUMMARY, detail).about(old);
+                not_safe(old, detail)
             }
             Doubt::Cycle => {
+                let remedy = two_applies(old);
                 let detail =
-                    format!("Updating its users first would make a cycle. Instead, {two_applies}");
-                return Diagnostic::error(Code::DeleteInDoubt, SUMMARY, detail).about(old);
+                    format!("Updating its users first would make a cycle. Instead, {remedy}");
+                not_safe(old, detail)
             }
-        };
-        let detail = format!(
-            "Deleting {old} once its users have let go of it would delete {other} too, if the two \
-             are one remote object. trueform cannot rule that out: {reason}.\nIf they are one \
-             object, run `trueform state rm '{}'` and apply again.\nIf they are two, {two_applies}",
-            old.instance
-        );
-        Diagnostic::error(Code::DeleteInDoubt, SUMMARY, detail).about(old)
+        }
     }
 }
 
-const SUMMARY: &str = "The delete cannot safely come after its users' updates";
+fn may_be_one(old: &ObjectAddress, other: &str, reason: &str) -> Diagnostic {
+    let detail = format!(
+        "Deleting {old} once its users have let go of it would delete {other} too, if the two are \
+         one remote object. trueform cannot rule that out: {reason}.\nIf they are one object, run \
+         `trueform state rm '{}'` and apply again.\nIf they are two, {}",
+        old.instance,
+        two_applies(old)
+    );
+    not_safe(old, detail)
+}
+
+fn refused_again(old: &ObjectAddress, other: &str) -> Diagnostic {
+    let summary = "The delete failed although its users have moved";
+    let detail = format!(
+        "{old} may be the same remote object as {other}, which they use now.\nIf they are one \
+         object, run `trueform state rm '{}'` and apply again.\nIf they are two, mend what the \
+         provider reports, and apply again with trueform. Until then, Terraform and OpenTofu \
+         refuse to plan {old}.",
+        old.instance
+    );
+    Diagnostic::error(Code::DeleteInDoubt, summary, detail).about(old)
+}
+
+fn not_safe(old: &ObjectAddress, detail: String) -> Diagnostic {
+    let summary = "The delete cannot safely come after its users' updates";
+    Diagnostic::error(Code::DeleteInDoubt, summary, detail).about(old)
+}
+
+/// The remedy that works in Terraform's order.
+fn two_applies(old: &ObjectAddress) -> String {
+    format!(
+        "put {old} back in the configuration and apply, which moves its users. Then take it out \
+         and apply again."
+    )
+}

@@ -10,14 +10,16 @@ use sha2::{Digest, Sha256};
 use trueform_contract::Presence;
 use trueform_value::Value;
 
-use crate::applying::order::Step;
-use crate::applying::write::prior_object;
-use crate::applying::{Applier, leaves};
-use crate::graph::Status;
-use crate::{Action, Change};
+use crate::applying::Applier;
+use crate::graph::{Status, Statuses};
+use crate::leaves;
+use crate::order::{Step, StepId};
+use crate::plan::{Action, Change, ChangeId};
+use crate::record::object_of;
+use crate::walk::propose;
 
-/// A digest of a user's provider and type, and of a place in its arguments. A state
-/// notes these, and the place could name a part of a secret.
+/// One way of holding an object: a user's provider and type, and a place in its arguments. It is a
+/// digest, because a state notes these and the place could name a part of a secret.
 pub(super) type Way = String;
 
 /// What users hold of the objects in question, before this run and after it.
@@ -26,11 +28,11 @@ pub(super) struct Holds {
     /// For each id, the ways in which users that are updated held it.
     pub(super) before: HashMap<String, BTreeSet<Way>>,
     /// For each id and way, the changes whose objects will hold it so.
-    pub(super) after: HashMap<(String, Way), Vec<usize>>,
+    pub(super) after: HashMap<(String, Way), Vec<ChangeId>>,
 }
 
 fn way(user: &Change, place: &str) -> Way {
-    let type_name = &user.address.instance.resource.type_name;
+    let type_name = &user.resource().type_name;
     format!("{:.12x}", Sha256::digest(format!("{} {type_name} {place}", user.provider.source)))
 }
 
@@ -38,18 +40,18 @@ impl Applier<'_> {
     /// How the objects of `users`, which are updates or idle changes, hold any of `ids`.
     pub(super) async fn holds(
         &self,
-        users: impl Iterator<Item = usize>,
+        users: impl Iterator<Item = ChangeId>,
         ids: &HashSet<&str>,
-        status: &[Status],
+        statuses: &Statuses<StepId>,
     ) -> Holds {
         let mut holds = Holds::default();
-        for at in users {
-            let user = &self.plan.changes[at];
-            let resource = &user.address.instance.resource;
-            let Some(schema) = self.run.engine.schema(&user.provider.source, resource) else {
+        for change_id in users {
+            let user = self.plan.change(change_id);
+            let pool = self.walk.context.pool;
+            let Ok(schema) = pool.resource_schema(&user.provider.source, user.resource()) else {
                 continue;
             };
-            let outcome = self.outcome_of(at, status).await;
+            let outcome = self.outcome_of(change_id, statuses).await;
             for (name, before) in user.before.as_entries().into_iter().flat_map(|all| all.iter()) {
                 let attribute = schema.block.attributes().get(name);
                 let presence = attribute.map_or(Presence::Optional, |it| it.presence);
@@ -65,8 +67,9 @@ impl Applier<'_> {
                         holds.before.entry(id).or_default().insert(way);
                     }
                 }
-                for held in after.map(|after| held_in(user, name, after, ids)).unwrap_or_default() {
-                    holds.after.entry(held).or_default().push(at);
+                let Some(after) = after else { continue };
+                for held in held_in(user, name, after, ids) {
+                    holds.after.entry(held).or_default().push(change_id);
                 }
             }
         }
@@ -74,30 +77,33 @@ impl Applier<'_> {
     }
 
     /// What an object will be once its change is done, as far as is known. `None` if it failed.
-    async fn outcome_of(&self, at: usize, status: &[Status]) -> Option<Value> {
-        let planned = || self.plan.changes[at].after.clone();
-        match self.write_status(at, status) {
+    async fn outcome_of(&self, change_id: ChangeId, statuses: &Statuses<StepId>) -> Option<Value> {
+        let planned = || self.plan.change(change_id).after.clone();
+        match self.write_status(change_id, statuses) {
             Status::Failed => None,
             Status::Done => {
-                Some(self.late.borrow().written.get(&at).cloned().unwrap_or_else(planned))
+                Some(self.late.borrow().written.get(&change_id).cloned().unwrap_or_else(planned))
             }
-            Status::Waiting => Some(self.plan_again(at, status).await.unwrap_or_else(planned)),
+            Status::Waiting => {
+                Some(self.plan_again(change_id, statuses).await.unwrap_or_else(planned))
+            }
         }
     }
 
     /// Plans an update with the ids of this run's new objects, if all that it reads is done.
-    async fn plan_again(&self, at: usize, status: &[Status]) -> Option<Value> {
-        let change = &self.plan.changes[at];
-        let Step::Write { node, .. } = self.steps.get(self.steps.write_of(at)?)? else {
+    async fn plan_again(&self, change_id: ChangeId, statuses: &Statuses<StepId>) -> Option<Value> {
+        let change = self.plan.change(change_id);
+        let Step::Write { node, .. } = self.steps.get(self.steps.write_of(change_id)?)? else {
             return None;
         };
-        if status[self.steps.expand_of(node)?] != Status::Done {
+        if statuses[self.steps.expand_of(node)?] != Status::Done {
             return None;
         }
-        let sites = self.sites_of(node).ok()?;
-        let site = sites.find(&change.address.instance)?;
-        let prior = prior_object(site, change, self.plan.prior_state.objects.get(&change.address)?);
-        let proposal = site.propose(&prior, &site.arguments().ok()?).await.ok()?;
+        let instances = self.instances_of(node).ok()?;
+        let instance = instances.find(&change.address.instance)?;
+        let record = self.plan.prior_record(change)?;
+        let prior = object_of(&instance.remote.schema, record, change.before.clone());
+        let proposal = propose(instance, &prior, &instance.arguments().ok()?).await.ok()?;
         Some(proposal.object.value)
     }
 }

@@ -6,119 +6,55 @@
 
 mod contrast;
 mod doubt;
-mod family;
 mod holds;
-mod lineup;
+mod lookalikes;
 mod names;
-mod portrait;
+mod observation;
 mod proof;
 mod readings;
+mod state;
+mod survivors;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use trueform_state::{Entry, Notes, Record};
-use trueform_value::{Diagnostics, Value};
 
-use super::order::{Edge, Lateness, Releases, Step};
-use super::{Applier, ApplyOptions, release};
-use crate::graph::{Graph, Status};
-use crate::run::Outcome;
-use crate::{Action, Event, Plan};
 use doubt::Doubt;
 use proof::Verdicts;
+pub(super) use state::LateDeletes;
 
-/// What one apply knows of its deletes. Each is a place in the plan.
-#[derive(Default)]
-pub(super) struct LateDeletes {
-    is_enabled: bool,
-    /// Not to be sent until they are cleared.
-    held_back: BTreeSet<usize>,
-    /// The provider's errors, kept in case a second try succeeds.
-    refused: BTreeMap<usize, Diagnostics>,
-    /// Why some could not be made late, or may have failed even so.
-    doubts: BTreeMap<usize, Doubt>,
-    /// The deletes that have been made late so far.
-    lateness: Lateness,
-    /// The records that differ from the plan's.
-    records: HashMap<usize, Arc<Record>>,
-    /// What each create or update left.
-    written: HashMap<usize, Value>,
-}
-
-impl LateDeletes {
-    pub(super) fn new(plan: &Plan, options: &ApplyOptions) -> Self {
-        let mut late = Self::default();
-        if options.terraform_order {
-            return late;
-        }
-        for (at, change) in plan.changes.iter().enumerate() {
-            if change.action != Action::Delete {
-                continue;
-            }
-            late.is_enabled = true;
-            // Once an earlier run has released an object, the API no longer protects it.
-            let record = plan.prior_state.objects.get(&change.address);
-            let is_released = record.is_some_and(|record| record.notes.released.is_some());
-            if is_released || !change.released_by.is_empty() {
-                late.held_back.insert(at);
-            }
-        }
-        late
-    }
-
-    pub(super) fn is_held_back(&self, delete: usize) -> bool {
-        self.held_back.contains(&delete)
-    }
-
-    pub(super) fn note_refusal(&mut self, delete: usize, errors: Diagnostics) {
-        self.refused.insert(delete, errors);
-        let released = self.records.get(&delete).and_then(|it| it.notes.released.as_ref());
-        if let Some(suspect) = released.and_then(|released| released.suspects.first()) {
-            self.doubts.insert(delete, Doubt::RefusedAgain(suspect.clone()));
-        }
-    }
-
-    pub(super) fn take_refusal(&mut self, delete: usize) -> Option<Diagnostics> {
-        self.refused.remove(&delete)
-    }
-
-    pub(super) fn note_record(&mut self, delete: usize, record: Arc<Record>) {
-        self.records.insert(delete, record);
-    }
-
-    pub(super) fn note_written(&mut self, write: usize, object: &Value) {
-        if self.is_enabled {
-            self.written.insert(write, object.clone());
-        }
-    }
-}
+use super::Applier;
+use crate::event::Event;
+use crate::graph::{Status, Statuses};
+use crate::order::{Releases, Step, StepGraph, StepId, drop_cyclic, find_releases, order};
+use crate::plan::{Action, ChangeId};
+use crate::walk::Outcome;
 
 impl Applier<'_> {
     /// Goes on with the deletes that a walk in Terraform's order has left, until none can.
-    pub(super) async fn delete_late(&self, status: &mut Vec<Status>) -> Outcome {
+    pub(super) async fn delete_late(&self, statuses: &mut Statuses<StepId>) -> Outcome {
         while self.late.borrow().is_enabled
-            && !self.run.engine.interrupt.is_triggered()
-            && !self.is_halted.get()
+            && !self.walk.context.interrupt.is_triggered()
+            && !self.journal.is_halted()
         {
-            let candidates = self.candidates(status);
+            let candidates = self.candidates(statuses);
             if candidates.is_empty() {
                 break;
             }
-            let mut verdicts = self.judge(&candidates, status).await;
-            let (graph, reopened) = match self.fit(&mut verdicts, status)? {
-                Some(graph) => (graph, self.release(verdicts).await?),
+            let mut verdicts = self.judge(&candidates, statuses).await;
+            let (graph, to_retry) = match self.keep_runnable(&mut verdicts, statuses)? {
+                Some(graph) => (graph, self.make_late(verdicts).await?),
                 None => {
-                    let graph = self.steps.order(&self.late.borrow().lateness)?;
-                    (graph, self.give_up(verdicts, status).await?)
+                    let graph = order(self.steps, &self.late.borrow().lateness)?;
+                    (graph, self.give_up(verdicts, statuses).await?)
                 }
             };
-            if reopened.is_empty() {
+            if to_retry.is_empty() {
                 break;
             }
-            *status = self.reopened(status, &reopened, graph.len());
-            self.run.walk(&graph, status, |step| self.step(step)).await;
+            *statuses = self.statuses_for_retry(&graph, statuses, &to_retry);
+            self.walk.run(&graph, statuses, |step| self.step(step)).await;
         }
         Ok(())
     }
@@ -128,63 +64,70 @@ impl Applier<'_> {
         let mut late = self.late.take();
         let deletes: BTreeSet<_> = late.refused.keys().chain(&late.held_back).copied().collect();
         for delete in deletes {
-            self.run.report(late.refused.remove(&delete).unwrap_or_default());
+            self.walk.reporter.report(late.take_refusal(delete).unwrap_or_default());
             if let Some(doubt) = late.doubts.get(&delete) {
-                self.run.report(doubt.explain(&self.plan.changes[delete].address));
+                self.walk.reporter.report(doubt.explain(&self.plan.change(delete).address));
             }
         }
     }
 
     /// The record of the object that a change deletes, as it now is.
-    pub(super) fn record_to_delete(&self, delete: usize) -> Option<Arc<Record>> {
-        let planned = || self.plan.prior_state.objects.get(&self.plan.changes[delete].address);
+    pub(super) fn record_to_delete(&self, delete: ChangeId) -> Option<Arc<Record>> {
+        let planned = || self.plan.prior_record(self.plan.change(delete));
         self.late.borrow().records.get(&delete).or_else(planned).cloned()
     }
 
     /// The deletes that are held back, and the refused ones that hold up a releasing update.
-    fn candidates(&self, status: &[Status]) -> Releases {
+    fn candidates(&self, statuses: &Statuses<StepId>) -> Releases {
         let late = self.late.borrow();
-        let is_open =
-            |at: usize| !late.doubts.contains_key(&at) && !late.lateness.releases.contains_key(&at);
-        let mut candidates = release::find(self.plan, |at, change| {
+        let mut candidates = find_releases(self.plan, |delete, change| {
             change.action == Action::Delete
-                && is_open(at)
-                && (late.refused.contains_key(&at) || late.is_held_back(at))
+                && late.is_undecided(delete)
+                && (late.refused.contains_key(&delete) || late.is_held_back(delete))
         });
-        let is_waiting = |update: &usize| self.write_status(*update, status) == Status::Waiting;
-        candidates.retain(|at, updates| late.is_held_back(*at) || updates.iter().any(is_waiting));
-        for &delete in late.held_back.iter().filter(|at| is_open(**at)) {
+        let is_waiting =
+            |update: &ChangeId| self.write_status(*update, statuses) == Status::Waiting;
+        candidates
+            .retain(|&delete, updates| late.is_held_back(delete) || updates.iter().any(is_waiting));
+        for &delete in late.held_back.iter().filter(|&&delete| late.is_undecided(delete)) {
             candidates.entry(delete).or_default();
         }
         candidates
     }
 
     /// A change with no write counts as done.
-    fn write_status(&self, change: usize, status: &[Status]) -> Status {
-        self.steps.write_of(change).map_or(Status::Done, |step| status[step])
+    fn write_status(&self, change: ChangeId, statuses: &Statuses<StepId>) -> Status {
+        self.steps.write_of(change).map_or(Status::Done, |step| statuses[step])
     }
 
-    /// Keeps the cleared deletes that no cycle or other failure stands in the way of, and returns
-    /// the graph in which they are late.
-    fn fit(&self, verdicts: &mut Verdicts, status: &[Status]) -> Outcome<Option<Graph<Edge>>> {
-        while !verdicts.cleared.releases.is_empty() {
+    /// Keeps the cleared deletes that no cycle or other failure stands in the way of. If any are
+    /// left, it returns the graph in which they are late.
+    fn keep_runnable(
+        &self,
+        verdicts: &mut Verdicts,
+        statuses: &Statuses<StepId>,
+    ) -> Outcome<Option<StepGraph>> {
+        let Verdicts { cleared, doubts, .. } = verdicts;
+        while !cleared.releases.is_empty() {
+            let count_before = cleared.releases.len();
             let mut lateness = self.late.borrow().lateness.clone();
-            lateness.releases.extend(verdicts.cleared.releases.clone());
-            lateness.fences.extend(verdicts.cleared.fences.clone());
-            let count = verdicts.cleared.releases.len();
-            for delete in self.steps.drop_cyclic(&mut lateness) {
-                if verdicts.cleared.releases.remove(&delete).is_some() {
-                    verdicts.doubts.insert(delete, Doubt::Cycle);
+            lateness.releases.extend(cleared.releases.clone());
+            lateness.fences.extend(cleared.fences.clone());
+            for delete in drop_cyclic(self.steps, &mut lateness) {
+                if cleared.releases.remove(&delete).is_some() {
+                    doubts.insert(delete, Doubt::Cycle);
                 }
             }
-            let graph = self.steps.order(&lateness)?;
-            let deletes = verdicts.cleared.releases.keys().copied().collect();
-            let reopened = self.reopened(status, &deletes, graph.len());
-            let failed = (0..graph.len()).filter(|&step| reopened[step] == Status::Failed);
-            let is_blocked = graph.downstream(failed);
-            let can_run = |delete| self.steps.delete_of(delete).is_some_and(|at| !is_blocked[at]);
-            verdicts.cleared.releases.retain(|delete, _| can_run(*delete));
-            if verdicts.cleared.releases.len() == count {
+
+            let graph = order(self.steps, &lateness)?;
+            let deletes = cleared.releases.keys().copied().collect();
+            let statuses = self.statuses_for_retry(&graph, statuses, &deletes);
+            let failed = graph.nodes().filter(|&step| statuses[step] == Status::Failed);
+            let blocked = graph.downstream(failed);
+            cleared.releases.retain(|&delete, _| {
+                self.steps.delete_of(delete).is_some_and(|step| !blocked.contains(step))
+            });
+            if cleared.releases.len() == count_before {
                 return Ok(Some(graph));
             }
         }
@@ -193,19 +136,21 @@ impl Applier<'_> {
 
     /// Makes the cleared deletes late, and returns them. The state first notes what protects the
     /// objects that stay, because this run may not get as far as the delete.
-    async fn release(&self, mut verdicts: Verdicts) -> Outcome<BTreeSet<usize>> {
-        let deletes: BTreeSet<usize> = verdicts.cleared.releases.keys().copied().collect();
-        let notes = deletes.iter().filter_map(|delete| {
-            let released = Some(Box::new(verdicts.notes.remove(delete)?));
-            self.with_notes(*delete, |notes| notes.released = released)
-        });
-        let notes: Vec<_> = notes.collect();
-        if !notes.is_empty() {
-            self.commit(notes).await?;
+    async fn make_late(&self, mut verdicts: Verdicts) -> Outcome<BTreeSet<ChangeId>> {
+        let deletes: BTreeSet<ChangeId> = verdicts.cleared.releases.keys().copied().collect();
+        let mut entries = Vec::new();
+        for &delete in &deletes {
+            if let Some(released) = verdicts.notes.remove(&delete) {
+                let note = |notes: &mut Notes| notes.released = Some(Box::new(released));
+                entries.extend(self.edit_notes(delete, note));
+            }
         }
+        self.journal.commit(entries).await?;
+
         let mut late = self.late.borrow_mut();
         for (delete, updates) in &verdicts.cleared.releases {
-            if !late.held_back.remove(delete) {
+            let was_held_back = late.held_back.remove(delete);
+            if !was_held_back {
                 self.announce_retry(*delete, updates);
             }
         }
@@ -214,58 +159,66 @@ impl Applier<'_> {
         Ok(deletes)
     }
 
-    fn announce_retry(&self, delete: usize, updates: &[usize]) {
-        let name = |change: &usize| self.plan.changes[*change].address.to_string();
+    fn announce_retry(&self, delete: ChangeId, updates: &[ChangeId]) {
+        let name = |change: &ChangeId| self.plan.change(*change).address.to_string();
         let notice = format!(
             "The provider refused to delete {}. Updating {} first, then trying once more.",
             name(&delete),
             updates.iter().map(name).collect::<Vec<_>>().join(", ")
         );
-        self.run.engine.host.event(Event::Notice(&notice));
+        self.walk.context.host.event(Event::Notice(&notice));
     }
 
     /// Settles the doubts on the deletes that have been reached. Returns those that were held back,
     /// and are now to be sent as Terraform would have sent them.
-    async fn give_up(&self, verdicts: Verdicts, status: &[Status]) -> Outcome<BTreeSet<usize>> {
-        let mut notes = Vec::new();
+    async fn give_up(
+        &self,
+        verdicts: Verdicts,
+        statuses: &Statuses<StepId>,
+    ) -> Outcome<BTreeSet<ChangeId>> {
+        let mut entries = Vec::new();
         let mut to_send = BTreeSet::new();
         for (delete, doubt) in verdicts.doubts {
-            if self.steps.delete_of(delete).is_none_or(|step| status[step] != Status::Failed) {
+            if self.steps.delete_of(delete).is_none_or(|step| statuses[step] != Status::Failed) {
                 continue;
             }
             if let Some(other) = doubt.suspect_to_note() {
-                notes.extend(self.with_notes(delete, |it| it.taken_over_by = Some(other.into())));
+                entries.extend(self.edit_notes(delete, |it| it.taken_over_by = Some(other.into())));
             }
+            // While no user has let go, the API will refuse the delete if it must.
             let record = self.record_to_delete(delete);
             let is_protected = record.is_some_and(|record| record.notes.released.is_none());
             let mut late = self.late.borrow_mut();
-            if is_protected && !matches!(doubt, Doubt::SameId(_)) && late.held_back.remove(&delete)
-            {
+            if is_protected && late.is_held_back(delete) && !matches!(doubt, Doubt::SameId(_)) {
+                late.held_back.remove(&delete);
                 to_send.insert(delete);
             }
             late.doubts.insert(delete, doubt);
         }
-        if !notes.is_empty() {
-            self.commit(notes).await?;
-        }
+        self.journal.commit(entries).await?;
         Ok(to_send)
     }
 
-    /// The entry that changes the notes on the object of `delete`.
-    fn with_notes(&self, delete: usize, change: impl FnOnce(&mut Notes)) -> Option<Entry> {
+    /// Changes the notes on the object of `delete`, and gives the entry that records that.
+    fn edit_notes(&self, delete: ChangeId, edit: impl FnOnce(&mut Notes)) -> Option<Entry> {
         let mut record = self.record_to_delete(delete)?;
-        change(&mut Arc::make_mut(&mut record).notes);
+        edit(&mut Arc::make_mut(&mut record).notes);
         self.late.borrow_mut().note_record(delete, record.clone());
-        Some(Entry::Object(self.plan.changes[delete].address.clone(), Some(record)))
+        Some(Entry::Object(self.plan.change(delete).address.clone(), Some(record)))
     }
 
-    /// `status` for a new graph of `length` nodes, with `deletes` waiting again.
-    fn reopened(&self, status: &[Status], deletes: &BTreeSet<usize>, length: usize) -> Vec<Status> {
-        let again = |step| match self.steps.get(step) {
+    /// `statuses` carried over to a new `graph`, in which `deletes` and the hubs wait again.
+    fn statuses_for_retry(
+        &self,
+        graph: &StepGraph,
+        statuses: &Statuses<StepId>,
+        deletes: &BTreeSet<ChangeId>,
+    ) -> Statuses<StepId> {
+        let status = |step| match self.steps.get(step) {
             Some(Step::Delete { change, .. }) if deletes.contains(&change) => Status::Waiting,
-            Some(_) => status[step],
+            Some(_) => statuses[step],
             None => Status::Waiting,
         };
-        (0..length).map(again).collect()
+        graph.nodes().map(status).collect()
     }
 }

@@ -3,7 +3,7 @@
 
 use trueform_value::Value;
 
-use crate::applying::release::id_of;
+use crate::record::id_of;
 
 /// The runs of letters and digits in `text`, in lower case, each with a space on either side.
 pub(super) fn words(text: &str) -> String {

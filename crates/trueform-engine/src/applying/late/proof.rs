@@ -16,13 +16,14 @@ use foldhash::{HashMap, HashSet};
 use trueform_state::{Mode, Notes, Released};
 
 use super::doubt::Doubt;
-use super::family::{Family, Member};
 use super::holds::{Holds, Way};
+use super::survivors::{Survivor, TypeGroup, type_groups};
 use crate::applying::Applier;
-use crate::applying::order::{Fence, Lateness, Releases};
-use crate::applying::release::id_of;
-use crate::graph::Status;
-use crate::{Action, Change, Selection};
+use crate::graph::Statuses;
+use crate::order::{Fence, Lateness, Releases, StepId};
+use crate::plan::{Action, Change, ChangeId};
+use crate::record::id_of;
+use crate::selection::Selection;
 
 /// A note lists at most this many suspects, so that it stays small.
 const MAX_SUSPECTS: usize = 16;
@@ -31,11 +32,11 @@ const MAX_SUSPECTS: usize = 16;
 pub(super) struct Verdicts {
     pub(super) cleared: Lateness,
     /// For each cleared delete that only a user's hold makes safe, what a later run must know.
-    pub(super) notes: HashMap<usize, Released>,
-    pub(super) doubts: BTreeMap<usize, Doubt>,
+    pub(super) notes: HashMap<ChangeId, Released>,
+    pub(super) doubts: BTreeMap<ChangeId, Doubt>,
 }
 
-/// What deletes that share one judgement of their family have in common.
+/// What deletes that share one judgement of the survivors have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Protection {
     /// The ways in which their objects are held.
@@ -44,36 +45,44 @@ struct Protection {
     is_resumed: bool,
 }
 
-/// A family, divided by one [`Protection`].
+/// The survivors of one type, divided by whether they will have one [`Protection`].
 #[derive(Default)]
-struct Division<'f> {
-    held: Vec<&'f Member<'f>>,
-    holders: Vec<usize>,
-    unheld: Vec<&'f Member<'f>>,
+struct Division<'g> {
+    held: Vec<&'g Survivor<'g>>,
+    holders: Vec<ChangeId>,
+    unheld: Vec<&'g Survivor<'g>>,
 }
 
 impl Applier<'_> {
     /// Clears or doubts each of `candidates`. It changes nothing.
-    pub(super) async fn judge(&self, candidates: &Releases, status: &[Status]) -> Verdicts {
+    pub(super) async fn judge(
+        &self,
+        candidates: &Releases,
+        statuses: &Statuses<StepId>,
+    ) -> Verdicts {
         // What a partial plan leaves out may declare any of these objects under another address.
         if self.plan.selection != Selection::All {
             let doubts = candidates.keys().map(|&delete| (delete, Doubt::Partial)).collect();
             return Verdicts { doubts, ..Verdicts::default() };
         }
-        let families = self.families(candidates.keys().copied());
-        let old_ids = candidates.keys().filter_map(|&at| id_of(&self.plan.changes[at].before));
-        let members = families.values().flat_map(|family| &family.members);
-        let ids = old_ids.chain(members.filter_map(Member::id)).collect();
-        let holds = self.holds(self.users(candidates).into_iter(), &ids, status).await;
+        let groups =
+            type_groups(self.plan, candidates.keys().copied(), &self.late.borrow().written);
+        let old_ids =
+            candidates.keys().filter_map(|&delete| id_of(&self.plan.change(delete).before));
+        let survivors = groups.iter().flat_map(|group| &group.survivors);
+        let ids = old_ids.chain(survivors.filter_map(Survivor::id)).collect();
+        let holds = self.holds(self.users(candidates).into_iter(), &ids, statuses).await;
 
         let mut verdicts = Verdicts::default();
-        for family in families.values() {
-            for (protection, deletes) in self.by_protection(family, &holds, &mut verdicts) {
-                let division = self.divide(family, &protection, &holds);
+        for group in &groups {
+            for (protection, deletes) in self.by_protection(group, &holds, &mut verdicts) {
+                let division = self.divide(group, &protection, &holds);
                 let deletes = self.clear(deletes, &division, &mut verdicts).await;
                 for &delete in &deletes {
                     verdicts.cleared.releases.insert(delete, candidates[&delete].clone());
-                    verdicts.notes.extend(note(&protection, &division).map(|note| (delete, note)));
+                    if let Some(note) = note(&protection, &division) {
+                        verdicts.notes.insert(delete, note);
+                    }
                 }
                 verdicts.cleared.fences.push(Fence { deletes, holders: division.holders });
             }
@@ -81,38 +90,38 @@ impl Applier<'_> {
         verdicts
     }
 
-    fn notes_on(&self, delete: usize) -> Notes {
+    fn notes_on(&self, delete: ChangeId) -> Notes {
         self.record_to_delete(delete).map(|record| record.notes.clone()).unwrap_or_default()
     }
 
     /// The changes whose objects may hold one that stays. Only those that held an old object are
     /// known to be of a kind that the API heeds, until an earlier run has moved them.
-    fn users(&self, candidates: &Releases) -> Vec<usize> {
-        let changes = &self.plan.changes;
+    fn users(&self, candidates: &Releases) -> Vec<ChangeId> {
         let releasers: HashSet<_> = candidates.values().flatten().collect();
         let is_resumed = candidates.keys().any(|&delete| self.notes_on(delete).released.is_some());
-        let is_user = |at: &usize| match changes[*at].action {
-            _ if changes[*at].address.instance.resource.mode != Mode::Managed => false,
-            Action::Update => is_resumed || releasers.contains(at),
+        let is_user = |id: &ChangeId, change: &Change| match change.action {
+            _ if change.resource().mode != Mode::Managed => false,
+            Action::Update => is_resumed || releasers.contains(id),
             Action::NoOp => is_resumed,
             _ => false,
         };
-        (0..changes.len()).filter(is_user).collect()
+        let users = self.plan.changes_with_ids().filter(|(id, change)| is_user(id, change));
+        users.map(|(id, _)| id).collect()
     }
 
-    /// Groups the family's deletes, but for those whose id an object that stays has too.
+    /// Sorts the deletes of `group`, but for those whose id an object that stays has too.
     fn by_protection(
         &self,
-        family: &Family<'_>,
+        group: &TypeGroup<'_>,
         holds: &Holds,
         verdicts: &mut Verdicts,
-    ) -> BTreeMap<Protection, Vec<usize>> {
-        let members = family.members.iter();
+    ) -> BTreeMap<Protection, Vec<ChangeId>> {
+        let survivors = group.survivors.iter();
         let by_id: HashMap<_, _> =
-            members.filter_map(|it| Some((it.id()?.to_lowercase(), it.address))).collect();
-        let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for &delete in &family.deletes {
-            let id = id_of(&self.plan.changes[delete].before).unwrap_or_default();
+            survivors.filter_map(|it| Some((it.id()?.to_lowercase(), it.address))).collect();
+        let mut alike: BTreeMap<_, Vec<ChangeId>> = BTreeMap::new();
+        for &delete in &group.deletes {
+            let id = id_of(&self.plan.change(delete).before).unwrap_or_default();
             if let Some(other) = by_id.get(&id.to_lowercase()) {
                 verdicts.doubts.insert(delete, Doubt::SameId(other.to_string()));
                 continue;
@@ -121,59 +130,73 @@ impl Applier<'_> {
             let released = self.notes_on(delete).released;
             let is_resumed = released.is_some();
             ways.extend(released.into_iter().flat_map(|released| released.holds));
-            groups.entry(Protection { ways, is_resumed }).or_default().push(delete);
+            alike.entry(Protection { ways, is_resumed }).or_default().push(delete);
         }
-        groups
+        alike
     }
 
-    /// Nothing shows which of the ways the API enforces, so a member must be held in all of them.
-    fn divide<'f>(
+    /// Nothing shows which of the ways the API enforces, so a survivor must be held in all of them.
+    fn divide<'g>(
         &self,
-        family: &'f Family<'f>,
+        group: &'g TypeGroup<'g>,
         protection: &Protection,
         holds: &Holds,
-    ) -> Division<'f> {
-        let counts = |user: &Change| protection.is_resumed || user.action == Action::Update;
-        let holders_of = |member: &Member<'_>| {
-            let by_way = protection.ways.iter().map(|way| {
-                let users = holds.after.get(&(member.id()?.to_owned(), way.clone()))?.iter();
-                let users: Vec<_> = users.filter(|&&at| counts(&self.plan.changes[at])).collect();
-                (!users.is_empty()).then_some(users)
-            });
-            by_way.collect::<Option<Vec<_>>>().unwrap_or_default().concat()
-        };
+    ) -> Division<'g> {
         let mut division = Division::default();
-        for member in &family.members {
-            let holders = holders_of(member);
+        for survivor in &group.survivors {
+            let holders = self.holders_of(survivor, protection, holds).unwrap_or_default();
             if holders.is_empty() {
-                division.unheld.push(member);
+                division.unheld.push(survivor);
             } else {
-                division.held.push(member);
+                division.held.push(survivor);
                 division.holders.extend(holders);
             }
         }
         division
     }
 
-    /// Those of `deletes` whose objects are none of the members that no user will hold.
+    /// The users that will hold `survivor`, if between them they hold it in each of the ways.
+    fn holders_of(
+        &self,
+        survivor: &Survivor<'_>,
+        protection: &Protection,
+        holds: &Holds,
+    ) -> Option<Vec<ChangeId>> {
+        let counts = |user: &ChangeId| {
+            protection.is_resumed || self.plan.change(*user).action == Action::Update
+        };
+        let mut holders = Vec::new();
+        for way in &protection.ways {
+            let users = holds.after.get(&(survivor.id()?.to_owned(), way.clone()))?;
+            if !users.iter().any(counts) {
+                return None;
+            }
+            holders.extend(users.iter().copied().filter(counts));
+        }
+        Some(holders)
+    }
+
+    /// Those of `deletes` whose objects are none of the survivors that no user will hold.
     async fn clear(
         &self,
-        mut deletes: Vec<usize>,
+        mut deletes: Vec<ChangeId>,
         division: &Division<'_>,
         verdicts: &mut Verdicts,
-    ) -> Vec<usize> {
+    ) -> Vec<ChangeId> {
         let unheld = &division.unheld;
         if unheld.is_empty() {
             return deletes;
         }
-        let new = unheld.iter().find(|member| member.is_new);
+        let new = unheld.iter().find(|survivor| survivor.is_new);
         let suspects = Suspects::new(division);
         for &delete in &deletes {
             let doubt = match new {
                 Some(new) => Some(Doubt::New(new.address.to_string())),
                 None => suspects.unheld_in(&self.notes_on(delete)).map(Doubt::Noted),
             };
-            verdicts.doubts.extend(doubt.map(|doubt| (delete, doubt)));
+            if let Some(doubt) = doubt {
+                verdicts.doubts.insert(delete, doubt);
+            }
         }
         deletes.retain(|delete| !verdicts.doubts.contains_key(delete));
         if !deletes.is_empty() {
@@ -184,7 +207,7 @@ impl Applier<'_> {
     }
 }
 
-/// The members of a family by address, for looking up those that notes name.
+/// The survivors by address, for looking up those that notes name.
 struct Suspects {
     held: HashSet<String>,
     unheld: BTreeSet<String>,
@@ -192,15 +215,15 @@ struct Suspects {
 
 impl Suspects {
     fn new(division: &Division<'_>) -> Self {
-        let name = |member: &&Member<'_>| member.address.to_string();
+        let name = |survivor: &&Survivor<'_>| survivor.address.to_string();
         Self {
             held: division.held.iter().map(name).collect(),
             unheld: division.unheld.iter().map(name).collect(),
         }
     }
 
-    /// A member that an earlier run may have created, and that no user will hold. Reads cannot
-    /// clear such a one. Where a note cannot say which members those are, any may be.
+    /// A survivor that an earlier run may have created, and that no user will hold. Reads cannot
+    /// clear such a one. Where a note cannot say which survivors those are, any may be.
     fn unheld_in(&self, notes: &Notes) -> Option<String> {
         let any = || self.unheld.first();
         let named_or_any = |name: &String| self.unheld.get(name).or_else(any);
@@ -217,7 +240,7 @@ impl Suspects {
     }
 }
 
-/// Nothing needs noting if reads have cleared every member.
+/// Nothing needs noting if reads have cleared every survivor.
 fn note(protection: &Protection, division: &Division<'_>) -> Option<Released> {
     let suspects = match division.held.len() {
         0 => return None,

@@ -5,16 +5,15 @@ use trueform_contract::Object;
 use trueform_state::{ObjectAddress, ProviderAddress};
 use trueform_value::Value;
 
-use super::portrait::Portrait;
-use crate::Change;
+use super::observation::Observation;
 use crate::applying::Applier;
-use crate::applying::release::id_of;
-use crate::object::decode_identity;
-use crate::run::{Outcome, Subject};
+use crate::plan::Change;
+use crate::record::{id_of, object_of};
+use crate::walk::{Outcome, RemoteObject};
 
 /// What a read shows of one object.
 pub(super) enum Reading {
-    Found(Portrait),
+    Found(Observation),
     Gone,
     Failed,
 }
@@ -26,15 +25,15 @@ impl Reading {
         if value.is_null() || (id_of(given).is_some() && id_of(&value).is_none()) {
             return Self::Gone;
         }
-        Self::Found(Portrait::new(&value, id_of(given)))
+        Self::Found(Observation::new(&value, id_of(given)))
     }
 
     /// What two reads of one object agree on.
     pub(super) fn steady(self, again: Reading) -> Reading {
         match (self, again) {
-            (Reading::Found(mut portrait), Reading::Found(again)) => {
-                portrait.keep_steady(again);
-                Reading::Found(portrait)
+            (Reading::Found(mut observation), Reading::Found(again)) => {
+                observation.keep_steady(again);
+                Reading::Found(observation)
             }
             (Reading::Gone, Reading::Gone) => Reading::Gone,
             _ => Reading::Failed,
@@ -59,36 +58,32 @@ impl<'a> ReadTarget<'a> {
 
 impl Applier<'_> {
     /// Runs as many of `reads` at once as the run allows, and gives their results in order.
-    pub(super) async fn together<T>(
+    pub(super) async fn in_parallel<T>(
         &self,
         reads: impl Iterator<Item = impl Future<Output = T>>,
     ) -> Vec<T> {
-        stream::iter(reads).buffered(self.run.engine.parallelism.max(1)).collect().await
+        stream::iter(reads).buffered(self.walk.context.parallelism).collect().await
     }
 
     /// An ordinary refresh, which the user is told of.
     pub(super) async fn read_openly(&self, target: ReadTarget<'_>) -> Reading {
-        let Ok(_permit) = self.run.permit().await else { return Reading::Failed };
-        let Some((subject, object)) = self.prepare(target) else { return Reading::Failed };
-        Reading::new(&object.value, subject.refresh(&object).await)
+        let Ok(_permit) = self.walk.permit().await else { return Reading::Failed };
+        let Some((remote, object)) = self.prepare_read(target) else { return Reading::Failed };
+        Reading::new(&object.value, remote.refresh(&object).await)
     }
 
     /// A read whose failure is no fault. It has no identity, since the id may be another object's.
     pub(super) async fn read_quietly(&self, target: ReadTarget<'_>) -> Reading {
-        let Ok(_permit) = self.run.permit().await else { return Reading::Failed };
-        let Some((subject, object)) = self.prepare(target) else { return Reading::Failed };
+        let Ok(_permit) = self.walk.permit().await else { return Reading::Failed };
+        let Some((remote, object)) = self.prepare_read(target) else { return Reading::Failed };
         let object = Object { identity: None, ..object };
-        Reading::new(&object.value, subject.read(&object).await)
+        Reading::new(&object.value, remote.read(&object).await)
     }
 
-    fn prepare<'s>(&'s self, target: ReadTarget<'s>) -> Option<(Subject<'s>, Object)> {
-        let subject = Subject::new(self.run, target.address, target.provider).ok()?;
+    fn prepare_read<'s>(&'s self, target: ReadTarget<'s>) -> Option<(RemoteObject<'s>, Object)> {
+        let remote = RemoteObject::new(self.walk, target.address, target.provider).ok()?;
         let record = self.plan.prior_state.objects.get(target.address)?;
-        let object = Object {
-            value: target.value?.clone(),
-            private: record.private.clone(),
-            identity: decode_identity(&subject.schema, record),
-        };
-        Some((subject, object))
+        let object = object_of(&remote.schema, record, target.value?.clone());
+        Some((remote, object))
     }
 }

@@ -1,0 +1,64 @@
+//! The graph of an apply, and what is done when its rules make a cycle.
+
+use foldhash::{HashMap, HashSet};
+use trueform_value::{Code, Diagnostic};
+
+use super::reason::Edge;
+use super::rules::{self, Lateness};
+use super::steps::{Step, StepId, Steps};
+use crate::graph::Graph;
+use crate::plan::ChangeId;
+
+pub(crate) type StepGraph = Graph<StepId, Edge>;
+
+/// The graph in which the deletes of `late` wait for the updates that release them.
+pub(crate) fn order(steps: &Steps<'_>, late: &Lateness) -> Result<StepGraph, Diagnostic> {
+    let mut graph = rules::apply(steps, late);
+    let Err(cycles) = graph.order() else { return Ok(graph) };
+
+    let mut cycle_of = HashMap::default();
+    for (number, cycle) in cycles.iter().enumerate() {
+        cycle_of.extend(cycle.iter().map(|&step| (step, number)));
+    }
+    graph.retain(|step, on, edge| {
+        let is_in_cycle = cycle_of.contains_key(&step) && cycle_of.get(&step) == cycle_of.get(&on);
+        !(edge.may_yield && is_in_cycle)
+    });
+    match graph.order() {
+        Ok(_) => Ok(graph),
+        Err(cycles) => Err(explain(steps, &graph, &cycles[0])),
+    }
+}
+
+/// Takes out of `late` each delete whose waiting would close a cycle, and returns those.
+pub(crate) fn drop_cyclic(steps: &Steps<'_>, late: &mut Lateness) -> Vec<ChangeId> {
+    let mut dropped = Vec::new();
+    while let Err(cycles) = rules::apply(steps, late).order() {
+        let members: HashSet<StepId> = cycles.into_iter().flatten().collect();
+        let is_cyclic = |delete| steps.delete_of(delete).is_some_and(|it| members.contains(&it));
+        let cyclic = late.releases.extract_if(.., |delete, _| is_cyclic(*delete));
+        let cyclic: Vec<_> = cyclic.map(|(delete, _)| delete).collect();
+        if cyclic.is_empty() {
+            break;
+        }
+        dropped.extend(cyclic);
+    }
+    dropped
+}
+
+fn explain(steps: &Steps<'_>, graph: &StepGraph, cycle: &[StepId]) -> Diagnostic {
+    let Steps { program, plan, .. } = steps;
+    let mut detail = String::from("Each of these waits for the next, so none can go first:");
+    for (step, edge) in graph.shortest_loop(cycle) {
+        let what = match steps.get(step) {
+            Some(Step::Write { change, .. }) => format!("apply {}", plan.change(change).address),
+            Some(Step::Delete { change, .. }) => format!("delete {}", plan.change(change).address),
+            Some(Step::Node(node)) if program.block(node).is_none() => program.describe(node),
+            _ => continue,
+        };
+        detail += &format!("\n  {what}, because {}", edge.wait.explain());
+    }
+    detail +=
+        "\nApply the change in two steps, or make create_before_destroy agree along the chain.";
+    Diagnostic::error(Code::Cycle, "Cycle in the order of operations", detail)
+}

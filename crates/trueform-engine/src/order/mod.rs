@@ -1,0 +1,18 @@
+//! The order of an apply. Every rule is in this module, and every edge records its reason.
+//!
+//! Creates, updates and reads (together, *writes*) follow the configuration's references. Deletes
+//! follow the dependencies in the state. `rules` has both; `releases` finds the deletes that may
+//! come later than Terraform would have them.
+
+mod graph;
+mod reason;
+mod releases;
+mod rules;
+mod steps;
+mod targets;
+
+pub(crate) use graph::{StepGraph, drop_cyclic, order};
+pub(crate) use releases::{find_releases, plan_late_deletes};
+pub(crate) use rules::{Fence, Lateness, Releases};
+pub(crate) use steps::{Step, StepId, Steps};
+pub(crate) use targets::drop_untargeted_deletes;

@@ -1,0 +1,181 @@
+//! The changes, as a saved plan holds them.
+
+use serde::{Deserialize, Serialize};
+use trueform_contract::ImportKey;
+use trueform_state::{InstanceAddress, ObjectAddress, ProviderAddress, StoredPath, Target};
+use trueform_value::{Text, Value};
+
+use super::values::{SavedBytes, SavedValue, paths, saved_paths};
+use crate::cause::Cause;
+use crate::plan::{Action, Change, OutputChange, PlanMode, Reason};
+
+/// Declares the saved form of one of the engine's enums, with the same variants. The conversions
+/// are exhaustive, so a variant that is added to the engine must be given a place here too.
+macro_rules! saved_enum {
+    ($saved:ident for $engine:ident { $($variant:ident),* $(,)? }) => {
+        #[derive(Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub(super) enum $saved {
+            $($variant,)*
+        }
+
+        impl From<$engine> for $saved {
+            fn from(value: $engine) -> Self {
+                match value {
+                    $($engine::$variant => Self::$variant,)*
+                }
+            }
+        }
+
+        impl From<$saved> for $engine {
+            fn from(value: $saved) -> Self {
+                match value {
+                    $($saved::$variant => Self::$variant,)*
+                }
+            }
+        }
+    };
+}
+
+saved_enum!(SavedMode for PlanMode { Normal, Destroy, RefreshOnly });
+
+saved_enum!(SavedAction for Action {
+    NoOp,
+    Create,
+    Read,
+    Update,
+    DeleteThenCreate,
+    CreateThenDelete,
+    Delete,
+    Forget,
+});
+
+saved_enum!(SavedReason for Reason {
+    ReplaceBecauseTainted,
+    ReplaceBecauseCannotUpdate,
+    ReplaceByRequest,
+    ReplaceByTriggers,
+    DeleteBecauseNoResourceConfig,
+    DeleteBecauseNoModule,
+    DeleteBecauseWrongRepetition,
+    DeleteBecauseCountIndex,
+    DeleteBecauseEachKey,
+    DeleteBecauseNoMoveTarget,
+    ReadBecauseConfigUnknown,
+    ReadBecauseDependencyPending,
+    ReadBecauseCheckNested,
+});
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedChange {
+    address: ObjectAddress,
+    previous_address: Option<InstanceAddress>,
+    provider: ProviderAddress,
+    action: SavedAction,
+    reason: Option<SavedReason>,
+    before: SavedValue,
+    after: SavedValue,
+    before_identity: SavedValue,
+    after_identity: SavedValue,
+    replace_paths: Vec<StoredPath>,
+    cause: Option<SavedCause>,
+    /// An id is a string, and an identity is an object.
+    importing: Option<SavedValue>,
+    released_by: Vec<InstanceAddress>,
+    private: SavedBytes,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedCause {
+    resource: Target,
+    attribute: Option<Text>,
+}
+
+impl From<Change> for SavedChange {
+    fn from(change: Change) -> Self {
+        Self {
+            address: change.address,
+            previous_address: change.previous_address,
+            provider: change.provider,
+            action: change.action.into(),
+            reason: change.reason.map(Into::into),
+            before: SavedValue(change.before),
+            after: SavedValue(change.after),
+            before_identity: SavedValue(change.before_identity),
+            after_identity: SavedValue(change.after_identity),
+            replace_paths: saved_paths(change.replace_paths),
+            cause: change
+                .cause
+                .map(|Cause { resource, attribute }| SavedCause { resource, attribute }),
+            importing: change.importing.map(|key| match key {
+                ImportKey::Id(id) => SavedValue(Value::string(id)),
+                ImportKey::Identity(identity) => SavedValue(identity),
+            }),
+            released_by: change.released_by,
+            private: SavedBytes(change.private),
+        }
+    }
+}
+
+impl From<SavedChange> for Change {
+    fn from(saved: SavedChange) -> Self {
+        Self {
+            address: saved.address,
+            previous_address: saved.previous_address,
+            provider: saved.provider,
+            action: saved.action.into(),
+            reason: saved.reason.map(Into::into),
+            before: saved.before.0,
+            after: saved.after.0,
+            before_identity: saved.before_identity.0,
+            after_identity: saved.after_identity.0,
+            replace_paths: paths(saved.replace_paths),
+            cause: saved
+                .cause
+                .map(|SavedCause { resource, attribute }| Cause { resource, attribute }),
+            importing: saved.importing.map(|SavedValue(key)| match key.as_str() {
+                Some(id) => ImportKey::Id(id.into()),
+                None => ImportKey::Identity(key),
+            }),
+            released_by: saved.released_by,
+            private: saved.private.0,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedOutput {
+    name: Text,
+    action: SavedAction,
+    before: SavedValue,
+    after: SavedValue,
+    sensitive: bool,
+    #[serde(default)]
+    is_concealed: bool,
+}
+
+impl From<OutputChange> for SavedOutput {
+    fn from(change: OutputChange) -> Self {
+        Self {
+            name: change.name,
+            action: change.action.into(),
+            before: SavedValue(change.before),
+            after: SavedValue(change.after),
+            sensitive: change.sensitive,
+            is_concealed: change.is_concealed,
+        }
+    }
+}
+
+impl From<SavedOutput> for OutputChange {
+    fn from(saved: SavedOutput) -> Self {
+        Self {
+            name: saved.name,
+            action: saved.action.into(),
+            before: saved.before.0,
+            after: saved.after.0,
+            sensitive: saved.sensitive,
+            is_concealed: saved.is_concealed,
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The walk that makes a plan. What it does with each kind of object is in the files beside this.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use trueform_state::{InstanceAddress, Mode, ObjectAddress, Record, State};
+use trueform_value::{Code, Diagnostic, Value};
+
+use super::draft::Draft;
+use super::import_requests::ImportRequest;
+use super::scope::Scope;
+use crate::graph::Status;
+use crate::moves::{MovedFrom, Moves};
+use crate::plan::{Change, PlanMode, PlanOptions};
+use crate::program::{NodeId, ResourceNode, Task};
+use crate::record::decode_or_unknown;
+use crate::selection::Selection;
+use crate::walk::{Outcome, ResourceInstance, ResourceInstances, Walk};
+use crate::walk::{check_own_references, gather};
+
+pub(super) struct Planner<'a> {
+    pub(super) walk: &'a Walk<'a>,
+    pub(super) options: &'a PlanOptions,
+    pub(super) scope: Scope<'a>,
+    /// The instances that `-replace` names.
+    pub(super) replace: HashSet<&'a InstanceAddress>,
+    /// The stored state, after moves.
+    pub(super) state: &'a State,
+    moves: &'a Moves<'a>,
+    pub(super) moved_from: &'a MovedFrom,
+    /// The imports that no instance has taken up yet.
+    pub(super) imports: RefCell<HashMap<InstanceAddress, ImportRequest>>,
+    pub(super) draft: RefCell<Draft>,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn new(
+        walk: &'a Walk<'a>,
+        options: &'a PlanOptions,
+        scope: Scope<'a>,
+        state: &'a State,
+        moves: &'a Moves<'a>,
+        moved_from: &'a MovedFrom,
+    ) -> Self {
+        Self {
+            walk,
+            options,
+            scope,
+            replace: options.replace.iter().collect(),
+            state,
+            moves,
+            moved_from,
+            imports: RefCell::default(),
+            draft: RefCell::default(),
+        }
+    }
+
+    /// Walks the program. `import` is that of the `import` command. Errors go to the walk.
+    pub(super) async fn run(self, import: Option<ImportRequest>) -> Draft {
+        if let Some(request) = import {
+            self.imports.borrow_mut().insert(request.address.clone(), request);
+        }
+        for address in self.state.objects.keys().filter(|it| self.scope.drops_data(it)) {
+            self.keep(address, None);
+        }
+        let graph = &self.walk.program.graph;
+        let mut statuses = graph.all_waiting();
+        self.walk.run(graph, &mut statuses, |node| self.step(node)).await;
+        if statuses.iter().all(|status| *status == Status::Done) {
+            self.report_unused_imports();
+            self.report_unused_replacements();
+        }
+        self.draft.take()
+    }
+
+    async fn step(&self, node: NodeId) -> Outcome {
+        let evaluates = self.scope.evaluates(node);
+        match &self.walk.program.nodes[node].task {
+            Task::Resource(resource)
+                if evaluates && resource.config.name.mode != Mode::Ephemeral =>
+            {
+                Box::pin(self.plan_block(node, resource)).await
+            }
+            Task::Import(import) if evaluates => Box::pin(self.request_imports(import)).await,
+            Task::Resource(_) | Task::Orphans(_) if !self.scope.objects(node).is_empty() => {
+                Box::pin(self.plan_leftovers(node, None)).await
+            }
+            _ if evaluates => self.walk.shared_task(node).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn plan_block(&self, node: NodeId, resource: &ResourceNode<'_>) -> Outcome {
+        let instances = ResourceInstances::expand(self.walk, node, resource)?;
+        if self.options.selection == Selection::All {
+            self.moves.check_vacated(instances.all.iter().map(ResourceInstance::address))?;
+        }
+        if self.options.mode == PlanMode::Normal {
+            check_own_references(resource, &instances)?;
+        }
+        let pending = self.pending_before(resource);
+        let plan_instance = async |instance| {
+            if !self.scope.coverage.has(ResourceInstance::address(instance)) {
+                return Ok(self.stored_value(instance));
+            }
+            match instance.mode() {
+                Mode::Data => self.plan_data(instance, &pending).await,
+                _ => self.plan_managed(instance).await,
+            }
+        };
+        let declared = instances.evaluate_each(plan_instance).await;
+        let leftovers = self.plan_leftovers(node, Some(&instances)).await;
+        gather([declared, leftovers]).map(drop)
+    }
+
+    /// The value of an instance that the plan passes over, if it has an object.
+    fn stored_value(&self, instance: &ResourceInstance<'_>) -> Option<Value> {
+        let record = self.state.objects.get(&instance.remote.address)?;
+        Some(decode_or_unknown(&instance.remote.schema, record))
+    }
+
+    /// Sets what the plan's state has at `address`.
+    pub(super) fn keep(&self, address: &ObjectAddress, record: Option<Arc<Record>>) {
+        if record.as_ref() != self.state.objects.get(address) {
+            self.draft.borrow_mut().records.push((address.clone(), record));
+        }
+    }
+
+    pub(super) fn add_change(&self, node: NodeId, mut change: Change) {
+        change.previous_address = self.moved_from.get(&change.address.instance).cloned();
+        let mut draft = self.draft.borrow_mut();
+        draft.work.note(node, &change);
+        draft.changes.insert(change);
+    }
+
+    fn report_unused_imports(&self) {
+        if self.options.selection != Selection::All {
+            return;
+        }
+        let mut unused: Vec<_> = self.imports.take().into_values().collect();
+        unused.sort_by(|a, b| a.address.cmp(&b.address));
+        for request in unused {
+            self.walk.reporter.report(request.undeclared_error());
+        }
+    }
+
+    fn report_unused_replacements(&self) {
+        let changes = &self.draft.borrow().changes;
+        for address in self.options.replace.iter().filter(|it| changes.get(it).is_none()) {
+            let detail = format!("The plan has no instance {address}. Does it need a key?");
+            let warning = Diagnostic::warning(Code::Usage, "Nothing to replace", detail);
+            self.walk.reporter.report(warning);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! `-target` and `-exclude`.
+
+use foldhash::HashSet;
+use trueform_state::{BlockAddress, InstanceAddress, Target};
+
+/// Which resources a plan covers.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Selection {
+    /// All of them.
+    #[default]
+    All,
+    /// These, and what must go with them.
+    Only(Vec<Target>),
+    /// All but these, and what must stay with them.
+    Except(Vec<Target>),
+}
+
+/// A [`Selection`], indexed so that a question about one address does not read every target.
+pub(crate) struct Selector<'s> {
+    pub(crate) selection: &'s Selection,
+    targets: HashSet<&'s Target>,
+    without_keys: HashSet<Target>,
+}
+
+impl<'s> Selector<'s> {
+    pub(crate) fn new(selection: &'s Selection) -> Self {
+        let targets = match selection {
+            Selection::All => &[][..],
+            Selection::Only(targets) | Selection::Except(targets) => targets,
+        };
+        let without_keys = targets.iter().map(Target::without_keys).collect();
+        Self { selection, targets: targets.iter().collect(), without_keys }
+    }
+
+    /// Whether the flags themselves choose `instance`, whatever else may need it.
+    pub(crate) fn chooses(&self, instance: &InstanceAddress) -> bool {
+        let is_named = || instance.enclosing().iter().any(|target| self.targets.contains(target));
+        match self.selection {
+            Selection::All => true,
+            Selection::Only(_) => is_named(),
+            Selection::Except(_) => !is_named(),
+        }
+    }
+
+    /// Whether some instance of `block` could be in a target.
+    pub(crate) fn touches(&self, block: &BlockAddress) -> bool {
+        block.enclosing().iter().any(|target| self.without_keys.contains(target))
+    }
+}

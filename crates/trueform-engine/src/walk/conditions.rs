@@ -1,0 +1,122 @@
+//! Evaluating validations, preconditions, postconditions and assertions.
+
+use std::fmt::Display;
+
+use trueform_config::Condition;
+use trueform_lang::{Expr, Phase};
+use trueform_state::CheckStatus;
+use trueform_value::{Code, Diagnostic, Diagnostics, Severity, Type, convert};
+
+use super::{EvalContext, Outcome, WalkOptions};
+use crate::program::NodeId;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ConditionKind {
+    Validation,
+    Precondition,
+    Postcondition,
+    Assertion,
+}
+
+impl ConditionKind {
+    fn summary(self) -> &'static str {
+        match self {
+            Self::Validation => "Invalid value for variable",
+            Self::Precondition => "Precondition failed",
+            Self::Postcondition => "Postcondition failed",
+            Self::Assertion => "Check failed",
+        }
+    }
+
+    /// How serious it is for such a condition to be false, if that is to be reported at all.
+    fn severity_when_false(self, walk: WalkOptions) -> Option<Severity> {
+        match self {
+            // Terraform holds a literal argument to its variable's rules even before a plan.
+            Self::Validation => Some(Severity::Error),
+            // Before a plan, a block may be checked that turns out to have no instances.
+            _ if walk.phase == Phase::Validate => None,
+            Self::Assertion => Some(Severity::Warning),
+            Self::Precondition | Self::Postcondition if walk.is_lenient => Some(Severity::Warning),
+            Self::Precondition | Self::Postcondition => Some(Severity::Error),
+        }
+    }
+
+    /// Whether such a condition stops the walk when it cannot be evaluated. That goes for a check
+    /// too, because it has not failed: it is wrong, and would never guard anything.
+    fn must_evaluate(self, walk: WalkOptions) -> bool {
+        match self {
+            _ if !walk.is_lenient || walk.phase == Phase::Validate => true,
+            Self::Validation => true,
+            Self::Assertion => walk.has_strict_checks,
+            Self::Precondition | Self::Postcondition => false,
+        }
+    }
+}
+
+/// Evaluates `conditions` for the instance of `node` at `address`, and notes how each comes out.
+pub(super) fn check(
+    scope: EvalContext<'_>,
+    node: NodeId,
+    address: &dyn Display,
+    kind: ConditionKind,
+    conditions: &[Condition],
+) -> Outcome {
+    let evaluator = scope.evaluator;
+    let mut diagnostics = Diagnostics::new();
+    let mut failures = Vec::new();
+    for Condition { condition, message } in conditions {
+        let status = diagnostics.take(status_of(scope, condition)).unwrap_or(CheckStatus::Error);
+        let mut failure = None;
+        if status == CheckStatus::Fail {
+            let text = message_text(scope, message, &mut diagnostics);
+            if let Some(severity) = kind.severity_when_false(evaluator.options) {
+                let report =
+                    Diagnostic::new(severity, Code::ConditionFailed, kind.summary(), &text);
+                failures.push(report.at(condition.span()));
+            }
+            failure = Some(text);
+        }
+        evaluator.checks.note(node, address.to_string(), status, failure);
+    }
+
+    if !kind.must_evaluate(evaluator.options) {
+        for error in diagnostics.iter_mut() {
+            error.severity = Severity::Warning;
+        }
+    }
+    diagnostics.extend(failures);
+    for diagnostic in diagnostics.iter_mut() {
+        diagnostic.address = Some(address.to_string());
+    }
+    if diagnostics.has_errors() {
+        return Err(diagnostics);
+    }
+    evaluator.reporter.report(diagnostics);
+    Ok(())
+}
+
+fn status_of(scope: EvalContext<'_>, condition: &Expr) -> Outcome<CheckStatus> {
+    let converted = convert(&scope.evaluate(condition)?, &Type::Bool);
+    let Some(value) = converted.ok().filter(|value| !value.is_null()) else {
+        let detail = "It must be true or false.";
+        let error = Diagnostic::error(Code::InvalidValue, "Invalid condition", detail);
+        return Err(error.at(condition.span()).into());
+    };
+    Ok(match value.as_bool() {
+        Some(true) => CheckStatus::Pass,
+        Some(false) => CheckStatus::Fail,
+        None => CheckStatus::Unknown,
+    })
+}
+
+fn message_text(scope: EvalContext<'_>, message: &Expr, diagnostics: &mut Diagnostics) -> String {
+    let value = diagnostics.take(scope.evaluate(message));
+    let value = value.and_then(|value| convert(&value, &Type::String).ok());
+    if value.as_ref().is_some_and(|value| !value.marks().is_empty()) {
+        return "Its error_message holds a secret, so it is not shown.".into();
+    }
+    match value.as_ref().and_then(|value| value.as_str()) {
+        Some(text) => text.trim().into(),
+        None => "Its error_message is not a known string.".into(),
+    }
+}

@@ -1,0 +1,48 @@
+//! Calling a provider's function from inside an expression.
+
+use trueform_value::{Code, Diagnostic, Marks, Value, convert, did_you_mean};
+
+use crate::pool::Started;
+
+pub(super) fn call(
+    started: &Started,
+    name: &str,
+    arguments: &[Value],
+) -> Result<Value, Diagnostic> {
+    let fail = |detail: String| Diagnostic::error(Code::Provider, "Error", detail);
+    let functions = &started.schema.functions;
+    let function = functions.get(name).ok_or_else(|| {
+        fail(format!("The provider has no such function.{}", did_you_mean(name, functions.names())))
+    })??;
+    let fixed = function.parameters.len();
+    if arguments.len() < fixed || (arguments.len() > fixed && function.variadic.is_none()) {
+        return Err(fail(format!("It takes {fixed} arguments, not {}.", arguments.len())));
+    }
+    let parameters = function.parameters.iter().chain(function.variadic.iter().cycle());
+    let mut marks = Marks::NONE;
+    let mut must_wait = false;
+    let mut unmarked = Vec::new();
+    for (argument, parameter) in arguments.iter().zip(parameters) {
+        let invalid =
+            |why: String| fail(format!("The argument {:?} is wrong: {why}.", parameter.name));
+        let argument =
+            convert(argument, &parameter.ty).map_err(|error| invalid(error.to_string()))?;
+        if argument.is_null() && !parameter.allow_null {
+            return Err(invalid("it must not be null".into()));
+        }
+        marks |= argument.deep_marks();
+        must_wait |= !argument.is_wholly_known() && !parameter.allow_unknown;
+        unmarked.push(argument.unmarked());
+    }
+    if must_wait {
+        return Ok(Value::unknown(function.returns.clone()).with_marks(marks));
+    }
+    // Evaluation is synchronous, so this thread waits while the connection's own tasks run.
+    let call = started.provider.call(name, unmarked);
+    let answer = pollster::block_on(tokio::task::unconstrained(call));
+    answer.map(|value| value.with_marks(marks)).map_err(|error| {
+        let hidden = "The call failed. The provider's message is not shown, since it may quote a \
+                      secret argument.";
+        fail(if marks.is_empty() { error.message } else { hidden.into() })
+    })
+}

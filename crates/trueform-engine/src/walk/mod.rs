@@ -1,0 +1,162 @@
+//! One walk of a program, and the tasks that every kind of walk shares.
+//!
+//! Validating, planning and applying differ only in what they do with managed resources and data
+//! sources, so each supplies that part.
+
+mod check_results;
+mod conditions;
+mod ephemeral;
+mod eval_context;
+mod evaluator;
+mod expansion;
+mod files;
+mod functions;
+mod ignore;
+mod modules;
+mod outcome;
+mod own_block;
+mod proposal;
+mod providers;
+mod redact;
+mod remote_object;
+mod reporter;
+mod resource_instance;
+mod trace;
+
+use std::hash::Hash;
+use std::rc::Rc;
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+use trueform_config::Variables;
+use trueform_value::{Code, Diagnostic, Diagnostics};
+
+use ephemeral::Leases;
+pub(crate) use eval_context::EvalContext;
+pub(crate) use evaluator::{Evaluator, WalkOptions};
+pub(crate) use expansion::Each;
+pub(crate) use files::{files_relied_on, note_provisioner_reads};
+pub(crate) use modules::ModuleInstance;
+pub(crate) use outcome::{Outcome, already_reported, gather};
+pub(crate) use own_block::{OwnBlock, check_own_references};
+pub(crate) use proposal::{Proposal, propose};
+use providers::Providers;
+pub(crate) use redact::redact_stored;
+pub(crate) use remote_object::{RemoteObject, unmarked};
+use reporter::Reporter;
+pub(crate) use resource_instance::{ResourceInstance, ResourceInstances};
+pub(crate) use trace::{not_known_yet, trace, with_keys};
+
+use crate::context::Context;
+use crate::graph::{Graph, Status, Statuses};
+use crate::program::{NodeId, Program, Task};
+
+/// The parts of one walk. Each has one job, and this type only runs them together.
+pub(crate) struct Walk<'a> {
+    pub(crate) context: &'a Context<'a>,
+    pub(crate) program: &'a Program<'a>,
+    pub(crate) evaluator: Evaluator<'a>,
+    pub(crate) reporter: Rc<Reporter>,
+    providers: Providers<'a>,
+    leases: Leases,
+    /// One for each provider call that may be in flight.
+    permits: Semaphore,
+}
+
+impl<'a> Walk<'a> {
+    pub(crate) fn new(
+        context: &'a Context<'a>,
+        program: &'a Program<'a>,
+        variables: &'a Variables,
+        options: WalkOptions,
+    ) -> Self {
+        let reporter = Rc::new(Reporter::new(context.host.clone()));
+        Self {
+            context,
+            program,
+            evaluator: Evaluator::new(context, program, variables, options, reporter.clone()),
+            providers: Providers::new(context.pool, program, options.phase, reporter.clone()),
+            reporter,
+            leases: Leases::default(),
+            permits: Semaphore::new(context.parallelism.min(Semaphore::MAX_PERMITS)),
+        }
+    }
+
+    /// Runs `step` on each waiting node of `graph`, and reports its errors. Meanwhile it renews
+    /// ephemeral resources, and passes on an interrupt.
+    pub(crate) async fn run<N, Reason, F>(
+        &self,
+        graph: &Graph<N, Reason>,
+        statuses: &mut Statuses<N>,
+        step: impl Fn(N) -> F,
+    ) where
+        N: Copy + Ord + Hash + From<usize>,
+        usize: From<N>,
+        F: Future<Output = Outcome>,
+    {
+        let interrupt = self.context.interrupt;
+        let run_step = async |node| match step(node).await {
+            Ok(()) => Status::Done,
+            Err(errors) => {
+                self.reporter.report(errors);
+                Status::Failed
+            }
+        };
+        let stop_when_asked = async {
+            interrupt.triggered().await;
+            self.context.pool.stop().await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            () = stop_when_asked => {}
+            () = self.leases.keep_renewing(&self.providers, &self.reporter) => {}
+            () = graph.walk(statuses, || interrupt.is_triggered(), run_step) => {}
+        }
+    }
+
+    /// Runs `step` on every node of the program. A node that fails is unknown to the rest, so that
+    /// one walk reports all that it can.
+    pub(crate) async fn run_past_errors<F: Future<Output = Outcome>>(
+        &self,
+        step: impl Fn(NodeId) -> F,
+    ) {
+        let graph = &self.program.graph;
+        let carry_on = async |node| {
+            self.reporter.take(step(node).await);
+            Ok(())
+        };
+        self.run(graph, &mut graph.all_waiting(), carry_on).await;
+    }
+
+    /// Runs a node that is not a managed resource or a data source.
+    pub(crate) async fn shared_task(&self, node: NodeId) -> Outcome {
+        match &self.program.nodes[node].task {
+            Task::Provider(provider) => {
+                Box::pin(self.providers.configure(&self.evaluator, node, provider)).await
+            }
+            Task::Resource(resource) => Box::pin(ephemeral::open_block(self, node, resource)).await,
+            Task::Import(_) | Task::Orphans(_) => Ok(()),
+            _ => self.evaluator.evaluate_node(node),
+        }
+    }
+
+    /// A turn at calling a provider. It fails once the walk has been interrupted, or has been found
+    /// to have too many instances.
+    pub(crate) async fn permit(&self) -> Outcome<SemaphorePermit<'_>> {
+        let permit = self.permits.acquire().await.map_err(|_closed| already_reported())?;
+        if self.context.interrupt.is_triggered() || self.evaluator.instance_count.is_exceeded() {
+            return Err(already_reported());
+        }
+        Ok(permit)
+    }
+
+    /// Closes what is still open, and hands over what was reported. `None` if that has an error.
+    pub(crate) async fn finish(&self, diagnostics: &mut Diagnostics) -> Option<()> {
+        self.leases.close_all(&self.providers, &self.reporter).await;
+        if self.context.interrupt.is_triggered() {
+            let detail = "The run stopped early, as you asked. Whatever had finished is recorded.";
+            self.reporter.report(Diagnostic::error(Code::Interrupted, "Interrupted", detail));
+        }
+        self.reporter.hand_over(diagnostics)
+    }
+}

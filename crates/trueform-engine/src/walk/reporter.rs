@@ -1,0 +1,84 @@
+//! What a walk tells its caller: events as they happen, and diagnostics at the end.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::HashSet;
+use trueform_value::{Diagnostic, Diagnostics};
+
+use super::Outcome;
+use crate::event::{Event, Operation};
+use crate::host::Host;
+
+pub(crate) struct Reporter {
+    host: Arc<dyn Host>,
+    diagnostics: RefCell<Diagnostics>,
+}
+
+impl Reporter {
+    pub(super) fn new(host: Arc<dyn Host>) -> Self {
+        Self { host, diagnostics: RefCell::default() }
+    }
+
+    pub(crate) fn report(&self, diagnostics: impl Into<Diagnostics>) {
+        self.diagnostics.borrow_mut().extend(diagnostics.into());
+    }
+
+    /// The success of `outcome`. Its failure is reported.
+    pub(crate) fn take<T>(&self, outcome: Outcome<T>) -> Option<T> {
+        self.diagnostics.borrow_mut().take(outcome)
+    }
+
+    /// Sends the events for the start and the end of `work`. `id_after` finds the object's id in
+    /// the result.
+    pub(crate) async fn announce<T>(
+        &self,
+        operation: Operation<'_>,
+        work: impl Future<Output = Outcome<T>>,
+        id_after: impl Fn(&T) -> Option<&str>,
+    ) -> Outcome<T> {
+        let began = Instant::now();
+        self.host.event(Event::Started(operation));
+        let outcome = work.await;
+        let elapsed = began.elapsed();
+        self.host.event(match &outcome {
+            Ok(result) => Event::Finished(Operation { id: id_after(result), ..operation }, elapsed),
+            Err(_) => Event::Failed(operation, elapsed),
+        });
+        outcome
+    }
+
+    /// Moves what was reported to `diagnostics`, without repeats. `None` if it had an error.
+    pub(super) fn hand_over(&self, diagnostics: &mut Diagnostics) -> Option<()> {
+        let mut reported = self.diagnostics.take();
+        let has_failed = reported.has_errors();
+        let mut seen: HashSet<_> = diagnostics.iter().map(RepeatKey::of).collect();
+        reported.retain(|diagnostic| seen.insert(RepeatKey::of(diagnostic)));
+        diagnostics.extend(reported);
+        if has_failed { None } else { Some(()) }
+    }
+}
+
+/// What two diagnostics share when one merely repeats the other.
+#[derive(PartialEq, Eq, Hash)]
+struct RepeatKey {
+    summary: String,
+    detail: String,
+    place: Option<(String, Range<usize>)>,
+    /// Left out for a warning, which a block with many instances gives for each of them.
+    address: Option<String>,
+}
+
+impl RepeatKey {
+    fn of(diagnostic: &Diagnostic) -> Self {
+        let span = diagnostic.span.as_ref();
+        Self {
+            summary: diagnostic.summary.clone(),
+            detail: diagnostic.detail.clone(),
+            place: span.map(|span| (span.source().name().into(), span.range())),
+            address: if diagnostic.is_error() { diagnostic.address.clone() } else { None },
+        }
+    }
+}
