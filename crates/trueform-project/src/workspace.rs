@@ -1,6 +1,9 @@
 //! Workspaces: several states for one configuration.
 
+use std::fs;
+
 use trueform_backend::DEFAULT_WORKSPACE;
+use trueform_os::path::folder_of;
 use trueform_state::Mode;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
@@ -65,7 +68,17 @@ pub fn delete(project: &Project, name: &str, safety: Safety) -> Result<(), Diagn
              -force to lose track of them."
         ));
     }
-    backend.delete_workspace(name)?;
+    if let Err(error) = backend.delete_workspace(name) {
+        // Some file systems, on Windows above all, keep the name of a deleted file until it is
+        // closed. The state's folder is then empty once the lock is released.
+        drop(ledger);
+        let state = backend.local_path(name);
+        if state.is_none_or(|state| fs::remove_dir(folder_of(&state)).is_err()) {
+            return Err(error.into());
+        }
+        project.report(Event::WorkspaceDeleted(name));
+        return Ok(());
+    }
     project.report(Event::WorkspaceDeleted(name));
     Ok(ledger.close()?)
 }

@@ -16,8 +16,8 @@ mod stale_notice;
 mod store;
 
 pub use address::{
-    AddressError, BlockAddress, InstanceAddress, InstanceKey, Mode, ModuleAddress, ModulePath,
-    ObjectAddress, ProviderAddress, ProviderSource, ResourceName, Target,
+    AddressError, AddressFault, BlockAddress, InstanceAddress, InstanceKey, Mode, ModuleAddress,
+    ModulePath, ObjectAddress, ProviderAddress, ProviderSource, ResourceName, Target,
 };
 pub use format::{FormatError, TERRAFORM_VERSION};
 pub use journal::Entry;

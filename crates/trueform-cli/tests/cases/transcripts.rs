@@ -21,6 +21,8 @@ use similar::TextDiff;
 
 use crate::support::{Project, SANDBOX};
 
+const NEED_UNIX_SHELL: [&str; 1] = ["transcripts::concealed"];
+
 /// A test for each transcript.
 pub(crate) fn trials() -> Vec<Trial> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/transcripts");
@@ -29,7 +31,13 @@ pub(crate) fn trials() -> Vec<Trial> {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "txt") {
             let name = format!("transcripts::{}", path.file_stem().unwrap().display());
-            trials.push(Trial::test(name, move || check(&path)));
+            let is_left_out = cfg!(windows) && NEED_UNIX_SHELL.contains(&name.as_str());
+            let trial = Trial::test(name, move || check(&path));
+            trials.push(if is_left_out {
+                trial.with_kind("needs sh").with_ignored_flag(true)
+            } else {
+                trial
+            });
         }
     }
     assert!(!trials.is_empty());
@@ -63,7 +71,7 @@ fn replay(transcript: &str) -> String {
             if lines.peek().is_some() {
                 actual.push('\n');
             }
-            if !differs_only_by_a_race(&body, &actual) {
+            if !differs_only_by_a_race(&body, &actual) && !differs_only_by_system(&body, &actual) {
                 body = actual;
             }
         } else if let Some(name) = line.strip_prefix("-- ") {
@@ -81,6 +89,13 @@ fn differs_only_by_a_race(expected: &str, actual: &str) -> bool {
     let is_start = |line: &&str| line.ends_with(": Creating...");
     let overlaps = lines.windows(2).any(|pair| pair.iter().all(is_start));
     overlaps && with_completions_last(expected) == with_completions_last(actual)
+}
+
+/// Whether this is Windows, and only its separator and its words for an error differ.
+fn differs_only_by_system(expected: &str, actual: &str) -> bool {
+    let system_error = Regex::new(r"[^:\n]*\(os error \d+\)").unwrap();
+    let neutral = |text| system_error.replace_all(text, "").replace('\\', "/");
+    cfg!(windows) && neutral(expected) == neutral(actual)
 }
 
 fn with_completions_last(text: &str) -> Vec<&str> {

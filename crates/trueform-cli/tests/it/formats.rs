@@ -44,6 +44,7 @@ fn saved_plan_version_1() {
 
 /// The sample's run moved a volume to a new group, and failed before it deleted the old one.
 #[test]
+#[cfg_attr(windows, ignore = "needs sh")]
 fn state_version_4_with_our_notes() {
     let project = sample("state-4-notes");
     let stored = fs::read_to_string(project.path("terraform.tfstate")).unwrap();

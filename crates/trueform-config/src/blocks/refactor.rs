@@ -146,10 +146,14 @@ fn block_of((root, parts): &(Text, Vec<PathPart>)) -> Option<BlockAddress> {
 
 fn read_target(reader: &mut Reader<'_>, name: &str) -> Option<Target> {
     let expr = reader.required(name)?;
-    let target = expr.as_traversal().ok_or("nothing in it may be computed").and_then(|it| {
-        let steps: Vec<_> = [Step::Attr(it.root)].into_iter().chain(it.steps).collect();
-        Target::from_steps(&steps)
-    });
+    let target = match expr.as_traversal() {
+        Some(traversal) => {
+            let root = Step::Attr(traversal.root);
+            let steps: Vec<_> = [root].into_iter().chain(traversal.steps).collect();
+            Target::from_steps(&steps).map_err(|fault| fault.to_string())
+        }
+        None => Err("nothing in it may be computed".into()),
+    };
     let report = |rule| {
         let detail = format!("Name a resource or a module call: {rule}.");
         reader.error(&format!("Invalid address for {name}"), detail, expr.span());

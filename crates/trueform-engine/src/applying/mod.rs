@@ -81,7 +81,8 @@ pub(crate) async fn apply(
         applier.report_refusals();
         applier.tally.take()
     };
-    let (tally, saving) = ledger.record(Arc::new(OutagePolicy::new(context)), work).await;
+    let mut saving = Diagnostics::new();
+    let tally = ledger.record(Arc::new(OutagePolicy::new(context)), work, &mut saving).await;
     walk.finish(diagnostics).await;
     diagnostics.extend(saving);
     Some(Applied { tally })

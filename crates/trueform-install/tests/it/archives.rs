@@ -56,6 +56,7 @@ fn unpack(name: &str, bytes: &[u8]) -> Result<TempDir, String> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs links")]
 fn links_within_the_folder_are_kept() {
     let entries = [(Symlink, "a/b/link.tf", "../../main.tf"), (Regular, "./main.tf", "# é")];
     let plain = tar(&entries);
@@ -66,6 +67,7 @@ fn links_within_the_folder_are_kept() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs links")]
 fn a_copy_of_one_folder_keeps_no_link_to_the_rest() {
     let (root, settings) = (tempfile::tempdir().unwrap(), Settings::default());
     let archive = root.path().join("m.tar");

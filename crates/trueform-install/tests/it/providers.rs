@@ -75,6 +75,7 @@ fn the_lock_file_holds_a_version_until_an_upgrade() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs links")]
 fn a_changed_package_is_neither_run_nor_installed() {
     let project = Project::with_versions(&["1.0.0"]);
     project.init("", &Default::default());
@@ -106,6 +107,7 @@ fn a_packed_package_has_the_checksum_of_its_contents() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a line break in a name")]
 fn a_file_name_cannot_add_a_line_to_the_checksums_listing() {
     let project = Project::with_versions(&["1.0.0"]);
     fs::write(project.mirrored("1.0.0").join(platform()).join("a\nb"), "").unwrap();

@@ -44,13 +44,33 @@ fn check_file(path: &Path) -> Result<(), Failed> {
     let mut failures = String::new();
     for case in &cases {
         let (result, detail) = observe(case, &mut modules);
-        if result != case.expected {
+        if !is_expected(case, &result) {
             let Case { label, expression, expected, .. } = case;
             failures +=
                 &format!("{label}: {expression}  want {expected}\n  got  {result} {detail}\n");
         }
     }
     if failures.is_empty() { Ok(()) } else { Err(failures.into()) }
+}
+
+/// The cases were recorded on Linux. On Windows these end otherwise: by Terraform's documentation
+/// of the path functions, and because a path that leads through a file is merely not found.
+const ENDINGS_ON_WINDOWS: [(&str, &str); 7] = [
+    (r#"abspath("/a/./b/../c//")"#, r#":/a/c" :: string"#),
+    (r#"basename("/")"#, r#""\\" :: string"#),
+    (r#"dirname("a/b/c.txt")"#, r#""a\\b" :: string"#),
+    (r#"dirname("a/b/")"#, r#""a\\b" :: string"#),
+    (r#"dirname("/a//b/../c/d")"#, r#""\\a\\c" :: string"#),
+    (r#"pathexpand("~/x") == "${path.cwd}/x""#, "false :: bool"),
+    (r#"fileexists("files/hello.txt/x")"#, "false :: bool"),
+];
+
+fn is_expected(case: &Case, result: &str) -> bool {
+    let mut endings = ENDINGS_ON_WINDOWS.iter();
+    match endings.find(|(expression, _)| *expression == case.expression.trim()) {
+        Some((_, ending)) if cfg!(windows) => result.ends_with(ending),
+        _ => result == case.expected,
+    }
 }
 
 fn observe(case: &Case, [validate, plan, apply]: &mut [Module; 3]) -> (String, String) {

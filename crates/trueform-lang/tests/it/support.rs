@@ -6,13 +6,12 @@ use std::time::{Duration, SystemTime};
 use trueform_lang::{
     Environment, Phase, Scope, Traversal, call_terraform_function, evaluate, parse_expression,
 };
+use trueform_os::path::{canonicalize, slashed};
 use trueform_value::{Code, Diagnostic, Diagnostics, Refinements, Source, Span, Type, Value};
 
 pub(crate) fn suite() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../conformance/expressions")
-        .canonicalize()
-        .unwrap()
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../conformance/expressions");
+    canonicalize(folder).unwrap()
 }
 
 /// The value of an expression during a plan.
@@ -53,7 +52,7 @@ impl Module {
             ("terraform_data", "u", Value::object([("id", id)])),
             ("path", "module", Value::string(".")),
             ("path", "root", Value::string(".")),
-            ("path", "cwd", Value::string(directory.to_str().unwrap())),
+            ("path", "cwd", Value::string(slashed(&directory))),
             ("terraform", "workspace", Value::string("default")),
         ];
         let decoded = module.evaluate("jsondecode(local.u.json)").unwrap();

@@ -38,7 +38,7 @@ impl Backend {
     }
 
     /// The file that holds a workspace's state, if this is the local backend.
-    pub(super) fn local_path(&self, workspace: &str) -> Option<PathBuf> {
+    pub(crate) fn local_path(&self, workspace: &str) -> Option<PathBuf> {
         Some(self.folder.join(self.settings.local_path(workspace)?))
     }
 

@@ -1,13 +1,14 @@
 //! The names of things in a configuration and a state.
 
+mod error;
 mod module;
 mod parse;
 mod provider;
 mod resource;
 mod target;
 
+pub use error::{AddressError, AddressFault};
 pub use module::{InstanceKey, ModuleAddress, ModulePath};
-pub use parse::AddressError;
 pub use provider::{ProviderAddress, ProviderSource};
 pub use resource::{BlockAddress, InstanceAddress, Mode, ObjectAddress, ResourceName};
 pub use target::Target;

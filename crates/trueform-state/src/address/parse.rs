@@ -5,21 +5,10 @@ use std::str::FromStr;
 use trueform_value::{Step, Value};
 
 use super::target::split_module;
-use super::{BlockAddress, InstanceAddress, ModuleAddress, ProviderAddress, Target};
-
-/// Text that is not the kind of address wanted.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{text:?} is not a valid address: {rule}")]
-pub struct AddressError {
-    text: String,
-    rule: &'static str,
-}
-
-impl AddressError {
-    pub(super) fn new(text: &str, rule: &'static str) -> Self {
-        Self { text: text.into(), rule }
-    }
-}
+use super::{
+    AddressError, AddressFault, BlockAddress, InstanceAddress, ModuleAddress, ProviderAddress,
+    Target,
+};
 
 impl FromStr for Target {
     type Err = AddressError;
@@ -33,7 +22,7 @@ impl FromStr for InstanceAddress {
     type Err = AddressError;
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
-        parse(text, |steps| Target::from_steps(steps)?.instance().ok_or("a resource is required"))
+        parse(text, |steps| Target::from_steps(steps)?.instance().ok_or(AddressFault::NotAResource))
     }
 }
 
@@ -55,7 +44,7 @@ impl FromStr for ModuleAddress {
         }
         parse(text, |steps| match split_module(steps)? {
             (module, []) => Ok(module),
-            _ => Err("a module is written module.NAME"),
+            _ => Err(AddressFault::Module),
         })
     }
 }
@@ -64,20 +53,21 @@ impl FromStr for ProviderAddress {
     type Err = AddressError;
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
-        const RULE: &str = "a provider is written provider[\"HOST/NAMESPACE/NAME\"]";
         parse(text, |steps| {
             let (module, rest) = split_module(steps)?;
-            let [Step::Attr(word), Step::Index(source), rest @ ..] = rest else { return Err(RULE) };
+            let [Step::Attr(word), Step::Index(source), rest @ ..] = rest else {
+                return Err(AddressFault::Provider);
+            };
             if &**word != "provider" {
-                return Err(RULE);
+                return Err(AddressFault::Provider);
             }
-            let source = source.as_str().ok_or(RULE)?;
+            let source = source.as_str().ok_or(AddressFault::Provider)?;
             let alias = match rest {
                 [] => None,
                 [Step::Attr(alias)] => Some(alias.clone()),
-                _ => return Err("a provider with an instance key is not supported"),
+                _ => return Err(AddressFault::ProviderKey),
             };
-            let source = source.parse().map_err(|_| RULE)?;
+            let source = source.parse().map_err(|_| AddressFault::Provider)?;
             Ok(ProviderAddress { module: module.path(), source, alias })
         })
     }
@@ -85,32 +75,33 @@ impl FromStr for ProviderAddress {
 
 fn parse<T>(
     text: &str,
-    build: impl Fn(&[Step]) -> Result<T, &'static str>,
+    build: impl Fn(&[Step]) -> Result<T, AddressFault>,
 ) -> Result<T, AddressError> {
-    steps(text.trim()).and_then(|steps| build(&steps)).map_err(|rule| AddressError::new(text, rule))
+    steps(text.trim())
+        .and_then(|steps| build(&steps))
+        .map_err(|fault| AddressError::new(text, fault))
 }
 
-fn steps(mut rest: &str) -> Result<Vec<Step>, &'static str> {
-    const KEY_RULE: &str = "a key is written [0] or [\"name\"]; the shell may have removed quotes";
+fn steps(mut rest: &str) -> Result<Vec<Step>, AddressFault> {
     let mut steps = Vec::new();
     loop {
         let is_name =
             |c: char| !c.is_whitespace() && (!c.is_ascii_punctuation() || "_-".contains(c));
         let (name, after) = rest.split_at(rest.find(|c| !is_name(c)).unwrap_or(rest.len()));
         if name.is_empty() {
-            return Err("a name is missing");
+            return Err(AddressFault::MissingName);
         }
         steps.push(Step::Attr(name.into()));
         rest = after;
         while let Some(inside) = rest.strip_prefix('[') {
-            let (key, after) = key(inside.trim_start()).ok_or(KEY_RULE)?;
+            let (key, after) = key(inside.trim_start()).ok_or(AddressFault::KeySyntax)?;
             steps.push(Step::Index(key));
-            rest = after.trim_start().strip_prefix(']').ok_or(KEY_RULE)?;
+            rest = after.trim_start().strip_prefix(']').ok_or(AddressFault::KeySyntax)?;
         }
         if rest.is_empty() {
             return Ok(steps);
         }
-        rest = rest.strip_prefix('.').ok_or("names are separated by dots")?;
+        rest = rest.strip_prefix('.').ok_or(AddressFault::Separator)?;
     }
 }
 

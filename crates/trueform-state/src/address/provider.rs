@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use trueform_value::Text;
 
-use super::{AddressError, ModulePath};
+use super::{AddressError, AddressFault, ModulePath};
 
 /// The name of a provider: `HOST/NAMESPACE/NAME`, in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,7 +61,7 @@ impl FromStr for ProviderSource {
         if made_of(host, "-.:") && made_of(namespace, "-_") && made_of(name, "-") {
             Ok(Self { host: host.into(), namespace: namespace.into(), name: name.into() })
         } else {
-            Err(AddressError::new(text, "a provider source is [HOST/]NAMESPACE/NAME"))
+            Err(AddressError::new(text, AddressFault::ProviderSource))
         }
     }
 }

@@ -4,7 +4,9 @@ use std::fmt;
 
 use trueform_value::Step;
 
-use super::{BlockAddress, InstanceAddress, InstanceKey, Mode, ModuleAddress, ResourceName};
+use super::{
+    AddressFault, BlockAddress, InstanceAddress, InstanceKey, Mode, ModuleAddress, ResourceName,
+};
 
 /// A module or a resource. With no last key, it stands for every instance.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,7 +19,7 @@ pub struct Target {
 
 impl Target {
     /// The target that `steps` spell out, such as `.module .a [0] .TYPE .NAME`.
-    pub fn from_steps(steps: &[Step]) -> Result<Target, &'static str> {
+    pub fn from_steps(steps: &[Step]) -> Result<Target, AddressFault> {
         let (module, rest) = split_module(steps)?;
         let (mode, rest) = match rest {
             [] if !module.is_root() => return Ok(Target { module, resource: None }),
@@ -27,10 +29,10 @@ impl Target {
             _ => (Mode::Managed, rest),
         };
         let [Step::Attr(type_name), Step::Attr(name), rest @ ..] = rest else {
-            return Err("a resource is written TYPE.NAME");
+            return Err(AddressFault::Resource);
         };
         let (key, []) = split_key(rest)? else {
-            return Err("nothing may follow the resource's name and key");
+            return Err(AddressFault::TrailingSteps);
         };
         let resource = ResourceName { mode, type_name: type_name.clone(), name: name.clone() };
         Ok(Target { module, resource: Some((resource, key)) })
@@ -132,13 +134,13 @@ impl fmt::Display for Target {
     }
 }
 
-pub(super) fn split_module(mut steps: &[Step]) -> Result<(ModuleAddress, &[Step]), &'static str> {
+pub(super) fn split_module(mut steps: &[Step]) -> Result<(ModuleAddress, &[Step]), AddressFault> {
     let mut calls = Vec::new();
     while let [Step::Attr(word), rest @ ..] = steps
         && &**word == "module"
     {
         let [Step::Attr(name), rest @ ..] = rest else {
-            return Err("a module is written module.NAME");
+            return Err(AddressFault::Module);
         };
         let (key, rest) = split_key(rest)?;
         calls.push((name.clone(), key));
@@ -147,10 +149,10 @@ pub(super) fn split_module(mut steps: &[Step]) -> Result<(ModuleAddress, &[Step]
     Ok((calls.into_iter().collect(), steps))
 }
 
-fn split_key(steps: &[Step]) -> Result<(InstanceKey, &[Step]), &'static str> {
+fn split_key(steps: &[Step]) -> Result<(InstanceKey, &[Step]), AddressFault> {
     match steps {
         [Step::Index(key), rest @ ..] => {
-            Ok((InstanceKey::from_value(key).ok_or("a key is a string or a whole number")?, rest))
+            Ok((InstanceKey::from_value(key).ok_or(AddressFault::KeyType)?, rest))
         }
         _ => Ok((InstanceKey::None, steps)),
     }

@@ -17,7 +17,8 @@ impl Ledger {
         &mut self,
         supervisor: Arc<dyn Supervisor>,
         work: impl AsyncFnOnce(&Recorder) -> T,
-    ) -> (T, Diagnostics) {
+        diagnostics: &mut Diagnostics,
+    ) -> T {
         // If it cannot be deleted, the new journal takes its place or fails to.
         let _ = self.retire_journal();
         let start = RecordingStart {
@@ -41,8 +42,9 @@ impl Ledger {
         // A store may start a runtime of its own, which it cannot do on an async thread.
         let settled = std::thread::scope(|scope| scope.spawn(settle).join());
         let settled = settled.unwrap_or_else(|_| Err(self.save_error(&"the attempt crashed")));
-        let diagnostics = recovery::unknown_outcomes(&unfinished).into_iter().chain(settled.err());
-        (outcome, diagnostics.collect())
+        diagnostics.extend(recovery::unknown_outcomes(&unfinished));
+        diagnostics.take(settled);
+        outcome
     }
 
     /// After a last save that failed: saves the state after all, or says where the work is.

@@ -11,8 +11,8 @@ use std::time::Duration;
 use tempfile::TempDir;
 use trueform_os::Disk;
 use trueform_os::file::write_all_at;
-use trueform_state::{Access, Entry, Ledger, LocalStore, State};
-use trueform_value::Diagnostic;
+use trueform_state::{Access, Entry, Ledger, LocalStore, Recorder, State};
+use trueform_value::{Diagnostic, Diagnostics};
 
 use crate::support::{FILE, OutageLimit, object, open_store};
 
@@ -117,29 +117,31 @@ fn run(disk: &Arc<FaultyDisk>, is_first: bool) -> (TempDir, Witness) {
         witness.existing = [("a", "old"), ("z", "idle")].into();
     }
     let mut ledger = open_on(folder.path(), disk, &mut witness).unwrap();
-    let (_, _saved) =
-        pollster::block_on(ledger.record(OutageLimit::of(Duration::ZERO), async |recorder| {
-            for (name, id) in [("a", None), ("a", Some("new")), ("b", Some("made"))] {
-                let (address, record) = object(name, id.unwrap_or_default());
-                recorder.commit(vec![Entry::Begin(address.clone(), "change")]).await.ok()?;
-                witness.existing.retain(|(other, _)| *other != name);
-                witness.existing.extend(id.map(|id| (name, id)));
-                witness.unreported.insert(name);
-                let outcome = Entry::Object(address.clone(), id.map(|_| record));
-                recorder.commit(vec![Entry::End(address), outcome]).await.ok()?;
-                witness.unreported.remove(name);
-                witness.reported.retain(|(other, _)| *other != name);
-                witness.reported.extend(id.map(|id| (name, id)));
-            }
-            Some(())
-        }));
+    let work = async |recorder: &Recorder| {
+        for (name, id) in [("a", None), ("a", Some("new")), ("b", Some("made"))] {
+            let (address, record) = object(name, id.unwrap_or_default());
+            recorder.commit(vec![Entry::Begin(address.clone(), "change")]).await.ok()?;
+            witness.existing.retain(|(other, _)| *other != name);
+            witness.existing.extend(id.map(|id| (name, id)));
+            witness.unreported.insert(name);
+            let outcome = Entry::Object(address.clone(), id.map(|_| record));
+            recorder.commit(vec![Entry::End(address), outcome]).await.ok()?;
+            witness.unreported.remove(name);
+            witness.reported.retain(|(other, _)| *other != name);
+            witness.reported.extend(id.map(|id| (name, id)));
+        }
+        Some(())
+    };
+    let limit = OutageLimit::of(Duration::ZERO);
+    pollster::block_on(ledger.record(limit, work, &mut Diagnostics::new()));
     (folder, witness)
 }
 
 #[track_caller]
 fn check_recovers(folder: &Path, mut witness: Witness, case: &str) {
     let sound = FaultyDisk::new(Fault::Once, usize::MAX);
-    let ledger = open_on(folder, &sound, &mut witness).unwrap_or_else(|it| panic!("{case}: {it}"));
+    let ledger =
+        open_on(folder, &sound, &mut witness).unwrap_or_else(|error| panic!("{case}: {error}"));
     let recovered = ledger.state().clone();
     ledger.close().unwrap();
     for name in ["a", "b", "z"] {

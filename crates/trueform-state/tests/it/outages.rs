@@ -53,7 +53,9 @@ impl Remote {
 
     fn run(self: &Arc<Self>, work: impl AsyncFnOnce(&Recorder)) -> Diagnostics {
         let (mut ledger, _) = open_store(self.clone(), LOCKED).unwrap();
-        pollster::block_on(ledger.record(self.outage_limit.clone(), work)).1
+        let mut diagnostics = Diagnostics::new();
+        pollster::block_on(ledger.record(self.outage_limit.clone(), work, &mut diagnostics));
+        diagnostics
     }
 
     fn ids(self: &Arc<Self>) -> Vec<String> {

@@ -114,8 +114,8 @@ impl Supervisor for OutageLimit {
 /// Records a run that must be saved, and returns its warnings.
 #[track_caller]
 pub(crate) fn record(ledger: &mut Ledger, work: impl AsyncFnOnce(&Recorder)) -> Diagnostics {
-    let ((), diagnostics) =
-        pollster::block_on(ledger.record(OutageLimit::of(Duration::ZERO), work));
+    let mut diagnostics = Diagnostics::new();
+    pollster::block_on(ledger.record(OutageLimit::of(Duration::ZERO), work, &mut diagnostics));
     assert!(!diagnostics.has_errors(), "{diagnostics}");
     diagnostics
 }

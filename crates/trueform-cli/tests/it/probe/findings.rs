@@ -92,6 +92,7 @@ fn no_file_of_a_finding_and_no_summary_holds_a_secret() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs sh")]
 fn a_script_that_lacks_its_secrets_says_which_and_runs_nothing() {
     let project = Project::new();
     let report = probe_briefly(&project, &with_site("marked"));
