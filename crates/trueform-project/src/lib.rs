@@ -5,7 +5,11 @@
 //! The rest needs the feature `folder`. A `Project` is a folder, an `Environment`, `Options` and a
 //! `Frontend`, and each public module has the functions for one kind of work on it. They block, so
 //! they must not be called from an async task. They never print: warnings, progress and questions
-//! go to the frontend. Nor do they read the process's environment or current directory.
+//! go to the frontend.
+//!
+//! This crate reads neither the process's environment nor its current directory. The crates below
+//! it still do, for the backends' credentials and the CLI configuration, and providers and
+//! provisioners inherit the process's environment.
 
 pub mod memory;
 mod runner;
