@@ -7,13 +7,16 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use trueform_http::http::{Method, Request, Uri};
+use trueform_http::{ClientIdentity, Retries, Tls};
 use trueform_state::{LockInfo, Placement, StateStore, StoreError};
-use ureq::http::{Method, Request, Uri};
+use trueform_value::Diagnostic;
 
-use crate::remote::{self, Holding};
-use crate::settings::{Kind, Settings, Shape};
-use crate::web::{self, Client, Reply, Route};
-use crate::{Backend, DEFAULT_WORKSPACE, failure};
+use crate::backend::{Backend, DEFAULT_WORKSPACE};
+use crate::kind::{Kind, Shape};
+use crate::reader::Reader;
+use crate::remote::{self, HeldLock};
+use crate::web::{self, Connection, Reply};
 
 pub(crate) const KIND: Kind = Kind {
     name: "http",
@@ -35,74 +38,107 @@ pub(crate) const KIND: Kind = Kind {
 
 #[derive(Clone)]
 struct Http {
-    client: Client,
+    connection: Connection,
     headers: BTreeMap<String, String>,
     address: Uri,
     update_method: Method,
-    lock: Option<(Method, Uri)>,
-    unlock: Option<(Method, Uri)>,
+    lock: Option<Endpoint>,
+    unlock: Option<Endpoint>,
+}
+
+/// Where a lock is taken, or released.
+#[derive(Clone)]
+struct Endpoint {
+    method: Method,
+    url: Uri,
+}
+
+impl Endpoint {
+    /// `purpose` is `lock` or `unlock`.
+    fn read(settings: &Reader<'_>, purpose: &str) -> Result<Option<Self>, Diagnostic> {
+        let name = format!("{purpose}_address");
+        let Some(url) = text(settings, &name) else { return Ok(None) };
+        let method = method(settings, &format!("{purpose}_method"), &purpose.to_uppercase())?;
+        Ok(Some(Self { method, url: web::parse_url(settings, &name, &url)? }))
+    }
+}
+
+/// The environment variable that stands in for a setting.
+fn variable(name: &str) -> String {
+    format!("TF_HTTP_{}", name.to_uppercase())
+}
+
+fn text(settings: &Reader<'_>, name: &str) -> Option<String> {
+    settings.text(name, &[&variable(name)])
+}
+
+fn method(settings: &Reader<'_>, name: &str, default: &str) -> Result<Method, Diagnostic> {
+    let method = text(settings, name).as_deref().unwrap_or(default).parse();
+    method.map_err(|_| settings.invalid(format!("{name} is not an HTTP method")))
+}
+
+fn tls(settings: &Reader<'_>) -> Result<Tls, Diagnostic> {
+    let mut tls = Tls::default();
+    let chain = text(settings, "client_certificate_pem");
+    let key = text(settings, "client_private_key_pem");
+    if chain.is_some() != key.is_some() {
+        return Err(settings.invalid("Set both client_certificate_pem and client_private_key_pem"));
+    }
+    if let Some(authorities) = text(settings, "client_ca_certificate_pem") {
+        tls.trust(&authorities).map_err(|cause| settings.invalid(cause))?;
+    }
+    if let (Some(chain), Some(key)) = (chain, key) {
+        tls.identify(&ClientIdentity { chain, key }).map_err(|cause| settings.invalid(cause))?;
+    }
+    if settings.is_on("skip_cert_verification") {
+        tls.skip_verification();
+    }
+    Ok(tls)
+}
+
+fn retries(settings: &Reader<'_>) -> Result<Retries, Diagnostic> {
+    let number = |name: &str| settings.parsed::<u32>(name, &[&variable(name)]);
+    Ok(Retries {
+        count: number("retry_max")?.unwrap_or(2),
+        first_wait: Duration::from_secs(number("retry_wait_min")?.unwrap_or(1).into()),
+        longest_wait: Duration::from_secs(number("retry_wait_max")?.unwrap_or(30).into()),
+    })
 }
 
 impl Http {
-    fn new(settings: &Settings) -> Result<Self, String> {
-        let variable = |name: &str| format!("TF_HTTP_{}", name.to_uppercase());
-        let text = |name: &str| settings.text(name, &[&variable(name)]);
-        let number = |name: &str| settings.parsed::<u32>(name, &[&variable(name)]);
-        let method = |name: &str, default: &str| {
-            let method = text(name).unwrap_or(default.into()).parse::<Method>();
-            method.map_err(|_| format!("{name} is not an HTTP method"))
-        };
-        let endpoint = |purpose: &str| -> Result<_, String> {
-            let name = format!("{purpose}_address");
-            let Some(url) = text(&name) else { return Ok(None) };
-            let method = method(&format!("{purpose}_method"), &purpose.to_uppercase())?;
-            Ok(Some((method, web::parse_url(&name, &url)?)))
-        };
-
-        let identity = match (text("client_certificate_pem"), text("client_private_key_pem")) {
-            (Some(_), None) | (None, Some(_)) => {
-                return Err("Set both client_certificate_pem and client_private_key_pem".into());
-            }
-            (chain, key) => chain.zip(key),
-        };
-        let mut client = Client::new(Route {
-            skip_verification: settings.is_on("skip_cert_verification"),
-            authorities: text("client_ca_certificate_pem"),
-            identity,
-            proxy: ureq::Proxy::try_from_env(),
-        })?;
-        client.retries = number("retry_max")?.unwrap_or(2);
-        client.first_wait = Duration::from_secs(number("retry_wait_min")?.unwrap_or(1).into());
-        client.longest_wait = Duration::from_secs(number("retry_wait_max")?.unwrap_or(30).into());
-
+    fn new(settings: &Reader<'_>) -> Result<Self, Diagnostic> {
+        let connection =
+            Connection::new(web::proxies(settings), tls(settings)?, retries(settings)?);
         let mut headers = settings.map("headers");
-        if let Some(user) = text("username") {
-            let pair = format!("{user}:{}", text("password").unwrap_or_default());
-            headers
-                .insert("Authorization".into(), format!("Basic {}", BASE64_STANDARD.encode(pair)));
+        if let Some(user) = text(settings, "username") {
+            let password = text(settings, "password").unwrap_or_default();
+            let login = BASE64_STANDARD.encode(format!("{user}:{password}"));
+            headers.insert("Authorization".into(), format!("Basic {login}"));
         }
-        let address = settings.required("address", &["TF_HTTP_ADDRESS"])?;
+        let address = settings.required("address", &[&variable("address")])?;
+        let address = web::parse_url(settings, "address", &address)?;
+        connection.check_proxy(settings, &address)?;
         Ok(Self {
-            client,
+            connection,
             headers,
-            address: web::parse_url("address", &address)?,
-            update_method: method("update_method", "POST")?,
-            lock: endpoint("lock")?,
-            unlock: endpoint("unlock")?,
+            address,
+            update_method: method(settings, "update_method", "POST")?,
+            lock: Endpoint::read(settings, "lock")?,
+            unlock: Endpoint::read(settings, "unlock")?,
         })
     }
 
     fn send(&self, method: &Method, url: &str, body: &[u8]) -> Result<Reply, StoreError> {
-        self.client.send(|| {
+        self.connection.send(|| {
             let mut request = Request::builder().method(method).uri(url);
             for (name, value) in &self.headers {
                 request = request.header(name, value);
             }
             if !body.is_empty() {
-                request = (request.header("Content-Type", "application/json"))
-                    .header("Content-MD5", web::base64_md5(body));
+                request = request.header("Content-Type", "application/json");
+                request = request.header("Content-MD5", web::base64_md5(body));
             }
-            request.body(body).map_err(web::malformed)
+            Ok(request.body(body)?)
         })
     }
 }
@@ -116,7 +152,7 @@ impl Backend for Http {
         let identity =
             web::without_secrets(&self.address) + self.address.query().unwrap_or_default();
         let placement = remote::placement(&identity, journals);
-        Ok(Arc::new(HttpStore { server: self.clone(), placement, holding: Holding::default() }))
+        Ok(Arc::new(HttpStore { server: self.clone(), placement, held: HeldLock::default() }))
     }
 
     fn named_workspaces(&self) -> Result<Vec<String>, StoreError> {
@@ -129,18 +165,18 @@ impl Backend for Http {
 }
 
 fn no_workspaces() -> StoreError {
-    failure("the http backend has only the default workspace")
+    StoreError::Other("the http backend has only the default workspace".into())
 }
 
 struct HttpStore {
     server: Http,
     placement: Placement,
-    holding: Holding,
+    held: HeldLock,
 }
 
 impl HttpStore {
     fn release(&self, info: &LockInfo) -> Result<(), StoreError> {
-        let Some((method, url)) = &self.server.unlock else { return Ok(()) };
+        let Some(Endpoint { method, url }) = &self.server.unlock else { return Ok(()) };
         let reply = self.server.send(method, &url.to_string(), &info.to_json())?;
         match holder(&reply) {
             _ if reply.status().is_success() => Ok(()),
@@ -160,19 +196,19 @@ impl StateStore for HttpStore {
     }
 
     fn lock(&self, info: &LockInfo) -> Result<(), StoreError> {
-        let Some((method, url)) = &self.server.lock else { return Ok(()) };
+        let Some(Endpoint { method, url }) = &self.server.lock else { return Ok(()) };
         let reply = self.server.send(method, &url.to_string(), &info.to_json())?;
         match reply.status().as_u16() {
             200..300 => {}
             409 | 423 => remote::refused(info, holder(&reply))?,
             _ => return Err(unexpected(&reply)),
         }
-        *self.holding.get() = Some(info.clone());
+        *self.held.get() = Some(info.clone());
         Ok(())
     }
 
     fn unlock(&self) -> Result<(), StoreError> {
-        let held = self.holding.get().take();
+        let held = self.held.get().take();
         held.map_or(Ok(()), |info| self.release(&info))
     }
 
@@ -182,7 +218,7 @@ impl StateStore for HttpStore {
 
     fn force_unlock(&self, id: &str) -> Result<(), StoreError> {
         if self.server.unlock.is_none() {
-            return Err(failure("the backend has no unlock_address"));
+            return Err(StoreError::Other("the backend has no unlock_address".into()));
         }
         self.release(&LockInfo { id: id.into(), ..LockInfo::default() })
     }
@@ -192,17 +228,18 @@ impl StateStore for HttpStore {
         let checksum = reply.headers().get("Content-MD5");
         match reply.status().as_u16() {
             200 if checksum.is_some_and(|sum| *sum != web::base64_md5(reply.body())) => {
-                Err(failure("the reply does not match its Content-MD5"))
+                Err(StoreError::Other("the reply does not match its Content-MD5".into()))
             }
-            200 => Ok(Some(reply.into_body()).filter(|body| !body.is_empty())),
-            204 | 404 => Ok(None),
+            200 if !reply.body().is_empty() => Ok(Some(reply.into_body())),
+            200 | 204 | 404 => Ok(None),
             _ => Err(unexpected(&reply)),
         }
     }
 
     /// The protocol has no way to ask after a lock, so only a refused write shows that it is lost.
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
-        let (address, held) = (&self.server.address, self.holding.get().clone());
+        let address = &self.server.address;
+        let held = self.held.get().clone();
         let url = match (&held, address.query()) {
             (None, _) => address.to_string(),
             (Some(lock), None) => format!("{address}?ID={}", web::escaped(&lock.id)),
@@ -225,5 +262,5 @@ fn holder(reply: &Reply) -> Option<LockInfo> {
 fn unexpected(reply: &Reply) -> StoreError {
     let is_denied = matches!(reply.status().as_u16(), 401 | 403);
     let advice = if is_denied { ". Check username and password" } else { "" };
-    failure(format!("the server answered {}{advice}", reply.status()))
+    web::refusal(reply.status(), format!("the server answered {}{advice}", reply.status()))
 }

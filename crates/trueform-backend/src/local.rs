@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use trueform_state::{LocalStore, StateStore, StoreError};
 
-use crate::settings::{Kind, Settings, Shape};
-use crate::{Backend, DEFAULT_WORKSPACE};
+use crate::backend::{Backend, DEFAULT_WORKSPACE};
+use crate::kind::{Kind, Shape};
+use crate::reader::Reader;
 
 const STATE_FILE: &str = "terraform.tfstate";
 
@@ -26,8 +27,10 @@ struct Local {
 }
 
 impl Local {
-    fn new(settings: &Settings) -> Self {
-        let path = |name, default: &str| settings.text(name, &[]).unwrap_or(default.into()).into();
+    fn new(settings: &Reader<'_>) -> Self {
+        let path = |name, default: &str| {
+            settings.folder.join(settings.text(name, &[]).as_deref().unwrap_or(default))
+        };
         Self {
             default_state: path("path", STATE_FILE),
             workspaces: path("workspace_dir", "terraform.tfstate.d"),
@@ -42,16 +45,13 @@ impl Local {
     }
 }
 
-impl Settings {
-    /// The file that holds a workspace's state, if the backend is the local one.
-    pub fn local_path(&self, workspace: &str) -> Option<PathBuf> {
-        (self.kind.name == KIND.name).then(|| Local::new(self).path(workspace))
-    }
-}
-
 impl Backend for Local {
     fn store(&self, workspace: &str, _: &Path) -> Result<Arc<dyn StateStore>, StoreError> {
         Ok(Arc::new(LocalStore::new(self.path(workspace))))
+    }
+
+    fn local_path(&self, workspace: &str) -> Option<PathBuf> {
+        Some(self.path(workspace))
     }
 
     fn named_workspaces(&self) -> Result<Vec<String>, StoreError> {

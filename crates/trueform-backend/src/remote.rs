@@ -6,8 +6,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use sha2::{Digest, Sha256};
 use trueform_state::{LockInfo, Placement, StoreError};
 
-use crate::failure;
-
 /// Each remote state has a journal of its own, so that none is ever replayed onto another.
 pub(crate) fn placement(location: &str, journals: &Path) -> Placement {
     let name = format!("{:.16x}.journal", Sha256::digest(location));
@@ -16,15 +14,15 @@ pub(crate) fn placement(location: &str, journals: &Path) -> Placement {
 
 /// The lock that this process holds on a store, if any.
 #[derive(Default)]
-pub(crate) struct Holding(Mutex<Option<LockInfo>>);
+pub(crate) struct HeldLock(Mutex<Option<LockInfo>>);
 
-impl Holding {
+impl HeldLock {
     pub(crate) fn get(&self) -> MutexGuard<'_, Option<LockInfo>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// Judges a refusal to lock. The holder is we ourselves if the reply to a first try was lost.
+/// What a refusal to lock comes to. The holder is we ourselves if the reply to a first try was lost.
 pub(crate) fn refused(ours: &LockInfo, holder: Option<LockInfo>) -> Result<(), StoreError> {
     match holder {
         Some(holder) if holder.id == ours.id => Ok(()),
@@ -33,5 +31,5 @@ pub(crate) fn refused(ours: &LockInfo, holder: Option<LockInfo>) -> Result<(), S
 }
 
 pub(crate) fn wrong_id(holder: &LockInfo) -> StoreError {
-    failure(format!("its lock has another ID, and is held by {holder}"))
+    StoreError::Other(format!("its lock has another ID, and is held by {holder}"))
 }

@@ -1,83 +1,25 @@
-//! A backend's settings: which exist, their types, and their values.
+//! The settings that a user gives to a backend.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
+use trueform_os::Environment;
 use trueform_value::{Code, Diagnostic, Type, Value, convert, json};
 
-use crate::{Backend, environment, http, local, pg, s3};
+use crate::backend::Backend;
+use crate::kind::Kind;
+use crate::reader::Reader;
+use crate::{http, local, pg, s3};
 
 const KINDS: [&Kind; 4] = [&local::KIND, &http::KIND, &pg::KIND, &s3::KIND];
 
-/// One type of backend.
-pub(crate) struct Kind {
-    pub(crate) name: &'static str,
-    /// Names with their shape. A dot puts one inside an object. Terraform's must all be here, also
-    /// those that we refuse, since each counts in [`Declaration::hash`].
-    pub(crate) settings: &'static [(Shape, &'static [&'static str])],
-    pub(crate) only_in_opentofu: &'static [&'static str],
-    pub(crate) unsupported: &'static [&'static str],
-    pub(crate) open: fn(&Settings) -> Opened,
-}
-
-/// A backend, or a sentence on what is wrong with its settings.
-pub(crate) type Opened = Result<Arc<dyn Backend>, String>;
-
-#[derive(Clone, Copy)]
-pub(crate) enum Shape {
-    Text,
-    Flag,
-    Number,
-    Set,
-    Map,
-}
-
-impl Kind {
-    fn named(name: &str) -> Result<&'static Kind, Diagnostic> {
-        KINDS.into_iter().find(|kind| kind.name == name).ok_or_else(|| {
-            let detail = format!("trueform has local, http, pg and s3 backends, and not {name:?}.");
-            Diagnostic::error(Code::Unsupported, "Unsupported backend", detail)
-        })
-    }
-
-    /// The type of each setting whose name starts with `prefix`, by the rest of its name.
-    fn types(&self, prefix: &str) -> BTreeMap<&'static str, Type> {
-        let all =
-            self.settings.iter().flat_map(|(shape, names)| names.iter().map(move |it| (shape, it)));
-        let within = all.filter_map(|(shape, name)| Some((shape, name.strip_prefix(prefix)?)));
-        let typed = within.map(|(shape, name)| match (name.split_once('.'), shape) {
-            (Some((object, _)), _) => {
-                let members = self.types(&format!("{prefix}{object}."));
-                let optional = members.keys().map(|&name| name.into()).collect();
-                (object, Type::object_with_optional(members.into_iter().collect(), optional))
-            }
-            (None, Shape::Text) => (name, Type::String),
-            (None, Shape::Flag) => (name, Type::Bool),
-            (None, Shape::Number) => (name, Type::Number),
-            (None, Shape::Set) => (name, Type::set(Type::String)),
-            (None, Shape::Map) => (name, Type::map(Type::String)),
-        });
-        typed.collect()
-    }
-
-    /// Refuses a setting that does not exist or is not supported, and likewise for its members.
-    fn check(&self, name: &str, members: &[&str]) -> Result<(), Diagnostic> {
-        let mut all = self.settings.iter().flat_map(|(_, names)| *names);
-        let is_object = all.clone().any(|it| it.split_once('.').is_some_and(|it| it.0 == name));
-        if is_object {
-            return members.iter().try_for_each(|it| self.check(&format!("{name}.{it}"), &[]));
-        }
-        let detail = if self.unsupported.contains(&name) {
-            format!("trueform's {} backend does not support {name}.", self.name)
-        } else if all.any(|known| *known == name) {
-            return Ok(());
-        } else {
-            format!("trueform's {} backend has no setting {name}.", self.name)
-        };
-        Err(Diagnostic::error(Code::Unsupported, "Unsupported backend setting", detail))
-    }
+fn kind_named(name: &str) -> Result<&'static Kind, Diagnostic> {
+    KINDS.into_iter().find(|kind| kind.name == name).ok_or_else(|| {
+        let detail = format!("trueform has local, http, pg and s3 backends, and not {name:?}.");
+        Diagnostic::error(Code::Unsupported, "Unsupported backend", detail)
+    })
 }
 
 /// Settings as they are being gathered from a configuration and a command line.
@@ -90,12 +32,12 @@ pub struct Declaration {
 impl Declaration {
     /// A backend of the type `kind`, with nothing set.
     pub fn new(kind: &str) -> Result<Self, Diagnostic> {
-        Ok(Self { kind: Kind::named(kind)?, values: BTreeMap::new() })
+        Ok(Self { kind: kind_named(kind)?, values: BTreeMap::new() })
     }
 
     /// Whether a command line gives this setting as an expression, rather than as plain text.
     pub fn is_compound(&self, name: &str) -> bool {
-        self.kind.types("").get(name).is_some_and(|ty| !ty.is_primitive())
+        self.kind.types().get(name).is_some_and(|ty| !ty.is_primitive())
     }
 
     /// Sets or replaces one setting. No error repeats its value, which may be a secret.
@@ -106,27 +48,24 @@ impl Declaration {
         }
         let members = value.as_entries().into_iter().flat_map(|entries| entries.iter());
         let members = members.filter(|(_, value)| !value.is_null()).map(|(name, _)| &**name);
-        self.kind.check(name, &members.collect::<Vec<_>>())?;
-        let ty = self.kind.types("").remove(name);
-        let invalid = || {
-            let wanted = ty.as_ref().map_or("inside an object".into(), Type::describe);
-            Diagnostic::error(
-                Code::Backend,
-                "Invalid backend setting",
-                format!("{name} must be of type {wanted}."),
-            )
+        self.kind.check(name, members)?;
+        let Some(ty) = self.kind.types().remove(name) else {
+            return Err(invalid(format!("{name} must be of type inside an object.")));
         };
-        let converted = ty.as_ref().and_then(|ty| convert(&value.unmarked(), ty).ok());
-        self.values.insert(name.into(), converted.ok_or_else(invalid)?);
+        let converted = convert(&value.unmarked(), &ty)
+            .map_err(|_| invalid(format!("{name} must be of type {}.", ty.describe())))?;
+        self.values.insert(name.into(), converted);
         Ok(())
     }
 
     /// The number by which Terraform notices that a `backend` block has changed since `init`.
     pub fn hash(&self) -> u32 {
-        let unset = (self.kind.types("").into_iter())
-            .filter(|(name, _)| !self.kind.only_in_opentofu.contains(name))
-            .map(|(name, _)| (name.to_owned(), Value::null(Type::Dynamic)));
-        let all: BTreeMap<_, _> = unset.chain(self.values.clone()).collect();
+        let mut all = self.values.clone();
+        for name in self.kind.types().into_keys() {
+            if !self.kind.only_in_opentofu.contains(&name) {
+                all.entry(name.into()).or_insert(Value::null(Type::Dynamic));
+            }
+        }
         let whole = Value::tuple([Value::string(self.kind.name), Value::object(all)]);
         crc32fast::hash(whole.sort_key().as_bytes())
     }
@@ -134,23 +73,22 @@ impl Declaration {
     /// What has been gathered.
     pub fn settings(&self) -> Result<Settings, Diagnostic> {
         let object = Value::object(self.values.clone());
-        let values = json::encode(&object, object.ty()).ok();
-        let values =
-            values.and_then(|values| serde_json::to_value(values).ok()).ok_or_else(|| {
-                Diagnostic::error(
-                    Code::Backend,
-                    "Invalid backend setting",
-                    "Every setting must be known and finite.",
-                )
-            })?;
+        let encoded = json::encode(&object, object.ty()).ok();
+        let Some(values) = encoded.and_then(|encoded| serde_json::to_value(encoded).ok()) else {
+            return Err(invalid("Every setting must be known and finite.".into()));
+        };
         Settings::from_json(self.kind.name, &values)
     }
+}
+
+fn invalid(detail: String) -> Diagnostic {
+    Diagnostic::error(Code::Backend, "Invalid backend setting", detail)
 }
 
 /// A type of backend, with the settings that it has been given.
 #[derive(Clone)]
 pub struct Settings {
-    pub(crate) kind: &'static Kind,
+    kind: &'static Kind,
     /// An object with no nulls at any depth.
     values: Json,
 }
@@ -171,10 +109,13 @@ impl PartialEq for Settings {
 impl Settings {
     /// Reads what an `init` recorded, whichever tool ran it.
     pub fn from_json(kind: &str, values: &Json) -> Result<Self, Diagnostic> {
-        let (kind, values) = (Kind::named(kind)?, without_nulls(values));
+        let kind = kind_named(kind)?;
+        let values = without_nulls(values);
         for (name, value) in values.as_object().into_iter().flatten() {
-            let members = value.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
-            kind.check(name, &members.collect::<Vec<_>>())?;
+            kind.check(
+                name,
+                value.as_object().into_iter().flat_map(Map::keys).map(String::as_str),
+            )?;
         }
         Ok(Self { kind, values })
     }
@@ -189,46 +130,19 @@ impl Settings {
         &self.values
     }
 
-    pub(crate) fn get(&self, name: &str) -> &Json {
-        name.split('.').fold(&self.values, |object, member| &object[member])
-    }
-
-    /// A setting as text, or else the first of `variables` that is set.
-    pub(crate) fn text(&self, name: &str, variables: &[&str]) -> Option<String> {
-        match self.get(name) {
-            Json::String(text) if !text.is_empty() => Some(text.clone()),
-            Json::Null | Json::String(_) => variables.iter().find_map(|name| environment(name)),
-            other => Some(other.to_string()),
-        }
-    }
-
-    pub(crate) fn required(&self, name: &str, variables: &[&str]) -> Result<String, String> {
-        self.text(name, variables).ok_or_else(|| {
-            format!(
-                "{name} is required. Set it in the backend block, or with `init -backend-config`"
-            )
-        })
-    }
-
-    pub(crate) fn parsed<T: FromStr>(
+    /// The backend that these describe, with `environment` filling in what they leave out. A
+    /// relative path starts from `folder`. Nothing is contacted until the backend is used.
+    pub fn open(
         &self,
-        name: &str,
-        variables: &[&str],
-    ) -> Result<Option<T>, String> {
-        let parsed = self.text(name, variables).map(|text| text.parse());
-        parsed.transpose().map_err(|_| format!("The value of {name} is not valid"))
-    }
-
-    pub(crate) fn is_on(&self, name: &str) -> bool {
-        *self.get(name) == true
-    }
-
-    pub(crate) fn list(&self, name: &str) -> Vec<String> {
-        serde_json::from_value(self.get(name).clone()).unwrap_or_default()
-    }
-
-    pub(crate) fn map(&self, name: &str) -> BTreeMap<String, String> {
-        serde_json::from_value(self.get(name).clone()).unwrap_or_default()
+        folder: &Path,
+        environment: &Environment,
+    ) -> Result<Arc<dyn Backend>, Diagnostic> {
+        (self.kind.open)(&Reader {
+            kind: self.kind.name,
+            values: &self.values,
+            environment,
+            folder,
+        })
     }
 }
 

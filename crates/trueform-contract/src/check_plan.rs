@@ -33,7 +33,8 @@ struct Part<'a> {
 
 impl Part<'_> {
     fn breach(&self, rule: Rule) -> Breach {
-        let (expected, found) = (self.config.clone(), self.planned.clone());
+        let expected = self.config.clone();
+        let found = self.planned.clone();
         Breach { path: self.path.clone(), rule, expected, found }
     }
 
@@ -43,7 +44,8 @@ impl Part<'_> {
 
     /// Calls `check` on each direct part, if both sides have the same ones.
     fn each_child(&self, out: &mut Vec<Breach>, check: impl Fn(&str, &Part<'_>, &mut Vec<Breach>)) {
-        let (config, planned) = (self.config, self.planned);
+        let config = self.config;
+        let planned = self.planned;
         let same_shape = match (config.as_entries(), planned.as_entries()) {
             (Some(a), Some(b)) => a.keys().eq(b.keys()),
             _ => config
@@ -52,7 +54,9 @@ impl Part<'_> {
                 .is_some_and(|(a, b)| a.len() == b.len()),
         };
         if !same_shape {
-            out.extend((!self.is_as_configured()).then(|| self.breach(Rule::KeepsConfiguration)));
+            if !self.is_as_configured() {
+                out.push(self.breach(Rule::KeepsConfiguration));
+            }
             return;
         }
         let absent = Value::null(Type::Dynamic);
@@ -69,9 +73,9 @@ impl Part<'_> {
                 member.check_attribute(attribute, out);
             } else if let Some(nested) = block.blocks().get(name) {
                 member.check_nested(nested.nesting, &nested.block, out);
-                let elements =
-                    member.planned.as_elements().filter(|_| nested.nesting == Nesting::Set);
-                if elements.is_some_and(|it| it.iter().any(Value::is_unknown))
+                let elements = member.planned.as_elements().unwrap_or_default();
+                if nested.nesting == Nesting::Set
+                    && elements.iter().any(Value::is_unknown)
                     && !member.is_as_configured()
                 {
                     out.push(member.breach(Rule::KeepsConfiguration));
@@ -82,10 +86,14 @@ impl Part<'_> {
 
     fn check_attribute(&self, attribute: &Attribute, out: &mut Vec<Breach>) {
         if attribute.write_only {
-            out.extend((!self.planned.is_null()).then(|| self.breach(Rule::DropsWriteOnly)));
+            if !self.planned.is_null() {
+                out.push(self.breach(Rule::DropsWriteOnly));
+            }
         } else if self.config.is_null() || !attribute.presence.is_configurable() {
             let allowed = attribute.presence.is_computed() || self.planned.is_null();
-            out.extend((!allowed).then(|| self.breach(Rule::LeavesUnset)));
+            if !allowed {
+                out.push(self.breach(Rule::LeavesUnset));
+            }
         } else if !self.prior.is_null() && self.planned.same_known(self.prior) {
             // The provider holds the configured value to be another spelling of the prior one.
         } else if let Some((nesting, block)) = attribute.nested() {

@@ -26,7 +26,8 @@ fn compare(planned: &Value, actual: &Value, path: &Path, out: &mut Vec<Breach>) 
         }
     } else if !fits(planned, actual) {
         let rule = if planned.is_unknown() { Rule::FitsUnknown } else { Rule::KeepsPlan };
-        let (expected, found) = (planned.clone(), actual.clone());
+        let expected = planned.clone();
+        let found = actual.clone();
         out.push(Breach { path: path.clone(), rule, expected, found });
     }
 }
@@ -58,7 +59,8 @@ fn fits(planned: &Value, actual: &Value) -> bool {
 
 /// Every planned element must have become some actual one, and every actual one been planned.
 fn set_fits(planned: &[Value], actual: &[Value]) -> bool {
-    let (mut index, mut explained) = (SetIndex::new(actual), vec![false; actual.len()]);
+    let mut index = SetIndex::new(actual);
+    let mut explained = vec![false; actual.len()];
     let mut distinct: Vec<&Value> = planned.iter().collect();
     distinct.dedup();
     let survives = |element: &Value| {

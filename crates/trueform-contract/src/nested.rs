@@ -17,9 +17,10 @@ impl Block {
 impl Nesting {
     /// The objects in `value`, which is nested in this way.
     pub(crate) fn objects(self, value: &Value) -> impl Iterator<Item = &Value> {
-        let elements = value.children().map(|(_, element)| element);
-        let single = self.is_single().then_some(value);
-        single.into_iter().chain(elements.filter(move |_| !self.is_single()))
+        let (single, collection) =
+            if self.is_single() { (Some(value), None) } else { (None, Some(value)) };
+        let elements = collection.into_iter().flat_map(Value::children);
+        single.into_iter().chain(elements.map(|(_, element)| element))
     }
 
     /// `value`, which is nested in this way, with `change` applied to each object.

@@ -80,7 +80,8 @@ fn pair<'a>(block: &Block, prior: &'a [Value], config: &[Value]) -> Vec<Option<&
         Some((_, inner)) if inner.has_attribute(&|a| a.presence.is_computed()) => false,
         _ => !(member.is_null() && is_computed(block, name)),
     };
-    let (mut index, mut taken) = (SetIndex::new(prior), vec![false; prior.len()]);
+    let mut index = SetIndex::new(prior);
+    let mut taken = vec![false; prior.len()];
     let partner = |element: &Value| {
         if !element.is_wholly_known() {
             return None;

@@ -144,7 +144,7 @@ impl<T> Reply<T> {
     pub fn report(self, sink: &mut Diagnostics) -> Option<T> {
         let failed = self.diagnostics.has_errors();
         sink.extend(self.diagnostics);
-        self.value.filter(|_| !failed)
+        if failed { None } else { self.value }
     }
 }
 

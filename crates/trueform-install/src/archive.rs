@@ -103,7 +103,8 @@ impl Tree<'_> {
         let mut archive = tar::Archive::new(stream.take(MAX_BYTES * 2));
         for entry in archive.entries()? {
             let entry = entry?;
-            let (name, mode) = (entry.path()?.into_owned(), entry.header().mode().unwrap_or(0));
+            let name = entry.path()?.into_owned();
+            let mode = entry.header().mode().unwrap_or(0);
             let target = entry.link_name()?.unwrap_or_default().into_owned();
             match entry.header().entry_type() {
                 EntryType::XGlobalHeader => {}

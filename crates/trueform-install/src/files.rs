@@ -108,7 +108,9 @@ pub(crate) fn copy_tree(from: &Path, to: &Path) -> Result<(), Diagnostic> {
             match entry.file_type() {
                 kind if kind.is_dir() => fs::create_dir_all(copy)?,
                 kind if kind.is_symlink() => symlink(&fs::read_link(entry.path())?, &copy)?,
-                _ => drop(fs::copy(entry.path(), copy)?),
+                _ => {
+                    fs::copy(entry.path(), copy)?;
+                }
             }
         }
         io::Result::Ok(())

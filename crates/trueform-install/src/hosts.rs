@@ -20,15 +20,16 @@ pub fn belongs_to_opentofu(
     records: &[BTreeSet<&ProviderSource>],
 ) -> bool {
     let [terraform, opentofu] = under_public_hosts(source);
-    let verdict = |known: &BTreeSet<&ProviderSource>| match (
-        known.contains(&terraform),
-        known.contains(&opentofu),
-    ) {
-        (false, false) => None,
-        (true, true) => Some(spelt_out.contains(&terraform) && !spelt_out.contains(&opentofu)),
-        (_, only_opentofu) => Some(only_opentofu),
-    };
-    records.iter().find_map(verdict).unwrap_or(false)
+    for known in records {
+        match (known.contains(&terraform), known.contains(&opentofu)) {
+            (false, false) => {}
+            (true, true) => {
+                return spelt_out.contains(&terraform) && !spelt_out.contains(&opentofu);
+            }
+            (_, has_opentofu) => return has_opentofu,
+        }
+    }
+    false
 }
 
 pub(crate) fn under_public_hosts(source: &ProviderSource) -> [ProviderSource; 2] {

@@ -14,6 +14,7 @@ mod modules;
 mod network;
 mod parallel;
 mod paths;
+mod platform;
 mod providers;
 mod settings;
 
@@ -22,13 +23,7 @@ pub use hosts::{OPENTOFU_HOST, belongs_to_opentofu};
 pub use lock_file::{LOCK_FILE, LockFile, Locked};
 pub use modules::{ModuleInstaller, ModuleManifest, ModuleRecord, ModuleRequest, copy_module};
 pub use network::{Event, Network};
-pub use providers::{
-    Catalog, InstallOptions, Installation, Platform, Program, Requirement, Requirements,
-};
+pub use platform::{Platform, PlatformError};
+pub use providers::{Catalog, InstallOptions, Installation, Program, Requirement, Requirements};
 pub use semver::Version;
 pub use settings::Settings;
-
-/// An environment variable that is set to something.
-fn environment(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}

@@ -67,7 +67,9 @@ fn entry(block: &Block) -> Result<(ProviderSource, Locked), Diagnostics> {
     if let Some(stray) = content.blocks.first() {
         return Err(invalid("No block belongs here.", &stray.header).into());
     }
-    let (mut version, mut constraints, mut hashes) = Default::default();
+    let mut version = None;
+    let mut constraints = Constraints::default();
+    let mut hashes = BTreeSet::new();
     for attribute in errors.into_result(content.attributes)? {
         let value = &attribute.value;
         match &*attribute.name {

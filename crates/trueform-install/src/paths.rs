@@ -8,8 +8,15 @@ use walkdir::WalkDir;
 
 /// The path that `steps` spell, if it only descends.
 pub(crate) fn names<'a>(steps: impl Iterator<Item = Component<'a>>) -> Option<PathBuf> {
-    let steps = steps.filter(|step| *step != Component::CurDir);
-    steps.map(|step| matches!(step, Component::Normal(_)).then_some(step)).collect()
+    let mut path = PathBuf::new();
+    for step in steps {
+        match step {
+            Component::Normal(name) => path.push(name),
+            Component::CurDir => {}
+            _ => return None,
+        }
+    }
+    Some(path)
 }
 
 /// Whether a link to `target`, whose own path has `depth` steps, climbs no higher than the root and
@@ -36,11 +43,8 @@ pub(crate) fn check_links(root: &Path) -> Result<(), Diagnostic> {
                 "{name:?} is a link to {target:?}, so nothing was installed. A link must be relative, \
                  with any `..` at its start, and stay within the folder that is fetched or copied."
             );
-            return Err(Diagnostic::error(
-                Code::InvalidPackage,
-                "A link leads out of the package",
-                detail,
-            ));
+            let summary = "A link leads out of the package";
+            return Err(Diagnostic::error(Code::InvalidPackage, summary, detail));
         }
     }
     Ok(())

@@ -6,6 +6,7 @@
 pub mod atomic;
 pub mod child;
 mod disk;
+mod environment;
 pub mod file;
 pub mod link;
 pub mod lock;
@@ -20,3 +21,4 @@ pub mod user;
 mod win32;
 
 pub use disk::{Disk, RealDisk};
+pub use environment::Environment;

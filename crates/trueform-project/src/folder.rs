@@ -4,11 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use trueform_install::Installation;
+use trueform_os::Environment;
 use trueform_os::atomic;
 use trueform_os::file::{Access, if_present};
 use trueform_value::{Diagnostic, Diagnostics, file_error};
-
-use crate::environment::Environment;
 
 /// The root module's folder. Every relative path of a project starts from it.
 #[derive(Clone)]
@@ -16,12 +15,23 @@ pub(crate) struct Folder {
     /// Empty for the process's current directory, so that paths in messages stay as written.
     base: PathBuf,
     data_dir: PathBuf,
+    environment: Environment,
 }
 
 impl Folder {
     pub(crate) fn new(base: PathBuf, environment: &Environment) -> Self {
         let data_dir = base.join(environment.get("TF_DATA_DIR").as_deref().unwrap_or(".terraform"));
-        Self { base, data_dir }
+        Self { base, data_dir, environment: environment.clone() }
+    }
+
+    /// What a relative path is joined to.
+    pub(crate) fn base(&self) -> &Path {
+        &self.base
+    }
+
+    /// The environment that the folder is used in.
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.environment
     }
 
     pub(crate) fn is_current_dir(&self) -> bool {

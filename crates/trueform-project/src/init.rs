@@ -102,7 +102,7 @@ fn install_providers(
 ) -> Result<(), Diagnostics> {
     let mirrors = mirrors(project, options.plugin_dirs.as_deref())?;
     let catalog = if mirrors.is_empty() {
-        Catalog::configured(network, &project.environment.working_dir)
+        Catalog::configured(network)
     } else {
         Catalog::folders(network, mirrors)
     };
@@ -113,9 +113,9 @@ fn install_providers(
         read_only: options.lock_file == LockFileUse::ReadOnly,
         skip: overridden.into_keys().chain(attached.into_keys()).collect(),
     };
-    let warnings = project.folder.installation()?.install(requirements, &catalog, &options)?;
-    project.warn(warnings);
-    Ok(())
+    let mut installation = project.folder.installation()?;
+    project
+        .attempt(|diagnostics| installation.install(requirements, &catalog, &options, diagnostics))
 }
 
 /// The mirrors that are named, or else those that were last named, in the file that Terraform uses.

@@ -42,8 +42,6 @@ mod control;
 #[cfg(feature = "folder")]
 mod edit;
 #[cfg(feature = "folder")]
-mod environment;
-#[cfg(feature = "folder")]
 mod folder;
 #[cfg(feature = "folder")]
 mod frontend;
@@ -68,7 +66,6 @@ mod versions;
 pub use self::{
     control::Control,
     edit::{Edit, Edited, IfMissing},
-    environment::Environment,
     frontend::{Event, Frontend, Question},
     options::{Approval, Backup, Locking, Options, Safety, VariableSetting},
     project::Project,
@@ -78,3 +75,5 @@ pub use self::{
 pub use trueform_backend::DEFAULT_WORKSPACE;
 #[cfg(feature = "folder")]
 pub use trueform_install::{Constraints, Event as InstallEvent, Platform};
+#[cfg(feature = "folder")]
+pub use trueform_os::Environment;

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
+use trueform_os::Environment;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::control::Control;
-use crate::environment::Environment;
 use crate::folder::Folder;
 use crate::frontend::{Event, Frontend, Question};
 use crate::options::Options;

@@ -115,8 +115,9 @@ pub fn lock(project: &Project, options: &LockOptions) -> Result<(), Diagnostics>
         };
         let platforms = distinct_or_current(&options.platforms);
         let mut installation = project.folder.installation()?;
-        project.warn(installation.lock_platforms(&requirements, &platforms, &catalog)?);
-        Ok(())
+        project.attempt(|diagnostics| {
+            installation.lock_platforms(&requirements, &platforms, &catalog, diagnostics)
+        })
     })
 }
 

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use trueform_config::{Configuration, Input, InputValue, Module, Variables};
+use trueform_os::Environment;
 use trueform_value::{Diagnostic, Diagnostics, file_error};
 
-use crate::environment::Environment;
 use crate::folder::Folder;
 use crate::options::VariableSetting;
 use crate::project::{Project, usage_error};

@@ -115,6 +115,13 @@ pub enum StoreError {
     /// The storage failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    /// The server does not accept the credentials, or what was asked with them. The text is a
+    /// lower-case phrase.
+    #[error("{0}")]
+    Denied(String),
+    /// The server did not answer, or said to try again. The text is a lower-case phrase.
+    #[error("{0}")]
+    Unavailable(String),
     /// Anything else, as a lower-case phrase.
     #[error("{0}")]
     Other(String),
@@ -128,7 +135,12 @@ impl StoreError {
             StoreError::Io(error) => {
                 !matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
             }
-            StoreError::Locked(_) | StoreError::LockLapsed | StoreError::Other(_) => true,
+            // Credentials that have expired may be renewed by whatever supplies them.
+            StoreError::Denied(_) => true,
+            StoreError::Locked(_)
+            | StoreError::LockLapsed
+            | StoreError::Unavailable(_)
+            | StoreError::Other(_) => true,
         }
     }
 }

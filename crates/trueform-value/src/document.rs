@@ -74,7 +74,8 @@ impl<'a> Checked<'a> {
     }
 
     fn string(&mut self) -> serde_json::Result<String> {
-        let (mut end, mut has_escape) = (1, false);
+        let mut end = 1;
+        let mut has_escape = false;
         while let Some(&byte) = self.0.as_bytes().get(end).filter(|&&byte| byte != b'"') {
             has_escape |= byte == b'\\';
             end += if byte == b'\\' { 2 } else { 1 };

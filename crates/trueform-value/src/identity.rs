@@ -82,6 +82,7 @@ fn unknowns_are_identical(a: &Unknown, b: &Unknown) -> bool {
     let agree = |a: &Option<Bound>, b: &Option<Bound>| {
         a.iter().zip(b).all(|(a, b)| a.value.is_identical(&b.value))
     };
-    let (first, second) = (a.refinements(), b.refinements());
+    let first = a.refinements();
+    let second = b.refinements();
     a == b && agree(&first.lower, &second.lower) && agree(&first.upper, &second.upper)
 }

@@ -67,7 +67,9 @@ fn write(value: &Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), PathError> {
     out.push(open);
     let mut keys = value.as_entries().into_iter().flat_map(Fields::keys);
     for (at, (step, part)) in value.children().enumerate() {
-        out.extend((at > 0).then_some(b','));
+        if at > 0 {
+            out.push(b',');
+        }
         if let Some(key) = keys.next() {
             serde_json::to_writer(&mut *out, &**key).map_err(invalid)?;
             out.push(b':');

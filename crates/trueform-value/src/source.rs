@@ -122,7 +122,8 @@ impl Span {
 
     /// The smallest span that covers both. They must be in the same source.
     pub fn to(&self, other: &Span) -> Span {
-        let (start, end) = (self.start.min(other.start), self.end.max(other.end));
+        let start = self.start.min(other.start);
+        let end = self.end.max(other.end);
         Span { source: Arc::clone(&self.source), start, end }
     }
 }

@@ -114,7 +114,8 @@ impl<T: Eq> PartialEq for Structure<T> {
         if !self.is_large() {
             return self.parts == other.parts;
         }
-        let (own, theirs) = (self.class.load(Relaxed), other.class.load(Relaxed));
+        let own = self.class.load(Relaxed);
+        let theirs = other.class.load(Relaxed);
         if own != 0 && own == theirs {
             return true;
         }

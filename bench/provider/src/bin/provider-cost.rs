@@ -22,7 +22,8 @@ async fn main() -> Outcome<()> {
     for program in std::env::args().skip(1) {
         println!("{program}");
         // Each start needs a `Binary` of its own, since one that has its schema starts nothing.
-        let (binary, mut starts) = (|| Binary::new("null", &program), Vec::new());
+        let binary = || Binary::new("null", &program);
+        let mut starts = Vec::new();
         for _ in 0..STARTS {
             let began = Instant::now();
             let provider = binary().launch().await.map_err(|error| error.to_string())?;
@@ -91,7 +92,8 @@ async fn cost(
     request: PlanRequest,
     times: u32,
 ) -> Outcome<(Duration, Duration)> {
-    let (cpu, began) = (child_cpu()?, Instant::now());
+    let cpu = child_cpu()?;
+    let began = Instant::now();
     for _ in 0..times {
         accept(provider.plan(request.clone()).await)?;
     }
@@ -99,8 +101,8 @@ async fn cost(
 }
 
 fn accept<T>(reply: Reply<T>) -> Outcome<T> {
-    let mut said = Diagnostics::new();
-    Ok(reply.report(&mut said).ok_or_else(|| said.to_string())?)
+    let mut diagnostics = Diagnostics::new();
+    Ok(reply.report(&mut diagnostics).ok_or_else(|| diagnostics.to_string())?)
 }
 
 fn child_file(name: &str) -> Outcome<String> {

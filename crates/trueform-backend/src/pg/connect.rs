@@ -1,21 +1,20 @@
 //! Reaching a PostgreSQL server, from a connection string and libpq's `PG*` variables.
 
-use std::collections::BTreeMap;
+use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
 use postgres::config::{Host, SslMode};
+use postgres::error::SqlState;
 use postgres::{Client, Config};
-use regex_lite::{Captures, Regex};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use trueform_state::StoreError;
+use trueform_value::Diagnostic;
 
-use super::{said, tls};
-use crate::environment;
+use super::conn_str::ConnStr;
+use super::tls::{self, Check, IdentityFiles};
+use crate::reader::Reader;
 
-/// The parameters that the `postgres` crate leaves to us.
-const TLS_PARAMETERS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
 const CONNECT_WITHIN: Duration = Duration::from_secs(30);
 const UNSUPPORTED_VARIABLES: [&str; 3] = ["PGSERVICE", "PGHOSTADDR", "PGPASSFILE"];
 
@@ -25,42 +24,46 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) fn new(conn_str: &str) -> Result<Self, String> {
-        if let Some(name) = UNSUPPORTED_VARIABLES.iter().find(|it| environment(it).is_some()) {
-            return Err(format!("{name} is not supported. Unset it, and use conn_str"));
+    pub(super) fn new(settings: &Reader<'_>, conn_str: &str) -> Result<Self, Diagnostic> {
+        let environment = settings.environment;
+        if let Some(name) = UNSUPPORTED_VARIABLES.iter().find(|it| environment.get(it).is_some()) {
+            let cause = format!("{name} is not supported. Unset it, and use conn_str");
+            return Err(settings.invalid(cause));
         }
-        let (rest, given) = split_tls_parameters(conn_str)?;
-        let mut config: Config = rest.parse().map_err(|error: postgres::Error| {
-            // Other causes quote parts of the string, which may be a password.
-            let cause = std::error::Error::source(&error).map(ToString::to_string);
-            let cause = cause.filter(|it| it.contains(" option `")).map(|it| format!(": {it}"));
-            format!("conn_str is not a valid connection string{}", cause.unwrap_or_default())
-        })?;
-        fill_from_environment(&mut config)?;
+        let ConnStr { rest, tls_parameters } =
+            ConnStr::split(conn_str, environment.get("PGPORT").as_deref())
+                .map_err(|cause| settings.invalid(cause))?;
+        let mut config = rest.parse().map_err(|error| invalid_conn_str(settings, &error))?;
+        fill_from_environment(settings, &mut config)?;
 
         let parameter = |name: &str| {
-            given.get(name).cloned().or_else(|| environment(&format!("PG{}", name.to_uppercase())))
+            let variable = format!("PG{}", name.to_uppercase());
+            tls_parameters.get(name).cloned().or_else(|| environment.get(&variable))
         };
         let is_socket = matches!(config.get_hosts(), [host] if !matches!(host, Host::Tcp(_)));
         // The other tools' driver defaults to `require`, where libpq has `prefer`.
         let mode = parameter("sslmode").unwrap_or("require".into());
         let roots = parameter("sslrootcert");
         let (negotiation, check) = match mode.as_str() {
-            _ if is_socket => (SslMode::Disable, tls::Check::Nothing),
-            "disable" => (SslMode::Disable, tls::Check::Nothing),
-            "allow" | "prefer" => (SslMode::Prefer, tls::Check::Nothing),
-            "require" if roots.is_none() => (SslMode::Require, tls::Check::Nothing),
-            "require" | "verify-ca" => (SslMode::Require, tls::Check::Issuer),
-            "verify-full" => (SslMode::Require, tls::Check::IssuerAndName),
-            other => return Err(format!("There is no sslmode {other:?}")),
+            _ if is_socket => (SslMode::Disable, Check::Nothing),
+            "disable" => (SslMode::Disable, Check::Nothing),
+            "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
+            "require" if roots.is_none() => (SslMode::Require, Check::Nothing),
+            "require" | "verify-ca" => (SslMode::Require, Check::Issuer),
+            "verify-full" => (SslMode::Require, Check::IssuerAndName),
+            other => return Err(settings.invalid(format!("There is no sslmode {other:?}"))),
         };
         config.ssl_mode(negotiation);
-        let identity = parameter("sslcert").zip(parameter("sslkey"));
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls::config(check, roots, identity)?) })
+        let identity = match (parameter("sslcert"), parameter("sslkey")) {
+            (Some(chain), Some(key)) => Some(IdentityFiles { chain, key }),
+            _ => None,
+        };
+        let tls = MakeRustlsConnect::new(tls::config(settings, check, roots, identity)?);
+        Ok(Self { config, tls })
     }
 
     pub(super) fn connect(&self) -> Result<Client, StoreError> {
-        self.config.connect(self.tls.clone()).map_err(said)
+        self.config.connect(self.tls.clone()).map_err(store_error)
     }
 }
 
@@ -80,75 +83,66 @@ impl fmt::Display for Server {
     }
 }
 
-fn fill_from_environment(config: &mut Config) -> Result<(), String> {
-    let unless = |is_set: bool, name: &str| environment(name).filter(|_| !is_set);
+/// The server's message without its detail, which may quote the state.
+pub(super) fn store_error(error: postgres::Error) -> StoreError {
+    const DENIALS: [SqlState; 3] = [
+        SqlState::INSUFFICIENT_PRIVILEGE,
+        SqlState::INVALID_AUTHORIZATION_SPECIFICATION,
+        SqlState::INVALID_PASSWORD,
+    ];
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) if DENIALS.contains(refusal.code()) => {
+            StoreError::Denied(refusal.message().into())
+        }
+        (Some(refusal), _) => StoreError::Other(refusal.message().into()),
+        (None, Some(cause)) => StoreError::Unavailable(format!("{error}: {cause}")),
+        (None, None) => StoreError::Unavailable(error.to_string()),
+    }
+}
+
+fn invalid_conn_str(settings: &Reader<'_>, error: &postgres::Error) -> Diagnostic {
+    let summary = "conn_str is not a valid connection string";
+    // The driver's other causes quote parts of the string, which may be a password.
+    match error.source().map(ToString::to_string) {
+        Some(cause) if cause.contains(" option `") => {
+            settings.invalid(format!("{summary}: {cause}"))
+        }
+        _ => settings.invalid(summary),
+    }
+}
+
+/// Fills in what the connection string leaves out.
+fn fill_from_environment(settings: &Reader<'_>, config: &mut Config) -> Result<(), Diagnostic> {
+    let variable = |name| settings.environment.get(name);
     if config.get_hosts().is_empty() {
-        config.host(&environment("PGHOST").unwrap_or("localhost".into()));
+        config.host(&variable("PGHOST").unwrap_or("localhost".into()));
     }
-    if let Some(port) = unless(!config.get_ports().is_empty(), "PGPORT") {
-        config.port(port.parse().map_err(|_| "PGPORT is not a port number")?);
+    if let ([], Some(port)) = (config.get_ports(), variable("PGPORT")) {
+        config.port(port.parse().map_err(|_| settings.invalid("PGPORT is not a port number"))?);
     }
-    if let Some(user) = unless(config.get_user().is_some(), "PGUSER") {
+    if let (None, Some(user)) = (config.get_user(), variable("PGUSER")) {
         config.user(&user);
     }
-    if let Some(password) = unless(config.get_password().is_some(), "PGPASSWORD") {
+    if let (None, Some(password)) = (config.get_password(), variable("PGPASSWORD")) {
         config.password(password);
     }
-    if let Some(database) = unless(config.get_dbname().is_some(), "PGDATABASE") {
+    if let (None, Some(database)) = (config.get_dbname(), variable("PGDATABASE")) {
         config.dbname(&database);
     }
-    if let Some(options) = unless(config.get_options().is_some(), "PGOPTIONS") {
+    if let (None, Some(options)) = (config.get_options(), variable("PGOPTIONS")) {
         config.options(&options);
     }
     if config.get_application_name().is_none() {
-        config.application_name(&environment("PGAPPNAME").unwrap_or("trueform".into()));
+        config.application_name(&variable("PGAPPNAME").unwrap_or("trueform".into()));
     }
     if config.get_connect_timeout().is_none() {
-        let seconds = environment("PGCONNECT_TIMEOUT").and_then(|it| it.parse().ok());
-        config.connect_timeout(
-            seconds.filter(|&it| it > 0).map_or(CONNECT_WITHIN, Duration::from_secs),
-        );
+        let seconds = variable("PGCONNECT_TIMEOUT").and_then(|text| text.parse().ok());
+        config.connect_timeout(match seconds {
+            None | Some(0) => CONNECT_WITHIN,
+            Some(seconds) => Duration::from_secs(seconds),
+        });
     }
     // A link that has died must show as a lost lock in minutes, and not hours.
     config.keepalives_idle(Duration::from_secs(30)).tcp_user_timeout(Duration::from_secs(120));
     Ok(())
-}
-
-/// Takes the TLS parameters out of a URL, or out of a list of `name=value`.
-fn split_tls_parameters(conn_str: &str) -> Result<(String, BTreeMap<String, String>), String> {
-    let mut found = BTreeMap::new();
-    let mut take = |name: &str, value: String| {
-        TLS_PARAMETERS.contains(&name).then(|| found.insert(name.to_owned(), value)).is_some()
-    };
-    let rest = if conn_str.starts_with("postgres://") || conn_str.starts_with("postgresql://") {
-        let (base, query) = conn_str.split_once('?').unwrap_or((conn_str, ""));
-        let kept = query.split('&').filter(|pair| {
-            let (name, value) = pair.split_once('=').unwrap_or_default();
-            !take(name, percent_decode_str(value).decode_utf8_lossy().into())
-        });
-        format!("{}?{}", with_default_port(base), kept.collect::<Vec<_>>().join("&"))
-    } else {
-        let pair = Regex::new(r"(\w+)\s*=\s*('(?:\\.|[^'\\])*'|(?:\\.|\S)*)")
-            .map_err(|it| it.to_string())?;
-        let kept = pair.replace_all(conn_str, |pair: &Captures<'_>| {
-            let is_taken = take(&pair[1], pair[2].trim_matches('\'').into());
-            if is_taken { String::new() } else { pair[0].into() }
-        });
-        kept.into()
-    };
-    Ok((rest, found))
-}
-
-/// The `postgres` crate gives 5432 to a URL with no port, so `PGPORT` must go in before it parses.
-fn with_default_port(url: &str) -> String {
-    let (scheme, rest) = url.split_once("://").unwrap_or_default();
-    let host_start = rest.find('@').map_or(0, |at| at + 1);
-    let host_end = rest[host_start..].find('/').map_or(rest.len(), |at| host_start + at);
-    let host = &rest[host_start..host_end];
-    match environment("PGPORT") {
-        Some(port) if !host.is_empty() && (host.ends_with(']') || !host.contains(':')) => {
-            format!("{scheme}://{}:{port}{}", &rest[..host_end], &rest[host_end..])
-        }
-        _ => url.into(),
-    }
 }

@@ -9,6 +9,9 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use trueform_value::Diagnostic;
+
+use crate::reader::Reader;
 
 /// What must be true of the server's certificate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,37 +21,50 @@ pub(super) enum Check {
     IssuerAndName,
 }
 
-/// `roots` is a file of authorities, or `system`. `identity` is our certificate's file and key's.
+/// The files of a client's certificate chain and private key.
+pub(super) struct IdentityFiles {
+    pub(super) chain: String,
+    pub(super) key: String,
+}
+
+/// `roots` is a file of authorities, or `system`.
 pub(super) fn config(
+    settings: &Reader<'_>,
     check: Check,
     roots: Option<String>,
-    identity: Option<(String, String)>,
-) -> Result<ClientConfig, String> {
+    identity: Option<IdentityFiles>,
+) -> Result<ClientConfig, Diagnostic> {
     let mut store = RootCertStore::empty();
     store.add_parsable_certificates(match roots.as_deref() {
         _ if check == Check::Nothing => Vec::new(),
         None | Some("system") => rustls_native_certs::load_native_certs().certs,
-        Some(path) => certificates(path)?,
+        Some(path) => certificates(settings, path)?,
     });
-    let provider = crate::web::cryptography();
+    let provider = trueform_http::cryptography();
     let verifier =
         Verifier { check, roots: store, algorithms: provider.signature_verification_algorithms };
-    let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let builder = builder.map_err(|cause| cause.to_string())?.dangerous();
-    let builder = builder.with_custom_certificate_verifier(Arc::new(verifier));
-    let Some((chain, key)) = identity else { return Ok(builder.with_no_client_auth()) };
-    let secret =
-        PrivateKeyDer::from_pem_file(&key).map_err(|_| format!("{key} holds no private key"))?;
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(|cause| settings.invalid(cause))?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    let Some(IdentityFiles { chain, key }) = identity else {
+        return Ok(builder.with_no_client_auth());
+    };
+    let secret = PrivateKeyDer::from_pem_file(settings.folder.join(&key))
+        .map_err(|_| settings.invalid(format!("{key} holds no private key")))?;
     builder
-        .with_client_auth_cert(certificates(&chain)?, secret)
-        .map_err(|cause| format!("{key}: {cause}"))
+        .with_client_auth_cert(certificates(settings, &chain)?, secret)
+        .map_err(|cause| settings.invalid(format!("{key}: {cause}")))
 }
 
-fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, String> {
-    CertificateDer::pem_file_iter(path)
+fn certificates(
+    settings: &Reader<'_>,
+    path: &str,
+) -> Result<Vec<CertificateDer<'static>>, Diagnostic> {
+    CertificateDer::pem_file_iter(settings.folder.join(path))
         .and_then(Iterator::collect)
-        .map_err(|it| format!("{path}: {it}"))
+        .map_err(|cause| settings.invalid(format!("{path}: {cause}")))
 }
 
 #[derive(Debug)]
@@ -68,7 +84,8 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         if self.check != Check::Nothing {
-            let (parsed, all) = (ParsedCertificate::try_from(certificate)?, self.algorithms.all);
+            let parsed = ParsedCertificate::try_from(certificate)?;
+            let all = self.algorithms.all;
             verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, chain, now, all)?;
             if self.check == Check::IssuerAndName {
                 verify_server_name(&parsed, name)?;

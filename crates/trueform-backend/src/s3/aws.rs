@@ -6,22 +6,23 @@ use reqsign_aws_v4::{Credential, Profile, RequestSigner, SharedConfig};
 use reqsign_core::Signer;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
+use trueform_http::Error;
+use trueform_http::http::Request;
 use trueform_state::StoreError;
-use ureq::Proxy;
-use ureq::http::Request;
+use trueform_value::Diagnostic;
 
-use super::credentials;
-use crate::settings::Settings;
-use crate::web::{self, Client, Reply, Route};
-use crate::{environment, failure};
+use super::credentials::{self, Sts};
+use super::endpoints::{self, Endpoint};
+use crate::reader::Reader;
+use crate::web::{self, Connection, Reply};
 
 /// One identity in one region.
 pub(super) struct Aws {
-    client: Client,
+    pub(super) connection: Connection,
     signer: Signer<Credential>,
     profile: Profile,
-    pub(super) region: String,
-    sts: (String, String),
+    region: String,
+    sts: Sts,
     allowed_accounts: Vec<String>,
     forbidden_accounts: Vec<String>,
     is_account_checked: OnceLock<()>,
@@ -36,50 +37,48 @@ pub(super) struct Call<'a> {
 }
 
 impl Aws {
-    pub(super) fn new(settings: &Settings) -> Result<Self, String> {
+    pub(super) fn new(settings: &Reader<'_>) -> Result<Self, Diagnostic> {
         for name in ["AWS_USE_FIPS_ENDPOINT", "AWS_USE_DUALSTACK_ENDPOINT"] {
-            if environment(name).is_some_and(|it| it == "true") {
-                return Err(format!("{name} is not supported. Unset it, and give `endpoints`"));
+            if settings.environment.get(name).as_deref() == Some("true") {
+                let cause = format!("{name} is not supported. Unset it, and give `endpoints`");
+                return Err(settings.invalid(cause));
             }
         }
-        let mut client = Client::new(route(settings)?)?;
-        client.retries = settings.parsed("max_retries", &[])?.unwrap_or(client.retries);
-        let context = credentials::context(settings, &client)?;
-        let profile = pollster::block_on(SharedConfig::new().load(&context));
-        let profile =
-            profile.map_err(|cause| format!("The AWS profile cannot be read: {cause}"))?;
-        let region = settings.text("region", &[]).or(profile.region().map(Into::into));
-        let region = region.ok_or("region is required. Set it, or AWS_REGION")?;
+        let connection = endpoints::connection(settings)?;
+        let context = credentials::context(settings, &connection)?;
+        let profile = pollster::block_on(SharedConfig::new().load(&context)).map_err(|cause| {
+            settings.invalid(format!("The AWS profile cannot be read: {cause}"))
+        })?;
+        let Some(region) = settings.text("region", &[]).or(profile.region().map(Into::into)) else {
+            return Err(settings.invalid("region is required. Set it, or AWS_REGION"));
+        };
+
         let sts_region = settings.text("sts_region", &[]).unwrap_or(region.clone());
-        let custom_sts = custom_endpoint(settings, &profile, "sts")?;
-        if custom_sts.is_some() && credentials::follows_source_profile(settings, &profile) {
-            return Err(
-                "A profile with source_profile cannot be used with a custom STS endpoint. \
-                        Name the source profile, and give the role in assume_role"
-                    .into(),
-            );
+        let sts_endpoint = Endpoint::of(settings, &profile, "sts", &sts_region)?;
+        if sts_endpoint.is_custom && credentials::follows_source_profile(settings, &profile) {
+            let cause = "A profile with source_profile cannot be used with a custom STS endpoint. \
+                         Name the source profile, and give the role in assume_role";
+            return Err(settings.invalid(cause));
         }
-        let sts = custom_sts.unwrap_or(endpoint("sts", &sts_region));
+        let sts = Sts { url: sts_endpoint.url, region: sts_region };
         Ok(Self {
-            signer: credentials::signer(settings, context, &sts, &sts_region)?,
-            client,
+            signer: credentials::signer(settings, context, &sts)?,
+            connection,
             profile,
             region,
-            sts: (sts, sts_region),
+            sts,
             allowed_accounts: settings.list("allowed_account_ids"),
             forbidden_accounts: settings.list("forbidden_account_ids"),
             is_account_checked: OnceLock::new(),
         })
     }
 
-    /// Where a service is, with no slash at the end, and whether the user chose that.
     pub(super) fn endpoint(
         &self,
-        settings: &Settings,
+        settings: &Reader<'_>,
         service: &str,
-    ) -> Result<(String, bool), String> {
-        let custom = custom_endpoint(settings, &self.profile, service)?;
-        Ok(custom.map_or((endpoint(service, &self.region), false), |url| (url, true)))
+    ) -> Result<Endpoint, Diagnostic> {
+        Endpoint::of(settings, &self.profile, service, &self.region)
     }
 
     pub(super) fn call(&self, service: &str, call: &Call<'_>) -> Result<Reply, StoreError> {
@@ -93,24 +92,42 @@ impl Aws {
     fn send(&self, scope: RequestSigner, call: &Call<'_>) -> Result<Reply, StoreError> {
         let signer = self.signer.clone().with_request_signer(scope);
         let digest = format!("{:x}", Sha256::digest(call.body));
-        self.client.send(|| {
+        self.connection.send(|| {
             let mut request = Request::builder().method(call.method).uri(call.url);
             for (name, value) in call.headers {
                 request = request.header(*name, value);
             }
-            let request = request.header("x-amz-content-sha256", &digest).body(call.body);
-            let (mut head, body) = request.map_err(web::malformed)?.into_parts();
+            let request = request.header("x-amz-content-sha256", &digest).body(call.body)?;
+            let (mut head, body) = request.into_parts();
             pollster::block_on(signer.sign(&mut head, None)).map_err(|cause| {
-                failure(format!(
+                let account = format!(
                     "there are no usable AWS credentials ({cause}). Set AWS_ACCESS_KEY_ID and \
                      AWS_SECRET_ACCESS_KEY, or name a profile"
-                ))
+                );
+                Error::NotMade(account.into())
             })?;
             Ok(Request::from_parts(head, body))
         })
     }
 
     fn check_account(&self) -> Result<(), StoreError> {
+        if self.allowed_accounts.is_empty() && self.forbidden_accounts.is_empty() {
+            return Ok(());
+        }
+        let account = self.account()?;
+        let is_allowed =
+            self.allowed_accounts.is_empty() || self.allowed_accounts.contains(&account);
+        if !is_allowed || self.forbidden_accounts.contains(&account) {
+            return Err(StoreError::Denied(format!(
+                "the credentials are for account {account}, which allowed_account_ids or \
+                 forbidden_account_ids rules out"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Asks STS whose the credentials are.
+    fn account(&self) -> Result<String, StoreError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
         struct Answer {
@@ -121,77 +138,17 @@ impl Aws {
         struct Identity {
             account: String,
         }
-        let (allowed, forbidden) = (&self.allowed_accounts, &self.forbidden_accounts);
-        if allowed.is_empty() && forbidden.is_empty() {
-            return Ok(());
-        }
         let call = Call {
             method: "POST",
-            url: &format!("{}/", self.sts.0),
+            url: &format!("{}/", self.sts.url),
             headers: &[("Content-Type", "application/x-www-form-urlencoded".into())],
             body: b"Action=GetCallerIdentity&Version=2011-06-15",
         };
-        let reply = self.send(RequestSigner::new("sts", &self.sts.1), &call)?;
-        let answer: Answer = quick_xml::de::from_reader(&reply.body()[..])
-            .map_err(|_| failure(format!("STS would not name the account: {}", reply.status())))?;
-        let account = answer.get_caller_identity_result.account;
-        if forbidden.contains(&account) || !(allowed.is_empty() || allowed.contains(&account)) {
-            return Err(failure(format!(
-                "the credentials are for account {account}, which allowed_account_ids or \
-                 forbidden_account_ids rules out"
-            )));
-        }
-        Ok(())
+        let reply = self.send(RequestSigner::new("sts", &self.sts.region), &call)?;
+        let status = reply.status();
+        let answer: Answer = quick_xml::de::from_reader(&reply.body()[..]).map_err(|_| {
+            web::refusal(status, format!("STS would not name the account: {status}"))
+        })?;
+        Ok(answer.get_caller_identity_result.account)
     }
-}
-
-fn endpoint(service: &str, region: &str) -> String {
-    let suffix = if region.starts_with("cn-") { ".cn" } else { "" };
-    format!("https://{service}.{region}.amazonaws.com{suffix}")
-}
-
-fn custom_endpoint(
-    settings: &Settings,
-    profile: &Profile,
-    service: &str,
-) -> Result<Option<String>, String> {
-    let (name, upper) = (format!("endpoints.{service}"), service.to_uppercase());
-    let older_name =
-        if service == "s3" { "endpoint".into() } else { format!("{service}_endpoint") };
-    let variables = [&*format!("AWS_ENDPOINT_URL_{upper}"), &format!("AWS_{upper}_ENDPOINT")];
-    let own = settings.text(&name, &[]).or_else(|| settings.text(&older_name, &variables));
-    if own.is_none() && profile.get("services").is_some() {
-        return Err(format!("The profile's `services` section is not supported. Set {name}"));
-    }
-    let Some(url) = own.or(profile.endpoint_url().map(Into::into)) else { return Ok(None) };
-    let url = if url.contains("://") { url } else { format!("https://{url}") };
-    web::parse_url(&name, &url)?;
-    Ok(Some(url.trim_end_matches('/').into()))
-}
-
-fn route(settings: &Settings) -> Result<Route, String> {
-    let bundle = settings.text("custom_ca_bundle", &["AWS_CA_BUNDLE"]);
-    let read = |path: String| std::fs::read_to_string(&path).map_err(|it| format!("{path}: {it}"));
-    let url = settings.text("https_proxy", &[]).or(settings.text("http_proxy", &[]));
-    if url.is_none() && settings.text("no_proxy", &[]).is_some() {
-        return Err("no_proxy needs https_proxy or http_proxy. Otherwise use NO_PROXY".into());
-    }
-    let proxy = url.map(|url| {
-        let given = Proxy::new(&url)?;
-        let mut proxy = Proxy::builder(given.protocol()).host(given.host()).port(given.port());
-        if let Some(user) = given.username() {
-            proxy = proxy.username(user).password(given.password().unwrap_or_default());
-        }
-        let exceptions = settings.text("no_proxy", &["NO_PROXY", "no_proxy"]).unwrap_or_default();
-        exceptions.split_terminator(',').fold(proxy, |proxy, it| proxy.no_proxy(it.trim())).build()
-    });
-    Ok(Route {
-        skip_verification: settings.is_on("insecure"),
-        authorities: bundle.map(read).transpose()?,
-        identity: None,
-        proxy: proxy
-            .transpose()
-            .map_err(|_| "The proxy is not a valid URL")?
-            .or_else(Proxy::try_from_env),
-    })
 }

@@ -1,15 +1,16 @@
 //! The objects of one S3 bucket.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use trueform_state::StoreError;
+use trueform_value::Diagnostic;
 
 use super::aws::{Aws, Call};
-use crate::failure;
-use crate::settings::Settings;
+use crate::reader::Reader;
 use crate::web::{self, Reply};
 
 type Headers = Vec<(&'static str, String)>;
@@ -27,38 +28,32 @@ pub(super) struct Bucket {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
-struct Fault {
+struct ErrorBody {
     code: String,
     message: String,
 }
 
 impl Bucket {
-    pub(super) fn new(aws: &Arc<Aws>, settings: &Settings, name: String) -> Result<Self, String> {
-        let (endpoint, is_custom) = aws.endpoint(settings, "s3")?;
-        let host = web::parse_url("endpoints.s3", &endpoint)?.host().unwrap_or_default().to_owned();
-        let is_address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok();
-        let is_label = name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    pub(super) fn new(
+        aws: &Arc<Aws>,
+        settings: &Reader<'_>,
+        name: String,
+    ) -> Result<Self, Diagnostic> {
+        let endpoint = aws.endpoint(settings, "s3")?;
+        let server = web::parse_url(settings, "endpoints.s3", &endpoint.url)?;
+        aws.connection.check_proxy(settings, &server)?;
+        let host = server.host().unwrap_or_default();
+        let is_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+        let is_label = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         let wants_path = settings.is_on("use_path_style") || settings.is_on("force_path_style");
-        let url = match wants_path || is_address || !is_label {
-            true => format!("{endpoint}/{}", web::escaped(&name)),
-            false => endpoint.replacen("://", &format!("://{name}."), 1),
+        let url = if wants_path || is_address || !is_label {
+            format!("{}/{}", endpoint.url, web::escaped(&name))
+        } else {
+            endpoint.url.replacen("://", &format!("://{name}."), 1)
         };
         let for_reads = customer_key(settings)?;
-        let mut for_writes = for_reads.clone();
-        for_writes.push(("Content-Type", "application/json".into()));
-        for_writes.extend(settings.text("acl", &[]).map(|acl| ("x-amz-acl", acl)));
-        match settings.text("kms_key_id", &[]) {
-            Some(_) if !for_reads.is_empty() => {
-                return Err("Set only one of kms_key_id and sse_customer_key".into());
-            }
-            _ if !settings.is_on("encrypt") || !for_reads.is_empty() => {}
-            Some(key) => for_writes.extend([
-                ("x-amz-server-side-encryption", "aws:kms".into()),
-                ("x-amz-server-side-encryption-aws-kms-key-id", key),
-            ]),
-            None => for_writes.push(("x-amz-server-side-encryption", "AES256".into())),
-        }
-        let custom_endpoint = if is_custom { endpoint } else { String::new() };
+        let for_writes = write_headers(settings, for_reads.clone())?;
+        let custom_endpoint = if endpoint.is_custom { endpoint.url } else { String::new() };
         Ok(Self { aws: aws.clone(), name, url, custom_endpoint, for_reads, for_writes })
     }
 
@@ -81,7 +76,7 @@ impl Bucket {
     pub(super) fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let reply = self.call("GET", key, &self.for_reads, &[])?;
         // A missing bucket is a 404 too, and must not pass for a missing state.
-        if reply.status() == 404 && fault(&reply).code == "NoSuchKey" {
+        if reply.status() == 404 && error_body(&reply).code == "NoSuchKey" {
             return Ok(None);
         }
         Ok(Some(succeeded(reply)?.into_body()))
@@ -125,13 +120,15 @@ impl Bucket {
         struct Object {
             key: String,
         }
-        let (mut keys, mut resume) = (Vec::new(), String::new());
+        let mut keys = Vec::new();
+        let mut resume = String::new();
         loop {
             let url = format!("{}/?{resume}list-type=2&prefix={}", self.url, web::escaped(prefix));
             let call = Call { method: "GET", url: &url, headers: &[], body: &[] };
             let reply = succeeded(self.aws.call("s3", &call)?)?;
-            let page: Page = quick_xml::de::from_reader(&reply.body()[..])
-                .map_err(|cause| failure(format!("S3's list of objects is malformed: {cause}")))?;
+            let page: Page = quick_xml::de::from_reader(&reply.body()[..]).map_err(|cause| {
+                StoreError::Other(format!("S3's list of objects is malformed: {cause}"))
+            })?;
             keys.extend(page.contents.into_iter().map(|object| object.key));
             match page.next_continuation_token.filter(|token| !token.is_empty()) {
                 Some(token) => resume = format!("continuation-token={}&", web::escaped(&token)),
@@ -141,12 +138,36 @@ impl Bucket {
     }
 }
 
+/// The headers of every write, given those for encryption with the user's own key.
+fn write_headers(settings: &Reader<'_>, mut headers: Headers) -> Result<Headers, Diagnostic> {
+    let has_customer_key = !headers.is_empty();
+    headers.push(("Content-Type", "application/json".into()));
+    if let Some(acl) = settings.text("acl", &[]) {
+        headers.push(("x-amz-acl", acl));
+    }
+    match settings.text("kms_key_id", &[]) {
+        Some(_) if has_customer_key => {
+            return Err(settings.invalid("Set only one of kms_key_id and sse_customer_key"));
+        }
+        _ if has_customer_key || !settings.is_on("encrypt") => {}
+        Some(key) => {
+            headers.push(("x-amz-server-side-encryption", "aws:kms".into()));
+            headers.push(("x-amz-server-side-encryption-aws-kms-key-id", key));
+        }
+        None => headers.push(("x-amz-server-side-encryption", "AES256".into())),
+    }
+    Ok(headers)
+}
+
 /// The headers for encryption with the user's own key. Like Terraform, it needs `encrypt` too.
-fn customer_key(settings: &Settings) -> Result<Headers, String> {
-    let key = settings.text("sse_customer_key", &["AWS_SSE_CUSTOMER_KEY"]);
-    let Some(key) = key.filter(|_| settings.is_on("encrypt")) else { return Ok(Vec::new()) };
+fn customer_key(settings: &Reader<'_>) -> Result<Headers, Diagnostic> {
+    let key = match settings.text("sse_customer_key", &["AWS_SSE_CUSTOMER_KEY"]) {
+        Some(key) if settings.is_on("encrypt") => key,
+        _ => return Ok(Vec::new()),
+    };
     let bytes = BASE64_STANDARD.decode(&key).ok().filter(|bytes| bytes.len() == 32);
-    let bytes = bytes.ok_or("sse_customer_key must be 32 bytes in base64")?;
+    let bytes =
+        bytes.ok_or_else(|| settings.invalid("sse_customer_key must be 32 bytes in base64"))?;
     Ok(vec![
         ("x-amz-server-side-encryption-customer-algorithm", "AES256".into()),
         ("x-amz-server-side-encryption-customer-key", key),
@@ -154,7 +175,7 @@ fn customer_key(settings: &Settings) -> Result<Headers, String> {
     ])
 }
 
-fn fault(reply: &Reply) -> Fault {
+fn error_body(reply: &Reply) -> ErrorBody {
     quick_xml::de::from_reader(&reply.body()[..]).unwrap_or_default()
 }
 
@@ -162,7 +183,7 @@ fn succeeded(reply: Reply) -> Result<Reply, StoreError> {
     if reply.status().is_success() {
         return Ok(reply);
     }
-    let Fault { code, message } = fault(&reply);
-    let said = format!("S3 answered {}: {code} {message}", reply.status());
-    Err(failure(said.trim_end_matches([' ', ':', '.'])))
+    let ErrorBody { code, message } = error_body(&reply);
+    let account = format!("S3 answered {}: {code} {message}", reply.status());
+    Err(web::refusal(reply.status(), account.trim_end_matches([' ', ':', '.']).into()))
 }

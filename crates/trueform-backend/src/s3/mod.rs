@@ -3,21 +3,26 @@
 mod aws;
 mod bucket;
 mod credentials;
+mod endpoints;
+mod machine;
+mod store;
 mod table;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use md5::{Digest, Md5};
-use trueform_state::{LockInfo, Placement, StateStore, StoreError};
+use trueform_state::{StateStore, StoreError};
+use trueform_value::Diagnostic;
 
-use crate::remote::{self, Holding};
-use crate::settings::{Kind, Settings, Shape};
-use crate::{Backend, DEFAULT_WORKSPACE, failure};
 use aws::Aws;
 use bucket::Bucket;
+use store::S3Store;
 use table::Table;
+
+use crate::backend::{Backend, DEFAULT_WORKSPACE};
+use crate::kind::{Kind, Shape};
+use crate::reader::Reader;
+use crate::remote;
 
 #[rustfmt::skip]
 pub(crate) const KIND: Kind = Kind {
@@ -59,10 +64,6 @@ pub(crate) const KIND: Kind = Kind {
     open: |settings| Ok(Arc::new(S3::new(settings)?)),
 };
 
-/// A reader without the lock can meet a state and a digest from either side of a write.
-const DIGEST_TRIES: u32 = 5;
-const DIGEST_PAUSE: Duration = Duration::from_millis(400);
-
 #[derive(Clone)]
 struct S3 {
     bucket: Arc<Bucket>,
@@ -74,13 +75,13 @@ struct S3 {
 }
 
 impl S3 {
-    fn new(settings: &Settings) -> Result<Self, String> {
-        let (name, key) = (settings.required("bucket", &[])?, settings.required("key", &[])?);
+    fn new(settings: &Reader<'_>) -> Result<Self, Diagnostic> {
+        let name = settings.required("bucket", &[])?;
+        let key = settings.required("key", &[])?;
         let prefix = settings.get("workspace_key_prefix").as_str().unwrap_or("env:");
         if key.split('/').any(str::is_empty) || prefix.starts_with('/') || prefix.ends_with('/') {
-            return Err(
-                "key and workspace_key_prefix must not start or end with /, or hold //".into()
-            );
+            let cause = "key and workspace_key_prefix must not start or end with /, or hold //";
+            return Err(settings.invalid(cause));
         }
         let aws = Arc::new(Aws::new(settings)?);
         let table = settings.text("dynamodb_table", &[]).map(|it| Table::new(&aws, settings, it));
@@ -100,6 +101,7 @@ impl S3 {
         }
     }
 
+    /// The DynamoDB item that holds the digest of the state at `key`.
     fn digest_item(&self, key: &str) -> String {
         format!("{}/{key}-md5", self.bucket.name)
     }
@@ -108,17 +110,8 @@ impl S3 {
 impl Backend for S3 {
     fn store(&self, workspace: &str, journals: &Path) -> Result<Arc<dyn StateStore>, StoreError> {
         let key = self.key(workspace);
-        let file =
-            (self.uses_lock_file).then(|| Lock::File(self.bucket.clone(), format!("{key}.tflock")));
-        let item =
-            self.table.clone().map(|it| Lock::Item(it, format!("{}/{key}", self.bucket.name)));
-        Ok(Arc::new(S3Store {
-            placement: remote::placement(&self.bucket.identity(&key), journals),
-            backend: self.clone(),
-            key,
-            locks: file.into_iter().chain(item).collect(),
-            holding: Holding::default(),
-        }))
+        let placement = remote::placement(&self.bucket.identity(&key), journals);
+        Ok(Arc::new(S3Store::new(self.clone(), key, placement)))
     }
 
     fn named_workspaces(&self) -> Result<Vec<String>, StoreError> {
@@ -130,131 +123,9 @@ impl Backend for S3 {
 
     fn delete_workspace(&self, workspace: &str) -> Result<(), StoreError> {
         let key = self.key(workspace);
-        self.table.iter().try_for_each(|table| table.delete(&self.digest_item(&key)))?;
+        if let Some(table) = &self.table {
+            table.delete(&self.digest_item(&key))?;
+        }
         self.bucket.delete(&key)
     }
-}
-
-/// One of the two places that can hold a lock's description.
-enum Lock {
-    File(Arc<Bucket>, String),
-    Item(Arc<Table>, String),
-}
-
-impl Lock {
-    fn take(&self, info: &LockInfo) -> Result<(), StoreError> {
-        let is_taken = match self {
-            Lock::File(bucket, key) => bucket.create(key, &info.to_json())?,
-            Lock::Item(table, id) => {
-                table.create(id, "Info", &String::from_utf8_lossy(&info.to_json()))?
-            }
-        };
-        if is_taken { Ok(()) } else { remote::refused(info, self.holder()?) }
-    }
-
-    /// A description that cannot be read still stands for a lock.
-    fn holder(&self) -> Result<Option<LockInfo>, StoreError> {
-        let description = match self {
-            Lock::File(bucket, key) => bucket.get(key)?,
-            Lock::Item(table, id) => table.get(id, "Info")?.map(String::into_bytes),
-        };
-        Ok(description.map(|bytes| LockInfo::from_json(&bytes).unwrap_or_default()))
-    }
-
-    /// Releases the lock if it has this ID. Otherwise returns whoever holds it.
-    fn release(&self, id: &str) -> Result<Option<LockInfo>, StoreError> {
-        match (self.holder()?, self) {
-            (Some(holder), Lock::File(bucket, key)) if holder.id == id => bucket.delete(key)?,
-            (Some(holder), Lock::Item(table, item)) if holder.id == id => table.delete(item)?,
-            (other, _) => return Ok(other),
-        }
-        Ok(None)
-    }
-}
-
-struct S3Store {
-    backend: S3,
-    key: String,
-    placement: Placement,
-    locks: Vec<Lock>,
-    holding: Holding,
-}
-
-impl S3Store {
-    /// Tries every lock, the last taken first. Returns the holder of any that has another ID.
-    fn release(&self, id: &str) -> Result<Option<LockInfo>, StoreError> {
-        let outcomes: Vec<_> = self.locks.iter().rev().map(|lock| lock.release(id)).collect();
-        outcomes.into_iter().try_fold(None, |other, outcome| Ok(other.or(outcome?)))
-    }
-}
-
-impl StateStore for S3Store {
-    fn location(&self) -> String {
-        format!("s3://{}/{}", self.backend.bucket.name, self.key)
-    }
-
-    fn placement(&self) -> Option<Placement> {
-        Some(self.placement.clone())
-    }
-
-    fn lock(&self, info: &LockInfo) -> Result<(), StoreError> {
-        for (at, lock) in self.locks.iter().enumerate() {
-            if let Err(refusal) = lock.take(info) {
-                self.locks[..at].iter().try_for_each(|taken| taken.release(&info.id).map(drop))?;
-                return Err(refusal);
-            }
-        }
-        *self.holding.get() = Some(info.clone());
-        Ok(())
-    }
-
-    fn check_lock(&self) -> Result<(), StoreError> {
-        let Some(ours) = self.holding.get().clone() else { return Ok(()) };
-        self.locks.iter().try_for_each(|lock| match lock.holder()? {
-            Some(holder) if holder.id == ours.id => Ok(()),
-            _ => Err(StoreError::LockLost),
-        })
-    }
-
-    fn unlock(&self) -> Result<(), StoreError> {
-        let held = self.holding.get().take();
-        held.map_or(Ok(()), |info| self.release(&info.id).map(drop))
-    }
-
-    fn lock_outlives_holder(&self) -> bool {
-        true
-    }
-
-    fn force_unlock(&self, id: &str) -> Result<(), StoreError> {
-        self.release(id)?.map_or(Ok(()), |holder| Err(remote::wrong_id(&holder)))
-    }
-
-    fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
-        let (S3 { bucket, table, .. }, item) = (&self.backend, self.backend.digest_item(&self.key));
-        for _ in 0..DIGEST_TRIES {
-            let state = bucket.get(&self.key)?;
-            let expected = table.as_ref().map(|it| it.get(&item, "Digest")).transpose()?.flatten();
-            if expected.is_none() || expected == state.as_deref().map(digest) {
-                return Ok(state.filter(|bytes| !bytes.is_empty()));
-            }
-            std::thread::sleep(DIGEST_PAUSE);
-        }
-        Err(failure(format!(
-            "it does not match the digest that DynamoDB has for it. Make sure that it is the \
-             latest state, and then delete the item {item}"
-        )))
-    }
-
-    fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
-        self.check_lock()?;
-        let (S3 { bucket, table, .. }, item) = (&self.backend, self.backend.digest_item(&self.key));
-        // Every tool accepts a missing digest, and none a stale one, which a kill could leave.
-        table.iter().try_for_each(|table| table.delete(&item))?;
-        bucket.put(&self.key, bytes)?;
-        table.iter().try_for_each(|table| table.put(&item, "Digest", &digest(bytes)))
-    }
-}
-
-fn digest(bytes: &[u8]) -> String {
-    format!("{:x}", Md5::digest(bytes))
 }

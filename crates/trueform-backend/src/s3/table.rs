@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 use trueform_state::StoreError;
+use trueform_value::Diagnostic;
 
 use super::aws::{Aws, Call};
-use crate::failure;
-use crate::settings::Settings;
+use crate::reader::Reader;
+use crate::web;
 
 pub(super) struct Table {
     aws: Arc<Aws>,
@@ -16,8 +17,12 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub(super) fn new(aws: &Arc<Aws>, settings: &Settings, name: String) -> Result<Self, String> {
-        Ok(Self { aws: aws.clone(), url: aws.endpoint(settings, "dynamodb")?.0 + "/", name })
+    pub(super) fn new(
+        aws: &Arc<Aws>,
+        settings: &Reader<'_>,
+        name: String,
+    ) -> Result<Self, Diagnostic> {
+        Ok(Self { aws: aws.clone(), url: aws.endpoint(settings, "dynamodb")?.url + "/", name })
     }
 
     /// The answer, or `None` if the request's condition did not hold.
@@ -38,11 +43,12 @@ impl Table {
             "ConditionalCheckFailedException" => Ok(None),
             _ => {
                 let message = answer["message"].as_str().or(answer["Message"].as_str());
-                let (table, status, message) =
-                    (&self.name, reply.status(), message.unwrap_or_default());
-                Err(failure(format!(
-                    "DynamoDB answered {status} for the table {table}: {kind} {message}"
-                )))
+                let message = message.unwrap_or_default();
+                let status = reply.status();
+                let table = &self.name;
+                let account =
+                    format!("DynamoDB answered {status} for the table {table}: {kind} {message}");
+                Err(web::refusal(status, account))
             }
         }
     }

@@ -4,7 +4,8 @@ use crate::{object, raw, schema};
 
 #[test]
 fn computed_values_follow_their_objects() {
-    let (a1, c3) = ("{'k':'a','c':'1'}", "{'k':'c','c':'3'}");
+    let a1 = "{'k':'a','c':'1'}";
+    let c3 = "{'k':'c','c':'3'}";
     let cases = [
         ["null", "{'name':'a'}", "{'name':'a'}"],
         ["{'id':'1'}", "null", "null"],

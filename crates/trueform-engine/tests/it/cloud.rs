@@ -69,7 +69,8 @@ impl Cloud {
         };
         let subject = if planned.is_null() { prior } else { planned };
         world.log.push(format!("{verb} {}", text(subject, "name")));
-        let (quirk, null) = (text(subject, "quirk"), Self::block().null());
+        let quirk = text(subject, "quirk");
+        let null = Self::block().null();
         if quirk == format!("fail {verb}")
             || world.failing.as_ref() == world.log.last()
             || (planned.is_null() && world.refuses_deletes)

@@ -91,8 +91,8 @@ impl Project {
     pub(crate) fn addresses(&self) -> Vec<String> {
         let describe =
             |(at, record): (trueform_state::ObjectAddress, Arc<trueform_state::Record>)| {
-                let (tainted, deposed) =
-                    (usize::from(record.tainted), usize::from(at.deposed.is_some()));
+                let tainted = usize::from(record.tainted);
+                let deposed = usize::from(at.deposed.is_some());
                 format!("{}{}{}", at.instance, "!".repeat(tainted), "~".repeat(deposed))
             };
         self.state().objects.into_iter().map(describe).collect()
@@ -113,9 +113,10 @@ impl Project {
         let mut ledger =
             Ledger::open(self.store.clone(), Access::Unlocked, &mut Diagnostics::new()).unwrap();
         let work = async {
-            let variables = &configuration
-                .variables(&[], &mut diagnostics)
-                .filter(|_| !diagnostics.has_errors())?;
+            let variables = &configuration.variables(&[], &mut diagnostics)?;
+            if diagnostics.has_errors() {
+                return None;
+            }
             let inputs = Inputs { configuration: &configuration, variables, state: ledger.state() };
             let plan = engine.plan(inputs, &self.plan_options, &mut diagnostics).await?;
             if applies {

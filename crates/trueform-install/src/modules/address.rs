@@ -5,12 +5,12 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use trueform_http::Url;
 use trueform_os::path::slashed;
 use trueform_value::{Code, Diagnostic};
 
 use super::subdirectory::join;
 use crate::archive::Format;
-use crate::network::Url;
 
 const SHORTHANDS: [&str; 2] = ["github.com/", "bitbucket.org/"];
 const GIT_SCHEMES: [&str; 5] = ["https", "ssh", "http", "git", "file"];
@@ -27,7 +27,7 @@ pub(super) struct Address {
 }
 
 /// A module in a registry.
-pub(super) struct Listed<'a> {
+pub(super) struct RegistryModule<'a> {
     pub(super) host: &'a str,
     /// `NAMESPACE/NAME/SYSTEM`.
     pub(super) path: &'a str,
@@ -61,9 +61,12 @@ impl Address {
             Some(at) => (&rest[..start + at], rest[start + at..].trim_matches('/')),
             None => (rest, ""),
         };
-        let [method, base, subdirectory, query] =
-            [method, base, subdirectory, query].map(Into::into);
-        let mut address = Self { method, base, subdirectory, query };
+        let mut address = Self {
+            method: method.into(),
+            base: base.into(),
+            subdirectory: subdirectory.into(),
+            query: query.into(),
+        };
         address.spell_out(default_host);
         address
     }
@@ -79,31 +82,35 @@ impl Address {
             && SHORTHANDS.iter().any(|shorthand| base.starts_with(shorthand))
         {
             let repository = repository.trim_end_matches(".git");
-            (self.method, self.base) =
-                ("git".into(), format!("https://{host}/{owner}/{repository}.git"));
+            self.method = "git".into();
+            self.base = format!("https://{host}/{owner}/{repository}.git");
             self.subdirectory = join(&folders.join("/"), &self.subdirectory);
         } else if let Some((login, path)) = ssh {
-            let url = format!("ssh://{login}/{}", path.trim_start_matches('/'));
             let arguments = self.arguments().into_iter();
-            let escaped =
-                arguments.map(|(k, v)| format!("{k}={}", utf8_percent_encode(&v, RESERVED)));
-            (self.query, self.base) = (escaped.collect::<Vec<_>>().join("&"), url);
+            let escaped = arguments
+                .map(|(name, value)| format!("{name}={}", utf8_percent_encode(&value, RESERVED)));
+            self.query = escaped.collect::<Vec<_>>().join("&");
+            self.base = format!("ssh://{login}/{}", path.trim_start_matches('/'));
             self.method = "git".into();
         } else if Path::new(&base).has_root() {
             self.base = format!("file://{}", slashed(&base));
         } else if self.method.is_empty() && is_registry_path(&base) {
             self.base = format!("{default_host}/{base}");
-        } else if let Some(Listed { host, path }) = self.listed() {
+        } else if let Some(RegistryModule { host, path }) = self.in_registry() {
             self.base = format!("{}/{path}", host.to_lowercase());
         }
     }
 
-    pub(super) fn listed(&self) -> Option<Listed<'_>> {
+    pub(super) fn in_registry(&self) -> Option<RegistryModule<'_>> {
         let (host, path) = self.base.split_once('/')?;
         let is_host = host.starts_with(char::is_alphanumeric)
             && host.chars().all(|c| c.is_alphanumeric() || "-.:".contains(c));
         let is_plain = self.method.is_empty() && self.query.is_empty();
-        (is_plain && is_host && is_registry_path(path)).then_some(Listed { host, path })
+        if is_plain && is_host && is_registry_path(path) {
+            Some(RegistryModule { host, path })
+        } else {
+            None
+        }
     }
 
     /// Whether it is a folder, an archive or a repository on this machine.
@@ -166,8 +173,11 @@ impl Address {
         let is_ours = |pair: &str| ["archive=", "checksum="].iter().any(|it| pair.starts_with(it));
         let mut pairs: Vec<_> =
             self.query.split('&').filter(|it| !it.is_empty() && !is_ours(it)).collect();
-        let (format, checksum) = (self.format()?, self.arguments().remove("checksum"));
-        pairs.extend(format.is_none().then_some("terraform-get=1"));
+        let format = self.format()?;
+        let checksum = self.arguments().remove("checksum");
+        if format.is_none() {
+            pairs.push("terraform-get=1");
+        }
         let url = Url::parse(format!("{}?{}", self.base, pairs.join("&")).trim_end_matches('?'));
         let url = url.ok_or_else(|| invalid("This is not a valid URL."))?;
         match (format, checksum) {
@@ -190,9 +200,10 @@ impl Address {
             _ => &path,
         };
         let path = PathBuf::from(path);
-        Ok(self
-            .format()?
-            .map_or(Package::Folder(path.clone()), |it| Package::LocalArchive(path, it)))
+        Ok(match self.format()? {
+            Some(format) => Package::LocalArchive(path, format),
+            None => Package::Folder(path),
+        })
     }
 
     fn format(&self) -> Result<Option<Format>, Diagnostic> {
@@ -230,8 +241,8 @@ impl fmt::Display for Package {
             Self::Git { url, .. } => match Url::parse(url) {
                 Some(web) => web.fmt(f),
                 None if url.starts_with("http") => f.write_str("its repository"),
-                None => match url.split_once("://").zip(url.rsplit_once('@')) {
-                    Some(((scheme, _), (login, place))) if login.matches(':').count() > 1 => {
+                None => match (url.split_once("://"), url.rsplit_once('@')) {
+                    (Some((scheme, _)), Some((login, place))) if login.matches(':').count() > 1 => {
                         write!(f, "{scheme}://{place}")
                     }
                     _ => f.write_str(url),

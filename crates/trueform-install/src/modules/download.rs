@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
+use trueform_http::Url;
 use trueform_value::{Code, Diagnostic, file_error};
 
 use super::address::{Package, invalid};
 use super::resolve::{Origin, login};
 use super::subdirectory::find_subdirectory;
 use crate::files::{Stage, copy_tree, link};
-use crate::network::Url;
 use crate::paths::check_links;
 use crate::{Network, archive, hash};
 
@@ -30,24 +30,24 @@ pub(super) fn download(
     Origin { package, part }: &Origin,
     stage: &Stage,
 ) -> Result<PathBuf, Diagnostic> {
-    let (folder, name) = (stage.path("package"), package.to_string());
+    let folder = stage.path("package");
+    let name = package.to_string();
     match package {
         Package::Folder(path) => link(path, &folder)?,
         Package::LocalArchive(path, format) => archive::unpack(path, *format, &folder, &name)?,
         Package::Archive { url, format, checksum } => {
             let file = stage.path("download");
-            network.download(url, login(url).as_ref(), &file, &name)?;
-            checksum.iter().try_for_each(|checksum| verify(&file, checksum, url))?;
+            network.download(url, login(network, url).as_ref(), &file, &name)?;
+            if let Some(checksum) = checksum {
+                verify(&file, checksum, url)?;
+            }
             archive::unpack(&file, *format, &folder, &name)?;
         }
         Package::Git { url, reference, depth } => {
-            clone(url, reference.as_deref(), *depth, &folder).map_err(|said| {
-                let said = without_login(&said, url);
-                Diagnostic::error(
-                    Code::Download,
-                    "Download failed",
-                    format!("git could not fetch {name}:\n\n{said}"),
-                )
+            clone(url, reference.as_deref(), *depth, &folder).map_err(|error| {
+                let account = without_login(&error.to_string(), url);
+                let detail = format!("git could not fetch {name}:\n\n{account}");
+                Diagnostic::error(Code::Download, "Download failed", detail)
             })?;
             check_links(&folder)?;
         }
@@ -56,7 +56,8 @@ pub(super) fn download(
         return Ok(folder);
     }
     let kept = stage.path("part");
-    copy_tree(&folder.join(find_subdirectory(&folder, part)?), &kept).map(|()| kept)
+    copy_tree(&folder.join(find_subdirectory(&folder, part)?), &kept)?;
+    Ok(kept)
 }
 
 fn verify(file: &Path, checksum: &str, url: &Url) -> Result<(), Diagnostic> {
@@ -74,8 +75,22 @@ fn verify(file: &Path, checksum: &str, url: &Url) -> Result<(), Diagnostic> {
     Err(Diagnostic::error(Code::InvalidPackage, "Module checksum does not match", detail))
 }
 
+#[derive(Debug, thiserror::Error)]
+enum GitError {
+    #[error("git could not be run: {0}")]
+    NotRun(std::io::Error),
+    /// What git wrote to its standard error.
+    #[error("{0}")]
+    Failed(String),
+}
+
 /// Runs the user's own git, so that their keys, helpers and URL rewrites apply.
-fn clone(url: &str, reference: Option<&str>, depth: Option<u32>, to: &Path) -> Result<(), String> {
+fn clone(
+    url: &str,
+    reference: Option<&str>,
+    depth: Option<u32>,
+    to: &Path,
+) -> Result<(), GitError> {
     let mut clone = git(Path::new("."));
     clone.args(["clone", "--quiet"]);
     if let Some(depth) = depth {
@@ -101,17 +116,20 @@ fn git(folder: &Path) -> Command {
     command
 }
 
-fn run(command: &mut Command) -> Result<(), String> {
-    let output = command.output().map_err(|cause| format!("git could not be run: {cause}"))?;
+fn run(command: &mut Command) -> Result<(), GitError> {
+    let output = command.output().map_err(GitError::NotRun)?;
     if output.status.success() {
         return Ok(());
     }
-    Err(String::from_utf8_lossy(&output.stderr).trim().into())
+    Err(GitError::Failed(String::from_utf8_lossy(&output.stderr).trim().into()))
 }
 
 /// `text` without the user and password of an HTTP URL, either of which may be a token.
 fn without_login(text: &str, url: &str) -> String {
-    let server = url.split('/').nth(2).filter(|_| url.starts_with("http")).unwrap_or_default();
+    if !url.starts_with("http") {
+        return text.into();
+    }
+    let server = url.split('/').nth(2).unwrap_or_default();
     let login = server.rsplit_once('@').map_or("", |(login, _)| login);
     let secrets = [login].into_iter().chain(login.split(':')).filter(|secret| !secret.is_empty());
     secrets.fold(text.into(), |text: String, secret| text.replace(&format!("{secret}@"), ""))

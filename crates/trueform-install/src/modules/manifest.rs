@@ -54,7 +54,9 @@ impl ModuleRecord {
         let mut steps = Vec::new();
         for step in source.split(['/', '\\']).filter(|step| !["", "."].contains(step)) {
             match steps.last() {
-                Some(&last) if step == ".." && last != ".." => drop(steps.pop()),
+                Some(&last) if step == ".." && last != ".." => {
+                    steps.pop();
+                }
                 _ => steps.push(step),
             }
         }

@@ -48,8 +48,8 @@ impl ModuleInstaller<'_> {
     /// Installs the newest module that each request allows, and forgets whatever the modules that
     /// they replace called. Each package is downloaded once. Nothing changes unless all arrive.
     pub fn install(&self, requests: &[ModuleRequest]) -> Result<(), Diagnostics> {
-        let (root, mut manifest) =
-            (self.data_directory.join("modules"), ModuleManifest::read(self.data_directory)?);
+        let root = self.data_directory.join("modules");
+        let mut manifest = ModuleManifest::read(self.data_directory)?;
         let resolved = parallel::try_map(requests, |request| {
             self.resolve(request, &manifest).map_err(|error| error.at(&request.span))
         })?;
@@ -66,27 +66,32 @@ impl ModuleInstaller<'_> {
         })?;
         let downloads: BTreeMap<_, _> = downloads.into_iter().collect();
 
-        let (mut taken, mut staged) = (BTreeSet::new(), Vec::new());
+        // The first call of a package gets the download itself, and each other call a copy.
+        let mut taken = BTreeSet::new();
+        let mut staged = Vec::new();
         for (number, (request, (source, found))) in requests.iter().zip(&resolved).enumerate() {
             let (stage, folder) = &downloads[&found.origin];
             let within = find_subdirectory(folder, &found.subdirectory)
                 .map_err(|it| it.at(&request.span))?;
             let copy = stage.path(&number.to_string());
-            let own = match taken.insert(&found.origin) {
-                true => folder.clone(),
-                false if folder.is_symlink() => link(folder, &copy).map(|()| copy)?,
-                false => copy_tree(folder, &copy).map(|()| copy)?,
+            let own = if taken.insert(&found.origin) {
+                folder.clone()
+            } else if folder.is_symlink() {
+                link(folder, &copy)?;
+                copy
+            } else {
+                copy_tree(folder, &copy)?;
+                copy
             };
             let dir = root.join(&request.key).join(within);
             let dir: PathBuf = dir.components().filter(|step| *step != Component::CurDir).collect();
-            let (key, source, dir) = (request.key.clone(), source.clone(), slashed(dir));
-            let version = found.version.as_ref().map(ToString::to_string);
-            staged.push((
-                stage,
-                own,
-                &found.origin.package,
-                ModuleRecord { key, source, version, dir },
-            ));
+            let record = ModuleRecord {
+                key: request.key.clone(),
+                source: source.clone(),
+                version: found.version.as_ref().map(ToString::to_string),
+                dir: slashed(dir),
+            };
+            staged.push((stage, own, &found.origin.package, record));
         }
 
         // No record may describe a folder while it is being replaced.
@@ -96,8 +101,10 @@ impl ModuleInstaller<'_> {
         for (stage, own, package, record) in staged {
             stage.put(&own, &root.join(&record.key))?;
             let version = record.version.as_ref().map(|it| format!(" v{it}")).unwrap_or_default();
-            self.network
-                .say(&format!("Installed the module {}{version} from {package}", record.key));
+            self.network.report_step(&format!(
+                "Installed the module {}{version} from {package}",
+                record.key
+            ));
             manifest.insert(record);
         }
         Ok(manifest.write(self.data_directory)?)
@@ -110,8 +117,8 @@ impl ModuleInstaller<'_> {
         manifest: &ModuleManifest,
     ) -> Result<(String, Resolved), Diagnostic> {
         let address = Address::new(&request.source, self.default_host);
-        let (source, found) =
-            (address.to_string(), resolve(self.network, &address, &request.constraints)?);
+        let source = address.to_string();
+        let found = resolve(self.network, &address, &request.constraints)?;
         let version = found.version.as_ref().map(ToString::to_string);
         let mut callers = lineage(&request.key).skip(1).filter_map(|key| manifest.get(key));
         match callers.find(|caller| caller.source == source && caller.version == version) {

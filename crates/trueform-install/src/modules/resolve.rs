@@ -3,12 +3,13 @@
 use regex_lite::Regex;
 use semver::Version;
 use serde::Deserialize;
+use trueform_http::{Credential, Url};
 use trueform_value::{Code, Diagnostic};
 
-use super::address::{Address, Listed, Package, Target, invalid};
+use super::address::{Address, Package, RegistryModule, Target, invalid};
 use super::subdirectory::join;
 use crate::hosts::TERRAFORM_HOST;
-use crate::network::{Credential, Document, Url};
+use crate::network::Document;
 use crate::settings::Credentials;
 use crate::{Constraints, Network};
 
@@ -54,7 +55,7 @@ pub(super) fn resolve(
     address: &Address,
     wanted: &Constraints,
 ) -> Result<Resolved, Diagnostic> {
-    let (subdirectory, mut next, version) = match address.listed() {
+    let (subdirectory, mut next, version) = match address.in_registry() {
         Some(listed) => {
             let (version, location) = ask_registry(network, &listed, wanted)?;
             (join(&location.subdirectory, &address.subdirectory), location, Some(version))
@@ -81,10 +82,11 @@ pub(super) fn resolve(
 
 fn ask_registry(
     network: &Network<'_>,
-    &Listed { host, path }: &Listed<'_>,
+    &RegistryModule { host, path }: &RegistryModule<'_>,
     wanted: &Constraints,
 ) -> Result<(Version, Address), Diagnostic> {
-    let (service, registry) = (network.discover(host, "modules.v1")?, network.origin(host));
+    let service = network.discover(host, "modules.v1")?;
+    let registry = network.origin(host);
     let unavailable =
         |detail: String| Diagnostic::error(Code::NotAvailable, "Module is not available", detail);
     let listing = service.get(network, &format!("{path}/versions"))?.ok_or_else(|| {
@@ -107,7 +109,7 @@ fn ask_registry(
 }
 
 fn ask_page(network: &Network<'_>, url: &Url) -> Result<Address, Diagnostic> {
-    let page = network.require(url, login(url).as_ref())?;
+    let page = network.require(url, login(network, url).as_ref())?;
     let tag = Regex::new(r#"(?i)<meta\s[^>]*name\s*=\s*["']?(terraform|tofu)-get\b[^>]*>"#).ok();
     let content = Regex::new(r#"(?i)\scontent\s*=\s*["']([^"']*)"#).ok();
     let html = String::from_utf8_lossy(&page.body);
@@ -133,7 +135,8 @@ fn referral(answer: &Document, in_body: Option<String>) -> Result<Address, Diagn
 }
 
 /// A registry's token is never sent for a module's package, which may be anywhere.
-pub(super) fn login(url: &Url) -> Option<Credential> {
-    let login = Credentials::login(&url.server()).or_else(|| Credentials::login(&url.host()));
+pub(super) fn login(network: &Network<'_>, url: &Url) -> Option<Credential> {
+    let entry_for = |host: String| Credentials::login(&network.settings.environment, &host);
+    let login = entry_for(url.server()).or_else(|| entry_for(url.host()));
     login.map(|login| Credential::login(url, &login))
 }

@@ -30,11 +30,8 @@ pub(super) fn find_subdirectory(package: &Path, subdirectory: &str) -> Result<Pa
         let [only] = &matching.collect::<Vec<_>>()[..] else {
             let detail =
                 format!("{subdirectory:?} does not name one folder in the module's package.");
-            return Err(Diagnostic::error(
-                Code::NotAvailable,
-                "Module subdirectory not found",
-                detail,
-            ));
+            let summary = "Module subdirectory not found";
+            return Err(Diagnostic::error(Code::NotAvailable, summary, detail));
         };
         found.push(only.file_name());
     }

@@ -1,32 +1,27 @@
-//! Requests to registries, mirrors and file servers, with redirects, retries and credentials.
+//! Requests to registries, mirrors and file servers.
 
-mod routes;
 mod services;
-mod url;
 
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::DeserializeOwned;
+use trueform_http::http::{HeaderMap, Request, StatusCode};
+use trueform_http::{
+    Client, ClientOptions, Credential, Error, Exchange, ProxyRules, Response, Retries, Tls, Url,
+};
 use trueform_value::{Code, Diagnostic};
-use ureq::Body;
-use ureq::http::{HeaderMap, Response};
 
-use self::routes::Routes;
-pub(crate) use self::services::Service;
-pub(crate) use self::url::Url;
+use self::services::Service;
 use crate::Settings;
 
-const MAX_REDIRECTS: usize = 10;
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 const MAX_DOWNLOAD_BYTES: u64 = 4 << 30;
-const FIRST_WAIT: Duration = Duration::from_millis(300);
+const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 /// What an installation is doing. Several threads report at once.
@@ -51,25 +46,8 @@ pub enum Event<'a> {
 pub struct Network<'a> {
     pub(crate) settings: &'a Settings,
     report: &'a (dyn Fn(Event<'_>) + Sync),
-    routes: Routes,
+    client: Client,
     services: Mutex<HashMap<String, Result<Service, Diagnostic>>>,
-}
-
-/// A secret, and the only origin that may see it.
-#[derive(Clone)]
-pub(crate) struct Credential {
-    origin: String,
-    header: String,
-}
-
-impl Credential {
-    pub(crate) fn token(url: &Url, token: &str) -> Self {
-        Self { origin: url.origin(), header: format!("Bearer {}", token.trim()) }
-    }
-
-    pub(crate) fn login(url: &Url, login: &str) -> Self {
-        Self { origin: url.origin(), header: format!("Basic {}", BASE64_STANDARD.encode(login)) }
-    }
 }
 
 /// A small answer, read whole.
@@ -99,17 +77,16 @@ impl Document {
     }
 }
 
-enum Failure {
-    /// Another try may succeed.
-    Passing(String),
-    Lasting(String),
-}
-
 impl<'a> Network<'a> {
     /// Nothing is contacted yet.
     pub fn new(settings: &'a Settings, report: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
-        let routes = Routes::from_environment(settings.tuning.silence);
-        Self { settings, report, routes, services: Mutex::default() }
+        let client = Client::new(ClientOptions {
+            proxies: ProxyRules::from_environment(&settings.environment),
+            tls: Tls::default(),
+            connect_timeout: settings.tuning.timeout,
+            idle_timeout: settings.tuning.timeout,
+        });
+        Self { settings, report, client, services: Mutex::default() }
     }
 
     /// The settings that it follows.
@@ -117,7 +94,7 @@ impl<'a> Network<'a> {
         self.settings
     }
 
-    pub(crate) fn say(&self, step: &str) {
+    pub(crate) fn report_step(&self, step: &str) {
         (self.report)(Event::Step(step));
     }
 
@@ -127,11 +104,10 @@ impl<'a> Network<'a> {
         url: &Url,
         credential: Option<&Credential>,
     ) -> Result<Option<Document>, Diagnostic> {
-        self.with_retries(url, self.settings.tuning.request_retries, || {
-            let Some((url, response)) = self.open(url, credential)? else { return Ok(None) };
-            let ((head, stream), mut body) = (response.into_parts(), Vec::new());
-            receive(stream, &mut body, MAX_DOCUMENT_BYTES, |_| {})?;
-            Ok(Some(Document { url, headers: head.headers, body }))
+        self.fetch(url, credential, self.settings.tuning.request_retries, |response| {
+            let url = response.url(url);
+            let (head, body) = response.read(MAX_DOCUMENT_BYTES)?.into_parts();
+            Ok(Document { url, headers: head.headers, body })
         })
     }
 
@@ -141,7 +117,7 @@ impl<'a> Network<'a> {
         url: &Url,
         credential: Option<&Credential>,
     ) -> Result<Document, Diagnostic> {
-        self.get(url, credential)?.ok_or_else(|| failed(url, NOT_FOUND))
+        self.get(url, credential)?.ok_or_else(|| not_found(url))
     }
 
     /// Saves what `url` holds as the file `to`, reporting progress under the name `what`.
@@ -152,129 +128,48 @@ impl<'a> Network<'a> {
         to: &Path,
         what: &str,
     ) -> Result<(), Diagnostic> {
-        let outcome = self.with_retries(url, self.settings.tuning.download_retries, || {
-            let opened = self.open(url, credential)?;
-            let body = opened.ok_or_else(|| Failure::Lasting(NOT_FOUND.into()))?.1.into_body();
-            let total = body.content_length();
-            let progress = |bytes| (self.report)(Event::Received { what, bytes, total });
-            receive(body, File::create(to).map_err(unsaved)?, MAX_DOWNLOAD_BYTES, progress)
-        });
+        let saved =
+            self.fetch(url, credential, self.settings.tuning.download_retries, |response| {
+                let total = response.content_length();
+                let progress = |bytes| (self.report)(Event::Received { what, bytes, total });
+                let file = File::create(to).map_err(Error::NotSaved)?;
+                response.copy_to(file, MAX_DOWNLOAD_BYTES, progress)
+            });
         (self.report)(Event::Ended(what));
-        outcome
+        saved?.ok_or_else(|| not_found(url))
     }
 
-    fn with_retries<T>(
+    /// What `read` makes of a successful answer, or nothing if the server has no such file.
+    fn fetch<T>(
         &self,
         url: &Url,
-        retries: u32,
-        attempt: impl Fn() -> Result<T, Failure>,
-    ) -> Result<T, Diagnostic> {
-        let (mut left, mut wait) = (retries, FIRST_WAIT);
-        loop {
-            match attempt() {
-                Ok(value) => return Ok(value),
-                Err(Failure::Passing(cause)) if left > 0 => {
-                    self.say(&format!("Trying {url} again, since {cause}"));
-                }
-                Err(Failure::Passing(cause) | Failure::Lasting(cause)) => {
-                    return Err(failed(url, &cause));
-                }
-            }
-            std::thread::sleep(wait);
-            (left, wait) = (left - 1, LONGEST_WAIT.min(wait * 4));
-        }
-    }
-
-    /// Follows redirects itself, so that each hop is judged for its proxy and its credential.
-    fn open(
-        &self,
-        start: &Url,
         credential: Option<&Credential>,
-    ) -> Result<Option<(Url, Response<Body>)>, Failure> {
-        let written = start.login().map(|login| Credential::login(start, &login));
-        let mut url = start.clone();
-        for _ in 0..=MAX_REDIRECTS {
-            let mut request =
-                self.routes.agent_for(&url).map_err(Failure::Lasting)?.get(url.target());
-            let sent = written.iter().chain(credential).find(|it| it.origin == url.origin());
-            if let Some(credential) = sent {
-                request = request.header("Authorization", &credential.header);
-            }
-            let response = request.call().map_err(|error| unanswered(&url, error))?;
-            let (status, server) = (response.status(), url.server());
-            let answered = format!("{server} answered {status}");
-            let lasting = |advice: &str| Err(Failure::Lasting(format!("{answered}{advice}")));
-            match status.as_u16() {
-                200..=299 => return Ok(Some((url, response))),
-                404 => return Ok(None),
-                301..=303 | 307 | 308 => {
-                    let location = response.headers().get("location");
-                    match location.and_then(|location| url.join(location.to_str().ok()?)) {
-                        Some(next) if next.is_secure() || !url.is_secure() => url = next,
-                        Some(_) => return lasting(", with a redirect from HTTPS to plain HTTP"),
-                        None => return lasting(", but named no valid place"),
-                    }
-                }
-                401 | 403 if sent.is_some() => return lasting(". Check its credentials"),
-                401 | 403 => return lasting(". No credentials were sent to that host"),
-                408 | 429 | 500 | 502..=504 => return Err(Failure::Passing(answered)),
-                _ => return lasting(""),
-            }
-        }
-        Err(Failure::Lasting(format!("it was redirected more than {MAX_REDIRECTS} times")))
+        retries: u32,
+        read: impl Fn(Response) -> Result<T, Error>,
+    ) -> Result<Option<T>, Diagnostic> {
+        let in_url = url.login().map(|login| Credential::login(url, &login));
+        let credentials: Vec<_> = in_url.into_iter().chain(credential.cloned()).collect();
+        let on_retry =
+            |cause: &Error| self.report_step(&format!("Trying {url} again, since {cause}"));
+        let exchange = Exchange {
+            retries: Retries { count: retries, first_wait: FIRST_WAIT, longest_wait: LONGEST_WAIT },
+            credentials: &credentials,
+            on_retry: Some(&on_retry),
+        };
+        let request = || Ok(Request::get(url.target()).body(&[][..])?);
+        let outcome = self.client.send(exchange, request, |response| match response.status() {
+            status if status.is_success() => read(response).map(Some),
+            StatusCode::NOT_FOUND => Ok(None),
+            _ => Err(response.status_error()),
+        });
+        outcome.map_err(|cause| failed(url, cause))
     }
 }
 
-const NOT_FOUND: &str = "the server has no such file";
-
-fn receive(
-    body: Body,
-    mut to: impl Write,
-    limit: u64,
-    progress: impl Fn(u64),
-) -> Result<(), Failure> {
-    let too_large = || Failure::Lasting(format!("it is larger than {} MiB", limit >> 20));
-    if body.content_length().is_some_and(|length| length > limit) {
-        return Err(too_large());
-    }
-    let (mut stream, mut buffer, mut bytes) = (body.into_reader(), vec![0; 1 << 17], 0);
-    while bytes <= limit {
-        let cut_off =
-            |cause| Failure::Passing(format!("it was cut off after {bytes} bytes ({cause})"));
-        let length = stream.read(&mut buffer).map_err(cut_off)?;
-        if length == 0 {
-            return Ok(());
-        }
-        to.write_all(&buffer[..length]).map_err(unsaved)?;
-        bytes += length as u64;
-        progress(bytes);
-    }
-    Err(too_large())
+fn not_found(url: &Url) -> Diagnostic {
+    failed(url, "the server has no such file")
 }
 
-fn unsaved(cause: io::Error) -> Failure {
-    Failure::Lasting(format!("it could not be saved ({cause})"))
-}
-
-fn unanswered(url: &Url, error: ureq::Error) -> Failure {
-    let server = url.server();
-    let untrusted = |cause: &dyn Display| {
-        Failure::Lasting(format!(
-            "there is no secure connection to {server} ({cause}). SSL_CERT_FILE can name the \
-             authorities to trust"
-        ))
-    };
-    match error {
-        // These would quote the query or the credential.
-        ureq::Error::BadUri(_) | ureq::Error::Http(_) => {
-            Failure::Lasting("its URL or its credential has a character that is not allowed".into())
-        }
-        ureq::Error::Rustls(cause) => untrusted(&cause),
-        ureq::Error::Io(cause) if cause.kind() == ErrorKind::InvalidData => untrusted(&cause),
-        cause => Failure::Passing(format!("{server} did not answer ({cause})")),
-    }
-}
-
-fn failed(url: &Url, cause: &str) -> Diagnostic {
+fn failed(url: &Url, cause: impl Display) -> Diagnostic {
     Diagnostic::error(Code::Download, "Download failed", format!("{url}: {cause}."))
 }

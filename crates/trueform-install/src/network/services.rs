@@ -3,9 +3,10 @@
 use std::sync::PoisonError;
 
 use serde_json::Value as Json;
+use trueform_http::{Credential, Url};
 use trueform_value::{Code, Diagnostic};
 
-use super::{Credential, Document, Network, Url};
+use super::{Document, Network};
 use crate::hosts::{OPENTOFU_HOST, TERRAFORM_HOST};
 
 /// A registry or a mirror.
@@ -56,7 +57,10 @@ impl Network<'_> {
             if base.origin() == well_known.origin() {
                 return Ok(Service { base: base.as_folder(), credential: own });
             }
-            self.service(base.clone(), base.is_secure().then(|| base.server()).as_deref())
+            // The service is elsewhere. It gets its own host's token, and only over HTTPS.
+            let server = base.server();
+            let token_of = if base.is_secure() { Some(&*server) } else { None };
+            self.service(base, token_of)
         })
     }
 
@@ -64,12 +68,17 @@ impl Network<'_> {
         self.once(base.target(), || self.service(base.clone(), Some(&base.server())))
     }
 
+    /// The service at `base`, with the token of the host `token_of` if that has one.
     fn service(&self, base: Url, token_of: Option<&str>) -> Result<Service, Diagnostic> {
-        let token = token_of.map(|host| self.settings.credentials.token(host)).transpose()?;
-        let credential = token.flatten().map(|token| Credential::token(&base, &token));
+        let token = match token_of {
+            Some(host) => self.settings.credentials.token(&self.settings.environment, host)?,
+            None => None,
+        };
+        let credential = token.map(|token| Credential::token(&base, &token));
         Ok(Service { base: base.as_folder(), credential })
     }
 
+    /// Runs `find` only the first time that it is asked for `key`.
     fn once(
         &self,
         key: String,

@@ -9,10 +9,10 @@ use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic};
 
 use super::package::{Build, Offer};
-use super::{Platform, Requirement, filesystem_mirror, network_mirror, registry};
-use crate::Network;
+use super::{Requirement, filesystem_mirror, network_mirror, registry};
 use crate::hosts::{TERRAFORM_HOST, under_public_hosts};
 use crate::settings::{Method, Rule};
+use crate::{Network, Platform};
 
 /// Registries and mirrors. The newest version in any of them is chosen, and comes from the first
 /// that has it.
@@ -31,14 +31,16 @@ impl<'a> Catalog<'a> {
     }
 
     /// What the CLI configuration says. By default, that is the plugin folders of the user and of
-    /// `working_directory`, and then each provider's registry.
-    pub fn configured(network: &'a Network<'a>, working_directory: &Path) -> Self {
+    /// the directory that they are in, and then each provider's registry.
+    pub fn configured(network: &'a Network<'a>) -> Self {
         let cache = network.settings.cache.as_deref();
         if let Some(rules) = network.settings.rules.clone() {
             return Self { network, rules, mirrors_hide_registry: false, cache };
         }
-        let folders = [vec![working_directory.join("terraform.d/plugins")], plugin_folders()];
-        let mirrors = folders.concat().into_iter().filter(|folder| folder.is_dir());
+        let environment = &network.settings.environment;
+        let own = environment.working_dir.join("terraform.d/plugins");
+        let mirrors =
+            [own].into_iter().chain(plugin_folders(environment)).filter(|folder| folder.is_dir());
         let methods = mirrors.map(Method::FilesystemMirror).chain([Method::Direct]);
         Self { mirrors_hide_registry: true, cache, ..Self::of(network, methods) }
     }
@@ -103,16 +105,17 @@ impl<'a> Catalog<'a> {
         let newest = versions.iter().rfind(|version| wanted.allows(version));
         newest.cloned().ok_or_else(|| {
             let latest: Vec<_> = versions.iter().rev().take(5).map(Version::to_string).collect();
-            let (missing, advice) = match latest.join(", ") {
-                none if none.is_empty() => (
-                    format!("package of {source}"),
-                    " Check the source in required_providers.".into(),
-                ),
-                some => (
-                    format!("version of {source} that matches \"{wanted}\""),
-                    format!(" The newest are: {some}."),
-                ),
-            };
+            if latest.is_empty() {
+                let advice = " Check the source in required_providers.";
+                return self.unavailable(
+                    source,
+                    requirement,
+                    &format!("package of {source}"),
+                    advice,
+                );
+            }
+            let missing = format!("version of {source} that matches \"{wanted}\"");
+            let advice = format!(" The newest are: {}.", latest.join(", "));
             self.unavailable(source, requirement, &missing, &advice)
         })
     }
@@ -155,9 +158,10 @@ impl<'a> Catalog<'a> {
         let is_misplaced = *source.host == *TERRAFORM_HOST
             && !self.is_in_a_folder(source)
             && self.is_in_a_folder(&twin);
-        let advice = match is_misplaced {
-            true => &format!(" A mirror has {twin}: write that as the source to use it."),
-            false => advice,
+        let advice = if is_misplaced {
+            &format!(" A mirror has {twin}: write that as the source to use it.")
+        } else {
+            advice
         };
         let detail = match methods.iter().map(name).collect::<Vec<_>>().join(", ") {
             _ if methods.is_empty() => format!(

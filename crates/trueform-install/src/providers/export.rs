@@ -7,20 +7,21 @@ use std::path::Path;
 use trueform_value::{Diagnostic, Diagnostics, file_error};
 
 use super::package::{Build, Fetched, Offer};
-use super::{Catalog, Installation, Platform, Requirements, check_allowed, network_mirror};
+use super::{Catalog, Installation, Requirements, check_allowed, network_mirror};
 use crate::files::{Stage, make_parent};
-use crate::{LockFile, Locked, hash, parallel};
+use crate::{LockFile, Locked, Platform, hash, parallel};
 
 impl Installation {
     /// Adds the checksums of each provider's package for each platform to the lock file. Those
-    /// that it already has stay. After any error the file is as it was. Gives warnings.
+    /// that it already has stay. After any error the file is as it was.
     pub fn lock_platforms(
         &mut self,
         required: &Requirements,
         platforms: &[Platform],
         catalog: &Catalog<'_>,
-    ) -> Result<Diagnostics, Diagnostics> {
-        let chosen = choose(&self.lock, required, platforms, catalog)?;
+        diagnostics: &mut Diagnostics,
+    ) -> Option<()> {
+        let chosen = diagnostics.take(choose(&self.lock, required, platforms, catalog))?;
         let found = for_each_build(&chosen, platforms, |build, locked| {
             let offer = catalog.offer(build, &required[build.source])?;
             let fetched = fetch(&offer, build, &self.stage()?, catalog)?;
@@ -32,18 +33,22 @@ impl Installation {
             } else {
                 "Locked a build that the file did not cover:"
             };
-            let is_first = offer.stands_in(build.source) && locked.hashes.is_empty();
-            Ok((checksums, is_first, format!("{outcome} {build}{}", offer.provenance())))
-        })?;
+            let only_stands_in = offer.stands_in(build.source) && locked.hashes.is_empty();
+            Ok((checksums, only_stands_in, format!("{outcome} {build}{}", offer.provenance())))
+        });
+        let found = diagnostics.take(found)?;
 
-        let (mut next, mut stand_ins) = (self.lock.clone(), BTreeSet::new());
+        let mut next = self.lock.clone();
+        let mut stand_ins = BTreeSet::new();
         next.providers.extend(chosen.providers.clone());
-        for (build, (checksums, is_first, report)) in found {
-            catalog.network.say(&report);
-            stand_ins.extend(is_first.then_some(build.source));
+        for (build, (checksums, only_stands_in, report)) in found {
+            catalog.network.report_step(&report);
+            if only_stands_in {
+                stand_ins.insert(build.source);
+            }
             next.providers.entry(build.source.clone()).and_modify(|it| it.hashes.extend(checksums));
         }
-        Ok(self.save(next, &Vec::from_iter(stand_ins))?)
+        self.save(next, &Vec::from_iter(stand_ins), diagnostics)
     }
 }
 
@@ -59,7 +64,8 @@ impl Catalog<'_> {
     ) -> Result<(), Diagnostics> {
         let chosen = choose(lock, required, platforms, self)?;
         let saved = for_each_build(&chosen, platforms, |build, locked| {
-            let (offer, stage) = (self.offer(build, &required[build.source])?, Stage::new(mirror)?);
+            let offer = self.offer(build, &required[build.source])?;
+            let stage = Stage::new(mirror)?;
             let fetched = fetch(&offer, build, &stage, self)?;
             offer.check_locked(build, &fetched, &locked.hashes)?;
             let place = mirror.join(build.source.to_string()).join(build.archive_name());
@@ -71,7 +77,7 @@ impl Catalog<'_> {
         })?;
         for (build, (checksum, report)) in saved {
             network_mirror::list(mirror, build, checksum)?;
-            self.network.say(&report);
+            self.network.report_step(&report);
         }
         Ok(())
     }

@@ -9,8 +9,8 @@ use semver::Version;
 use trueform_state::ProviderSource;
 use trueform_value::{Diagnostic, file_error};
 
-use super::Platform;
 use super::package::{Location, Offer};
+use crate::Platform;
 
 /// The packages of `source` for `platform` in `mirror`.
 pub(super) fn offers(
@@ -18,9 +18,10 @@ pub(super) fn offers(
     source: &ProviderSource,
     platform: &Platform,
 ) -> Result<BTreeMap<Version, Offer>, Diagnostic> {
-    let (prefix, suffix) =
-        (format!("terraform-provider-{}_", source.name), format!("_{platform}.zip"));
-    let (directory, mut found) = (mirror.join(source.to_string()), BTreeMap::new());
+    let prefix = format!("terraform-provider-{}_", source.name);
+    let suffix = format!("_{platform}.zip");
+    let directory = mirror.join(source.to_string());
+    let mut found = BTreeMap::new();
     let entries = match fs::read_dir(&directory) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(found),
         entries => entries.and_then(Iterator::collect::<Result<Vec<_>, _>>),
@@ -28,7 +29,8 @@ pub(super) fn offers(
     let mut entries = entries.map_err(|cause| file_error(&directory, cause))?;
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {
-        let (name, unpacked) = (entry.file_name(), entry.path().join(platform.to_string()));
+        let unpacked = entry.path().join(platform.to_string());
+        let name = entry.file_name();
         let name = name.to_string_lossy();
         let (version, location) =
             match name.strip_prefix(&prefix).and_then(|it| it.strip_suffix(&suffix)) {

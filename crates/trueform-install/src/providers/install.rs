@@ -26,7 +26,7 @@ pub struct InstallOptions {
 }
 
 /// A package that is in place.
-struct Provided {
+struct Placed {
     /// What to add to the lock file.
     checksums: BTreeSet<String>,
     /// It is the build of OpenTofu's registry, under Terraform's address.
@@ -36,13 +36,14 @@ struct Provided {
 
 impl Installation {
     /// Installs what is `required`, and leaves the lock file listing exactly that. After any
-    /// error the lock file is as it was. Gives warnings.
+    /// error the lock file is as it was.
     pub fn install(
         &mut self,
         required: &Requirements,
         catalog: &Catalog<'_>,
         options: &InstallOptions,
-    ) -> Result<Diagnostics, Diagnostics> {
+        diagnostics: &mut Diagnostics,
+    ) -> Option<()> {
         let outcomes = parallel::try_map(required, |(source, requirement)| {
             if options.skip.contains(source) {
                 return Ok(None);
@@ -51,23 +52,28 @@ impl Installation {
                 return Ok(None);
             };
             let build = Build { source, version: &locked.version, platform: &self.platform };
-            let provided = self.provide(build, &locked.hashes, requirement, catalog)?;
-            Ok(Some((locked, provided)))
-        })?;
+            let placed = self.put_in_place(build, &locked.hashes, requirement, catalog)?;
+            Ok(Some((locked, placed)))
+        });
+        let outcomes = diagnostics.take(outcomes)?;
 
-        let (mut next, mut stand_ins) = (LockFile::default(), Vec::new());
+        let mut next = LockFile::default();
+        let mut stand_ins = Vec::new();
         for (source, outcome) in required.keys().zip(outcomes) {
-            let Some((mut locked, provided)) = outcome else {
-                let kept = self.lock.providers.get_key_value(source);
-                next.providers.extend(kept.map(|(source, it)| (source.clone(), it.clone())));
+            let Some((mut locked, placed)) = outcome else {
+                if let Some(kept) = self.lock.providers.get(source) {
+                    next.providers.insert(source.clone(), kept.clone());
+                }
                 continue;
             };
-            catalog.network.say(&provided.report);
-            stand_ins.extend((provided.stands_in && locked.hashes.is_empty()).then_some(source));
-            locked.hashes.extend(provided.checksums);
+            catalog.network.report_step(&placed.report);
+            if placed.stands_in && locked.hashes.is_empty() {
+                stand_ins.push(source);
+            }
+            locked.hashes.extend(placed.checksums);
             next.providers.insert(source.clone(), locked);
         }
-        if options.read_only { Ok(Diagnostics::new()) } else { Ok(self.save(next, &stand_ins)?) }
+        if options.read_only { Some(()) } else { self.save(next, &stand_ins, diagnostics) }
     }
 
     /// The provider's entry in the lock file, before any checksum is added. There is none for a
@@ -79,23 +85,30 @@ impl Installation {
         catalog: &Catalog<'_>,
         options: &InstallOptions,
     ) -> Result<Option<Locked>, Diagnostic> {
-        let (constraints, locked) =
-            (requirement.constraints.clone(), self.lock.providers.get(source));
+        let constraints = requirement.constraints.clone();
+        let locked = self.lock.providers.get(source);
         let offered = || catalog.versions(source, requirement, &self.platform);
         if requirement.built_in && !self.has(source) && offered()?.is_empty() {
             return Ok(None);
         }
-        if let Some(locked) = locked.filter(|_| !options.upgrade) {
+        if let Some(locked) = locked
+            && !options.upgrade
+        {
             check_allowed(source, locked, &constraints)?;
             return Ok(Some(Locked { constraints, ..locked.clone() }));
-        } else if options.read_only {
+        }
+        if options.read_only {
             let detail = format!(
                 "{source} is not in {LOCK_FILE}. Run `trueform init` without -lockfile=readonly."
             );
             return Err(Diagnostic::error(Code::LockFile, "The lock file is out of date", detail));
         }
         let mut versions = offered()?;
-        versions.extend(locked.filter(|_| self.has(source)).map(|it| it.version.clone()));
+        if let Some(locked) = locked
+            && self.has(source)
+        {
+            versions.insert(locked.version.clone());
+        }
         let pinned = self.locked_under_another_host(source).filter(|version| {
             !options.upgrade && versions.contains(version) && constraints.allows(version)
         });
@@ -109,23 +122,27 @@ impl Installation {
 
     /// Moving from one public registry to the other is no reason to change version.
     fn locked_under_another_host(&self, source: &ProviderSource) -> Option<&Version> {
+        if !PUBLIC_HOSTS.contains(&&*source.host) {
+            return None;
+        }
         let twins = under_public_hosts(source);
         let locked = twins.iter().find_map(|twin| self.lock.providers.get(twin));
-        locked.filter(|_| PUBLIC_HOSTS.contains(&&*source.host)).map(|locked| &locked.version)
+        locked.map(|locked| &locked.version)
     }
 
     /// Puts a package that has one of the `trusted` checksums in place. If there are none, it is
     /// the one that the catalog offers.
-    fn provide(
+    fn put_in_place(
         &self,
         build: Build<'_>,
         trusted: &BTreeSet<String>,
         requirement: &Requirement,
         catalog: &Catalog<'_>,
-    ) -> Result<Provided, Diagnostic> {
-        let (source, place) = (build.source, self.place(build.source, build.version));
+    ) -> Result<Placed, Diagnostic> {
+        let source = build.source;
+        let place = self.place(source, build.version);
         let found =
-            |checksum, report| Provided { checksums: [checksum].into(), stands_in: false, report };
+            |checksum, report| Placed { checksums: [checksum].into(), stands_in: false, report };
         if let Ok(seal) = self.seals.check(source, &place)
             && seal.is_among(trusted)
         {
@@ -133,7 +150,7 @@ impl Installation {
         }
         let origin = catalog.network.origin(&source.host);
         let takes_any = trusted.is_empty() && catalog.network.settings.cache_may_break_lock;
-        let cache = catalog.cache.filter(|_| takes_any || !trusted.is_empty());
+        let cache = if takes_any || !trusted.is_empty() { catalog.cache } else { None };
         for host in [origin, &source.host] {
             if let Some(cached) = cache.map(|cache| cache.join(build.folder_under(host)))
                 && let Ok(seal) = self.seals.check(source, &cached)
@@ -141,7 +158,7 @@ impl Installation {
             {
                 self.link(&cached, &place)?;
                 let report = format!("Installed {build} from the plugin cache");
-                return Ok(Provided {
+                return Ok(Placed {
                     stands_in: *host != *source.host,
                     ..found(seal.contents, report)
                 });
@@ -156,10 +173,14 @@ impl Installation {
         trusted: &BTreeSet<String>,
         offer: &Offer,
         catalog: &Catalog<'_>,
-    ) -> Result<Provided, Diagnostic> {
-        let (source, place) = (build.source, self.place(build.source, build.version));
+    ) -> Result<Placed, Diagnostic> {
+        let source = build.source;
+        let place = self.place(source, build.version);
         let checksum = |folder: &Path| Ok(self.seals.check(source, folder)?.contents);
-        let cache = catalog.cache.filter(|_| !matches!(offer.location, Location::Unpacked(_)));
+        let cache = match offer.location {
+            Location::Unpacked(_) => None,
+            Location::Packed(_) | Location::Remote(..) => catalog.cache,
+        };
         let stage = cache.map_or_else(|| self.stage(), Stage::new)?;
         let fetched = offer.fetch(catalog.network, build, &stage, checksum)?;
         offer.check_locked(build, &fetched, trusted)?;
@@ -186,7 +207,7 @@ impl Installation {
         if seal.contents == fetched.contents {
             self.seals.keep(source, &seal);
         }
-        Ok(Provided {
+        Ok(Placed {
             checksums: offer.checksums(&fetched),
             stands_in: offer.stands_in(source),
             report,

@@ -6,7 +6,6 @@ mod filesystem_mirror;
 mod install;
 mod network_mirror;
 mod package;
-mod platform;
 mod registry;
 mod seal;
 
@@ -20,10 +19,9 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 pub use self::catalog::Catalog;
 pub use self::install::InstallOptions;
 use self::package::{Build, program_in};
-pub use self::platform::Platform;
 use self::seal::Seals;
 use crate::hosts::{OPENTOFU_HOST, TERRAFORM_HOST};
-use crate::{Constraints, LOCK_FILE, LockFile, Locked, files};
+use crate::{Constraints, LOCK_FILE, LockFile, Locked, Platform, files};
 
 /// What a configuration or a state asks of one provider.
 #[derive(Clone, Debug, Default)]
@@ -92,7 +90,7 @@ impl Installation {
         source: &ProviderSource,
         constraints: &Constraints,
     ) -> Result<Program, Diagnostic> {
-        let Some(locked) = self.lock.providers.get(source).filter(|_| self.has(source)) else {
+        let (Some(locked), true) = (self.lock.providers.get(source), self.has(source)) else {
             let detail = format!("Run `trueform init` to install {source}.");
             return Err(Diagnostic::error(Code::NotInstalled, "Provider is not installed", detail));
         };
@@ -105,11 +103,8 @@ impl Installation {
                  so it was not run. `trueform init` installs it afresh.",
                 place.display()
             );
-            return Err(Diagnostic::error(
-                Code::InvalidPackage,
-                "Provider checksum does not match",
-                detail,
-            ));
+            let summary = "Provider checksum does not match";
+            return Err(Diagnostic::error(Code::InvalidPackage, summary, detail));
         }
         Ok(Program { path: program_in(&place, source)?, checksum: Some(seal.contents) })
     }
@@ -125,10 +120,14 @@ impl Installation {
         &mut self,
         next: LockFile,
         stand_ins: &[&ProviderSource],
-    ) -> Result<Diagnostics, Diagnostic> {
+        diagnostics: &mut Diagnostics,
+    ) -> Option<()> {
         if next != self.lock {
-            files::replace_file(&self.lock_path, &next.to_string())?;
+            diagnostics.take(files::replace_file(&self.lock_path, &next.to_string()))?;
             self.lock = next;
+        }
+        if stand_ins.is_empty() {
+            return Some(());
         }
         let names: Vec<_> =
             stand_ins.iter().map(|it| format!("{}/{}", it.namespace, it.name)).collect();
@@ -141,7 +140,8 @@ impl Installation {
         );
         let warning =
             Diagnostic::warning(Code::LockFile, "The lock file may not serve Terraform", detail);
-        Ok(Some(warning).filter(|_| !names.is_empty()).into_iter().collect())
+        diagnostics.push(warning);
+        Some(())
     }
 }
 

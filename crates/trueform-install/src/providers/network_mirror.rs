@@ -8,13 +8,13 @@ use semver::Version;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
+use trueform_http::Url;
 use trueform_state::ProviderSource;
 use trueform_value::{Diagnostic, file_error};
 
 use super::package::{Build, Location, Offer};
 use crate::Network;
 use crate::files::replace_file;
-use crate::network::Url;
 
 /// `index.json`.
 #[derive(Default, Serialize, Deserialize)]

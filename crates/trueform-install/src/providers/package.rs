@@ -6,16 +6,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use semver::Version;
+use trueform_http::{Credential, Url};
 use trueform_os::file::make_executable;
 use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic, file_error};
 
-use super::Platform;
 use crate::archive::{self, Format};
 use crate::files::{Stage, link};
 use crate::hosts::OPENTOFU_HOST;
-use crate::network::{Credential, Url};
-use crate::{LOCK_FILE, Network, hash};
+use crate::{LOCK_FILE, Network, Platform, hash};
 
 /// One version of a provider, for one platform.
 #[derive(Clone, Copy)]
@@ -104,7 +103,10 @@ impl Offer {
     ) -> Result<Fetched, Diagnostic> {
         let folder = stage.path("package");
         let archive = match &self.location {
-            Location::Unpacked(path) => link(path, &folder).map(|()| None)?,
+            Location::Unpacked(path) => {
+                link(path, &folder)?;
+                None
+            }
             Location::Packed(path) => Some(path.clone()),
             Location::Remote(url, credential) => {
                 let path = stage.path("download");
@@ -184,8 +186,11 @@ impl Offer {
             (None, Location::Remote(..)) => "-net-mirror=URL ",
             (None, _) => "-fs-mirror=DIR ",
         };
-        let platform = Some(build.platform).filter(|it| **it != Platform::current());
-        let platform = platform.map(|it| format!("-platform={it} ")).unwrap_or_default();
+        let platform = if *build.platform == Platform::current() {
+            String::new()
+        } else {
+            format!("-platform={} ", build.platform)
+        };
         let command = format!("trueform providers lock {from}{platform}{}", build.source);
         Err(if self.stands_in(build.source) {
             let detail = format!(

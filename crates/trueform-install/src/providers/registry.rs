@@ -57,7 +57,7 @@ pub(super) fn versions(
     let Some(document) = document else { return Ok(Vec::new()) };
     let Versions { versions, warnings } = document.json()?;
     for warning in warnings.iter().flatten() {
-        network.say(&format!("The registry says of {source}: {warning:?}"));
+        network.report_step(&format!("The registry says of {source}: {warning:?}"));
     }
     Ok(versions.iter().flatten().filter_map(|release| release.version.parse().ok()).collect())
 }
@@ -88,17 +88,15 @@ pub(super) fn offer(network: &Network<'_>, build: Build<'_>) -> Result<Option<Of
         _ => return Err(unproven("gives no signature or no key for this provider")),
     };
 
-    let (listed, checksum) = (read_list(&list), format!("zh:{}", package.shasum.to_lowercase()));
+    let listed = read_list(&list);
+    let checksum = format!("zh:{}", package.shasum.to_lowercase());
     if listed.get(&package.filename) != Some(&checksum) {
         let detail = format!(
             "The checksum that {host} gives for {build} is not the one in the release's own list, \
              so it was not installed."
         );
-        return Err(Diagnostic::error(
-            Code::InvalidPackage,
-            "Provider checksum does not match",
-            detail,
-        ));
+        let summary = "Provider checksum does not match";
+        return Err(Diagnostic::error(Code::InvalidPackage, summary, detail));
     }
     let listing = Listing { host: host.into(), signer, checksums: listed.into_values().collect() };
     let location = Location::Remote(document.link(&package.download_url)?, service.credential);
@@ -127,8 +125,11 @@ fn read_list(list: &[u8]) -> BTreeMap<String, String> {
     let entry = |line: &str| {
         let (checksum, name) = line.split_once(' ')?;
         let is_valid = checksum.len() == 64 && checksum.chars().all(|c| c.is_ascii_hexdigit());
+        if !is_valid {
+            return None;
+        }
         let name = name.trim().trim_start_matches('*');
-        is_valid.then(|| (name.into(), format!("zh:{}", checksum.to_lowercase())))
+        Some((name.into(), format!("zh:{}", checksum.to_lowercase())))
     };
     String::from_utf8_lossy(list).lines().filter_map(entry).collect()
 }

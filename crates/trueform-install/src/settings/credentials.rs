@@ -1,23 +1,24 @@
 //! The token of each registry or mirror, and the passwords in `.netrc`.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::Value as Json;
+use trueform_os::Environment;
 use trueform_os::path::executable_name;
 use trueform_os::user::{netrc_file, plugin_folders};
 use trueform_value::{Code, Diagnostic};
 
 use super::syntax::{Fault, Item};
-use crate::{Platform, environment};
+use crate::Platform;
 
 /// It has no `Debug`, so that no token is printed by accident.
 #[derive(Default)]
 pub(crate) struct Credentials {
     tokens: BTreeMap<String, String>,
-    /// A name, and arguments.
-    helper: Option<(String, Vec<String>)>,
+    helper: Option<Helper>,
 }
 
 impl Credentials {
@@ -39,7 +40,7 @@ impl Credentials {
         for helper in block.items()? {
             let arguments = sole_setting(helper, "args", &mut unknown)?;
             let arguments = arguments.map(Item::texts).transpose()?.unwrap_or_default();
-            if self.helper.replace((helper.name.clone(), arguments)).is_some() {
+            if self.helper.replace(Helper { name: helper.name.clone(), arguments }).is_some() {
                 return Err(block.fault("may appear only once"));
             }
         }
@@ -47,23 +48,23 @@ impl Credentials {
     }
 
     /// From the environment, or else a `credentials` block, or else the helper.
-    pub(crate) fn token(&self, host: &str) -> Result<Option<String>, Diagnostic> {
-        let from_environment = std::env::vars_os().filter_map(|(name, token)| {
-            let named = name.to_str()?.strip_prefix("TF_TOKEN_")?.replace("__", "-");
-            named.replace('_', ".").eq_ignore_ascii_case(host).then(|| token.into_string().ok())?
-        });
-        match (from_environment.last().or_else(|| self.tokens.get(host).cloned()), &self.helper) {
-            (None, Some((name, arguments))) => ask_helper(name, arguments, host).map_err(|cause| {
-                let detail = format!("terraform-credentials-{name}, asked about {host}: {cause}.");
-                Diagnostic::error(Code::Setting, "The credentials helper failed", detail)
-            }),
-            (token, _) => Ok(token),
+    pub(crate) fn token(
+        &self,
+        environment: &Environment,
+        host: &str,
+    ) -> Result<Option<String>, Diagnostic> {
+        if let Some(token) = token_variable(environment, host).or(self.tokens.get(host).cloned()) {
+            return Ok(Some(token));
+        }
+        match &self.helper {
+            Some(helper) => helper.ask(environment, host),
+            None => Ok(None),
         }
     }
 
     /// `USER:PASSWORD`, from the entry for `host` in the user's `.netrc`.
-    pub(crate) fn login(host: &str) -> Option<String> {
-        let path = environment("NETRC").map(PathBuf::from).or_else(netrc_file);
+    pub(crate) fn login(environment: &Environment, host: &str) -> Option<String> {
+        let path = environment.get("NETRC").map(PathBuf::from).or_else(|| netrc_file(environment));
         let text = std::fs::read_to_string(path?).ok()?;
         let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
         let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
@@ -87,17 +88,45 @@ fn sole_setting<'a>(
     Ok(settings.into_iter().find(|setting| setting.name == name))
 }
 
-fn ask_helper(name: &str, arguments: &[String], host: &str) -> Result<Option<String>, String> {
-    let (file, platform) =
-        (executable_name(&format!("terraform-credentials-{name}")), Platform::current());
-    let folders = plugin_folders().into_iter().flat_map(|it| [it.join(platform.to_string()), it]);
-    let program = folders.map(|folder| folder.join(&file)).find(|program| program.is_file());
-    let mut command = Command::new(program.ok_or("it is not in ~/.terraform.d/plugins")?);
-    let output = command.args(arguments).args(["get", host]).stdin(Stdio::null()).output();
-    let output = output.map_err(|cause| cause.to_string())?;
-    if !output.status.success() {
-        return Err(String::from_utf8_lossy(&output.stderr).trim().into());
+/// The value of `TF_TOKEN_` and the host's name, with `_` for a dot and `__` for a dash.
+fn token_variable(environment: &Environment, host: &str) -> Option<String> {
+    let is_for_host = |name: &str| {
+        let Some(spelt) = name.strip_prefix("TF_TOKEN_") else { return false };
+        spelt.replace("__", "-").replace('_', ".").eq_ignore_ascii_case(host)
+    };
+    let variables = environment.variables.iter();
+    let mut texts = variables.filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
+    texts.rfind(|(name, _)| is_for_host(name)).map(|(_, token)| token.into())
+}
+
+/// A program that gives tokens.
+struct Helper {
+    name: String,
+    arguments: Vec<String>,
+}
+
+impl Helper {
+    fn ask(&self, environment: &Environment, host: &str) -> Result<Option<String>, Diagnostic> {
+        let name = format!("terraform-credentials-{}", self.name);
+        let failed = |cause: &dyn Display| {
+            let detail = format!("{name}, asked about {host}: {cause}.");
+            Diagnostic::error(Code::Setting, "The credentials helper failed", detail)
+        };
+        let platform = Platform::current().to_string();
+        let program = plugin_folders(environment)
+            .into_iter()
+            .flat_map(|folder| [folder.join(&platform), folder])
+            .map(|folder| folder.join(executable_name(&name)))
+            .find(|program| program.is_file())
+            .ok_or_else(|| failed(&"it is not in ~/.terraform.d/plugins"))?;
+        let mut command = Command::new(program);
+        command.args(&self.arguments).args(["get", host]).stdin(Stdio::null());
+        let output = command.output().map_err(|cause| failed(&cause))?;
+        if !output.status.success() {
+            return Err(failed(&String::from_utf8_lossy(&output.stderr).trim()));
+        }
+        let answer: Json =
+            serde_json::from_slice(&output.stdout).map_err(|_| failed(&"it printed no JSON"))?;
+        Ok(answer["token"].as_str().map(str::to_owned))
     }
-    let answer: Json = serde_json::from_slice(&output.stdout).map_err(|_| "it printed no JSON")?;
-    Ok(answer["token"].as_str().map(str::to_owned))
 }

@@ -11,7 +11,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use regex_lite::{Captures, Regex};
-use trueform_os::user;
+use trueform_os::{Environment, user};
 use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 
@@ -20,7 +20,6 @@ use self::rules::Pattern;
 pub(crate) use self::rules::{Method, Rule};
 use self::syntax::{Fault, Item};
 use self::tuning::Tuning;
-use crate::environment;
 
 /// They turn off requests that trueform never makes.
 const NEEDLESS: [&str; 2] = ["disable_checkpoint", "disable_checkpoint_signature"];
@@ -28,6 +27,7 @@ const NEEDLESS: [&str; 2] = ["disable_checkpoint", "disable_checkpoint_signature
 /// Where this user gets providers and modules.
 #[derive(Default)]
 pub struct Settings {
+    pub(crate) environment: Environment,
     /// What `provider_installation` lists, if there is such a block.
     pub(crate) rules: Option<Vec<Rule>>,
     overrides: Vec<(Pattern, PathBuf)>,
@@ -43,39 +43,34 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Reads the user's files and environment. A relative file name starts from `directory`.
-    pub fn load(directory: &Path) -> Result<Self, Diagnostic> {
-        let mut settings = Self::default();
-        for path in files() {
-            match fs::read_to_string(directory.join(&path)) {
+    /// Reads the user's files and variables. A relative file name starts from where the user is.
+    pub fn load(environment: &Environment) -> Result<Self, Diagnostic> {
+        let mut settings = Self { environment: environment.clone(), ..Self::default() };
+        for path in files(environment) {
+            match fs::read_to_string(environment.working_dir.join(&path)) {
                 Ok(text) => settings.add(&text, &path)?,
                 Err(error) if error.kind() == ErrorKind::NotFound => {
                     let detail = format!("{} does not exist.", path.display());
-                    settings.remarks.push(Diagnostic::warning(
-                        Code::Setting,
-                        "No CLI configuration",
-                        detail,
-                    ));
+                    settings.warn("No CLI configuration", detail);
                 }
                 Err(error) => return Err(file_error(&path, error)),
             }
         }
-        let cache = environment("TF_PLUGIN_CACHE_DIR").map(PathBuf::from).or(settings.cache.take());
-        if let Some(absent) = cache.as_ref().filter(|cache| !cache.is_dir()) {
-            let detail = format!("{} is not a directory. Make it, to use it.", absent.display());
-            settings.remarks.push(Diagnostic::warning(
-                Code::Setting,
-                "The plugin cache is not used",
-                detail,
-            ));
-        } else {
-            settings.cache = cache;
+        if let Some(cache) = environment.get("TF_PLUGIN_CACHE_DIR") {
+            settings.cache = Some(cache.into());
         }
-        settings.cache_may_break_lock |=
-            environment("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE")
-                .is_some_and(|it| it != "0");
-        settings.tuning = Tuning::from_environment(&mut settings.remarks);
+        if let Some(absent) = settings.cache.take_if(|cache| !cache.is_dir()) {
+            let detail = format!("{} is not a directory. Make it, to use it.", absent.display());
+            settings.warn("The plugin cache is not used", detail);
+        }
+        let may_break_lock = environment.get("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE");
+        settings.cache_may_break_lock |= may_break_lock.is_some_and(|value| value != "0");
+        settings.tuning = Tuning::from_environment(environment, &mut settings.remarks);
         Ok(settings)
+    }
+
+    fn warn(&mut self, summary: &str, detail: String) {
+        self.remarks.push(Diagnostic::warning(Code::Setting, summary, detail));
     }
 
     /// The folder that `dev_overrides` names for a provider.
@@ -85,7 +80,7 @@ impl Settings {
     }
 
     fn add(&mut self, text: &str, path: &Path) -> Result<(), Diagnostic> {
-        let explain = |(line, cause): Fault| format!("{}:{line}: {cause}.", path.display());
+        let explain = |Fault { line, cause }| format!("{}:{line}: {cause}.", path.display());
         let invalid =
             |fault| Diagnostic::error(Code::Setting, "Invalid CLI configuration", explain(fault));
         for item in syntax::parse(text).map_err(invalid)? {
@@ -97,7 +92,7 @@ impl Settings {
             // The file is shared with other tools, which have settings of their own.
             for unknown in self.apply(&item).map_err(invalid)? {
                 let detail = explain(unknown.fault("means nothing to trueform"));
-                self.remarks.push(Diagnostic::warning(Code::Setting, "Unused CLI setting", detail));
+                self.warn("Unused CLI setting", detail);
             }
         }
         Ok(())
@@ -106,7 +101,9 @@ impl Settings {
     /// Gives the settings that we do not know: `item` itself, or some inside it.
     fn apply<'a>(&mut self, item: &'a Item) -> Result<Vec<&'a Item>, Fault> {
         match item.name.as_str() {
-            "plugin_cache_dir" => self.cache = Some(expand_variables(item.text()?).into()),
+            "plugin_cache_dir" => {
+                self.cache = Some(expand_variables(&self.environment, item.text()?).into());
+            }
             "plugin_cache_may_break_dependency_lock_file" => {
                 self.cache_may_break_lock =
                     item.text()?.parse().map_err(|_| item.fault("must be true or false"))?;
@@ -135,29 +132,37 @@ impl Settings {
 
     /// Gives the faults in its methods, which do not matter once everything is installed.
     fn set_installation(&mut self, block: &Item) -> Result<Vec<Fault>, Fault> {
-        let (mut rules, mut faults) = (Vec::new(), Vec::new());
+        let mut rules = Vec::new();
+        let mut faults = Vec::new();
         for method in block.items()? {
             if method.name != "dev_overrides" {
-                rules.extend(Rule::read(method).map_err(|fault| faults.push(fault)));
+                match Rule::read(method) {
+                    Ok(rule) => rules.push(rule),
+                    Err(fault) => faults.push(fault),
+                }
                 continue;
             }
             for entry in method.items()? {
                 self.overrides.push((Pattern::read(&entry.name, entry)?, entry.text()?.into()));
             }
         }
-        self.rules.replace(rules).map_or(Ok(faults), |_| Err(block.fault("may appear only once")))
+        if self.rules.is_some() {
+            return Err(block.fault("may appear only once"));
+        }
+        self.rules = Some(rules);
+        Ok(faults)
     }
 }
 
 /// The one file that the environment names, or else the user's own.
-fn files() -> Vec<PathBuf> {
-    if let Some(named) =
-        ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"].into_iter().find_map(environment)
-    {
-        return vec![named.into()];
+fn files(environment: &Environment) -> Vec<PathBuf> {
+    for variable in ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"] {
+        if let Some(named) = environment.get(variable) {
+            return vec![named.into()];
+        }
     }
-    let main = user::cli_config_files();
-    let folder = user::cli_config_folder().and_then(|folder| fs::read_dir(folder).ok());
+    let main = user::cli_config_files(environment);
+    let folder = user::cli_config_folder(environment).and_then(|folder| fs::read_dir(folder).ok());
     let entries = folder.into_iter().flatten().flatten();
     let mut others: Vec<_> = entries.map(|entry| entry.path()).collect();
     others.retain(|path| path.to_string_lossy().trim_end_matches(".json").ends_with(".tfrc"));
@@ -166,9 +171,9 @@ fn files() -> Vec<PathBuf> {
 }
 
 /// Replaces `$NAME` and `${NAME}`.
-fn expand_variables(text: &str) -> String {
+fn expand_variables(environment: &Environment, text: &str) -> String {
     let value = |found: &Captures<'_>| {
-        environment(found[0].trim_matches(['$', '{', '}'])).unwrap_or_default()
+        environment.get(found[0].trim_matches(['$', '{', '}'])).unwrap_or_default()
     };
     Regex::new(r"\$(\w+|\{\w+\})").map_or(text.into(), |it| it.replace_all(text, value).into())
 }

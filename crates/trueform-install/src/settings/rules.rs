@@ -3,11 +3,11 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use trueform_http::Url;
 use trueform_state::ProviderSource;
 
 use super::syntax::{Fault, Item};
 use crate::hosts::PUBLIC_HOSTS;
-use crate::network::Url;
 
 #[derive(Clone)]
 pub(crate) enum Method {
@@ -100,7 +100,10 @@ impl Pattern {
         let (host, namespace, name) = match lower.split('/').collect::<Vec<_>>()[..] {
             [namespace, name] => (None, namespace, name),
             [host, namespace, name] => (Some(host.into()), namespace, name),
-            _ => return Err((within.line, format!("{text:?} is not [HOST/]NAMESPACE/NAME"))),
+            _ => {
+                let cause = format!("{text:?} is not [HOST/]NAMESPACE/NAME");
+                return Err(Fault { line: within.line, cause });
+            }
         };
         Ok(Self { host, namespace: namespace.into(), name: name.into() })
     }

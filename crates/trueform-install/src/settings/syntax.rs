@@ -18,12 +18,16 @@ pub(super) struct Item {
     pub(super) value: Node,
 }
 
-/// A line and a cause. The cause never quotes a value, which may be a token.
-pub(super) type Fault = (usize, String);
+/// What is wrong at one line of a file.
+pub(super) struct Fault {
+    pub(super) line: usize,
+    /// It never quotes a value, which may be a token.
+    pub(super) cause: String,
+}
 
 pub(super) fn parse(text: &str) -> Result<Vec<Item>, Fault> {
     let mut parser = Parser { rest: text.trim_start_matches('\u{feff}'), line: 1 };
-    let closer = parser.eat("{").then_some("}");
+    let closer = if parser.eat("{") { Some("}") } else { None };
     let items = parser.items(closer, 0)?;
     if parser.is_done() { Ok(items) } else { Err(parser.expected("the end of the file")) }
 }
@@ -44,8 +48,9 @@ impl<'a> Parser<'a> {
     }
 
     fn item(&mut self, depth: usize) -> Result<Item, Fault> {
-        let (name, line) = (self.text("a name")?, self.line);
-        self.check(depth)?;
+        let name = self.text("a name")?;
+        let line = self.line;
+        self.check_depth(depth)?;
         let value = if self.eat("=") || self.eat(":") || self.rest.starts_with('{') {
             self.value(depth + 1)?
         } else {
@@ -55,10 +60,11 @@ impl<'a> Parser<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Result<Node, Fault> {
-        self.check(depth)?;
+        self.check_depth(depth)?;
         if self.eat("{") {
             return self.items(Some("}"), depth).map(Node::Object);
-        } else if !self.eat("[") {
+        }
+        if !self.eat("[") {
             return self.text("a value").map(Node::Text);
         }
         let mut elements = Vec::new();
@@ -87,7 +93,9 @@ impl<'a> Parser<'a> {
 
     fn eat(&mut self, symbol: &str) -> bool {
         self.skip_blanks();
-        self.rest.strip_prefix(symbol).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(symbol) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn is_done(&mut self) -> bool {
@@ -111,23 +119,24 @@ impl<'a> Parser<'a> {
 
     fn advance(&mut self, length: usize) -> &'a str {
         let (passed, rest) = self.rest.split_at(length);
-        (self.rest, self.line) = (rest, self.line + passed.matches('\n').count());
+        self.rest = rest;
+        self.line += passed.matches('\n').count();
         passed
     }
 
-    fn check(&self, depth: usize) -> Result<(), Fault> {
+    fn check_depth(&self, depth: usize) -> Result<(), Fault> {
         if depth < MAX_DEPTH { Ok(()) } else { Err(self.expected("less nesting")) }
     }
 
     fn expected(&self, what: &str) -> Fault {
         let what = if self.rest.starts_with("/*") { "a comment that ends with */" } else { what };
-        (self.line, format!("expected {what}"))
+        Fault { line: self.line, cause: format!("expected {what}") }
     }
 }
 
 impl Item {
     pub(super) fn fault(&self, cause: &str) -> Fault {
-        (self.line, format!("{:?} {cause}", self.name))
+        Fault { line: self.line, cause: format!("{:?} {cause}", self.name) }
     }
 
     pub(super) fn text(&self) -> Result<&str, Fault> {

@@ -13,8 +13,8 @@ type Entry<'a> = (EntryType, &'a str, &'a str);
 fn tar(entries: &[Entry<'_>]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for &(kind, name, text) in entries {
-        let (mut header, contents) =
-            (tar::Header::new_old(), if kind == Regular { text } else { "" });
+        let mut header = tar::Header::new_old();
+        let contents = if kind == Regular { text } else { "" };
         header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
         header.set_link_name_literal(if kind == Regular { "" } else { text }).unwrap();
         header.set_entry_type(kind);
@@ -46,8 +46,10 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 
 /// A folder that holds the module as `module`, or the error.
 fn unpack(name: &str, bytes: &[u8]) -> Result<TempDir, String> {
-    let (root, settings) = (tempfile::tempdir().unwrap(), Settings::default());
-    let (archive, module) = (root.path().join(name), root.path().join("module"));
+    let root = tempfile::tempdir().unwrap();
+    let settings = Settings::default();
+    let archive = root.path().join(name);
+    let module = root.path().join("module");
     fs::write(&archive, bytes).unwrap();
     let outcome =
         copy_module(&Network::new(&settings, &|_| {}), archive.to_str().unwrap(), &module);
@@ -69,7 +71,8 @@ fn links_within_the_folder_are_kept() {
 #[test]
 #[cfg_attr(windows, ignore = "needs links")]
 fn a_copy_of_one_folder_keeps_no_link_to_the_rest() {
-    let (root, settings) = (tempfile::tempdir().unwrap(), Settings::default());
+    let root = tempfile::tempdir().unwrap();
+    let settings = Settings::default();
     let archive = root.path().join("m.tar");
     let entries = [(Symlink, "a/b/link.tf", "../main.tf"), (Regular, "a/main.tf", "")];
     fs::write(&archive, tar(&entries)).unwrap();
@@ -85,7 +88,8 @@ fn a_copy_of_one_folder_keeps_no_link_to_the_rest() {
 #[test]
 fn no_entry_leads_out_of_the_folder() {
     let outside = tempfile::tempdir().unwrap();
-    let (folder, file) = (outside.path().to_str().unwrap(), outside.path().join("x"));
+    let folder = outside.path().to_str().unwrap();
+    let file = outside.path().join("x");
     let climb = format!("../../../../../../..{}", file.display());
     let cases: [&[Entry<'_>]; 7] = [
         &[(Regular, &climb, "")],

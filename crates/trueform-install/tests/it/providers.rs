@@ -44,12 +44,19 @@ impl Project {
     fn init(&self, constraints: &str, options: &InstallOptions) -> String {
         let requirement =
             Requirement { constraints: constraints.parse().unwrap(), built_in: false };
-        let (settings, mut installation) = (Settings::default(), self.open());
+        let settings = Settings::default();
+        let mut installation = self.open();
         let network = Network::new(&settings, &|_| {});
         let catalog = Catalog::folders(&network, vec![self.0.path().join("mirror")]);
-        match installation.install(&[(demo(), requirement)].into(), &catalog, options) {
-            Ok(_) => installation.lock().providers[&demo()].version.to_string(),
-            Err(errors) => errors[0].summary.clone(),
+        let mut diagnostics = trueform_value::Diagnostics::new();
+        match installation.install(
+            &[(demo(), requirement)].into(),
+            &catalog,
+            options,
+            &mut diagnostics,
+        ) {
+            Some(()) => installation.lock().providers[&demo()].version.to_string(),
+            None => diagnostics[0].summary.clone(),
         }
     }
 
@@ -61,8 +68,8 @@ impl Project {
 #[test]
 fn the_lock_file_holds_a_version_until_an_upgrade() {
     let project = Project::with_versions(&["1.2.0", "1.10.0", "2.0.0", "3.0.0-rc1"]);
-    let (plain, upgrade) =
-        (Default::default(), InstallOptions { upgrade: true, ..Default::default() });
+    let plain = Default::default();
+    let upgrade = InstallOptions { upgrade: true, ..Default::default() };
     let read_only = InstallOptions { read_only: true, ..Default::default() };
     assert_eq!(project.init("", &read_only), "The lock file is out of date");
     assert_eq!(project.init("> 2", &plain), "Provider is not available");
@@ -93,7 +100,8 @@ fn a_changed_package_is_neither_run_nor_installed() {
 
 #[test]
 fn a_packed_package_has_the_checksum_of_its_contents() {
-    let (unpacked, packed) = (Project::with_versions(&["1.0.0"]), Project::with_versions(&[]));
+    let unpacked = Project::with_versions(&["1.0.0"]);
+    let packed = Project::with_versions(&[]);
     let archive = packed.mirrored(&format!("terraform-provider-demo_1.0.0_{}.zip", platform()));
     let mut writer = zip::ZipWriter::new(fs::File::create(archive).unwrap());
     writer.start_file(PROGRAM, zip::write::SimpleFileOptions::default()).unwrap();
@@ -136,7 +144,9 @@ fn a_damaged_lock_file_is_an_error_with_a_line() {
 fn a_source_without_a_host_takes_it_from_the_lock_file_and_then_the_state() {
     let [tf, tofu] = ["terraform.io", "opentofu.org"]
         .map(|host| format!("registry.{host}/acme/demo").parse::<ProviderSource>().unwrap());
-    let (tf, tofu, private) = (&tf, &tofu, &demo());
+    let tf = &tf;
+    let tofu = &tofu;
+    let private = &demo();
     let cases: [(&[_], &[_], &[_], bool); 8] = [
         (&[], &[], &[], false),
         (&[tofu], &[], &[], true),

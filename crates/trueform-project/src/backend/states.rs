@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::json;
 use trueform_backend::{DEFAULT_WORKSPACE, Declaration, Settings};
 use trueform_state::{Access, Decision, Ledger, LocalStore, State, StateStore, StoreError};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value, file_error};
@@ -24,7 +23,7 @@ pub(crate) struct Backend {
 
 impl Backend {
     pub(super) fn new(folder: &Folder, settings: Settings) -> Result<Self, Diagnostic> {
-        let inner = with_joined_paths(folder, &settings)?.backend()?;
+        let inner = settings.open(folder.base(), folder.environment())?;
         Ok(Self { settings, folder: folder.clone(), inner })
     }
 
@@ -39,7 +38,7 @@ impl Backend {
 
     /// The file that holds a workspace's state, if this is the local backend.
     pub(crate) fn local_path(&self, workspace: &str) -> Option<PathBuf> {
-        Some(self.folder.join(self.settings.local_path(workspace)?))
+        self.inner.local_path(workspace)
     }
 
     /// Where the journals of remote states are kept.
@@ -171,22 +170,6 @@ impl Backend {
         }
         Diagnostic::error(Code::Backend, summary, detail)
     }
-}
-
-/// `settings`, with the local backend's two paths starting from the project's folder.
-fn with_joined_paths(folder: &Folder, settings: &Settings) -> Result<Settings, Diagnostic> {
-    if !folder.is_current_dir()
-        && let Some(default_state) = settings.local_path(DEFAULT_WORKSPACE)
-        && let Some(named_state) = settings.local_path("any")
-        && let Some(workspace_dir) = named_state.parent().and_then(Path::parent)
-    {
-        let joined = json!({
-            "path": folder.join(default_state).to_string_lossy(),
-            "workspace_dir": folder.join(workspace_dir).to_string_lossy(),
-        });
-        return Settings::from_json(settings.kind(), &joined);
-    }
-    Ok(settings.clone())
 }
 
 /// Runs `open` with the access that the project's options ask for, and passes its warnings on.

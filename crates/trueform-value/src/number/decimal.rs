@@ -101,14 +101,17 @@ impl Decimal {
             return decimal;
         }
         let shift = u64::from(float.precision) + 1 - float.mantissa.bits();
-        let (halves, exponent) = (&float.mantissa << shift, float.exponent - shift as i64);
+        let halves = &float.mantissa << shift;
+        let exponent = float.exponent - shift as i64;
         let low = Self::exact(&(&halves - 1u8), exponent);
         let high = Self::exact(&(&halves + 1u8), exponent);
         // A bound itself reads back as this float only if ties round to it.
         let bounds_count = !halves.bit(1);
         for length in 1..=decimal.digits.len() {
             let at = length as i64 - 1;
-            let (below, digit, above) = (low.digit(at), decimal.digit(at), high.digit(at));
+            let below = low.digit(at);
+            let digit = decimal.digit(at);
+            let above = high.digit(at);
             let can_cut = below != digit || (bounds_count && length == low.digits.len());
             let can_raise =
                 digit != above && (bounds_count || digit + 1 < above || length < high.digits.len());

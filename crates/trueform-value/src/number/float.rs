@@ -98,10 +98,8 @@ impl Float {
         // The mantissa's leading bit, or a carry out of it, adds itself to the exponent field.
         let field = (unit - LEAST_EXPONENT).min(0x7ff) as u64;
         let bits = (field << 52) + units.to_u64().unwrap_or(0);
-        let magnitude = match self.is_zero() {
-            true => 0.0,
-            false => f64::from_bits(bits.min(f64::INFINITY.to_bits())),
-        };
+        let magnitude =
+            if self.is_zero() { 0.0 } else { f64::from_bits(bits.min(f64::INFINITY.to_bits())) };
         if self.negative { -magnitude } else { magnitude }
     }
 }

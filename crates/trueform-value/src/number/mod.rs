@@ -118,7 +118,10 @@ impl Number {
 
     /// The value, if it is an integer.
     pub fn to_integer(&self) -> Option<BigInt> {
-        self.is_integer().then(|| self.finite().map(|float| float.truncated()))?
+        if !self.is_integer() {
+            return None;
+        }
+        Some(self.finite()?.truncated())
     }
 
     /// The nearest `f64`, which is infinite if the number is too large.

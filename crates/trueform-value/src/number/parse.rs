@@ -63,8 +63,9 @@ fn leading_digits(digits: &str) -> (BigUint, usize) {
     let kept = &significant[..significant.len().min(MAX_DIGITS)];
     let integer = BigUint::parse_bytes(kept.as_bytes(), 10).unwrap_or_default();
     let dropped = digits.len() - kept.len();
-    match kept.len() < significant.len() {
-        true => (integer * 10u8 + 1u8, dropped - 1),
-        false => (integer, dropped),
+    if kept.len() < significant.len() {
+        (integer * 10u8 + 1u8, dropped - 1)
+    } else {
+        (integer, dropped)
     }
 }

@@ -59,7 +59,8 @@ impl Redaction {
     pub fn mask(&self, text: &str) -> String {
         let mut found = self.find(text, DEEPEST);
         found.sort_unstable_by_key(|range| range.start);
-        let (mut masked, mut done) = (String::new(), 0);
+        let mut masked = String::new();
+        let mut done = 0;
         for Range { start, end } in found {
             if start >= done {
                 masked.extend([&text[done..start], MASK]);

@@ -19,7 +19,8 @@ pub(super) fn repeats(text: &str, id: &str) -> bool {
 /// `object` with the id of `other`, and with each of its strings that is a part of that id, as a
 /// name may be. `None` if either has no id that may be shown.
 pub(super) fn with_id_of(object: &Value, other: &Value) -> Option<Value> {
-    let (own_id, other_id) = (words(id_of(object)?), words(id_of(other)?));
+    let own_id = words(id_of(object)?);
+    let other_id = words(id_of(other)?);
     let is_part = |value: &Value, id: &str| {
         value.marks().is_empty() && value.as_str().is_some_and(|text| id.contains(&words(text)))
     };

@@ -9,45 +9,48 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 const SLOPPY: &AsciiSet =
     &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'^').add(b'{').add(b'|').add(b'}');
 
-/// `Display` leaves out the user, the password and the query, which may be secrets.
+/// An HTTP or HTTPS URL. `Display` leaves out the user, the password and the query, which may be secrets.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Url(Uri<String>);
+pub struct Url(Uri<String>);
 
 impl Url {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+    /// `None` unless `text` is an HTTP or HTTPS URL with a host. Any fragment is dropped.
+    pub fn parse(text: &str) -> Option<Self> {
         Self::checked(Uri::parse(utf8_percent_encode(text, SLOPPY).to_string()).ok()?)
     }
 
     fn checked(uri: Uri<String>) -> Option<Self> {
         let is_web = ["http", "https"].contains(&&*uri.scheme().as_str().to_lowercase());
         let has_host = uri.authority().is_some_and(|authority| !authority.host().is_empty());
-        (is_web && has_host).then(|| Self(uri.with_fragment(None)))
+        if is_web && has_host { Some(Self(uri.with_fragment(None))) } else { None }
     }
 
     /// What a link to `reference` leads to from here.
-    pub(crate) fn join(&self, reference: &str) -> Option<Self> {
+    pub fn join(&self, reference: &str) -> Option<Self> {
         let reference = UriRef::parse(utf8_percent_encode(reference, SLOPPY).to_string()).ok()?;
         Self::checked(reference.resolve_against(&self.0).ok()?)
     }
 
     /// With a final slash, so that relative links lead inside it.
-    pub(crate) fn as_folder(&self) -> Self {
+    pub fn as_folder(&self) -> Self {
         match self.path().rsplit('/').next() {
             None | Some("") => self.clone(),
             Some(last) => self.join(&format!("./{last}/")).unwrap_or_else(|| self.clone()),
         }
     }
 
-    pub(crate) fn is_secure(&self) -> bool {
+    /// Whether it is HTTPS.
+    pub fn is_secure(&self) -> bool {
         self.0.scheme().as_str().eq_ignore_ascii_case("https")
     }
 
-    pub(crate) fn host(&self) -> String {
+    /// The host, in lower case.
+    pub fn host(&self) -> String {
         self.0.authority().map(|authority| authority.host().to_lowercase()).unwrap_or_default()
     }
 
     /// The host, with its port unless that is the scheme's own.
-    pub(crate) fn server(&self) -> String {
+    pub fn server(&self) -> String {
         let usual = if self.is_secure() { "443" } else { "80" };
         match self.0.authority().and_then(|it| it.port()).map(|port| port.as_str()) {
             Some(port) if !port.is_empty() && port != usual => format!("{}:{port}", self.host()),
@@ -56,23 +59,35 @@ impl Url {
     }
 
     /// The scheme and the server.
-    pub(crate) fn origin(&self) -> String {
+    pub fn origin(&self) -> String {
         format!("{}://{}", if self.is_secure() { "https" } else { "http" }, self.server())
     }
 
-    pub(crate) fn path(&self) -> &str {
+    /// The path, as it is written.
+    pub fn path(&self) -> &str {
         self.0.path().as_str()
     }
 
     /// `USER:PASSWORD`, if the URL holds either.
-    pub(crate) fn login(&self) -> Option<String> {
+    pub fn login(&self) -> Option<String> {
         let written = self.0.authority()?.userinfo()?.as_str();
         let colon = if written.contains(':') { "" } else { ":" };
         Some(format!("{}{colon}", percent_decode_str(written).decode_utf8_lossy()))
     }
 
+    /// With the user and password of `other`, if the two have one origin.
+    pub(crate) fn with_login_of(&self, other: &Url) -> Self {
+        match other.0.authority().and_then(|authority| authority.userinfo()) {
+            Some(login) if self.origin() == other.origin() => {
+                let text = self.target().replacen("://", &format!("://{login}@"), 1);
+                Self::parse(&text).unwrap_or_else(|| self.clone())
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// What a request is sent to: everything but the login.
-    pub(crate) fn target(&self) -> String {
+    pub fn target(&self) -> String {
         let query = self.0.query().map(|query| format!("?{query}")).unwrap_or_default();
         format!("{self}{query}")
     }

@@ -15,11 +15,13 @@ pub struct Environment {
 impl Environment {
     /// The value of a variable, unless it is unset or empty.
     pub fn get(&self, name: &str) -> Option<String> {
+        Some(self.get_os(name)?.to_string_lossy().into_owned())
+    }
+
+    /// Like [`Environment::get`], for a value that need not be text, such as a path.
+    pub fn get_os(&self, name: &str) -> Option<&OsStr> {
         let (_, value) = self.variables.iter().find(|(other, _)| is_same_name(other, name))?;
-        if value.is_empty() {
-            return None;
-        }
-        Some(value.to_string_lossy().into_owned())
+        if value.is_empty() { None } else { Some(value) }
     }
 }
 

@@ -8,8 +8,8 @@ use trueform_os::platform;
 /// A system and a processor as package names spell them, such as `linux_amd64`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Platform {
-    pub(super) os: String,
-    pub(super) arch: String,
+    pub(crate) os: String,
+    pub(crate) arch: String,
 }
 
 impl Platform {
@@ -19,14 +19,22 @@ impl Platform {
     }
 }
 
-impl FromStr for Platform {
-    type Err = String;
+/// Text that names no platform.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not a platform such as linux_amd64")]
+pub struct PlatformError(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Platform {
+    type Err = PlatformError;
+
+    fn from_str(text: &str) -> Result<Self, PlatformError> {
         let is_word = |it: &str| !it.is_empty() && it.chars().all(|c| c.is_ascii_alphanumeric());
-        let parts = text.split_once('_').filter(|(os, arch)| is_word(os) && is_word(arch));
-        let (os, arch) = parts.ok_or(format!("{text:?} is not a platform such as linux_amd64"))?;
-        Ok(Self { os: os.into(), arch: arch.into() })
+        match text.split_once('_') {
+            Some((os, arch)) if is_word(os) && is_word(arch) => {
+                Ok(Self { os: os.into(), arch: arch.into() })
+            }
+            _ => Err(PlatformError(text.into())),
+        }
     }
 }
 

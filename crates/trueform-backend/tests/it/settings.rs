@@ -1,0 +1,137 @@
+//! Which settings are refused, and which state the others lead to.
+
+use std::path::Path;
+
+use trueform_backend::Declaration;
+use trueform_value::{Type, Value};
+
+use crate::open;
+
+/// A backend, its settings, the environment, and words of the error. No error may quote `hunter2`.
+#[rustfmt::skip]
+const REFUSALS: &[(&str, &str, &str, &str)] = &[
+    ("consul", "{}", "", r#"and not "consul""#),
+    ("local", r#"{"paths": "hunter2"}"#, "", "has no setting paths"),
+
+    ("http", "{}", "", "address is required"),
+    ("http", r#"{"address": "ftp://me:hunter2@a.test"}"#, "", "address must be an http or https URL"),
+    ("http", r#"{"address": "http://a.test", "lock_address": "lock"}"#, "", "lock_address must be"),
+    ("http", r#"{"address": "http://a.test", "update_method": "P T"}"#, "", "update_method is not an HTTP method"),
+    ("http", r#"{"address": "http://a.test", "retry_max": -1}"#, "", "retry_max is not valid"),
+    ("http", r#"{"address": "http://a.test"}"#, "TF_HTTP_RETRY_WAIT_MIN=soon", "retry_wait_min is not valid"),
+    ("http", r#"{"address": "http://a.test", "client_private_key_pem": "hunter2"}"#, "", "Set both"),
+    ("http", r#"{"address": "http://a.test", "client_ca_certificate_pem": "hunter2"}"#, "", "not in PEM form"),
+    ("http", r#"{"address": "https://a.test"}"#, "HTTPS_PROXY=socks5://p.test", "SOCKS"),
+    ("http", r#"{"address": "http://a.test"}"#, "all_proxy=socks5://p.test", "SOCKS"),
+
+    ("pg", r#"{"conn_str": "password='hunter2"}"#, "", "conn_str is not a valid connection string"),
+    ("pg", r#"{"conn_str": "password=hunter2 colour=red"}"#, "", "unknown option `colour`"),
+    ("pg", r#"{"conn_str": "postgres://a.test?sslmode=always"}"#, "", r#"no sslmode "always""#),
+    ("pg", r#"{"conn_str": "sslmode=verify-ca sslrootcert=absent.pem"}"#, "", "absent.pem"),
+    ("pg", "{}", "PGPORT=high", "PGPORT is not a port number"),
+    ("pg", "{}", "PGSERVICE=main", "PGSERVICE is not supported"),
+
+    ("s3", r#"{"key": "k"}"#, "", "bucket is required"),
+    ("s3", r#"{"bucket": "b"}"#, "", "key is required"),
+    ("s3", r#"{"bucket": "b", "key": "k"}"#, "", "region is required"),
+    ("s3", r#"{"bucket": "b", "key": "/k"}"#, "", "must not start or end with /"),
+    ("s3", r#"{"bucket": "b", "key": "k", "workspace_key_prefix": "env/"}"#, "", "must not start or end with /"),
+    ("s3", r#"{"use_fips_endpoint": true}"#, "", "does not support use_fips_endpoint"),
+    ("s3", r#"{"endpoints": {"sso": "a.test"}}"#, "", "does not support endpoints.sso"),
+    ("s3", r#"{"assume_role": {"arn": "a"}}"#, "", "has no setting assume_role.arn"),
+    ("s3", r#"{"bucket": "b", "key": "k"}"#, "AWS_USE_FIPS_ENDPOINT=true", "AWS_USE_FIPS_ENDPOINT is not supported"),
+    ("s3", r#"{"bucket": "b", "key": "k", "secret_key": "hunter2"}"#, "AWS_REGION=r", "Set both access_key and secret_key"),
+    ("s3", r#"{"bucket": "b", "key": "k", "assume_role": {}}"#, "AWS_REGION=r", "assume_role.role_arn is required"),
+    ("s3", r#"{"bucket": "b", "key": "k", "assume_role": {"role_arn": "a", "duration": "-1h"}}"#, "AWS_REGION=r", "duration is out of range"),
+    ("s3", r#"{"bucket": "b", "key": "k", "shared_config_files": ["a", "b"]}"#, "", "only one file"),
+    ("s3", r#"{"bucket": "b", "key": "k", "no_proxy": "a.test"}"#, "", "no_proxy needs https_proxy"),
+    ("s3", r#"{"bucket": "b", "key": "k", "https_proxy": "socks5://p.test"}"#, "AWS_REGION=r", "SOCKS"),
+    ("s3", r#"{"bucket": "b", "key": "k", "encrypt": true, "sse_customer_key": "hunter2"}"#, "AWS_REGION=r", "32 bytes in base64"),
+];
+
+#[test]
+fn wrong_settings_are_refused_by_name() {
+    for (kind, json, variables, words) in REFUSALS {
+        let Err(error) = open(kind, json, variables) else { panic!("{kind} took {json}") };
+        let text = error.to_string();
+        assert!(text.contains(words) && !text.contains("hunter2"), "{kind} {json}: {text}");
+    }
+}
+
+/// A backend, its settings, the environment, a workspace, and the location of that state.
+#[rustfmt::skip]
+const LOCATIONS: &[(&str, &str, &str, &str, &str)] = &[
+    ("http", r#"{"address": "https://me:hunter2@a.test/s?token=hunter2"}"#, "", "default", "https://a.test/s"),
+    ("http", "{}", "TF_HTTP_ADDRESS=http://b.test/s", "default", "http://b.test/s"),
+    ("http", r#"{"address": "http://a.test/s"}"#, "TF_HTTP_ADDRESS=http://b.test/s", "default", "http://a.test/s"),
+    ("http", r#"{"address": ""}"#, "TF_HTTP_ADDRESS=http://b.test/s", "default", "http://b.test/s"),
+
+    ("pg", r#"{"conn_str": "postgres://me:hunter2@a.test/db"}"#, "", "default", r#"postgres://a.test:5432/db "terraform_remote_state"."states" default"#),
+    ("pg", r#"{"conn_str": "postgres://a.test/db"}"#, "PGPORT=1", "w", r#"postgres://a.test:1/db "terraform_remote_state"."states" w"#),
+    ("pg", r#"{"conn_str": "postgres://a.test:2/db"}"#, "PGPORT=1", "w", r#"postgres://a.test:2/db "terraform_remote_state"."states" w"#),
+    ("pg", r#"{"conn_str": "host=a.test user=me", "schema_name": "a\"b"}"#, "PGHOST=b.test", "w", r#"postgres://a.test:5432/me "a""b"."states" w"#),
+    ("pg", r#"{"table_name": "t"}"#, "PGHOST=b.test PGDATABASE=db PG_SCHEMA_NAME=s", "w", r#"postgres://b.test:5432/db "s"."t" w"#),
+    ("pg", "{}", "PG_CONN_STR=postgres://c.test/db", "w", r#"postgres://c.test:5432/db "terraform_remote_state"."states" w"#),
+
+    ("s3", r#"{"bucket": "b", "key": "a/k", "region": "r"}"#, "", "default", "s3://b/a/k"),
+    ("s3", r#"{"bucket": "b", "key": "a/k"}"#, "AWS_DEFAULT_REGION=r", "w", "s3://b/env:/w/a/k"),
+    ("s3", r#"{"bucket": "b", "key": "k", "workspace_key_prefix": "p"}"#, "AWS_REGION=r", "w", "s3://b/p/w/k"),
+    ("s3", r#"{"bucket": "b", "key": "k", "workspace_key_prefix": ""}"#, "AWS_REGION=r", "w", "s3://b/w/k"),
+];
+
+#[test]
+fn settings_win_over_variables_and_lead_to_one_state() {
+    for (kind, json, variables, workspace, location) in LOCATIONS {
+        let store = open(kind, json, variables).unwrap().store(workspace, Path::new("")).unwrap();
+        assert_eq!(store.location(), *location, "{kind} {json} {variables}");
+    }
+}
+
+#[test]
+fn local_paths_start_from_the_projects_folder() {
+    for (json, workspace, path) in [
+        ("{}", "default", "project/terraform.tfstate"),
+        ("{}", "w", "project/terraform.tfstate.d/w/terraform.tfstate"),
+        (r#"{"path": "a/s"}"#, "default", "project/a/s"),
+        (r#"{"path": "a/s", "workspace_dir": "d"}"#, "w", "project/d/w/terraform.tfstate"),
+    ] {
+        let backend = open("local", json, "").unwrap();
+        assert_eq!(backend.local_path(workspace).unwrap(), Path::new(path), "{json}");
+    }
+}
+
+#[test]
+fn two_remote_states_never_share_a_journal() {
+    let journal = |(kind, json): (&str, &str)| {
+        let backend = open(kind, json, "AWS_REGION=r").unwrap();
+        backend.store("default", Path::new("")).unwrap().placement().unwrap().journal
+    };
+    let journals = [
+        ("http", r#"{"address": "http://a.test/s?id=1"}"#),
+        ("http", r#"{"address": "http://a.test/s?id=2"}"#),
+        ("s3", r#"{"bucket": "b", "key": "k"}"#),
+        ("s3", r#"{"bucket": "b", "key": "k", "endpoints": {"s3": "a.test"}}"#),
+        ("s3", r#"{"bucket": "b", "key": "k", "endpoints": {"s3": "b.test"}}"#),
+    ]
+    .map(journal);
+    assert_eq!(std::collections::BTreeSet::from(journals.clone()).len(), journals.len());
+}
+
+#[test]
+fn a_declaration_converts_each_value_to_its_type() {
+    let text = Value::string;
+    for (name, value, outcome) in [
+        ("encrypt", text("true"), Ok(r#"{"encrypt":true}"#)),
+        ("max_retries", text("3"), Ok(r#"{"max_retries":3}"#)),
+        ("bucket", Value::bool(true), Ok(r#"{"bucket":"true"}"#)),
+        ("bucket", Value::null(Type::String), Ok("{}")),
+        ("endpoints", Value::object([("s3", text("a"))]), Ok(r#"{"endpoints":{"s3":"a"}}"#)),
+        ("encrypt", text("hunter2"), Err("encrypt must be of type bool.")),
+        ("bucket", Value::unknown(Type::String), Err("Every setting must be known and finite.")),
+    ] {
+        let mut declaration = Declaration::new("s3").unwrap();
+        let settings = declaration.set(name, &value).and_then(|()| declaration.settings());
+        let found = settings.map(|it| it.as_json().to_string()).map_err(|it| it.detail.clone());
+        assert_eq!(found.as_deref().map_err(String::as_str), outcome, "{name}");
+    }
+}

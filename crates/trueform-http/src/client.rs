@@ -1,0 +1,162 @@
+//! Sending a request: through its proxy, along its redirects, and again after a transient failure.
+
+use std::time::Duration;
+
+use ureq::Agent;
+use ureq::http::header::{AUTHORIZATION, LOCATION};
+use ureq::http::{HeaderMap, HeaderValue, Method, Request, Uri};
+
+use crate::credential::Credential;
+use crate::error::Error;
+use crate::origin::Origin;
+use crate::proxy::ProxyRules;
+use crate::response::Response;
+use crate::retry::Retries;
+use crate::tls::Tls;
+use crate::url::Url;
+
+const MAX_REDIRECTS: usize = 10;
+
+/// How a [`Client`] reaches servers.
+pub struct ClientOptions {
+    /// Which requests go through which proxy.
+    pub proxies: ProxyRules,
+    /// Whom it trusts, and who it is.
+    pub tls: Tls,
+    /// How long making a connection may take.
+    pub connect_timeout: Duration,
+    /// How long a server may stay silent after that.
+    pub idle_timeout: Duration,
+}
+
+/// What one request comes with.
+#[derive(Clone, Copy, Default)]
+pub struct Exchange<'a> {
+    /// How it is tried again.
+    pub retries: Retries,
+    /// Each hop gets the first of these that is for its origin.
+    pub credentials: &'a [Credential],
+    /// Told of each failure that another try follows.
+    pub on_retry: Option<&'a dyn Fn(&Error)>,
+}
+
+/// Clones share their connections.
+#[derive(Clone)]
+pub struct Client {
+    agent: Agent,
+    proxies: ProxyRules,
+}
+
+impl Client {
+    /// Nothing is contacted yet.
+    pub fn new(options: ClientOptions) -> Self {
+        let config = Agent::config_builder()
+            .tls_config(options.tls.config())
+            .proxy(None)
+            .user_agent(concat!("trueform/", env!("CARGO_PKG_VERSION")))
+            .allow_non_standard_methods(true)
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_connect(Some(options.connect_timeout))
+            .timeout_per_read(Some(options.idle_timeout))
+            .timeout_per_write(Some(options.idle_timeout));
+        Self { agent: config.build().into(), proxies: options.proxies }
+    }
+
+    /// The rules that it was made with.
+    pub fn proxies(&self) -> &ProxyRules {
+        &self.proxies
+    }
+
+    /// Sends the request that `make` gives, and has `read` take the answer. After a transient
+    /// failure of either, it starts again with a new request. `read` is given a transient status
+    /// only when no try is left.
+    ///
+    /// Only a `GET` follows redirects, since a redirected write would come back as a successful
+    /// read, with nothing written. The request's own headers go only to its own origin.
+    pub fn send<'b, T>(
+        &self,
+        exchange: Exchange<'_>,
+        make: impl Fn() -> Result<Request<&'b [u8]>, Error>,
+        read: impl Fn(Response) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        for earlier in 0..exchange.retries.count {
+            let mut headers = HeaderMap::new();
+            let outcome = self.follow(make()?, exchange.credentials).and_then(|response| {
+                if Error::is_transient_status(response.status()) {
+                    headers.clone_from(response.headers());
+                    return Err(response.status_error());
+                }
+                read(response)
+            });
+            match outcome {
+                Err(error) if error.is_transient() => {
+                    if let Some(on_retry) = exchange.on_retry {
+                        on_retry(&error);
+                    }
+                    std::thread::sleep(exchange.retries.wait(earlier, &headers));
+                }
+                outcome => return outcome,
+            }
+        }
+        read(self.follow(make()?, exchange.credentials)?)
+    }
+
+    /// Sends one request, and then one for each redirect.
+    fn follow(&self, first: Request<&[u8]>, credentials: &[Credential]) -> Result<Response, Error> {
+        if first.method() != Method::GET {
+            return self.send_hop(first, credentials);
+        }
+        let own_origin = Origin::of(first.uri());
+        let own_headers = first.headers().clone();
+        let mut request = first;
+        let mut redirected_to = None;
+        for _ in 0..=MAX_REDIRECTS {
+            let uri = request.uri().clone();
+            let response = self.send_hop(request, credentials)?;
+            let Some(next) = redirect_target(&uri, &response) else {
+                return Ok(Response { redirected_to, ..response });
+            };
+            if response.origin.is_secure && !next.is_secure() {
+                return Err(response.error_with(", with a redirect from HTTPS to plain HTTP"));
+            }
+            request = Request::get(next.target()).body(&[][..])?;
+            if Origin::of(request.uri()) == own_origin {
+                request.headers_mut().clone_from(&own_headers);
+            }
+            redirected_to = Some(next);
+        }
+        Err(Error::TooManyRedirects(MAX_REDIRECTS))
+    }
+
+    fn send_hop(
+        &self,
+        mut request: Request<&[u8]>,
+        credentials: &[Credential],
+    ) -> Result<Response, Error> {
+        let origin = Origin::of(request.uri());
+        if let Some(header) = credentials.iter().find_map(|it| it.header_for(&origin)) {
+            let header = HeaderValue::from_str(header).map_err(|_| Error::Malformed)?;
+            request.headers_mut().insert(AUTHORIZATION, header);
+        }
+        let had_credential = request.headers().contains_key(AUTHORIZATION);
+        let proxy = self.proxies.proxy_for(&origin)?;
+        // With an empty body, a `GET` would have a `Content-Length`, which some servers refuse.
+        let answer = if request.method() == Method::GET {
+            self.agent.run(self.agent.configure_request(request.map(drop)).proxy(proxy).build())
+        } else {
+            self.agent.run(self.agent.configure_request(request).proxy(proxy).build())
+        };
+        let inner = answer.map_err(|error| Error::of_transport(origin.server(), error))?;
+        Ok(Response { inner, origin, had_credential, redirected_to: None })
+    }
+}
+
+/// Where the answer to a request for `uri` sends it next, if it is a redirect to a valid place.
+fn redirect_target(uri: &Uri, response: &Response) -> Option<Url> {
+    if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
+        return None;
+    }
+    let location = response.headers().get(LOCATION)?.to_str().ok()?;
+    Url::parse(location).or_else(|| Url::parse(&uri.to_string())?.join(location))
+}
