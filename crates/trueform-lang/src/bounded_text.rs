@@ -33,7 +33,8 @@ impl BoundedText {
     }
 
     fn make_room(&mut self, bytes: usize) -> bool {
-        let (length, capacity) = (self.text.len(), self.text.capacity());
+        let length = self.text.len();
+        let capacity = self.text.capacity();
         if self.is_too_long || limits::check_size(length + bytes).is_err() {
             *self = Self { text: String::new(), is_too_long: true };
             return false;

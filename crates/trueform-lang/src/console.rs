@@ -55,7 +55,10 @@ fn write_value(value: &Value, indent: usize, text: &mut String) {
                 write_value(item, indent + 2, text);
                 text.push(',');
             }
-            close(']', !items.is_empty(), indent, text);
+            if !items.is_empty() {
+                new_line(indent, text);
+            }
+            text.push(']');
         }
         Data::Map(entries) | Data::Object(entries) => {
             text.push('{');
@@ -65,18 +68,14 @@ fn write_value(value: &Value, indent: usize, text: &mut String) {
                 text.push_str(" = ");
                 write_value(item, indent + 2, text);
             }
-            close('}', !entries.is_empty(), indent, text);
+            if !entries.is_empty() {
+                new_line(indent, text);
+            }
+            text.push('}');
         }
         Data::Bool(_) | Data::Number(_) | Data::Unknown(_) => text.push_str(&value.to_string()),
     }
     text.push_str(if conversion.is_empty() { "" } else { ")" });
-}
-
-fn close(bracket: char, on_new_line: bool, indent: usize, text: &mut String) {
-    if on_new_line {
-        new_line(indent, text);
-    }
-    text.push(bracket);
 }
 
 fn write_null(ty: &Type, text: &mut String) {
@@ -123,10 +122,14 @@ fn write_type(ty: &Type, indent: usize, text: &mut String) {
     };
     let (name, element) = match ty {
         Type::Tuple(types) => {
-            return parts("tuple([", "])", types.iter().map(|it| (String::new(), it)).collect());
+            return parts(
+                "tuple([",
+                "])",
+                types.iter().map(|element| (String::new(), element)).collect(),
+            );
         }
         Type::Object(object) => {
-            let named = object.attributes.iter().map(|(name, it)| (format!("{name}: "), it));
+            let named = object.attributes.iter().map(|(name, ty)| (format!("{name}: "), ty));
             return parts("object({", "})", named.collect());
         }
         Type::Dynamic => return text.push_str("dynamic"),

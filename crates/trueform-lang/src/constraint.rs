@@ -84,10 +84,11 @@ impl TypeConstraint {
     }
 
     fn tuple(items: &[Expr]) -> Result<Self, Diagnostics> {
-        let parts =
-            items.iter().map(|item| Self::parse_strictly(item).map(|it| (it.ty, it.defaults)));
+        let parts = items
+            .iter()
+            .map(|item| Self::parse_strictly(item).map(|parsed| (parsed.ty, parsed.defaults)));
         let (types, defaults): (Vec<_>, Vec<_>) = parts.collect::<Result<_, _>>()?;
-        let any = defaults.iter().any(|it| !it.is_none());
+        let any = defaults.iter().any(|default| !default.is_none());
         let defaults = if any { Defaults::Tuple(defaults) } else { Defaults::None };
         Ok(Self { ty: Type::tuple(types), defaults })
     }
@@ -113,9 +114,10 @@ impl TypeConstraint {
                 defaults.push((name, (default, attribute.defaults)));
             }
         }
-        let defaults = match defaults.is_empty() {
-            true => Defaults::None,
-            false => Defaults::Object(defaults.into_iter().collect()),
+        let defaults = if defaults.is_empty() {
+            Defaults::None
+        } else {
+            Defaults::Object(defaults.into_iter().collect())
         };
         Ok(Self { ty: Type::object_with_optional(types.into_iter().collect(), optional), defaults })
     }

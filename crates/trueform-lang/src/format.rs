@@ -22,7 +22,8 @@ pub fn format_source(source: &Arc<Source>) -> Result<String, Diagnostics> {
     rewrite(&errors.into_result(body)?, None, &mut edits);
     edits.sort_by_key(|(range, _)| range.start);
 
-    let (mut text, mut copied) = (String::new(), 0);
+    let mut text = String::new();
+    let mut copied = 0;
     for (range, replacement) in edits {
         text.push_str(&source.text()[copied..range.start]);
         text.push_str(&replacement);
@@ -75,7 +76,8 @@ fn unwrapped(expr: &Expr) -> Option<String> {
     let inside = tokens.get(2..tokens.len().checked_sub(3)?)?;
     let is_code = |token: &Token| token.kind != TokenKind::Newline;
     let inside = &inside[inside.iter().position(is_code)?..=inside.iter().rposition(is_code)?];
-    let (first, last) = (inside.first()?, inside.last()?);
+    let first = inside.first()?;
+    let last = inside.last()?;
     let code = &text[first.start()..last.end()];
     let in_parentheses = first.kind == TokenKind::OpenParen && last.kind == TokenKind::CloseParen;
     let spans_lines = inside.iter().any(|token| token.kind.ends_line());

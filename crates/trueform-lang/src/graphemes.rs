@@ -9,7 +9,7 @@ pub(crate) fn graphemes(text: &str) -> impl Iterator<Item = &str> + Clone {
         std::iter::from_fn(move || {
             let first;
             (first, rest) = rest.split_at(conjunct_end(rest).unwrap_or(rest.len()));
-            (!first.is_empty()).then_some(first)
+            if first.is_empty() { None } else { Some(first) }
         })
     })
 }
@@ -17,9 +17,11 @@ pub(crate) fn graphemes(text: &str) -> impl Iterator<Item = &str> + Clone {
 /// Where a letter follows a mark in `cluster`, which only the rule for conjuncts allows.
 fn conjunct_end(cluster: &str) -> Option<usize> {
     let combines = |c: char| format!("a{c}").graphemes(true).count() == 1;
-    let mut pairs = cluster.chars().zip(cluster.char_indices().skip(1));
-    pairs.find_map(|(before, (at, c))| {
+    for (before, (at, c)) in cluster.chars().zip(cluster.char_indices().skip(1)) {
         let is_uncased_letter = c.is_alphabetic() && !c.is_lowercase() && !c.is_uppercase();
-        (is_uncased_letter && combines(before) && !combines(c)).then_some(at)
-    })
+        if is_uncased_letter && combines(before) && !combines(c) {
+            return Some(at);
+        }
+    }
+    None
 }

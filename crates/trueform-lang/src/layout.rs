@@ -89,7 +89,8 @@ fn indent(lines: &mut [Line]) {
         let mut closing = -net;
         while let (1.., Some(open)) = (closing, levels.last_mut()) {
             let closed = closing.min(*open);
-            (closing, *open) = (closing - closed, *open - closed);
+            closing -= closed;
+            *open -= closed;
             levels.pop_if(|open| *open == 0);
         }
         line.cells[0].spaces = 2 * levels.len();
@@ -103,7 +104,7 @@ fn indent(lines: &mut [Line]) {
 fn align(lines: &mut [Line], cell: fn(&Line) -> Option<usize>) {
     for run in lines.split_mut(|line| cell(line).is_none()) {
         let widths: Vec<_> =
-            run.iter().filter_map(|it| cell(it).map(|at| (at, it.width(at)))).collect();
+            run.iter().filter_map(|line| cell(line).map(|at| (at, line.width(at)))).collect();
         let widest = widths.iter().map(|(_, width)| *width).max().unwrap_or(0);
         for (line, (at, width)) in run.iter_mut().zip(widths) {
             line.cells[at].spaces = widest - width + 1;

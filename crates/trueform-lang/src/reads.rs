@@ -32,12 +32,13 @@ impl FileRead {
     /// A digest of the answer as it is now, or an empty one if there is nothing to read. The first
     /// of `other_paths` that exists, or lies inside `base_dir`, is read in place of its own path.
     pub fn digest(&self, base_dir: &Path, other_paths: &[String]) -> String {
-        let exists = |path: &str| locate(base_dir, path).is_some_and(|it| it.exists());
-        let is_inside = |path: &str| !["..", "~"].iter().any(|it| Path::new(path).starts_with(it));
+        let exists = |path: &str| locate(base_dir, path).is_some_and(|path| path.exists());
+        let is_inside =
+            |path: &str| !["..", "~"].iter().any(|prefix| Path::new(path).starts_with(prefix));
         let mut others = other_paths.iter().map(String::as_str);
         let path = others.find(|path| is_inside(path) || exists(path)).unwrap_or(self.path());
         // Only a regular file is opened, since reading a pipe would use up what it holds.
-        let file = || locate(base_dir, path).filter(|it| it.is_file());
+        let file = || locate(base_dir, path).filter(|path| path.is_file());
         let mut hasher = Sha256::new();
         let found = match self {
             Self::Contents(_) => file().is_some_and(|file| {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use trueform_value::Marks;
 use trueform_value::{Code, Diagnostics, Span, Value};
 
 use crate::eval::Reuse;
@@ -63,6 +64,13 @@ pub struct Environment {
     reads: RefCell<ReadLog>,
 }
 
+/// When a read that a plan notes is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ReadAt {
+    Plan,
+    Apply,
+}
+
 impl Environment {
     /// Relative paths start at `base_dir`. With no `plan_time`, `plantimestamp()` is unknown.
     pub fn new(base_dir: PathBuf, phase: Phase, plan_time: Option<SystemTime>) -> Self {
@@ -101,14 +109,14 @@ impl Environment {
     }
 
     /// Notes a read that is about to be made. False if an apply finds it changed since the plan.
-    pub(crate) fn admit_read(&self, read: FileRead, is_sensitive: bool) -> bool {
+    pub(crate) fn admit_read(&self, read: FileRead, marks: Marks) -> bool {
         match self.phase {
             Some(Phase::Plan) if self.is_looking_ahead() => {
-                self.note_later_read(read, is_sensitive);
+                self.note_later_read(read, marks);
                 true
             }
             Some(Phase::Plan) => {
-                self.note(read, is_sensitive, false);
+                self.note(read, marks, ReadAt::Plan);
                 true
             }
             Some(Phase::Apply) => {
@@ -121,9 +129,9 @@ impl Environment {
     }
 
     /// Notes a read that the plan leaves to the apply. A file that is missing may be made by then.
-    pub(crate) fn note_later_read(&self, read: FileRead, is_sensitive: bool) {
+    pub(crate) fn note_later_read(&self, read: FileRead, marks: Marks) {
         if locate(&self.base_dir, read.path()).is_some_and(|path| path.exists()) {
-            self.note(read, is_sensitive, true);
+            self.note(read, marks, ReadAt::Apply);
         }
     }
 
@@ -138,7 +146,10 @@ impl Environment {
         self.reads.borrow().is_looking_ahead
     }
 
-    fn note(&self, read: FileRead, is_sensitive: bool, is_put_off: bool) {
+    /// `marks` are those of the path.
+    fn note(&self, read: FileRead, marks: Marks, when: ReadAt) {
+        let is_sensitive = !marks.is_empty();
+        let is_put_off = when == ReadAt::Apply;
         let log = &mut *self.reads.borrow_mut();
         let answer = log.answers.entry(read.clone()).or_insert_with(|| FileAnswer {
             digest: read.digest(&self.base_dir, &[]),

@@ -54,7 +54,8 @@ pub(crate) fn sized(ty: Type, min_length: usize, max_length: Option<usize>) -> V
 /// A count from `least` to `most`.
 pub(crate) fn count(least: usize, most: Option<usize>) -> Value {
     let bound = |count: usize| Bound { value: Number::from(count), inclusive: true };
-    let (lower, upper) = (Some(bound(least)), most.map(bound));
+    let lower = Some(bound(least));
+    let upper = most.map(bound);
     settled(Type::Number, Refinements { lower, upper, ..Refinements::not_null() })
 }
 
@@ -65,7 +66,7 @@ pub(crate) fn starting_with(start: &str) -> Value {
     let last = graphemes(&start).last().unwrap_or_default();
     let is_delimiter = last.len() == 1 && "-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'".contains(last);
     let certain = if is_delimiter { &start } else { &start[..start.len() - last.len()] };
-    let prefix = (!certain.is_empty()).then(|| certain.into());
+    let prefix = if certain.is_empty() { None } else { Some(certain.into()) };
     Value::refined(Type::String, Refinements { prefix, ..Refinements::not_null() })
 }
 

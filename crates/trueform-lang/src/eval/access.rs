@@ -14,60 +14,67 @@ pub fn traverse(value: &Value, steps: &[Step], span: &Span) -> Result<Value, Dia
 
 fn apply(value: &Value, step: &Step, span: &Span) -> Result<Value, Diagnostic> {
     let part = match step {
-        Step::Attr(name) => attribute(value, name)
-            .map_err(|why| error(Code::InvalidValue, "Unsupported attribute", why, span)),
-        Step::Index(key) => {
-            index(value, key).map_err(|why| error(Code::InvalidValue, "Invalid index", why, span))
-        }
+        Step::Attr(name) => attribute(value, name, span)?,
+        Step::Index(key) => index(value, key, span)?,
     };
-    Ok(part?.with_marks(value.marks()))
+    Ok(part.with_marks(value.marks()))
 }
 
-fn attribute(value: &Value, name: &str) -> Result<Value, String> {
+fn attribute(value: &Value, name: &str, span: &Span) -> Result<Value, Diagnostic> {
     if let Some(found) = value.get(name) {
         return Ok(found.clone());
     }
-    match value.ty() {
-        _ if value.is_null() => Err(format!("This value is null, so it has no {name:?}.")),
-        Type::Dynamic => Ok(dynamic()),
-        Type::Object(object) => (object.attributes.get(name).cloned().map(Value::unknown))
-            .ok_or_else(|| format!("This object has no attribute named {name:?}.")),
-        Type::Map(element) if value.is_unknown() => Ok(Value::unknown((**element).clone())),
-        Type::Map(_) => Err(format!("This map has no key {name:?}.")),
-        Type::List(_) | Type::Set(_) | Type::Tuple(_) => Err(format!(
+    let detail = match value.ty() {
+        _ if value.is_null() => format!("This value is null, so it has no {name:?}."),
+        Type::Dynamic => return Ok(dynamic()),
+        Type::Object(object) => match object.attributes.get(name) {
+            Some(ty) => return Ok(Value::unknown(ty.clone())),
+            None => format!("This object has no attribute named {name:?}."),
+        },
+        Type::Map(element) if value.is_unknown() => return Ok(Value::unknown((**element).clone())),
+        Type::Map(_) => format!("This map has no key {name:?}."),
+        Type::List(_) | Type::Set(_) | Type::Tuple(_) => format!(
             "A {} has no attributes. To read {name:?} from each element, write [*].{name}.",
             value.ty().describe()
-        )),
-        other => Err(format!("A {} has no attributes.", other.describe())),
-    }
+        ),
+        other => format!("A {} has no attributes.", other.describe()),
+    };
+    Err(error(Code::InvalidValue, "Unsupported attribute", detail, span))
 }
 
-fn index(value: &Value, key: &Value) -> Result<Value, String> {
-    if value.is_null() || key.is_null() {
-        return Err(format!("The {} is null.", if value.is_null() { "collection" } else { "key" }));
+fn index(value: &Value, key: &Value, span: &Span) -> Result<Value, Diagnostic> {
+    let invalid = |detail: &str| error(Code::InvalidValue, "Invalid index", detail, span);
+    if value.is_null() {
+        return Err(invalid("The collection is null."));
+    }
+    if key.is_null() {
+        return Err(invalid("The key is null."));
     }
     let ty = value.ty();
     let key_type = match ty {
         _ if *ty == Type::Dynamic || *key.ty() == Type::Dynamic => return Ok(dynamic()),
         Type::List(_) | Type::Tuple(_) => Type::Number,
         Type::Map(_) | Type::Object(_) => Type::String,
-        Type::Set(_) => return Err("A set has no indexes. Convert it with tolist first.".into()),
-        _ => return Err(format!("A {} cannot be indexed.", ty.describe())),
+        Type::Set(_) => return Err(invalid("A set has no indexes. Convert it with tolist first.")),
+        _ => return Err(invalid(&format!("A {} cannot be indexed.", ty.describe()))),
     };
-    let key = convert(key, &key_type)
-        .map_err(|cause| format!("This key cannot index a {}: {cause}.", ty.describe()))?;
+    let key = convert(key, &key_type).map_err(|cause| {
+        invalid(&format!("This key cannot index a {}: {cause}.", ty.describe()))
+    })?;
     if key.is_unknown() || (value.is_unknown() && ty.element().is_some()) {
         return Ok(Value::unknown(ty.element().unwrap_or(&Type::Dynamic).clone()));
     }
     if let Some(name) = key.as_str() {
         let of_type = || Some(Value::unknown(ty.attributes()?.get(name)?.clone()));
         let found = value.get(name).cloned().or_else(of_type);
-        let found = found.ok_or_else(|| format!("This {} has no key {key}.", ty.describe()))?;
+        let found =
+            found.ok_or_else(|| invalid(&format!("This {} has no key {key}.", ty.describe())))?;
         // As in Terraform, the key's marks reach the element of a map but not of an object.
         return Ok(if ty.element().is_some() { found.with_marks(key.marks()) } else { found });
     }
     let position = key.as_number().and_then(|at| usize::try_from(at.to_u64()?).ok());
-    let position = position.ok_or("An index must be a whole number, 0 or more.")?;
+    let position =
+        position.ok_or_else(|| invalid("An index must be a whole number, 0 or more."))?;
     let (found, length) = match (value.as_elements(), ty) {
         (Some(items), _) => (items.get(position).cloned(), items.len()),
         (None, Type::Tuple(types)) => {
@@ -75,10 +82,13 @@ fn index(value: &Value, key: &Value) -> Result<Value, String> {
         }
         (None, _) => (None, 0),
     };
-    found.map(|found| found.with_marks(key.marks())).ok_or_else(|| match value.marks().is_empty() {
-        true => format!("There is no element {key}: the collection's length is {length}."),
-        false => format!("There is no element {key}."),
-    })
+    match found {
+        Some(found) => Ok(found.with_marks(key.marks())),
+        None if value.marks().is_empty() => Err(invalid(&format!(
+            "There is no element {key}: the collection's length is {length}."
+        ))),
+        None => Err(invalid(&format!("There is no element {key}."))),
+    }
 }
 
 impl Evaluator<'_> {
@@ -105,7 +115,8 @@ impl Evaluator<'_> {
             None if source.is_null() => Value::tuple([]),
             None if *source.ty() == Type::Dynamic => dynamic(),
             None if is_sequence => {
-                let (ty, known) = (self.splat_type(source.ty(), each), range(source));
+                let ty = self.splat_type(source.ty(), each);
+                let known = range(source);
                 match ty {
                     Type::List(_) => sized(ty, known.min_length, known.max_length),
                     _ => present(ty),
@@ -133,7 +144,7 @@ impl Evaluator<'_> {
         source.derive_if_repeated(Splat(steps.collect::<Option<_>>()?), || {
             let mut trial = Evaluator::new(self.scope);
             let result = trial.splat_elements(source.ty(), source.as_elements()?, each, span);
-            (trial.errors.is_empty() && !trial.stopped).then_some(result)
+            if trial.errors.is_empty() && !trial.stopped { Some(result) } else { None }
         })?
     }
 

@@ -2,6 +2,7 @@
 
 use trueform_value::{Span, Type, Value};
 
+use super::Attempt;
 use super::{Evaluator, Rendering};
 use crate::functions::{self, Failure};
 use crate::limits::Exceeded;
@@ -82,7 +83,8 @@ impl Evaluator<'_> {
     /// `None` after an error, or if it is not known how many there are.
     fn arguments(&mut self, call: &Call) -> Option<Vec<Value>> {
         let before = self.errors.len();
-        let mut values: Vec<Value> = call.arguments.iter().map(|it| self.eval(it)).collect();
+        let mut values: Vec<Value> =
+            call.arguments.iter().map(|argument| self.eval(argument)).collect();
         if call.expand_last {
             let last = values.pop()?;
             let may_expand =
@@ -91,39 +93,49 @@ impl Evaluator<'_> {
                 let detail = "Only a list, set or tuple can be spread with `...`.";
                 self.fail("Invalid expanding argument", detail, call.arguments.last()?.span());
             }
-            values.extend(last.as_elements()?.iter().map(|it| it.clone().with_marks(last.marks())));
+            values.extend(
+                last.as_elements()?.iter().map(|item| item.clone().with_marks(last.marks())),
+            );
         }
-        (self.errors.len() == before && !self.stopped).then_some(values)
+        if self.errors.len() > before || self.stopped {
+            return None;
+        }
+        Some(values)
     }
 
     fn first_success(&mut self, attempts: &[Expr], span: &Span) -> Value {
         let mut failures = Vec::new();
         for attempt in attempts {
-            match self.attempt(attempt) {
-                (_, errors) if !errors.is_empty() => failures.extend(errors),
-                (value, _) if value.is_wholly_known() => return value,
-                // It could still fail once more is known.
-                _ => return dynamic(),
+            let Attempt { value, errors } = self.attempt(attempt);
+            if errors.is_empty() {
+                // A value that is not wholly known could still fail once it is.
+                return if value.is_wholly_known() { value } else { dynamic() };
             }
+            failures.extend(errors);
         }
-        let causes: String = failures.iter().map(|it| format!("\n- {}", it.detail)).collect();
+        let causes: String =
+            failures.iter().map(|failure| format!("\n- {}", failure.detail)).collect();
         self.fail("Error in function call", format!("Every argument of try failed:{causes}"), span)
     }
 
     fn succeeds(&mut self, attempt: &Expr) -> Value {
-        let (value, errors) = self.attempt(attempt);
-        match errors.is_empty() && !value.is_wholly_known() {
-            true => present(Type::Bool),
-            false => Value::bool(errors.is_empty()),
+        let Attempt { value, errors } = self.attempt(attempt);
+        if errors.is_empty() && !value.is_wholly_known() {
+            present(Type::Bool)
+        } else {
+            Value::bool(errors.is_empty())
         }
     }
 
     fn convert_to(&mut self, value_expr: &Expr, type_expr: &Expr) -> Value {
         let value = self.eval(value_expr);
         self.work += value.weight();
-        let convert = |ty: TypeConstraint| match value.is_unknown() {
-            true => Ok(Value::unknown(ty.ty().without_optional())),
-            false => ty.convert(&value),
+        let convert = |ty: TypeConstraint| {
+            if value.is_unknown() {
+                Ok(Value::unknown(ty.ty().without_optional()))
+            } else {
+                ty.convert(&value)
+            }
         };
         match TypeConstraint::parse_strictly(type_expr).map(convert) {
             Ok(Ok(converted)) => converted.unmarked().with_marks(value.deep_marks()),

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use trueform_value::{Bound, PathError, Refinements, Type, Value, convert, unify};
 
+use super::Attempt;
 use super::Evaluator;
 use crate::Expr;
 use crate::unknown::{range, settled};
@@ -11,14 +12,15 @@ use crate::unknown::{range, settled};
 impl Evaluator<'_> {
     /// Both branches give the result its type and marks, but only the chosen one can fail.
     pub(super) fn conditional(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Value {
-        let (yes, yes_errors) = self.attempt(then);
-        let (no, no_errors) = self.attempt(otherwise);
+        let Attempt { value: yes, errors: yes_errors } = self.attempt(then);
+        let Attempt { value: no, errors: no_errors } = self.attempt(otherwise);
         let Some(ty) = result_type(&yes, &no) else {
             let detail = format!(
                 "The two results must convert to one type, but {}.",
-                match (yes.deep_marks() | no.deep_marks()).is_empty() {
-                    true => difference(yes.ty(), no.ty()),
-                    false => "they do not".to_owned(),
+                if (yes.deep_marks() | no.deep_marks()).is_empty() {
+                    difference(yes.ty(), no.ty())
+                } else {
+                    "they do not".to_owned()
                 }
             );
             let span = then.span().to(otherwise.span());
@@ -47,7 +49,7 @@ impl Evaluator<'_> {
 }
 
 fn result_type(yes: &Value, no: &Value) -> Option<Type> {
-    let is_plain_null = |it: &Value| *it == Value::null(Type::Dynamic);
+    let is_plain_null = |value: &Value| *value == Value::null(Type::Dynamic);
     match (yes.ty(), no.ty()) {
         (_, other) if is_plain_null(yes) => Some(other.clone()),
         (other, _) if is_plain_null(no) => Some(other.clone()),
@@ -64,7 +66,7 @@ fn convert_result(chosen: &Value, other: &Type, ty: &Type) -> Result<Value, Path
     {
         let mut types = chosen.children().map(|(_, part)| part.ty());
         let is_tuple = |ty: &Type| matches!(ty, Type::Tuple(_));
-        if types.next().is_some_and(|first| types.any(|it| is_tuple(it) && it != first)) {
+        if types.next().is_some_and(|first| types.any(|ty| is_tuple(ty) && ty != first)) {
             return Err(PathError::new("all elements must have the same type"));
         }
     }
@@ -96,20 +98,23 @@ fn either(yes: &Value, no: &Value, ty: Type) -> Value {
     if yes.is_null() && no.is_null() {
         return Value::null(ty);
     }
-    let (a, b) = (range(yes), range(no));
+    let a = range(yes);
+    let b = range(no);
     let mut known = Refinements { not_null: a.not_null && b.not_null, ..Refinements::default() };
     if yes.ty() == no.ty() && ty == Type::Number {
         known.lower = outer(a.lower, b.lower, Ordering::Less);
         known.upper = outer(a.upper, b.upper, Ordering::Greater);
     } else if yes.ty() == no.ty() && ty.element().is_some() {
         known.min_length = a.min_length.min(b.min_length);
-        known.max_length = a.max_length.zip(b.max_length).map(|(a, b)| a.max(b));
+        if let (Some(a), Some(b)) = (a.max_length, b.max_length) {
+            known.max_length = Some(a.max(b));
+        }
     }
     settled(ty, known)
 }
 
 fn outer(a: Option<Bound>, b: Option<Bound>, outward: Ordering) -> Option<Bound> {
-    let (a, b) = a.zip(b)?;
+    let (Some(a), Some(b)) = (a, b) else { return None };
     Some(match a.value.cmp(&b.value) {
         Ordering::Equal => Bound { inclusive: a.inclusive || b.inclusive, ..b },
         order if order == outward => a,

@@ -45,6 +45,15 @@ impl Piece<'_> {
     }
 }
 
+/// What a key does that an object already has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RepeatedKey {
+    /// In native syntax.
+    Replaces,
+    /// In JSON syntax.
+    IsAnError,
+}
+
 impl Evaluator<'_> {
     pub(super) fn tuple(&mut self, items: &[Expr]) -> Value {
         let mut size = 0;
@@ -59,18 +68,18 @@ impl Evaluator<'_> {
         if *size > limits::VALUE_SIZE { self.stop(Exceeded::Size, expr.span()) } else { part }
     }
 
-    /// In native syntax a repeated key replaces the earlier one; in JSON it is an error.
-    pub(super) fn object(&mut self, entries: &[(Expr, Expr)], distinct_keys: bool) -> Value {
+    pub(super) fn object(&mut self, entries: &[(Expr, Expr)], repeated: RepeatedKey) -> Value {
         let mut shape = Shape::new();
         let mut attributes = Vec::with_capacity(entries.len());
-        let (mut seen, mut size) = (HashSet::new(), 0);
+        let mut seen = HashSet::new();
+        let mut size = 0;
         for (key_expr, value) in entries {
             let known_errors = self.errors.len();
             let key = self.decide(key_expr, &Type::String, "object key", &mut shape);
             shape.known &= self.errors.len() == known_errors;
             let value = self.eval_part(value, &mut size);
             let Some(name) = key.as_ref().and_then(Value::as_text) else { continue };
-            if distinct_keys && !seen.insert(name.clone()) {
+            if repeated == RepeatedKey::IsAnError && !seen.insert(name.clone()) {
                 self.fail("Duplicate object key", "This key is already set.", key_expr.span());
             }
             attributes.push((name.clone(), value));
@@ -83,27 +92,28 @@ impl Evaluator<'_> {
     fn decide(&mut self, expr: &Expr, ty: &Type, role: &str, shape: &mut Shape) -> Option<Value> {
         let value = self.eval(expr);
         shape.marks |= value.marks();
-        let decided = self.require(&value, ty, role, expr.span()).filter(|it| !it.is_unknown());
+        let decided =
+            self.require(&value, ty, role, expr.span()).filter(|value| !value.is_unknown());
         shape.known &= decided.is_some();
         decided
     }
 
-    pub(super) fn for_expression(&mut self, it: &For) -> Value {
+    pub(super) fn for_expression(&mut self, expression: &For) -> Value {
         let mut shape = Shape::new();
         let mut items = Vec::new();
         let mut groups: BTreeMap<Text, Vec<Value>> = BTreeMap::new();
-        self.repeat(&it.each, it.condition.as_ref(), &mut shape, |this, shape| {
-            let Some(key_expr) = &it.key else {
-                let item = this.eval(&it.value);
+        self.repeat(&expression.each, expression.condition.as_ref(), &mut shape, |this, shape| {
+            let Some(key_expr) = &expression.key else {
+                let item = this.eval(&expression.value);
                 items.push(item.clone());
                 return item.size();
             };
             let Some(key) = this.decide(key_expr, &Type::String, "object key", shape) else {
                 return 0;
             };
-            let item = this.eval(&it.value);
+            let item = this.eval(&expression.value);
             let group = groups.entry(key.as_text().cloned().unwrap_or_default()).or_default();
-            if !it.grouped && !group.is_empty() {
+            if !expression.grouped && !group.is_empty() {
                 let detail = format!(
                     "Two elements give the key {}. To gather their values in a list, put `...` \
                      after the value.",
@@ -115,7 +125,7 @@ impl Evaluator<'_> {
             group.push(item.clone());
             item.size() + key.size()
         });
-        shape.finish(|| match (&it.key, it.grouped) {
+        shape.finish(|| match (&expression.key, expression.grouped) {
             (None, _) => Value::tuple(items),
             (_, true) => Value::object(groups.into_iter().map(|(k, all)| (k, Value::tuple(all)))),
             _ => Value::object(groups.into_iter().filter_map(|(k, mut one)| Some((k, one.pop()?)))),
@@ -137,11 +147,13 @@ impl Evaluator<'_> {
         }
         let mut trial = Shape::new();
         if !self.is_iterable(&collection, each, condition, &mut trial) || collection.is_unknown() {
-            (shape.known, shape.marks) = (false, shape.marks | trial.marks);
+            shape.known = false;
+            shape.marks |= trial.marks;
             return;
         }
-        let (span, outer, known_errors) =
-            (each.collection.span(), self.locals.len(), self.errors.len());
+        let span = each.collection.span();
+        let outer = self.locals.len();
+        let known_errors = self.errors.len();
         let mut size = 0u64;
         for (key, value) in keyed_elements(&collection) {
             if !self.count_iteration(span) || self.errors.len() > known_errors + limits::ERRORS {
@@ -168,7 +180,8 @@ impl Evaluator<'_> {
         // Every element tends to fail in the same way.
         let mut reported = HashSet::new();
         let errors = self.errors.split_off(known_errors).into_iter();
-        self.errors.extend(errors.filter(|it| reported.insert(it.span.as_ref().map(Span::range))));
+        self.errors
+            .extend(errors.filter(|error| reported.insert(error.span.as_ref().map(Span::range))));
         // The loop's variables do not carry the collection's marks, so an error may quote them.
         if !collection.marks().is_empty() {
             for error in &mut self.errors[known_errors..] {
@@ -195,10 +208,12 @@ impl Evaluator<'_> {
             self.fail("Invalid collection", detail, each.collection.span());
             return false;
         }
-        let Some(condition) = condition.filter(|_| *collection.ty() != Type::Dynamic) else {
+        let Some(condition) = condition else { return true };
+        if *collection.ty() == Type::Dynamic {
             return true;
-        };
-        let (outer, known_errors) = (self.locals.len(), self.errors.len());
+        }
+        let outer = self.locals.len();
+        let known_errors = self.errors.len();
         self.bind(each, dynamic(), dynamic());
         self.decide(condition, &Type::Bool, "condition", trial);
         self.locals.truncate(outer);
@@ -222,7 +237,8 @@ impl Evaluator<'_> {
 
     /// The parts are measured before they are joined, so that too long a string is never built.
     pub(super) fn template(&mut self, parts: &[Part], span: &Span) -> Value {
-        let (mut pieces, mut length) = (Vec::with_capacity(parts.len()), 0);
+        let mut pieces = Vec::with_capacity(parts.len());
+        let mut length = 0;
         let mut shape = Shape::new();
         for part in parts {
             let piece = match part {
@@ -242,14 +258,17 @@ impl Evaluator<'_> {
                 return self.stop(limit, span);
             }
         }
-        if let (true, [Piece::Computed(only)]) = (shape.known, &pieces[..]) {
+        if shape.known
+            && let [Piece::Computed(only)] = &pieces[..]
+        {
             return only.clone();
         }
         let mut text = String::with_capacity(length);
         pieces.into_iter().for_each(|piece| text.push_str(piece.text()));
-        let result = match shape.known {
-            true => Value::string(text),
-            false => starting_with(&text[..text.floor_char_boundary(PREFIX_BYTES)]),
+        let result = if shape.known {
+            Value::string(text)
+        } else {
+            starting_with(&text[..text.floor_char_boundary(PREFIX_BYTES)])
         };
         self.work += result.weight();
         result.with_marks(shape.marks)
@@ -267,7 +286,8 @@ impl Evaluator<'_> {
 
     fn repeated_text(&mut self, each: &Loop, body: &Expr) -> Value {
         let mut text = BoundedText::default();
-        let (mut shape, mut pieces) = (Shape::new(), Shape::new());
+        let mut shape = Shape::new();
+        let mut pieces = Shape::new();
         self.repeat(each, None, &mut shape, |this, _| {
             let piece = this.eval(body);
             pieces.marks |= piece.marks();

@@ -9,11 +9,13 @@ use crate::unknown::range;
 pub(crate) fn equal(a: &Value, b: &Value) -> Option<bool> {
     match (a.data(), b.data()) {
         (Data::Unknown(_), Data::Unknown(_)) => None,
-        (Data::Unknown(_), _) => (!could_be(a, b)).then_some(false),
-        (_, Data::Unknown(_)) => (!could_be(b, a)).then_some(false),
+        (Data::Unknown(_), _) if could_be(a, b) => None,
+        (_, Data::Unknown(_)) if could_be(b, a) => None,
+        (Data::Unknown(_), _) | (_, Data::Unknown(_)) => Some(false),
         (Data::Null(_), _) | (_, Data::Null(_)) => Some(a.is_null() && b.is_null()),
         _ if has_untyped_unknown(a) || has_untyped_unknown(b) => {
-            (!a.ty().conforms_to(b.ty()) && !b.ty().conforms_to(a.ty())).then_some(false)
+            let could_match = a.ty().conforms_to(b.ty()) || b.ty().conforms_to(a.ty());
+            if could_match { None } else { Some(false) }
         }
         _ if a.ty() != b.ty() => Some(false),
         _ if a.is_wholly_known() && b.is_wholly_known() => Some(a.order(b).is_eq()),

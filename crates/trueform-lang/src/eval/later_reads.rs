@@ -34,7 +34,7 @@ fn note_known_paths(expr: &Expr, scope: &dyn Scope) {
         if let Some(read) = read_made_by(call.core_name(), &mut argument)
             && !marks.is_ephemeral()
         {
-            scope.environment().note_later_read(read, !marks.is_empty());
+            scope.environment().note_later_read(read, marks);
         }
     });
 }

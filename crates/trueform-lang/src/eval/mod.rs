@@ -16,6 +16,7 @@ mod reuse;
 use std::cell::Cell;
 
 pub use access::traverse;
+use construct::RepeatedKey;
 pub use later_reads::note_later_reads;
 pub(crate) use reuse::Reuse;
 use trueform_value::{
@@ -50,6 +51,12 @@ pub fn evaluate(expr: &Expr, scope: &dyn Scope) -> Result<Value, Diagnostics> {
 pub(crate) enum Rendering {
     File,
     String,
+}
+
+/// The value of an expression, with errors that count only if the value turns out to be needed.
+struct Attempt {
+    value: Value,
+    errors: Vec<Diagnostic>,
 }
 
 pub(crate) struct Evaluator<'a> {
@@ -120,18 +127,21 @@ impl<'a> Evaluator<'a> {
                 self.conditional(condition, then, otherwise)
             }
             Kind::Tuple(items) => self.tuple(items),
-            Kind::Object(entries) => self.object(entries, false),
-            Kind::JsonObject(entries) => self.object(entries, true),
+            Kind::Object(entries) => self.object(entries, RepeatedKey::Replaces),
+            Kind::JsonObject(entries) => self.object(entries, RepeatedKey::IsAnError),
             Kind::BareKey(key) if key.steps.is_empty() => Value::string(key.root.clone()),
             Kind::BareKey(_) => {
                 let detail = "Put a reference in parentheses, or a key with dots in quotes.";
                 self.fail("Ambiguous object key", detail, span)
             }
-            Kind::For(it) => self.for_expression(it),
+            Kind::For(expression) => self.for_expression(expression),
             Kind::Call(call) => self.call(call, span),
             Kind::Template(parts) => self.template(parts, span),
             Kind::JsonString(string) => {
-                match self.scope.environment().phase.and_then(|_| string.template(span)) {
+                // Where only a constant may stand, a JSON string is plain text.
+                let is_constant = self.scope.environment().phase.is_none();
+                let template = if is_constant { None } else { string.template(span) };
+                match template {
                     None => {
                         let text = Value::string(string.text.as_str());
                         self.work += text.weight();
@@ -180,17 +190,20 @@ impl<'a> Evaluator<'a> {
         rendering: Rendering,
     ) -> Result<Value, Diagnostics> {
         let outer = std::mem::take(&mut self.locals);
-        (self.variables, self.rendering) = (variables, Some(rendering));
-        let (value, errors) = self.attempt(template);
-        (self.locals, self.variables, self.rendering) = (outer, Fields::default(), None);
+        self.variables = variables;
+        self.rendering = Some(rendering);
+        let Attempt { value, errors } = self.attempt(template);
+        self.locals = outer;
+        self.variables = Fields::default();
+        self.rendering = None;
         if errors.is_empty() { Ok(value) } else { Err(errors.into_iter().collect()) }
     }
 
     /// Evaluates `expr`, and hands back its errors instead of recording them.
-    fn attempt(&mut self, expr: &Expr) -> (Value, Vec<Diagnostic>) {
+    fn attempt(&mut self, expr: &Expr) -> Attempt {
         let before = self.errors.len();
         let value = self.eval(expr);
-        (value, self.errors.split_off(before))
+        Attempt { value, errors: self.errors.split_off(before) }
     }
 
     fn or_unknown(&mut self, result: Result<Value, impl Into<Diagnostics>>) -> Value {
@@ -206,7 +219,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn stop(&mut self, limit: Exceeded, span: &Span) -> Value {
-        if !std::mem::replace(&mut self.stopped, true) {
+        if !self.stopped {
+            self.stopped = true;
             self.fatal.push(limit.at(span));
         }
         dynamic()

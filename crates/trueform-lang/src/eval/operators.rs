@@ -2,6 +2,7 @@
 
 use trueform_value::{Code, Diagnostic, Number, NumberError, Span, Type, Value, convert};
 
+use super::Attempt;
 use super::Evaluator;
 use super::equality::equal;
 use crate::limits::Exceeded;
@@ -30,7 +31,7 @@ impl Evaluator<'_> {
         match self.require(&value, &ty, "operand", operand.span()) {
             // As in Terraform, the result takes on the marks only once it is known.
             Some(value) => {
-                apply(&value).map_or_else(|| present(ty), |it| it.with_marks(value.marks()))
+                apply(&value).map_or_else(|| present(ty), |result| result.with_marks(value.marks()))
             }
             None => Value::unknown(ty),
         }
@@ -41,7 +42,7 @@ impl Evaluator<'_> {
         for (operator, right) in rest {
             let right = self.operand(right);
             let covered = left.span.to(&right.span);
-            let (value, errors) = self.operate(*operator, left, right, span);
+            let Attempt { value, errors } = self.operate(*operator, left, right, span);
             left = Operand { value, errors, span: covered };
         }
         self.errors.append(&mut left.errors);
@@ -49,7 +50,7 @@ impl Evaluator<'_> {
     }
 
     fn operand(&mut self, expr: &Expr) -> Operand {
-        let (value, errors) = self.attempt(expr);
+        let Attempt { value, errors } = self.attempt(expr);
         Operand { value, errors, span: expr.span().clone() }
     }
 
@@ -59,7 +60,7 @@ impl Evaluator<'_> {
         mut left: Operand,
         mut right: Operand,
         span: &Span,
-    ) -> (Value, Vec<Diagnostic>) {
+    ) -> Attempt {
         use Operator::*;
         let (operand_type, result_type) = match operator {
             Or | And => (Type::Bool, Type::Bool),
@@ -67,15 +68,15 @@ impl Evaluator<'_> {
             Less | LessOrEqual | Greater | GreaterOrEqual => (Type::Number, Type::Bool),
             Add | Subtract | Multiply | Divide | Remainder => (Type::Number, Type::Number),
         };
-        let converted = self.convert_operand(&mut left, &operand_type)
-            & self.convert_operand(&mut right, &operand_type);
+        let left_converts = self.convert_operand(&mut left, &operand_type);
+        let right_converts = self.convert_operand(&mut right, &operand_type);
+        let converted = left_converts && right_converts;
         self.work += left.value.weight().min(right.value.weight());
         let marks = left.value.deep_marks() | right.value.deep_marks();
         if converted
-            && matches!(operator, Or | And)
-            && let Some((value, errors)) = short_circuit(operator == Or, &mut left, &mut right)
+            && let Some(Attempt { value, errors }) = short_circuit(operator, &mut left, &mut right)
         {
-            return (value.with_marks(marks), errors);
+            return Attempt { value: value.with_marks(marks), errors };
         }
         if converted && operand_type != Type::Dynamic {
             left.refuse_null();
@@ -83,21 +84,19 @@ impl Evaluator<'_> {
         }
         let mut errors = left.errors;
         errors.append(&mut right.errors);
-        let result = match errors.is_empty().then(|| apply(operator, &left.value, &right.value)) {
-            None => return (Value::unknown(result_type), errors),
-            Some(Ok(result)) => result.unwrap_or_else(|| present(result_type)),
-            Some(Err(NumberError::OutOfRange)) => self.stop(Exceeded::NumberRange, span),
-            Some(Err(cause)) => {
-                errors.push(error(
-                    Code::InvalidValue,
-                    "Invalid arithmetic",
-                    format!("Here {cause}."),
-                    span,
-                ));
+        if !errors.is_empty() {
+            return Attempt { value: Value::unknown(result_type), errors };
+        }
+        let result = match apply(operator, &left.value, &right.value) {
+            Ok(result) => result.unwrap_or_else(|| present(result_type)),
+            Err(NumberError::OutOfRange) => self.stop(Exceeded::NumberRange, span),
+            Err(cause) => {
+                let detail = format!("Here {cause}.");
+                errors.push(error(Code::InvalidValue, "Invalid arithmetic", detail, span));
                 Value::unknown(result_type)
             }
         };
-        (result.with_marks(marks), errors)
+        Attempt { value: result.with_marks(marks), errors }
     }
 
     /// Whether it converts.
@@ -127,14 +126,17 @@ impl Operand {
     }
 }
 
-/// The result of `||` (when `decisive` is true) or `&&`, if one operand settles it or leaves it
-/// open. Only that operand's errors count. As in Terraform, a null is false here.
-fn short_circuit(
-    decisive: bool,
-    left: &mut Operand,
-    right: &mut Operand,
-) -> Option<(Value, Vec<Diagnostic>)> {
-    let truth = |it: &Operand| (!it.value.is_unknown()).then(|| it.value.as_bool() == Some(true));
+/// The result of `||` or `&&`, if one operand settles it or leaves it open. Only that operand's
+/// errors count. As in Terraform, a null is false here.
+fn short_circuit(operator: Operator, left: &mut Operand, right: &mut Operand) -> Option<Attempt> {
+    let decisive = match operator {
+        Operator::Or => true,
+        Operator::And => false,
+        _ => return None,
+    };
+    let truth = |operand: &Operand| {
+        if operand.value.is_unknown() { None } else { Some(operand.value.as_bool() == Some(true)) }
+    };
     let (value, decider) = match (truth(left), truth(right)) {
         (Some(known), _) if known == decisive => (Value::bool(decisive), left),
         (_, Some(known)) if known == decisive => (Value::bool(decisive), right),
@@ -143,14 +145,16 @@ fn short_circuit(
         (_, None) => (present(Type::Bool), right),
         (Some(_), Some(_)) => return None,
     };
-    Some((value, std::mem::take(&mut decider.errors)))
+    Some(Attempt { value, errors: std::mem::take(&mut decider.errors) })
 }
 
 /// `None` if the result is unknown.
 fn apply(operator: Operator, a: &Value, b: &Value) -> Result<Option<Value>, NumberError> {
     let arithmetic = |compute: fn(&Number, &Number) -> Result<Number, NumberError>| {
-        a.as_number().zip(b.as_number()).map(|(a, b)| compute(a, b).map(Value::number)).transpose()
+        let (Some(a), Some(b)) = (a.as_number(), b.as_number()) else { return Ok(None) };
+        Ok(Some(Value::number(compute(a, b)?)))
     };
+    let logic = |compute: fn(bool, bool) -> bool| Some(compute(a.as_bool()?, b.as_bool()?));
     let or_equal = |strict: Option<bool>| match (strict, equal(a, b)) {
         (Some(true), _) | (_, Some(true)) => Some(true),
         (strict, same) => strict.and(same),
@@ -161,8 +165,8 @@ fn apply(operator: Operator, a: &Value, b: &Value) -> Result<Option<Value>, Numb
         Operator::Multiply => return arithmetic(Number::times),
         Operator::Divide => return arithmetic(Number::divided_by),
         Operator::Remainder => return arithmetic(Number::remainder),
-        Operator::Or => a.as_bool().zip(b.as_bool()).map(|(a, b)| a || b),
-        Operator::And => a.as_bool().zip(b.as_bool()).map(|(a, b)| a && b),
+        Operator::Or => logic(|a, b| a || b),
+        Operator::And => logic(|a, b| a && b),
         Operator::Equal => equal(a, b),
         Operator::NotEqual => equal(a, b).map(|same| !same),
         Operator::Less => less(a, b),
@@ -178,8 +182,14 @@ fn less(a: &Value, b: &Value) -> Option<bool> {
         return Some(a.exact_cmp(b).is_lt());
     }
     let wholly_below = |low: &Value, high: &Value| {
-        let ends = range(low).upper.zip(range(high).lower);
-        ends.is_some_and(|(top, bottom)| top.value.exact_cmp(&bottom.value).is_lt())
+        let (Some(top), Some(bottom)) = (range(low).upper, range(high).lower) else { return false };
+        top.value.exact_cmp(&bottom.value).is_lt()
     };
-    if wholly_below(a, b) { Some(true) } else { wholly_below(b, a).then_some(false) }
+    if wholly_below(a, b) {
+        Some(true)
+    } else if wholly_below(b, a) {
+        Some(false)
+    } else {
+        None
+    }
 }

@@ -47,7 +47,9 @@ impl Evaluator<'_> {
             return value;
         }
 
-        let (work, effects, known_errors) = (self.work, self.effects.get(), self.errors.len());
+        let work = self.work;
+        let effects = self.effects.get();
+        let known_errors = self.errors.len();
         let value = self.compute(expr);
         let is_repeatable = self.effects.get() == effects && self.fatal.is_empty();
         // A template is parsed anew for each call, so its expressions are never met again.

@@ -26,7 +26,7 @@ impl Charset {
             _ => Encoding::for_label_no_replacement(name.as_bytes())?,
         };
         let is_alias =
-            ["iso-", "iso_", "l", "cs", "ms_kanji"].iter().any(|it| name.starts_with(it));
+            ["iso-", "iso_", "l", "cs", "ms_kanji"].iter().any(|prefix| name.starts_with(prefix));
         match found.name() {
             own if own.eq_ignore_ascii_case(&name) => Some(Self::Web(found)),
             _ if !is_alias => None,
@@ -39,15 +39,20 @@ impl Charset {
     pub(super) fn encode(&self, text: &str) -> Option<Vec<u8>> {
         let units = text.encode_utf16();
         match *self {
-            Self::Ascii => text.is_ascii().then(|| text.into()),
+            Self::Ascii if text.is_ascii() => Some(text.into()),
+            Self::Ascii => None,
             Self::Utf16 => {
                 Some([0xfeff].into_iter().chain(units).flat_map(u16::to_be_bytes).collect())
             }
-            Self::Web(it) if it == UTF_16BE => Some(units.flat_map(u16::to_be_bytes).collect()),
-            Self::Web(it) if it == UTF_16LE => Some(units.flat_map(u16::to_le_bytes).collect()),
+            Self::Web(encoding) if encoding == UTF_16BE => {
+                Some(units.flat_map(u16::to_be_bytes).collect())
+            }
+            Self::Web(encoding) if encoding == UTF_16LE => {
+                Some(units.flat_map(u16::to_le_bytes).collect())
+            }
             Self::Web(encoding) => {
                 let (bytes, _, lacking) = encoding.encode(text);
-                (!lacking && !has_gaps(encoding, text)).then(|| bytes.into())
+                if lacking || has_gaps(encoding, text) { None } else { Some(bytes.into()) }
             }
             Self::WithControls(page) => {
                 let byte = |c: char| match *page.encode(c.encode_utf8(&mut [0; 4])).0 {
@@ -62,14 +67,19 @@ impl Charset {
 
     pub(super) fn decode(&self, bytes: &[u8]) -> Option<String> {
         let text: String = match *self {
-            Self::Ascii => bytes.is_ascii().then(|| String::from_utf8_lossy(bytes))?.into(),
+            Self::Ascii if bytes.is_ascii() => String::from_utf8_lossy(bytes).into(),
+            Self::Ascii => return None,
             Self::Utf16 if bytes.starts_with(b"\xff\xfe") => {
                 UTF_16LE.decode_with_bom_removal(bytes).0.into()
             }
             Self::Utf16 => UTF_16BE.decode_with_bom_removal(bytes).0.into(),
-            Self::Web(encoding) => Some(encoding.decode_without_bom_handling(bytes).0)
-                .filter(|it| !has_gaps(encoding, it))?
-                .into(),
+            Self::Web(encoding) => {
+                let (text, _) = encoding.decode_without_bom_handling(bytes);
+                if has_gaps(encoding, &text) {
+                    return None;
+                }
+                text.into()
+            }
             Self::WithControls(page) => {
                 let (text, _) = page.decode_without_bom_handling(bytes);
                 let pairs = bytes.iter().map(|&byte| char::from(byte)).zip(text.chars());
@@ -78,7 +88,7 @@ impl Charset {
                     .collect()
             }
         };
-        (!text.contains(char::REPLACEMENT_CHARACTER)).then_some(text)
+        if text.contains(char::REPLACEMENT_CHARACTER) { None } else { Some(text) }
     }
 }
 

@@ -11,7 +11,8 @@ use crate::graphemes::graphemes;
 use crate::unknown::{count, has_known_length, range};
 
 pub(super) fn declare(library: &mut Library) {
-    let (bools, list) = (Parameter::list(Type::Bool), Parameter::list(Type::Dynamic));
+    let bools = Parameter::list(Type::Bool);
+    let list = Parameter::list(Type::Dynamic);
     let first_type = |arguments: &[Value]| Ok(arguments[0].ty().clone());
     library.fixed("alltrue", std::slice::from_ref(&bools), Type::Bool, alltrue);
     library.fixed("anytrue", &[bools], Type::Bool, anytrue);
@@ -67,12 +68,16 @@ fn coalescelist_type(arguments: &[Value]) -> Outcome<Type> {
             return Err(bad_argument(at, "a list or tuple is required"));
         }
     }
-    Ok(if arguments.iter().all(|it| it.ty() == first) { first.clone() } else { Type::Dynamic })
+    Ok(if arguments.iter().all(|argument| argument.ty() == first) {
+        first.clone()
+    } else {
+        Type::Dynamic
+    })
 }
 
 fn coalescelist(call: &mut Call) -> Outcome {
-    let has_elements = |it: &Value| it.as_elements().is_some_and(|items| !items.is_empty());
-    match call.values.iter().find(|it| it.is_unknown() || has_elements(it)) {
+    let has_elements = |value: &Value| value.as_elements().is_some_and(|items| !items.is_empty());
+    match call.values.iter().find(|argument| argument.is_unknown() || has_elements(argument)) {
         Some(found) if found.is_unknown() => Ok(call.unknown()),
         Some(found) => Ok(found.clone()),
         None => Err("every argument is null or empty".into()),
@@ -84,7 +89,7 @@ fn compact(call: &mut Call) -> Outcome {
         return Ok(call.unknown());
     }
     Ok(strings(
-        call.items(0).iter().filter_map(Value::as_text).filter(|it| !it.is_empty()).cloned(),
+        call.items(0).iter().filter_map(Value::as_text).filter(|text| !text.is_empty()).cloned(),
     ))
 }
 
@@ -92,11 +97,12 @@ fn contains(call: &mut Call) -> Outcome {
     if !is_sequence(call.values[0].ty()) {
         return Err(bad_argument(0, "a list, set or tuple is required"));
     }
-    let (collection, wanted) = (&call.values[0], &call.values[1]);
+    let collection = &call.values[0];
+    let wanted = &call.values[1];
     // A set of primitives is in order already.
     let is_sorted = matches!(collection.ty(), Type::Set(element) if element.is_primitive());
     if is_sorted && collection.is_wholly_known() && wanted.is_wholly_known() {
-        return Ok(Value::bool(call.items(0).binary_search_by(|it| it.order(wanted)).is_ok()));
+        return Ok(Value::bool(call.items(0).binary_search_by(|item| item.order(wanted)).is_ok()));
     }
     let search = Search::new(collection, wanted);
     if search.first_equal.is_none() && search.first_undecided(usize::MAX).is_some() {
@@ -161,7 +167,8 @@ fn matchkeys(call: &mut Call) -> Outcome {
         return Ok(call.unknown());
     }
     let ty = key_type(call.values)?;
-    let (keys, wanted) = (convert(&call.values[1], &ty)?, convert(&call.values[2], &ty)?);
+    let keys = convert(&call.values[1], &ty)?;
+    let wanted = convert(&call.values[2], &ty)?;
     let wanted: BTreeSet<_> = wanted.as_elements().into_iter().flatten().map(ByContent).collect();
     let index = Index::of(&keys);
     let mut matching: Vec<_> = wanted.iter().flat_map(|key| index.matches(key.0)).collect();

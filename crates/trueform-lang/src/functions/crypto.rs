@@ -85,17 +85,27 @@ fn rsadecrypt(call: &mut Call) -> Outcome {
     let (modulus, exponent) = private_key(call.text(1)).ok_or_else(|| {
         bad_argument(1, "an RSA private key in PEM, with no passphrase, is required")
     })?;
-    let padded =
-        (ciphertext < modulus).then(|| ciphertext.modpow(&exponent, &modulus).to_bytes_be());
-    let message = padded
-        .as_deref()
-        .filter(|padded| padded.len() as u64 + 1 == modulus.bits().div_ceil(8))
-        .and_then(|padded| padded.strip_prefix(&[2]))
-        .and_then(|rest| {
-            Some(&rest[rest.iter().position(|&it| it == 0).filter(|&at| at >= 8)? + 1..])
-        })
-        .ok_or("the key does not decrypt the text")?;
-    string(str::from_utf8(message).map_err(|_| "the decrypted bytes are not UTF-8 text")?)
+    let message =
+        decrypt(&ciphertext, &modulus, &exponent).ok_or("the key does not decrypt the text")?;
+    string(str::from_utf8(&message).map_err(|_| "the decrypted bytes are not UTF-8 text")?)
+}
+
+/// The message, without its padding: the bytes 0 and 2, at least eight that are not 0, and a 0.
+fn decrypt(ciphertext: &BigUint, modulus: &BigUint, exponent: &BigUint) -> Option<Vec<u8>> {
+    if ciphertext >= modulus {
+        return None;
+    }
+    // As a number, it has lost its first byte.
+    let padded = ciphertext.modpow(exponent, modulus).to_bytes_be();
+    if padded.len() as u64 + 1 != modulus.bits().div_ceil(8) {
+        return None;
+    }
+    let rest = padded.strip_prefix(&[2])?;
+    let filler = rest.iter().position(|&byte| byte == 0)?;
+    if filler < 8 {
+        return None;
+    }
+    Some(rest[filler + 1..].to_vec())
 }
 
 /// The modulus and the private exponent.
@@ -112,8 +122,10 @@ fn private_key(pem: &str) -> Option<(BigUint, BigUint)> {
         "OPENSSH PRIVATE KEY" => openssh_key(&der)?,
         _ => return None,
     };
-    (modulus.len().max(exponent.len()) <= LONGEST_RSA_MODULUS)
-        .then(|| (BigUint::from_bytes_be(modulus), BigUint::from_bytes_be(exponent)))
+    if modulus.len().max(exponent.len()) > LONGEST_RSA_MODULUS {
+        return None;
+    }
+    Some((BigUint::from_bytes_be(modulus), BigUint::from_bytes_be(exponent)))
 }
 
 fn openssh_key(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -128,5 +140,8 @@ fn openssh_key(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let _public = field(&mut rest)?;
     let mut private = field(&mut rest)?.get(8..)?;
     let [kind, modulus, _public_exponent, exponent] = std::array::from_fn(|_| field(&mut private));
-    (kind? == b"ssh-rsa").then_some((modulus?, exponent?))
+    if kind? != b"ssh-rsa" {
+        return None;
+    }
+    Some((modulus?, exponent?))
 }

@@ -8,6 +8,7 @@ use trueform_value::{Type, Value, normalize};
 
 use super::charset::Charset;
 use super::gzip::gzip;
+use super::signature::Malformed;
 use super::signature::{Call, Outcome, STRING, bad_argument};
 use super::{Library, string};
 use crate::bounded_text::BoundedText;
@@ -76,7 +77,7 @@ fn urlencode(call: &mut Call) -> Outcome {
 
 fn csvdecode(call: &mut Call) -> Outcome {
     let text = call.text(0).strip_suffix('\r').unwrap_or(call.text(0)).replace("\r\n", "\n");
-    let invalid = |rest: &str, why: &str| {
+    let invalid = |rest: &str, why: Malformed| {
         let line = text[..text.len() - rest.len()].matches('\n').count() + 1;
         bad_argument(0, format!("on line {line}, {why}"))
     };
@@ -95,7 +96,7 @@ fn csvdecode(call: &mut Call) -> Outcome {
         rest = rest.trim_start_matches('\n');
         let fields = csv_record(&mut rest).map_err(|why| invalid(rest, why))?;
         if fields.len() != header.len() {
-            return Err(invalid(rest, "the number of fields is not the header's"));
+            return Err(invalid(rest, Malformed("the number of fields is not the header's")));
         }
         rows.push(Value::object(header.iter().cloned().zip(fields.into_iter().map(Value::string))));
     }
@@ -109,7 +110,7 @@ fn count_csv_fields(text: &str) -> usize {
 }
 
 /// Reads up to a line ending. Terraform refuses stray quotes, which CSV libraries let through.
-fn csv_record(rest: &mut &str) -> Result<Vec<String>, &'static str> {
+fn csv_record(rest: &mut &str) -> Result<Vec<String>, Malformed> {
     let mut fields = Vec::new();
     loop {
         let mut field = String::new();
@@ -120,16 +121,19 @@ fn csv_record(rest: &mut &str) -> Result<Vec<String>, &'static str> {
         } else {
             while let Some(inside) = rest.strip_prefix('"') {
                 let piece;
-                (piece, *rest) = inside.split_once('"').ok_or("a quote is not closed")?;
+                (piece, *rest) =
+                    inside.split_once('"').ok_or(Malformed("a quote is not closed"))?;
                 field.push_str(piece);
-                field.extend(rest.starts_with('"').then_some('"'));
+                if rest.starts_with('"') {
+                    field.push('"');
+                }
             }
         }
         fields.push(field);
         match rest.chars().next() {
             Some(',') => *rest = &rest[1..],
             None | Some('\n') => return Ok(fields),
-            Some(_) => return Err("a quote is in the middle of a field"),
+            Some(_) => return Err(Malformed("a quote is in the middle of a field")),
         }
     }
 }

@@ -44,7 +44,7 @@ fn announce(call: &Call, question: impl FnOnce(String) -> FileRead) -> Outcome<(
     if matches!(read, FileRead::Listing(..)) {
         marks |= call.given(1).marks();
     }
-    if marks.is_ephemeral() || environment.admit_read(read, !marks.is_empty()) {
+    if marks.is_ephemeral() || environment.admit_read(read, marks) {
         return Ok(());
     }
     let why = format!("{} has changed since the plan was made; plan again", call.shown(0));
@@ -166,15 +166,18 @@ fn render(call: &mut Call, text: &str, origin: Origin<'_>, rendering: Rendering)
     if !variables.keys().all(|name| is_identifier(name)) {
         return Err(bad_argument(1, "every key must be a valid variable name"));
     }
-    let (span, secret) = (call.span, call.shown(0).marks() != Marks::NONE);
+    let span = call.span;
+    let secret = call.shown(0).marks() != Marks::NONE;
     let invalid = |errors: Diagnostics| match errors.iter().find_map(limit_behind) {
         Some(Exceeded::Depth) => Exceeded::Template.into(),
         Some(limit) => limit.into(),
         _ if secret => Failure::from("the template, which is sensitive, has an error"),
-        _ => Failure::Inner(errors.into_iter().map(|it| called_from(it, span)).collect()),
+        _ => Failure::Inner(errors.into_iter().map(|error| called_from(error, span)).collect()),
     };
     let template = parse_template_text(text, origin).map_err(invalid)?;
-    if let Some(stray) = template.references().iter().find(|it| !variables.contains(&it.root)) {
+    if let Some(stray) =
+        template.references().iter().find(|reference| !variables.contains(&reference.root))
+    {
         let detail =
             format!("The template uses {:?}, which is not among its variables.", stray.root);
         return Err(invalid(
@@ -184,14 +187,17 @@ fn render(call: &mut Call, text: &str, origin: Origin<'_>, rendering: Rendering)
     let marked = call.given(1);
     let mut render = |variables: &Value| {
         let entries = variables.as_entries().into_iter().flat_map(|entries| entries.iter());
-        let entries =
-            entries.map(|(name, it)| (name.clone(), it.clone().with_marks(variables.marks())));
+        let entries = entries
+            .map(|(name, value)| (name.clone(), value.clone().with_marks(variables.marks())));
         call.evaluator.render(&template, entries.collect(), rendering)
     };
     // A template sees no marks, but its errors must respect them.
-    render(&marked.unmarked()).map_err(|errors| match marked.deep_marks().is_empty() {
-        true => invalid(errors),
-        false => render(marked).map_or_else(invalid, |_| "the template has an error".into()),
+    render(&marked.unmarked()).map_err(|errors| {
+        if marked.deep_marks().is_empty() {
+            invalid(errors)
+        } else {
+            render(marked).map_or_else(invalid, |_| "the template has an error".into())
+        }
     })
 }
 

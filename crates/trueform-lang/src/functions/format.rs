@@ -17,7 +17,8 @@ pub(super) fn declare(library: &mut Library) {
 }
 
 fn format(call: &mut Call) -> Outcome {
-    let (template, arguments) = (call.text(0), &call.values[1..]);
+    let template = call.text(0);
+    let arguments = &call.values[1..];
     if arguments.iter().all(Value::is_wholly_known) {
         return string(expand(template, arguments)?);
     }
@@ -25,9 +26,11 @@ fn format(call: &mut Call) -> Outcome {
 }
 
 fn formatlist(call: &mut Call) -> Outcome {
-    let (template, arguments) = (call.text(0), &call.values[1..]);
-    let (mut rows, mut certain) = (None, true);
-    for (at, argument) in arguments.iter().enumerate().filter(|(_, it)| !it.is_null()) {
+    let template = call.text(0);
+    let arguments = &call.values[1..];
+    let mut rows = None;
+    let mut certain = true;
+    for (at, argument) in arguments.iter().enumerate().filter(|(_, argument)| !argument.is_null()) {
         if !is_sequence(argument.ty()) {
             certain &= *argument.ty() != Type::Dynamic;
             continue;
@@ -42,7 +45,8 @@ fn formatlist(call: &mut Call) -> Outcome {
     }
     let mut size = 0;
     let results = (0..rows.unwrap_or(1)).map(|row| {
-        let pick = |it: &Value| it.as_elements().map_or(it, |items| &items[row]).clone();
+        let pick =
+            |argument: &Value| argument.as_elements().map_or(argument, |items| &items[row]).clone();
         let row: Vec<_> = arguments.iter().map(pick).collect();
         if !row.iter().all(Value::is_wholly_known) {
             return Ok(starting_with(""));
@@ -57,7 +61,9 @@ fn formatlist(call: &mut Call) -> Outcome {
 
 fn expand(template: &str, arguments: &[Value]) -> Outcome<String> {
     let mut text = BoundedText::default();
-    let (mut rest, mut next, mut used) = (template, 0, 0);
+    let mut rest = template;
+    let mut next = 0;
+    let mut used = 0;
     while let Some((literal, after)) = rest.split_once('%') {
         text.push_str(literal);
         if let Some(after) = after.strip_prefix('%') {
@@ -170,22 +176,29 @@ impl<'a> Verb<'a> {
         if self.has('-') { text + &padding } else { padding + &text }
     }
 
-    fn sign(&self, negative: bool) -> &'static str {
-        match (negative, self.has('+'), self.has(' ')) {
-            (true, ..) => "-",
-            (_, true, _) => "+",
-            (_, _, true) => " ",
-            _ => "",
+    /// What stands before a number that is not negative.
+    fn plus_sign(&self) -> &'static str {
+        if self.has('+') {
+            "+"
+        } else if self.has(' ') {
+            " "
+        } else {
+            ""
         }
     }
 
-    /// Pads a number. Zeros go between `lead` and `digits`.
-    fn aligned(&self, lead: &str, digits: &str, zeros: bool) -> String {
+    /// Pads a number with zeros, which go between `lead` and `digits`.
+    fn zero_padded(&self, lead: &str, digits: &str) -> String {
         let missing = self.width.saturating_sub(lead.len() + digits.len());
-        match (zeros, self.has('-')) {
-            (true, _) => format!("{lead}{}{digits}", "0".repeat(missing)),
-            (_, true) => format!("{lead}{digits}{}", " ".repeat(missing)),
-            _ => format!("{}{lead}{digits}", " ".repeat(missing)),
+        format!("{lead}{}{digits}", "0".repeat(missing))
+    }
+
+    fn space_padded(&self, lead: &str, digits: &str) -> String {
+        let spaces = " ".repeat(self.width.saturating_sub(lead.len() + digits.len()));
+        if self.has('-') {
+            format!("{lead}{digits}{spaces}")
+        } else {
+            format!("{spaces}{lead}{digits}")
         }
     }
 
@@ -205,13 +218,14 @@ impl<'a> Verb<'a> {
             return Some(String::new());
         }
         digits.insert_str(0, &"0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())));
-        let sign = self.sign(number.is_sign_negative() && !number.is_zero());
+        let sign =
+            if number.is_sign_negative() && !number.is_zero() { "-" } else { self.plus_sign() };
         let lead = format!("{sign}{}", if self.has('#') { prefix } else { "" });
-        Some(self.aligned(
-            &lead,
-            &digits,
-            self.has('0') && !self.has('-') && self.precision.is_none(),
-        ))
+        if self.has('0') && !self.has('-') && self.precision.is_none() {
+            Some(self.zero_padded(&lead, &digits))
+        } else {
+            Some(self.space_padded(&lead, &digits))
+        }
     }
 
     fn float(&self, number: &Number) -> String {
@@ -224,11 +238,20 @@ impl<'a> Verb<'a> {
         if self.letter.is_ascii_uppercase() {
             digits = digits.replace('e', "E");
         }
-        let sign = match number.is_infinite() && !number.is_sign_negative() {
-            true if self.has(' ') => " ",
-            true => "+",
-            false => self.sign(number.is_sign_negative()),
+        let sign = if number.is_sign_negative() {
+            "-"
+        } else if !number.is_infinite() {
+            self.plus_sign()
+        } else if self.has(' ') {
+            " "
+        } else {
+            "+"
         };
-        self.aligned(sign, digits.trim_start_matches('+'), self.has('0') && !number.is_infinite())
+        let digits = digits.trim_start_matches('+');
+        if self.has('0') && !number.is_infinite() {
+            self.zero_padded(sign, digits)
+        } else {
+            self.space_padded(sign, digits)
+        }
     }
 }

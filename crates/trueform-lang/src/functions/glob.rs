@@ -27,7 +27,9 @@ impl<'a> Glob<'a> {
 
 fn translate(pattern: &str) -> Option<String> {
     let literal = |c: char| format!("\\x{{{:x}}}", u32::from(c));
-    let (mut regex, mut braces, mut in_class) = (String::new(), 0, false);
+    let mut regex = String::new();
+    let mut braces = 0;
+    let mut in_class = false;
     let mut chars = pattern.char_indices();
     while let Some((at, c)) = chars.next() {
         let (before, rest) = pattern.split_at(at);

@@ -112,7 +112,7 @@ fn jsondecode(call: &mut Call) -> Outcome {
             return limit.into();
         }
         let place = error.span.as_ref().map(|span| span.start());
-        let place = place.map(|it| format!(" at line {}, column {}", it.line, it.column));
+        let place = place.map(|start| format!(" at line {}, column {}", start.line, start.column));
         let why = error.detail.trim_end_matches(" here.").replacen("Expected", "expected", 1);
         bad_argument(0, format!("it is not JSON: {why}{}", place.unwrap_or_default()))
     })?;

@@ -12,7 +12,8 @@ const MAP_OR_OBJECT: &str = "a map or object is required";
 
 pub(super) fn declare(library: &mut Library) {
     let lists = Type::map(Type::list(Type::String));
-    let (keys_list, source) = (Parameter::list(Type::String).marked(), ANY.unknown().marked());
+    let keys_list = Parameter::list(Type::String).marked();
+    let source = ANY.unknown().marked();
     library.computed("keys", &[ANY.unknown().marked()], keys_type, keys);
     library
         .computed("lookup", &[source, STRING.unknown().marked()], lookup_type, lookup)
@@ -76,14 +77,15 @@ fn lookup_type(arguments: &[Value]) -> Outcome<Type> {
     if arguments.len() > 3 {
         return Err("it takes two or three arguments".into());
     }
-    let (key, default) = (&arguments[1], arguments.get(2));
+    let key = &arguments[1];
+    let default = arguments.get(2);
     match (arguments[0].ty(), key.as_str()) {
         (Type::Object(_), None) => Ok(Type::Dynamic),
         (Type::Object(object), Some(name)) => {
             let found = object.attributes.get(name).or(default.map(Value::ty));
             found.cloned().ok_or_else(|| missing_key(key))
         }
-        (Type::Map(element), _) => match default.map(|it| convert(it, element)) {
+        (Type::Map(element), _) => match default.map(|default| convert(default, element)) {
             Some(Err(why)) => {
                 let ordinary = bad_argument(2, "the default must have the type of the elements");
                 Err(Failure::unless_past_limit(&why, ordinary))
@@ -95,7 +97,8 @@ fn lookup_type(arguments: &[Value]) -> Outcome<Type> {
 }
 
 fn lookup(call: &mut Call) -> Outcome {
-    let (source, key) = (&call.values[0], &call.values[1]);
+    let source = &call.values[0];
+    let key = &call.values[1];
     let found = match (source.get(call.text(1)), call.values.get(2)) {
         _ if source.is_unknown() || key.is_unknown() => call.unknown(),
         (Some(found), _) => found.clone(),
@@ -113,20 +116,20 @@ fn merge_type(arguments: &[Value]) -> Outcome<Type> {
             _ => return Err(bad_argument(at, MAP_OR_OBJECT)),
         }
     }
-    let length = |it: &Value| match it.ty().attributes() {
+    let length = |value: &Value| match value.ty().attributes() {
         Some(types) => types.len(),
-        None => it.as_entries().map_or(0, Fields::len),
+        None => value.as_entries().map_or(0, Fields::len),
     };
     limits::check_count(arguments.iter().map(length).sum())?;
     if let [first, rest @ ..] = arguments
-        && rest.iter().all(|it| it.ty() == first.ty())
+        && rest.iter().all(|argument| argument.ty() == first.ty())
     {
         return Ok(first.ty().clone());
     }
     let mut attributes = Vec::new();
-    for argument in arguments.iter().filter(|it| !it.is_null()) {
+    for argument in arguments.iter().filter(|argument| !argument.is_null()) {
         match (argument.as_entries(), argument.ty().attributes()) {
-            (Some(entries), _) => attributes.extend(entries.map(|_, it| it.ty().clone())),
+            (Some(entries), _) => attributes.extend(entries.map(|_, value| value.ty().clone())),
             (None, Some(types)) => attributes.extend(types.clone()),
             (None, None) => return Ok(Type::Dynamic),
         }
@@ -135,8 +138,9 @@ fn merge_type(arguments: &[Value]) -> Outcome<Type> {
 }
 
 fn merge(call: &mut Call) -> Outcome {
-    let (mut entries, mut marks) = (Vec::new(), Marks::NONE);
-    for (at, value) in call.values.iter().enumerate().filter(|(_, it)| !it.is_null()) {
+    let mut entries = Vec::new();
+    let mut marks = Marks::NONE;
+    for (at, value) in call.values.iter().enumerate().filter(|(_, value)| !value.is_null()) {
         entries.extend(call.entries(at)?.clone());
         marks |= value.marks();
     }
@@ -180,7 +184,8 @@ fn zipmap_type(arguments: &[Value]) -> Outcome<Type> {
 }
 
 fn zipmap(call: &mut Call) -> Outcome {
-    let (keys, values) = (&call.values[0], &call.values[1]);
+    let keys = &call.values[0];
+    let values = &call.values[1];
     if !keys.is_wholly_known() {
         return Ok(call.unknown().with_marks(keys.marks() | values.marks()));
     }

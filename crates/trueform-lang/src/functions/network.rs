@@ -33,7 +33,11 @@ impl Prefix {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let (address, length) = text.split_once('/').filter(|_| !text.contains('+'))?;
+        // Rust's integers would parse with a sign.
+        if text.contains('+') {
+            return None;
+        }
+        let (address, length) = text.split_once('/')?;
         // Leading zeros are allowed, and do not mean octal.
         let fields = address.split_inclusive(['.', ':']).map(|mut field| {
             while field.starts_with('0') && field[1..].starts_with(|c: char| c.is_ascii_hexdigit())
@@ -56,8 +60,9 @@ impl Prefix {
 
     /// The host bits that are left after the prefix is extended by argument `at`.
     fn extended(&self, call: &Call, at: usize) -> Outcome<u32> {
-        let left =
-            u32::try_from(call.integer(at)?).ok().and_then(|it| self.host_bits.checked_sub(it));
+        let left = u32::try_from(call.integer(at)?)
+            .ok()
+            .and_then(|extra_bits| self.host_bits.checked_sub(extra_bits));
         left.ok_or_else(|| bad_argument(at, "the address has no room for that many more bits"))
     }
 
@@ -82,7 +87,8 @@ fn whole(call: &Call, at: usize) -> Outcome<BigInt> {
 }
 
 fn cidrhost(call: &mut Call) -> Outcome {
-    let (prefix, number) = (Prefix::of(call)?, whole(call, 1)?);
+    let prefix = Prefix::of(call)?;
+    let number = whole(call, 1)?;
     let offset = if number < BigInt::ZERO { prefix.size() + number } else { number };
     if !(BigInt::ZERO..prefix.size()).contains(&offset) {
         return Err(bad_argument(1, format!("{} has no such host", call.shown(0))));
@@ -110,7 +116,8 @@ fn cidrsubnet(call: &mut Call) -> Outcome {
 
 fn cidrsubnets(call: &mut Call) -> Outcome {
     let prefix = Prefix::of(call)?;
-    let (mut subnets, mut used) = (Vec::new(), BigInt::ZERO);
+    let mut subnets = Vec::new();
+    let mut used = BigInt::ZERO;
     for at in 1..call.values.len() {
         if !(1..=WIDEST_EXTENSION).contains(&call.integer(at)?) {
             return Err(bad_argument(at, format!("it must be from 1 to {WIDEST_EXTENSION}")));

@@ -36,7 +36,7 @@ pub(super) fn declare(library: &mut Library) {
 fn inexact(call: &Call, compute: fn(f64, f64) -> f64) -> Outcome {
     let float = |at| {
         let number = call.number(at)?;
-        let fits = Some(number.to_f64()).filter(|it| it.is_finite() || number.is_infinite());
+        let fits = Some(number.to_f64()).filter(|float| float.is_finite() || number.is_infinite());
         fits.ok_or_else(|| bad_argument(at, "it is too large for a 64-bit float"))
     };
     let result = Number::from_f64(compute(float(0)?, float(1)?));
@@ -56,8 +56,9 @@ fn exp(x: f64) -> f64 {
     let twos = (x * std::f64::consts::LOG2_E).round_ties_even();
     let small = libm::fma(-twos, LN_2_LOW, libm::fma(-twos, LN_2_HIGH, x)) / 16.0;
     let factorials = [40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
-    let series = factorials.iter().fold(0.0, |sum, it| libm::fma(sum, small, 1.0 / it));
-    let less_one = (0..3).fold(series * small, |it, _| it * (it + 2.0));
+    let series =
+        factorials.iter().fold(0.0, |sum, factorial| libm::fma(sum, small, 1.0 / factorial));
+    let less_one = (0..3).fold(series * small, |term, _| term * (term + 2.0));
     libm::ldexp(libm::fma(less_one, less_one + 2.0, 1.0), twos as i32)
 }
 
@@ -71,9 +72,11 @@ fn power(base: f64, exponent: f64) -> f64 {
     if exponent.abs() == 0.5 {
         return if exponent > 0.0 { base.sqrt() } else { 1.0 / base.sqrt() };
     }
-    let (mut whole, mut fraction) = (exponent.abs().trunc() as u64, exponent.abs().fract());
+    let mut whole = exponent.abs().trunc() as u64;
+    let mut fraction = exponent.abs().fract();
     if fraction > 0.5 {
-        (whole, fraction) = (whole + 1, fraction - 1.0);
+        whole += 1;
+        fraction -= 1.0;
     }
     let mut result = if fraction == 0.0 { 1.0 } else { exp(fraction * ln(base)) };
     let mut scale = 0i32;
@@ -84,12 +87,14 @@ fn power(base: f64, exponent: f64) -> f64 {
             scale = scale.saturating_add(square_scale);
         }
         let (mantissa, shift) = libm::frexp(square * square);
-        (square, square_scale) = (mantissa, square_scale.saturating_mul(2).saturating_add(shift));
+        square = mantissa;
+        square_scale = square_scale.saturating_mul(2).saturating_add(shift);
         whole >>= 1;
     }
-    match exponent < 0.0 {
-        true => libm::ldexp(1.0 / result, scale.saturating_neg()),
-        false => libm::ldexp(result, scale),
+    if exponent < 0.0 {
+        libm::ldexp(1.0 / result, scale.saturating_neg())
+    } else {
+        libm::ldexp(result, scale)
     }
 }
 

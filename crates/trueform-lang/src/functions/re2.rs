@@ -8,11 +8,13 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use ::regex::{Regex, RegexBuilder};
 
+use super::signature::Malformed;
+
 const MOST_REPEATS: u32 = 1000;
 /// Compiling costs far more than matching, and loops use one pattern many times.
 const CACHED_PATTERNS: usize = 256;
 
-type Translated<T> = Result<T, &'static str>;
+type Translated<T> = Result<T, Malformed>;
 
 pub(super) struct Pattern {
     pub(super) regex: Regex,
@@ -30,8 +32,8 @@ pub(super) fn compile(pattern: &str) -> Translated<Arc<Pattern>> {
     translator.run()?;
     let regex = RegexBuilder::new(&translator.out).size_limit(128 << 20).build();
     let regex = regex.map_err(|cause| match cause {
-        ::regex::Error::CompiledTooBig(_) => "it is too large",
-        _ => "a bracket, a repetition or a class in it is malformed",
+        ::regex::Error::CompiledTooBig(_) => Malformed("it is too large"),
+        _ => Malformed("a bracket, a repetition or a class in it is malformed"),
     })?;
     let compiled = Arc::new(Pattern { regex, groups: translator.groups });
     let mut cache = cache();
@@ -60,18 +62,21 @@ fn last_mentions(flags: &str) -> String {
 
 impl<'a> Translator<'a> {
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn next(&mut self) -> Translated<char> {
-        let c = self.rest.chars().next().ok_or("it ends too soon")?;
+        let c = self.rest.chars().next().ok_or(Malformed("it ends too soon"))?;
         self.rest = &self.rest[c.len_utf8()..];
         Ok(c)
     }
 
     fn until(&mut self, closer: &str) -> Translated<&'a str> {
         let inside;
-        (inside, self.rest) = self.rest.split_once(closer).ok_or("a bracket is not closed")?;
+        (inside, self.rest) =
+            self.rest.split_once(closer).ok_or(Malformed("a bracket is not closed"))?;
         Ok(inside)
     }
 
@@ -79,11 +84,10 @@ impl<'a> Translator<'a> {
         let mut after_repetition = false;
         while !self.rest.is_empty() {
             let repetition = self.repetition()?;
-            if std::mem::replace(&mut after_repetition, repetition.is_some())
-                && repetition.is_some()
-            {
-                return Err("a repetition is repeated");
+            if after_repetition && repetition.is_some() {
+                return Err(Malformed("a repetition is repeated"));
             }
+            after_repetition = repetition.is_some();
             let piece = match repetition {
                 Some(written) => written.to_owned(),
                 None => self.atom()?,
@@ -101,16 +105,19 @@ impl<'a> Translator<'a> {
             let counts = &inside[..inside.len() - after.len()];
             let counts: Vec<_> = counts
                 .strip_suffix(',')
-                .filter(|it| !it.contains(','))
+                .filter(|least| !least.contains(','))
                 .unwrap_or(counts)
                 .split(',')
                 .collect();
-            let is_count = |it: &&str| *it == "0" || !(it.is_empty() || it.starts_with('0'));
+            let is_count =
+                |count: &&str| *count == "0" || !(count.is_empty() || count.starts_with('0'));
             if !after.starts_with('}') || counts.len() > 2 || !counts.iter().all(is_count) {
                 return Ok(None);
             }
-            if !counts.iter().all(|it| it.parse().is_ok_and(|count: u32| count <= MOST_REPEATS)) {
-                return Err("a repetition's count is over 1000");
+            let is_allowed =
+                |text: &&str| text.parse().is_ok_and(|count: u32| count <= MOST_REPEATS);
+            if !counts.iter().all(is_allowed) {
+                return Err(Malformed("a repetition's count is over 1000"));
             }
             self.rest = &after[1..];
         }
@@ -127,7 +134,7 @@ impl<'a> Translator<'a> {
             (quoted, self.rest) = self.rest.split_once("\\E").unwrap_or((self.rest, ""));
             return Ok(quoted.chars().map(literal).collect());
         }
-        if let Some(anchor) = ["\\A", "\\z", "\\b", "\\B"].iter().find(|it| self.eat(it)) {
+        if let Some(anchor) = ["\\A", "\\z", "\\b", "\\B"].iter().find(|anchor| self.eat(anchor)) {
             return Ok(format!("(?-u:{anchor})"));
         }
         Ok(match self.next()? {
@@ -143,7 +150,7 @@ impl<'a> Translator<'a> {
         if self.eat("?P<") || self.eat("?<") {
             let name = self.until(">")?;
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-                return Err("a group's name is invalid, or it looks behind");
+                return Err(Malformed("a group's name is invalid, or it looks behind"));
             }
             self.groups.push(Some(name.to_owned()));
         } else if self.eat("?") {
@@ -153,7 +160,9 @@ impl<'a> Translator<'a> {
             return match self.next()? {
                 ')' if flags.is_empty() => Ok(String::new()),
                 end @ (':' | ')') => Ok(format!("(?{}{end}", last_mentions(flags))),
-                _ => Err("the only flags are i, m, s and U, and there is no looking ahead"),
+                _ => Err(Malformed(
+                    "the only flags are i, m, s and U, and there is no looking ahead",
+                )),
             };
         } else {
             self.groups.push(None);
@@ -192,7 +201,7 @@ impl<'a> Translator<'a> {
             if self.rest.starts_with("[:") && self.rest[2..].contains(":]") && self.eat("[:") {
                 let name = self.until(":]")?;
                 if !POSIX.split(' ').any(|known| known == name.trim_start_matches('^')) {
-                    return Err("it names a class that does not exist");
+                    return Err(Malformed("it names a class that does not exist"));
                 }
                 members += &format!("[:{name}:]");
             } else if let Some(class) = self.named_class()? {
@@ -213,8 +222,10 @@ impl<'a> Translator<'a> {
 
     /// The character that the text after a backslash stands for.
     fn escape(&mut self) -> Translated<char> {
-        const INVALID: &str = "it has an escape sequence that RE2 lacks, such as a backreference";
-        let octal = self.rest.bytes().take(3).take_while(|it| (b'0'..=b'7').contains(it)).count();
+        const INVALID: Malformed =
+            Malformed("it has an escape sequence that RE2 lacks, such as a backreference");
+        let octal =
+            self.rest.bytes().take(3).take_while(|byte| (b'0'..=b'7').contains(byte)).count();
         let (digits, radix) = if octal > 1 || self.rest.starts_with('0') {
             (&self.rest[..octal], 8)
         } else if self.eat("x{") {

@@ -27,7 +27,9 @@ pub(super) fn declare(library: &mut Library) {
 
 fn regexall(call: &mut Call) -> Outcome {
     let pattern = pattern(call.text(0), 0)?;
-    let (mut all, mut count, mut bytes) = (Vec::new(), 0, 0);
+    let mut all = Vec::new();
+    let mut count = 0;
+    let mut bytes = 0;
     for found in pattern.regex.captures_iter(call.text(1)) {
         count += found.len();
         bytes += captured_bytes(&found);
@@ -60,7 +62,7 @@ fn match_type(arguments: &[Value]) -> Outcome<Type> {
 
 fn match_value(pattern: &Pattern, found: &Captures) -> Value {
     let text = |group: Option<::regex::Match>| {
-        group.map_or(Value::null(Type::String), |it| Value::string(it.as_str()))
+        group.map_or(Value::null(Type::String), |group| Value::string(group.as_str()))
     };
     let groups = found.iter().skip(1).map(text);
     match pattern.groups.first() {
@@ -73,12 +75,15 @@ fn match_value(pattern: &Pattern, found: &Captures) -> Value {
 }
 
 fn replace(call: &mut Call) -> Outcome {
-    let (text, wanted, replacement) = (call.text(0), call.text(1), call.text(2));
+    let text = call.text(0);
+    let wanted = call.text(1);
+    let replacement = call.text(2);
     let Some(inside) = wanted.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
         return replace_all(text, wanted, replacement);
     };
     let pattern = pattern(inside, 1)?;
-    let (mut result, mut copied) = (BoundedText::default(), 0);
+    let mut result = BoundedText::default();
+    let mut copied = 0;
     for found in pattern.regex.captures_iter(text) {
         let whole = found.get_match();
         result.push_str(&text[copied..whole.start()]);
@@ -98,15 +103,23 @@ fn expand(mut template: &str, pattern: &Pattern, found: &Captures, out: &mut Bou
         let rest = start.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
         let name = &start[..start.len() - rest.len()];
         let rest = if after.starts_with('{') { rest.strip_prefix('}') } else { Some(rest) };
-        let Some(rest) = rest.filter(|_| !name.is_empty()) else {
-            out.push('$');
-            template = after.strip_prefix('$').unwrap_or(after);
-            continue;
+        let rest = match rest {
+            Some(rest) if !name.is_empty() => rest,
+            _ => {
+                out.push('$');
+                template = after.strip_prefix('$').unwrap_or(after);
+                continue;
+            }
         };
-        let named = pattern.groups.iter().zip(1..).filter(|(it, _)| it.as_deref() == Some(name));
-        let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
+        let named = pattern
+            .groups
+            .iter()
+            .zip(1..)
+            .filter(|(group_name, _)| group_name.as_deref() == Some(name));
+        let has_leading_zero = name != "0" && name.starts_with('0');
+        let number = if has_leading_zero { None } else { name.parse().ok() };
         let group = number.into_iter().chain(named.map(|(_, at)| at)).find_map(|at| found.get(at));
-        out.push_str(group.map_or("", |it| it.as_str()));
+        out.push_str(group.map_or("", |group| group.as_str()));
         template = rest;
     }
     out.push_str(template);

@@ -48,12 +48,12 @@ fn concat_type(arguments: &[Value]) -> Outcome<Type> {
     if arguments.is_empty() {
         return Err("it needs at least one argument".into());
     }
-    let length = |it: &Value| match it.ty() {
+    let length = |value: &Value| match value.ty() {
         Type::Tuple(types) => types.len(),
-        _ => it.as_elements().map_or(0, <[Value]>::len),
+        _ => value.as_elements().map_or(0, <[Value]>::len),
     };
     limits::check_count(arguments.iter().map(length).sum())?;
-    if arguments.iter().all(|it| matches!(it.ty(), Type::List(_)))
+    if arguments.iter().all(|argument| matches!(argument.ty(), Type::List(_)))
         && let Some(list) = unify(arguments.iter().map(Value::ty))
     {
         return Ok(list);
@@ -62,7 +62,9 @@ fn concat_type(arguments: &[Value]) -> Outcome<Type> {
     for (at, argument) in arguments.iter().enumerate() {
         match (argument.ty(), argument.as_elements()) {
             (Type::Tuple(parts), _) => types.extend_from_slice(parts),
-            (Type::List(_), Some(items)) => types.extend(items.iter().map(|it| it.ty().clone())),
+            (Type::List(_), Some(items)) => {
+                types.extend(items.iter().map(|item| item.ty().clone()))
+            }
             (Type::List(_), None) => return Ok(Type::Dynamic),
             _ => return Err(bad_argument(at, LIST_OR_TUPLE)),
         }
@@ -71,7 +73,8 @@ fn concat_type(arguments: &[Value]) -> Outcome<Type> {
 }
 
 fn concat(call: &mut Call) -> Outcome {
-    let (mut items, mut marks) = (Vec::new(), Marks::NONE);
+    let mut items = Vec::new();
+    let mut marks = Marks::NONE;
     for value in call.values {
         let value = if call.ty.element().is_some() { &convert(value, &call.ty)? } else { value };
         items.extend_from_slice(value.as_elements().unwrap_or_default());
@@ -101,9 +104,10 @@ fn element(call: &mut Call) -> Outcome {
 }
 
 fn flatten_type(arguments: &[Value]) -> Outcome<Type> {
-    match arguments[0].is_unknown() || is_sequence(arguments[0].ty()) {
-        true => Ok(Type::Dynamic),
-        false => Err(bad_argument(0, "a list, set or tuple is required")),
+    if arguments[0].is_unknown() || is_sequence(arguments[0].ty()) {
+        Ok(Type::Dynamic)
+    } else {
+        Err(bad_argument(0, "a list, set or tuple is required"))
     }
 }
 
@@ -122,7 +126,8 @@ fn flatten(call: &mut Call) -> Outcome {
         }
         Ok(certain)
     }
-    let (mut leaves, mut marks) = (Vec::new(), Marks::NONE);
+    let mut leaves = Vec::new();
+    let mut marks = Marks::NONE;
     let certain = gather(&call.values[0], &mut leaves, &mut marks)?;
     Ok(if certain { Value::tuple(leaves) } else { dynamic() }.with_marks(marks))
 }
@@ -140,7 +145,8 @@ fn range(call: &mut Call) -> Outcome {
     if before(end, start) {
         return Err("the step leads away from the limit".into());
     }
-    let (mut items, mut next) = (Vec::new(), start.clone());
+    let mut items = Vec::new();
+    let mut next = start.clone();
     while before(&next, end) {
         if items.len() == LONGEST_RANGE {
             return Err(format!("it would make more than {LONGEST_RANGE} numbers").into());
@@ -205,7 +211,7 @@ fn sort(call: &mut Call) -> Outcome {
         let known = unknown::range(&call.values[0]);
         return Ok(sized(call.ty.clone(), known.min_length, known.max_length));
     }
-    let texts: Option<Vec<_>> = call.items(0).iter().map(|it| it.as_text().cloned()).collect();
+    let texts: Option<Vec<_>> = call.items(0).iter().map(|item| item.as_text().cloned()).collect();
     let mut texts = texts.ok_or_else(|| bad_argument(0, "an element is null"))?;
     texts.sort_unstable();
     Ok(strings(texts))

@@ -11,9 +11,11 @@ use crate::unknown::certain_length;
 pub(super) fn declare(library: &mut Library) {
     let set = || Parameter::of(Type::set(Type::Dynamic));
     library
-        .computed("setintersection", &[set()], common_type, |call| filter(call, true))
+        .computed("setintersection", &[set()], common_type, |call| filter(call, Keep::InAllOthers))
         .rest(set());
-    library.computed("setsubtract", &[set(), set()], common_type, |call| filter(call, false));
+    library.computed("setsubtract", &[set(), set()], common_type, |call| {
+        filter(call, Keep::InNoOther)
+    });
     library.computed("setunion", &[set()], common_type, union).rest(set());
     library.computed("setproduct", &[], product_type, product).rest(ANY.unknown().marked());
 }
@@ -21,8 +23,11 @@ pub(super) fn declare(library: &mut Library) {
 /// An empty set of undecided type has no say in the result's.
 fn common_type(arguments: &[Value]) -> Outcome<Type> {
     let blank = Value::set(&Type::Dynamic, []);
-    let elements: Vec<_> =
-        arguments.iter().filter(|it| **it != blank).filter_map(|it| it.ty().element()).collect();
+    let elements: Vec<_> = arguments
+        .iter()
+        .filter(|set| **set != blank)
+        .filter_map(|set| set.ty().element())
+        .collect();
     if elements.is_empty() {
         return Ok(blank.ty().clone());
     }
@@ -44,8 +49,14 @@ fn union(call: &mut Call) -> Outcome {
     Ok(Value::set(call.element_type(), converted(call)?.iter().flat_map(elements).cloned()))
 }
 
-/// The elements of the first set that are in all of the others, or in none.
-fn filter(call: &mut Call, in_others: bool) -> Outcome {
+/// Which elements of the first set are in the result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    InAllOthers,
+    InNoOther,
+}
+
+fn filter(call: &mut Call, keep: Keep) -> Outcome {
     let sets = converted(call)?;
     if !sets.iter().all(Value::is_wholly_known) {
         return Ok(call.unknown());
@@ -54,7 +65,7 @@ fn filter(call: &mut Call, in_others: bool) -> Outcome {
     let smaller = sets[1..].iter().map(elements).find(|other| 2 * other.len() < first.len());
     let mut kept = match smaller {
         // A few elements are looked up in a large set without reading all of it.
-        Some(few) if in_others => {
+        Some(few) if keep == Keep::InAllOthers => {
             let index = Index::of(&sets[0]);
             few.iter().flat_map(|item| index.matches(item)).map(|&at| first[at].clone()).collect()
         }
@@ -62,7 +73,10 @@ fn filter(call: &mut Call, in_others: bool) -> Outcome {
     };
     for other in &sets[1..] {
         let members = Index::of(other);
-        kept.retain(|item| members.matches(item).is_empty() != in_others);
+        kept.retain(|item| match keep {
+            Keep::InAllOthers => !members.matches(item).is_empty(),
+            Keep::InNoOther => members.matches(item).is_empty(),
+        });
     }
     Ok(Value::set(call.element_type(), kept))
 }
@@ -84,26 +98,29 @@ fn product_type(arguments: &[Value]) -> Outcome<Type> {
     }
     let types = arguments.iter().enumerate().map(|(at, factor)| factor_type(at, factor));
     let row = Type::tuple(types.collect::<Outcome<Vec<_>>>()?);
-    let any_set = arguments.iter().any(|it| matches!(it.ty(), Type::Set(_)));
+    let any_set = arguments.iter().any(|argument| matches!(argument.ty(), Type::Set(_)));
     Ok(if any_set { Type::set(row) } else { Type::list(row) })
 }
 
 fn product(call: &mut Call) -> Outcome {
-    let marks = call.values.iter().fold(Marks::NONE, |marks, it| marks | it.marks());
+    let marks = call.values.iter().fold(Marks::NONE, |marks, argument| marks | argument.marks());
     let count = call
         .values
         .iter()
-        .try_fold(1usize, |all, it| Some(all.saturating_mul(certain_length(it)?)));
-    let Some(count) = count.filter(|&it| it == 0 || !call.values.iter().any(Value::is_unknown))
+        .try_fold(1usize, |all, argument| Some(all.saturating_mul(certain_length(argument)?)));
+    let Some(count) =
+        count.filter(|&count| count == 0 || !call.values.iter().any(Value::is_unknown))
     else {
         return Ok(call.unknown().with_marks(marks));
     };
     limits::check_count(count.saturating_mul(call.values.len()))?;
     let mut factors = Vec::new();
-    for (at, factor) in call.values.iter().enumerate().filter(|_| count > 0) {
-        let ty = factor_type(at, factor)?;
-        let items = elements(factor).iter().map(|item| convert(item, &ty));
-        factors.push(items.collect::<Result<Vec<_>, _>>()?);
+    if count > 0 {
+        for (at, factor) in call.values.iter().enumerate() {
+            let ty = factor_type(at, factor)?;
+            let items = elements(factor).iter().map(|item| convert(item, &ty));
+            factors.push(items.collect::<Result<Vec<_>, _>>()?);
+        }
     }
     let rows = (0..count).map(|row| {
         let mut stride = count;

@@ -26,6 +26,11 @@ pub(super) fn bad_argument(at: usize, why: impl ToString) -> Failure {
     Failure::Argument(at, why.to_string())
 }
 
+/// What is wrong with a text in some format, as a lower-case phrase that quotes none of it.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Malformed(pub(super) &'static str);
+
 impl From<&str> for Failure {
     fn from(why: &str) -> Self {
         Self::Call(why.to_owned())
@@ -201,7 +206,8 @@ impl Function {
                 .map_err(|why| Failure::unless_past_limit(&why, bad_argument(at, &why)))?;
             values.push(if parameter.marked { value } else { value.unmarked() });
         }
-        let is_open = |(value, it): (&Value, &Parameter)| value.is_unknown() && !it.unknown;
+        let is_open =
+            |(value, parameter): (&Value, &Parameter)| value.is_unknown() && !parameter.unknown;
         let phase = evaluator.scope.environment().phase;
         let waits = self.impure && matches!(phase, Some(Phase::Validate | Phase::Plan));
         let open = waits || values.iter().zip(parameters()).any(is_open);
@@ -220,9 +226,10 @@ impl Function {
             Returns::Fixed(ty) => ty.clone(),
             Returns::Computed(compute) => compute(&values)?,
         };
-        let result = match open {
-            true => Value::unknown(ty),
-            false => (self.body)(&mut Call { values: &values, given, ty, evaluator, span })?,
+        let result = if open {
+            Value::unknown(ty)
+        } else {
+            (self.body)(&mut Call { values: &values, given, ty, evaluator, span })?
         };
         Ok(if self.may_be_null { result } else { not_null(result) }.with_marks(marks))
     }
@@ -293,9 +300,10 @@ impl<'a> Call<'a, '_> {
 
     /// `detail` about an argument's content, unless that is secret.
     pub(super) fn reveal(&self, at: usize, detail: impl ToString) -> String {
-        match self.given[at].deep_marks().is_empty() {
-            true => detail.to_string(),
-            false => "details are hidden because the value is sensitive".to_owned(),
+        if self.given[at].deep_marks().is_empty() {
+            detail.to_string()
+        } else {
+            "details are hidden because the value is sensitive".to_owned()
         }
     }
 

@@ -89,7 +89,8 @@ fn strrev(call: &mut Call) -> Outcome {
 }
 
 fn split(call: &mut Call) -> Outcome {
-    let (separator, text) = (call.text(0), call.text(1));
+    let separator = call.text(0);
+    let text = call.text(1);
     if separator.is_empty() {
         check_count(text.chars().count())?;
         return Ok(strings(text.chars().map(String::from)));
@@ -103,10 +104,12 @@ fn endswith(call: &mut Call) -> Outcome {
 }
 
 fn startswith(call: &mut Call) -> Outcome {
-    let (certain, prefix) = (range(&call.values[0]).prefix.unwrap_or_default(), call.text(1));
-    Ok(match call.values[0].is_unknown() && certain.len() < prefix.len() {
-        true => call.unknown(),
-        false => Value::bool(certain.starts_with(prefix)),
+    let certain = range(&call.values[0]).prefix.unwrap_or_default();
+    let prefix = call.text(1);
+    Ok(if call.values[0].is_unknown() && certain.len() < prefix.len() {
+        call.unknown()
+    } else {
+        Value::bool(certain.starts_with(prefix))
     })
 }
 
@@ -149,7 +152,8 @@ fn join(call: &mut Call) -> Outcome {
 }
 
 fn substr(call: &mut Call) -> Outcome {
-    let (offset, length) = (call.integer(1)?, call.integer(2)?);
+    let offset = call.integer(1)?;
+    let length = call.integer(2)?;
     let clusters = graphemes(call.text(0));
     let start = usize::try_from(offset).unwrap_or_else(|_| {
         clusters.clone().count().saturating_sub(offset.unsigned_abs() as usize)

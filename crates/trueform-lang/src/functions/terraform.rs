@@ -35,7 +35,8 @@ fn encode_expr(value: &Value) -> Result<Value, String> {
 }
 
 fn encode_tfvars(value: &Value) -> Result<Value, String> {
-    let (mut text, mut indentation) = (String::new(), 0);
+    let mut text = String::new();
+    let mut indentation = 0;
     for (name, item) in value.as_entries().ok_or("a map or object is required")?.iter() {
         if !is_identifier(name) {
             return Err("every key must be a valid variable name".into());
@@ -110,7 +111,8 @@ fn decode_tfvars(value: &Value) -> Result<Value, String> {
         _ => "the text is not a valid variables file".to_owned(),
     };
     let text = trueform_value::convert(value, &trueform_value::Type::String);
-    let text = text.ok().and_then(|it| it.as_text().cloned()).ok_or("a string is required")?;
+    let text =
+        text.ok().and_then(|value| value.as_text().cloned()).ok_or("a string is required")?;
     check_length(text.len())?;
     let (body, errors) = parse_file(&Source::new("tfvars", &*text));
     let (content, _) = errors.into_result(body).map_err(invalid)?.content(&|_| Expect::Attribute);

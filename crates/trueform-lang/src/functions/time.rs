@@ -31,7 +31,8 @@ pub(super) fn declare(library: &mut Library) {
     library.fixed("formatdate", &[STRING, STRING], Type::String, formatdate);
     library.fixed("timeadd", &[STRING, STRING], Type::String, timeadd);
     library.fixed("timecmp", &[STRING, STRING], Type::Number, |call| {
-        let (a, b) = (argument(call, 0)?, argument(call, 1)?);
+        let a = argument(call, 0)?;
+        let b = argument(call, 1)?;
         Ok(Value::number(a.since_epoch().cmp(&b.since_epoch()) as i32))
     });
     library.fixed("timestamp", &[], Type::String, |_| in_utc(SystemTime::now())).impure();
@@ -56,18 +57,23 @@ impl Timestamp {
         };
         let (local, zone) = text.split_at(text.rfind(['Z', '+', '-'])?);
         let (whole, fraction) = local.split_once('.').unwrap_or((local, "0"));
-        let has_fraction = !fraction.is_empty() && fraction.bytes().all(|it| it.is_ascii_digit());
+        let has_fraction =
+            !fraction.is_empty() && fraction.bytes().all(|byte| byte.is_ascii_digit());
         if !fits(whole, "0000-00-00T00:00:00") || !has_fraction || whole.ends_with("60") {
             return None;
         }
         let offset_minutes = if zone == "Z" {
             0
         } else {
-            let (hours, minutes) = zone.get(1..).filter(|it| fits(it, "00:00"))?.split_once(':')?;
-            let (hours, minutes) = (hours.parse::<i64>().ok()?, minutes.parse::<i64>().ok()?);
+            let (hours, minutes) =
+                zone.get(1..).filter(|offset| fits(offset, "00:00"))?.split_once(':')?;
+            let hours = hours.parse::<i64>().ok()?;
+            let minutes = minutes.parse::<i64>().ok()?;
             let sign = if zone.starts_with('-') { -1 } else { 1 };
-            (hours < 24 && minutes < 60 && !zone.starts_with('Z'))
-                .then_some(sign * (hours * 60 + minutes))?
+            if hours >= 24 || minutes >= 60 || zone.starts_with('Z') {
+                return None;
+            }
+            sign * (hours * 60 + minutes)
         };
         Some(Self { local: format!("{whole}.{fraction:.9}").parse().ok()?, offset_minutes })
     }
@@ -78,11 +84,11 @@ impl Timestamp {
 
     /// `utc` is what a zero offset is written as, if not in digits.
     fn zone(&self, separator: &str, utc: Option<&str>) -> String {
-        let (sign, minutes) =
-            (if self.offset_minutes < 0 { '-' } else { '+' }, self.offset_minutes.abs());
-        match utc.filter(|_| minutes == 0) {
-            Some(name) => name.to_owned(),
-            None => format!("{sign}{:02}{separator}{:02}", minutes / 60, minutes % 60),
+        let sign = if self.offset_minutes < 0 { '-' } else { '+' };
+        let minutes = self.offset_minutes.abs();
+        match utc {
+            Some(name) if minutes == 0 => name.to_owned(),
+            _ => format!("{sign}{:02}{separator}{:02}", minutes / 60, minutes % 60),
         }
     }
 
@@ -118,7 +124,8 @@ impl Timestamp {
 /// To the second.
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (year, rest) = (self.local.year(), self.local.strftime("%m-%dT%H:%M:%S"));
+        let year = self.local.year();
+        let rest = self.local.strftime("%m-%dT%H:%M:%S");
         let sign = if year < 0 { "-" } else { "" };
         write!(f, "{sign}{:04}-{rest}{}", year.abs(), self.zone(":", Some("Z")))
     }
@@ -138,7 +145,8 @@ fn in_utc(time: SystemTime) -> Outcome {
 
 fn formatdate(call: &mut Call) -> Outcome {
     let time = argument(call, 1)?;
-    let (mut text, mut rest) = (String::new(), call.text(0));
+    let mut text = String::new();
+    let mut rest = call.text(0);
     while let Some(first) = rest.chars().next() {
         let length = if rest.starts_with("''") {
             text.push('\'');
@@ -194,8 +202,10 @@ fn timeadd(call: &mut Call) -> Outcome {
 fn duration(text: &str) -> Option<i64> {
     let is_numeric = |c: char| c == '.' || c.is_ascii_digit();
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
-    if matches!(rest, "" | "0") {
-        return (rest == "0").then_some(0);
+    match rest {
+        "" => return None,
+        "0" => return Some(0),
+        _ => {}
     }
     let mut total = 0i128;
     while !rest.is_empty() {
@@ -212,8 +222,11 @@ fn duration(text: &str) -> Option<i64> {
             _ => return None,
         };
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        number.contains(|c: char| c.is_ascii_digit()).then_some(())?;
-        let (whole, fraction) = (format!("0{whole}"), format!("0{fraction:.18}"));
+        if !number.contains(|c: char| c.is_ascii_digit()) {
+            return None;
+        }
+        let whole = format!("0{whole}");
+        let fraction = format!("0{fraction:.18}");
         let part = fraction.parse::<i128>().ok()? * unit / 10i128.pow(fraction.len() as u32 - 1);
         total += i128::from(whole.parse::<u64>().ok()?) * unit + part;
     }

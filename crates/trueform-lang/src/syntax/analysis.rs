@@ -57,7 +57,8 @@ impl Expr {
                 let root = match value.as_bool() {
                     Some(true) => "true",
                     Some(false) => "false",
-                    None => value.is_null().then_some("null")?,
+                    None if value.is_null() => "null",
+                    None => return None,
                 };
                 Some(Traversal { root: root.into(), steps: Vec::new(), span: self.span().clone() })
             }
@@ -67,7 +68,8 @@ impl Expr {
                     Accessor::Step(step, _) => Some(step.clone()),
                     Accessor::Index(..) | Accessor::Splat(..) => None,
                 });
-                let (root, steps) = (base.as_keyword()?, steps.collect::<Option<_>>()?);
+                let root = base.as_keyword()?;
+                let steps = steps.collect::<Option<_>>()?;
                 Some(Traversal { root, steps, span: self.span().clone() })
             }
             _ => None,
@@ -160,10 +162,10 @@ fn walk(expr: &Expr, bound: &mut Vec<Text>, visit: &mut Visit<'_>) {
         Kind::Object(entries) | Kind::JsonObject(entries) => {
             walk_all(entries.iter().flat_map(|(key, value)| [key, value]), bound, visit);
         }
-        Kind::For(it) => {
+        Kind::For(expression) => {
             walk_loop(
-                &it.each,
-                it.key.iter().chain([&it.value]).chain(&it.condition),
+                &expression.each,
+                expression.key.iter().chain([&expression.value]).chain(&expression.condition),
                 bound,
                 visit,
             );

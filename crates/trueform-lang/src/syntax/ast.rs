@@ -132,7 +132,7 @@ impl Call {
     /// The provider's local name and the function's, if this calls a provider.
     pub(crate) fn provider_function(&self) -> Option<(&str, &str)> {
         let (provider, function) = self.name.strip_prefix("provider::")?.split_once("::")?;
-        (!function.contains("::")).then_some((provider, function))
+        if function.contains("::") { None } else { Some((provider, function)) }
     }
 }
 

@@ -135,12 +135,17 @@ impl Body {
     ) -> Content {
         match &self.0.0 {
             Repr::Native(Content { attributes, blocks }) => Content {
-                attributes: attributes.iter().filter(|it| visible(&it.name)).cloned().collect(),
-                blocks: blocks.iter().filter(|it| visible(&it.kind)).cloned().collect(),
+                attributes: attributes
+                    .iter()
+                    .filter(|attribute| visible(&attribute.name))
+                    .cloned()
+                    .collect(),
+                blocks: blocks.iter().filter(|block| visible(&block.kind)).cloned().collect(),
             },
             Repr::Json(value) => json_content(value, expect, visible, errors),
             Repr::Without(body, hidden) => {
-                let visible = |name: &str| !hidden.iter().any(|it| **it == *name) && visible(name);
+                let visible =
+                    |name: &str| !hidden.iter().any(|other| **other == *name) && visible(name);
                 body.visible_content(expect, &visible, errors)
             }
             Repr::Overlay { base, over } => {

@@ -3,6 +3,7 @@
 use trueform_value::{Number, Step, Type, Value};
 
 use super::ast::{Accessor, Call, Expr, For, Kind, Loop, Operator, Traversal};
+use super::parser::LineEndings;
 use super::parser::{Parsed, Parser, unreadable_number};
 use super::token::TokenKind;
 
@@ -108,7 +109,7 @@ impl Parser<'_> {
 
     /// `[KEY]`, or `[*]` with every accessor after it.
     fn index(&mut self, start: usize) -> Parsed<Accessor> {
-        let key = self.bracketed(false, |parser| {
+        let key = self.bracketed(LineEndings::Ignored, |parser| {
             let key =
                 if parser.accept(TokenKind::Star) { None } else { Some(parser.expression()?) };
             parser.expect(TokenKind::CloseBracket, "`]`")?;
@@ -149,17 +150,18 @@ impl Parser<'_> {
     }
 
     fn term(&mut self) -> Parsed<Kind> {
-        let (lines_matter, parse): (bool, fn(&mut Self) -> Parsed<Kind>) = match self.peek().kind {
-            TokenKind::Number => return Ok(Kind::Literal(self.number()?)),
-            TokenKind::Name => return self.named_term(),
-            TokenKind::OpenQuote | TokenKind::OpenHeredoc => return self.string(),
-            TokenKind::OpenParen => (false, Self::parenthesized),
-            TokenKind::OpenBracket => (false, Self::tuple),
-            TokenKind::OpenBrace => (true, Self::object),
-            _ => return Err(self.unexpected("an expression")),
-        };
+        let (line_endings, parse): (LineEndings, fn(&mut Self) -> Parsed<Kind>) =
+            match self.peek().kind {
+                TokenKind::Number => return Ok(Kind::Literal(self.number()?)),
+                TokenKind::Name => return self.named_term(),
+                TokenKind::OpenQuote | TokenKind::OpenHeredoc => return self.string(),
+                TokenKind::OpenParen => (LineEndings::Ignored, Self::parenthesized),
+                TokenKind::OpenBracket => (LineEndings::Ignored, Self::tuple),
+                TokenKind::OpenBrace => (LineEndings::Significant, Self::object),
+                _ => return Err(self.unexpected("an expression")),
+            };
         self.take();
-        self.bracketed(lines_matter, parse)
+        self.bracketed(line_endings, parse)
     }
 
     fn number(&mut self) -> Parsed<Value> {
@@ -193,7 +195,7 @@ impl Parser<'_> {
         }
         let name_span = self.span_from(start);
         self.expect(TokenKind::OpenParen, "`(` and the function's arguments")?;
-        self.bracketed(false, |parser| {
+        self.bracketed(LineEndings::Ignored, |parser| {
             let mut call =
                 Call { name: name.into(), name_span, arguments: Vec::new(), expand_last: false };
             while parser.peek().kind != TokenKind::CloseParen {
@@ -232,7 +234,7 @@ impl Parser<'_> {
 
     fn object(&mut self) -> Parsed<Kind> {
         if self.word_follows("for") {
-            self.lines_matter = false;
+            self.line_endings = LineEndings::Ignored;
             return self.for_expression(TokenKind::CloseBrace);
         }
         let mut entries = Vec::new();
@@ -278,9 +280,10 @@ impl Parser<'_> {
     /// What follows the word `for`.
     pub(super) fn loop_header(&mut self) -> Parsed<Loop> {
         let first = self.name("a variable name after `for`")?;
-        let (key, value) = match self.accept(TokenKind::Comma) {
-            true => (Some(first), self.name("a second variable name")?),
-            false => (None, first),
+        let (key, value) = if self.accept(TokenKind::Comma) {
+            (Some(first), self.name("a second variable name")?)
+        } else {
+            (None, first)
         };
         if !self.accept_word("in") {
             return Err(self.unexpected("`in`"));

@@ -17,9 +17,10 @@ pub(crate) struct JsonString {
 impl JsonString {
     /// The string as a template, or `None` if it has no template sequence.
     pub(crate) fn template(&self, span: &Span) -> Option<&Result<Expr, Diagnostics>> {
-        let parse = || parse_template_text(&self.text, Origin::Within(span));
-        (self.text.contains("${") || self.text.contains("%{"))
-            .then(|| self.template.get_or_init(parse))
+        if !self.text.contains("${") && !self.text.contains("%{") {
+            return None;
+        }
+        Some(self.template.get_or_init(|| parse_template_text(&self.text, Origin::Within(span))))
     }
 }
 

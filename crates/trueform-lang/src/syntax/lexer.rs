@@ -72,7 +72,7 @@ impl<'a> Lexer<'a> {
                 None | Some(Mode::Brace | Mode::Sequence) => lexer.code(),
                 Some(Mode::Quoted) => lexer.quoted(),
                 Some(Mode::Heredoc(marker)) => lexer.heredoc(marker),
-                Some(Mode::Bare) => lexer.template_part(false),
+                Some(Mode::Bare) => lexer.template_part(Quoting::None),
             }
         }
         lexer.emit(TokenKind::End, 0);
@@ -139,7 +139,7 @@ impl<'a> Lexer<'a> {
             [b'"', ..] => self.close(TokenKind::CloseQuote, 1),
             // The string is unclosed. Reading on as code keeps the error to this line.
             [b'\r' | b'\n', ..] => drop(self.modes.pop()),
-            _ => self.template_part(true),
+            _ => self.template_part(Quoting::Quotes),
         }
     }
 
@@ -150,24 +150,25 @@ impl<'a> Lexer<'a> {
         {
             self.close(TokenKind::CloseHeredoc, line.strip_suffix('\r').unwrap_or(line).len());
         } else {
-            self.template_part(false);
+            self.template_part(Quoting::None);
         }
     }
 
-    fn template_part(&mut self, quoted: bool) {
+    fn template_part(&mut self, quoting: Quoting) {
         let rest = self.rest().as_bytes();
         let opener = if rest.get(2) == Some(&b'~') { 3 } else { 2 };
         match rest {
             [b'$', b'{', ..] => self.open(Mode::Sequence, TokenKind::OpenInterpolation, opener),
             [b'%', b'{', ..] => self.open(Mode::Sequence, TokenKind::OpenDirective, opener),
-            _ => self.emit(TokenKind::Text, text_length(rest, quoted)),
+            _ => self.emit(TokenKind::Text, text_length(rest, quoting)),
         }
     }
 }
 
 /// Takes in any run of digits, points and exponents that does not end in a point.
 fn number_length(bytes: &[u8]) -> usize {
-    let (mut at, mut length) = (0, 0);
+    let mut at = 0;
+    let mut length = 0;
     loop {
         at += match bytes[at..] {
             [b'.', ..] => {
@@ -189,10 +190,21 @@ fn heredoc_opening(text: &str) -> Option<(&str, usize)> {
     let rest = rest.strip_prefix('-').unwrap_or(rest);
     let (marker, rest) = rest.split_at(identifier_length(rest));
     let rest = rest.strip_prefix('\n').or_else(|| rest.strip_prefix("\r\n"))?;
-    (!marker.is_empty()).then_some((marker, text.len() - rest.len()))
+    if marker.is_empty() {
+        return None;
+    }
+    Some((marker, text.len() - rest.len()))
 }
 
-fn text_length(bytes: &[u8], quoted: bool) -> usize {
+/// Whether template text is in quotes, where a backslash escapes and a line cannot end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Quoting {
+    Quotes,
+    None,
+}
+
+fn text_length(bytes: &[u8], quoting: Quoting) -> usize {
+    let quoted = quoting == Quoting::Quotes;
     let mut at = 0;
     loop {
         at += match bytes[at..] {

@@ -24,6 +24,13 @@ pub(crate) enum Origin<'a> {
     Within(&'a Span),
 }
 
+/// Whether a line ending is a token, as it is outside parentheses and square brackets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LineEndings {
+    Significant,
+    Ignored,
+}
+
 pub(super) struct Parser<'a> {
     text: &'a str,
     origin: Origin<'a>,
@@ -31,8 +38,8 @@ pub(super) struct Parser<'a> {
     at: usize,
     /// Where the last token that was taken ends.
     taken_to: usize,
-    /// Whether a line ending is a token here, as it is outside parentheses and square brackets.
-    pub(super) lines_matter: bool,
+
+    pub(super) line_endings: LineEndings,
     depth: usize,
     errors: Vec<Diagnostic>,
 }
@@ -46,7 +53,7 @@ pub(crate) fn parse_native_file(source: &Arc<Source>) -> (Body, Diagnostics) {
 
 pub(crate) fn parse_expression_text(text: &str, origin: Origin<'_>) -> Result<Expr, Diagnostics> {
     let mut parser = Parser::new(text, origin, lex_code(text));
-    parser.lines_matter = false;
+    parser.line_endings = LineEndings::Ignored;
     let expr = parser.expression()?;
     parser.expect(TokenKind::End, "the end of the expression")?;
     Ok(expr)
@@ -60,11 +67,21 @@ impl<'a> Parser<'a> {
     fn new(text: &'a str, origin: Origin<'a>, mut tokens: Vec<Token>) -> Self {
         tokens.retain(|token| token.kind != TokenKind::BlockComment);
         let errors = Vec::new();
-        Self { text, origin, tokens, at: 0, taken_to: 0, lines_matter: true, depth: 0, errors }
+        Self {
+            text,
+            origin,
+            tokens,
+            at: 0,
+            taken_to: 0,
+            line_endings: LineEndings::Significant,
+            depth: 0,
+            errors,
+        }
     }
 
     fn next_index(&self, from: usize) -> usize {
-        let skipped = |token: &&Token| !self.lines_matter && token.kind.ends_line();
+        let skipped =
+            |token: &&Token| self.line_endings == LineEndings::Ignored && token.kind.ends_line();
         from + self.tokens[from..].iter().take_while(skipped).count()
     }
 
@@ -192,12 +209,12 @@ impl<'a> Parser<'a> {
     /// Parses what is between brackets, the closing one included.
     pub(super) fn bracketed<T>(
         &mut self,
-        lines_matter: bool,
+        line_endings: LineEndings,
         parse: impl FnOnce(&mut Self) -> Parsed<T>,
     ) -> Parsed<T> {
-        let outer = std::mem::replace(&mut self.lines_matter, lines_matter);
+        let outer = std::mem::replace(&mut self.line_endings, line_endings);
         let result = parse(self);
-        self.lines_matter = outer;
+        self.line_endings = outer;
         result
     }
 
@@ -282,7 +299,8 @@ impl<'a> Parser<'a> {
     fn block_content(&mut self, open: Token) -> Parsed<Content> {
         let next = self.peek();
         if next.kind == TokenKind::Name {
-            let (name, name_span) = (self.name("a name")?, self.span(next.range()));
+            let name = self.name("a name")?;
+            let name_span = self.span(next.range());
             self.expect(TokenKind::Assign, "`=` (a block on one line holds only one argument)")?;
             let attributes = vec![Attribute { name, name_span, value: self.expression()? }];
             self.expect(

@@ -8,6 +8,8 @@ use std::vec;
 use trueform_value::{Code, Span, Value};
 
 use super::ast::{Expr, Kind, Loop, Part};
+use super::lexer::Quoting;
+use super::parser::LineEndings;
 use super::parser::{Parsed, Parser};
 use super::token::{Token, TokenKind};
 use crate::{Text, error};
@@ -30,7 +32,8 @@ impl Parser<'_> {
             TokenKind::OpenQuote => TokenKind::CloseQuote,
             _ => TokenKind::CloseHeredoc,
         };
-        let mut pieces = self.bracketed(true, |parser| parser.pieces(open, closer))?;
+        let mut pieces =
+            self.bracketed(LineEndings::Significant, |parser| parser.pieces(open, closer))?;
         if self.text_of(open).starts_with("<<-") {
             remove_indentation(&mut pieces);
         }
@@ -68,8 +71,14 @@ impl Parser<'_> {
             match token.kind {
                 TokenKind::Text => {
                     self.take();
-                    let text = unescape(self.text_of(token), closer == TokenKind::CloseQuote)
-                        .map_err(|why| self.fail("Invalid escape sequence", why, token.range()))?;
+                    let quoting = if closer == TokenKind::CloseQuote {
+                        Quoting::Quotes
+                    } else {
+                        Quoting::None
+                    };
+                    let text = unescape(self.text_of(token), quoting).map_err(|cause| {
+                        self.fail("Invalid escape sequence", &cause.to_string(), token.range())
+                    })?;
                     let strip = std::mem::take(&mut strip_next);
                     pieces.push(Piece::Text(if strip { text.trim_start().into() } else { text }));
                 }
@@ -79,7 +88,7 @@ impl Parser<'_> {
                     {
                         text.truncate(stripped_length(text));
                     }
-                    let (piece, close) = self.bracketed(false, Self::sequence)?;
+                    let (piece, close) = self.bracketed(LineEndings::Ignored, Self::sequence)?;
                     strip_next = self.text_of(close).starts_with('~');
                     pieces.push(piece);
                 }
@@ -188,7 +197,8 @@ impl Parser<'_> {
 /// a lone `$` or `%` and the end of its line.
 fn stripped_length(text: &str) -> usize {
     let (kept, blanks) = text.split_at(text.trim_end().len());
-    let ends_in_sign = kept.strip_suffix(['$', '%']).is_some_and(|it| !it.ends_with(['$', '%']));
+    let ends_in_sign =
+        kept.strip_suffix(['$', '%']).is_some_and(|before| !before.ends_with(['$', '%']));
     let has_one_blank = matches!(blanks.as_bytes(), [_, b'\n'] | [_, b'\r', b'\n']);
     kept.len() + usize::from(ends_in_sign && has_one_blank && blanks.is_ascii())
 }
@@ -218,8 +228,18 @@ fn remove_indentation(pieces: &mut [Piece]) {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+enum EscapeError {
+    #[error(
+        r#"The escapes are \n, \r, \t, \", \\, \uNNNN and \UNNNNNNNN. Write a backslash itself as \\."#
+    )]
+    Unknown,
+    #[error(r"\u takes four hexadecimal digits and \U eight, which must name a character.")]
+    NoCharacter,
+}
+
 /// Resolves `$${` and `%%{`, and in a quoted string the backslash escapes.
-fn unescape(mut rest: &str, quoted: bool) -> Result<String, &'static str> {
+fn unescape(mut rest: &str, quoting: Quoting) -> Result<String, EscapeError> {
     let mut text = String::with_capacity(rest.len());
     while let Some(at) = rest.find(['\\', '$', '%']) {
         text.push_str(&rest[..at]);
@@ -227,7 +247,7 @@ fn unescape(mut rest: &str, quoted: bool) -> Result<String, &'static str> {
         let (character, length) = match rest.as_bytes() {
             [b'$', b'$', b'{', ..] => ('$', 2),
             [b'%', b'%', b'{', ..] => ('%', 2),
-            [b'\\', ..] if quoted => backslash_escape(rest)?,
+            [b'\\', ..] if quoting == Quoting::Quotes => backslash_escape(rest)?,
             other => (char::from(other[0]), 1),
         };
         text.push(character);
@@ -236,7 +256,7 @@ fn unescape(mut rest: &str, quoted: bool) -> Result<String, &'static str> {
     Ok(text + rest)
 }
 
-fn backslash_escape(text: &str) -> Result<(char, usize), &'static str> {
+fn backslash_escape(text: &str) -> Result<(char, usize), EscapeError> {
     let length = match text.as_bytes().get(1) {
         Some(b'n') => return Ok(('\n', 2)),
         Some(b'r') => return Ok(('\r', 2)),
@@ -245,15 +265,11 @@ fn backslash_escape(text: &str) -> Result<(char, usize), &'static str> {
         Some(b'\\') => return Ok(('\\', 2)),
         Some(b'u') => 6,
         Some(b'U') => 10,
-        _ => {
-            return Err(
-                r#"The escapes are \n, \r, \t, \", \\, \uNNNN and \UNNNNNNNN. Write a backslash itself as \\."#,
-            );
-        }
+        _ => return Err(EscapeError::Unknown),
     };
     text.get(2..length)
         .filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
         .and_then(|digits| char::from_u32(u32::from_str_radix(digits, 16).ok()?))
         .map(|character| (character, length))
-        .ok_or(r"\u takes four hexadecimal digits and \U eight, which must name a character.")
+        .ok_or(EscapeError::NoCharacter)
 }

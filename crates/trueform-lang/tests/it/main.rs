@@ -12,3 +12,4 @@ mod sizes;
 mod support;
 mod syntax;
 mod writing;
+mod yaml;

@@ -45,7 +45,8 @@ struct Code {
 
 impl Code {
     fn from_lengths(lengths: Vec<usize>) -> Self {
-        let (mut words, mut next) = (vec![0; lengths.len()], 0usize);
+        let mut words = vec![0; lengths.len()];
+        let mut next = 0usize;
         for length in 1..=15 {
             for index in (0..lengths.len()).filter(|&index| lengths[index] == length) {
                 words[index] = next.reverse_bits() >> (usize::BITS as usize - length);
@@ -89,7 +90,8 @@ impl Code {
 }
 
 fn tally(size: usize, symbols: impl Iterator<Item = Symbol>) -> (Vec<usize>, usize) {
-    let (mut counts, mut extra_bits) = (vec![0; size], 0);
+    let mut counts = vec![0; size];
+    let mut extra_bits = 0;
     for symbol in symbols {
         counts[symbol.index] += 1;
         extra_bits += symbol.extra_bits;
@@ -101,7 +103,8 @@ fn tally(size: usize, symbols: impl Iterator<Item = Symbol>) -> (Vec<usize>, usi
 fn run_length_coded(lengths: &[usize]) -> Vec<Symbol> {
     let mut coded = Vec::new();
     for run in lengths.chunk_by(|a, b| a == b) {
-        let (length, mut left) = (run[0], run.len());
+        let length = run[0];
+        let mut left = run.len();
         if length > 0 {
             coded.push(Symbol::plain(length));
             left -= 1;
@@ -118,6 +121,13 @@ fn run_length_coded(lengths: &[usize]) -> Vec<Symbol> {
         coded.extend(std::iter::repeat_n(Symbol::plain(length), left));
     }
     coded
+}
+
+/// Where a block is in the stream.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Position {
+    NotLast,
+    Last,
 }
 
 pub(super) struct BitWriter {
@@ -141,7 +151,8 @@ impl BitWriter {
         self.pending_bits += count;
         while self.pending_bits >= 8 {
             self.bytes.push(self.pending as u8);
-            (self.pending, self.pending_bits) = (self.pending >> 8, self.pending_bits - 8);
+            self.pending >>= 8;
+            self.pending_bits -= 8;
         }
     }
 
@@ -150,8 +161,8 @@ impl BitWriter {
         self.bits(symbol.extra, symbol.extra_bits);
     }
 
-    pub(super) fn stored(&mut self, raw: &[u8], last: bool) {
-        self.bits(last.into(), 3);
+    pub(super) fn stored(&mut self, raw: &[u8], position: Position) {
+        self.bits(usize::from(position == Position::Last), 3);
         self.bits(0, (8 - self.pending_bits) % 8);
         self.bits(raw.len(), 16);
         self.bits(!raw.len() & 0xffff, 16);
@@ -161,8 +172,10 @@ impl BitWriter {
     pub(super) fn block(&mut self, tokens: &[Token], raw: Option<&[u8]>) {
         let end = (Symbol::plain(END_OF_BLOCK), None);
         let content: Vec<_> = tokens.iter().copied().map(symbols).chain([end]).collect();
-        let (literal_counts, length_extra) = tally(286, content.iter().map(|it| it.0));
-        let (mut distance_counts, distance_extra) = tally(30, content.iter().filter_map(|it| it.1));
+        let (literal_counts, length_extra) =
+            tally(286, content.iter().map(|&(literal, _)| literal));
+        let (mut distance_counts, distance_extra) =
+            tally(30, content.iter().filter_map(|&(_, distance)| distance));
         if distance_counts.iter().all(|&count| count == 0) {
             distance_counts[0] = 1;
         }
@@ -184,7 +197,7 @@ impl BitWriter {
 
         let best = own_cost.min(cost(&fixed));
         if let Some(raw) = raw.filter(|raw| raw.len() <= 0xffff && (raw.len() + 5) * 8 < best) {
-            return self.stored(raw, false);
+            return self.stored(raw, Position::NotLast);
         }
         let (literals, distances) = if own_cost < cost(&fixed) {
             self.bits(0b100, 3);
@@ -200,7 +213,9 @@ impl BitWriter {
         };
         for (literal, distance) in content {
             self.symbol(&literals, literal);
-            distance.into_iter().for_each(|distance| self.symbol(&distances, distance));
+            if let Some(distance) = distance {
+                self.symbol(&distances, distance);
+            }
         }
     }
 }

@@ -19,44 +19,64 @@ const BLOCK_TOKENS: usize = 1 << 14;
 pub(super) fn find_blocks(data: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8]>)) {
     let mut chains = Chains { data, heads: vec![0; 1 << HASH_BITS], earlier: vec![0; WINDOW] };
     let mut tokens = Vec::new();
-    let (mut at, mut block_start, mut buffer_start) = (0, 0, 0);
-    // Whether the byte before `at` is still undecided, and the match that starts there.
-    let (mut waiting, mut held) = (false, None::<(usize, usize)>);
+    let mut at = 0;
+    let mut block_start = 0;
+    let mut buffer_start = 0;
+    // Whether the byte before `at` is still undecided.
+    let mut waiting = false;
+    // The length and distance of the match that starts at that byte.
+    let mut held: Option<(usize, usize)> = None;
     while at < data.len() {
-        // The reference buffers two windows, and drops the older when it nears their end.
+        // Terraform buffers two windows, and drops the older when it nears their end.
         let buffer_end = buffer_start + 2 * WINDOW;
         if buffer_end < data.len() && buffer_end - at < SHORTEST + LONGEST {
             buffer_start += WINDOW;
         }
         let held_length = held.map_or(SHORTEST - 1, |(length, _)| length);
-        let found = chains
-            .insert(at)
-            .filter(|_| held_length < GOOD_ENOUGH_TO_TAKE.min(data.len() - at))
-            .and_then(|from| chains.longest(at, from, at.saturating_sub(WINDOW).max(buffer_start)));
-        match held.filter(|_| found.is_none_or(|(length, _)| length <= held_length)) {
-            Some((length, distance)) => {
-                tokens.push(Token::Copy { length, distance });
-                for covered in at + 1..at + length - 1 {
-                    chains.insert(covered);
-                }
-                (at, waiting, held) = (at + length - 1, false, None);
+        let may_improve = held_length < GOOD_ENOUGH_TO_TAKE.min(data.len() - at);
+        let found = match chains.insert(at) {
+            Some(from) if may_improve => {
+                chains.longest(at, from, at.saturating_sub(WINDOW).max(buffer_start))
             }
-            None => {
-                tokens.extend(waiting.then(|| Token::Literal(data[at - 1])));
-                (at, waiting, held) = (at + 1, true, found);
+            _ => None,
+        };
+        let is_better = found.is_some_and(|(length, _)| length > held_length);
+        if let Some((length, distance)) = held
+            && !is_better
+        {
+            tokens.push(Token::Copy { length, distance });
+            for covered in at + 1..at + length - 1 {
+                chains.insert(covered);
             }
+            at += length - 1;
+            waiting = false;
+            held = None;
+        } else {
+            if waiting {
+                tokens.push(Token::Literal(data[at - 1]));
+            }
+            at += 1;
+            waiting = true;
+            held = found;
         }
         if tokens.len() == BLOCK_TOKENS {
             let end = at - usize::from(waiting);
-            emit(&tokens, (block_start >= buffer_start).then(|| &data[block_start..end]));
+            emit(&tokens, if_buffered(&data[..end], block_start, buffer_start));
             tokens.clear();
             block_start = end;
         }
     }
-    tokens.extend(waiting.then(|| Token::Literal(data[at - 1])));
-    if !tokens.is_empty() {
-        emit(&tokens, (block_start >= buffer_start).then(|| &data[block_start..]));
+    if waiting {
+        tokens.push(Token::Literal(data[at - 1]));
     }
+    if !tokens.is_empty() {
+        emit(&tokens, if_buffered(data, block_start, buffer_start));
+    }
+}
+
+/// The bytes from `start` on, unless the buffer has dropped some of them.
+fn if_buffered(data: &[u8], start: usize, buffer_start: usize) -> Option<&[u8]> {
+    if start >= buffer_start { Some(&data[start..]) } else { None }
 }
 
 /// Positions are stored plus one, so that zero is none.
@@ -80,7 +100,10 @@ impl Chains<'_> {
     fn longest(&self, at: usize, from: usize, floor: usize) -> Option<(usize, usize)> {
         let ahead = &self.data[at..self.data.len().min(at + LONGEST)];
         let next = |&place: &usize| {
-            (self.earlier[place % WINDOW] as usize).checked_sub(1).filter(|_| at - place < WINDOW)
+            if at - place >= WINDOW {
+                return None;
+            }
+            (self.earlier[place % WINDOW] as usize).checked_sub(1)
         };
         let chain = std::iter::successors(Some(from), next).take_while(|&place| place >= floor);
         let mut best = None;

@@ -6,7 +6,7 @@
 mod block;
 mod matcher;
 
-use block::BitWriter;
+use block::{BitWriter, Position};
 
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 
@@ -21,8 +21,8 @@ pub(super) fn gzip(data: &[u8]) -> Vec<u8> {
     let mut writer = BitWriter::new(HEADER.to_vec());
     matcher::find_blocks(data, |tokens, raw| writer.block(tokens, raw));
     // Terraform flushes and then closes, and each writes an empty block.
-    writer.stored(&[], false);
-    writer.stored(&[], true);
+    writer.stored(&[], Position::NotLast);
+    writer.stored(&[], Position::Last);
     let mut bytes = writer.finish();
     bytes.extend(crc32fast::hash(data).to_le_bytes());
     bytes.extend((data.len() as u32).to_le_bytes());

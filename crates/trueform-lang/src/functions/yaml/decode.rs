@@ -6,6 +6,7 @@ use trueform_value::{Fields, Number, NumberError, Text, Type, Value, convert};
 
 use super::events::{Event, Kind, Parser, Style};
 use crate::functions::encoding::decode_base64;
+use crate::functions::signature::Malformed;
 use crate::functions::signature::{Call, Outcome, bad_argument};
 use crate::functions::time::Timestamp;
 use crate::limits::{self, Exceeded};
@@ -25,21 +26,23 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
     let mut generated = 0;
     while let Some(event) = parser.next().map_err(|why| bad_argument(0, why))? {
         let Event { kind, anchor, tag, line } = event;
-        let invalid = |why: &str| bad_argument(0, format!("on line {line}, {why}"));
+        let invalid = |why: Malformed| bad_argument(0, format!("on line {line}, {why}"));
         let (anchor, value) = match kind {
             Kind::Document if document.is_some() => {
-                return Err(invalid("a second document starts"));
+                return Err(invalid(Malformed("a second document starts")));
             }
             Kind::Sequence | Kind::Mapping => {
                 let is_mapping = kind == Kind::Mapping;
                 let expected = if is_mapping { "map" } else { "seq" };
                 if tag.is_some_and(|tag| standard(&tag) != Some(expected)) {
-                    return Err(invalid("the tag is not supported"));
+                    return Err(invalid(Malformed("the tag is not supported")));
                 }
                 if open.len() >= limits::VALUE_DEPTH as usize {
                     return Err(Exceeded::Depth.into());
                 }
-                anchor.iter().for_each(|name| drop(anchors.remove(name)));
+                if let Some(name) = &anchor {
+                    anchors.remove(name);
+                }
                 open.push(Open { anchor, is_mapping, parts: Vec::new() });
                 continue;
             }
@@ -62,7 +65,10 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
             }
             Kind::Alias => {
                 let found = anchor.and_then(|name| anchors.get(&name)).cloned();
-                (None, found.ok_or_else(|| invalid("an alias names no finished anchor"))?)
+                (
+                    None,
+                    found.ok_or_else(|| invalid(Malformed("an alias names no finished anchor")))?,
+                )
             }
             Kind::Document | Kind::Other => continue,
         };
@@ -70,7 +76,9 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
         generated += 1;
         limits::check_count(generated)?;
         limits::check_built(&value)?;
-        anchors.extend(anchor.map(|name| (name, value.clone())));
+        if let Some(name) = anchor {
+            anchors.insert(name, value.clone());
+        }
         match open.last_mut() {
             Some(parent) => parent.parts.push(value),
             None => document = Some(value),
@@ -89,13 +97,15 @@ fn standard(tag: &str) -> Option<&str> {
     tag.strip_prefix("tag:yaml.org,2002:")
 }
 
-fn mapping(parts: &[Value]) -> Result<Value, &'static str> {
+fn mapping(parts: &[Value]) -> Result<Value, Malformed> {
     let mut entries: Vec<(Text, Value)> = Vec::new();
     for pair in parts.chunks_exact(2) {
         let key = convert(&pair[0], &Type::String).ok().and_then(|key| key.as_text().cloned());
-        match key.ok_or("a mapping has a key that is null or a collection")? {
+        match key.ok_or(Malformed("a mapping has a key that is null or a collection"))? {
             key if &*key == "<<" => {
-                entries.extend(pair[1].as_entries().ok_or("`<<` merges only one mapping")?.clone());
+                entries.extend(
+                    pair[1].as_entries().ok_or(Malformed("`<<` merges only one mapping"))?.clone(),
+                );
             }
             key => entries.push((key, pair[1].clone())),
         }
@@ -103,34 +113,40 @@ fn mapping(parts: &[Value]) -> Result<Value, &'static str> {
     Ok(Value::object(entries))
 }
 
-fn scalar(text: &str, style: Style, tag: Option<&str>) -> Result<Value, &'static str> {
+fn scalar(text: &str, style: Style, tag: Option<&str>) -> Result<Value, Malformed> {
     let quoted = style == Style::Quoted;
     let tag = tag.map(|tag| standard(tag).unwrap_or("unsupported"));
     match tag {
-        Some("binary") if decode_base64(text).is_none() => Err("a binary value is not Base64"),
+        Some("binary") if decode_base64(text).is_none() => {
+            Err(Malformed("a binary value is not Base64"))
+        }
         Some("str" | "binary") => Ok(Value::string(text)),
         None if quoted => Ok(Value::string(text)),
         // Terraform resolves a block scalar like a plain one, and then makes it a string again.
         None if style == Style::Block => {
-            let resolved = resolve(text)?.and_then(|it| convert(&it, &Type::String).ok());
+            let resolved = resolve(text)?.and_then(|value| convert(&value, &Type::String).ok());
             Ok(resolved.unwrap_or_else(|| Value::string(text)))
         }
         Some("null" | "bool" | "int" | "float" | "timestamp") if quoted => Ok(Value::string(text)),
         None => Ok(resolve(text)?.unwrap_or_else(|| Value::string(text))),
         Some("null") => Ok(resolve(text)?.unwrap_or(Value::null(Type::Dynamic))),
         Some("bool" | "int" | "float" | "timestamp") => {
-            resolve(text)?.ok_or("a value does not fit its tag")
+            resolve(text)?.ok_or(Malformed("a value does not fit its tag"))
         }
-        Some(_) => Err("the tag is not supported"),
+        Some(_) => Err(Malformed("the tag is not supported")),
     }
 }
 
 /// What a plain scalar stands for, unless that is its own text.
-fn resolve(text: &str) -> Result<Option<Value>, &'static str> {
+fn resolve(text: &str) -> Result<Option<Value>, Malformed> {
     let integer = |digits: &str, radix| {
-        let is_one = !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix));
-        let parsed = is_one.then(|| u64::from_str_radix(digits, radix).map(Value::number));
-        parsed.transpose().map_err(|_| "an integer is over 64 bits")
+        if digits.is_empty() || !digits.chars().all(|c| c.is_digit(radix)) {
+            return Ok(None);
+        }
+        match u64::from_str_radix(digits, radix) {
+            Ok(integer) => Ok(Some(Value::number(integer))),
+            Err(_) => Err(Malformed("an integer is over 64 bits")),
+        }
     };
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     Ok(Some(match text {
@@ -141,7 +157,7 @@ fn resolve(text: &str) -> Result<Option<Value>, &'static str> {
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
             Value::bool(false)
         }
-        ".nan" | ".NaN" | ".NAN" => return Err("NaN is not a number"),
+        ".nan" | ".NaN" | ".NAN" => return Err(Malformed("NaN is not a number")),
         _ if matches!(unsigned, ".inf" | ".Inf" | ".INF") => {
             let infinity = if text.starts_with('-') { f64::NEG_INFINITY } else { f64::INFINITY };
             return Ok(Number::from_f64(infinity).map(Value::number));
@@ -164,7 +180,9 @@ fn timestamp(text: &str) -> Option<Timestamp> {
         let fields: Vec<_> = fields.split(separator).map(|field| format!("{field:0>2}")).collect();
         fields.join(separator)
     };
-    text.get(..4).filter(|year| year.bytes().all(|byte| byte.is_ascii_digit()))?;
+    if !text.get(..4)?.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
     let (date, time) = match (text.split_once(['T', 't']), text.split_once(' ')) {
         (Some((date, time)), _) => (date, time.to_owned()),
         (_, Some((date, time))) => (date, format!("{}Z", time.trim_start())),

@@ -1,14 +1,21 @@
-//! The events of a YAML text, from a port of libyaml.
+//! The events of a YAML text, from `libyaml-safer`.
 //!
-//! Terraform's parser is a port of libyaml too. Those written for YAML 1.2 refuse text that it
-//! accepts, and add a line ending to a block scalar that ends the text.
-#![expect(unsafe_code, reason = "the port keeps libyaml's C interface; the safe one can panic")]
+//! That is a port of libyaml, as Terraform's parser is. Parsers written for YAML 1.2 refuse text
+//! that Terraform accepts, and read some of the rest differently.
+//!
+//! The port panics on two kinds of text, so it is given neither: one that ends in the middle of a
+//! line (see [`terminator_for`]), and one in which a comma follows a tag (see [`without_comma_tags`]).
 
-use std::ffi::CStr;
-use std::marker::PhantomData;
-use std::mem::MaybeUninit;
+use std::borrow::Cow;
+use std::io::Cursor;
+use std::sync::LazyLock;
 
-use unsafe_libyaml::*;
+use libyaml_safer::{EventData, ScalarStyle};
+use regex::{Captures, Regex};
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+const LINE_SEPARATOR: char = '\u{2028}';
+const PARAGRAPH_SEPARATOR: char = '\u{2029}';
 
 pub(super) struct Event {
     pub(super) kind: Kind,
@@ -37,93 +44,110 @@ pub(super) enum Style {
     Block,
 }
 
+/// Why a text is not YAML. It quotes none of the text.
+#[derive(Debug, thiserror::Error)]
+#[error("on line {line}, {problem}")]
+pub(super) struct SyntaxError {
+    line: u64,
+    problem: &'static str,
+}
+
+type Reader = libyaml_safer::Parser<Cursor<String>>;
+
 pub(super) struct Parser<'a> {
-    /// Initialised, and never moved, since it points to itself.
-    raw: *mut yaml_parser_t,
-    text: PhantomData<&'a str>,
+    text: &'a str,
+    terminator: char,
+    reader: Reader,
+    /// Reads [`without_comma_tags`] one event ahead of `reader`, and fails where that would panic.
+    guard: Option<Reader>,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        let raw = Box::into_raw(Box::<yaml_parser_t>::new_uninit()).cast();
-        // SAFETY: `raw` has room for a parser, and `text` outlives it. Initialising cannot fail,
-        // since the port aborts when memory runs out.
-        unsafe {
-            let _ = yaml_parser_initialize(raw);
-            yaml_parser_set_input_string(raw, text.as_ptr(), text.len() as u64);
-        }
-        Self { raw, text: PhantomData }
+        let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+        let terminator = terminator_for(text);
+        let guard = match without_comma_tags(text) {
+            Cow::Borrowed(_) => None,
+            Cow::Owned(changed) => Some(reader(&changed, terminator)),
+        };
+        Self { text, terminator, reader: reader(text, terminator), guard }
     }
 
-    /// The next event, or `None` at the end. An error is a phrase that quotes none of the text.
-    pub(super) fn next(&mut self) -> Result<Option<Event>, String> {
-        let mut event = MaybeUninit::uninit();
-        // SAFETY: the parser is initialised. A failure leaves a static message in it, and a success
-        // fills the event, which is copied before it is freed.
-        unsafe {
-            if yaml_parser_parse(self.raw, event.as_mut_ptr()).fail {
-                let parser = &*self.raw;
-                let problem = copy_text(parser.problem.cast()).unwrap_or_default();
-                return Err(format!("on line {}, {problem}", parser.problem_mark.line + 1));
-            }
-            let copied = copy_event(event.assume_init_ref());
-            yaml_event_delete(event.as_mut_ptr());
-            Ok(copied)
+    /// The next event, or `None` at the end.
+    pub(super) fn next(&mut self) -> Result<Option<Event>, SyntaxError> {
+        if let Some(guard) = &mut self.guard {
+            guard.parse().map_err(|cause| self.syntax_error(&cause))?;
         }
-    }
-}
-
-impl Drop for Parser<'_> {
-    fn drop(&mut self) {
-        // SAFETY: `new` allocated and initialised it, and nothing uses it after this.
-        unsafe {
-            yaml_parser_delete(self.raw);
-            drop(Box::from_raw(self.raw));
-        }
-    }
-}
-
-/// # Safety
-/// The parser must have filled `event`, and it must not have been freed.
-unsafe fn copy_event(event: &yaml_event_t) -> Option<Event> {
-    let (data, none) = (&event.data, std::ptr::null_mut());
-    // SAFETY: the type says which member of the union is set. A scalar's value is never null.
-    unsafe {
-        let (kind, anchor, tag) = match event.type_ {
-            YAML_STREAM_END_EVENT | YAML_NO_EVENT => return None,
-            YAML_DOCUMENT_START_EVENT => (Kind::Document, none, none),
-            YAML_SEQUENCE_START_EVENT => {
-                (Kind::Sequence, data.sequence_start.anchor, data.sequence_start.tag)
+        let event = self.reader.parse().map_err(|cause| self.syntax_error(&cause))?;
+        let (kind, anchor, tag) = match event.data {
+            EventData::StreamEnd => return Ok(None),
+            EventData::StreamStart { .. } | EventData::DocumentEnd { .. } => {
+                (Kind::Other, None, None)
             }
-            YAML_MAPPING_START_EVENT => {
-                (Kind::Mapping, data.mapping_start.anchor, data.mapping_start.tag)
-            }
-            YAML_SEQUENCE_END_EVENT | YAML_MAPPING_END_EVENT => (Kind::CollectionEnd, none, none),
-            YAML_ALIAS_EVENT => (Kind::Alias, data.alias.anchor, none),
-            YAML_SCALAR_EVENT => {
-                let scalar = data.scalar;
-                let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
-                let style = match scalar.style {
-                    YAML_PLAIN_SCALAR_STYLE => Style::Plain,
-                    YAML_LITERAL_SCALAR_STYLE | YAML_FOLDED_SCALAR_STYLE => Style::Block,
+            EventData::DocumentStart { .. } => (Kind::Document, None, None),
+            EventData::SequenceStart { anchor, tag, .. } => (Kind::Sequence, anchor, tag),
+            EventData::MappingStart { anchor, tag, .. } => (Kind::Mapping, anchor, tag),
+            EventData::SequenceEnd | EventData::MappingEnd => (Kind::CollectionEnd, None, None),
+            EventData::Alias { anchor } => (Kind::Alias, Some(anchor), None),
+            EventData::Scalar { anchor, tag, mut value, style, .. } => {
+                let takes_in_terminator = event.end_mark.index > self.text.len() as u64;
+                if takes_in_terminator && value.ends_with(self.terminator) {
+                    value.pop();
+                }
+                let style = match style {
+                    ScalarStyle::Plain => Style::Plain,
+                    ScalarStyle::Literal | ScalarStyle::Folded => Style::Block,
                     _ => Style::Quoted,
                 };
-                (
-                    Kind::Scalar(String::from_utf8_lossy(bytes).into(), style),
-                    scalar.anchor,
-                    scalar.tag,
-                )
+                (Kind::Scalar(value, style), anchor, tag)
             }
-            _ => (Kind::Other, none, none),
         };
-        let line = event.start_mark.line + 1;
-        Some(Event { kind, anchor: copy_text(anchor), tag: copy_text(tag), line })
+        Ok(Some(Event { kind, anchor, tag, line: event.start_mark.line + 1 }))
+    }
+
+    fn syntax_error(&self, cause: &libyaml_safer::Error) -> SyntaxError {
+        let mark = cause.problem_mark().unwrap_or_default();
+        let Some(rest) = self.text.get(mark.index as usize..) else {
+            // The mark is past the terminator, which added a line.
+            return SyntaxError { line: mark.line.max(1), problem: cause.problem() };
+        };
+        let problem = if self.guard.is_some() && starts_with_comma_tag(rest) {
+            "a comma follows a tag with no space between"
+        } else {
+            cause.problem()
+        };
+        SyntaxError { line: mark.line + 1, problem }
     }
 }
 
-/// # Safety
-/// `text` must be null, or point to bytes that a zero ends.
-unsafe fn copy_text(text: *const u8) -> Option<String> {
-    // SAFETY: as the caller promises.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text.cast()) }.to_string_lossy().into())
+fn reader(text: &str, terminator: char) -> Reader {
+    let mut reader = Reader::new();
+    // With no byte order mark, the port refuses a first character from U+F000 to U+FFFF.
+    reader.set_input(Cursor::new(format!("{BYTE_ORDER_MARK}{text}{terminator}")));
+    reader
+}
+
+/// A line break to put after `text`. It differs from the break that ends the last line of content,
+/// if there is one, so that a block scalar that takes it in can be rid of it again.
+fn terminator_for(text: &str) -> char {
+    let ending = &text[text.trim_end().len()..];
+    match ending.chars().find(|c| [LINE_SEPARATOR, PARAGRAPH_SEPARATOR].contains(c)) {
+        Some(PARAGRAPH_SEPARATOR) => LINE_SEPARATOR,
+        _ => PARAGRAPH_SEPARATOR,
+    }
+}
+
+/// What looks like a tag with a comma straight after it, as in `[!!str, a]`.
+#[expect(clippy::unwrap_used, reason = "the pattern is constant, and every test of YAML uses it")]
+static COMMA_TAG: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"!(<[^<>\s]*>|[^\s,\[\]{}<]*),").unwrap());
+
+fn starts_with_comma_tag(text: &str) -> bool {
+    COMMA_TAG.find(text).is_some_and(|found| found.start() == 0)
+}
+
+/// `text` with `@` for each `!` in a [`COMMA_TAG`]. In a scalar or a comment the two are alike, but
+/// where a tag would start `@` is an error. Terraform refuses such a tag too.
+fn without_comma_tags(text: &str) -> Cow<'_, str> {
+    COMMA_TAG.replace_all(text, |found: &Captures| found[0].replace('!', "@"))
 }
