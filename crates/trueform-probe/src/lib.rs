@@ -27,6 +27,6 @@ mod term;
 mod trials;
 mod words;
 
-pub use options::{Output, Setting};
+pub use options::{Options, Output};
 pub use probe::{Intention, Probe};
 pub use report::{Advice, Coverage, Finding, Kind, Leftover, Progress, Report, Severity, Waivers};

@@ -10,7 +10,7 @@ use crate::examples::Example;
 use crate::report::Waivers;
 
 /// Where a probe runs, and what it may do.
-pub struct Setting {
+pub struct Options {
     /// Starts the providers.
     pub host: Arc<dyn Host>,
     /// Starts the older release of a provider, whichever is asked for.
@@ -56,7 +56,7 @@ pub struct Output {
     pub secrets: PathBuf,
 }
 
-impl Setting {
+impl Options {
     /// A careful and unhurried run in `dir`, which writes no file.
     pub fn new(host: Arc<dyn Host>, dir: PathBuf) -> Self {
         Self {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use trueform_engine::Interrupt;
-use trueform_probe::{Probe, Report, Setting, Waivers};
+use trueform_probe::{Options, Probe, Report, Waivers};
 use trueform_project::memory::Loaded;
 use trueform_state::Mode;
 use trueform_value::Diagnostics;
@@ -22,13 +22,13 @@ pub(crate) async fn run(
         .filter(|resource| resource.mode == Mode::Managed)
         .map(|resource| resource.type_name.to_string())
         .collect();
-    let mut setting = Setting::new(host.clone(), host.dir.clone());
-    setting.waivers = waivers;
+    let mut options = Options::new(host.clone(), host.dir.clone());
+    options.waivers = waivers;
     // Any other step of a test makes its objects under the names that are written, too.
-    setting.as_written = types.clone();
+    options.as_written = types.clone();
     types.retain(|name| name != "terraform_data");
-    setting.types = types;
-    let probe = Probe::prepare(setting, configuration, variables).await?;
+    options.types = types;
+    let probe = Probe::prepare(options, configuration, variables).await?;
     Ok(probe.run(&Interrupt::default(), &|_| {}).await)
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use trueform_probe::{Output, Probe, Progress, Setting, Waivers};
+use trueform_probe::{Options, Output, Probe, Progress, Waivers};
 use trueform_project::probe::Examples;
 use trueform_project::{Approval, Question, workspace};
 use trueform_value::{Diagnostic, Diagnostics, file_error};
@@ -51,10 +51,10 @@ pub(super) fn probe(context: &Context, flags: ProbeFlags) -> Result<(), Diagnost
     let Context { project, ui, .. } = context;
     let approval = flags.approval;
     let examples = Examples::load(project)?;
-    let setting = setting(context, &examples, flags)?;
-    let warning = render::probe::warning(&setting);
+    let options = options(context, &examples, flags)?;
+    let warning = render::probe::warning(&options);
     let Examples { configuration, variables, session } = &examples;
-    let probe = session.block_on(Probe::prepare(setting, configuration, variables))?;
+    let probe = session.block_on(Probe::prepare(options, configuration, variables))?;
     ui.print_line(&(render::probe::intentions(&probe) + &warning));
     if approval == Approval::Ask {
         project.confirm(Question::Probe)?;
@@ -79,17 +79,17 @@ pub(super) fn probe(context: &Context, flags: ProbeFlags) -> Result<(), Diagnost
     report.errors.into_result(())
 }
 
-fn setting(
+fn options(
     context: &Context,
     examples: &Examples<'_>,
     flags: ProbeFlags,
-) -> Result<Setting, Diagnostics> {
+) -> Result<Options, Diagnostics> {
     let Context { project, environment, .. } = context;
     let previous = flags.previous.as_deref().map(absolute_path).transpose()?;
     let variables = environment.variables.iter().map(|(name, value)| {
         (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
     });
-    Ok(Setting {
+    Ok(Options {
         previous: previous.as_ref().map(|binary| examples.host_for_older_release(binary)),
         previous_path: previous,
         original_dir: environment.working_dir.clone(),
@@ -108,7 +108,7 @@ fn setting(
         time: flags.time.as_deref().map(time_limit).transpose()?,
         parallelism: check_parallelism(flags.parallelism.unwrap_or(4))?.get(),
         waivers: waivers(flags.waivers.as_deref())?,
-        ..Setting::new(examples.host(), ".".into())
+        ..Options::new(examples.host(), ".".into())
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use trueform_probe::{Coverage, Finding, Leftover, Probe, Progress, Report, Setting, Severity};
+use trueform_probe::{Coverage, Finding, Leftover, Options, Probe, Progress, Report, Severity};
 
 use super::{Paint, count};
 
@@ -34,20 +34,20 @@ pub(crate) fn intentions(probe: &Probe) -> String {
     text
 }
 
-pub(crate) fn warning(setting: &Setting) -> String {
+pub(crate) fn warning(options: &Options) -> String {
     let mut text = String::new();
-    if !setting.as_written.is_empty() {
+    if !options.as_written.is_empty() {
         text += &format!(
             "\nAn example of {} that fails under such a name is tried as written: what exists \
              there may be changed or destroyed.",
-            setting.as_written.join(" or ")
+            options.as_written.join(" or ")
         );
     }
-    if setting.aggressive {
+    if options.aggressive {
         text += "\nIt will try large values and attributes of protection, retention and privilege, \
                  and stop creates part-way.";
     }
-    text + &match setting.time {
+    text + &match options.time {
         Some(time) => format!("\nIt will end after about {time:?}."),
         None => "\nIt will go on until it has tried everything; -time sets a limit.".into(),
     }

@@ -81,7 +81,7 @@ impl Example {
         let is_id = name == "id" || is_id_of(type_name, name);
         let Some(text) = term.as_str() else {
             let is_name = is_id || has_word(NAMES, name) || name == "number";
-            return is_name.then_some(Role::Name);
+            return if is_name { Some(Role::Name) } else { None };
         };
         let is_person = is_named(type_name.split_once('_')?.1, PEOPLE);
         if name == "name" || is_id || is_file(name) {
@@ -97,7 +97,7 @@ impl Example {
             return Some(Role::Alias);
         }
         if !arguments.contains_key("name") {
-            return is_name(type_name, name).then_some(Role::Name);
+            return if is_name(type_name, name) { Some(Role::Name) } else { None };
         }
         // Beside `name`, a user name is more likely an account to log in with, and a key with
         // spaces in it a public key.
@@ -106,7 +106,7 @@ impl Example {
             "identifier" | "slug" | "key" => !text.contains(char::is_whitespace),
             _ => false,
         };
-        is_second_name.then_some(Role::Name)
+        if is_second_name { Some(Role::Name) } else { None }
     }
 
     /// The keys that lead to a document's id, as the example and its provider give them.
@@ -150,7 +150,8 @@ fn in_object(object: &Json, path: &[String], add: Add<'_>) {
         }
     }
     let Json::Object(members) = object else { return };
-    let mut named: Vec<_> = members.iter().filter_map(|it| Some((key_role(it.0)?, it))).collect();
+    let mut named: Vec<_> =
+        members.iter().filter_map(|(key, value)| Some((key_role(key)?, (key, value)))).collect();
     named.sort_by_key(|((rank, _), _)| *rank);
     for ((_, role), (key, value)) in named {
         let Some(text) = json_scalar(value) else { continue };

@@ -266,7 +266,7 @@ impl Folder {
     fn other_naming(&self, engine: &Engine, example: &Example) -> Option<Naming> {
         let is_ours = |name: &&ResourceName| self.example(name).is_some_and(Example::is_probes_own);
         let parents: Vec<_> =
-            example.needs.iter().filter(is_ours).map(|it| it.to_string()).collect();
+            example.needs.iter().filter(is_ours).map(ToString::to_string).collect();
         let is_part = example.parent_members().any(|member| {
             let term = example.arguments.get(member.name);
             let Some(Term::Reference(expression)) = term else { return false };

@@ -10,7 +10,7 @@ use trueform_value::{Code, Diagnostic};
 
 use super::reproduce::Files;
 use super::{Fault, secrets_file};
-use crate::options::{Output, Setting};
+use crate::options::{Options, Output};
 use crate::report::Kind;
 use crate::trials::Session;
 
@@ -19,7 +19,7 @@ const SCRIPT: &str = "reproduce";
 const STRAY_SECRETS: &str = "probe-secrets.tfvars.json";
 
 /// Refuses a folder for the findings that has, or would get, secrets anywhere under it.
-pub(crate) fn check_apart(out: &Output, options: &Setting) -> Result<(), Diagnostic> {
+pub(crate) fn check_apart(out: &Output, options: &Options) -> Result<(), Diagnostic> {
     let findings = resolved(&out.findings);
     let mut private = [&options.base_dir, &out.secrets].into_iter().chain(&options.journal);
     if !private.any(|path| resolved(path).starts_with(&findings)) {

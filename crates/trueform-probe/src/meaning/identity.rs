@@ -55,10 +55,12 @@ pub(crate) fn is_identity_key(key: &str) -> bool {
 pub(crate) fn key_role(key: &str) -> Option<(usize, Role)> {
     let key = words(key).join("_");
     let rank = DOCUMENT_NAMES.iter().chain(&DOCUMENT_ALIASES).position(|known| *known == key)?;
-    let role = match rank < DOCUMENT_NAMES.len() {
-        true if has_word(LABELS, &key) => Role::Label,
-        true => Role::Name,
-        false => Role::Alias,
+    let role = if rank >= DOCUMENT_NAMES.len() {
+        Role::Alias
+    } else if has_word(LABELS, &key) {
+        Role::Label
+    } else {
+        Role::Name
     };
     Some((rank, role))
 }

@@ -12,7 +12,7 @@ use crate::experiments::Suite;
 use crate::findings::{self, Fault};
 use crate::inputs::ExampleBuilder;
 use crate::mark::new_stem;
-use crate::options::Setting;
+use crate::options::Options;
 use crate::outcome::conclude;
 use crate::policy::Policy;
 use crate::report::{Coverage, Progress, Report};
@@ -23,7 +23,7 @@ pub use intention::Intention;
 
 /// A run that is ready, and has made nothing yet.
 pub struct Probe {
-    options: Setting,
+    options: Options,
     policy: Policy,
     folder: Folder,
     journal: Journal,
@@ -33,7 +33,7 @@ pub struct Probe {
 impl Probe {
     /// Reads the examples and the journal. No provider is configured.
     pub async fn prepare(
-        options: Setting,
+        options: Options,
         configuration: &Configuration,
         variables: &Variables,
     ) -> Result<Self, Diagnostics> {

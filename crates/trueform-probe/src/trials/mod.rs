@@ -23,7 +23,7 @@ use trueform_value::Diagnostics;
 
 use crate::examples::{Folder, used_variables};
 use crate::mark::MARK;
-use crate::options::Setting;
+use crate::options::Options;
 use crate::secrets::Redactor;
 
 pub(crate) use cleanup::Doubt;
@@ -42,7 +42,7 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// What all the experiments of one run share.
 pub(crate) struct Session<'a> {
-    pub(crate) options: &'a Setting,
+    pub(crate) options: &'a Options,
     pub(crate) folder: &'a Folder,
     pub(crate) journal: &'a Journal,
     pub(crate) interrupt: &'a Interrupt,

@@ -12,7 +12,7 @@ use trueform_state::{ProviderSource, State};
 use trueform_value::{Diagnostics, Value};
 
 use super::failure::{Failure, cut_off_error};
-use crate::options::Setting;
+use crate::options::Options;
 use crate::relay::{Relay, Tap};
 
 /// How long a call that has been asked to stop gets to say what it has made.
@@ -128,16 +128,16 @@ pub(crate) struct WatchedEngine {
 }
 
 impl WatchedEngine {
-    pub(crate) fn new(options: &Setting) -> Self {
+    pub(crate) fn new(options: &Options) -> Self {
         Self::with(options, None)
     }
 
     /// One that has the older release in place of the provider `source`.
-    pub(crate) fn previous(options: &Setting, source: &ProviderSource) -> Self {
+    pub(crate) fn previous(options: &Options, source: &ProviderSource) -> Self {
         Self::with(options, options.previous.clone().map(|host| (source.clone(), host)))
     }
 
-    fn with(options: &Setting, previous: Option<(ProviderSource, Arc<dyn Host>)>) -> Self {
+    fn with(options: &Options, previous: Option<(ProviderSource, Arc<dyn Host>)>) -> Self {
         let watcher = Arc::<Watcher>::default();
         let host = WatchedHost { host: options.host.clone(), watcher: watcher.clone(), previous };
         let mut engine = Engine::new(Arc::new(host));

@@ -9,7 +9,7 @@ use trueform_contract::{
     Schema, Stored, StoredAttributes, async_trait,
 };
 use trueform_engine::{Event, Host, Interrupt};
-use trueform_probe::{Probe, Report, Setting};
+use trueform_probe::{Options, Probe, Report};
 use trueform_project::memory::Loaded;
 use trueform_state::{ProviderSource, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Text, Type, Value, json};
@@ -39,11 +39,11 @@ impl Recorder {
     }
 
     /// The options of a run that writes no file.
-    pub(crate) fn options(&self) -> Setting {
-        Setting::new(Arc::new(self.clone()), ".".into())
+    pub(crate) fn options(&self) -> Options {
+        Options::new(Arc::new(self.clone()), ".".into())
     }
 
-    pub(crate) fn probe(&self, hcl: &str, options: Setting) -> Report {
+    pub(crate) fn probe(&self, hcl: &str, options: Options) -> Report {
         let loaded = Loaded::new([("main.tf", hcl)], None).unwrap();
         let (configuration, variables) = loaded.parts();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();

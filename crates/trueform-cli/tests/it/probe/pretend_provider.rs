@@ -15,7 +15,7 @@ use trueform_contract::{
     Planned, Provider, ProviderSchema, Reply, Schema, Stored, StoredAttributes, async_trait,
 };
 use trueform_engine::{Event, Host, Interrupt};
-use trueform_probe::{Output, Probe, Report, Setting};
+use trueform_probe::{Options, Output, Probe, Report};
 use trueform_project::memory::Loaded;
 use trueform_state::{ProviderSource, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Fields, Type, Value, json};
@@ -49,11 +49,11 @@ impl FakeProvider {
 
     /// Probes the examples of `hcl`, with the probe's files where the CLI has them under `dir`.
     pub(super) fn probe(&self, dir: &Path, hcl: &str) -> Report {
-        let mut setting = Setting::new(Arc::new(self.clone()), dir.into());
-        setting.journal = Some(dir.join(".terraform/probe-journal"));
-        setting.held.clone_from(&self.held);
-        setting.environment = vec![("API_TOKEN".into(), TOKEN.into())];
-        setting.out = Some(Output {
+        let mut options = Options::new(Arc::new(self.clone()), dir.into());
+        options.journal = Some(dir.join(".terraform/probe-journal"));
+        options.held.clone_from(&self.held);
+        options.environment = vec![("API_TOKEN".into(), TOKEN.into())];
+        options.out = Some(Output {
             findings: dir.join("findings"),
             secrets: dir.join(".terraform/probe-secrets"),
         });
@@ -62,7 +62,7 @@ impl FakeProvider {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         runtime.block_on(async {
             let (configuration, variables) = loaded.parts();
-            let probe = Probe::prepare(setting, configuration, variables).await;
+            let probe = Probe::prepare(options, configuration, variables).await;
             probe
                 .unwrap_or_else(|errors| panic!("{errors}"))
                 .run(&Interrupt::default(), &|_| {})
@@ -127,7 +127,7 @@ impl Host for FakeProvider {
 impl Provider for FakeProvider {
     async fn schema(&self) -> Reply<Arc<ProviderSchema>> {
         let of = |block| Schema { block, ..Schema::default() };
-        let mut settings = optional(Type::String, "uri id_attribute create_method");
+        let mut optionss = optional(Type::String, "uri id_attribute create_method");
         settings.extend(optional(Type::Bool, "write_returns_object"));
         settings.extend(optional(Type::map(Type::String), "headers"));
         let provider = of(Block::of(settings)).into();
