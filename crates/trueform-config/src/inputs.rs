@@ -35,8 +35,7 @@ pub enum InputValue {
 impl Input {
     /// The settings in a `.tfvars` or `.tfvars.json` file.
     pub fn from_file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Vec<Input> {
-        let (body, syntax) = parse_file(source);
-        diagnostics.extend(syntax);
+        let body = parse_file(source, diagnostics);
         let settings = only_attributes(&body, diagnostics).into_iter();
         settings.map(|set| Input { name: set.name, value: InputValue::File(set.value) }).collect()
     }

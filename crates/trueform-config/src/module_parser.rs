@@ -102,8 +102,7 @@ struct Parser<'d> {
 
 impl Parser<'_> {
     fn add_file(&mut self, source: &Arc<Source>, file: FileKind) {
-        let (body, diagnostics) = trueform_lang::parse_file(source);
-        self.diagnostics.extend(diagnostics);
+        let body = trueform_lang::parse_file(source, self.diagnostics);
         for block in Reader::file(&body, &FILE, self.diagnostics).into_blocks() {
             match &*block.kind {
                 "terraform" => self.add_settings(&block, file),
@@ -300,7 +299,7 @@ fn provider_alias(block: &Block) -> Option<String> {
         return None;
     }
     // The block is read in full later, and its errors are reported then.
-    let (content, _) = block.body.content(&|_| Expect::Attribute);
+    let content = block.body.content(&|_| Expect::Attribute, &mut Diagnostics::new());
     let alias = content.attributes.iter().find(|attribute| &*attribute.name == "alias")?;
     legacy_string(&alias.value)
 }

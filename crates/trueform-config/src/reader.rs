@@ -89,8 +89,7 @@ impl<'d> Reader<'d> {
             Some(labels) => Expect::Block { labels },
             None => Expect::Attribute,
         };
-        let (mut content, syntax) = body.content(&expect);
-        diagnostics.extend(syntax);
+        let mut content = body.content(&expect, diagnostics);
         content.attributes.retain(|Attribute { name, name_span, .. }| {
             let fits = shape.attributes.contains(&&**name);
             if !fits && (others == Others::Report || shape.labels(name).is_some()) {
@@ -231,8 +230,7 @@ impl<'d> Reader<'d> {
 
 /// The members of a body that may hold any argument, and no block.
 pub(crate) fn only_attributes(body: &Body, diagnostics: &mut Diagnostics) -> Vec<Attribute> {
-    let (content, syntax) = body.content(&|_| Expect::Attribute);
-    diagnostics.extend(syntax);
+    let content = body.content(&|_| Expect::Attribute, diagnostics);
     for Block { kind, header, .. } in &content.blocks {
         diagnostics.push(wrong_member(MemberKind::Block, kind, header, vec![kind]));
     }

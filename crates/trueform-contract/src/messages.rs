@@ -5,6 +5,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use trueform_value::Code;
 use trueform_value::{Diagnostic, Path, Text, Value};
 
 /// A remote object, as a provider describes it.
@@ -160,10 +161,19 @@ pub struct Lease {
 /// Why a function call failed.
 #[derive(Clone, Debug)]
 pub struct FunctionError {
+    /// What kind of failure it is. `try` does not catch one that ran into a limit.
+    pub code: Code,
     /// For the user.
     pub message: String,
     /// The position of the argument at fault.
     pub argument: Option<usize>,
+}
+
+impl FunctionError {
+    /// A provider's own error, about no one argument.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { code: Code::Provider, message: message.into(), argument: None }
+    }
 }
 
 /// What an engine sends with each call about an object, beyond the request itself.

@@ -213,8 +213,9 @@ impl Provider for Builtin {
     }
 
     async fn call(&self, function: &str, arguments: Vec<Value>) -> Result<Value, FunctionError> {
-        trueform_lang::call_terraform_function(function, &arguments)
-            .map_err(|message| FunctionError { message, argument: None })
+        trueform_lang::call_terraform_function(function, &arguments).map_err(|cause| {
+            FunctionError { code: cause.code(), ..FunctionError::new(cause.to_string()) }
+        })
     }
 
     async fn upgrade_identity(&self, _: &str, _: Stored) -> Reply<Value> {

@@ -39,9 +39,9 @@ impl LockFile {
         if !path.exists() {
             return Ok(file);
         }
-        let (body, errors) =
-            trueform_lang::parse_file(&trueform_lang::read_source(path, LOCK_FILE)?);
-        let (content, mut errors) = errors.into_result(body)?.content(&|_| Expect::Attribute);
+        let body = trueform_lang::parse_valid_file(&trueform_lang::read_source(path, LOCK_FILE)?)?;
+        let mut errors = Diagnostics::new();
+        let content = body.content(&|_| Expect::Attribute, &mut errors);
         if let Some(stray) = content.attributes.first() {
             errors.push(invalid("Only provider blocks belong here.", &stray.name_span));
         }
@@ -63,7 +63,8 @@ fn entry(block: &Block) -> Result<(ProviderSource, Locked), Diagnostics> {
         );
     };
     let source = label.text.parse().map_err(|cause| invalid(&format!("{cause}."), &label.span))?;
-    let (content, errors) = block.body.content(&|_| Expect::Attribute);
+    let mut errors = Diagnostics::new();
+    let content = block.body.content(&|_| Expect::Attribute, &mut errors);
     if let Some(stray) = content.blocks.first() {
         return Err(invalid("No block belongs here.", &stray.header).into());
     }

@@ -17,7 +17,8 @@ type Edit = (Range<usize>, String);
 /// The text of a file in native syntax, byte for byte as `terraform fmt` leaves it.
 pub fn format_source(source: &Arc<Source>) -> Result<String, Diagnostics> {
     check_size(source)?;
-    let (body, errors) = parser::parse_native_file(source);
+    let mut errors = Diagnostics::new();
+    let body = parser::parse_native_file(source, &mut errors);
     let mut edits = Vec::new();
     rewrite(&errors.into_result(body)?, None, &mut edits);
     edits.sort_by_key(|(range, _)| range.start);
@@ -34,7 +35,7 @@ pub fn format_source(source: &Arc<Source>) -> Result<String, Diagnostics> {
 
 /// `within` is the path of block types, if there is one block or none: `Some("")` is any deeper.
 fn rewrite(body: &Body, within: Option<&str>, edits: &mut Vec<Edit>) {
-    let (content, _) = body.content(&|_| Expect::Attribute);
+    let content = body.content(&|_| Expect::Attribute, &mut Diagnostics::new());
     for attribute in &content.attributes {
         let replacement = match (within, &*attribute.name) {
             (Some("variable"), "type") => modern_type(&attribute.value),

@@ -22,13 +22,13 @@ pub use console::{console_answer, display_value};
 pub use constraint::TypeConstraint;
 pub use eval::{evaluate, note_later_reads, traverse};
 pub use format::format_source;
-pub use functions::call_terraform_function;
+pub use functions::{TerraformFunctionError, call_terraform_function};
 pub use limits::check_total_size;
 pub use reads::{FileAnswer, FileRead, Origin};
 pub use scope::{Constant, Environment, Phase, Scope};
 pub use syntax::{
     Attribute, Block, Body, Content, Expect, Expr, Label, PathPart, Traversal, is_identifier,
-    parse_expression, parse_file, read_source,
+    parse_expression, parse_file, parse_valid_file, read_source,
 };
 pub use trueform_value::Text;
 use trueform_value::{Code, Diagnostic, Span};

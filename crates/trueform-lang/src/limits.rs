@@ -39,18 +39,25 @@ impl Exceeded {
         Self::Source,
     ];
 
-    /// The limit that a provider's function ran into. Only the text of its error reaches us.
-    pub(crate) fn named_in(message: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|limit| message.contains(&limit.describe()))
+    /// The limit that `error` reports, if it reports one.
+    pub(crate) fn behind(error: &Diagnostic) -> Option<Self> {
+        Self::ALL.into_iter().find(|limit| limit.code() == error.code)
+    }
+
+    pub(crate) fn code(self) -> Code {
+        match self {
+            Self::Depth => Code::NestedTooDeeply,
+            Self::Size => Code::ValueTooLarge,
+            Self::Iterations => Code::TooManyElements,
+            Self::NumberRange => Code::NumberOutOfRange,
+            Self::Template => Code::TemplateTooLarge,
+            Self::Source => Code::SourceTooLarge,
+        }
     }
 
     pub(crate) fn at(self, span: &Span) -> Diagnostic {
-        error(
-            Code::LimitExceeded,
-            "Limit exceeded",
-            format!("This cannot be evaluated: {}.", self.describe()),
-            span,
-        )
+        let detail = format!("This cannot be evaluated: {}.", self.describe());
+        error(self.code(), "Limit exceeded", detail, span)
     }
 
     pub(crate) fn describe(self) -> String {

@@ -150,7 +150,7 @@ impl Provider for Faulty {
     }
 
     async fn call(&self, name: &str, _: Vec<Value>) -> std::result::Result<Value, FunctionError> {
-        Err(FunctionError { message: format!("there is no function {name:?}"), argument: None })
+        Err(FunctionError::new(format!("there is no function {name:?}")))
     }
 
     async fn validate_action(&self, _: &str, _: Value) -> Reply<()> {

@@ -8,6 +8,7 @@ use trueform_config::{
 use trueform_contract::Block;
 use trueform_lang::{Body, Constant, Expect, Expr, Traversal, evaluate};
 use trueform_project::{Constraints, Session};
+use trueform_value::Diagnostics;
 
 use super::provider_keys::ProviderKeys;
 use super::value::plain;
@@ -138,7 +139,7 @@ fn meta_arguments(repetition: &Repetition, depends_on: &[Traversal]) -> Json {
 }
 
 fn body(body: &Body, schema: Option<&Block>) -> Json {
-    let (content, _already_reported) = body.content(&|_| Expect::Attribute);
+    let content = body.content(&|_| Expect::Attribute, &mut Diagnostics::new());
     let mut members = Map::new();
     for attribute in &content.attributes {
         members.insert(attribute.name.to_string(), expression(&attribute.value));

@@ -35,7 +35,7 @@ pub(super) fn merge(base: Option<Block>, mut over: Block, diagnostics: &mut Diag
 
 fn argument(lifecycle: &Block, name: &str) -> Option<Expr> {
     // The merged block is read in full later, and its errors are reported then.
-    let (content, _) = lifecycle.body.content(&|_| Expect::Attribute);
+    let content = lifecycle.body.content(&|_| Expect::Attribute, &mut Diagnostics::new());
     content.attributes.into_iter().find(|it| &*it.name == name).map(|it| it.value)
 }
 

@@ -85,7 +85,7 @@ impl ProviderBlock {
 
     /// Whether it sets anything. An empty block only says that the module needs the provider.
     pub fn has_settings(&self) -> bool {
-        let (content, _) = self.body.content(&|_| Expect::Attribute);
+        let content = self.body.content(&|_| Expect::Attribute, &mut Diagnostics::new());
         !content.attributes.is_empty() || !content.blocks.is_empty()
     }
 }

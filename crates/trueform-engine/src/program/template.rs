@@ -41,12 +41,12 @@ impl Template {
         schema: &Block,
         diagnostics: &mut Diagnostics,
     ) -> Self {
-        let (content, syntax) = body.content(&|name| match schema.blocks().get(name) {
+        let expect = |name: &str| match schema.blocks().get(name) {
             Some(nested) => Expect::Block { labels: label_count(nested) },
             None if name == "dynamic" => Expect::Block { labels: 1 },
             None => Expect::Attribute,
-        });
-        diagnostics.extend(syntax);
+        };
+        let content = body.content(&expect, diagnostics);
         let mut template = Template {
             schema: schema.clone(),
             header: header.clone(),
@@ -229,11 +229,11 @@ fn dynamic_item(
     let invalid = |detail: &str, span| {
         Diagnostic::error(Code::InvalidConfiguration, "Invalid dynamic block", detail).at(span)
     };
-    let (content, syntax) = block.body.content(&|name| match name {
+    let expect = |name: &str| match name {
         "content" => Expect::Block { labels: 0 },
         _ => Expect::Attribute,
-    });
-    diagnostics.extend(syntax);
+    };
+    let content = block.body.content(&expect, diagnostics);
     if let Some(stray) = content.attributes.iter().find(|it| !ARGUMENTS.contains(&&*it.name)) {
         let members = ARGUMENTS.into_iter().chain(["content"]).collect();
         return Err(wrong_member(MemberKind::Argument, &stray.name, &stray.name_span, members));

@@ -23,12 +23,19 @@ pub(super) fn call(
     let mut must_wait = false;
     let mut unmarked = Vec::new();
     for (argument, parameter) in arguments.iter().zip(parameters) {
-        let invalid =
-            |why: String| fail(format!("The argument {:?} is wrong: {why}.", parameter.name));
-        let argument =
-            convert(argument, &parameter.ty).map_err(|error| invalid(error.to_string()))?;
+        let invalid = |code, why: &str| {
+            Diagnostic::error(
+                code,
+                "Error",
+                format!("The argument {:?} is wrong: {why}.", parameter.name),
+            )
+        };
+        let argument = convert(argument, &parameter.ty).map_err(|error| {
+            let code = if error.is_past_limit { Code::NumberOutOfRange } else { Code::Provider };
+            invalid(code, &error.to_string())
+        })?;
         if argument.is_null() && !parameter.allow_null {
-            return Err(invalid("it must not be null".into()));
+            return Err(invalid(Code::Provider, "it must not be null"));
         }
         marks |= argument.deep_marks();
         must_wait |= !argument.is_wholly_known() && !parameter.allow_unknown;
@@ -43,6 +50,7 @@ pub(super) fn call(
     answer.map(|value| value.with_marks(marks)).map_err(|error| {
         let hidden = "The call failed. The provider's message is not shown, since it may quote a \
                       secret argument.";
-        fail(if marks.is_empty() { error.message } else { hidden.into() })
+        let detail = if marks.is_empty() { error.message } else { hidden.into() };
+        Diagnostic::error(error.code, "Error", detail)
     })
 }

@@ -84,3 +84,22 @@ fn the_source_of_a_module_rests_on_a_limited_chain() {
     Project::default().plan(&text(150)).ok();
     Project::default().plan(&text(250)).fails(&["chain of over 200"]);
 }
+
+#[test]
+fn try_does_not_hide_a_limit_that_a_provider_function_runs_into() {
+    let plan = |argument: &str| {
+        Project::default().plan(&format!(
+            r#"terraform {{
+              required_providers {{
+                terraform = {{ source = "terraform.io/builtin/terraform" }}
+              }}
+            }}
+            locals {{ a = try(provider::terraform::decode_tfvars({argument}), 0) }}"#
+        ))
+    };
+    let deep = format!("\"a = {}\"", "[".repeat(300));
+    plan(&deep).fails(&["Limit exceeded", "256 levels"]);
+    plan(&format!("sensitive({deep})")).fails(&["Limit exceeded", "256 levels"]);
+    // An ordinary error is caught, even one that quotes the words of a limit.
+    plan(r#""a = {}[\"a value may be nested at most 256 levels deep\"]""#).ok();
+}

@@ -74,7 +74,7 @@ impl Evaluator<'_> {
         self.count_effect();
         let result = self.scope.call_provider(provider, function, arguments, span);
         let first_error = result.as_ref().err().and_then(|errors| errors.first());
-        match first_error.and_then(|error| Exceeded::named_in(&error.detail)) {
+        match first_error.and_then(Exceeded::behind) {
             Some(limit) => self.stop(limit, span),
             None => self.or_unknown(result),
         }

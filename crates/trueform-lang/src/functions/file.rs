@@ -15,7 +15,7 @@ use super::signature::{ANY, Call, Failure, Outcome, STRING, bad_argument};
 use super::{Library, string};
 use crate::eval::Rendering;
 use crate::limits::{self, Exceeded};
-use crate::syntax::parser::{Origin, limit_behind, parse_template_text};
+use crate::syntax::parser::{Origin, parse_template_text};
 use crate::{FileRead, error, is_identifier};
 
 pub(super) fn declare(library: &mut Library) {
@@ -168,7 +168,7 @@ fn render(call: &mut Call, text: &str, origin: Origin<'_>, rendering: Rendering)
     }
     let span = call.span;
     let secret = call.shown(0).marks() != Marks::NONE;
-    let invalid = |errors: Diagnostics| match errors.iter().find_map(limit_behind) {
+    let invalid = |errors: Diagnostics| match errors.iter().find_map(Exceeded::behind) {
         Some(Exceeded::Depth) => Exceeded::Template.into(),
         Some(limit) => limit.into(),
         _ if secret => Failure::from("the template, which is sensitive, has an error"),

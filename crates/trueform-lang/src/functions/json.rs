@@ -8,9 +8,10 @@ use super::signature::{ANY, Call, Outcome, STRING, bad_argument};
 use super::{Library, string};
 use crate::Expr;
 use crate::bounded_text::BoundedText;
+use crate::limits::Exceeded;
 use crate::syntax::ast::Kind;
 use crate::syntax::json::parse_json;
-use crate::syntax::parser::limit_behind;
+
 use crate::unknown::range;
 
 pub(super) fn declare(library: &mut Library) {
@@ -108,7 +109,7 @@ fn jsondecode_type(arguments: &[Value]) -> Outcome<Type> {
 fn jsondecode(call: &mut Call) -> Outcome {
     let source = Source::new("", call.text(0));
     let tree = parse_json(&source, 0).map_err(|error| {
-        if let Some(limit) = limit_behind(&error) {
+        if let Some(limit) = Exceeded::behind(&error) {
             return limit.into();
         }
         let place = error.span.as_ref().map(|span| span.start());

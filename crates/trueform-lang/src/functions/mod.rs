@@ -31,7 +31,7 @@ use std::sync::LazyLock;
 pub(crate) use file::{list_files, locate, read_made_by, reads_files};
 use signature::{Body, Outcome, Parameter, Returns};
 pub(crate) use signature::{Failure, Function};
-pub use terraform::call_terraform_function;
+pub use terraform::{TerraformFunctionError, call_terraform_function};
 use trueform_value::{Text, Type, Value};
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {

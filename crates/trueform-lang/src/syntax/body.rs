@@ -96,10 +96,12 @@ impl Body {
 
     /// Everything the body holds; the caller rejects what it does not know. Only JSON syntax
     /// consults `expect`, so the caller also checks each item's kind and count of labels.
-    pub fn content(&self, expect: &dyn Fn(&str) -> Expect) -> (Content, Diagnostics) {
-        let mut errors = Diagnostics::default();
-        let content = self.visible_content(expect, &|_| true, &mut errors);
-        (content, errors)
+    pub fn content(
+        &self,
+        expect: &dyn Fn(&str) -> Expect,
+        diagnostics: &mut Diagnostics,
+    ) -> Content {
+        self.visible_content(expect, &|_| true, diagnostics)
     }
 
     /// The body without the attributes and blocks of these names.

@@ -47,27 +47,31 @@ pub fn read_source(path: &Path, name: &str) -> Result<Arc<Source>, Diagnostic> {
 
 /// Parses a file: as JSON if its name ends in `.json`, and otherwise as native syntax. After an
 /// error the body holds whatever could still be read.
-pub fn parse_file(source: &Arc<Source>) -> (Body, Diagnostics) {
-    let failed = |error: Diagnostic| (Body::empty(Span::new(source, 0..0)), error.into());
-    if let Err(error) = check_size(source) {
-        return failed(error);
-    }
-    if !source.name().ends_with(".json") {
-        return parser::parse_native_file(source);
-    }
+pub fn parse_file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
+    let parsed = match check_size(source) {
+        Ok(()) if source.name().ends_with(".json") => parse_json_file(source),
+        Ok(()) => Ok(parser::parse_native_file(source, diagnostics)),
+        Err(too_large) => Err(too_large),
+    };
+    diagnostics.take(parsed).unwrap_or_else(|| Body::empty(Span::new(source, 0..0)))
+}
+
+/// [`parse_file`], for a file that is of no use unless all of it parses.
+pub fn parse_valid_file(source: &Arc<Source>) -> Result<Body, Diagnostics> {
+    let mut errors = Diagnostics::new();
+    let body = parse_file(source, &mut errors);
+    errors.into_result(body)
+}
+
+fn parse_json_file(source: &Arc<Source>) -> Result<Body, Diagnostic> {
     let text = source.text();
-    match json::parse_json(source, text.len() - text.trim_start_matches('\u{feff}').len()) {
-        Ok(root) if matches!(root.kind(), ast::Kind::JsonObject(_) | ast::Kind::Tuple(_)) => {
-            (Body::json(&root), Diagnostics::default())
-        }
-        Ok(root) => failed(error(
-            Code::Syntax,
-            "A JSON object is required",
-            "The file must hold an object.",
-            root.span(),
-        )),
-        Err(error) => failed(error),
+    let start = text.len() - text.trim_start_matches('\u{feff}').len();
+    let root = json::parse_json(source, start)?;
+    if !matches!(root.kind(), ast::Kind::JsonObject(_) | ast::Kind::Tuple(_)) {
+        let detail = "The file must hold an object.";
+        return Err(error(Code::Syntax, "A JSON object is required", detail, root.span()));
     }
+    Ok(Body::json(&root))
 }
 
 /// Parses one expression in native syntax. It may span lines.
@@ -86,5 +90,5 @@ pub(crate) fn check_size(source: &Source) -> Result<(), Diagnostic> {
 fn too_large(name: &str) -> Diagnostic {
     let limit = limits::SOURCE_BYTES >> 20;
     let detail = format!("{name} is over the limit of {limit} MiB. Split it into several files.");
-    Diagnostic::error(Code::LimitExceeded, "File too large", detail)
+    Diagnostic::error(Code::SourceTooLarge, "File too large", detail)
 }

@@ -10,7 +10,7 @@ use super::ast::Expr;
 use super::body::{Attribute, Block, Body, Content, Label, duplicate_attribute};
 use super::lexer::{lex_code, lex_template};
 use super::token::{Token, TokenKind};
-use crate::limits::Exceeded;
+
 use crate::{Text, error, limits};
 
 pub(super) type Parsed<T> = Result<T, Diagnostic>;
@@ -44,11 +44,12 @@ pub(super) struct Parser<'a> {
     errors: Vec<Diagnostic>,
 }
 
-pub(crate) fn parse_native_file(source: &Arc<Source>) -> (Body, Diagnostics) {
+pub(crate) fn parse_native_file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
     let text = source.text();
     let mut parser = Parser::new(text, Origin::Source(source), lex_code(text));
     let content = parser.content(TokenKind::End);
-    (Body::native(content, parser.span(0..text.len())), parser.errors.into_iter().collect())
+    diagnostics.append(&mut parser.errors);
+    Body::native(content, parser.span(0..text.len()))
 }
 
 pub(crate) fn parse_expression_text(text: &str, origin: Origin<'_>) -> Result<Expr, Diagnostics> {
@@ -328,28 +329,17 @@ impl<'a> Parser<'a> {
     }
 }
 
-const TOO_DEEP: &str = "Nested too deeply";
-const TOO_MANY: &str = "Too many elements";
-const OUT_OF_RANGE: &str = "Number out of range";
-
-/// The limit that a parser ran into, if that is the cause of `error`.
-pub(crate) fn limit_behind(error: &Diagnostic) -> Option<Exceeded> {
-    match error.summary.as_str() {
-        TOO_DEEP => Some(Exceeded::Depth),
-        TOO_MANY => Some(Exceeded::Iterations),
-        OUT_OF_RANGE => Some(Exceeded::NumberRange),
-        _ => None,
-    }
-}
-
 pub(super) fn too_many(span: &Span) -> Diagnostic {
     let detail = format!("One JSON text may hold at most {} values.", limits::ITERATIONS);
-    error(Code::LimitExceeded, TOO_MANY, detail, span)
+    error(Code::TooManyElements, "Too many elements", detail, span)
 }
 
 pub(super) fn unreadable_number(cause: NumberError, span: &Span) -> Diagnostic {
-    let summary = if cause == NumberError::OutOfRange { OUT_OF_RANGE } else { "Invalid number" };
-    error(Code::Syntax, summary, format!("This cannot be read: {cause}."), span)
+    let (code, summary) = match cause {
+        NumberError::OutOfRange => (Code::NumberOutOfRange, "Number out of range"),
+        _ => (Code::Syntax, "Invalid number"),
+    };
+    error(code, summary, format!("This cannot be read: {cause}."), span)
 }
 
 pub(super) fn too_deep(span: &Span) -> Diagnostic {
@@ -357,5 +347,5 @@ pub(super) fn too_deep(span: &Span) -> Diagnostic {
         "The limit is {} levels of nesting. Move an inner part to a local value.",
         limits::NESTING
     );
-    error(Code::LimitExceeded, TOO_DEEP, detail, span)
+    error(Code::NestedTooDeeply, "Nested too deeply", detail, span)
 }

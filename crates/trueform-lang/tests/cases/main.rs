@@ -92,8 +92,10 @@ fn observe(case: &Case, [validate, plan, apply]: &mut [Module; 3]) -> (String, S
 
 fn run(case: &Case, module: &mut Module) -> Result<Value, Diagnostics> {
     let attributes = |text: &str| {
-        let (body, errors) = parse_file(&Source::new("case.tf", text));
-        errors.into_result(body.content(&|_| Expect::Attribute).0.attributes)
+        let mut errors = Diagnostics::new();
+        let body = parse_file(&Source::new("case.tf", text), &mut errors);
+        let content = body.content(&|_| Expect::Attribute, &mut errors);
+        errors.into_result(content.attributes)
     };
     let (mut ty, mut default, mut marks) =
         (TypeConstraint::any(), Value::null(Type::Dynamic), Marks::NONE);

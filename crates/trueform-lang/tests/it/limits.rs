@@ -1,6 +1,6 @@
 //! Past a limit there is an error that names it, and that `try` cannot hide.
 
-use trueform_lang::{Phase, parse_file};
+use trueform_lang::{Phase, parse_valid_file};
 use trueform_value::{Source, Value};
 
 use crate::support::{Module, plan};
@@ -42,7 +42,7 @@ fn files_are_limited_in_depth_and_size() {
         ("a.tf.json", nested("{\"a\":", "1", "}", 20_000), "256 levels"),
         ("a.tf", " ".repeat((64 << 20) + 1), "64 MiB"),
     ] {
-        let errors = parse_file(&Source::new(name, text)).1.to_string();
+        let errors = parse_valid_file(&Source::new(name, text)).unwrap_err().to_string();
         assert!(errors.contains(limit), "{errors}");
     }
 }

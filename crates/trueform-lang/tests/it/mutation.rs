@@ -93,7 +93,8 @@ fn words(text: &str) -> Vec<std::ops::Range<usize>> {
 /// Whether the text parses.
 fn exercise(name: &str, text: &str, module: &Module) -> bool {
     let source = Source::new(name, text);
-    let (body, errors) = parse_file(&source);
+    let mut errors = Diagnostics::new();
+    let body = parse_file(&source, &mut errors);
     check_places(&errors);
     exercise_body(&body, module);
     if name.ends_with(".tf") {
@@ -103,10 +104,12 @@ fn exercise(name: &str, text: &str, module: &Module) -> bool {
 }
 
 fn exercise_body(body: &Body, module: &Module) {
-    let (content, errors) = body.content(&|name| match name {
+    let expect = |name: &str| match name {
         "variable" => Expect::Block { labels: 1 },
         _ => Expect::Attribute,
-    });
+    };
+    let mut errors = Diagnostics::new();
+    let content = body.content(&expect, &mut errors);
     check_places(&errors);
     for attribute in &content.attributes {
         drop((attribute.value.references(), TypeConstraint::parse(&attribute.value)));

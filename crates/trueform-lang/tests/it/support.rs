@@ -91,6 +91,6 @@ impl Scope for Module {
         _: &Span,
     ) -> Result<Value, Diagnostics> {
         call_terraform_function(name, &arguments)
-            .map_err(|why| Diagnostic::error(Code::InvalidReference, name, why).into())
+            .map_err(|cause| Diagnostic::error(cause.code(), name, cause.to_string()).into())
     }
 }

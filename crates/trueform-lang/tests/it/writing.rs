@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use trueform_lang::write::{self, Template};
 use trueform_lang::{Expect, call_terraform_function, parse_file};
+use trueform_value::Diagnostics;
 use trueform_value::{Marks, Number, Source, Type, Value};
 
 use crate::support::plan;
@@ -108,9 +109,10 @@ fn a_label_parses_back() {
     for seed in 0..CASES {
         let label = Value::string(random_text(&mut Rng::with_seed(seed)));
         let text = write::block_header("rule", label.as_str()) + " {}\n";
-        let (body, errors) = parse_file(&Source::new("test", &*text));
+        let mut errors = Diagnostics::new();
+        let body = parse_file(&Source::new("test", &*text), &mut errors);
         assert!(errors.is_empty(), "{text}{errors}");
-        let (content, _) = body.content(&|_| Expect::Block { labels: 1 });
+        let content = body.content(&|_| Expect::Block { labels: 1 }, &mut Diagnostics::new());
         assert_eq!(Value::string(&*content.blocks[0].labels[0].text), label, "{text}");
     }
 }

@@ -308,7 +308,8 @@ impl Provider for Connection {
 
     async fn call(&self, function: &str, arguments: Vec<Value>) -> Result<Value, FunctionError> {
         self.call_function(function, arguments).await.unwrap_or_else(|errors| {
-            Err(FunctionError { message: errors.to_string().trim_end().into(), argument: None })
+            let code = errors.first().map_or(Code::ProviderCallFailed, |first| first.code);
+            Err(FunctionError { code, ..FunctionError::new(errors.to_string().trim_end()) })
         })
     }
 
@@ -446,7 +447,7 @@ impl Connection {
             None => Ok(decode(reply.result, &function.returns)?),
             Some(error) => {
                 let argument = error.argument.and_then(|index| index.try_into().ok());
-                Err(FunctionError { message: error.text, argument })
+                Err(FunctionError { argument, ..FunctionError::new(error.text) })
             }
         })
     }

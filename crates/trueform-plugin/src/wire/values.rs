@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use trueform_contract::{Catalog, Lease, Object, Schema, Stored, StoredAttributes};
 use trueform_value::{
-    Code, Diagnostic, Diagnostics, Path, Severity, Step, Type, Value, json, msgpack,
+    Code, Diagnostic, Diagnostics, Path, PathError, Severity, Step, Type, Value, json, msgpack,
 };
 
 use super::messages as pb;
@@ -37,13 +37,21 @@ pub(crate) fn encode(value: &Value, ty: &Type) -> Result<Option<pb::DynamicValue
 pub(crate) fn decode(value: Option<pb::DynamicValue>, ty: &Type) -> Result<Value, Diagnostic> {
     let value = value.unwrap_or_default();
     if !value.msgpack.is_empty() {
-        msgpack::decode(&value.msgpack, ty).map_err(malformed)
+        msgpack::decode(&value.msgpack, ty).map_err(undecodable)
     } else if !value.json.is_empty() {
         let parsed = serde_json::from_slice(&value.json).map_err(malformed)?;
-        json::decode(&parsed, ty).map_err(malformed)
+        json::decode(&parsed, ty).map_err(undecodable)
     } else {
         Ok(Value::null(ty.clone()))
     }
+}
+
+fn undecodable(cause: PathError) -> Diagnostic {
+    let mut error = malformed(&cause);
+    if cause.is_past_limit {
+        error.code = Code::NumberOutOfRange;
+    }
+    error
 }
 
 pub(crate) fn encode_identity(

@@ -171,7 +171,7 @@ impl Provider for Echo {
     }
 
     async fn call(&self, name: &str, _: Vec<Value>) -> Result<Value, FunctionError> {
-        Err(FunctionError { message: format!("there is no function {name:?}"), argument: None })
+        Err(FunctionError::new(format!("there is no function {name:?}")))
     }
 
     async fn import(&self, _: &str, _: ImportKey) -> Reply<Vec<Imported>> {

@@ -134,7 +134,7 @@ impl<'a> Reader<'a> {
             None if name == "dynamic" => Expect::Block { labels: 1 },
             None => Expect::Attribute,
         };
-        let content = body.content(&expect).0;
+        let content = body.content(&expect, &mut Diagnostics::new());
         let mut arguments = Arguments::new();
         for attribute in &content.attributes {
             let member = Member::find(schema, &attribute.name);
@@ -196,7 +196,7 @@ impl<'a> Reader<'a> {
             "content" => Expect::Block { labels: 0 },
             _ => Expect::Attribute,
         };
-        let content = body.content(&expect).0;
+        let content = body.content(&expect, &mut Diagnostics::new());
         let find = |name| {
             content
                 .attributes

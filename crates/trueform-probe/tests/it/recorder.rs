@@ -165,7 +165,7 @@ impl Provider for Recorder {
     }
 
     async fn call(&self, name: &str, _: Vec<Value>) -> Result<Value, FunctionError> {
-        Err(FunctionError { message: format!("there is no function {name:?}"), argument: None })
+        Err(FunctionError::new(format!("there is no function {name:?}")))
     }
 
     async fn validate_action(&self, _: &str, _: Value) -> Reply<()> {

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use trueform_backend::{Declaration, Settings};
 use trueform_config::Configuration;
-use trueform_lang::{Body, Constant, Expect, evaluate, parse_expression, parse_file, read_source};
+use trueform_lang::{
+    Body, Constant, Expect, evaluate, parse_expression, parse_valid_file, read_source,
+};
 use trueform_value::{Code, Diagnostic, Diagnostics, Source, Value};
 
 use crate::folder::Folder;
@@ -48,13 +50,13 @@ fn set_from_file(
     path: &Path,
     name: &str,
 ) -> Result<(), Diagnostics> {
-    let (body, errors) = parse_file(&read_source(path, name)?);
-    errors.into_result(()).map_err(without_source)?;
+    let body = parse_valid_file(&read_source(path, name)?).map_err(without_source)?;
     set_all(declaration, &body).map_err(without_source)
 }
 
 fn set_all(declaration: &mut Declaration, body: &Body) -> Result<(), Diagnostics> {
-    let (content, mut errors) = body.content(&|_| Expect::Attribute);
+    let mut errors = Diagnostics::new();
+    let content = body.content(&|_| Expect::Attribute, &mut errors);
     for block in &content.blocks {
         let detail = format!("A backend takes only arguments. Write `{} = {{ ... }}`.", block.kind);
         let error = Diagnostic::error(Code::Unsupported, "Unsupported backend setting", detail);

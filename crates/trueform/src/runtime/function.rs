@@ -72,8 +72,8 @@ impl FunctionType {
             let secrets = Secrets::new();
             secrets.learn(schema, &given);
             FunctionError {
-                message: secrets.mask(&error.to_string()),
                 argument: argument_at_fault(schema, &error),
+                ..FunctionError::new(secrets.mask(&error.to_string()))
             }
         })
     }

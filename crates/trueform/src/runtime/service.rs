@@ -288,8 +288,7 @@ impl contract::Provider for Service {
 
     async fn call(&self, name: &str, arguments: Vec<Raw>) -> Result<Raw, FunctionError> {
         let found = find(&self.definition.functions, "function", name);
-        let (schema, code) =
-            found.map_err(|e| FunctionError { message: e.detail.clone(), argument: None })?;
+        let (schema, code) = found.map_err(|missing| FunctionError::new(&*missing.detail))?;
         code.call(schema, &arguments)
     }
 

@@ -127,7 +127,7 @@ impl Host for FakeProvider {
 impl Provider for FakeProvider {
     async fn schema(&self) -> Reply<Arc<ProviderSchema>> {
         let of = |block| Schema { block, ..Schema::default() };
-        let mut optionss = optional(Type::String, "uri id_attribute create_method");
+        let mut settings = optional(Type::String, "uri id_attribute create_method");
         settings.extend(optional(Type::Bool, "write_returns_object"));
         settings.extend(optional(Type::map(Type::String), "headers"));
         let provider = of(Block::of(settings)).into();
@@ -228,7 +228,7 @@ impl Provider for FakeProvider {
     }
 
     async fn call(&self, name: &str, _: Vec<Value>) -> Result<Value, FunctionError> {
-        Err(FunctionError { message: format!("there is no function {name:?}"), argument: None })
+        Err(FunctionError::new(format!("there is no function {name:?}")))
     }
 
     async fn validate_action(&self, _: &str, _: Value) -> Reply<()> {
