@@ -165,13 +165,23 @@ fn check_recovers(folder: &Path, mut witness: Witness, case: &str) {
 fn check_others_are_not_misled(folder: &Path, witness: &Witness, fault: Fault, case: &str) {
     let bytes = fs::read(folder.join(FILE)).unwrap_or_default();
     let is_whole = bytes.is_empty() || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok();
-    assert!(is_whole || fault == Fault::Kill, "{case}: the file is cut off");
+    let can_stay_whole = fault != Fault::Kill && can_rename_over_open_file();
+    assert!(is_whole || !can_stay_whole, "{case}: the file is cut off");
     let state = if bytes.is_empty() { Ok(State::default()) } else { State::from_json(&bytes) };
     let Ok(state) = state else { return };
     for (name, id) in &witness.reported {
         let stored = state.objects.get(&object(name, "").0).and_then(|record| record.id());
         assert_eq!(stored.as_deref(), Some(*id), "{case}");
     }
+}
+
+/// Windows can do this only on NTFS, and Wine 8 cannot. A file that a failed write has cut off then
+/// stays so until the next command, as after a kill.
+fn can_rename_over_open_file() -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let _open = File::create(folder.path().join("old")).unwrap();
+    fs::write(folder.path().join("new"), "").unwrap();
+    fs::rename(folder.path().join("new"), folder.path().join("old")).is_ok()
 }
 
 fn each_fault(fault: Fault) {
