@@ -71,7 +71,8 @@ impl Provider for Faulty {
     }
 
     async fn plan(&self, request: PlanRequest) -> Reply<Planned> {
-        let (prior, config) = (&request.prior.value, &request.config);
+        let prior = &request.prior.value;
+        let config = &request.config;
         if UnknownMishandled.is_on() && config.get("replicas").is_some_and(Value::is_unknown) {
             return reply(Err("cannot convert replicas to an integer".into()));
         }
@@ -98,8 +99,9 @@ impl Provider for Faulty {
     }
 
     async fn apply(&self, request: ApplyRequest) -> Reply<Applied> {
-        let (api, prior, planned) =
-            (self.api(&request.type_name), &request.prior, &request.planned.value);
+        let api = self.api(&request.type_name);
+        let prior = &request.prior;
+        let planned = &request.planned.value;
         if has_no_shards(planned) {
             eprintln!("panic: runtime error: integer divide by zero");
             std::process::exit(2);
@@ -187,8 +189,8 @@ impl Faulty {
     }
 
     async fn create(&self, api: &Api<'_>, planned: &Value) -> (Value, Result<()>) {
-        let (id, nothing) =
-            (format!("{:016x}", fastrand::u64(..)), Value::null(planned.ty().clone()));
+        let id = format!("{:016x}", fastrand::u64(..));
+        let nothing = Value::null(planned.ty().clone());
         let mut made = match api.put(&id, &planned.unknown_as_null()) {
             Ok(stored) => reconcile(&stored, planned),
             Err(refusal) => return (nothing, Err(refusal)),
@@ -224,7 +226,8 @@ fn update(api: &Api<'_>, prior: &Value, planned: &Value) -> (Value, Result<()>) 
 }
 
 fn plan_member(name: &str, proposed: &Value, prior: &Value, config: &Value) -> Value {
-    let (old, unknown) = (prior.get(name), Value::unknown(proposed.ty().clone()));
+    let old = prior.get(name);
+    let unknown = Value::unknown(proposed.ty().clone());
     let is_unset = config.get(name).is_some_and(Value::is_null);
     let default = || normal(name, &Value::null(Type::Number));
     match name {

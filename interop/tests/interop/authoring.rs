@@ -56,7 +56,8 @@ fn a_new_provider_is_tested_released_and_installed() {
         .nth(2)
         .unwrap()
         .join("terraform-provider-my-notes");
-    let (binary, inside) = (text(binary), format!("-chdir={}", package.display()));
+    let binary = text(binary);
+    let inside = format!("-chdir={}", package.display());
     author.run(&[&inside, "docs", "-check", &binary], 3).has("+ resources/note.md");
     author.run(&[&inside, "docs", &binary], 0);
     author.run(&[&inside, "docs", "-check", &binary], 0);
@@ -165,7 +166,8 @@ fn the_postgresql_providers_docs_are_current() {
 #[test]
 fn the_schema_check_says_what_leaving_the_go_provider_costs() {
     let author = Project::new(Cli::Trueform, "");
-    let (theirs, ours) = (go_provider("postgresql"), text(built("terraform-provider-postgresql")));
+    let theirs = go_provider("postgresql");
+    let ours = text(built("terraform-provider-postgresql"));
     for same in [&theirs, &ours] {
         author.run(&["schema-check", same, same], 0).has("break nothing");
     }

@@ -58,7 +58,8 @@ fn life_under(cli: Cli) -> [Json; 2] {
 
 #[track_caller]
 fn run(project: &Project, args: &[&str]) -> Output {
-    let (mut running, start) = (project.spawn(args), Instant::now());
+    let mut running = project.spawn(args);
+    let start = Instant::now();
     while running.is_running() && start.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(100));
     }

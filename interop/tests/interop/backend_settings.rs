@@ -148,9 +148,10 @@ fn pg_checks_the_servers_certificate_as_sslmode_says() {
         folder.path().join(name).display().to_string()
     };
     let generate = || rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
-    let (ours, stranger) = (generate(), file("stranger", generate().cert.pem()));
-    let (certificate, key) =
-        (file("certificate", ours.cert.pem()), file("key", ours.signing_key.serialize_pem()));
+    let ours = generate();
+    let stranger = file("stranger", generate().cert.pem());
+    let certificate = file("certificate", ours.cert.pem());
+    let key = file("key", ours.signing_key.serialize_pem());
     let settings =
         ["ssl=on", &format!("ssl_cert_file={certificate}"), &format!("ssl_key_file={key}")];
     let store = Store::Pg(Postgres::with_settings(&settings));

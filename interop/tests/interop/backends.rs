@@ -55,8 +55,8 @@ fn states_and_locks_are_shared(store: &Store) {
     assert_eq!(reader.output("n"), 4);
 
     for (holder, other) in [(0, 1), (0, 2), (1, 0), (2, 0), (0, 0)] {
-        let (holder, other) =
-            (store.project(CLIS[holder], HOLDING), store.project(CLIS[other], HOLDING));
+        let holder = store.project(CLIS[holder], HOLDING);
+        let other = store.project(CLIS[other], HOLDING);
         let running = hold(&holder);
         let refusal = other.run(&["plan"], 1);
         refusal.has(if other.cli == Cli::Trueform {
@@ -121,8 +121,8 @@ fn twenty_racing_applies_never_overlap(store: &Store) {
 }
 
 fn a_lost_lock_stops_new_work(store: &Store) {
-    let (project, other) =
-        (store.project(Cli::Trueform, HOLDING), store.project(Cli::Trueform, HOLDING));
+    let project = store.project(Cli::Trueform, HOLDING);
+    let other = store.project(Cli::Trueform, HOLDING);
     let mut running = hold(&project);
     match store {
         Store::Pg(server) => drop(server.query(

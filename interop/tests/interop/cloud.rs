@@ -107,7 +107,8 @@ impl Request {
         let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body).ok()?;
         let mut words = head.first()?.split(' ');
-        let (method, path) = (words.next()?.into(), canonical(words.next()?));
+        let method = words.next()?.into();
+        let path = canonical(words.next()?);
         Some(Self { method, path, body: serde_json::from_slice(&body).unwrap_or_default() })
     }
 }

@@ -42,7 +42,8 @@ fn answer(request: &mut Request, orders: &mut BTreeMap<u64, Json>) -> Option<Jso
 
 /// Every third request is throttled.
 fn open_shop() -> (String, Orders) {
-    let (server, orders) = (Server::http("127.0.0.1:0").unwrap(), Orders::default());
+    let server = Server::http("127.0.0.1:0").unwrap();
+    let orders = Orders::default();
     let shop = (format!("http://{}", server.server_addr()), orders.clone());
     std::thread::spawn(move || {
         for (count, mut request) in server.incoming_requests().enumerate() {

@@ -197,7 +197,8 @@ impl Project {
 
     /// The processes that work in its folder: those of its commands, and whatever they started.
     pub(crate) fn processes(&self) -> Vec<Pid> {
-        let (all, folder) = (fs::read_dir("/proc").into_iter().flatten().flatten(), self.path(""));
+        let all = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let folder = self.path("");
         let here =
             all.filter(|it| fs::read_link(it.path().join("cwd")).is_ok_and(|it| it == folder));
         here.filter_map(|it| Some(Pid::from_raw(it.file_name().to_str()?.parse().ok()?))).collect()

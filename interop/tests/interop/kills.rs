@@ -46,14 +46,16 @@ on!([http]: terraforms_work_between_kill_and_recovery_is_kept);
 fn random_kills_lose_nothing(store: &Store) {
     let wanted: usize = std::env::var("TRUEFORM_KILLS").map_or(6, |it| it.parse().unwrap());
     for (cli, seed) in [(Cli::BuiltIn, 1), (Cli::Trueform, 2)] {
-        let (project, mut random) = (store.project(cli, FLEET), fastrand::Rng::with_seed(seed));
+        let project = store.project(cli, FLEET);
+        let mut random = fastrand::Rng::with_seed(seed);
         // Revisions create, replace and destroy in turn. The last round leaves nothing.
-        let (mut kills, mut revision) = (0, 0);
+        let mut kills = 0;
+        let mut revision = 0;
         while kills < wanted.div_ceil(2) || revision % 3 != 0 {
             let variable = format!("-var=revision={revision}");
             let operations = if revision % 3 == 1 { 400 } else { 200 };
-            let (after, delay) =
-                (random.usize(..operations + 20).saturating_sub(10), random.u64(..20_000));
+            let after = random.usize(..operations + 20).saturating_sub(10);
+            let delay = random.u64(..20_000);
             let mut running = project.spawn(&["apply", "-auto-approve", &variable]);
             while running.is_running()
                 && running.output().0.matches("complete after").count() < after.min(operations)
@@ -98,7 +100,8 @@ fn check_recovery(store: &Store, project: &Project, killed: &Output, variable: &
     }
     for kind in TYPES {
         for object in project.objects(kind) {
-            let (id, name) = (object["id"].as_str().unwrap(), object["name"].as_str().unwrap());
+            let id = object["id"].as_str().unwrap();
+            let name = object["name"].as_str().unwrap();
             if !stored.contains(id) {
                 let address = name.split(' ').next().unwrap();
                 assert!(

@@ -24,7 +24,8 @@ fn compare(config: &str, story: impl Fn(&mut Run)) {
         story(&mut run);
         run.seen
     };
-    let (terraform, trueform) = (seen(Cli::Terraform), seen(Cli::Trueform));
+    let terraform = seen(Cli::Terraform);
+    let trueform = seen(Cli::Trueform);
     for (step, (terraform, trueform)) in terraform.iter().zip(&trueform).enumerate() {
         assert!(terraform == trueform, "step {step}:\nTerraform {terraform}\ntrueform  {trueform}");
     }

@@ -104,7 +104,8 @@ fn a_database_moves_to_a_new_owner_while_the_old_one_is_removed() {
           owner = postgresql_role.old.name
         }"#;
     for cli in [Cli::Terraform, Cli::Trueform] {
-        let (server, mut project) = (Postgres::start(), Project::new(cli, config));
+        let server = Postgres::start();
+        let mut project = Project::new(cli, config);
         project.env.extend(server.env());
         project.init();
         project.apply();

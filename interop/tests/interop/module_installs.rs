@@ -102,7 +102,8 @@ fn names(project: &Project) -> Json {
 #[test]
 fn every_kind_of_source_is_installed_as_terraform_installs_it() {
     let sources = Sources::new();
-    let (registry, folder) = (&sources.registry, sources.folder.path().display().to_string());
+    let registry = &sources.registry;
+    let folder = sources.folder.path().display().to_string();
     for host in ["registry.terraform.io", "registry.opentofu.org"] {
         for version in ["1.2.0", "1.10.0", "2.0.0", "3.0.0-rc1"] {
             sources.publish(
@@ -172,7 +173,8 @@ fn every_kind_of_source_is_installed_as_terraform_installs_it() {
             let mut project = sources.project(clis[0], &cases.map(|(source, _)| source));
             project.run(&["init"], 0);
             assert_eq!(names(&project), expected, "{clis:?}");
-            let (recorded, asked) = (manifest(&project), registry.take_requests());
+            let recorded = manifest(&project);
+            let asked = registry.take_requests();
             assert_eq!(
                 asked.iter().any(|it| it.url.contains("//registry.terraform.io")),
                 clis[0] == Cli::Terraform
@@ -204,7 +206,8 @@ under!([terraform, tofu, trueform]: a_module_stays_until_its_call_changes_or_an_
     a_token_is_for_the_registry_and_netrc_for_archives);
 
 fn a_module_stays_until_its_call_changes_or_an_update(cli: Cli) {
-    let (sources, address) = (Sources::new(), "example.com/acme/plain/any");
+    let sources = Sources::new();
+    let address = "example.com/acme/plain/any";
     sources.publish(address, "1.0.0", &[("main.tf", &module("one")), ("old.tf", "")]);
     let project =
         sources.project(cli, &[&format!("{address} ~> 1.0"), "github.com/acme/all?ref=v1"]);
@@ -245,7 +248,8 @@ fn a_token_is_for_the_registry_and_netrc_for_archives(cli: Cli) {
 #[test]
 fn a_bad_source_is_refused_and_nothing_is_installed() {
     let sources = Sources::new();
-    let (registry, archive) = (&sources.registry, "https://files.example.com/all.zip");
+    let registry = &sources.registry;
+    let archive = "https://files.example.com/all.zip";
     let cut_off = Reply { cut_off: Some(Duration::ZERO), ..registry.served(archive).unwrap() };
     registry.serve("https://example.com/cut.zip", cut_off);
     registry.serve("https://example.com/out.zip", Reply::bytes(zip_of(&[("../../../out.tf", "")])));
@@ -304,7 +308,8 @@ fn no_link_may_lead_out_of_a_repository() {
 #[test]
 fn a_server_may_not_refer_to_this_machine() {
     let sources = Sources::new();
-    let (registry, folder) = (&sources.registry, sources.folder.path().display());
+    let registry = &sources.registry;
+    let folder = sources.folder.path().display();
     for local in [
         format!("file://{folder}/all"),
         format!("file::{folder}/all.zip"),
@@ -322,7 +327,8 @@ fn a_server_may_not_refer_to_this_machine() {
 
 #[test]
 fn a_module_that_calls_itself_is_refused() {
-    let (sources, address) = (Sources::new(), "example.com/acme/endless/any");
+    let sources = Sources::new();
+    let address = "example.com/acme/endless/any";
     let calls = format!("module \"again\" {{ source = \"{address}\" }}");
     sources.publish(address, "1.0.0", &[("main.tf", &calls)]);
     sources.project(Cli::Trueform, &[address]).run(&["init"], 1).has("Endless module calls");
@@ -330,7 +336,8 @@ fn a_module_that_calls_itself_is_refused() {
 
 #[test]
 fn a_package_is_downloaded_once_for_all_its_calls() {
-    let (sources, archive) = (Sources::new(), "https://files.example.com/all.zip");
+    let sources = Sources::new();
+    let archive = "https://files.example.com/all.zip";
     let project = sources.project(Cli::Trueform, &[archive, &format!("{archive}//sub"), archive]);
     project.run(&["get"], 0);
     assert_eq!(names(&project), json!(["first", "first sub", "first"]));

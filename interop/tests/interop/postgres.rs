@@ -28,7 +28,8 @@ impl Postgres {
 
     /// Each setting is `NAME=VALUE`.
     pub(crate) fn with_settings(settings: &[&str]) -> Self {
-        let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+        let folder = tempfile::tempdir().unwrap();
+        let port = free_port();
         fs::write(folder.path().join("password"), PASSWORD).unwrap();
         let made = unprivileged("initdb")
             .args(["-Ddata", "-Upostgres", "-EUTF8", "--no-locale", "--no-sync"])

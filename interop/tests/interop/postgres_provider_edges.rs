@@ -301,7 +301,8 @@ fn tls_checks_what_sslmode_asks() {
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
     };
-    let (issuer, stranger) = (authority("ours"), write("stranger", authority("theirs").pem()));
+    let issuer = authority("ours");
+    let stranger = write("stranger", authority("theirs").pem());
     let issue = |name: &str| {
         let key = KeyPair::generate().unwrap();
         let certificate = named(name).signed_by(&key, &issuer).unwrap();

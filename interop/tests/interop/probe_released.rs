@@ -163,7 +163,8 @@ fn a_run_that_is_killed_leaves_nothing_unlisted() {
 #[test]
 #[ignore = "takes ten minutes: interop/run --ignored --nocapture two_minutes"]
 fn two_minutes_each_find_twenty_faults() {
-    let (mut all, mut serious) = (0, 0);
+    let mut all = 0;
+    let mut serious = 0;
     for provider in PROVIDERS {
         let subject = Subject::new(provider);
         let report = subject.probe(&["-time=120s"]);

@@ -14,8 +14,10 @@ use pretend_api::{Api, cases, provider};
 
 /// Serves a new API until the tests end, and gives its URI.
 fn serve() -> (Api, String) {
-    let (api, server) = (Api::new(), Server::http("127.0.0.1:0").unwrap());
-    let (served, uri) = (api.clone(), format!("http://{}", server.server_addr()));
+    let api = Api::new();
+    let server = Server::http("127.0.0.1:0").unwrap();
+    let served = api.clone();
+    let uri = format!("http://{}", server.server_addr());
     std::thread::spawn(move || {
         for mut request in server.incoming_requests() {
             let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
@@ -40,7 +42,8 @@ fn no_example_leads_restapi_to_an_object_that_existed() {
     let (api, uri) = serve();
     let mut unexpected = Vec::new();
     for case in cases(&uri) {
-        let (project, writes) = (project(&case.hcl), api.writes());
+        let project = project(&case.hcl);
+        let writes = api.writes();
         let report = Report::of(&start(&project, &["-time=4s"]).wait().1);
         let mut all = report.events("coverage").into_iter();
         let coverage = all.find(|it| it["example"] == "restapi_object.it").unwrap();

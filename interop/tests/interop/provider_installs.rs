@@ -109,7 +109,8 @@ fn the_newest_allowed_version_is_locked_until_an_upgrade(cli: Cli) {
 
 #[test]
 fn what_one_cli_installed_serves_the_others() {
-    let (registry, all) = (registry(), [Cli::Terraform, Cli::Trueform, Cli::Tofu]);
+    let registry = registry();
+    let all = [Cli::Terraform, Cli::Trueform, Cli::Tofu];
     let locks = all.map(|installer| {
         let mut project = project(installer, &registry, SOURCE, ">= 0.9, != 0.9.5");
         project.run(&["init"], 0);
@@ -187,7 +188,8 @@ fn terraforms_lock_file_does_not_cover_another_build_until_it_is_added() {
 
 #[test]
 fn the_two_registries_builds_stay_apart_in_the_cache() {
-    let (registry, cache) = (public_registries(), tempfile::tempdir().unwrap());
+    let registry = public_registries();
+    let cache = tempfile::tempdir().unwrap();
     let projects = [Cli::Terraform, Cli::Trueform, Cli::Tofu].map(|cli| {
         let mut project = project(cli, &registry, "acme/sandbox", "1.0.0");
         project.env.push(("TF_PLUGIN_CACHE_DIR".into(), cache.path().display().to_string()));
@@ -302,7 +304,8 @@ fn the_plugin_cache_spares_a_download(cli: Cli) {
 
 #[test]
 fn runs_that_share_a_cache_do_not_disturb_each_other() {
-    let (registry, cache) = (registry(), tempfile::tempdir().unwrap());
+    let registry = registry();
+    let cache = tempfile::tempdir().unwrap();
     let projects = [(); 8].map(|()| {
         let mut project = project(Cli::Trueform, &registry, SOURCE, "1.0.0");
         project.env.push(("TF_PLUGIN_CACHE_DIR".into(), cache.path().display().to_string()));

@@ -69,7 +69,8 @@ fn a_wrong_hash_is_refused(cli: Cli) {
 }
 
 fn a_bad_signature_is_refused(cli: Cli) {
-    let (good, other) = (release("1.0.0", "first"), release("1.0.0", "changed"));
+    let good = release("1.0.0", "first");
+    let other = release("1.0.0", "changed");
     let with_file = |name: &str, bytes: &[u8]| {
         let mut release = good.clone();
         release.files.insert(name.into(), bytes.into());
@@ -127,7 +128,8 @@ fn an_entry_that_leaves_its_folder_is_refused(cli: Cli) {
 }
 
 fn an_untrusted_certificate_is_refused(cli: Cli) {
-    let (registry, stranger) = (registry(), Registry::start());
+    let registry = registry();
+    let stranger = Registry::start();
     let mut project = project(cli, &registry, SOURCE, "1.0.0");
     project.env.extend(stranger.env().into_iter().filter(|(name, _)| name == "SSL_CERT_FILE"));
     project.run(&["init"], 1).has("certificate");
@@ -255,7 +257,8 @@ fn a_token_goes_only_to_its_own_host() {
         "https://example.com/a",
     ];
     let registry = registry();
-    let (mut from, listing) = (VERSIONS, registry.served(VERSIONS).unwrap());
+    let mut from = VERSIONS;
+    let listing = registry.served(VERSIONS).unwrap();
     for to in hops {
         registry.serve(std::mem::replace(&mut from, to), Reply::header(302, "Location", to));
     }

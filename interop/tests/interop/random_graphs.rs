@@ -70,7 +70,8 @@ impl Generator {
     fn edit(&mut self) {
         self.blocks.values_mut().for_each(|block| block.fault = None);
         for _ in 0..self.random.usize(2..6) {
-            let (name, choice) = (self.random.usize(..BLOCKS), self.random.u8(..12));
+            let name = self.random.usize(..BLOCKS);
+            let choice = self.random.u8(..12);
             let Some(block) = self.blocks.get_mut(&name) else {
                 self.add(name);
                 continue;
@@ -189,12 +190,15 @@ impl Side {
 /// How many steps were compared, or how they differed.
 fn compare(seed: u64) -> Result<usize, String> {
     let side = |cli| Side { project: Project::new(cli, ""), names: BTreeMap::new() };
-    let (mut theirs, mut ours) = (side(Cli::Terraform), side(Cli::Trueform));
-    let (mut generator, mut history) = (Generator::new(seed), String::new());
+    let mut theirs = side(Cli::Terraform);
+    let mut ours = side(Cli::Trueform);
+    let mut generator = Generator::new(seed);
+    let mut history = String::new();
     for step in 0..STEPS {
         let text = generator.text();
         write!(history, "\n# step {step}\n{text}").unwrap();
-        let (wanted, found) = (theirs.apply(step, &text), ours.apply(step, &text));
+        let wanted = theirs.apply(step, &text);
+        let found = ours.apply(step, &text);
         if wanted.has_cycle {
             // Terraform has given up, so there is nothing more to compare with.
             return Ok(step);

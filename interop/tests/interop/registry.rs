@@ -110,7 +110,8 @@ impl Registry {
 
         let site = Arc::new(Site { issuer, replies: Mutex::default(), requests: Mutex::default() });
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (address, weak) = (listener.local_addr().unwrap(), Arc::downgrade(&site));
+        let address = listener.local_addr().unwrap();
+        let weak = Arc::downgrade(&site);
         thread::spawn(move || {
             while let (Ok((stream, _)), Some(site)) = (listener.accept(), Weak::upgrade(&weak)) {
                 thread::spawn(move || site.converse(stream));
@@ -180,8 +181,8 @@ impl Registry {
         let base = self.service(address, "modules");
         let download = Reply::header(204, "X-Terraform-Get", location);
         self.serve(&format!("{base}/{version}/download"), download);
-        let (none, entry) =
-            (json!({ "modules": [{ "versions": [] }] }), json!({ "version": version }));
+        let none = json!({ "modules": [{ "versions": [] }] });
+        let entry = json!({ "version": version });
         self.append(&format!("{base}/versions"), none, "/modules/0/versions", entry);
     }
 
@@ -260,7 +261,8 @@ impl Site {
 
 /// Reads byte by byte, since what follows a CONNECT belongs to the tunnel.
 fn read_head(stream: &mut impl Read) -> io::Result<String> {
-    let (mut head, mut byte) = (Vec::new(), [0]);
+    let mut head = Vec::new();
+    let mut byte = [0];
     while !head.ends_with(b"\r\n\r\n") {
         stream.read_exact(&mut byte)?;
         head.extend(byte);

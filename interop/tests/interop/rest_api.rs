@@ -28,7 +28,8 @@ pub(crate) fn serve(objects: Objects) -> String {
     std::thread::spawn(move || {
         for mut request in server.incoming_requests() {
             let body: Json = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-            let (mut objects, mut path) = (objects.lock().unwrap(), request.url().to_owned());
+            let mut objects = objects.lock().unwrap();
+            let mut path = request.url().to_owned();
             if *request.method() == Method::Post {
                 path = format!("{path}/{}", body["id"].as_str().unwrap_or_default());
             }

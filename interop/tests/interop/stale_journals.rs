@@ -25,7 +25,8 @@ fn database(label: &str) -> String {
 
 impl Clones {
     fn new() -> Self {
-        let (cloud, store) = (Cloud::start(), Store::http());
+        let cloud = Cloud::start();
+        let store = Store::http();
         let clone = || store.project(Cli::Trueform, &(cloud.provider() + &database("old")));
         Self { first: clone(), second: clone(), cloud, store }
     }

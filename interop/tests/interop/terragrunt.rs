@@ -88,8 +88,8 @@ fn it_plans_applies_and_destroys_two_dependent_units() {
     let project = stack(&registry);
     terragrunt(&project, "run --all -- plan -detailed-exitcode", 2).has("not-yet");
     terragrunt(&project, "run --all -- apply", 0).has("trueform: Apply complete");
-    let (groups, volumes) =
-        (project.objects("sandbox_volume_group"), project.objects("sandbox_volume"));
+    let groups = project.objects("sandbox_volume_group");
+    let volumes = project.objects("sandbox_volume");
     assert_eq!((groups.len(), volumes.len()), (1, 1));
     assert_eq!(
         (&volumes[0]["volume_group_id"], &volumes[0]["name"]),

@@ -70,7 +70,8 @@ struct Ports {
 }
 
 fn breaks(old: impl Into<Vec<Schema>>, new: impl Into<Vec<Schema>>) -> Vec<String> {
-    let (old, new) = (schema_of(acme::<()>(old.into())), schema_of(acme::<()>(new.into())));
+    let old = schema_of(acme::<()>(old.into()));
+    let new = schema_of(acme::<()>(new.into()));
     check(&old, &new).unwrap().iter().map(ToString::to_string).collect()
 }
 

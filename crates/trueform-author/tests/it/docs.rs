@@ -109,7 +109,8 @@ fn a_page_says_what_the_protocol_cannot() {
 #[test]
 fn only_our_own_pages_are_rewritten_or_removed() {
     let root = tempfile::tempdir().unwrap();
-    let (root, page) = (root.path(), Path::new("resources/cluster.md"));
+    let root = root.path();
+    let page = Path::new("resources/cluster.md");
     let first = tree(root, [Cluster::schema()]);
     assert_eq!(first.write(root).unwrap().len(), 2);
     let with_crlf = fs::read_to_string(root.join(page)).unwrap().replace('\n', "\r\n");

@@ -7,7 +7,8 @@ use trueform_plugin::Binary;
 /// The error from launching a shell script.
 async fn failure(script: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
-    let (source, program) = (folder.path().join("source"), folder.path().join("provider"));
+    let source = folder.path().join("source");
+    let program = folder.path().join("provider");
     fs::write(&source, format!("#!/bin/sh\n{script}\n")).unwrap();
     // Copied by another process: a file that this one held open could be busy when it is run.
     let copy = std::process::Command::new("install").arg(&source).arg(&program).status();

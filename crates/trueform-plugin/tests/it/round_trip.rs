@@ -200,7 +200,8 @@ async fn attach(server: DebugServer) -> (DebugServer, Arc<dyn Provider>) {
 
 fn create(observer: Option<Arc<dyn Observer>>) -> ApplyRequest {
     let planned = thing(Value::string("a"));
-    let (prior, config) = (thing_schema().block.null(), planned.value.clone());
+    let prior = thing_schema().block.null();
+    let config = planned.value.clone();
     ApplyRequest { type_name: "thing".into(), prior, planned, config, observer }
 }
 
@@ -323,7 +324,8 @@ async fn an_abandoned_call_runs_to_its_end_before_the_provider_closes() {
 
 #[tokio::test]
 async fn after_one_slow_call_a_blocking_one_does_not_hold_up_a_stop() {
-    let (echo, transport) = (Arc::new(Echo::default()), Handle::current());
+    let echo = Arc::new(Echo::default());
+    let transport = Handle::current();
     let workers = Runtime::new().unwrap();
     let server = {
         let _on_workers = workers.enter();

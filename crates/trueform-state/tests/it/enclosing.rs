@@ -16,9 +16,11 @@ fn the_enclosing_targets_are_those_that_contain_or_touch() {
     }
     for instance in targets.iter().filter_map(Target::instance) {
         let block = instance.block();
-        let (of_instance, of_block) = (instance.enclosing(), block.enclosing());
+        let of_instance = instance.enclosing();
+        let of_block = block.enclosing();
         for target in &targets {
-            let (contains, touches) = (target.contains(&instance), target.touches(&block));
+            let contains = target.contains(&instance);
+            let touches = target.touches(&block);
             assert_eq!(of_instance.contains(target), contains, "{target}, {instance}");
             assert_eq!(of_block.contains(&target.without_keys()), touches, "{target}, {block}");
         }

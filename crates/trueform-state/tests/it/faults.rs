@@ -109,7 +109,8 @@ fn open_on(
 
 /// Deletes `a`, creates it again and creates `b`, as far as `disk` allows.
 fn run(disk: &Arc<FaultyDisk>, is_first: bool) -> (TempDir, Witness) {
-    let (folder, mut witness) = (tempfile::tempdir().unwrap(), Witness::default());
+    let folder = tempfile::tempdir().unwrap();
+    let mut witness = Witness::default();
     if !is_first {
         let objects = [object("a", "old"), object("z", "idle")].into();
         let state = State { objects, serial: 1, ..State::fresh() };

@@ -56,7 +56,8 @@ fn damage_in_the_middle_stops_the_run_and_deletes_nothing() {
 
 #[test]
 fn a_snapshot_that_was_stored_but_not_noted_is_not_taken_for_another_writers() {
-    let (folder, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let copy = tempfile::tempdir().unwrap();
     record(&mut open(folder.path()).unwrap().0, async |recorder| {
         let entry = |(address, record)| vec![Entry::Object(address, Some(record))];
         recorder.commit(entry(object("a", "saved"))).await.unwrap();

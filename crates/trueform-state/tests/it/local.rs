@@ -22,12 +22,14 @@ fn a_write_is_private_in_place_and_backed_up() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(FILE);
     save(folder.path(), &[("a", "1")]);
-    let (first, before) = (fs::read(&path).unwrap(), stamp(&path).unwrap());
+    let first = fs::read(&path).unwrap();
+    let before = stamp(&path).unwrap();
     save(folder.path(), &[]);
     assert_eq!(stamp(&path).unwrap().id, before.id);
     assert!(is_private(&path).unwrap());
     assert_eq!(fs::read(path.with_added_extension("backup")).unwrap(), first);
-    let (old, new) = (State::from_json(&first).unwrap(), open(folder.path()).unwrap().0);
+    let old = State::from_json(&first).unwrap();
+    let new = open(folder.path()).unwrap().0;
     assert_eq!((new.state().serial, &new.state().lineage), (old.serial + 1, &old.lineage));
 }
 
@@ -87,7 +89,8 @@ fn other_tools_find_what_was_reported_or_refuse_the_file() {
 
 #[test]
 fn a_stale_file_that_has_lost_its_journal_is_used_only_when_the_user_says_so() {
-    let (folder, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let copy = tempfile::tempdir().unwrap();
     save(folder.path(), &[("a", "old")]);
     record(&mut open(folder.path()).unwrap().0, async |recorder| {
         for attempt in 0.. {

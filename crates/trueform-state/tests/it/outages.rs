@@ -28,7 +28,8 @@ struct Remote {
 
 impl Remote {
     fn new() -> Arc<Self> {
-        let (folder, outage_limit) = (tempfile::tempdir().unwrap(), OutageLimit::of(Duration::MAX));
+        let folder = tempfile::tempdir().unwrap();
+        let outage_limit = OutageLimit::of(Duration::MAX);
         Arc::new(Self { server: Mutex::default(), folder, outage_limit })
     }
 

@@ -128,7 +128,8 @@ pub(crate) fn create((address, record): Object) -> Vec<Vec<Entry>> {
 
 /// The files that a kill leaves when a run has taken `steps` from `before`, and saved none of them.
 pub(crate) fn killed_after(before: &[(&str, &str)], steps: Vec<Vec<Entry>>) -> TempDir {
-    let (folder, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let copy = tempfile::tempdir().unwrap();
     save(folder.path(), before);
     if !before.is_empty() {
         fs::copy(folder.path().join(FILE), copy.path().join(FILE)).unwrap();

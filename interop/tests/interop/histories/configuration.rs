@@ -84,7 +84,8 @@ impl Configuration {
                 Some("remove")
             }
             5 => {
-                let (old, new) = (member?, self.add(Kind::Group, None));
+                let old = member?;
+                let new = self.add(Kind::Group, None);
                 self.declared.remove(&old);
                 self.move_users(old, Some(new));
                 Some("replace a group in use")
@@ -136,7 +137,8 @@ impl Configuration {
     fn add(&mut self, kind: Kind, group: Option<Tag>) -> Tag {
         // No part of a name, since trueform does not tell objects apart by what repeats their ids.
         let tag = 100 + self.by_address.len() as Tag;
-        let (address, name) = (self.new_address(), format!("web-{}", self.by_address.len()));
+        let address = self.new_address();
+        let name = format!("web-{}", self.by_address.len());
         self.declare(Resource { address, tag, kind, name, size: 1, group, import_id: None });
         tag
     }

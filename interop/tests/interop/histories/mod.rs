@@ -28,10 +28,12 @@ fn no_history_deletes_or_loses_a_live_object() {
         let (start, end) = range.split_once("..").expect("a range such as 0..2000");
         start.parse().unwrap()..end.parse().unwrap()
     });
-    let (seeds, failed) = (Mutex::new(seeds), Mutex::new(Vec::new()));
+    let seeds = Mutex::new(seeds);
+    let failed = Mutex::new(Vec::new());
     let next_seed = || seeds.lock().unwrap().next();
     let work = || {
-        let (cloud, remote) = (Cloud::start(), Store::http());
+        let cloud = Cloud::start();
+        let remote = Store::http();
         while let Some(seed) = next_seed() {
             if !passes(seed, &cloud, &remote) {
                 failed.lock().unwrap().push(seed);

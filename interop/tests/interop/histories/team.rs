@@ -98,7 +98,8 @@ impl<'a> Team<'a> {
                 self.apply(folder);
             }
         }
-        let (stored, objects) = (paths_in(&self.stored_state()), &self.cloud.contents().objects);
+        let stored = paths_in(&self.stored_state());
+        let objects = &self.cloud.contents().objects;
         let addresses = self.configuration.declared.values().map(|it| &it.address);
         assert_eq!(BTreeSet::from_iter(addresses), stored.keys().collect(), "WRONG: the state");
         for (address, path) in &stored {
