@@ -35,7 +35,8 @@ impl Lifecycle for Note {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Found::Gone),
             text => text?,
         };
-        let (title, words) = (title.clone(), count_words(&text));
+        let title = title.clone();
+        let words = count_words(&text);
         Ok(Found::Ready(Self { title, text, words }))
     }
 

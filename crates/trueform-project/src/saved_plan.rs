@@ -65,7 +65,11 @@ fn holds_other_work(path: &Path) -> bool {
     if !path.is_file() {
         return false;
     }
-    let Ok(bytes) = fs::read(path) else { return false };
+    let bytes = match fs::read(path) {
+        Ok(bytes) => bytes,
+        // On Windows, a state that is locked cannot be read.
+        Err(error) => return trueform_os::lock::blocked_read(&error),
+    };
     let name = path.to_string_lossy();
     let stem = name.trim_end_matches(".json");
     let is_source = stem.ends_with(".tf") || stem.ends_with(".tfvars");
