@@ -97,8 +97,9 @@ fn run(case: &Case, module: &mut Module) -> Result<Value, Diagnostics> {
         let content = body.content(&|_| Expect::Attribute, &mut errors);
         errors.into_result(content.attributes)
     };
-    let (mut ty, mut default, mut marks) =
-        (TypeConstraint::any(), Value::null(Type::Dynamic), Marks::NONE);
+    let mut ty = TypeConstraint::any();
+    let mut default = Value::null(Type::Dynamic);
+    let mut marks = Marks::NONE;
     for setting in attributes(&case.variable)? {
         match &*setting.name {
             "type" => ty = TypeConstraint::parse(&setting.value)?,

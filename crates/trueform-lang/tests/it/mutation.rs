@@ -37,7 +37,8 @@ fn mutated_files_give_a_value_or_an_error() {
     let mut parsed = 0;
     for _ in 0..count {
         let mut any_case = || cases[random.usize(..cases.len())].as_str();
-        let (case, donor) = (any_case(), any_case());
+        let case = any_case();
+        let donor = any_case();
         let (name, text) = match random.u8(..40) {
             0 => ("main.tf", NATIVE),
             1..4 => ("main.tf.json", JSON),

@@ -11,7 +11,8 @@ use crate::support::plan;
 #[test]
 fn a_message_is_decrypted_only_if_its_padding_is_valid() {
     let [p, q] = [521u32, 607].map(|bits| (BigUint::from(1u8) << bits) - 1u8);
-    let (modulus, public) = (&p * &q, BigUint::from(65_537u32));
+    let modulus = &p * &q;
+    let public = BigUint::from(65_537u32);
     let private = public.modinv(&((&p - 1u8) * (&q - 1u8))).unwrap();
     let [dp, dq] = [&p, &q].map(|prime| &private % (prime - 1u8));
     let numbers = [&modulus, &public, &private, &p, &q, &dp, &dq, &q.modinv(&p).unwrap()];
@@ -28,8 +29,8 @@ fn a_message_is_decrypted_only_if_its_padding_is_valid() {
         coefficient: field(7),
         other_prime_infos: None,
     };
-    let (label, body) =
-        ("RSA PRIVATE KEY", BASE64_STANDARD.encode(key.encode_to_slice(&mut [0; 1024]).unwrap()));
+    let label = "RSA PRIVATE KEY";
+    let body = BASE64_STANDARD.encode(key.encode_to_slice(&mut [0; 1024]).unwrap());
     let pem = format!("-----BEGIN {label}-----\n{body}\n-----END {label}-----\n");
 
     let decrypt = |block_type: u8| {
