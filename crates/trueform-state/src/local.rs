@@ -311,7 +311,7 @@ impl StateStore for LocalStore {
         }
     }
 
-    /// Appends the [notice](stale_notice). The closing brace before it becomes a comma only once the
+    /// Appends the stale notice. The closing brace before it becomes a comma only once the
     /// notice is durable, so a crash at any point leaves a file from which it can be removed.
     fn mark_stale(&self) -> Result<(), StoreError> {
         let file = self.open_to_change()?;
