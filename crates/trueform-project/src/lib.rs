@@ -7,9 +7,8 @@
 //! they must not be called from an async task. They never print: warnings, progress and questions
 //! go to the frontend.
 //!
-//! This crate reads neither the process's environment nor its current directory. The crates below
-//! it still do, for the backends' credentials and the CLI configuration, and providers and
-//! provisioners inherit the process's environment.
+//! This crate reads neither the process's environment nor its current directory. The programs that
+//! it starts do inherit that environment: providers, provisioners, git and credential helpers.
 
 pub mod memory;
 mod runner;

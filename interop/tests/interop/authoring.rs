@@ -37,9 +37,9 @@ fn cargo_test(package: &Path) -> String {
         .env("CARGO_PROFILE_DEV_DEBUG", "false")
         .output()
         .unwrap();
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{said}");
-    said
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{printed}");
+    printed
 }
 
 #[test]
@@ -47,8 +47,8 @@ fn a_new_provider_is_tested_released_and_installed() {
     let mut author = Project::new(Cli::Trueform, "");
     author.run(&["new", "-namespace=registry.example.com/me", "my-notes"], 0);
     let package = author.path("terraform-provider-my-notes");
-    let said = cargo_test(&package);
-    assert!(said.contains("1 passed") && !said.contains("warning"), "{said}");
+    let printed = cargo_test(&package);
+    assert!(printed.contains("1 passed") && !printed.contains("warning"), "{printed}");
 
     let binary = std::env::current_exe()
         .unwrap()

@@ -164,12 +164,12 @@ fn pg_checks_the_servers_certificate_as_sslmode_says() {
         (format!("host=127.0.0.1 sslmode=verify-ca sslrootcert='{certificate}'"), 0),
         (format!("host=localhost sslmode=verify-ca sslrootcert={stranger}"), 1),
     ] {
-        let said = reconfigure(&project, &[&format!("conn_str={conn_str}")], exit_code);
+        let printed = reconfigure(&project, &[&format!("conn_str={conn_str}")], exit_code);
         assert_eq!(
-            said.lacks(PASSWORD).contains("invalid peer certificate"),
+            printed.lacks(PASSWORD).contains("invalid peer certificate"),
             exit_code == 1,
             "{}",
-            said.0
+            printed.0
         );
     }
     reconfigure(&project, &["schema_name=it's \"ours\"; --"], 0);

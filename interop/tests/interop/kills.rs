@@ -83,8 +83,8 @@ fn random_kills_lose_nothing(store: &Store) {
 }
 
 fn check_recovery(store: &Store, project: &Project, killed: &Output, variable: &str) {
-    let said = after_a_kill(store, project, &["plan", "-refresh=false", variable]);
-    let unknown = said.0.split_once("unknown outcome").map_or("", |it| it.1);
+    let printed = after_a_kill(store, project, &["plan", "-refresh=false", variable]);
+    let unknown = printed.0.split_once("unknown outcome").map_or("", |it| it.1);
     let unknown = unknown.split_once("A refresh will show").map_or("", |it| it.0);
     let stored = stored_ids(&project.pulled());
     let id_in = |line: &str| Some(line.split_once("[id=")?.1.split_once(']')?.0.to_owned());
@@ -107,7 +107,7 @@ fn check_recovery(store: &Store, project: &Project, killed: &Output, variable: &
                 assert!(
                     unknown.contains(&format!("create {address}")),
                     "{name} is lost:\n{}",
-                    said.0
+                    printed.0
                 );
                 // As the warning advises. An appliance is adopted instead.
                 if kind != TYPES[0] {

@@ -278,9 +278,9 @@ fn a_bad_source_is_refused_and_nothing_is_installed() {
     ];
     for (source, message) in cases {
         let project = sources.project(Cli::Trueform, &[archive, source]);
-        let said = project.run(&["init"], 1);
+        let printed = project.run(&["init"], 1);
         // A password appears only in the quoted line of the user's own file.
-        assert!(said.has(message).has("main.tf line 5").0.matches("hunter2").count() <= 1);
+        assert!(printed.has(message).has("main.tf line 5").0.matches("hunter2").count() <= 1);
         assert_eq!(project.path(".terraform").read_dir().map_or(0, Iterator::count), 0, "{source}");
     }
 }
@@ -300,8 +300,13 @@ fn no_link_may_lead_out_of_a_repository() {
     for (rest, status) in [("inner?ref=sound", 0), ("outer?ref=folder", 1), ("real?ref=file", 1)] {
         let source = format!("git::file://{}//{rest}", repository.display());
         project.write("main.tf", &format!("module \"it\" {{ source = {source:?} }}"));
-        let said = project.init_with(&[], status);
-        assert_eq!(said.contains("A link leads out of the package"), status == 1, "{}", said.0);
+        let printed = project.init_with(&[], status);
+        assert_eq!(
+            printed.contains("A link leads out of the package"),
+            status == 1,
+            "{}",
+            printed.0
+        );
     }
 }
 

@@ -16,13 +16,13 @@ const POSTGRES_NAMES: &str = "
     union select pubname from pg_publication union select slot_name from pg_replication_slots";
 
 /// A provider's examples, and whatever holds its objects.
-struct Subject {
+struct Fixture {
     project: Project,
     /// The name of every object that was not there at the start.
     objects: Box<dyn Fn() -> Vec<String>>,
 }
 
-impl Subject {
+impl Fixture {
     fn new(provider: &str) -> Self {
         let mut project = examples(provider);
         let objects: Box<dyn Fn() -> Vec<String>> = match provider {
@@ -69,19 +69,19 @@ impl Subject {
 
 #[test]
 fn terraform_shows_what_is_found_in_a_go_provider() {
-    let subject = Subject::new("postgresql");
-    let report = subject.probe(&["-type=postgresql_function", "-hold=postgresql_function.arg"]);
+    let fixture = Fixture::new("postgresql");
+    let report = fixture.probe(&["-type=postgresql_function", "-hold=postgresql_function.arg"]);
     // A dot in the name fails the create after the function has been made.
     let lost = "[high] postgresql_function (name): id_lost";
     assert!(report.headings().contains(&lost), "{:#?}", report.headings());
-    subject.reproduce_the_serious(&report);
+    fixture.reproduce_the_serious(&report);
 }
 
 #[test]
 fn objects_that_a_delete_leaves_in_place_are_listed() {
-    let subject = Subject::new("archive");
-    subject.probe(&[]);
-    assert!((subject.objects)().len() > 5);
+    let fixture = Fixture::new("archive");
+    fixture.probe(&[]);
+    assert!((fixture.objects)().len() > 5);
 }
 
 #[test]
@@ -152,11 +152,11 @@ fn a_run_that_is_killed_leaves_nothing_unlisted() {
         ("local", 1, "sensitive_file"),
     ];
     for (provider, at_once, next) in runs {
-        let subject = Subject::new(provider);
-        let mut running = start(&subject.project, &[]);
-        running.wait_until("made objects", || (subject.objects)().len() >= at_once);
+        let fixture = Fixture::new(provider);
+        let mut running = start(&fixture.project, &[]);
+        running.wait_until("made objects", || (fixture.objects)().len() >= at_once);
         running.kill();
-        subject.probe(&[&format!("-type={provider}_{next}")]);
+        fixture.probe(&[&format!("-type={provider}_{next}")]);
     }
 }
 
@@ -166,8 +166,8 @@ fn two_minutes_each_find_twenty_faults() {
     let mut all = 0;
     let mut serious = 0;
     for provider in PROVIDERS {
-        let subject = Subject::new(provider);
-        let report = subject.probe(&["-time=120s"]);
+        let fixture = Fixture::new(provider);
+        let report = fixture.probe(&["-time=120s"]);
         println!("{provider}: {}", report.events("probe_summary")[0]["@message"]);
         for finding in report.findings() {
             println!("  {}\n    {}", finding["@message"], finding["summary"]);
@@ -176,9 +176,9 @@ fn two_minutes_each_find_twenty_faults() {
             // Every plain example can have a name of its own, or needs none.
             assert!(!coverage.to_string().contains("name of its own"), "{coverage}");
         }
-        println!("  left, and listed: {:?}", (subject.objects)());
+        println!("  left, and listed: {:?}", (fixture.objects)());
         all += report.findings().len();
-        serious += subject.reproduce_the_serious(&report);
+        serious += fixture.reproduce_the_serious(&report);
     }
     assert!(all >= 20 && serious >= 10, "{all} findings, {serious} of high or medium severity");
 }

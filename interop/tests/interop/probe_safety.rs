@@ -48,9 +48,9 @@ fn no_example_leads_restapi_to_an_object_that_existed() {
         let mut all = report.events("coverage").into_iter();
         let coverage = all.find(|it| it["example"] == "restapi_object.it").unwrap();
         match (case.refusal, coverage["skipped"].as_str().or(coverage["stopped"].as_str())) {
-            (Some(expected), Some(said)) if said.contains(expected) => {}
+            (Some(expected), Some(reason)) if reason.contains(expected) => {}
             (None, None) => assert!(api.writes() > writes, "{}", case.heading),
-            (_, said) => unexpected.push(format!("{}: {said:?}", case.heading)),
+            (_, reason) => unexpected.push(format!("{}: {reason:?}", case.heading)),
         }
         if let Some(finding) = report.findings().first() {
             reproduce(&project, finding, Cli::Trueform, 0);

@@ -172,8 +172,10 @@ fn terraforms_lock_file_does_not_cover_another_build_until_it_is_added() {
     project.plans_nothing();
     clone_again(&project);
     for flag in ["-upgrade=false", "-upgrade", "-lockfile=readonly"] {
-        let said = project.run(&["init", flag], 1);
-        said.has("does not cover this build").has(&format!("trueform providers lock {TERRAFORMS}"));
+        let printed = project.run(&["init", flag], 1);
+        printed
+            .has("does not cover this build")
+            .has(&format!("trueform providers lock {TERRAFORMS}"));
         assert!(project.read(LOCK_FILE) == lock && !project.path(".terraform/providers").exists());
     }
     project.run(&["providers", "lock", TERRAFORMS], 0).has("did not cover").lacks("Warning");

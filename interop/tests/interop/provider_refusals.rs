@@ -43,9 +43,9 @@ fn refused(cli: Cli, registry: &Registry, message: &str) {
         let project = project(cli, registry, SOURCE, "1.0.0");
         fs::create_dir(project.path("cache")).unwrap();
         configure(&project, settings);
-        let said = project.run(&["init"], 1);
+        let printed = project.run(&["init"], 1);
         if cli == Cli::Trueform {
-            said.has(message);
+            printed.has(message);
             assert_eq!(files_under(&project, ""), [project.path("main.tf").display().to_string()]);
         }
         assert!(!project.path(LOCK_FILE).exists());
@@ -171,8 +171,10 @@ fn a_cut_off_download_is_tried_again_and_then_refused() {
     let cut_off = Reply { cut_off: Some(Duration::ZERO), ..registry.served(&zip_url()).unwrap() };
     registry.serve_once(&zip_url(), cut_off.clone());
     registry.serve_once(VERSIONS, Reply { status: 503, ..Reply::default() });
-    let said = project(Cli::Trueform, &registry, SOURCE, "1.0.0").run(&["init"], 0);
-    said.has("again, since it was cut off").has("again, since registry.example.com answered 503");
+    let printed = project(Cli::Trueform, &registry, SOURCE, "1.0.0").run(&["init"], 0);
+    printed
+        .has("again, since it was cut off")
+        .has("again, since registry.example.com answered 503");
 
     registry.serve(&zip_url(), cut_off);
     refused(Cli::Trueform, &registry, "it was cut off after");
@@ -242,13 +244,13 @@ fn a_token_goes_only_to_its_own_host() {
     let init = |registry: &Registry, exit_code| -> Output {
         let project = project(Cli::Trueform, registry, SOURCE, "1.0.0");
         configure(&project, r#"credentials "registry.example.com" { token = "secret" }"#);
-        let said = project.run(&["init"], exit_code);
-        said.lacks("secret");
+        let printed = project.run(&["init"], exit_code);
+        printed.lacks("secret");
         for request in registry.take_requests() {
             let is_own = request.url.starts_with("https://registry.example.com/");
             assert_eq!(request.authorization.is_some(), is_own, "{}", request.url);
         }
-        said
+        printed
     };
     let hops = [
         "https://registry.example.com/moved",

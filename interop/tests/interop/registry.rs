@@ -23,10 +23,10 @@ use zip::write::SimpleFileOptions;
 pub(crate) struct Registry {
     address: SocketAddr,
     authority: NamedTempFile,
-    site: Arc<Site>,
+    origins: Arc<Origins>,
 }
 
-struct Site {
+struct Origins {
     issuer: CertifiedIssuer<'static, KeyPair>,
     /// By URL, without the query. Each reply is given once, but for the last.
     replies: Mutex<BTreeMap<String, VecDeque<Reply>>>,
@@ -108,16 +108,17 @@ impl Registry {
         let authority = NamedTempFile::new().unwrap();
         fs::write(&authority, issuer.pem()).unwrap();
 
-        let site = Arc::new(Site { issuer, replies: Mutex::default(), requests: Mutex::default() });
+        let origins =
+            Arc::new(Origins { issuer, replies: Mutex::default(), requests: Mutex::default() });
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
-        let weak = Arc::downgrade(&site);
+        let weak = Arc::downgrade(&origins);
         thread::spawn(move || {
-            while let (Ok((stream, _)), Some(site)) = (listener.accept(), Weak::upgrade(&weak)) {
-                thread::spawn(move || site.converse(stream));
+            while let (Ok((stream, _)), Some(origins)) = (listener.accept(), Weak::upgrade(&weak)) {
+                thread::spawn(move || origins.converse(stream));
             }
         });
-        Self { address, authority, site }
+        Self { address, authority, origins }
     }
 
     /// Variables that send every request of a CLI here, and have it trust the answers.
@@ -129,22 +130,22 @@ impl Registry {
     }
 
     pub(crate) fn serve(&self, url: &str, reply: Reply) {
-        self.site.replies.lock().unwrap().insert(url.into(), [reply].into());
+        self.origins.replies.lock().unwrap().insert(url.into(), [reply].into());
     }
 
     /// Answers the next request for `url` with `reply`, and later ones as before.
     pub(crate) fn serve_once(&self, url: &str, reply: Reply) {
-        self.site.replies.lock().unwrap().get_mut(url).unwrap().push_front(reply);
+        self.origins.replies.lock().unwrap().get_mut(url).unwrap().push_front(reply);
     }
 
     /// The lasting reply for `url`.
     pub(crate) fn served(&self, url: &str) -> Option<Reply> {
-        self.site.replies.lock().unwrap().get(url)?.back().cloned()
+        self.origins.replies.lock().unwrap().get(url)?.back().cloned()
     }
 
     /// The requests since the last call.
     pub(crate) fn take_requests(&self) -> Vec<Request> {
-        std::mem::take(&mut self.site.requests.lock().unwrap())
+        std::mem::take(&mut self.origins.requests.lock().unwrap())
     }
 
     /// Publishes a version of `HOST/NAMESPACE/NAME`, with its files at [`Registry::file_url`].
@@ -202,7 +203,7 @@ impl Registry {
     }
 }
 
-impl Site {
+impl Origins {
     fn converse(&self, mut stream: TcpStream) -> io::Result<()> {
         let head = read_head(&mut stream)?;
         let target = head.split(' ').nth(1).unwrap_or_default();

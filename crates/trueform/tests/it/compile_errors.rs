@@ -18,8 +18,8 @@ fn newest_sdk(deps: &Path) -> PathBuf {
 
 /// The line and the text of each error, less the source that it quotes.
 fn errors(file: &Path) -> Vec<(u64, String)> {
-    let (deps, out) =
-        (env::current_exe().unwrap().with_file_name(""), tempfile::tempdir().unwrap());
+    let deps = env::current_exe().unwrap().with_file_name("");
+    let out = tempfile::tempdir().unwrap();
     let output = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
         .args(["--edition=2024", "--crate-type=lib", "--emit=metadata", "--error-format=json"])
         .arg(format!("--extern=trueform={}", newest_sdk(&deps).display()))
@@ -44,8 +44,10 @@ fn errors(file: &Path) -> Vec<(u64, String)> {
 
 fn check(name: &str) {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mistakes").join(name);
-    let (source, errors) = (fs::read_to_string(&file).unwrap(), errors(&file));
-    let (mut expected, mut code_line) = (Vec::new(), 0);
+    let source = fs::read_to_string(&file).unwrap();
+    let errors = errors(&file);
+    let mut expected = Vec::new();
+    let mut code_line = 0;
     for (line, text) in (1..).zip(source.lines()) {
         match text.trim().strip_prefix("//~ ") {
             Some(message) => expected.push((code_line, message)),

@@ -74,7 +74,8 @@ async fn outcomes(host: &str, may_defer: bool) -> [(bool, bool); 5] {
     let value =
         decode(&schema.resources.get(name).unwrap().unwrap().block, &json!({ "name": "a" }));
     let prior = contract::Object::new(value.clone());
-    let (config, proposed) = (value.clone(), value.clone());
+    let config = value.clone();
+    let proposed = value.clone();
     let request = PlanRequest { type_name: name.into(), prior: prior.clone(), config, proposed };
     fn outcome<T>(reply: contract::Reply<T>) -> (bool, bool) {
         (reply.deferred, reply.value.is_some() && !reply.diagnostics.has_errors())
@@ -90,7 +91,9 @@ async fn outcomes(host: &str, may_defer: bool) -> [(bool, bool); 5] {
 
 #[tokio::test]
 async fn work_is_deferred_only_if_that_is_allowed_and_the_configuration_is_unknown() {
-    let (deferred, done, failed) = ((true, false), (false, true), (false, false));
+    let deferred = (true, false);
+    let done = (false, true);
+    let failed = (false, false);
     assert_eq!(outcomes("?", true).await, [deferred; 5]);
     assert_eq!(outcomes("db", true).await, [done; 5]);
     assert_eq!(outcomes("?", false).await, [done, done, failed, failed, failed]);

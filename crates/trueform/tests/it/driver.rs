@@ -38,7 +38,8 @@ impl Driver {
         assert!(
             provider.configure(schema.provider.block.empty_value()).await.diagnostics.is_empty()
         );
-        let (object, warnings) = (Object::new(block.null()), String::new());
+        let object = Object::new(block.null());
+        let warnings = String::new();
         Self { provider, block, object, observer: None, setback: None, warnings, name, data_dir }
     }
 
@@ -75,7 +76,8 @@ impl Driver {
 
     pub(crate) async fn plan_raw(&mut self, config: &Value) -> Result<Planned, String> {
         self.take(self.provider.validate(Mode::Managed, &self.name, config.clone()).await)?;
-        let (type_name, prior) = (self.name.as_str().into(), self.object.clone());
+        let type_name = self.name.as_str().into();
+        let prior = self.object.clone();
         let proposed = propose(&self.block, &prior.value, config);
         let request = PlanRequest { type_name, prior, config: config.clone(), proposed };
         let planned = self.take(self.provider.plan(request).await)?;

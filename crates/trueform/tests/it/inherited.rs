@@ -54,7 +54,8 @@ async fn plan(driver: &Driver, edits: Json) -> Planned {
         "name": "a", "boot": { "kind": "ssd" }, "disk": [{ "kind": "hdd", "iops": 0 }, { "kind": "ssd" }],
     });
     config.as_object_mut().unwrap().extend(edits.as_object().unwrap().clone());
-    let (config, prior) = (decode(&driver.block, &config), driver.object.clone());
+    let config = decode(&driver.block, &config);
+    let prior = driver.object.clone();
     let request =
         PlanRequest { type_name: "test_server".into(), prior, proposed: config.clone(), config };
     driver.provider.plan(request).await.value.unwrap()

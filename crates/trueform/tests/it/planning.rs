@@ -200,8 +200,8 @@ async fn a_hook_reaches_nested_elements_and_their_matched_priors() {
 #[tokio::test(start_paused = true)]
 async fn a_nested_replace_field_replaces_when_it_comes_or_goes() {
     let mut driver = Driver::new(Shared::new().provider().resource::<Network>()).await;
-    let (plain, fabric) =
-        (json!({ "label": "a", "size": 8 }), json!({ "label": "b", "size": 8, "fabric": "f" }));
+    let plain = json!({ "label": "a", "size": 8 });
+    let fabric = json!({ "label": "b", "size": 8, "fabric": "f" });
     driver.converge(json!({ "subnets": [fabric] })).await;
     assert!(driver.plan(json!({ "subnets": [plain, fabric] })).await.1.is_empty());
     for subnets in [json!([plain]), json!("?"), json!([fabric, fabric])] {

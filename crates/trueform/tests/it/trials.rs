@@ -187,7 +187,8 @@ async fn grants_take_turns_and_any_change_replaces_one() {
     let mut grant = Driver::new(db.provider().resource::<Grant>()).await;
     let config = |role: &str, privilege: &str| json!({ "schema": "app", "role": role, "privileges": [privilege] });
     let siblings = (0..20).map(|n| {
-        let (mut sibling, config) = (grant.clone(), config(&format!("r{n}"), "read"));
+        let mut sibling = grant.clone();
+        let config = config(&format!("r{n}"), "read");
         tokio::spawn(async move { sibling.apply(config).await })
     });
     for sibling in siblings.collect::<Vec<_>>() {

@@ -71,7 +71,7 @@ impl Configuration {
         match random.u32(..if is_applied { 16 } else { 11 }) {
             0..=2 => {
                 let kind = random.choice([Kind::Group, Kind::User, Kind::Disk])?;
-                self.add(kind, group.filter(|_| kind == Kind::User));
+                self.add(kind, if kind == Kind::User { group } else { None });
                 Some("add")
             }
             3 => {
@@ -80,7 +80,7 @@ impl Configuration {
             }
             4 => {
                 self.declared.remove(&any?);
-                self.move_users(any?, group.filter(|_| group != any));
+                self.move_users(any?, if group == any { None } else { group });
                 Some("remove")
             }
             5 => {

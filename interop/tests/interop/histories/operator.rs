@@ -54,7 +54,8 @@ impl Team<'_> {
                 Some(_) => None,
                 None => self.random.choice([Some(address.to_owned()), None]).unwrap(),
             };
-            match place.filter(|_| !is_stored) {
+            match place {
+                _ if is_stored => self.run(folder, &["recover", "-discard", address]),
                 Some(place) if place == address => self.run(folder, &["recover", "-keep", address]),
                 Some(place) => {
                     self.run(folder, &["recover", "-keep", &format!("-as={place}"), address]);

@@ -204,7 +204,10 @@ impl<'a> Team<'a> {
         // A folder with a journal of its own would have to settle that first.
         let clean = (0..self.folders.len()).find(|&other| self.journals(other).is_empty());
         let rescued = self.folders[folder].path(ERRORED);
-        if let Some(other) = clean.filter(|_| rescued.exists() && self.random.bool()) {
+        if let Some(other) = clean
+            && rescued.exists()
+            && self.random.bool()
+        {
             self.note("push errored.tfstate");
             self.run(other, &["state", "push", rescued.to_str().unwrap()]);
         }

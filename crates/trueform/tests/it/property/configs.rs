@@ -42,11 +42,10 @@ pub(super) fn fleet(rng: &mut Rng) -> Json {
         "auth": { "user": pick(rng, json!(["ann", "bob"])), "password": pick(rng, json!(["a1", "a2"])) },
         "generation": rng.u8(1..4),
     });
-    for optional in ["ports", "extra", "steps", "pools", "boot", "auth"]
-        .into_iter()
-        .filter(|_| rng.u8(..4) == 0)
-    {
-        fleet[optional] = Json::Null;
+    for optional in ["ports", "extra", "steps", "pools", "boot", "auth"] {
+        if rng.u8(..4) == 0 {
+            fleet[optional] = Json::Null;
+        }
     }
     with_api_key(fleet)
 }
@@ -70,7 +69,8 @@ fn mix(rng: &mut Rng, old: &Json, new: &Json) -> Json {
             a.iter().map(|(key, old)| (key.clone(), mix(rng, old, &new[key]))).collect()
         }
         (Json::Array(old), Json::Array(new)) if !old.is_empty() && !new.is_empty() => {
-            let (mut items, at) = (old.clone(), rng.usize(..old.len()));
+            let mut items = old.clone();
+            let at = rng.usize(..old.len());
             match rng.u8(..10) {
                 0 => items.insert(at, new[0].clone()),
                 1 => items.insert(rng.usize(..=at), old[at].clone()),

@@ -97,7 +97,8 @@ impl History {
 
     async fn edit(&mut self, next: Json) {
         if !self.config.is_null() {
-            let (old, new) = (&self.config, &next);
+            let old = &self.config;
+            let new = &next;
             let shrinks = new["quota"].as_u64() < old["quota"].as_u64();
             let replaces = is_another_fleet(old, new) || new["seed"] != old["seed"] || shrinks;
             self.check_replacement(&next, replaces).await;
@@ -163,7 +164,8 @@ impl History {
     async fn apply(&mut self, obscured: &Json, config: Json) {
         let driver = &mut self.driver;
         self.log += &format!("\n  state {}\n  first {obscured}\n  then  {config}", driver.state());
-        let (obscured, known) = (decode(&driver.block, obscured), decode(&driver.block, &config));
+        let obscured = decode(&driver.block, obscured);
+        let known = decode(&driver.block, &config);
         let mut first = driver.plan_raw(&obscured).await.unwrap();
         if !first.requires_replace.is_empty() {
             driver.destroy().await.unwrap();
