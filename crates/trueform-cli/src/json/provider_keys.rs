@@ -1,7 +1,9 @@
 //! The keys under which a JSON plan lists provider configurations.
 //!
 //! A configuration is listed once, under the name that it has in the outermost module that mentions
-//! it. The modules further in, which inherit it or are passed it, share that key.
+//! it. The modules further in, which inherit it or are passed it, share that key. As in Terraform,
+//! a module gets a key of its own if it has a `provider` block, even an empty one, or if it inherits
+//! the configuration under another local name.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -15,25 +17,47 @@ pub(super) struct ProviderKeys {
 
 impl ProviderKeys {
     pub(super) fn new(configuration: &Configuration) -> Self {
-        let mut keys = HashMap::new();
-        let mut listed = Vec::new();
-        let mut by_slot: HashMap<_, String> = HashMap::new();
+        let mut all = Self { keys: HashMap::new(), listed: Vec::new() };
         for (id, used) in configuration.modules().iter_enumerated() {
             for name in mentioned_names(&used.module) {
-                let slot = configuration.provider_slot(id, &name);
-                let mut suppliers = configuration.provider_chain(slot.clone()).skip(1);
-                let key = match suppliers.find_map(|supplier| by_slot.get(&supplier)) {
-                    Some(inherited) => inherited.clone(),
+                let key = match all.inherited(configuration, id, &name) {
+                    Some(key) => key.to_owned(),
                     None => {
-                        listed.push((id, name.clone()));
+                        all.listed.push((id, name.clone()));
                         own_key(used, &name)
                     }
                 };
-                by_slot.entry(slot).or_insert_with(|| key.clone());
-                keys.insert((id, name), key);
+                all.keys.insert((id, name), key);
             }
         }
-        Self { keys, listed }
+        all
+    }
+
+    /// The key from the nearest caller that supplies this configuration and mentions it.
+    fn inherited(
+        &self,
+        configuration: &Configuration,
+        mut module: ModuleId,
+        name: &ProviderName,
+    ) -> Option<&str> {
+        if configuration.module(module).providers.contains_key(name) {
+            return None;
+        }
+        let mut name = name;
+        for supplier in
+            configuration.provider_chain(configuration.provider_slot(module, name)).skip(1)
+        {
+            let call = &configuration.modules()[module].caller.as_ref()?.call;
+            if let Some((passed, _)) = call.providers.get(name) {
+                name = passed;
+            }
+            module = supplier.module;
+            if let Some(key) = self.get(module, name) {
+                let is_same_provider = configuration.provider_slot(module, name) == supplier;
+                return if is_same_provider { Some(key) } else { None };
+            }
+        }
+        None
     }
 
     /// The key of the configuration that `name` stands for in `module`.

@@ -3,6 +3,7 @@
 
 mod formats;
 mod json;
+mod json_provider_keys;
 mod json_provisioners;
 mod probe;
 mod secrets;
