@@ -111,12 +111,14 @@ impl<'a> Loader<'a> {
         let source = self.diagnostics.take(constants.source(&self.modules, caller, call))?;
         let path = self.modules[caller].path.child(call.name.clone());
         let folder = self.locate(caller, &path, &source)?;
-        if path.names().len() > MAX_MODULE_DEPTH || self.is_inside(caller, &folder) {
+        let is_cycle = self.is_inside(caller, &folder);
+        if is_cycle || path.names().len() > MAX_MODULE_DEPTH {
+            let code = if is_cycle { Code::Cycle } else { Code::LimitExceeded };
             let detail = format!(
                 "{path} leads back to a folder that is calling it, or is more than \
                  {MAX_MODULE_DEPTH} calls deep."
             );
-            let error = Diagnostic::error(Code::Cycle, "Endless module calls", detail);
+            let error = Diagnostic::error(code, "Endless module calls", detail);
             self.diagnostics.push(error.at(&source.span));
             return None;
         }

@@ -238,8 +238,8 @@ impl Parser<'_> {
         }
         if let Some(Block { labels, header, body, .. }) = reader.single("backend") {
             let backend = Backend { kind: labels[0].text.clone(), body, span: header.clone() };
-            if let (Some(first), FileKind::Ordinary) = (self.module.backend.replace(backend), file)
-            {
+            let first = self.module.backend.replace(backend);
+            if let (Some(first), FileKind::Ordinary) = (first, file) {
                 reader.diagnostics.push(duplicate("backend block", &first.span, &header));
             }
         }

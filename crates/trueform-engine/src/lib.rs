@@ -4,7 +4,7 @@
 //! nothing of terminals, gRPC or the network. Its futures are not `Send`: one thread evaluates
 //! and schedules, and providers work in parallel around it.
 
-// Each group of modules imports only from the groups above it.
+// Each group of modules imports only from itself and the groups above it.
 
 mod cause;
 mod event;

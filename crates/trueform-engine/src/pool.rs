@@ -62,7 +62,10 @@ impl Pool {
             diagnostics
         });
         diagnostics.extend(join_all(launches).await.into_iter().flatten());
-        wanted.iter().try_for_each(|source| self.get(source).map(drop))
+        if wanted.iter().any(|source| self.get(source).is_none()) {
+            return None;
+        }
+        Some(())
     }
 
     async fn launch(

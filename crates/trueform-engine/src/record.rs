@@ -177,7 +177,7 @@ pub(crate) fn check_storable(value: &Value, ty: &Type) -> Result<(), Diagnostic>
     } else {
         return Ok(());
     };
-    Err(Diagnostic::error(Code::StateNotSaved, "Value cannot be stored", problem))
+    Err(Diagnostic::error(Code::InvalidValue, "Value cannot be stored", problem))
 }
 
 fn has_infinity(value: &Value) -> bool {

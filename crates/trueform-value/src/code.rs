@@ -63,18 +63,18 @@ codes! {
     /// An expression has no value, or a value is not one that its place accepts.
     InvalidValue,
     /// Text or a value is nested past the limit.
-NestedTooDeeply,
-/// A value is past the limit on size.
-ValueTooLarge,
-/// An expression loops over, or generates, more elements than the limit.
-TooManyElements,
-/// A number is too large or too small to hold.
-NumberOutOfRange,
-/// A template is past the limit on size or nesting.
-TemplateTooLarge,
-/// Text in the language's syntax is past the limit on size.
-SourceTooLarge,
-/// A value is needed before it can be known.
+    NestedTooDeeply,
+    /// A value is past the limit on size.
+    ValueTooLarge,
+    /// An expression loops over, or generates, more elements than the limit.
+    TooManyElements,
+    /// A number is too large or too small to hold.
+    NumberOutOfRange,
+    /// A template is past the limit on size or nesting.
+    TemplateTooLarge,
+    /// Text in the language's syntax is past the limit on size.
+    SourceTooLarge,
+    /// A value is needed before it can be known.
     UnknownValue,
     /// A sensitive or ephemeral value would be shown or stored.
     SecretValue,

@@ -6,8 +6,9 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 const IGNORE_CHANGES: &str = "ignore_changes";
 const TRIGGERS: &str = "replace_triggered_by";
 
-/// Merges two `lifecycle` blocks argument by argument. But an override cannot set triggers, narrow `ignore_changes`
-/// from `all`, or empty it. Letting it would replace objects that Terraform leaves alone.
+/// Merges two `lifecycle` blocks argument by argument. But an override cannot set triggers, narrow
+/// `ignore_changes` from `all`, or empty it. Letting it would replace objects that Terraform leaves
+/// alone.
 pub(super) fn merge(base: Option<Block>, mut over: Block, diagnostics: &mut Diagnostics) -> Block {
     let ignored_before = base.as_ref().and_then(|base| argument(base, IGNORE_CHANGES));
     for name in [IGNORE_CHANGES, TRIGGERS] {

@@ -23,8 +23,9 @@ impl Moved {
         const SHAPE: Shape = Shape { attributes: &["from", "to"], blocks: &[] };
         let mut reader = Reader::strict(block, &SHAPE, diagnostics);
         let from = read_target(&mut reader, "from");
-        let to = read_target(&mut reader, "to")?;
-        let from = from?;
+        let to = read_target(&mut reader, "to");
+        // Both are read first, so that a fault in each is reported.
+        let (from, to) = from.zip(to)?;
         let mode = |target: &Target| target.resource.as_ref().map(|(name, _)| name.mode);
         if mode(&from) != mode(&to) {
             let detail =
@@ -107,8 +108,8 @@ impl Import {
             Shape { attributes: &["to", "id", "identity", "for_each", "provider"], blocks: &[] };
         let mut reader = Reader::strict(block, &SHAPE, diagnostics);
         let to = reader.required("to")?;
-        let path = to.as_path();
-        let (Some(address), Some(path)) = (path.as_ref().and_then(block_of), path) else {
+        let target = to.as_path().and_then(|path| Some((block_of(&path)?, path)));
+        let Some((address, path)) = target else {
             let detail = "Name one instance of a managed resource. Only its keys may be computed.";
             reader.error("Invalid address for to", detail, to.span());
             return None;

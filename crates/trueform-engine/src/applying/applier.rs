@@ -11,7 +11,7 @@ use trueform_value::{Code, Diagnostic, Value};
 use super::journal::Journal;
 use super::late::LateDeletes;
 use super::triggers::Triggers;
-use super::write_checks::Strays;
+use super::write_checks::LegacyDifferences;
 use crate::graph::{Status, Statuses};
 use crate::order::{Lateness, Step, StepId, Steps, order};
 use crate::plan::{Action, Change, ChangeId, Plan, PlanMode, Tally};
@@ -34,7 +34,7 @@ pub(super) struct Applier<'a> {
     pub(super) deposed: HashMap<ChangeId, ObjectAddress>,
     pub(super) triggers: RefCell<Triggers<'a>>,
     pub(super) late: RefCell<LateDeletes>,
-    pub(super) strays: Strays,
+    pub(super) legacy_differences: LegacyDifferences,
     pub(super) tally: RefCell<Tally>,
 }
 
@@ -63,7 +63,7 @@ impl<'a> Applier<'a> {
             deposed: deposed.collect(),
             triggers: RefCell::new(Triggers::new(plan)),
             late: RefCell::new(late),
-            strays: Strays::default(),
+            legacy_differences: LegacyDifferences::default(),
             tally: RefCell::default(),
         }
     }
@@ -152,7 +152,7 @@ impl<'a> Applier<'a> {
     }
 
     /// An output keeps a value that the plan knew, whatever has become of a file that it reads. Only
-    /// a provider that strayed from its own plan changes it, since the object is then different.
+    /// a provider that departed from its own plan changes it, since the object is then different.
     fn keep_planned_output(&self, node: NodeId) {
         let program = self.walk.program;
         let Node { module: ModuleId::ROOT, task: Task::Output(output), .. } = &program.nodes[node]
@@ -162,7 +162,9 @@ impl<'a> Applier<'a> {
         let outputs = &self.plan.outputs;
         let Ok(position) = outputs.binary_search_by(|it| it.name.cmp(&output.name)) else { return };
         let planned = &outputs[position];
-        if planned.after.is_wholly_known() && self.strays.above(program, node).is_none() {
+        if planned.after.is_wholly_known()
+            && self.legacy_differences.upstream_of(program, node).is_none()
+        {
             self.walk.evaluator.fix_output(output.name.clone(), planned.marked_after());
         }
     }

@@ -38,7 +38,7 @@ impl Applier<'_> {
             }
             self.journal.begin(self.plan.change(id), "delete", &remote.address, None).await?;
             let reply = self.send_delete(&delete).await?;
-            // The turn passes on while the journal syncs.
+            // Another provider call may start while this result is being journalled.
             drop(permit);
             self.record_delete(&delete, reply).await
         };
@@ -120,8 +120,8 @@ impl Applier<'_> {
         } else if left.is_some_and(|left| left.value.is_null()) {
             entries.push(Entry::Object(remote.address.clone(), None));
         } else {
-            let deed = "neither deleted the object nor gave an error";
-            errors.push(remote.breach(Code::InvalidReply, deed));
+            let fault = "neither deleted the object nor gave an error";
+            errors.push(remote.breach(Code::InvalidReply, fault));
         }
 
         let committed = self.journal.commit(entries).await;

@@ -11,7 +11,7 @@ use super::applier::{Applier, instances_differ};
 use super::checkpoints::CheckpointSink;
 use super::provision::provision;
 use super::triggers::{clear_after_failure, taint_at_start};
-use super::write_checks::{hold_to_plan, hold_to_proposal};
+use super::write_checks::{WriteResult, hold_to_plan, hold_to_proposal};
 use crate::event::Verb;
 use crate::plan::{Action, Change, ChangeId};
 use crate::program::NodeId;
@@ -77,7 +77,7 @@ impl Applier<'_> {
                 drop(permit);
                 Ok(object.value)
             } else {
-                // The turn passes on while the journal syncs.
+                // Another provider call may start while this result is being journalled.
                 drop(permit);
                 Ok(self.record(&write, reply).await?.value)
             }
@@ -116,7 +116,7 @@ impl Applier<'_> {
         let arguments = known_arguments(instance)?;
         instance.validate(&arguments).await?;
         let proposal = propose(instance, &prior, &arguments).await?;
-        hold_to_plan(self.walk, &self.strays, instance, change, &arguments, &proposal)?;
+        hold_to_plan(self.walk, &self.legacy_differences, instance, change, &arguments, &proposal)?;
 
         let deposed = self.deposed.get(&id);
         let sink = Arc::new(CheckpointSink {
@@ -174,14 +174,9 @@ impl Applier<'_> {
         }
         if !errors.has_errors() {
             let is_legacy = proposal.is_legacy || applied.legacy_type_system;
-            let proposal = &Proposal { is_legacy, ..proposal.clone() };
-            errors.take(hold_to_proposal(
-                self.walk,
-                &self.strays,
-                instance,
-                proposal,
-                &object.value,
-            ));
+            let result =
+                WriteResult { planned: &proposal.object.value, returned: &object.value, is_legacy };
+            errors.take(hold_to_proposal(self.walk, &self.legacy_differences, instance, result));
         }
         object.value = remote.marked_like(&object.value, &proposal.object.value);
         object.identity = object.identity.or_else(|| prior.identity.clone());

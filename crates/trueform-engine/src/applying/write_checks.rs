@@ -10,25 +10,26 @@ use crate::plan::Change;
 use crate::program::{NodeId, Program};
 use crate::walk::{Proposal, ResourceInstance, Walk};
 
-/// How each provider on the older Go SDK has strayed from its plan, to explain a later surprise.
+/// The results of the older Go SDK that differed from their plans. They explain why a dependent's
+/// argument is not what was planned.
 #[derive(Default)]
-pub(super) struct Strays(RefCell<HashMap<NodeId, String>>);
+pub(super) struct LegacyDifferences(RefCell<HashMap<NodeId, String>>);
 
-impl Strays {
-    /// A sentence on a stray in something that `node` depends on.
-    pub(super) fn above(&self, program: &Program<'_>, node: NodeId) -> Option<String> {
-        let strays = self.0.borrow();
-        if strays.is_empty() {
+impl LegacyDifferences {
+    /// A sentence that names such a result in a block that `node` depends on, if there is one.
+    pub(super) fn upstream_of(&self, program: &Program<'_>, node: NodeId) -> Option<String> {
+        let legacy_differences = self.0.borrow();
+        if legacy_differences.is_empty() {
             return None;
         }
-        program.upstream[node].iter().find_map(|above| strays.get(above).cloned())
+        program.upstream[node].iter().find_map(|above| legacy_differences.get(above).cloned())
     }
 }
 
 /// Holds `proposal`, which was made with everything known, to the plan that was approved.
 pub(super) fn hold_to_plan(
     walk: &Walk<'_>,
-    strays: &Strays,
+    legacy_differences: &LegacyDifferences,
     instance: &ResourceInstance<'_>,
     change: &Change,
     arguments: &Value,
@@ -36,8 +37,8 @@ pub(super) fn hold_to_plan(
 ) -> Result<(), Diagnostic> {
     let remote = &instance.remote;
     if proposal.replaces(&change.before) {
-        let deed = "planned an update, and now wants a replacement for";
-        return Err(remote.breach_with(Code::InconsistentPlan, deed, &proposal.replace_paths));
+        let fault = "planned an update, and now wants a replacement for";
+        return Err(remote.breach_with(Code::InconsistentPlan, fault, &proposal.replace_paths));
     }
     let violations = check_result(&remote.schema.block, &change.after, &proposal.object.value);
     let Some(first) = violations.first() else { return Ok(()) };
@@ -45,45 +46,52 @@ pub(super) fn hold_to_plan(
     let attribute = path.get(..1).unwrap_or_default();
     let given = arguments.at(path).or_else(|| arguments.at(attribute));
     if given.is_none_or(Value::is_null) {
-        let deed = "changed its plan during the apply";
-        return Err(remote.breach_with(Code::InconsistentPlan, deed, &violations));
+        let fault = "changed its plan during the apply";
+        return Err(remote.breach_with(Code::InconsistentPlan, fault, &violations));
     }
 
     // The provider is only passing on an argument, so the fault lies with where that came from.
-    let stray = strays.above(walk.program, instance.node);
-    let cause =
-        stray.as_deref().unwrap_or("A file or other outside value that it reads may have changed.");
+    let upstream = legacy_differences.upstream_of(walk.program, instance.node);
+    let cause = upstream
+        .as_deref()
+        .unwrap_or("A file or other outside value that it reads may have changed.");
     let list: String = violations.iter().map(|violation| format!("\n  {violation}")).collect();
     let summary = "An argument differs from the plan";
     let detail = format!("Nothing was done to this instance:{list}\n{cause} Plan again.");
     Err(Diagnostic::error(Code::ArgumentChanged, summary, detail).at_path(first.path.clone()))
 }
 
-/// Holds a result to its proposal. The older Go SDK is known to stray, and is let off.
+/// What a provider returned from a write, beside what it had planned.
+pub(super) struct WriteResult<'a> {
+    pub(super) planned: &'a Value,
+    pub(super) returned: &'a Value,
+    /// The provider is on the older Go SDK, which is known to differ from its plans.
+    pub(super) is_legacy: bool,
+}
+
+/// Holds a result to its proposal. A difference is not an error for the older Go SDK.
 pub(super) fn hold_to_proposal(
     walk: &Walk<'_>,
-    strays: &Strays,
+    legacy_differences: &LegacyDifferences,
     instance: &ResourceInstance<'_>,
-    proposal: &Proposal,
-    result: &Value,
+    WriteResult { planned, returned: result, is_legacy }: WriteResult<'_>,
 ) -> Result<(), Diagnostic> {
     let remote = &instance.remote;
     if !result.is_wholly_known() {
         return Err(remote.breach(Code::UnknownResult, "left values unknown after applying"));
     }
-    let planned = &proposal.object.value;
     let violations = check_result(&remote.schema.block, planned, result);
     if violations.is_empty() {
         return Ok(());
     }
-    let deed = "returned something other than it planned";
-    let mut breach = remote.breach_with(Code::InconsistentResult, deed, &violations);
-    if !proposal.is_legacy {
+    let fault = "returned something other than it planned";
+    let mut breach = remote.breach_with(Code::InconsistentResult, fault, &violations);
+    if !is_legacy {
         return Err(breach);
     }
 
     let cause = format!("The cause may be {}: {}", remote.address, breach.detail);
-    strays.0.borrow_mut().entry(instance.node).or_insert(cause);
+    legacy_differences.0.borrow_mut().entry(instance.node).or_insert(cause);
     if violations.iter().any(|violation| is_surprise(&violation.path, planned, result)) {
         breach.severity = Severity::Warning;
         breach.detail += " The state and the outputs hold the real values.";
@@ -92,7 +100,7 @@ pub(super) fn hold_to_proposal(
     Ok(())
 }
 
-/// Most strays are `""` or 0 for null, which nobody needs to hear of. Text in a nested element that
+/// Most differences are `""` or 0 for null, which nobody needs to hear of. Text in a nested element that
 /// was planned null is another matter.
 fn is_surprise(path: &Path, planned: &Value, result: &Value) -> bool {
     let steps = path.steps();

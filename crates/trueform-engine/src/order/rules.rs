@@ -1,4 +1,7 @@
-//! Which step waits for which. `tests/it/ordering_rules.rs` has an example of each rule.
+//! Which step waits for which.
+//!
+//! `tests/it/ordering_rules.rs` is a table of Terraform's rules. Those for late deletes and for edges
+//! that give way are tested in `ordering.rs` and `late_deletes.rs` beside it.
 
 use std::collections::BTreeMap;
 

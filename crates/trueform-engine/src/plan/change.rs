@@ -5,7 +5,6 @@ use trueform_state::{InstanceAddress, ObjectAddress, ProviderAddress, ResourceNa
 use trueform_value::{Marks, Path, Text, Type, Value};
 
 use crate::cause::Cause;
-use crate::walk::RemoteObject;
 
 /// What happens to an object or an output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,16 +139,17 @@ fn no_identity() -> Value {
 }
 
 impl Change {
-    pub(crate) fn of(
-        remote: &RemoteObject<'_>,
+    pub(crate) fn new(
+        address: ObjectAddress,
+        provider: ProviderAddress,
         action: Action,
         before: Value,
         after: Value,
     ) -> Self {
         Self {
-            address: remote.address.clone(),
+            address,
             previous_address: None,
-            provider: remote.provider_address.clone(),
+            provider,
             action,
             reason: None,
             before,

@@ -4,6 +4,7 @@ use trueform_contract::propose_unknown_read;
 use trueform_value::Value;
 
 use super::Planner;
+use super::draft::change_of;
 use crate::plan::{Action, Change, PlanMode, Reason};
 use crate::program::{NodeId, ResourceNode};
 use crate::walk::{Outcome, ResourceInstance};
@@ -52,8 +53,7 @@ impl Planner<'_> {
             _ => delay,
         };
         if reason.is_some() && self.options.mode == PlanMode::Normal {
-            let change =
-                Change::of(remote, Action::Read, remote.schema.block.null(), value.clone());
+            let change = change_of(remote, Action::Read, remote.schema.block.null(), value.clone());
             self.add_change(instance.node, Change { reason, ..change });
         }
         instance.check_postconditions(&value)?;

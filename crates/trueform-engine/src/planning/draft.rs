@@ -7,11 +7,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use trueform_config::id_type;
 use trueform_state::{InstanceAddress, ModuleAddress, ObjectAddress, Record};
+use trueform_value::Value;
 use typed_index_collections::TiVec;
 
 use crate::cause::Cause;
 use crate::plan::{Action, Change};
 use crate::program::NodeId;
+use crate::walk::RemoteObject;
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -62,7 +64,7 @@ impl Changes {
     }
 }
 
-/// For each block with something to do, the instances of its module in which it has.
+/// What each block has to do, by the instance of its module. A block with nothing to do is absent.
 #[derive(Default)]
 pub(super) struct Work(HashMap<NodeId, HashMap<ModuleAddress, ModuleWork>>);
 
@@ -97,4 +99,14 @@ impl Work {
     fn get(&self, node: NodeId, module: &ModuleAddress) -> Option<&ModuleWork> {
         self.0.get(&node)?.get(module)
     }
+}
+
+/// A change to the object of `remote`.
+pub(super) fn change_of(
+    remote: &RemoteObject<'_>,
+    action: Action,
+    before: Value,
+    after: Value,
+) -> Change {
+    Change::new(remote.address.clone(), remote.provider_address.clone(), action, before, after)
 }

@@ -5,6 +5,7 @@ use trueform_contract::{ImportKey, Imported, Object};
 use trueform_state::{InstanceKey, ProviderAddress};
 use trueform_value::{Code, Diagnostic, Value};
 
+use super::draft::change_of;
 use super::import_requests::{self, ImportRequest};
 use super::{Planner, generate};
 use crate::event::Verb;
@@ -62,7 +63,7 @@ impl Planner<'_> {
         let provider_name = config.provider.as_ref();
         let text =
             generate::resource_block(&address.resource, provider_name, schema, &object.value);
-        let change = Change::of(&remote, Action::NoOp, object.value.clone(), object.value);
+        let change = change_of(&remote, Action::NoOp, object.value.clone(), object.value);
         let mut draft = self.draft.borrow_mut();
         draft.changes.insert(Change { importing: Some(request.key), ..change });
         draft.generated.insert(request.address, text);

@@ -4,6 +4,7 @@ use trueform_contract::{ImportKey, Object};
 use trueform_value::{Marks, Value};
 
 use super::Planner;
+use super::draft::change_of;
 use super::import::import;
 use super::removal::prevented;
 use crate::cause::Cause;
@@ -152,7 +153,7 @@ impl Planner<'_> {
         };
         // Of two equal values, one copy will do.
         let value = if after.value == before.value { before.value.clone() } else { after.value };
-        let mut change = Change::of(&instance.remote, action, before.value.clone(), value)
+        let mut change = change_of(&instance.remote, action, before.value.clone(), value)
             .with_identities(before.identity.clone(), after.identity);
         change.importing = current.and_then(|current| current.importing.clone());
         if reason.is_some() {

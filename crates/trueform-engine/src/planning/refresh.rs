@@ -7,7 +7,8 @@ use trueform_state::{ObjectAddress, Record};
 use trueform_value::{Code, Diagnostic, Value};
 
 use super::Planner;
-use crate::plan::{Action, Change, PlanMode};
+use super::draft::change_of;
+use crate::plan::{Action, PlanMode};
 use crate::record::{decode_identity, stored_attributes, stored_identity};
 use crate::secrets::SecretPaths;
 use crate::walk::{Outcome, RemoteObject, redact_stored};
@@ -41,8 +42,8 @@ impl Planner<'_> {
             _ => upgrade(remote, record).await?,
         };
         if object.value.as_entries().is_none() || !object.value.is_wholly_known() {
-            let deed = "decoded a stored object as null or unknown";
-            return Err(remote.breach(Code::InvalidReply, deed).into());
+            let fault = "decoded a stored object as null or unknown";
+            return Err(remote.breach(Code::InvalidReply, fault).into());
         }
         let value = normalize_legacy(&remote.schema.block, &object.value);
         let secrets = SecretPaths::stored_in(record);
@@ -67,7 +68,7 @@ impl Planner<'_> {
             PlanMode::Destroy => false,
         };
         if is_worth_showing && remote.address.deposed.is_none() {
-            let mut drift = Change::of(remote, action, known, now.clone());
+            let mut drift = change_of(remote, action, known, now.clone());
             drift.previous_address = moved_from.cloned();
             self.draft.borrow_mut().drift.push(drift);
         }

@@ -9,6 +9,7 @@ use trueform_state::{InstanceAddress, InstanceKey, Mode, ObjectAddress, Record};
 use trueform_value::{Code, Diagnostic};
 
 use super::Planner;
+use super::draft::change_of;
 use crate::plan::{Action, Change, PlanMode, Reason};
 use crate::program::{NodeId, Task};
 use crate::record::RecordMetadata;
@@ -89,7 +90,7 @@ impl Planner<'_> {
         } else {
             object.private.clone()
         };
-        let change = Change::of(remote, action, object.value.clone(), remote.schema.block.null())
+        let change = change_of(remote, action, object.value.clone(), remote.schema.block.null())
             .with_identities(object.identity.clone(), None);
         self.add_change(node, Change { reason, private, ..change });
         Ok(())

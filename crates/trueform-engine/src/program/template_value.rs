@@ -1,6 +1,7 @@
 //! Evaluating a [`Template`] to a value of its schema.
 
 use std::collections::BTreeSet;
+use std::iter::zip;
 
 use trueform_contract::{Attribute, NestedBlock, Nesting};
 use trueform_lang::{Environment, Expr, Scope, Traversal, check_total_size, evaluate};
@@ -213,14 +214,15 @@ impl ExpandedBlocks {
 
     fn into_value(mut self, schema: &NestedBlock) -> Value {
         let element = schema.block.ty();
-        let labelled = self.labels.into_iter().zip(self.values.clone());
         let value = match schema.nesting {
             Nesting::Single | Nesting::Group => self.values.pop().unwrap_or(schema.empty_value()),
             Nesting::List if schema.is_heterogeneous() => Value::tuple(self.values),
-            Nesting::Map if schema.is_heterogeneous() => Value::object(labelled),
+            Nesting::Map if schema.is_heterogeneous() => {
+                Value::object(zip(self.labels, self.values))
+            }
             Nesting::List => Value::list(element, self.values),
             Nesting::Set => Value::set(element, self.values),
-            Nesting::Map => Value::map(element, labelled),
+            Nesting::Map => Value::map(element, zip(self.labels, self.values)),
         };
         value.with_marks(self.marks)
     }

@@ -9,14 +9,16 @@ pub(super) fn call(
     name: &str,
     arguments: &[Value],
 ) -> Result<Value, Diagnostic> {
-    let fail = |detail: String| Diagnostic::error(Code::Provider, "Error", detail);
+    let fail = |code, detail: String| Diagnostic::error(code, "Error", detail);
     let functions = &started.schema.functions;
     let function = functions.get(name).ok_or_else(|| {
-        fail(format!("The provider has no such function.{}", did_you_mean(name, functions.names())))
+        let suggestion = did_you_mean(name, functions.names());
+        fail(Code::InvalidReference, format!("The provider has no such function.{suggestion}"))
     })??;
     let fixed = function.parameters.len();
     if arguments.len() < fixed || (arguments.len() > fixed && function.variadic.is_none()) {
-        return Err(fail(format!("It takes {fixed} arguments, not {}.", arguments.len())));
+        let detail = format!("It takes {fixed} arguments, not {}.", arguments.len());
+        return Err(fail(Code::InvalidValue, detail));
     }
     let parameters = function.parameters.iter().chain(function.variadic.iter().cycle());
     let mut marks = Marks::NONE;
@@ -24,18 +26,15 @@ pub(super) fn call(
     let mut unmarked = Vec::new();
     for (argument, parameter) in arguments.iter().zip(parameters) {
         let invalid = |code, why: &str| {
-            Diagnostic::error(
-                code,
-                "Error",
-                format!("The argument {:?} is wrong: {why}.", parameter.name),
-            )
+            fail(code, format!("The argument {:?} is wrong: {why}.", parameter.name))
         };
         let argument = convert(argument, &parameter.ty).map_err(|error| {
-            let code = if error.is_past_limit { Code::NumberOutOfRange } else { Code::Provider };
+            let code =
+                if error.is_past_limit { Code::NumberOutOfRange } else { Code::InvalidValue };
             invalid(code, &error.to_string())
         })?;
         if argument.is_null() && !parameter.allow_null {
-            return Err(invalid(Code::Provider, "it must not be null"));
+            return Err(invalid(Code::InvalidValue, "it must not be null"));
         }
         marks |= argument.deep_marks();
         must_wait |= !argument.is_wholly_known() && !parameter.allow_unknown;
@@ -51,6 +50,6 @@ pub(super) fn call(
         let hidden = "The call failed. The provider's message is not shown, since it may quote a \
                       secret argument.";
         let detail = if marks.is_empty() { error.message } else { hidden.into() };
-        Diagnostic::error(error.code, "Error", detail)
+        fail(error.code, detail)
     })
 }

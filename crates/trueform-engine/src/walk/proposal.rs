@@ -9,7 +9,6 @@ use trueform_value::{Code, Path, Value};
 
 use super::{Outcome, ResourceInstance, ignore, unmarked};
 
-#[derive(Clone)]
 pub(crate) struct Proposal {
     /// Its value is marked.
     pub(crate) object: Object,
@@ -57,8 +56,8 @@ pub(crate) async fn propose(
     if !planned.legacy_type_system {
         let violations = check_plan(block, &prior.value, &wanted, &value);
         if !violations.is_empty() {
-            let deed = "planned what the configuration rules out";
-            return Err(remote.breach_with(Code::InvalidPlan, deed, &violations).into());
+            let fault = "planned what the configuration rules out";
+            return Err(remote.breach_with(Code::InvalidPlan, fault, &violations).into());
         }
     } else if !prior.value.is_null() {
         // The older Go SDK can plan a change to an attribute whose configuration did not change.

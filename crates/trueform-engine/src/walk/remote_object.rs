@@ -110,27 +110,27 @@ impl<'w> RemoteObject<'w> {
         let reply = self.provider()?.read(self.type_name(), unmarked(known)).await;
         let found = self.accept(reply, &known.value)?;
         if !found.value.is_wholly_known() {
-            let deed = "read an object with unknown values";
-            return Err(self.breach(Code::InvalidReply, deed).into());
+            let fault = "read an object with unknown values";
+            return Err(self.breach(Code::InvalidReply, fault).into());
         }
         let value = normalize_legacy(&self.schema.block, &found.value);
         Ok(Object { value: self.marked_like(&value, &known.value), ..found })
     }
 
-    /// The error for a provider that broke the contract by doing `deed`.
-    pub(crate) fn breach(&self, code: Code, deed: &str) -> Diagnostic {
-        self.broken_contract(code, &format!("{deed}."))
+    /// The error for a provider that broke the contract by doing `fault`.
+    pub(crate) fn breach(&self, code: Code, fault: &str) -> Diagnostic {
+        self.broken_contract(code, &format!("{fault}."))
     }
 
     /// Like [`Self::breach`], with a line for each of `details`.
     pub(crate) fn breach_with(
         &self,
         code: Code,
-        deed: &str,
+        fault: &str,
         details: &[impl Display],
     ) -> Diagnostic {
         let lines: String = details.iter().map(|detail| format!("\n  {detail}")).collect();
-        self.broken_contract(code, &format!("{deed}:{lines}"))
+        self.broken_contract(code, &format!("{fault}:{lines}"))
     }
 
     fn broken_contract(&self, code: Code, account: &str) -> Diagnostic {

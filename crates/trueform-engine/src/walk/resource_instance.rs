@@ -179,8 +179,8 @@ impl ResourceInstance<'_> {
             let reply = provider.read_data(remote.type_name(), arguments.unmarked()).await;
             let value = remote.accept(reply, arguments)?;
             if value.is_null() || !value.is_wholly_known() {
-                let deed = "read a null or unknown object";
-                return Err(remote.breach(Code::InvalidReply, deed).into());
+                let fault = "read a null or unknown object";
+                return Err(remote.breach(Code::InvalidReply, fault).into());
             }
             Ok(remote.marked_like(&value, arguments))
         };

@@ -109,7 +109,8 @@ impl Applier<'_> {
         users.map(|(id, _)| id).collect()
     }
 
-    /// Sorts the deletes of `group`, but for those whose id an object that stays has too.
+    /// Groups the deletes by what protects the objects that stay. A delete is left out if an object
+    /// that stays has the same id.
     fn by_protection(
         &self,
         group: &TypeGroup<'_>,

@@ -79,7 +79,8 @@ pub(super) struct SavedChange {
     after_identity: SavedValue,
     replace_paths: Vec<StoredPath>,
     cause: Option<SavedCause>,
-    /// An id is a string, and an identity is an object.
+    /// An id is a string, and an identity is an object. The member must be there, also when null.
+    #[serde(deserialize_with = "Option::deserialize")]
     importing: Option<SavedValue>,
     released_by: Vec<InstanceAddress>,
     private: SavedBytes,
