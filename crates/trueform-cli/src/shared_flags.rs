@@ -11,26 +11,30 @@ use trueform_value::Diagnostic;
 use crate::flags::{Arguments, Parameter, boolean, usage_error};
 use crate::ui::UiOptions;
 
-pub(crate) const NO_COLOR: Parameter = Parameter::off("no-color", "Use no colour");
-pub(crate) const INPUT: Parameter = Parameter::on("input", "Fail instead of asking a question");
+pub(crate) const NO_COLOR: Parameter = Parameter::off("no-color", "Use no colour").shared();
+pub(crate) const INPUT: Parameter =
+    Parameter::on("input", "Fail instead of asking a question").shared();
 pub(crate) const COMPACT_WARNINGS: Parameter =
-    Parameter::off("compact-warnings", "Show each warning on one line");
+    Parameter::off("compact-warnings", "Show each warning on one line").shared();
 pub(crate) const JSON_EVENTS: Parameter =
-    Parameter::off("json", "Print a stream of JSON events, and ask nothing");
-pub(crate) const STATE: Parameter = Parameter::value("state", "FILE", "Use this state file");
+    Parameter::off("json", "Print a stream of JSON events, and ask nothing").shared();
+pub(crate) const STATE: Parameter =
+    Parameter::value("state", "FILE", "Use this state file").shared();
 pub(crate) const BACKUP: Parameter =
-    Parameter::value("backup", "FILE", "Keep the old state here; - keeps none");
+    Parameter::value("backup", "FILE", "Keep the old state here; - keeps none").shared();
 pub(crate) const PARALLELISM: Parameter =
-    Parameter::value("parallelism", "N", "Run N operations at once (10)");
+    Parameter::value("parallelism", "N", "Run N operations at once (10)").shared();
 
 pub(crate) const LOCKING: [Parameter; 2] = [LOCK, LOCK_TIMEOUT];
-const LOCK: Parameter = Parameter::on("lock", "Do not lock the state");
+const LOCK: Parameter = Parameter::on("lock", "Do not lock the state").shared();
 const LOCK_TIMEOUT: Parameter =
-    Parameter::value("lock-timeout", "DURATION", "Wait this long for the lock, such as 5m");
+    Parameter::value("lock-timeout", "DURATION", "Wait this long for the lock, such as 5m")
+        .shared();
 
 pub(crate) const VARIABLES: [Parameter; 2] = [VAR, VAR_FILE];
-const VAR: Parameter = Parameter::value("var", "NAME=VALUE", "Set a variable");
-const VAR_FILE: Parameter = Parameter::value("var-file", "FILE", "Set variables from a file");
+const VAR: Parameter = Parameter::value("var", "NAME=VALUE", "Set a variable").shared();
+const VAR_FILE: Parameter =
+    Parameter::value("var-file", "FILE", "Set variables from a file").shared();
 
 pub(crate) fn ui_options(arguments: &Arguments, environment: &Environment) -> UiOptions {
     let streams_json = arguments.is_on(JSON_EVENTS);

@@ -131,7 +131,7 @@ pub(crate) fn values<T: Word>(
 /// Exactly one word.
 pub(crate) fn operand<T: Word>(name: &'static str) -> Field<T> {
     let kind = Kind::Operand { is_required: true, repeats: false };
-    Field::new(Parameter { name, kind, help: "" }, |arguments, operand| {
+    Field::new(Parameter::new(name, kind, ""), |arguments, operand| {
         arguments.last(operand)?.ok_or_else(|| usage_error(format!("{} is missing.", operand.name)))
     })
 }
@@ -139,19 +139,19 @@ pub(crate) fn operand<T: Word>(name: &'static str) -> Field<T> {
 /// At most one word.
 pub(crate) fn optional_operand<T: Word>(name: &'static str) -> Field<Option<T>> {
     let kind = Kind::Operand { is_required: false, repeats: false };
-    Field::new(Parameter { name, kind, help: "" }, Arguments::last)
+    Field::new(Parameter::new(name, kind, ""), Arguments::last)
 }
 
 /// At least one word.
 pub(crate) fn operands<T: Word>(name: &'static str) -> Field<Vec<T>> {
     let kind = Kind::Operand { is_required: true, repeats: true };
-    Field::new(Parameter { name, kind, help: "" }, Arguments::all)
+    Field::new(Parameter::new(name, kind, ""), Arguments::all)
 }
 
 /// Any number of words.
 pub(crate) fn optional_operands<T: Word>(name: &'static str) -> Field<Vec<T>> {
     let kind = Kind::Operand { is_required: false, repeats: true };
-    Field::new(Parameter { name, kind, help: "" }, Arguments::all)
+    Field::new(Parameter::new(name, kind, ""), Arguments::all)
 }
 
 /// Another struct of flags, which several commands take.

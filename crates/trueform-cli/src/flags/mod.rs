@@ -15,12 +15,21 @@ pub(crate) use fields::{
 pub(crate) use parse::{Arguments, asks_for_help, boolean, did_you_mean, name_of};
 
 /// A flag or an operand that a command accepts.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(crate) struct Parameter {
     /// A flag's name without its dash, or what help calls an operand.
     pub(crate) name: &'static str,
     pub(crate) kind: Kind,
     pub(crate) help: &'static str,
+    /// It is one of `shared_flags`. A command's own flag of the same name is another parameter, as
+    /// `output -json` does not ask for the event stream.
+    is_shared: bool,
+}
+
+impl PartialEq for Parameter {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.is_shared == other.is_shared
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,17 +43,25 @@ pub(crate) enum Kind {
 }
 
 impl Parameter {
+    const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
+        Self { name, kind, help, is_shared: false }
+    }
+
     pub(crate) const fn off(name: &'static str, help: &'static str) -> Self {
-        Self { name, kind: Kind::Switch { default: false }, help }
+        Self::new(name, Kind::Switch { default: false }, help)
     }
 
     /// A switch that is on unless it is turned off. `help` says what turning it off does.
     pub(crate) const fn on(name: &'static str, help: &'static str) -> Self {
-        Self { name, kind: Kind::Switch { default: true }, help }
+        Self::new(name, Kind::Switch { default: true }, help)
     }
 
     pub(crate) const fn value(name: &'static str, value: &'static str, help: &'static str) -> Self {
-        Self { name, kind: Kind::Value(value), help }
+        Self::new(name, Kind::Value(value), help)
+    }
+
+    pub(crate) const fn shared(self) -> Self {
+        Self { is_shared: true, ..self }
     }
 
     fn is_operand(&self) -> bool {
