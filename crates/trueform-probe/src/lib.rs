@@ -14,7 +14,6 @@ mod inputs;
 mod mark;
 mod meaning;
 mod options;
-mod outcome;
 mod places;
 mod policy;
 mod probe;

@@ -31,7 +31,7 @@ impl Loaded {
             Some(variables) => Some(variables.clone()),
             None => configuration.variables(&[], &mut diagnostics),
         };
-        let variables = conclude(variables, diagnostics, &drop).map_err(errors_only)?;
+        let variables = without_warnings(variables, diagnostics)?;
         Ok(Self { configuration, variables })
     }
 
@@ -72,12 +72,29 @@ impl Loaded {
             let parse = |text: &str| parse_expression(&Source::new("<expression>", text));
             expressions.iter().map(|text| evaluate(&parse(text)?, scope)).collect()
         };
-        runner(engine).with_scope(self.inputs(state), evaluate_all).await.map_err(errors_only)
+        with_scope(engine, self.inputs(state), evaluate_all).await
     }
 
     fn inputs<'a>(&'a self, state: &'a State) -> Inputs<'a> {
         Inputs { configuration: &self.configuration, variables: &self.variables, state }
     }
+}
+
+/// Validates a configuration, and loads the schemas of all its providers, used or not.
+pub async fn validate(engine: &Engine, configuration: &Configuration) -> Result<(), Diagnostics> {
+    let mut diagnostics = Diagnostics::new();
+    engine.validate(configuration, &mut diagnostics).await;
+    let loaded = engine.load_schemas(configuration.providers().into_keys(), &mut diagnostics).await;
+    without_warnings(loaded, diagnostics)
+}
+
+/// Gives `work` the root module's scope, with resources as the state has them.
+pub async fn with_scope<T>(
+    engine: &Engine,
+    inputs: Inputs<'_>,
+    work: impl FnOnce(&dyn Scope) -> T,
+) -> Result<T, Diagnostics> {
+    runner(engine).with_scope(inputs, work).await.map_err(errors_only)
 }
 
 /// Carries out a plan that was made from `state`, which is updated whatever the outcome.
@@ -106,6 +123,11 @@ pub async fn meanwhile<T>(work: impl Future<Output = T>, other: impl Future<Outp
         result = work => result,
         never = other => never,
     }
+}
+
+/// The value of a step, or else the errors that it reported.
+pub fn without_warnings<T>(value: Option<T>, diagnostics: Diagnostics) -> Result<T, Diagnostics> {
+    conclude(value, diagnostics, &drop).map_err(errors_only)
 }
 
 fn runner(engine: &Engine) -> Runner<'_> {

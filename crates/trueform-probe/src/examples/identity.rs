@@ -183,7 +183,10 @@ fn in_expression(expression: &str, pointers: &[Vec<String>], add: Add<'_>) {
         } else if found.name("close").is_some() {
             depth = depth.saturating_sub(1);
         }
-        let (Some(key), 1) = (found.name("key"), depth) else { continue };
+        if depth != 1 {
+            continue;
+        }
+        let Some(key) = found.name("key") else { continue };
         let keys = vec![key.as_str().to_owned()];
         let role = if pointers.contains(&keys) {
             Some(Role::Name)

@@ -6,12 +6,12 @@ use std::fmt::Display;
 use trueform_config::{Configuration, Variables};
 use trueform_engine::{Engine, Inputs};
 use trueform_lang::{Scope, write};
+use trueform_project::memory;
 use trueform_state::{Mode, ProviderSource, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Text};
 
 use super::block_reader::Reader;
 use super::{Example, Folder, ProviderBlock};
-use crate::outcome::conclude;
 
 impl Folder {
     pub(crate) async fn read(
@@ -19,11 +19,9 @@ impl Folder {
         configuration: &Configuration,
         variables: &Variables,
     ) -> Result<Self, Diagnostics> {
-        let mut diagnostics = Diagnostics::new();
         let inputs = Inputs { configuration, variables, state: &State::default() };
         let read = |scope: &dyn Scope| Self::from_module(engine, configuration, scope);
-        let folder = engine.with_scope(inputs, &mut diagnostics, read).await;
-        let mut folder = conclude(folder, diagnostics)??;
+        let mut folder = memory::with_scope(engine, inputs, read).await??;
         for (name, variable) in &configuration.root().variables {
             if (variable.sensitive || variable.ephemeral)
                 && let Some(value) = variables.get(name)

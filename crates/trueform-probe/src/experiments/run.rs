@@ -301,7 +301,8 @@ impl<'a> ExperimentRun<'a> {
         write: &Write,
         before: Option<&Value>,
     ) -> Vec<Mismatch> {
-        let (schema, Some(result)) = (self.schema(), &write.result) else { return Vec::new() };
+        let Some(result) = &write.result else { return Vec::new() };
+        let schema = self.schema();
         let mut found =
             mismatches(schema, &write.planned, result, before.unwrap_or(&schema.null()));
         for mismatch in found.iter_mut().filter(|mismatch| !to.contains_key(&mismatch.member)) {
@@ -380,7 +381,8 @@ impl<'a> ExperimentRun<'a> {
 
     /// Outputs that a refresh changes straight after the apply that set them.
     fn check_drift(&mut self, refreshed: &Value, action: Action) {
-        let (Some(stored), schema) = (self.trial.object(Slot::Main), self.schema()) else { return };
+        let Some(stored) = self.trial.object(Slot::Main) else { return };
+        let schema = self.schema();
         let found = mismatches(schema, &stored, refreshed, &schema.null()).into_iter();
         for drift in
             found.filter(|drift| drift.presence == Presence::Computed && !drift.is_trivial())

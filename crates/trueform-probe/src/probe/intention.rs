@@ -2,13 +2,13 @@
 
 use std::fmt::Display;
 
+use trueform_project::memory;
 use trueform_state::Mode;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::Probe;
 use crate::examples::Example;
 use crate::examples::naming::{Naming, as_written_advice, unnamed};
-use crate::outcome::conclude;
 use crate::term::Member;
 
 /// What a run will do with one example.
@@ -142,7 +142,7 @@ impl Probe {
         let mut diagnostics = Diagnostics::new();
         let schema = provider.schema().await.report(&mut diagnostics);
         provider.close().await;
-        let offered = conclude(schema, diagnostics)?;
+        let offered = memory::without_warnings(schema, diagnostics)?;
         if examples.iter().any(|example| offered.resources.get(&example.name.type_name).is_some()) {
             return Ok(());
         }

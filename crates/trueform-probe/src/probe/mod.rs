@@ -5,6 +5,7 @@ mod intention;
 use tokio::time::Instant;
 use trueform_config::{Configuration, Variables};
 use trueform_engine::{Engine, Interrupt};
+use trueform_project::memory;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::examples::Folder;
@@ -13,7 +14,6 @@ use crate::findings::{self, Fault};
 use crate::inputs::ExampleBuilder;
 use crate::mark::new_stem;
 use crate::options::Options;
-use crate::outcome::conclude;
 use crate::policy::Policy;
 use crate::report::{Coverage, Progress, Report};
 use crate::schedule::Schedule;
@@ -70,11 +70,7 @@ impl Probe {
         configuration: &Configuration,
         variables: &Variables,
     ) -> Result<Folder, Diagnostics> {
-        let mut diagnostics = Diagnostics::new();
-        engine.validate(configuration, &mut diagnostics).await;
-        engine.load_schemas(configuration.providers().into_keys(), &mut diagnostics).await;
-        conclude(Some(()), diagnostics)?;
-
+        memory::validate(engine, configuration).await?;
         let mut folder = Folder::read(engine, configuration, variables).await?;
         let builder = ExampleBuilder { engine, configuration, policy: &self.policy };
         // An earlier run's objects can only be destroyed as a type that is known.
