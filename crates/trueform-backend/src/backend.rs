@@ -1,6 +1,6 @@
 //! What every backend does.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use trueform_state::{StateStore, StoreError};
@@ -8,11 +8,20 @@ use trueform_state::{StateStore, StoreError};
 /// The workspace that every backend has.
 pub const DEFAULT_WORKSPACE: &str = "default";
 
+/// Where a store that is not on this machine keeps its files that are.
+#[derive(Default)]
+pub struct LocalFiles {
+    /// The folder for journals.
+    pub journals: PathBuf,
+    /// Where a state goes if the store does not take it.
+    pub rescue: PathBuf,
+}
+
 /// A place that keeps one state for each workspace.
 pub trait Backend: Send + Sync {
-    /// The state of a workspace, which need not exist yet. Journals that cannot sit beside their
-    /// state go in `journals`.
-    fn store(&self, workspace: &str, journals: &Path) -> Result<Arc<dyn StateStore>, StoreError>;
+    /// The state of a workspace, which need not exist yet.
+    fn store(&self, workspace: &str, files: &LocalFiles)
+    -> Result<Arc<dyn StateStore>, StoreError>;
 
     /// The workspaces that exist, but for the default one, in any order.
     fn named_workspaces(&self) -> Result<Vec<String>, StoreError>;

@@ -1,7 +1,6 @@
 //! The `http` backend: one state behind a URL, and perhaps a lock behind another.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use trueform_http::{ClientIdentity, Retries, Tls};
 use trueform_state::{LockInfo, Placement, StateStore, StoreError};
 use trueform_value::Diagnostic;
 
-use crate::backend::{Backend, DEFAULT_WORKSPACE};
+use crate::backend::{Backend, DEFAULT_WORKSPACE, LocalFiles};
 use crate::kind::{Kind, Shape};
 use crate::reader::Reader;
 use crate::remote::{self, HeldLock};
@@ -144,14 +143,18 @@ impl Http {
 }
 
 impl Backend for Http {
-    fn store(&self, workspace: &str, journals: &Path) -> Result<Arc<dyn StateStore>, StoreError> {
+    fn store(
+        &self,
+        workspace: &str,
+        files: &LocalFiles,
+    ) -> Result<Arc<dyn StateStore>, StoreError> {
         if workspace != DEFAULT_WORKSPACE {
             return Err(no_workspaces());
         }
         // The query may be what tells two states apart.
         let identity =
             web::without_secrets(&self.address) + self.address.query().unwrap_or_default();
-        let placement = remote::placement(&identity, journals);
+        let placement = remote::placement(&identity, files);
         Ok(Arc::new(HttpStore { server: self.clone(), placement, held: HeldLock::default() }))
     }
 

@@ -14,5 +14,5 @@ mod s3;
 mod settings;
 mod web;
 
-pub use backend::{Backend, DEFAULT_WORKSPACE};
+pub use backend::{Backend, DEFAULT_WORKSPACE, LocalFiles};
 pub use settings::{Declaration, Settings};

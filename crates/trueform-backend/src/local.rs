@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use trueform_os::path::is_valid_name;
 use trueform_state::{LocalStore, StateStore, StoreError};
 
-use crate::backend::{Backend, DEFAULT_WORKSPACE};
+use crate::backend::{Backend, DEFAULT_WORKSPACE, LocalFiles};
 use crate::kind::{Kind, Shape};
 use crate::reader::Reader;
 
@@ -43,10 +44,31 @@ impl Local {
             _ => self.workspaces.join(workspace).join(STATE_FILE),
         }
     }
+
+    /// Refuses a name that this file system would take for something else, such as another
+    /// workspace's folder.
+    fn check_folder_name(&self, workspace: &str) -> Result<(), StoreError> {
+        if !is_valid_name(workspace.as_ref()) {
+            return Err(StoreError::Other(format!(
+                "this system does not allow a folder named {workspace:?}. Choose another name"
+            )));
+        }
+        let folder_exists = self.workspaces.join(workspace).is_dir();
+        if folder_exists && !self.named_workspaces()?.iter().any(|name| name == workspace) {
+            return Err(StoreError::Other(format!(
+                "this file system takes {workspace:?} for the name of another workspace. Spell it \
+                 as `trueform workspace list` does, or choose another name"
+            )));
+        }
+        Ok(())
+    }
 }
 
 impl Backend for Local {
-    fn store(&self, workspace: &str, _: &Path) -> Result<Arc<dyn StateStore>, StoreError> {
+    fn store(&self, workspace: &str, _: &LocalFiles) -> Result<Arc<dyn StateStore>, StoreError> {
+        if workspace != DEFAULT_WORKSPACE {
+            self.check_folder_name(workspace)?;
+        }
         Ok(Arc::new(LocalStore::new(self.path(workspace))))
     }
 

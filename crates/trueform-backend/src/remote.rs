@@ -1,15 +1,16 @@
 //! What the remote stores have in common.
 
-use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
 use trueform_state::{LockInfo, Placement, StoreError};
 
+use crate::backend::LocalFiles;
+
 /// Each remote state has a journal of its own, so that none is ever replayed onto another.
-pub(crate) fn placement(location: &str, journals: &Path) -> Placement {
+pub(crate) fn placement(location: &str, files: &LocalFiles) -> Placement {
     let name = format!("{:.16x}.journal", Sha256::digest(location));
-    Placement { journal: journals.join(name), rescue: "errored.tfstate".into(), is_remote: true }
+    Placement { journal: files.journals.join(name), rescue: files.rescue.clone(), is_remote: true }
 }
 
 /// The lock that this process holds on a store, if any.

@@ -55,7 +55,13 @@ impl Connection {
         make: impl Fn() -> Result<Request<&'b [u8]>, Error>,
     ) -> Result<Reply, StoreError> {
         let exchange = Exchange { retries: self.retries, ..Exchange::default() };
-        let reply = self.client.send(exchange, make, |response| response.read(LARGEST_REPLY));
+        let reply = self.client.send(exchange, make, |response| {
+            // Some servers hide a state from an anonymous reader, and it must not pass for absent.
+            if response.status() == StatusCode::NOT_FOUND && response.left_headers_behind() {
+                return Err(response.status_error());
+            }
+            response.read(LARGEST_REPLY)
+        });
         reply.map_err(|error| {
             let cause = error.to_string();
             if error.is_transient() {

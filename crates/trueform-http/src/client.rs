@@ -73,7 +73,8 @@ impl Client {
     /// only when no try is left.
     ///
     /// Only a `GET` follows redirects, since a redirected write would come back as a successful
-    /// read, with nothing written. The request's own headers go only to its own origin.
+    /// read, with nothing written. The request's own headers go only to its own origin, or to the
+    /// same host over HTTPS.
     pub fn send<'b, T>(
         &self,
         exchange: Exchange<'_>,
@@ -113,15 +114,16 @@ impl Client {
         let mut redirected_to = None;
         for _ in 0..=MAX_REDIRECTS {
             let uri = request.uri().clone();
+            let left_headers_behind = request.headers().len() < own_headers.len();
             let response = self.send_hop(request, credentials)?;
             let Some(next) = redirect_target(&uri, &response) else {
-                return Ok(Response { redirected_to, ..response });
+                return Ok(Response { redirected_to, left_headers_behind, ..response });
             };
             if response.origin.is_secure && !next.is_secure() {
                 return Err(response.error_with(", with a redirect from HTTPS to plain HTTP"));
             }
             request = Request::get(next.target()).body(&[][..])?;
-            if Origin::of(request.uri()) == own_origin {
+            if Origin::of(request.uri()).is_same_or_upgrade_of(&own_origin) {
                 request.headers_mut().clone_from(&own_headers);
             }
             redirected_to = Some(next);
@@ -148,7 +150,13 @@ impl Client {
             self.agent.run(self.agent.configure_request(request).proxy(proxy).build())
         };
         let inner = answer.map_err(|error| Error::of_transport(origin.server(), error))?;
-        Ok(Response { inner, origin, had_credential, redirected_to: None })
+        Ok(Response {
+            inner,
+            origin,
+            had_credential,
+            redirected_to: None,
+            left_headers_behind: false,
+        })
     }
 }
 

@@ -1,7 +1,8 @@
 //! Why a request gave no usable answer.
 
-use std::io::{self, ErrorKind};
+use std::io;
 
+use rustls::AlertDescription::{BadRecordMac, InternalError};
 use ureq::http::StatusCode;
 
 /// Each message is a lower-case phrase, and none quotes a query, a header or a body.
@@ -18,8 +19,8 @@ pub enum Error {
     Proxy(&'static str),
     /// The server is not the one that it should be, or does not speak TLS.
     #[error(
-        "there is no secure connection to {server} ({cause}). SSL_CERT_FILE can name the \
-         authorities to trust"
+        "there is no secure connection to {server} ({cause}). On Linux, SSL_CERT_FILE can \
+         replace the system's authorities"
     )]
     Untrusted {
         /// Its host and port.
@@ -83,13 +84,26 @@ impl Error {
         match error {
             // These would quote the query or the credential.
             ureq::Error::BadUri(_) | ureq::Error::Http(_) => Error::Malformed,
-            ureq::Error::Rustls(cause) => Error::Untrusted { server, cause: cause.into() },
-            ureq::Error::Io(cause) if cause.kind() == ErrorKind::InvalidData => {
+            ureq::Error::Rustls(cause) if is_lasting(&cause) => {
+                Error::Untrusted { server, cause: cause.into() }
+            }
+            ureq::Error::Io(cause)
+                if cause
+                    .get_ref()
+                    .and_then(|inner| inner.downcast_ref())
+                    .is_some_and(is_lasting) =>
+            {
                 Error::Untrusted { server, cause: cause.into() }
             }
             cause => Error::NoAnswer { server, cause: Box::new(cause) },
         }
     }
+}
+
+/// A damaged record, or a server that fails in itself, may not recur. Any other fault of TLS will.
+fn is_lasting(error: &rustls::Error) -> bool {
+    use rustls::Error::{AlertReceived, DecryptError};
+    !matches!(error, DecryptError | AlertReceived(BadRecordMac | InternalError))
 }
 
 impl From<ureq::http::Error> for Error {

@@ -17,6 +17,7 @@ pub struct Response {
     pub(crate) origin: Origin,
     pub(crate) had_credential: bool,
     pub(crate) redirected_to: Option<Url>,
+    pub(crate) left_headers_behind: bool,
 }
 
 impl Response {
@@ -43,10 +44,18 @@ impl Response {
         }
     }
 
+    /// Whether a redirect led to a server that was not sent the request's own headers.
+    pub fn left_headers_behind(&self) -> bool {
+        self.left_headers_behind
+    }
+
     /// The error for a caller that has no use for this status.
     pub fn status_error(&self) -> Error {
         self.error_with(match self.status().as_u16() {
             301..=303 | 307 | 308 => ", but named no valid place",
+            401 | 403 | 404 if self.left_headers_behind => {
+                ", after a redirect. The login and the headers are not sent to another server"
+            }
             401 | 403 if self.had_credential => ". Check its credentials",
             401 | 403 => ". No credentials were sent to that host",
             _ => "",

@@ -108,7 +108,7 @@ impl Files for InstalledFiles<'_> {
             constraints,
             span: source.span.clone(),
         };
-        if let Some(module) = self.manifest.find(&request) {
+        if let Some(module) = self.manifest.find(&request, self.project.folder.base()) {
             return Ok(module.dir.clone());
         }
         let detail = match self.manifest.get(&request.key) {

@@ -45,7 +45,7 @@ impl ProjectHost {
     pub(crate) fn new(project: &Project, requirements: Requirements) -> Result<Self, Diagnostics> {
         trueform_os::process::raise_open_file_limit(OPEN_FILES);
         let installation = project.folder.installation()?;
-        let settings = Settings::load(&project.environment)?;
+        let settings = Settings::load(&project.environment, project.folder.base())?;
         let overrides = development_overrides(project, &settings, &requirements);
         let required = requirements.into_iter().map(|(source, requirement)| {
             (source, Required { requirement, binary: OnceCell::new() })

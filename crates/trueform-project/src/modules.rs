@@ -29,6 +29,7 @@ pub(crate) fn install(
 ) -> Result<Configuration, Diagnostics> {
     let installer = ModuleInstaller {
         network,
+        folder: project.folder.base(),
         data_directory: project.data_dir(),
         default_host: default_host(project)?,
     };

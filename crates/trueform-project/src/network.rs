@@ -11,7 +11,7 @@ pub(crate) fn with_network<T>(
     project: &Project,
     work: impl FnOnce(&Network<'_>) -> Result<T, Diagnostics>,
 ) -> Result<T, Diagnostics> {
-    let mut settings = Settings::load(&project.environment)?;
+    let mut settings = Settings::load(&project.environment, project.folder.base())?;
     let remarks = std::mem::take(&mut settings.remarks);
     if remarks.has_errors() {
         return Err(remarks);

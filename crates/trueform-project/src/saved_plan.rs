@@ -70,7 +70,8 @@ fn holds_other_work(path: &Path) -> bool {
         // On Windows, a state that is locked cannot be read.
         Err(error) => return trueform_os::lock::blocked_read(&error),
     };
-    let name = path.to_string_lossy();
+    // Some file systems take `MAIN.TF` for `main.tf`.
+    let name = path.to_string_lossy().to_lowercase();
     let stem = name.trim_end_matches(".json");
     let is_source = stem.ends_with(".tf") || stem.ends_with(".tfvars");
     !Plan::is_saved_plan(&bytes) && (is_source || State::from_json(&bytes).is_ok())
@@ -80,7 +81,7 @@ fn holds_other_work(path: &Path) -> bool {
 /// It is written in place, because the path may be a pipe or a device.
 fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = file::create(path, Access::Private)?;
-    if file.metadata()?.is_file() {
+    if file.metadata().is_ok_and(|metadata| metadata.is_file()) {
         // Only its owner may do this, and some file systems have no permissions.
         let _ = file::make_private(path);
     }

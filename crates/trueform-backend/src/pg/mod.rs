@@ -5,7 +5,6 @@ mod connect;
 mod store;
 mod tls;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use postgres::Client;
@@ -16,7 +15,7 @@ use trueform_value::Diagnostic;
 use connect::{Server, store_error};
 use store::PgStore;
 
-use crate::backend::{Backend, DEFAULT_WORKSPACE};
+use crate::backend::{Backend, DEFAULT_WORKSPACE, LocalFiles};
 use crate::kind::{Kind, Shape};
 use crate::reader::Reader;
 
@@ -99,8 +98,12 @@ impl Table {
 struct Pg(Arc<Table>);
 
 impl Backend for Pg {
-    fn store(&self, workspace: &str, journals: &Path) -> Result<Arc<dyn StateStore>, StoreError> {
-        Ok(Arc::new(PgStore::new(self.0.clone(), workspace, journals)))
+    fn store(
+        &self,
+        workspace: &str,
+        files: &LocalFiles,
+    ) -> Result<Arc<dyn StateStore>, StoreError> {
+        Ok(Arc::new(PgStore::new(self.0.clone(), workspace, files)))
     }
 
     fn named_workspaces(&self) -> Result<Vec<String>, StoreError> {

@@ -1,6 +1,5 @@
 //! One workspace's row, and the advisory lock on it.
 
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -10,6 +9,7 @@ use trueform_state::{LockInfo, Placement, State, StateStore, StoreError};
 
 use super::Table;
 use super::connect::store_error;
+use crate::backend::LocalFiles;
 use crate::remote;
 
 /// The other tools hold a creation lock for a moment whenever they lock any state in the database.
@@ -40,12 +40,12 @@ enum Acquisition {
 }
 
 impl PgStore {
-    pub(super) fn new(table: Arc<Table>, workspace: &str, journals: &Path) -> Self {
+    pub(super) fn new(table: Arc<Table>, workspace: &str, files: &LocalFiles) -> Self {
         let location = format!("{} {} {workspace}", table.server, table.name);
         Self {
             table,
             workspace: workspace.into(),
-            placement: remote::placement(&location, journals),
+            placement: remote::placement(&location, files),
             location,
             locked: Mutex::default(),
         }

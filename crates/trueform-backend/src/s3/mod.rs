@@ -8,7 +8,6 @@ mod machine;
 mod store;
 mod table;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use trueform_state::{StateStore, StoreError};
@@ -19,7 +18,7 @@ use bucket::Bucket;
 use store::S3Store;
 use table::Table;
 
-use crate::backend::{Backend, DEFAULT_WORKSPACE};
+use crate::backend::{Backend, DEFAULT_WORKSPACE, LocalFiles};
 use crate::kind::{Kind, Shape};
 use crate::reader::Reader;
 use crate::remote;
@@ -108,9 +107,13 @@ impl S3 {
 }
 
 impl Backend for S3 {
-    fn store(&self, workspace: &str, journals: &Path) -> Result<Arc<dyn StateStore>, StoreError> {
+    fn store(
+        &self,
+        workspace: &str,
+        files: &LocalFiles,
+    ) -> Result<Arc<dyn StateStore>, StoreError> {
         let key = self.key(workspace);
-        let placement = remote::placement(&self.bucket.identity(&key), journals);
+        let placement = remote::placement(&self.bucket.identity(&key), files);
         Ok(Arc::new(S3Store::new(self.clone(), key, placement)))
     }
 

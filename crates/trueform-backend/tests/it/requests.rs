@@ -1,8 +1,8 @@
 //! What each setting puts in a request, and what each answer comes to.
 
-use std::path::Path;
 use std::sync::Arc;
 
+use trueform_backend::LocalFiles;
 use trueform_state::{LockInfo, StateStore, StoreError};
 
 use crate::open;
@@ -19,7 +19,8 @@ fn exchange(
     let json = json.replace("URL", &format!("http://{}", server.server_addr()));
     let variables = "AWS_REGION=r AWS_ACCESS_KEY_ID=id AWS_SECRET_ACCESS_KEY=secret \
                      AWS_EC2_METADATA_DISABLED=true TF_HTTP_RETRY_MAX=0";
-    let store = open(kind, &json, variables).unwrap().store("default", Path::new("")).unwrap();
+    let store =
+        open(kind, &json, variables).unwrap().store("default", &LocalFiles::default()).unwrap();
     let answering = std::thread::spawn(move || {
         let request = server.recv().unwrap();
         let mut text = format!("{} {}\n", request.method(), request.url());
@@ -77,4 +78,32 @@ fn a_denial_is_told_from_an_outage() {
         assert!(matches!(read(503), Err(StoreError::Unavailable(_))), "{kind}");
         assert!(matches!(read(400), Err(StoreError::Other(_))), "{kind}");
     }
+}
+
+#[test]
+fn a_state_is_not_taken_for_absent_where_the_login_did_not_go() {
+    let redirect_to = |target: &str| {
+        let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+        let address = format!("http://{}", server.server_addr());
+        let location = tiny_http::Header::from_bytes("Location", target).unwrap();
+        let answer = tiny_http::Response::empty(302).with_header(location);
+        std::thread::spawn(move || server.recv().unwrap().respond(answer).unwrap());
+        address
+    };
+    let read = |login: &str| {
+        let mut result = None;
+        exchange("http", r#"{"address": "URL"}"#, 404, |target| {
+            let json = format!(r#"{{"address": "{}"{login}}}"#, redirect_to(&target.location()));
+            let store =
+                open("http", &json, "").unwrap().store("default", &LocalFiles::default())?;
+            result = Some(store.read());
+            Ok(())
+        })
+        .1
+        .unwrap();
+        result.unwrap()
+    };
+    assert_eq!(read("").unwrap(), None);
+    let error = read(r#", "username": "a""#).unwrap_err().to_string();
+    assert!(error.contains("after a redirect"), "{error}");
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use trueform_backend::Declaration;
+use trueform_backend::{Declaration, LocalFiles};
 use trueform_value::{Type, Value};
 
 use crate::open;
@@ -82,7 +82,8 @@ const LOCATIONS: &[(&str, &str, &str, &str, &str)] = &[
 #[test]
 fn settings_win_over_variables_and_lead_to_one_state() {
     for (kind, json, variables, workspace, location) in LOCATIONS {
-        let store = open(kind, json, variables).unwrap().store(workspace, Path::new("")).unwrap();
+        let store =
+            open(kind, json, variables).unwrap().store(workspace, &LocalFiles::default()).unwrap();
         assert_eq!(store.location(), *location, "{kind} {json} {variables}");
     }
 }
@@ -104,7 +105,7 @@ fn local_paths_start_from_the_projects_folder() {
 fn two_remote_states_never_share_a_journal() {
     let journal = |(kind, json): (&str, &str)| {
         let backend = open(kind, json, "AWS_REGION=r").unwrap();
-        backend.store("default", Path::new("")).unwrap().placement().unwrap().journal
+        backend.store("default", &LocalFiles::default()).unwrap().placement().unwrap().journal
     };
     let journals = [
         ("http", r#"{"address": "http://a.test/s?id=1"}"#),

@@ -108,14 +108,15 @@ impl ModuleManifest {
         self.by_key.retain(|key, _| keep(key));
     }
 
-    /// The module installed for a call, if it is still the one that the call asks for.
-    pub fn find(&self, request: &ModuleRequest) -> Option<&ModuleRecord> {
+    /// The module installed for a call, if it is still the one that the call asks for. `folder`
+    /// is the root module's.
+    pub fn find(&self, request: &ModuleRequest, folder: &Path) -> Option<&ModuleRecord> {
         let ModuleRequest { key, source, constraints, .. } = request;
         self.get(key).filter(|module| {
             let version = module.version.as_ref().and_then(|version| version.parse().ok());
             PUBLIC_HOSTS.iter().any(|host| Address::new(source, host).to_string() == module.source)
                 && version.map_or(constraints.is_empty(), |version| constraints.allows(&version))
-                && Path::new(&module.dir).is_dir()
+                && folder.join(&module.dir).is_dir()
         })
     }
 }

@@ -38,6 +38,8 @@ pub struct ModuleRequest {
 pub struct ModuleInstaller<'a> {
     /// How packages are reached.
     pub network: &'a Network<'a>,
+    /// The root module's folder. The manifest's paths start from it.
+    pub folder: &'a Path,
     /// Where they go.
     pub data_directory: &'a Path,
     /// The registry to record for an address that names none.
@@ -84,6 +86,7 @@ impl ModuleInstaller<'_> {
                 copy
             };
             let dir = root.join(&request.key).join(within);
+            let dir = dir.strip_prefix(self.folder).unwrap_or(&dir);
             let dir: PathBuf = dir.components().filter(|step| *step != Component::CurDir).collect();
             let record = ModuleRecord {
                 key: request.key.clone(),

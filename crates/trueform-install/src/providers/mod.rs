@@ -90,9 +90,16 @@ impl Installation {
         source: &ProviderSource,
         constraints: &Constraints,
     ) -> Result<Program, Diagnostic> {
-        let (Some(locked), true) = (self.lock.providers.get(source), self.has(source)) else {
-            let detail = format!("Run `trueform init` to install {source}.");
-            return Err(Diagnostic::error(Code::NotInstalled, "Provider is not installed", detail));
+        let locked = match self.lock.providers.get(source) {
+            Some(locked) if self.has(source) => locked,
+            _ => {
+                let detail = format!("Run `trueform init` to install {source}.");
+                return Err(Diagnostic::error(
+                    Code::NotInstalled,
+                    "Provider is not installed",
+                    detail,
+                ));
+            }
         };
         check_allowed(source, locked, constraints)?;
         let place = self.place(source, &locked.version);

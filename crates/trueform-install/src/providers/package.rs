@@ -1,6 +1,7 @@
 //! One build of a provider: where it is offered, and getting it onto this machine.
 
 use std::collections::BTreeSet;
+use std::env::consts::EXE_SUFFIX;
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -229,7 +230,10 @@ pub(super) fn program_in(package: &Path, source: &ProviderSource) -> Result<Path
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.'])) && path.is_file()
     };
     let entries = fs::read_dir(package).map_err(|cause| file_error(package, cause))?;
-    entries.filter_map(|entry| Some(entry.ok()?.path())).filter(is_program).min().ok_or_else(|| {
+    let candidates = entries.filter_map(|entry| Some(entry.ok()?.path())).filter(is_program);
+    // On Windows, a build folder has `NAME.d` beside `NAME.exe`, and the first sorts earlier.
+    let lacks_suffix = |path: &PathBuf| !path.to_string_lossy().ends_with(EXE_SUFFIX);
+    candidates.min_by_key(|path| (lacks_suffix(path), path.clone())).ok_or_else(|| {
         let detail = format!("The package of {source} holds no program named {stem}.");
         Diagnostic::error(Code::InvalidPackage, "Invalid provider package", detail)
     })

@@ -43,8 +43,9 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Reads the user's files and variables. A relative file name starts from where the user is.
-    pub fn load(environment: &Environment) -> Result<Self, Diagnostic> {
+    /// Reads the user's files and variables. The name of such a file starts from where the user is,
+    /// and that of a cache or a mirror from `folder`, which is the root module's.
+    pub fn load(environment: &Environment, folder: &Path) -> Result<Self, Diagnostic> {
         let mut settings = Self { environment: environment.clone(), ..Self::default() };
         for path in files(environment) {
             match fs::read_to_string(environment.working_dir.join(&path)) {
@@ -59,6 +60,7 @@ impl Settings {
         if let Some(cache) = environment.get("TF_PLUGIN_CACHE_DIR") {
             settings.cache = Some(cache.into());
         }
+        settings.resolve_paths(folder);
         if let Some(absent) = settings.cache.take_if(|cache| !cache.is_dir()) {
             let detail = format!("{} is not a directory. Make it, to use it.", absent.display());
             settings.warn("The plugin cache is not used", detail);
@@ -67,6 +69,17 @@ impl Settings {
         settings.cache_may_break_lock |= may_break_lock.is_some_and(|value| value != "0");
         settings.tuning = Tuning::from_environment(environment, &mut settings.remarks);
         Ok(settings)
+    }
+
+    fn resolve_paths(&mut self, folder: &Path) {
+        if let Some(cache) = &mut self.cache {
+            *cache = folder.join(&cache);
+        }
+        for rule in self.rules.iter_mut().flatten() {
+            if let Method::FilesystemMirror(mirror) = &mut rule.method {
+                *mirror = folder.join(&mirror);
+            }
+        }
     }
 
     fn warn(&mut self, summary: &str, detail: String) {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use trueform_backend::{DEFAULT_WORKSPACE, Declaration, Settings};
+use trueform_backend::{DEFAULT_WORKSPACE, Declaration, LocalFiles, Settings};
 use trueform_state::{Access, Decision, Ledger, LocalStore, State, StateStore, StoreError};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value, file_error};
 
@@ -33,7 +33,11 @@ impl Backend {
     }
 
     pub(crate) fn store(&self, workspace: &str) -> Result<Arc<dyn StateStore>, Diagnostic> {
-        self.inner.store(workspace, &self.journals_dir()).map_err(|cause| self.failed(&cause))
+        let files = LocalFiles {
+            journals: self.journals_dir(),
+            rescue: self.folder.join("errored.tfstate"),
+        };
+        self.inner.store(workspace, &files).map_err(|cause| self.failed(&cause))
     }
 
     /// The file that holds a workspace's state, if this is the local backend.

@@ -44,6 +44,21 @@ fn files_are_read_from_the_folder_and_the_state_is_kept_there() {
 }
 
 #[test]
+fn an_installed_module_is_recorded_relative_to_the_folder() {
+    let fixture = Fixture::new("");
+    fixture.write("package/main.tf", r#"output "word" { value = path.module }"#);
+    let source = format!("{:?}", fixture.path("package"));
+    let root = format!(
+        "module \"m\" {{ source = {source} }}\noutput \"word\" {{ value = module.m.word }}"
+    );
+    fixture.write("main.tf", &root);
+    let project = fixture.project();
+    init::init(&project, &InitOptions::default()).unwrap();
+    apply(&project);
+    assert_eq!(output(&project, "word"), ".terraform/modules/m");
+}
+
+#[test]
 fn options_win_over_files_and_files_over_the_environment() {
     let mut fixture = Fixture::new(ONE_OBJECT);
     let applied_word = |fixture: &Fixture| {
