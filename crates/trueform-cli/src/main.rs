@@ -13,9 +13,9 @@ mod shared_flags;
 mod signals;
 mod ui;
 
-use std::env;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::{env, panic, thread};
 
 use trueform_project::Environment;
 use trueform_value::{Diagnostic, file_error};
@@ -29,7 +29,20 @@ use crate::ui::{Ui, UiOptions};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// What Linux gives a main thread. Windows gives an eighth, which deeply nested values may outgrow.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
+    match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
+        Ok(thread) => thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)),
+        Err(cause) => {
+            eprintln!("Error: Cannot start a thread: {cause}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> ExitCode {
     let mut environment = Environment { variables: env::vars_os().collect(), ..Default::default() };
     match read_command_line(&mut environment) {
         Ok(Request::Run(command, arguments)) => {

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value as Json;
+use trueform_os::terminal;
 use trueform_project::Environment;
 use trueform_value::{Diagnostic, Diagnostics, file_error};
 
@@ -46,10 +47,11 @@ impl Ui {
         let is_plain = options.no_color || environment.get("NO_COLOR").is_some() || is_dumb;
         let paint =
             |is_terminal| if is_terminal && !is_plain { Paint::Colour } else { Paint::Plain };
+        let takes_escapes = terminal::stdout_takes_escapes();
         let ui = Self {
-            paint: paint(io::stdout().is_terminal()),
-            error_paint: paint(io::stderr().is_terminal()),
-            can_redraw: io::stdout().is_terminal() && !options.streams_json && !is_dumb,
+            paint: paint(takes_escapes),
+            error_paint: paint(terminal::stderr_takes_escapes()),
+            can_redraw: takes_escapes && !options.streams_json && !is_dumb,
             options,
             pending: Mutex::default(),
         };

@@ -16,6 +16,7 @@ pub mod process;
 pub mod shell;
 pub mod signal;
 pub mod socket;
+pub mod terminal;
 pub mod user;
 #[cfg(windows)]
 mod win32;

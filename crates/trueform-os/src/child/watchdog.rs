@@ -15,19 +15,15 @@ const SCRIPT: &str = "while read -r line; do children=$line; done; kill -KILL $c
 static WATCHDOG: Mutex<Option<Watchdog>> = Mutex::new(None);
 
 pub(super) async fn spawn(mut command: Command) -> io::Result<Child> {
-    let child = Child(command.spawn()?);
-    watch(child.0.id())?;
-    Ok(child)
-}
-
-fn watch(child_id: u32) -> io::Result<()> {
+    // macOS makes a pipe inheritable for a moment. The lock keeps any child from starting then.
     let mut slot = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
     let watchdog = match &mut *slot {
         Some(running) => running,
         None => slot.insert(Watchdog::start()?),
     };
-    watchdog.add(child_id);
-    Ok(())
+    let child = command.spawn()?;
+    watchdog.add(child.id());
+    Ok(Child(child))
 }
 
 /// Must follow the wait for a child, whose id may then be given to another process.
