@@ -78,7 +78,8 @@ fn order_lifecycle(cli: Cli) {
         }
         output "items" { value = [for item in coffee_order.team.items : "${item.quantity} ${item.name} ${item.price}"] }
     "#;
-    let ((url, orders), mut project) = (open_shop(), Project::new(cli, config));
+    let (url, orders) = open_shop();
+    let mut project = Project::new(cli, config);
     project.init();
     project.run(&["validate"], 0);
     project.run(&["plan"], 1).has("must be set, here or in COFFEE_TOKEN");

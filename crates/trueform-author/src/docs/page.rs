@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 use trueform_contract::{Docs, Function, Parameter, Schema};
-use trueform_value::Diagnostic;
+use trueform_value::{Diagnostic, Quoted};
 
 use super::{MARK, members};
 use crate::{Name, read_text};
@@ -141,8 +141,7 @@ impl Page {
     fn import(&mut self, name: &str, schema: &Schema, script: Option<String>) {
         let start = self.0.len();
         if let Some(syntax) = &schema.declared.import {
-            let block =
-                format!("import {{\n  to = {name}.example\n  id = {}\n}}", Json::from(&**syntax));
+            let block = format!("import {{\n  to = {name}.example\n  id = {}\n}}", Quoted(syntax));
             let text = "Write each argument's value in place of its name and braces:";
             self.0.extend([text.to_owned(), fenced("terraform", &block)]);
         }

@@ -136,8 +136,13 @@ impl<'a> Place<'a> {
 
     fn write(&self, value: Value) -> Result<()> {
         let refuse = |why| Err(Error::new(why).under(self.location.steps()));
-        let (Some(shape), true) = (self.shape, self.computed) else {
-            return refuse("a plan hook can set only an output, or a server default that is unset");
+        let shape = match self.shape {
+            Some(shape) if self.computed => shape,
+            _ => {
+                return refuse(
+                    "a plan hook can set only an output, or a server default that is unset",
+                );
+            }
         };
         let holds = same(shape, &value, self.prior);
         let mut draft = self.draft.borrow_mut();

@@ -58,7 +58,8 @@ fn check(name: &str) {
         .iter()
         .filter(|(at, part)| !errors.iter().any(|(line, text)| line == at && text.contains(part)));
     let stray = errors.iter().filter(|(line, _)| !expected.iter().any(|(at, _)| at == line));
-    let (missing, stray): (Vec<_>, Vec<_>) = (missing.collect(), stray.collect());
+    let missing: Vec<_> = missing.collect();
+    let stray: Vec<_> = stray.collect();
     assert!(!expected.is_empty());
     assert!(
         missing.is_empty() && stray.is_empty(),

@@ -99,7 +99,8 @@ async fn created() -> (Driver, Api) {
 
 #[tokio::test(start_paused = true)]
 async fn retries_honour_retry_after_and_share_one_key() {
-    let ((mut driver, api), start) = (driver().await, Instant::now());
+    let (mut driver, api) = driver().await;
+    let start = Instant::now();
     api.get().writes = [503, 429, 503].into();
     driver.converge(json!({ "name": "a" })).await;
     assert_eq!(start.elapsed().as_secs(), 90);
@@ -146,7 +147,8 @@ async fn a_change_of_timeouts_calls_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_delete_is_waited_for_until_its_timeout() {
-    let ((mut driver, api), start) = (created().await, Instant::now());
+    let (mut driver, api) = created().await;
+    let start = Instant::now();
     api.get().reads.extend((0..100).map(|_| Ok(Found::Pending)));
     assert_fails(driver.destroy().await, &["the delete timeout of \"1m\" passed"]);
     assert_eq!((start.elapsed().as_secs(), &driver.state()["id"]), (60, &json!("x")));

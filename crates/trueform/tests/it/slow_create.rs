@@ -211,7 +211,8 @@ impl Observer for Journal {
 
 #[tokio::test(start_paused = true)]
 async fn an_engine_with_a_journal_is_given_a_checkpoint_that_resumes() {
-    let ((mut driver, api), journal) = (driver(only_id()).await, Arc::new(Journal(Shared::new())));
+    let (mut driver, api) = driver(only_id()).await;
+    let journal = Arc::new(Journal(Shared::new()));
     driver.observer = Some(journal.clone());
     assert_fails(driver.apply(json!({})).await, &["create timeout", "next apply carries on"]);
     assert_eq!(driver.setback, Some(Setback::Pending));
