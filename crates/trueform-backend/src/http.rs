@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use trueform_http::http::{Method, Request, Uri};
+use trueform_http::http::{HeaderName, HeaderValue, Method, Request, Uri};
 use trueform_http::{ClientIdentity, Retries, Tls};
 use trueform_state::{LockInfo, Placement, StateStore, StoreError};
 use trueform_value::Diagnostic;
@@ -109,6 +109,13 @@ impl Http {
         let connection =
             Connection::new(web::proxies(settings), tls(settings)?, retries(settings)?);
         let mut headers = settings.map("headers");
+        for (name, value) in &headers {
+            if name.parse::<HeaderName>().is_err() || value.parse::<HeaderValue>().is_err() {
+                let cause =
+                    format!("headers has a character that HTTP does not allow, in {name:?}");
+                return Err(settings.invalid(cause));
+            }
+        }
         if let Some(user) = text(settings, "username") {
             let password = text(settings, "password").unwrap_or_default();
             let login = BASE64_STANDARD.encode(format!("{user}:{password}"));

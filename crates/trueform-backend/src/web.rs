@@ -1,5 +1,6 @@
 //! What the backends that speak HTTP have in common.
 
+use std::cell::OnceCell;
 use std::fmt;
 use std::time::Duration;
 
@@ -55,7 +56,13 @@ impl Connection {
         make: impl Fn() -> Result<Request<&'b [u8]>, Error>,
     ) -> Result<Reply, StoreError> {
         let exchange = Exchange { retries: self.retries, ..Exchange::default() };
-        let reply = self.client.send(exchange, make, |response| {
+        let url = OnceCell::new();
+        let make_and_note = || {
+            let request = make()?;
+            url.get_or_init(|| without_secrets(request.uri()));
+            Ok(request)
+        };
+        let reply = self.client.send(exchange, make_and_note, |response| {
             // Some servers hide a state from an anonymous reader, and it must not pass for absent.
             if response.status() == StatusCode::NOT_FOUND && response.left_headers_behind() {
                 return Err(response.status_error());
@@ -63,7 +70,10 @@ impl Connection {
             response.read(LARGEST_REPLY)
         });
         reply.map_err(|error| {
-            let cause = error.to_string();
+            let cause = match url.get() {
+                Some(url) => format!("the request to {url} failed, since {error}"),
+                None => error.to_string(),
+            };
             if error.is_transient() {
                 StoreError::Unavailable(cause)
             } else {

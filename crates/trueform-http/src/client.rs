@@ -6,7 +6,7 @@ use ureq::Agent;
 use ureq::http::header::{AUTHORIZATION, LOCATION};
 use ureq::http::{HeaderMap, HeaderValue, Method, Request, Uri};
 
-use crate::credential::Credential;
+use crate::credential::{Credential, login_in};
 use crate::error::Error;
 use crate::origin::Origin;
 use crate::proxy::ProxyRules;
@@ -104,7 +104,15 @@ impl Client {
     }
 
     /// Sends one request, and then one for each redirect.
-    fn follow(&self, first: Request<&[u8]>, credentials: &[Credential]) -> Result<Response, Error> {
+    fn follow(
+        &self,
+        mut first: Request<&[u8]>,
+        credentials: &[Credential],
+    ) -> Result<Response, Error> {
+        // As a header, a login in the URL follows redirects by the same rule as any other.
+        if let Some(login) = login_in(first.uri()) {
+            first.headers_mut().entry(AUTHORIZATION).or_insert(login);
+        }
         if first.method() != Method::GET {
             return self.send_hop(first, credentials);
         }

@@ -1,6 +1,8 @@
 //! Secrets for the `Authorization` header.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
+use ureq::http::{HeaderValue, Uri};
 
 use crate::origin::Origin;
 use crate::url::Url;
@@ -20,11 +22,25 @@ impl Credential {
 
     /// `USER:PASSWORD`, for the origin of `url`.
     pub fn login(url: &Url, login: &str) -> Self {
-        Self { origin: url.origin(), header: format!("Basic {}", BASE64_STANDARD.encode(login)) }
+        Self { origin: url.origin(), header: basic(login.as_bytes()) }
     }
 
     /// The header's value, if `origin` may see it.
     pub(crate) fn header_for(&self, origin: &Origin) -> Option<&str> {
         if self.origin == origin.to_string() { Some(&self.header) } else { None }
     }
+}
+
+/// The header for the user and the password that are written in `uri`, if there are any.
+pub(crate) fn login_in(uri: &Uri) -> Option<HeaderValue> {
+    let (written, _host) = uri.authority()?.as_str().rsplit_once('@')?;
+    let mut login: Vec<u8> = percent_decode_str(written).collect();
+    if !written.contains(':') {
+        login.push(b':');
+    }
+    basic(&login).parse().ok()
+}
+
+fn basic(login: &[u8]) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(login))
 }

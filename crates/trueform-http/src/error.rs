@@ -18,15 +18,12 @@ pub enum Error {
     #[error("{0} is not the URL of an HTTP proxy")]
     Proxy(&'static str),
     /// The server is not the one that it should be, or does not speak TLS.
-    #[error(
-        "there is no secure connection to {server} ({cause}). On Linux, SSL_CERT_FILE can \
-         replace the system's authorities"
-    )]
+    #[error("there is no secure connection to {server} ({cause}){}", advice(.cause))]
     Untrusted {
         /// Its host and port.
         server: String,
         /// What TLS found.
-        cause: Box<dyn std::error::Error + Send + Sync>,
+        cause: Box<rustls::Error>,
     },
     /// The connection failed, or stayed silent.
     #[error("{server} did not answer ({cause})")]
@@ -81,22 +78,33 @@ impl Error {
     }
 
     pub(crate) fn of_transport(server: String, error: ureq::Error) -> Self {
+        if let Some(cause) = tls_error_in(&error)
+            && is_lasting(cause)
+        {
+            return Error::Untrusted { server, cause: Box::new(cause.clone()) };
+        }
         match error {
             // These would quote the query or the credential.
             ureq::Error::BadUri(_) | ureq::Error::Http(_) => Error::Malformed,
-            ureq::Error::Rustls(cause) if is_lasting(&cause) => {
-                Error::Untrusted { server, cause: cause.into() }
-            }
-            ureq::Error::Io(cause)
-                if cause
-                    .get_ref()
-                    .and_then(|inner| inner.downcast_ref())
-                    .is_some_and(is_lasting) =>
-            {
-                Error::Untrusted { server, cause: cause.into() }
-            }
             cause => Error::NoAnswer { server, cause: Box::new(cause) },
         }
+    }
+}
+
+fn tls_error_in(error: &ureq::Error) -> Option<&rustls::Error> {
+    match error {
+        ureq::Error::Rustls(cause) => Some(cause),
+        ureq::Error::Io(cause) => cause.get_ref()?.downcast_ref(),
+        _ => None,
+    }
+}
+
+fn advice(error: &rustls::Error) -> &'static str {
+    match error {
+        rustls::Error::InvalidCertificate(_) => {
+            ". On Linux, SSL_CERT_FILE can replace the system's authorities"
+        }
+        _ => "",
     }
 }
 

@@ -21,6 +21,8 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("http", r#"{"address": "http://a.test"}"#, "TF_HTTP_RETRY_WAIT_MIN=soon", "retry_wait_min is not valid"),
     ("http", r#"{"address": "http://a.test", "client_private_key_pem": "hunter2"}"#, "", "Set both"),
     ("http", r#"{"address": "http://a.test", "client_ca_certificate_pem": "hunter2"}"#, "", "not in PEM form"),
+    ("http", r#"{"address": "http://a.test", "headers": {"X A": "b"}}"#, "", r#"does not allow, in "X A""#),
+    ("http", r#"{"address": "http://a.test", "headers": {"A": "hunter2\n"}}"#, "", r#"does not allow, in "A""#),
     ("http", r#"{"address": "https://a.test"}"#, "HTTPS_PROXY=socks5://p.test", "SOCKS"),
     ("http", r#"{"address": "http://a.test"}"#, "all_proxy=socks5://p.test", "SOCKS"),
 

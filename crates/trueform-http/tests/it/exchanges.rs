@@ -88,6 +88,17 @@ fn secrets_follow_a_redirect_only_within_their_origin() {
 }
 
 #[test]
+fn a_login_in_the_url_is_decoded_and_follows_the_same_rule() {
+    let other = Server::answering(&[(200, "")]);
+    let own = Server::answering(&[(301, "/moved"), (307, &other.url)]);
+    let url = own.url.replace("://", "://u:p%40w@");
+    assert_eq!(send(Exchange::default(), "GET", &url).unwrap(), 200);
+    let sent = "[own] [Basic dTpwQHc=]";
+    assert_eq!(own.requests(), [format!("GET / {sent}"), format!("GET /moved {sent}")]);
+    assert_eq!(other.requests(), ["GET /"]);
+}
+
+#[test]
 fn a_write_is_not_redirected() {
     let server = Server::answering(&[(302, "/moved")]);
     assert_eq!(send(Exchange::default(), "PUT", &server.url).unwrap(), 302);
