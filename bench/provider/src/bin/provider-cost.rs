@@ -105,8 +105,12 @@ fn accept<T>(reply: Reply<T>) -> Outcome<T> {
     Ok(reply.report(&mut diagnostics).ok_or_else(|| diagnostics.to_string())?)
 }
 
+/// A file in `/proc` of the one child process. Any thread may have started it.
 fn child_file(name: &str) -> Outcome<String> {
-    let child = fs::read_to_string("/proc/thread-self/children")?;
+    let mut child = String::new();
+    for thread in fs::read_dir("/proc/self/task")? {
+        child += &fs::read_to_string(thread?.path().join("children"))?;
+    }
     Ok(fs::read_to_string(format!("/proc/{}/{name}", child.trim()))?)
 }
 
