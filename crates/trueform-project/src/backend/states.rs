@@ -57,11 +57,13 @@ impl Backend {
         workspace: &str,
     ) -> Result<Arc<dyn StateStore>, Diagnostic> {
         let options = &project.options;
+        // This comes first in any case, since it refuses a workspace that the backend cannot have.
+        let own_store = self.store(workspace)?;
         let Some(own_path) = self.local_path(workspace) else {
             if options.state_file.is_some() || matches!(options.backup, Backup::File(_)) {
                 return Err(usage_error("-state and -backup need the local backend."));
             }
-            return self.store(workspace);
+            return Ok(own_store);
         };
         let store = match &options.state_file {
             Some(path) => LocalStore::new(self.folder.join(path)),
