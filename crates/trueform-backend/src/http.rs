@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use trueform_http::http::{HeaderName, HeaderValue, Method, Request, Uri};
-use trueform_http::{ClientIdentity, Retries, Tls};
+use trueform_http::{ClientIdentity, Retries, Tls, basic_authorization};
 use trueform_state::{LockInfo, Placement, StateStore, StoreError};
 use trueform_value::Diagnostic;
 
@@ -118,8 +116,8 @@ impl Http {
         }
         if let Some(user) = text(settings, "username") {
             let password = text(settings, "password").unwrap_or_default();
-            let login = BASE64_STANDARD.encode(format!("{user}:{password}"));
-            headers.insert("Authorization".into(), format!("Basic {login}"));
+            let login = basic_authorization(format!("{user}:{password}"));
+            headers.insert("Authorization".into(), login);
         }
         let address = settings.required("address", &[&variable("address")])?;
         let address = web::parse_url(settings, "address", &address)?;

@@ -1,11 +1,10 @@
 //! Secrets for the `Authorization` header.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::percent_decode_str;
 use ureq::http::{HeaderValue, Uri};
 
 use crate::origin::Origin;
-use crate::url::Url;
+use crate::url::{Url, decode_login};
 
 /// A secret, and the only origin that may see it. It has no `Debug`.
 #[derive(Clone)]
@@ -22,7 +21,7 @@ impl Credential {
 
     /// `USER:PASSWORD`, for the origin of `url`.
     pub fn login(url: &Url, login: &str) -> Self {
-        Self { origin: url.origin(), header: basic(login.as_bytes()) }
+        Self { origin: url.origin(), header: basic_authorization(login) }
     }
 
     /// The header's value, if `origin` may see it.
@@ -34,13 +33,10 @@ impl Credential {
 /// The header for the user and the password that are written in `uri`, if there are any.
 pub(crate) fn login_in(uri: &Uri) -> Option<HeaderValue> {
     let (written, _host) = uri.authority()?.as_str().rsplit_once('@')?;
-    let mut login: Vec<u8> = percent_decode_str(written).collect();
-    if !written.contains(':') {
-        login.push(b':');
-    }
-    basic(&login).parse().ok()
+    basic_authorization(decode_login(written)).parse().ok()
 }
 
-fn basic(login: &[u8]) -> String {
+/// The value of an `Authorization` header for `USER:PASSWORD`.
+pub fn basic_authorization(login: impl AsRef<[u8]>) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(login))
 }

@@ -14,7 +14,7 @@ mod tls;
 mod url;
 
 pub use client::{Client, ClientOptions, Exchange};
-pub use credential::Credential;
+pub use credential::{Credential, basic_authorization};
 pub use error::Error;
 pub use proxy::ProxyRules;
 pub use response::Response;

@@ -71,8 +71,7 @@ impl Url {
     /// `USER:PASSWORD`, if the URL holds either.
     pub fn login(&self) -> Option<String> {
         let written = self.0.authority()?.userinfo()?.as_str();
-        let colon = if written.contains(':') { "" } else { ":" };
-        Some(format!("{}{colon}", percent_decode_str(written).decode_utf8_lossy()))
+        Some(String::from_utf8_lossy(&decode_login(written)).into_owned())
     }
 
     /// With the user and password of `other`, if the two have one origin.
@@ -97,4 +96,13 @@ impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.origin(), self.path())
     }
+}
+
+/// `USER:PASSWORD`, from what a URL has before its `@`. The password may be left out there.
+pub(crate) fn decode_login(written: &str) -> Vec<u8> {
+    let mut login: Vec<u8> = percent_decode_str(written).collect();
+    if !written.contains(':') {
+        login.push(b':');
+    }
+    login
 }
