@@ -8,7 +8,7 @@ use trueform_state::{StateStore, StoreError};
 /// The workspace that every backend has.
 pub const DEFAULT_WORKSPACE: &str = "default";
 
-/// Where a store that is not on this machine keeps its files that are.
+/// The places on this machine that a remote store uses.
 #[derive(Default)]
 pub struct LocalFiles {
     /// The folder for journals.

@@ -46,7 +46,7 @@ impl Ui {
         let is_dumb = environment.get("TERM").is_some_and(|name| name == "dumb");
         let is_plain = options.no_color || environment.get("NO_COLOR").is_some() || is_dumb;
         let paint =
-            |is_terminal| if is_terminal && !is_plain { Paint::Colour } else { Paint::Plain };
+            |takes_escapes| if takes_escapes && !is_plain { Paint::Colour } else { Paint::Plain };
         let takes_escapes = terminal::stdout_takes_escapes();
         let ui = Self {
             paint: paint(takes_escapes),

@@ -82,26 +82,18 @@ fn a_denial_is_told_from_an_outage() {
 
 #[test]
 fn a_state_is_not_taken_for_absent_where_the_login_did_not_go() {
-    let redirect_to = |target: &str| {
+    let answering_once = |answer: tiny_http::Response<std::io::Empty>| {
         let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
         let address = format!("http://{}", server.server_addr());
-        let location = tiny_http::Header::from_bytes("Location", target).unwrap();
-        let answer = tiny_http::Response::empty(302).with_header(location);
         std::thread::spawn(move || server.recv().unwrap().respond(answer).unwrap());
         address
     };
     let read = |login: &str| {
-        let mut result = None;
-        exchange("http", r#"{"address": "URL"}"#, 404, |target| {
-            let json = format!(r#"{{"address": "{}"{login}}}"#, redirect_to(&target.location()));
-            let store =
-                open("http", &json, "").unwrap().store("default", &LocalFiles::default())?;
-            result = Some(store.read());
-            Ok(())
-        })
-        .1
-        .unwrap();
-        result.unwrap()
+        let other = answering_once(tiny_http::Response::empty(404));
+        let location = tiny_http::Header::from_bytes("Location", other).unwrap();
+        let own = answering_once(tiny_http::Response::empty(302).with_header(location));
+        let backend = open("http", &format!(r#"{{"address": "{own}"{login}}}"#), "").unwrap();
+        backend.store("default", &LocalFiles::default()).unwrap().read()
     };
     assert_eq!(read("").unwrap(), None);
     let error = read(r#", "username": "a""#).unwrap_err().to_string();

@@ -50,10 +50,10 @@ fn a_resource_names_a_configuration_that_the_plan_lists() {
         let Case { root_block, passed, child_name, child_block, .. } = case;
         let call = format!("module \"m\" {{\nsource = \"./m\"\n{passed}\n}}");
         let root = format!("{}{root_block}\n{call}", requirements(case.root_names));
-        let group = format!(
+        let queue = format!(
             "resource \"sandbox_queue\" \"g\" {{\nprovider = {child_name}\nname = \"g\"\n}}"
         );
-        let child = format!("{}{child_block}\n{group}", requirements(&[child_name]));
+        let child = format!("{}{child_block}\n{queue}", requirements(&[child_name]));
         let project = Project::new();
         project.write("main.tf", &root);
         project.write("m/main.tf", &child);

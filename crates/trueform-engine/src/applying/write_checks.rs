@@ -74,13 +74,13 @@ pub(super) fn hold_to_proposal(
     walk: &Walk<'_>,
     legacy_differences: &LegacyDifferences,
     instance: &ResourceInstance<'_>,
-    WriteResult { planned, returned: result, is_legacy }: WriteResult<'_>,
+    WriteResult { planned, returned, is_legacy }: WriteResult<'_>,
 ) -> Result<(), Diagnostic> {
     let remote = &instance.remote;
-    if !result.is_wholly_known() {
+    if !returned.is_wholly_known() {
         return Err(remote.breach(Code::UnknownResult, "left values unknown after applying"));
     }
-    let violations = check_result(&remote.schema.block, planned, result);
+    let violations = check_result(&remote.schema.block, planned, returned);
     if violations.is_empty() {
         return Ok(());
     }
@@ -92,7 +92,7 @@ pub(super) fn hold_to_proposal(
 
     let cause = format!("The cause may be {}: {}", remote.address, breach.detail);
     legacy_differences.0.borrow_mut().entry(instance.node).or_insert(cause);
-    if violations.iter().any(|violation| is_surprise(&violation.path, planned, result)) {
+    if violations.iter().any(|violation| is_surprise(&violation.path, planned, returned)) {
         breach.severity = Severity::Warning;
         breach.detail += " The state and the outputs hold the real values.";
         walk.reporter.report(breach);
@@ -100,8 +100,8 @@ pub(super) fn hold_to_proposal(
     Ok(())
 }
 
-/// Most differences are `""` or 0 for null, which nobody needs to hear of. Text in a nested element that
-/// was planned null is another matter.
+/// Most differences are `""` or 0 for null, which nobody needs to hear of. Text in a nested element
+/// that was planned null is another matter.
 fn is_surprise(path: &Path, planned: &Value, result: &Value) -> bool {
     let steps = path.steps();
     let text = result.at(steps).and_then(Value::as_str);

@@ -54,8 +54,8 @@ impl Team<'_> {
                 Some(_) => None,
                 None => self.random.choice([Some(address.to_owned()), None]).unwrap(),
             };
-            match place {
-                _ if is_stored => self.run(folder, &["recover", "-discard", address]),
+            let keep_as = if is_stored { None } else { place };
+            match keep_as {
                 Some(place) if place == address => self.run(folder, &["recover", "-keep", address]),
                 Some(place) => {
                     self.run(folder, &["recover", "-keep", &format!("-as={place}"), address]);
