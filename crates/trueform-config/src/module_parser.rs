@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use trueform_lang::{Block, Expect};
 use trueform_state::Mode;
-use trueform_value::{Code, Diagnostic, Diagnostics, Source, Span};
+use trueform_value::{BlockExtent, Code, Diagnostic, Diagnostics, Source, Span};
 
 use crate::blocks::{
     Check, Import, Local, ModuleCall, Moved, Output, ProviderBlock, ProviderName, Removed,
@@ -103,7 +103,15 @@ struct Parser<'d> {
 impl Parser<'_> {
     fn add_file(&mut self, source: &Arc<Source>, file: FileKind) {
         let body = trueform_lang::parse_file(source, self.diagnostics);
-        for block in Reader::file(&body, &FILE, self.diagnostics).into_blocks() {
+        let blocks = Reader::file(&body, &FILE, self.diagnostics).into_blocks();
+        // In JSON syntax, a block's type and labels do not stand together.
+        if !source.name().ends_with(".json") {
+            source.note_blocks(blocks.iter().map(|block| BlockExtent {
+                header: block.header.range(),
+                end: block.body.span().range().end,
+            }));
+        }
+        for block in blocks {
             match &*block.kind {
                 "terraform" => self.add_settings(&block, file),
                 "locals" => self.add_locals(&block, file),

@@ -56,6 +56,9 @@ impl Engine {
     }
 
     /// Validates, refreshes and plans. Nothing is changed or stored.
+    ///
+    /// After an error that validation did not find, it gives what it had planned, marked as
+    /// [`Plan::errored`].
     pub async fn plan(
         &self,
         inputs: Inputs<'_>,

@@ -20,7 +20,7 @@ pub mod write;
 
 pub use console::{console_answer, display_value};
 pub use constraint::TypeConstraint;
-pub use eval::{evaluate, note_later_reads, traverse};
+pub use eval::{evaluate, note_later_reads, traverse, used_values};
 pub use format::format_source;
 pub use functions::{TerraformFunctionError, call_terraform_function};
 pub use limits::check_total_size;

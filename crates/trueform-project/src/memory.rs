@@ -47,7 +47,8 @@ impl Loaded {
         state: &State,
         options: &PlanOptions,
     ) -> Result<Plan, Diagnostics> {
-        runner(engine).plan(self.inputs(state), options).await.map_err(errors_only)
+        let outcome = runner(engine).plan(self.inputs(state), options).await;
+        outcome.map_err(|failed| errors_only(failed.diagnostics))
     }
 
     /// `state` with the object `id` at `address`.

@@ -1,5 +1,7 @@
 //! Planning, applying and importing.
 
+use std::fmt;
+
 use trueform_config::{Configuration, Variables};
 use trueform_engine::{ApplyOptions, Inputs, Plan, PlanMode, PlanOptions};
 use trueform_state::{InstanceAddress, Ledger};
@@ -7,6 +9,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::frontend::Event;
 use crate::project::Project;
+use crate::runner::FailedPlan;
 use crate::session::Session;
 use crate::{backend, configuration, saved_plan, variables};
 
@@ -16,14 +19,40 @@ const APPLY: &str = "OperationTypeApply";
 const REFRESH: &str = "OperationTypeRefresh";
 const IMPORT: &str = "OperationTypeImport";
 
+/// Why no plan could be made.
+pub struct PlanError<'a> {
+    /// The errors, with any warnings.
+    pub diagnostics: Diagnostics,
+    /// What was planned before the failure, and the session that has its schemas.
+    pub partial: Option<Box<(Plan, Session<'a>)>>,
+}
+
+impl From<Diagnostics> for PlanError<'_> {
+    fn from(diagnostics: Diagnostics) -> Self {
+        Self { diagnostics, partial: None }
+    }
+}
+
+impl From<PlanError<'_>> for Diagnostics {
+    fn from(error: PlanError<'_>) -> Self {
+        error.diagnostics
+    }
+}
+
+impl fmt::Debug for PlanError<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.diagnostics.fmt(f)
+    }
+}
+
 /// Makes a plan to show or to save, and gives the session that has its schemas. The state is
 /// locked only meanwhile.
 pub fn preview<'a>(
     project: &'a Project,
     options: &PlanOptions,
-) -> Result<(Plan, Session<'a>), Diagnostics> {
+) -> Result<(Plan, Session<'a>), PlanError<'a>> {
     let PendingApply { session, ledger, plan, .. } = make(project, options, PLAN)?;
-    ledger.close()?;
+    ledger.close().map_err(Diagnostics::from)?;
     Ok((plan, session))
 }
 
@@ -31,7 +60,7 @@ pub fn preview<'a>(
 pub fn prepare<'a>(
     project: &'a Project,
     options: &PlanOptions,
-) -> Result<PendingApply<'a>, Diagnostics> {
+) -> Result<PendingApply<'a>, PlanError<'a>> {
     make(project, options, APPLY)
 }
 
@@ -39,13 +68,14 @@ pub fn prepare<'a>(
 pub fn prepare_refresh<'a>(
     project: &'a Project,
     options: &PlanOptions,
-) -> Result<PendingApply<'a>, Diagnostics> {
+) -> Result<PendingApply<'a>, PlanError<'a>> {
     make(project, &PlanOptions { mode: PlanMode::RefreshOnly, ..options.clone() }, REFRESH)
 }
 
 /// Locks the state for a saved plan. It fails if the plan was made for another workspace or state,
 /// or with other providers or variables.
 pub fn prepare_saved(project: &Project, mut plan: Plan) -> Result<PendingApply<'_>, Diagnostics> {
+    plan.check_complete()?;
     saved_plan::check_workspace(project, &plan)?;
     saved_plan::check_providers(project, &plan)?;
     let inputs = variables::inputs(project, plan.configuration.root())?;
@@ -103,18 +133,26 @@ fn make<'a>(
     project: &'a Project,
     options: &PlanOptions,
     operation: &str,
-) -> Result<PendingApply<'a>, Diagnostics> {
+) -> Result<PendingApply<'a>, PlanError<'a>> {
     let configuration = configuration::load(project)?;
     if configuration.is_empty() && options.mode != PlanMode::Destroy {
         let detail =
             format!("{} To delete every object, use `trueform destroy`.", configuration::EMPTY);
-        return Err(Diagnostic::error(Code::Usage, "No configuration files", detail).into());
+        let error = Diagnostic::error(Code::Usage, "No configuration files", detail);
+        return Err(Diagnostics::from(error).into());
     }
     let locked = Locked::open(project, configuration, operation)?;
-    let mut plan =
-        locked.session.run(async |runner| runner.plan(locked.inputs(), options).await)?;
-    saved_plan::record_origin(project, &mut plan, &locked.ledger)?;
-    Ok(PendingApply { project, session: locked.session, ledger: locked.ledger, plan })
+    let outcome = locked.session.run(async |runner| runner.plan(locked.inputs(), options).await);
+    let Locked { session, ledger, .. } = locked;
+    match outcome {
+        Ok(mut plan) => {
+            saved_plan::record_origin(project, &mut plan, &ledger)?;
+            Ok(PendingApply { project, session, ledger, plan })
+        }
+        Err(FailedPlan { diagnostics, partial }) => {
+            Err(PlanError { diagnostics, partial: partial.map(|plan| Box::new((*plan, session))) })
+        }
+    }
 }
 
 /// All that the engine needs, with the state locked.

@@ -12,16 +12,28 @@ pub(crate) struct Runner<'a> {
     pub(crate) warn: &'a dyn Fn(Diagnostics),
 }
 
+pub(crate) struct FailedPlan {
+    pub(crate) diagnostics: Diagnostics,
+    /// What was planned before the failure.
+    #[cfg_attr(not(feature = "folder"), expect(dead_code, reason = "only a folder shows it"))]
+    pub(crate) partial: Option<Box<Plan>>,
+}
+
 impl Runner<'_> {
     /// Validates, refreshes and plans.
     pub(crate) async fn plan(
         &self,
         inputs: Inputs<'_>,
         options: &PlanOptions,
-    ) -> Result<Plan, Diagnostics> {
+    ) -> Result<Plan, FailedPlan> {
         let mut diagnostics = Diagnostics::new();
-        let plan = self.engine.plan(inputs, options, &mut diagnostics).await;
-        conclude(plan, diagnostics, self.warn)
+        match self.engine.plan(inputs, options, &mut diagnostics).await {
+            Some(plan) if plan.errored => {
+                Err(FailedPlan { diagnostics, partial: Some(Box::new(plan)) })
+            }
+            plan => conclude(plan, diagnostics, self.warn)
+                .map_err(|diagnostics| FailedPlan { diagnostics, partial: None }),
+        }
     }
 
     /// Carries out a plan. The ledger holds whatever was done, also after a failure.

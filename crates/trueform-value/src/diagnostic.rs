@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use crate::{Code, Path, Span};
+use crate::{Code, Path, Span, UsedValue};
 
 /// How serious a [`Diagnostic`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,6 +38,8 @@ pub struct Report {
     pub path: Option<Path>,
     /// The address of the object that was being worked on.
     pub address: Option<String>,
+    /// What the expression at fault read.
+    pub values: Vec<UsedValue>,
 }
 
 /// One more place that a [`Diagnostic`] points at.
@@ -66,6 +68,7 @@ impl Diagnostic {
             related: Vec::new(),
             path: None,
             address: None,
+            values: Vec::new(),
         }))
     }
 

@@ -11,6 +11,15 @@ pub struct Source {
     line_starts: OnceLock<Vec<usize>>,
     /// How many characters start before each multiple of [`STRIDE`] bytes.
     character_counts: OnceLock<Vec<usize>>,
+    blocks: OnceLock<Vec<BlockExtent>>,
+}
+
+/// Where one of a file's outermost blocks lies.
+pub struct BlockExtent {
+    /// Its type and labels.
+    pub header: Range<usize>,
+    /// Just past its body.
+    pub end: usize,
 }
 
 /// Finding a column reads at most twice this many bytes, however long the line is.
@@ -24,6 +33,7 @@ impl Source {
             text: text.into(),
             line_starts: OnceLock::new(),
             character_counts: OnceLock::new(),
+            blocks: OnceLock::new(),
         })
     }
 
@@ -35,6 +45,11 @@ impl Source {
     /// The whole text.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Notes the outermost blocks, in order, for [`Span::block_header`].
+    pub fn note_blocks(&self, blocks: impl Iterator<Item = BlockExtent>) {
+        self.blocks.get_or_init(|| blocks.collect());
     }
 
     /// The line and column of a byte offset.
@@ -118,6 +133,14 @@ impl Span {
     /// Just past where the span ends.
     pub fn end(&self) -> Position {
         self.source.position(self.end as usize)
+    }
+
+    /// The type and labels of the outermost block that the span starts in, if that has been noted.
+    pub fn block_header(&self) -> Option<&str> {
+        let start = self.start as usize;
+        let blocks = self.source.blocks.get()?;
+        let block = blocks.get(blocks.partition_point(|block| block.end <= start))?;
+        if start < block.header.start { None } else { self.source.text.get(block.header.clone()) }
     }
 
     /// The smallest span that covers both. They must be in the same source.

@@ -83,7 +83,12 @@ fn plan_and_confirm<'a>(
     approval: Approval,
 ) -> Result<PendingApply<'a>, Diagnostics> {
     let Context { project, ui, .. } = context;
-    let pending = plan::prepare(project, options)?;
+    let pending = plan::prepare(project, options).map_err(|error| {
+        if let Some((plan, session)) = error.partial.as_deref() {
+            print_plan(ui, plan, session);
+        }
+        error.diagnostics
+    })?;
     let plan = pending.plan();
     print_plan(ui, plan, pending.session());
     if !plan.has_changes() {

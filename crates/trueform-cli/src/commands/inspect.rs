@@ -61,7 +61,7 @@ pub(super) fn validate(context: &Context, flags: ValidateFlags) -> Result<(), Di
         "valid": errors == 0,
         "error_count": errors,
         "warning_count": diagnostics.len() - errors,
-        "diagnostics": diagnostics.iter().map(json::diagnostic).collect::<Json>(),
+        "diagnostics": diagnostics.iter().map(json::diagnostic).collect::<Vec<_>>(),
     }));
     Ok(())
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use trueform_engine::{Plan, PlanMode, PlanOptions, Selection};
+use trueform_project::plan::PlanError;
 use trueform_project::saved_plan::{GeneratedFile, PlanFile};
 use trueform_project::{Session, plan};
 use trueform_state::{InstanceAddress, Target};
@@ -64,25 +65,44 @@ pub(super) fn plan(context: &Context, flags: PlanFlags) -> Result<(), Diagnostic
     };
     let options =
         PlanOptions { generate_config: generated_file.is_some(), ..flags.planning.into_options()? };
-    let (plan, session) = plan::preview(project, &options)?;
+    let (plan, session, mut errors) = match plan::preview(project, &options) {
+        Ok((plan, session)) => (plan, session, Diagnostics::new()),
+        Err(PlanError { diagnostics, partial: Some(partial) }) => {
+            (partial.0, partial.1, diagnostics)
+        }
+        Err(error) => return Err(error.into()),
+    };
     print_plan(ui, &plan, &session);
+    let written = write_files(context, &plan, generated_file, plan_file);
+    if flags.detailed_exitcode && plan.has_changes() && !plan.errored {
+        ui.set_status(HAS_CHANGES);
+    }
+    leak(plan);
+    errors.take(written);
+    errors.into_result(())
+}
+
+fn write_files(
+    context: &Context,
+    plan: &Plan,
+    generated_file: Option<(GeneratedFile, &PathBuf)>,
+    plan_file: Option<(PlanFile, &PathBuf)>,
+) -> Result<(), Diagnostics> {
     if let Some((file, path)) = generated_file
         && !plan.generated_config.is_empty()
     {
-        file.write(&plan)?;
-        ui.print_line(&format!(
+        file.write(plan)?;
+        context.ui.print_line(&format!(
             "\nWrote configuration for the imports to {}. Read it before you apply.",
             path.display()
         ));
     }
     if let Some((file, path)) = plan_file {
-        file.write(&plan)?;
-        print_next_step(context, path);
+        file.write(plan)?;
+        if !plan.errored {
+            print_next_step(context, path);
+        }
     }
-    if flags.detailed_exitcode && plan.has_changes() {
-        ui.set_status(HAS_CHANGES);
-    }
-    leak(plan);
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use trueform_value::{Diagnostic, Span};
+use trueform_value::{Diagnostic, Span, UsedValue};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Paint, count, printable};
@@ -46,7 +46,7 @@ fn heading(diagnostic: &Diagnostic, paint: Paint) -> String {
     format!("{label} {}", paint.bold(&printable(&diagnostic.summary)))
 }
 
-/// The first of a group of diagnostics that differ only in their addresses.
+/// The first of a group of diagnostics that differ only in their addresses and values.
 fn in_full(group: &[&Diagnostic], paint: Paint) -> String {
     let Some(first) = group.first() else { return String::new() };
     let mut place = addresses(group);
@@ -56,6 +56,7 @@ fn in_full(group: &[&Diagnostic], paint: Paint) -> String {
     if let Some(span) = &first.span {
         place += &snippet(span, paint);
     }
+    place += &used_values(group);
     for related in &first.related {
         place += &format!("\n  {}:\n", printable(&related.label));
         place += &snippet(&related.span, paint);
@@ -83,6 +84,33 @@ fn addresses(group: &[&Diagnostic]) -> String {
         line += &format!(" and {}", count(others.len(), "other"));
     }
     line + "\n"
+}
+
+/// What the expression read: once, or else for each of the instances that are named.
+fn used_values(group: &[&Diagnostic]) -> String {
+    let lines = |diagnostic: &Diagnostic| -> String {
+        let line = |it: &UsedValue| format!("    {} {}\n", it.name(), it.statement());
+        printable(&diagnostic.values.iter().map(line).collect::<String>())
+    };
+    let named = &group[..group.len().min(NAMED_ADDRESSES)];
+    if let [first, others @ ..] = group
+        && others.iter().all(|other| other.values == first.values)
+    {
+        return if first.values.is_empty() {
+            String::new()
+        } else {
+            format!("  where\n{}", lines(first))
+        };
+    }
+    let mut text = String::new();
+    for diagnostic in named.iter().filter(|diagnostic| !diagnostic.values.is_empty()) {
+        text += &match &diagnostic.address {
+            Some(address) => format!("  where, in {},\n", printable(address)),
+            None => "  where\n".into(),
+        };
+        text += &lines(diagnostic);
+    }
+    text
 }
 
 /// The numbered source lines of `span`. If there is only one, carets stand under the fault.

@@ -26,6 +26,13 @@ pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
     let mut out = String::new();
     let changes: Vec<_> = plan.changes.iter().filter(|change| change.is_noteworthy()).collect();
     write_drift(&mut out, &relevant_drift(plan, &changes), session, paint);
+    if plan.errored && !plan.has_changes() {
+        return out
+            + &format!(
+                "\n{} It found no changes before the error.\n",
+                paint.red("Planning failed.")
+            );
+    }
     if !plan.has_changes() {
         let verdict = match plan.mode {
             PlanMode::Normal => "Your infrastructure matches the configuration.",
@@ -36,11 +43,16 @@ pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
     }
     if !changes.is_empty() {
         out += &format!("\n{}", legend(&changes, paint));
+        out += if plan.errored {
+            "trueform planned the following actions, but then encountered a problem:\n"
+        } else {
+            "trueform will perform the following actions:\n"
+        };
         write_changes(&mut out, &changes, session, paint);
         out += &format!("\n{}\n", paint.bold(&summary(plan.tally())));
     }
     write_output_changes(&mut out, &plan.outputs, paint);
-    if plan.mode == PlanMode::RefreshOnly {
+    if plan.mode == PlanMode::RefreshOnly && !plan.errored {
         out += "\nApplying this plan updates the state, and changes no object.\n";
     }
     out
@@ -81,7 +93,6 @@ fn legend(changes: &[&Change], paint: Paint) -> String {
 }
 
 fn write_changes(out: &mut String, changes: &[&Change], session: &Session<'_>, paint: Paint) {
-    *out += "trueform will perform the following actions:\n";
     for change in changes {
         *out += &format!("\n  {}\n", paint.bold(&format!("# {}", headline(change))));
         for remark in remarks(change) {

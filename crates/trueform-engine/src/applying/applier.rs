@@ -1,12 +1,13 @@
 //! The walk that applies a plan. What it does for each kind of operation is in the files beside it.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 use trueform_config::ModuleId;
 use trueform_state::{Entry, InstanceAddress, Mode, ObjectAddress, Recorder};
-use trueform_value::{Code, Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Text, Value};
 
 use super::journal::Journal;
 use super::late::LateDeletes;
@@ -169,11 +170,27 @@ impl<'a> Applier<'a> {
         }
     }
 
+    /// The root outputs to store. As in Terraform, one that a failure kept from being evaluated has
+    /// its planned value, if the plan knew that.
+    fn final_outputs(&self) -> BTreeMap<Text, Value> {
+        let mut outputs = self.walk.evaluator.outputs.take();
+        let declared = &self.plan.configuration.root().outputs;
+        for planned in &self.plan.outputs {
+            // A precondition is there to keep a wrong value from being stored.
+            let is_unguarded =
+                declared.get(&planned.name).is_some_and(|output| output.preconditions.is_empty());
+            if is_unguarded && planned.action != Action::Delete && planned.after.is_wholly_known() {
+                outputs.entry(planned.name.clone()).or_insert_with(|| planned.marked_after());
+            }
+        }
+        outputs
+    }
+
     fn closing_entries(&self, statuses: &Statuses<StepId>) -> Vec<Entry> {
         let Plan { configuration, prior_state, mode, selection, .. } = self.plan;
         let evaluator = &self.walk.evaluator;
         let mut entries = Vec::new();
-        for (name, value) in evaluator.outputs.borrow().iter() {
+        for (name, value) in &self.final_outputs() {
             let declared = configuration.root().outputs.get(name);
             let output = declared.and_then(|config| stored_output(value, config));
             if output.as_ref() != prior_state.outputs.get(name) {

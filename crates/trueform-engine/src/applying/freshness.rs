@@ -14,6 +14,7 @@ pub(super) fn check_fresh(
     plan: &Plan,
     stored: &State,
 ) -> Result<(), Diagnostic> {
+    plan.check_complete()?;
     check_state(context, plan, stored)?;
     check_files(context, plan)
 }

@@ -69,6 +69,13 @@ impl Applier<'_> {
         let permit = self.journal.permit().await?;
         let write = self.prepare_write(instance, id).await?;
         let creates = write.change.action.creates();
+        if !creates && !write.proposal.updates(&write.prior.value) {
+            // What the plan did not know has turned out to be what the object has. Its record
+            // still takes the block's dependencies.
+            drop(permit);
+            let reply = self.send(&write).await?;
+            return Ok(self.record(&write, reply).await?.value);
+        }
         let work = async {
             let reply = self.send(&write).await?;
             if creates && instance.resource.has_create_provisioners() {

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use trueform_config::{Configuration, Variables, id_type};
 use trueform_lang::{FileAnswer, FileRead};
 use trueform_state::{CheckResult, InstanceAddress, Mode, ObjectAddress, Record, State};
-use trueform_value::Text;
+use trueform_value::{Code, Diagnostic, Text};
 
 pub use change::{Action, Change, OutputChange, Reason};
 
@@ -86,6 +86,8 @@ pub struct Plan {
     pub providers: BTreeMap<String, Option<ProviderPackage>>,
     /// What it read from the files that feed anything stored. An apply stops if any has changed.
     pub files: BTreeMap<FileRead, FileAnswer>,
+    /// Planning failed, so this is only the part that came before. It cannot be applied.
+    pub errored: bool,
     /// When it was made.
     pub timestamp: SystemTime,
 }
@@ -105,6 +107,16 @@ impl Plan {
         self.changes.iter().any(Change::is_noteworthy)
             || self.outputs.iter().any(|output| output.action != Action::NoOp)
             || (self.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
+    }
+
+    /// Fails if the plan is [errored](Plan::errored).
+    pub fn check_complete(&self) -> Result<(), Diagnostic> {
+        if !self.errored {
+            return Ok(());
+        }
+        let detail = "Planning failed, so it holds only a part of the changes. Correct the error, \
+                      and make a new plan.";
+        Err(Diagnostic::error(Code::PlanFile, "Cannot apply an incomplete plan", detail))
     }
 
     /// The counts of the summary line.

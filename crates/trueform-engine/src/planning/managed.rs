@@ -1,12 +1,12 @@
 //! Planning one instance of a managed resource.
 
 use trueform_contract::{ImportKey, Object};
-use trueform_value::{Marks, Value};
+use trueform_value::Value;
 
 use super::Planner;
 use super::draft::change_of;
 use super::import::import;
-use super::removal::prevented;
+use super::prevent_destroy::prevented;
 use crate::cause::Cause;
 use crate::plan::{Action, Change, PlanMode, Reason};
 use crate::record::RecordMetadata;
@@ -85,8 +85,15 @@ impl Planner<'_> {
                 self.keep_refreshed(instance, current)?;
             }
         }
+        let lifecycle = &instance.resource.config.lifecycle;
+        let outcome = if change.action.replaces() && lifecycle.prevent_destroy {
+            Err(prevented(&change).into())
+        } else {
+            Ok(after)
+        };
+        // A change that is refused is shown all the same.
         self.add_change(instance.node, change);
-        Ok(after)
+        outcome
     }
 
     /// Puts in the plan's state an object that may not match its block, and gives its value.
@@ -139,13 +146,9 @@ impl Planner<'_> {
             (None, _) => Action::Create,
             (_, Some(_)) if instance.resource.create_before_destroy => Action::CreateThenDelete,
             (_, Some(_)) => Action::DeleteThenCreate,
-            _ if needs_update(&before.value, &proposal) => Action::Update,
+            _ if proposal.updates(&before.value) => Action::Update,
             _ => Action::NoOp,
         };
-        if action.replaces() && instance.resource.config.lifecycle.prevent_destroy {
-            return Err(prevented(instance.address(), "replace").into());
-        }
-
         let after = if action.replaces() && !is_tainted {
             propose(instance, &nothing, &arguments).await?.object
         } else {
@@ -185,10 +188,4 @@ impl Planner<'_> {
             None
         }
     }
-}
-
-/// What is sensitive is part of the state, so a change to that alone is an update.
-fn needs_update(before: &Value, proposal: &Proposal) -> bool {
-    let sensitive = |value: &Value| value.marked_paths(Marks::SENSITIVE);
-    !proposal.is_same_as(before) || sensitive(&proposal.object.value) != sensitive(before)
 }

@@ -10,6 +10,7 @@ mod import_requests;
 mod managed;
 mod outputs;
 mod planner;
+mod prevent_destroy;
 mod refresh;
 mod removal;
 mod scope;
@@ -70,6 +71,9 @@ pub(crate) async fn import_one(
     let request =
         ImportRequest { address: address.clone(), key: ImportKey::Id(id.into()), block: None };
     let plan = make_plan(context, inputs, &options, Some(request), diagnostics).await?;
+    if plan.errored {
+        return None;
+    }
 
     let mut state = inputs.state.clone();
     for (address, record) in plan.prior_state.objects {
@@ -131,7 +135,10 @@ async fn make_plan(
     };
     let walk = Walk::new(context, program, variables, walk_options);
     let draft = Planner::new(&walk, options, scope, &state, &moves, &moved_from).run(import).await;
-    walk.finish(diagnostics).await?;
+    let errored = walk.finish(diagnostics).await.is_none();
+    if errored && context.interrupt.is_triggered() {
+        return None;
+    }
 
     let Draft { changes, mut drift, records, work, generated } = draft;
     drift.sort_by(|a, b| a.address.cmp(&b.address));
@@ -159,13 +166,14 @@ async fn make_plan(
         state_location: String::new(),
         providers: BTreeMap::new(),
         files: files_relied_on(&walk.evaluator, |node| work.has_any(node)),
+        errored,
         timestamp,
     };
     if options.selection != Selection::All {
         let detail = "It covers only some resources, so the configuration may ask for more.";
         diagnostics.push(Diagnostic::warning(Code::PartialPlan, "The plan is partial", detail));
     }
-    settle_deletes(context, program, &mut plan, diagnostics)?;
+    plan.errored = errored || settle_deletes(context, program, &mut plan, diagnostics).is_none();
     Some(plan)
 }
 

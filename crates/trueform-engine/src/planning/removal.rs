@@ -6,10 +6,11 @@ use futures_util::{StreamExt, stream};
 use trueform_config::Repetition;
 use trueform_contract::{Object, PlanRequest};
 use trueform_state::{InstanceAddress, InstanceKey, Mode, ObjectAddress, Record};
-use trueform_value::{Code, Diagnostic};
+use trueform_value::Code;
 
 use super::Planner;
 use super::draft::change_of;
+use super::prevent_destroy::prevented;
 use crate::plan::{Action, Change, PlanMode, Reason};
 use crate::program::{NodeId, Task};
 use crate::record::RecordMetadata;
@@ -76,13 +77,6 @@ impl Planner<'_> {
     ) -> Outcome {
         let action = match &self.walk.program.nodes[node].task {
             Task::Orphans(orphans) if orphans.forget => Action::Forget,
-            Task::Resource(resource)
-                if resource.config.lifecycle.prevent_destroy
-                    && remote.address.deposed.is_none() =>
-            {
-                let error = prevented(&remote.address.instance, "destroy");
-                return Err(error.at(&resource.config.span).into());
-            }
             _ => Action::Delete,
         };
         let private = if action == Action::Delete && remote.capabilities()?.plan_destroy {
@@ -92,8 +86,18 @@ impl Planner<'_> {
         };
         let change = change_of(remote, action, object.value.clone(), remote.schema.block.null())
             .with_identities(object.identity.clone(), None);
-        self.add_change(node, Change { reason, private, ..change });
-        Ok(())
+        let change = Change { reason, private, ..change };
+        let outcome = match self.walk.program.resource(node).map(|resource| resource.config) {
+            Some(config)
+                if config.lifecycle.prevent_destroy && remote.address.deposed.is_none() =>
+            {
+                Err(prevented(&change).at(&config.span).into())
+            }
+            _ => Ok(()),
+        };
+        // A change that is refused is shown all the same.
+        self.add_change(node, change);
+        outcome
     }
 
     fn why_gone(&self, node: NodeId, instance: &InstanceAddress) -> Option<Reason> {
@@ -129,13 +133,4 @@ async fn propose_delete(remote: &RemoteObject<'_>, object: &Object) -> Outcome<V
         return Err(remote.breach(Code::InvalidPlan, "planned an object for a delete").into());
     }
     Ok(planned.object.private)
-}
-
-/// The error for a plan that would `verb` an instance that has `prevent_destroy`.
-pub(super) fn prevented(instance: &InstanceAddress, verb: &str) -> Diagnostic {
-    let detail = format!(
-        "The plan would {verb} {instance}, which has prevent_destroy set. Remove that setting, or \
-         leave the instance out of the plan."
-    );
-    Diagnostic::error(Code::DestroyPrevented, "Instance may not be destroyed", detail)
 }

@@ -16,6 +16,7 @@ mod removals;
 mod template;
 mod template_value;
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -147,9 +148,13 @@ impl<'c> Program<'c> {
 
     /// The node as a message names it.
     pub(crate) fn describe(&self, node: NodeId) -> String {
-        let Node { module, task, .. } = &self.nodes[node];
-        let prefix = self.configuration.modules()[*module].path.prefix();
-        match task {
+        let module = &self.configuration.modules()[self.nodes[node].module];
+        self.describe_in(&module.path.prefix(), node)
+    }
+
+    /// The node's name after `prefix`, which is that of its module or of an instance of that.
+    pub(crate) fn describe_in(&self, prefix: &dyn Display, node: NodeId) -> String {
+        match &self.nodes[node].task {
             Task::Expand(call, _) => format!("the instances of {prefix}module.{}", call.name),
             Task::Gather(call, _) => format!("{prefix}module.{}", call.name),
             Task::Variable(variable) => format!("{prefix}var.{}", variable.name),
@@ -158,7 +163,7 @@ impl<'c> Program<'c> {
             Task::Check(check) => format!("{prefix}check.{}", check.name),
             Task::Import(import) => format!("the import to {}", import.config.block),
             Task::Provider(provider) => provider.address.to_string(),
-            Task::Resource(resource) => resource.address.to_string(),
+            Task::Resource(resource) => format!("{prefix}{}", resource.config.name),
             Task::Orphans(orphans) => orphans.address.to_string(),
         }
     }

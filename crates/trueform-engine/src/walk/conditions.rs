@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use trueform_config::Condition;
-use trueform_lang::{Expr, Phase};
+use trueform_lang::{Expr, Phase, used_values};
 use trueform_state::CheckStatus;
-use trueform_value::{Code, Diagnostic, Diagnostics, Severity, Type, convert};
+use trueform_value::{Code, Diagnostic, Diagnostics, Severity, Type, Value, convert};
 
 use super::{EvalContext, Outcome, WalkOptions};
 use crate::program::NodeId;
@@ -13,7 +13,9 @@ use crate::program::NodeId;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ConditionKind {
     Validation,
+    /// A resource's.
     Precondition,
+    OutputPrecondition,
     Postcondition,
     Assertion,
 }
@@ -22,7 +24,7 @@ impl ConditionKind {
     fn summary(self) -> &'static str {
         match self {
             Self::Validation => "Invalid value for variable",
-            Self::Precondition => "Precondition failed",
+            Self::Precondition | Self::OutputPrecondition => "Precondition failed",
             Self::Postcondition => "Postcondition failed",
             Self::Assertion => "Check failed",
         }
@@ -33,11 +35,12 @@ impl ConditionKind {
         match self {
             // Terraform holds a literal argument to its variable's rules even before a plan.
             Self::Validation => Some(Severity::Error),
+            Self::OutputPrecondition if walk.phase == Phase::Validate => Some(Severity::Error),
             // Before a plan, a block may be checked that turns out to have no instances.
             _ if walk.phase == Phase::Validate => None,
             Self::Assertion => Some(Severity::Warning),
-            Self::Precondition | Self::Postcondition if walk.is_lenient => Some(Severity::Warning),
-            Self::Precondition | Self::Postcondition => Some(Severity::Error),
+            _ if walk.is_lenient => Some(Severity::Warning),
+            _ => Some(Severity::Error),
         }
     }
 
@@ -48,7 +51,16 @@ impl ConditionKind {
             _ if !walk.is_lenient || walk.phase == Phase::Validate => true,
             Self::Validation => true,
             Self::Assertion => walk.has_strict_checks,
-            Self::Precondition | Self::Postcondition => false,
+            Self::Precondition | Self::OutputPrecondition | Self::Postcondition => false,
+        }
+    }
+
+    /// Whether the message must be fit to show even if the condition holds, as in Terraform.
+    fn checks_unused_message(self, walk: WalkOptions) -> bool {
+        match self {
+            Self::Validation => false,
+            Self::Precondition | Self::Postcondition => walk.phase != Phase::Validate,
+            Self::OutputPrecondition | Self::Assertion => true,
         }
     }
 }
@@ -66,12 +78,19 @@ pub(super) fn check(
     let mut failures = Vec::new();
     for Condition { condition, message } in conditions {
         let status = diagnostics.take(status_of(scope, condition)).unwrap_or(CheckStatus::Error);
+        let message_value = diagnostics.take(scope.evaluate(message));
+        if let Some(value) = &message_value
+            && kind.checks_unused_message(evaluator.options)
+        {
+            diagnostics.extend(message_fault(value).map(|fault| fault.at(message.span())));
+        }
         let mut failure = None;
         if status == CheckStatus::Fail {
-            let text = message_text(scope, message, &mut diagnostics);
+            let text = message_text(message_value.as_ref());
             if let Some(severity) = kind.severity_when_false(evaluator.options) {
-                let report =
+                let mut report =
                     Diagnostic::new(severity, Code::ConditionFailed, kind.summary(), &text);
+                report.values = used_values(condition, &scope);
                 failures.push(report.at(condition.span()));
             }
             failure = Some(text);
@@ -99,7 +118,8 @@ fn status_of(scope: EvalContext<'_>, condition: &Expr) -> Outcome<CheckStatus> {
     let converted = convert(&scope.evaluate(condition)?, &Type::Bool);
     let Some(value) = converted.ok().filter(|value| !value.is_null()) else {
         let detail = "It must be true or false.";
-        let error = Diagnostic::error(Code::InvalidValue, "Invalid condition", detail);
+        let mut error = Diagnostic::error(Code::InvalidValue, "Invalid condition", detail);
+        error.values = used_values(condition, &scope);
         return Err(error.at(condition.span()).into());
     };
     Ok(match value.as_bool() {
@@ -109,9 +129,21 @@ fn status_of(scope: EvalContext<'_>, condition: &Expr) -> Outcome<CheckStatus> {
     })
 }
 
-fn message_text(scope: EvalContext<'_>, message: &Expr, diagnostics: &mut Diagnostics) -> String {
-    let value = diagnostics.take(scope.evaluate(message));
-    let value = value.and_then(|value| convert(&value, &Type::String).ok());
+/// Why `message` could not be shown, if it could not.
+fn message_fault(message: &Value) -> Option<Diagnostic> {
+    if message.is_null() || convert(message, &Type::String).is_err() {
+        let detail = "It must be a string, and not null.";
+        return Some(Diagnostic::error(Code::InvalidValue, "Invalid error_message", detail));
+    }
+    if message.is_unknown() || !message.marks().restricts_use() {
+        return None;
+    }
+    let detail = "It will not be shown if the condition fails. Leave the secret out of it.";
+    Some(Diagnostic::warning(Code::SecretValue, "The error_message holds a secret", detail))
+}
+
+fn message_text(message: Option<&Value>) -> String {
+    let value = message.and_then(|value| convert(value, &Type::String).ok());
     if value.as_ref().is_some_and(|value| !value.marks().is_empty()) {
         return "Its error_message holds a secret, so it is not shown.".into();
     }

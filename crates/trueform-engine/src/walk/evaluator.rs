@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use foldhash::HashMap;
 use trueform_config::{ModuleCall, ModuleId, Output, Variable, Variables};
 use trueform_lang::{Environment, Phase};
-use trueform_value::{Code, Diagnostic, Text, Type, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text, Type, Value};
 
 use super::check_results::CheckResults;
 use super::conditions::{self, ConditionKind};
@@ -117,8 +117,27 @@ impl<'a> Evaluator<'a> {
             }
             self.checks.begin(node);
             let instances = self.modules.instances_of(self.program.nodes[node].module);
-            gather(instances.iter().map(|module| self.evaluate_in(node, module))).map(drop)
+            let outcomes = instances.iter().map(|module| {
+                self.evaluate_in(node, module).map_err(|errors| self.locate(errors, node, module))
+            });
+            gather(outcomes).map(drop)
         })
+    }
+
+    /// Says which instance of a called module the errors of `node` arose in.
+    pub(super) fn locate(
+        &self,
+        mut errors: Diagnostics,
+        node: NodeId,
+        module: &ModuleInstance,
+    ) -> Diagnostics {
+        if module.id != ModuleId::ROOT {
+            let address = self.program.describe_in(&module.address.prefix(), node);
+            for error in errors.iter_mut() {
+                error.address.get_or_insert_with(|| address.clone());
+            }
+        }
+        errors
     }
 
     fn expand_call(&self, node: NodeId, call: &ModuleCall, called: ModuleId) -> Outcome {
@@ -149,7 +168,7 @@ impl<'a> Evaluator<'a> {
             Task::Local(local) => set(scope.evaluate(&local.value)?),
             Task::Output(output) => {
                 let address = format_args!("{prefix}output.{}", output.name);
-                let kind = ConditionKind::Precondition;
+                let kind = ConditionKind::OutputPrecondition;
                 conditions::check(scope, node, &address, kind, &output.preconditions)?;
                 let value = self.output(output, module)?.with_marks(output.marks());
                 if module.id == ModuleId::ROOT {

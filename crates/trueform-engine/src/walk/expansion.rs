@@ -100,7 +100,8 @@ pub(super) fn expand(
 
     let mut outcomes = Vec::new();
     for module in evaluator.modules.instances_of(evaluator.program.nodes[node].module) {
-        let outcome = expand_in(evaluator.context_in(&module), repetition);
+        let outcome = expand_in(evaluator.context_in(&module), repetition)
+            .map_err(|errors| evaluator.locate(errors, node, &module));
         if let Ok(expansion) = &outcome {
             count.total.set(count.total.get() + expansion.each.len());
         }

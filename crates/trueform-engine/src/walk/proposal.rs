@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 
 use trueform_config::IgnoreChanges;
 use trueform_contract::{Block, Object, PlanRequest, check_plan};
-use trueform_value::{Code, Path, Value};
+use trueform_value::{Code, Marks, Path, Value};
 
 use super::{Outcome, ResourceInstance, ignore, unmarked};
 
@@ -18,6 +18,12 @@ pub(crate) struct Proposal {
 }
 
 impl Proposal {
+    /// Whether it changes `before`. What is sensitive is part of the state, so that counts too.
+    pub(crate) fn updates(&self, before: &Value) -> bool {
+        let sensitive = |value: &Value| value.marked_paths(Marks::SENSITIVE);
+        !self.is_same_as(before) || sensitive(&self.object.value) != sensitive(before)
+    }
+
     /// Whether the provider has nothing to do. Marks do not count.
     pub(crate) fn is_same_as(&self, prior: &Value) -> bool {
         self.object.value.unmarked() == prior.unmarked()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use foldhash::HashSet;
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::Outcome;
 use crate::event::{Event, Operation};
@@ -67,18 +67,19 @@ struct RepeatKey {
     summary: String,
     detail: String,
     place: Option<(String, Range<usize>)>,
-    /// Left out for a warning, which a block with many instances gives for each of them.
+    /// Left out for a warning that a block with many instances gives alike for each of them.
     address: Option<String>,
 }
 
 impl RepeatKey {
     fn of(diagnostic: &Diagnostic) -> Self {
         let span = diagnostic.span.as_ref();
+        let is_about_instance = diagnostic.is_error() || diagnostic.code == Code::ConditionFailed;
         Self {
             summary: diagnostic.summary.clone(),
             detail: diagnostic.detail.clone(),
             place: span.map(|span| (span.source().name().into(), span.range())),
-            address: if diagnostic.is_error() { diagnostic.address.clone() } else { None },
+            address: if is_about_instance { diagnostic.address.clone() } else { None },
         }
     }
 }

@@ -106,7 +106,7 @@ impl Evaluator<'_> {
     fn first_success(&mut self, attempts: &[Expr], span: &Span) -> Value {
         let mut failures = Vec::new();
         for attempt in attempts {
-            let Attempt { value, errors } = self.attempt(attempt);
+            let Attempt { value, errors } = self.catch(attempt);
             if errors.is_empty() {
                 // A value that is not wholly known could still fail once it is.
                 return if value.is_wholly_known() { value } else { dynamic() };
@@ -119,7 +119,7 @@ impl Evaluator<'_> {
     }
 
     fn succeeds(&mut self, attempt: &Expr) -> Value {
-        let Attempt { value, errors } = self.attempt(attempt);
+        let Attempt { value, errors } = self.catch(attempt);
         if errors.is_empty() && !value.is_wholly_known() {
             present(Type::Bool)
         } else {

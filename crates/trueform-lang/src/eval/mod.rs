@@ -12,6 +12,7 @@ pub(crate) mod equality;
 mod later_reads;
 mod operators;
 mod reuse;
+mod used_values;
 
 use std::cell::Cell;
 
@@ -22,6 +23,7 @@ pub(crate) use reuse::Reuse;
 use trueform_value::{
     Code, Diagnostic, Diagnostics, Fields, PathError, Span, Step, Type, Value, convert,
 };
+pub use used_values::used_values;
 
 use crate::limits::{self, Exceeded};
 use crate::syntax::ast::Kind;
@@ -67,6 +69,10 @@ pub(crate) struct Evaluator<'a> {
     /// The variables of the template that is being rendered.
     variables: Fields<Value>,
     errors: Vec<Diagnostic>,
+    /// How many of those have been given the values that their expression read.
+    explained: usize,
+    /// Whether this is inside `try` or `can`, whose errors need no values.
+    is_catching: bool,
     /// Errors that nothing catches.
     fatal: Vec<Diagnostic>,
     /// Whether a limit has ended the evaluation.
@@ -86,6 +92,8 @@ impl<'a> Evaluator<'a> {
             rendering: None,
             variables: Fields::default(),
             errors: Vec::new(),
+            explained: 0,
+            is_catching: false,
             fatal: Vec::new(),
             stopped: false,
             iterations: 0,
@@ -95,6 +103,15 @@ impl<'a> Evaluator<'a> {
     }
 
     fn eval(&mut self, expr: &Expr) -> Value {
+        let before = self.errors.len();
+        let value = self.eval_within_limits(expr);
+        if self.errors.len() > before {
+            self.explain_errors(expr, before);
+        }
+        value
+    }
+
+    fn eval_within_limits(&mut self, expr: &Expr) -> Value {
         if self.stopped {
             return dynamic();
         }
@@ -203,7 +220,16 @@ impl<'a> Evaluator<'a> {
     fn attempt(&mut self, expr: &Expr) -> Attempt {
         let before = self.errors.len();
         let value = self.eval(expr);
+        self.explained = self.explained.min(before);
         Attempt { value, errors: self.errors.split_off(before) }
+    }
+
+    /// An attempt whose errors will never be reported as they are.
+    fn catch(&mut self, expr: &Expr) -> Attempt {
+        let outer = std::mem::replace(&mut self.is_catching, true);
+        let attempt = self.attempt(expr);
+        self.is_catching = outer;
+        attempt
     }
 
     fn or_unknown(&mut self, result: Result<Value, impl Into<Diagnostics>>) -> Value {

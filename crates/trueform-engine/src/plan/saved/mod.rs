@@ -23,7 +23,7 @@ use values::SavedValue;
 use super::{Plan, ProviderPackage};
 use crate::selection::Selection;
 
-/// Version 1 lacks `providers`, `files` and the paths of concealed values.
+/// Version 1 lacks `providers`, `files`, `errored` and the paths of concealed values.
 const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +37,8 @@ struct SavedPlan {
     providers: BTreeMap<String, Option<SavedPackage>>,
     #[serde(default)]
     files: Vec<SavedFile>,
+    #[serde(default)]
+    errored: bool,
     timestamp: SystemTime,
     /// The name and text of each file, by folder.
     folders: BTreeMap<String, Vec<[String; 2]>>,
@@ -138,6 +140,7 @@ impl SavedPlan {
             state_location: plan.state_location.clone(),
             providers: providers.collect(),
             files: plan.files.iter().map(Into::into).collect(),
+            errored: plan.errored,
             timestamp: plan.timestamp,
             folders: folders.collect(),
             installed: installed.clone(),
@@ -190,6 +193,7 @@ impl SavedPlan {
             state_location: self.state_location,
             providers: providers.collect(),
             files: self.files.into_iter().map(Into::into).collect(),
+            errored: self.errored,
             timestamp: self.timestamp,
         })
     }
