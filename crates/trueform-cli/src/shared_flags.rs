@@ -31,6 +31,12 @@ const LOCK_TIMEOUT: Parameter =
     Parameter::value("lock-timeout", "DURATION", "Wait this long for the lock, such as 5m")
         .shared();
 
+/// For a command that takes no lock, and is given the flags of those that do.
+pub(crate) const NO_LOCKING: [Parameter; 2] = [
+    Parameter::on("lock", "Has no effect, since no lock is taken"),
+    Parameter::value("lock-timeout", "DURATION", "Has no effect, since no lock is taken"),
+];
+
 pub(crate) const VARIABLES: [Parameter; 2] = [VAR, VAR_FILE];
 const VAR: Parameter = Parameter::value("var", "NAME=VALUE", "Set a variable").shared();
 const VAR_FILE: Parameter =

@@ -15,13 +15,15 @@ pub(crate) struct Folder {
     /// Empty for the process's current directory, so that paths in messages stay as written.
     base: PathBuf,
     data_dir: PathBuf,
+    cache_dir: PathBuf,
     environment: Environment,
 }
 
 impl Folder {
     pub(crate) fn new(base: PathBuf, environment: &Environment) -> Self {
         let data_dir = base.join(environment.get("TF_DATA_DIR").as_deref().unwrap_or(".terraform"));
-        Self { base, data_dir, environment: environment.clone() }
+        let cache_dir = data_dir.join("trueform");
+        Self { base, data_dir, cache_dir, environment: environment.clone() }
     }
 
     /// What a relative path is joined to.
@@ -62,9 +64,18 @@ impl Folder {
         &self.data_dir
     }
 
+    /// Where providers' checksums and schemas are remembered.
+    pub(crate) fn cache_dir(&self) -> &Path {
+        &self.cache_dir
+    }
+
+    pub(crate) fn keep_caches_in(&mut self, folder: PathBuf) {
+        self.cache_dir = folder;
+    }
+
     /// The lock file, and the providers that are installed.
     pub(crate) fn installation(&self) -> Result<Installation, Diagnostics> {
-        Installation::open(self.root(), &self.data_dir)
+        Ok(Installation::open(self.root(), &self.data_dir)?.with_cache_in(&self.cache_dir))
     }
 
     pub(crate) fn read(&self, path: &Path) -> Result<Vec<u8>, Diagnostic> {

@@ -75,7 +75,7 @@ impl ProjectHost {
         let constraints = requirement.constraints.clone();
         // Checksumming a large binary takes a while, and other providers can start meanwhile.
         let program = unblock(move || installation.program(&source, &constraints)).await??;
-        let cache = self.folder.data_dir().join("trueform/schemas-1").join(&name);
+        let cache = self.folder.cache_dir().join("schemas-1").join(&name);
         let binary = Binary::new(name, program.path);
         Ok(match program.checksum {
             Some(checksum) => binary.with_schema_cache(cache, &checksum),

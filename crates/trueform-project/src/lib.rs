@@ -14,6 +14,8 @@ pub mod memory;
 mod runner;
 
 #[cfg(feature = "folder")]
+pub mod compare;
+#[cfg(feature = "folder")]
 pub mod configuration;
 #[cfg(feature = "folder")]
 pub mod init;

@@ -41,6 +41,8 @@ pub enum Locking {
     Wait(Duration),
     /// Take no lock.
     Skip,
+    /// Take no lock and recover nothing, for work that only plans.
+    ReadOnly,
 }
 
 impl Default for Locking {

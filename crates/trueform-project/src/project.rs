@@ -62,6 +62,18 @@ impl Project {
         }
     }
 
+    /// The same folder under the same control, with other options and another frontend.
+    pub(crate) fn twin(&self, options: Options, frontend: Arc<dyn Frontend>) -> Self {
+        Self {
+            folder: self.folder.clone(),
+            environment: self.environment.clone(),
+            options,
+            frontend,
+            control: self.control.clone(),
+            runtime: OnceLock::new(),
+        }
+    }
+
     /// Where `init` keeps what it installs.
     pub fn data_dir(&self) -> &Path {
         self.folder.data_dir()

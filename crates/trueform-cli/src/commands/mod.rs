@@ -3,6 +3,7 @@
 mod apply;
 mod author;
 mod common;
+mod compare;
 mod console;
 mod fmt;
 mod graph;
@@ -70,6 +71,7 @@ const COMMANDS: &[Command] = commands! {
     "validate" "Check the configuration" inspect::validate;
     "plan" "Show what an apply would do" plan::plan;
     "apply" "Make the objects match the configuration, or carry out a saved plan" apply::apply;
+    "compare" "Plan with another tool and with trueform, and change nothing" compare::compare;
     "destroy" "Delete every object" apply::destroy;
     "refresh" "Bring the state up to date with the objects" apply::refresh;
     "import" "Start managing an existing object" apply::import;

@@ -87,8 +87,13 @@ fn words_from_environment(
     environment: &Environment,
 ) -> Result<Vec<String>, Diagnostic> {
     let own_variable = format!("TF_CLI_ARGS_{}", command.name.replace([' ', '-'], "_"));
+    let mut names = vec!["TF_CLI_ARGS", &own_variable];
+    // It must compare the plan that `plan` would make.
+    if command.name == "compare" {
+        names.insert(1, "TF_CLI_ARGS_plan");
+    }
     let mut words = Vec::new();
-    for name in ["TF_CLI_ARGS", &own_variable] {
+    for name in names {
         let split = shlex::split(&environment.get(name).unwrap_or_default());
         words.extend(split.ok_or_else(|| usage_error(format!("{name} has an unclosed quote.")))?);
     }

@@ -81,6 +81,12 @@ impl<T: 'static> Field<T> {
         self.parameters
     }
 
+    /// A group, less one of its flags.
+    pub(crate) fn without(mut self, flag: Parameter) -> Self {
+        self.parameters.retain(|parameter| *parameter != flag);
+        self
+    }
+
     pub(crate) fn read(self, arguments: &Arguments) -> Result<T, Diagnostic> {
         (self.read)(arguments)
     }

@@ -1,5 +1,6 @@
 //! Text for people.
 
+mod comparison;
 mod diagnostic;
 mod diff;
 mod explanation;
@@ -11,6 +12,7 @@ mod step;
 
 use std::time::Duration;
 
+pub(crate) use comparison::comparison;
 pub(crate) use diagnostic::{compact, diagnostics};
 pub(crate) use paint::Paint;
 pub(crate) use plan::{applied, plan, summary};

@@ -68,10 +68,15 @@ impl Installation {
         Ok(Self {
             lock: LockFile::read(&lock_path)?,
             lock_path,
-            seals: Seals::new(data_directory),
+            seals: Seals::new(&data_directory.join("trueform")),
             data_directory: data_directory.into(),
             platform: Platform::current(),
         })
+    }
+
+    /// Remembers packages' checksums under `folder`, and not in the data directory.
+    pub fn with_cache_in(self, folder: &Path) -> Self {
+        Self { seals: Seals::new(folder), ..self }
     }
 
     /// The lock file's contents.

@@ -50,8 +50,8 @@ struct Stamp {
 pub(super) struct Seals(PathBuf);
 
 impl Seals {
-    pub(super) fn new(data_directory: &Path) -> Self {
-        Self(data_directory.join("trueform/seals-1"))
+    pub(super) fn new(cache_directory: &Path) -> Self {
+        Self(cache_directory.join("seals-1"))
     }
 
     /// The checksums of the package of `source` in `folder`, which is read only if it has changed.

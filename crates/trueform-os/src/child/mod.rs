@@ -31,6 +31,11 @@ impl Child {
         self.0.wait().await
     }
 
+    /// Asks it to wind down, and does not wait. Windows has no such request, and ends it at once.
+    pub fn ask_to_stop(&mut self) -> io::Result<()> {
+        self.0.ask_to_stop()
+    }
+
     /// Ends it at once, and waits for that.
     pub async fn kill(&mut self) -> io::Result<ExitStatus> {
         self.0.start_kill()?;

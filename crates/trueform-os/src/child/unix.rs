@@ -13,6 +13,8 @@ mod watchdog;
 use std::io;
 use std::process::{Command, ExitStatus};
 
+use nix::sys::signal::{SIGTERM, kill};
+use nix::unistd::Pid;
 use tokio::process::{ChildStderr, ChildStdout};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -38,6 +40,14 @@ impl Child {
             }
             exits.recv().await;
         }
+    }
+
+    pub(super) fn ask_to_stop(&mut self) -> io::Result<()> {
+        // Once it has been waited for, its id may be another process's.
+        if self.0.try_wait()?.is_none() {
+            kill(Pid::from_raw(self.0.id().cast_signed()), SIGTERM)?;
+        }
+        Ok(())
     }
 
     pub(super) fn start_kill(&mut self) -> io::Result<()> {

@@ -44,6 +44,10 @@ impl Child {
         self.0.wait().await
     }
 
+    pub(super) fn ask_to_stop(&mut self) -> io::Result<()> {
+        self.start_kill()
+    }
+
     pub(super) fn start_kill(&mut self) -> io::Result<()> {
         self.0.start_kill()
     }

@@ -88,6 +88,12 @@ impl Backend {
         Ok(ledger.state().clone())
     }
 
+    /// Whether an apply to the current workspace is running on this machine, or was killed.
+    pub(crate) fn has_journal(&self, project: &Project) -> bool {
+        let placement = self.current_store(project).ok().and_then(|store| store.placement());
+        placement.is_some_and(|placement| placement.journal.exists())
+    }
+
     /// A workspace's state, to look at, with no word of anything that was recovered to show it.
     pub(super) fn peek(&self, workspace: &str) -> Result<State, Diagnostics> {
         let mut diagnostics = Diagnostics::new();
@@ -186,12 +192,15 @@ fn with_access<T>(
 ) -> Result<T, Diagnostics> {
     // Supervision must begin before there is a lock to leave behind.
     project.runtime()?;
-    project.control.note_state();
     let is_cancelled = &|| project.control.interrupt().is_triggered();
     let access = match project.options.locking {
         Locking::Wait(timeout) => Access::Locked { operation, timeout, is_cancelled },
         Locking::Skip => Access::Unlocked,
+        Locking::ReadOnly => Access::ReadOnly,
     };
+    if !matches!(access, Access::ReadOnly) {
+        project.control.note_state();
+    }
     project.attempt(|diagnostics| open(access, diagnostics))
 }
 
