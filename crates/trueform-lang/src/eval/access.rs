@@ -173,6 +173,11 @@ impl Evaluator<'_> {
                 sized(self.splat_type(ty, each), 0, Some(0))
             }
             Type::List(_) | Type::Set(_) if uniform => Value::list(&Type::Dynamic, results),
+            Type::List(_) | Type::Set(_) => {
+                let detail = "A splat over a list or a set must give elements of one type. Use a \
+                              `for` expression, which gives a tuple.";
+                self.fail("Invalid nested splat expressions", detail, span)
+            }
             _ => Value::tuple(results),
         }
     }

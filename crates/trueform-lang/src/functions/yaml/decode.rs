@@ -16,6 +16,14 @@ struct Open {
     anchor: Option<String>,
     is_mapping: bool,
     parts: Vec<Value>,
+    /// For each key, whether it is the `<<` that merges.
+    merges: Vec<bool>,
+}
+
+impl Open {
+    fn awaits_key(&self) -> bool {
+        self.is_mapping && self.parts.len().is_multiple_of(2)
+    }
 }
 
 pub(super) fn yamldecode(call: &mut Call) -> Outcome {
@@ -27,6 +35,8 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
     while let Some(event) = parser.next().map_err(|why| bad_argument(0, why))? {
         let Event { kind, anchor, tag, line } = event;
         let invalid = |why: Malformed| bad_argument(0, format!("on line {line}, {why}"));
+        let is_key = open.last().is_some_and(Open::awaits_key);
+        let is_merge = tag.is_none() && matches!(&kind, Kind::Scalar(text, _) if text == "<<");
         let (anchor, value) = match kind {
             Kind::Document if document.is_some() => {
                 return Err(invalid(Malformed("a second document starts")));
@@ -40,17 +50,14 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
                 if open.len() >= limits::VALUE_DEPTH as usize {
                     return Err(Exceeded::Depth.into());
                 }
-                if let Some(name) = &anchor {
-                    anchors.remove(name);
-                }
-                open.push(Open { anchor, is_mapping, parts: Vec::new() });
+                open.push(Open { anchor, is_mapping, parts: Vec::new(), merges: Vec::new() });
                 continue;
             }
             Kind::CollectionEnd => match open.pop() {
-                Some(Open { anchor, is_mapping: true, parts }) => {
+                Some(Open { anchor, is_mapping: true, parts, merges }) => {
                     generated += merged_entries(&parts);
                     limits::check_count(generated)?;
-                    (anchor, mapping(&parts).map_err(invalid)?)
+                    (anchor, mapping(&parts, &merges).map_err(invalid)?)
                 }
                 Some(Open { anchor, parts, .. }) => (anchor, Value::tuple(parts)),
                 None => continue,
@@ -61,10 +68,15 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
                 return Err(Exceeded::NumberRange.into());
             }
             Kind::Scalar(value, style) => {
+                // Terraform does not remember the anchor of a key.
+                let anchor = if is_key { None } else { anchor };
                 (anchor, scalar(&value, style, tag.as_deref()).map_err(invalid)?)
             }
+            Kind::Alias if is_key => return Err(invalid(Malformed("an alias cannot be a key"))),
             Kind::Alias => {
-                let found = anchor.and_then(|name| anchors.get(&name)).cloned();
+                let is_open = open.iter().any(|collection| collection.anchor == anchor);
+                let found = if is_open { None } else { anchor.and_then(|it| anchors.get(&it)) };
+                let found = found.cloned();
                 (
                     None,
                     found.ok_or_else(|| invalid(Malformed("an alias names no finished anchor")))?,
@@ -80,7 +92,12 @@ pub(super) fn yamldecode(call: &mut Call) -> Outcome {
             anchors.insert(name, value.clone());
         }
         match open.last_mut() {
-            Some(parent) => parent.parts.push(value),
+            Some(parent) => {
+                if parent.awaits_key() {
+                    parent.merges.push(is_merge);
+                }
+                parent.parts.push(value);
+            }
             None => document = Some(value),
         }
     }
@@ -97,12 +114,12 @@ fn standard(tag: &str) -> Option<&str> {
     tag.strip_prefix("tag:yaml.org,2002:")
 }
 
-fn mapping(parts: &[Value]) -> Result<Value, Malformed> {
+fn mapping(parts: &[Value], merges: &[bool]) -> Result<Value, Malformed> {
     let mut entries: Vec<(Text, Value)> = Vec::new();
-    for pair in parts.chunks_exact(2) {
+    for (pair, is_merge) in parts.chunks_exact(2).zip(merges) {
         let key = convert(&pair[0], &Type::String).ok().and_then(|key| key.as_text().cloned());
         match key.ok_or(Malformed("a mapping has a key that is null or a collection"))? {
-            key if &*key == "<<" => {
+            _ if *is_merge => {
                 entries.extend(
                     pair[1].as_entries().ok_or(Malformed("`<<` merges only one mapping"))?.clone(),
                 );

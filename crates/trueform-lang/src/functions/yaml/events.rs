@@ -10,8 +10,10 @@ use std::borrow::Cow;
 use std::io::Cursor;
 use std::sync::LazyLock;
 
-use libyaml_safer::{EventData, ScalarStyle};
+use libyaml_safer::{EventData, MappingStyle, ScalarStyle, SequenceStyle};
 use regex::{Captures, Regex};
+
+use super::padding::Padding;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const LINE_SEPARATOR: char = '\u{2028}';
@@ -55,7 +57,11 @@ pub(super) struct SyntaxError {
 type Reader = libyaml_safer::Parser<Cursor<String>>;
 
 pub(super) struct Parser<'a> {
-    text: &'a str,
+    /// With its pads.
+    text: Cow<'a, str>,
+    padding: Padding,
+    /// How many flow collections are open.
+    flow_depth: usize,
     terminator: char,
     reader: Reader,
     /// Reads [`without_comma_tags`] one event ahead of `reader`, and fails where that would panic.
@@ -65,12 +71,14 @@ pub(super) struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-        let terminator = terminator_for(text);
-        let guard = match without_comma_tags(text) {
+        let (text, padding) = Padding::add(text);
+        let terminator = terminator_for(&text);
+        let guard = match without_comma_tags(&text) {
             Cow::Borrowed(_) => None,
             Cow::Owned(changed) => Some(reader(&changed, terminator)),
         };
-        Self { text, terminator, reader: reader(text, terminator), guard }
+        let reader = reader(&text, terminator);
+        Self { text, padding, flow_depth: 0, terminator, reader, guard }
     }
 
     /// The next event, or `None` at the end.
@@ -79,10 +87,18 @@ impl<'a> Parser<'a> {
             guard.parse().map_err(|cause| self.syntax_error(&cause))?;
         }
         let event = self.reader.parse().map_err(|cause| self.syntax_error(&cause))?;
+        let line = event.start_mark.line + 1;
+        let refuse = |problem| SyntaxError { line, problem };
+        self.note_depth(&event.data);
         let (kind, anchor, tag) = match event.data {
             EventData::StreamEnd => return Ok(None),
             EventData::StreamStart { .. } | EventData::DocumentEnd { .. } => {
                 (Kind::Other, None, None)
+            }
+            EventData::DocumentStart { version_directive: Some(version), .. }
+                if version.minor != 1 =>
+            {
+                return Err(refuse("the version of YAML is not 1.1"));
             }
             EventData::DocumentStart { .. } => (Kind::Document, None, None),
             EventData::SequenceStart { anchor, tag, .. } => (Kind::Sequence, anchor, tag),
@@ -99,10 +115,26 @@ impl<'a> Parser<'a> {
                     ScalarStyle::Literal | ScalarStyle::Folded => Style::Block,
                     _ => Style::Quoted,
                 };
+                if style == Style::Plain && self.flow_depth > 0 && value.contains('?') {
+                    return Err(refuse("a scalar with `?` needs quotes inside brackets or braces"));
+                }
+                let value = self.padding.remove(value).ok_or(refuse("`\\/` is not an escape"))?;
                 (Kind::Scalar(value, style), anchor, tag)
             }
         };
-        Ok(Some(Event { kind, anchor, tag, line: event.start_mark.line + 1 }))
+        Ok(Some(Event { kind, anchor, tag, line }))
+    }
+
+    fn note_depth(&mut self, event: &EventData) {
+        match event {
+            EventData::SequenceStart { style: SequenceStyle::Flow, .. }
+            | EventData::MappingStart { style: MappingStyle::Flow, .. } => self.flow_depth += 1,
+            // No block collection can be inside a flow collection.
+            EventData::SequenceEnd | EventData::MappingEnd => {
+                self.flow_depth = self.flow_depth.saturating_sub(1);
+            }
+            _ => {}
+        }
     }
 
     fn syntax_error(&self, cause: &libyaml_safer::Error) -> SyntaxError {

@@ -3,6 +3,7 @@
 mod decode;
 mod encode;
 mod events;
+mod padding;
 
 use trueform_value::Type;
 

@@ -2,8 +2,18 @@
 //!
 //! `encoding_rs` follows the web's standard, which takes some of those names for other encodings.
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252, WINDOWS_1254};
+mod code_page;
+mod hz;
 
+use encoding_rs::{
+    EUC_JP, Encoding, GB18030, ISO_2022_JP, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252,
+    WINDOWS_1254,
+};
+
+use self::code_page::CodePage;
+
+/// A line for each encoding that Terraform has: its name, and then its aliases.
+const NAMES: &str = include_str!("names.txt");
 const C1_CONTROLS: std::ops::RangeInclusive<char> = '\u{80}'..='\u{9f}';
 
 pub(super) enum Charset {
@@ -13,27 +23,23 @@ pub(super) enum Charset {
     /// An ISO 8859 part that is this Windows code page with controls from 0x80 to 0x9F.
     WithControls(&'static Encoding),
     Web(&'static Encoding),
+    Page(CodePage),
+    Hz,
 }
 
 impl Charset {
     pub(super) fn named(name: &str) -> Option<Self> {
-        let name = name.trim().to_ascii_lowercase();
-        let found = match name.as_str() {
-            "us-ascii" | "us" | "csascii" | "ansi_x3.4-1968" | "iso646-us" => {
-                return Some(Self::Ascii);
-            }
-            "utf-16" | "csutf16" => return Some(Self::Utf16),
-            _ => Encoding::for_label_no_replacement(name.as_bytes())?,
-        };
-        let is_alias =
-            ["iso-", "iso_", "l", "cs", "ms_kanji"].iter().any(|prefix| name.starts_with(prefix));
-        match found.name() {
-            own if own.eq_ignore_ascii_case(&name) => Some(Self::Web(found)),
-            _ if !is_alias => None,
-            "UTF-16LE" | "GBK" | "windows-874" => None,
-            _ if [WINDOWS_1252, WINDOWS_1254].contains(&found) => Some(Self::WithControls(found)),
-            _ => Some(Self::Web(found)),
-        }
+        let name = name.trim().to_lowercase();
+        let names = NAMES.lines().find(|names| names.split(' ').any(|known| known == name))?;
+        Some(match names.split(' ').next()? {
+            "us-ascii" => Self::Ascii,
+            "utf-16" => Self::Utf16,
+            "hz-gb-2312" => Self::Hz,
+            "iso-8859-1" => Self::WithControls(WINDOWS_1252),
+            "iso-8859-9" => Self::WithControls(WINDOWS_1254),
+            name if let Some(page) = CodePage::named(name) => Self::Page(page),
+            name => Self::Web(Encoding::for_label(name.as_bytes())?),
+        })
     }
 
     pub(super) fn encode(&self, text: &str) -> Option<Vec<u8>> {
@@ -41,6 +47,8 @@ impl Charset {
         match *self {
             Self::Ascii if text.is_ascii() => Some(text.into()),
             Self::Ascii => None,
+            Self::Page(ref page) => page.encode(text),
+            Self::Hz => hz::encode(text),
             Self::Utf16 => {
                 Some([0xfeff].into_iter().chain(units).flat_map(u16::to_be_bytes).collect())
             }
@@ -52,7 +60,8 @@ impl Charset {
             }
             Self::Web(encoding) => {
                 let (bytes, _, lacking) = encoding.encode(text);
-                if lacking || has_gaps(encoding, text) { None } else { Some(bytes.into()) }
+                let is_inexact = has_gaps(encoding, text) || has_lookalikes(encoding, text);
+                if lacking || is_inexact { None } else { Some(bytes.into()) }
             }
             Self::WithControls(page) => {
                 let byte = |c: char| match *page.encode(c.encode_utf8(&mut [0; 4])).0 {
@@ -69,13 +78,16 @@ impl Charset {
         let text: String = match *self {
             Self::Ascii if bytes.is_ascii() => String::from_utf8_lossy(bytes).into(),
             Self::Ascii => return None,
+            Self::Page(ref page) => page.decode(bytes),
+            Self::Hz => hz::decode(bytes)?,
             Self::Utf16 if bytes.starts_with(b"\xff\xfe") => {
                 UTF_16LE.decode_with_bom_removal(bytes).0.into()
             }
             Self::Utf16 => UTF_16BE.decode_with_bom_removal(bytes).0.into(),
             Self::Web(encoding) => {
                 let (text, _) = encoding.decode_without_bom_handling(bytes);
-                if has_gaps(encoding, &text) {
+                // In Terraform, Shift JIS reads one control that it does not write.
+                if encoding != SHIFT_JIS && has_gaps(encoding, &text) {
                     return None;
                 }
                 text.into()
@@ -94,5 +106,14 @@ impl Charset {
 
 /// Whether `text` uses a byte that the code page leaves unassigned, which the web reads as a control.
 fn has_gaps(encoding: &'static Encoding, text: &str) -> bool {
-    encoding.name().starts_with("windows-") && text.contains(|c| C1_CONTROLS.contains(&c))
+    let has_controls = [UTF_8, UTF_16BE, UTF_16LE, GB18030].contains(&encoding);
+    !has_controls && text.contains(|c| C1_CONTROLS.contains(&c))
+}
+
+/// Whether the web would write a character of `text` as another that looks like it.
+fn has_lookalikes(encoding: &'static Encoding, text: &str) -> bool {
+    let is_japanese = [EUC_JP, ISO_2022_JP, SHIFT_JIS].contains(&encoding);
+    let is_half_width = |c| ('\u{ff61}'..='\u{ff9f}').contains(&c);
+    (is_japanese && text.contains(['¥', '‾', '−']))
+        || (encoding == ISO_2022_JP && text.contains(is_half_width))
 }
