@@ -24,6 +24,7 @@ mod lab;
 mod lab_features;
 mod lab_lifecycle;
 mod late_deletes;
+mod launching;
 mod module_idioms;
 mod module_installs;
 mod moto;

@@ -27,6 +27,12 @@ pub async fn connect(network: &str, address: &str) -> io::Result<Box<dyn Stream>
     }
 }
 
+/// A new folder for a provider's socket, which only this user can enter. It is in `parent`, unless
+/// a socket there would have too long a path.
+pub fn private_folder(parent: &Path) -> io::Result<TempDir> {
+    sys::private_folder(parent)
+}
+
 /// Calls are small, and each waits for its reply, so none is held back to fill a packet.
 fn without_delay(stream: TcpStream) -> io::Result<Box<dyn Stream>> {
     stream.set_nodelay(true)?;
@@ -41,7 +47,8 @@ impl Listener {
     /// The network to give [`connect`].
     pub const NETWORK: &str = sys::NETWORK;
 
-    /// Listens at a new address, on the current Tokio runtime. A socket goes below `folder`.
+    /// Listens at a new address, on the current Tokio runtime. A socket goes in a
+    /// [`private_folder`] of `folder`.
     pub fn bind(folder: &Path) -> io::Result<(Self, Address)> {
         let (listener, address) = sys::Listener::bind(folder)?;
         Ok((Self(listener), address))

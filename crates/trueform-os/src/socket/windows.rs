@@ -2,11 +2,16 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::path::Path;
 
+use tempfile::TempDir;
 use tokio::net::TcpListener;
 
 use super::{Address, Stream, without_delay};
 
 pub(super) const NETWORK: &str = "tcp";
+
+pub(super) fn private_folder(parent: &Path) -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix("tf").tempdir_in(parent)
+}
 
 pub(super) struct Listener(TcpListener);
 

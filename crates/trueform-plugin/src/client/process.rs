@@ -11,10 +11,12 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use trueform_os::child::Child;
+use trueform_os::socket;
 
 use crate::handshake::{self, Handshake, HandshakeError};
 use crate::log::{Log, level_of};
 
+const DISABLE_TLS: &str = "TF_DISABLE_PLUGIN_TLS";
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a process may take to exit by itself.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -54,17 +56,22 @@ impl Process {
         certificate: String,
         log: Log,
     ) -> Result<(Self, Handshake), StartError> {
-        let sockets = tempfile::Builder::new().prefix("trueform").tempdir()?;
+        let sockets = socket::private_folder(&env::temp_dir())?;
         let mut command = Command::new(program);
         command
             .env(handshake::COOKIE.0, handshake::COOKIE.1)
             .env(handshake::VERSIONS_VARIABLE, "6,5")
-            .env(handshake::SOCKET_DIR_VARIABLE, sockets.path())
-            .env(handshake::CERTIFICATE_VARIABLE, certificate);
+            .env(handshake::SOCKET_DIR_VARIABLE, sockets.path());
+        // A provider that is given no certificate announces none, and listens without TLS.
+        if env::var_os(DISABLE_TLS).is_some_and(|value| !value.is_empty()) {
+            command.env_remove(handshake::CERTIFICATE_VARIABLE);
+        } else {
+            command.env(handshake::CERTIFICATE_VARIABLE, certificate);
+        }
         // Go providers otherwise format kilobytes of trace log per call, which halves their speed.
         let has_own_setting =
             env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("TF_LOG_SDK"));
-        if !log.enabled && !has_own_setting {
+        if !log.is_enabled() && !has_own_setting {
             for name in ["TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK"] {
                 command.env(name, "off");
             }

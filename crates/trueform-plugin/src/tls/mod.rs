@@ -1,21 +1,21 @@
 //! Mutual TLS between two processes that have exchanged self-signed certificates.
 //!
-//! Go peers mark their certificate as an authority and sign with P-521, so neither the usual
-//! chain verifier nor ring alone will do: each side pins the certificate that it was told about.
+//! Go peers mark their certificate as an authority, so the usual chain verifier will not do: each
+//! side pins the certificate that it was told about.
+
+mod signatures;
 
 use std::io;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use p521::ecdsa::signature::Verifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
-use rustls::pki_types::{
-    AlgorithmIdentifier, CertificateDer, InvalidSignature, PrivateKeyDer, ServerName,
-    SignatureVerificationAlgorithm, UnixTime, alg_id,
-};
+use rustls::crypto;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, SignatureScheme};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
+
+use self::signatures::ALGORITHMS;
 
 /// The name that both sides put in their certificates.
 pub(crate) const HOST: &str = "localhost";
@@ -40,7 +40,7 @@ impl Credentials {
     /// Connects only to the holder of `server`.
     pub(crate) fn connector(self, server: CertificateDer<'static>) -> io::Result<TlsConnector> {
         let mut config = rustls::ClientConfig::builder_with_provider(ring())
-            .with_protocol_versions(&[&rustls::version::TLS13])
+            .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(Pinned(server)))
@@ -66,38 +66,6 @@ impl Credentials {
 #[allow(deprecated, reason = "post-quantum key exchange adds nothing on a local socket")]
 fn ring() -> Arc<crypto::CryptoProvider> {
     Arc::new(crypto::ring::default_provider())
-}
-
-/// ring's signature algorithms, and P-521.
-static ALGORITHMS: LazyLock<WebPkiSupportedAlgorithms> = LazyLock::new(|| {
-    let ring = ring().signature_verification_algorithms;
-    let mut mapping = ring.mapping.to_vec();
-    mapping.push((SignatureScheme::ECDSA_NISTP521_SHA512, &[&P521]));
-    WebPkiSupportedAlgorithms { all: ring.all, mapping: mapping.leak() }
-});
-
-#[derive(Debug)]
-struct P521;
-
-impl SignatureVerificationAlgorithm for P521 {
-    fn verify_signature(
-        &self,
-        key: &[u8],
-        message: &[u8],
-        signature: &[u8],
-    ) -> Result<(), InvalidSignature> {
-        p521::ecdsa::VerifyingKey::from_sec1_bytes(key)
-            .and_then(|key| key.verify(message, &p521::ecdsa::Signature::from_der(signature)?))
-            .map_err(|_| InvalidSignature)
-    }
-
-    fn public_key_alg_id(&self) -> AlgorithmIdentifier {
-        alg_id::ECDSA_P521
-    }
-
-    fn signature_alg_id(&self) -> AlgorithmIdentifier {
-        alg_id::ECDSA_SHA512
-    }
 }
 
 /// Trusts exactly one certificate. The handshake signature proves that the peer holds its key.
