@@ -6,6 +6,7 @@ mod downloads;
 mod flags;
 mod frontend;
 mod json;
+mod logging;
 mod progress;
 mod questions;
 mod render;
@@ -48,6 +49,10 @@ fn run() -> ExitCode {
         Ok(Request::Run(command, arguments)) => {
             let options = shared_flags::ui_options(&arguments, &environment);
             let ui = Arc::new(Ui::new(options, &environment));
+            let _log = match logging::start(command.name) {
+                Ok(log) => log,
+                Err(error) => return ui.conclude(Err(error.into())),
+            };
             let result = match Context::new(ui.clone(), environment, &arguments) {
                 Ok(context) => (command.run)(&context, &arguments),
                 Err(error) => Err(error.into()),

@@ -13,6 +13,7 @@ use crate::applying::{self, Applied, ApplyOptions};
 use crate::context::{Context, Inputs};
 use crate::host::{Host, Interrupt};
 use crate::inspect::{self, ResourceGraph};
+use crate::log::LoggedStep;
 use crate::plan::{Plan, PlanOptions};
 use crate::pool::Pool;
 use crate::{planning, validate};
@@ -65,6 +66,7 @@ impl Engine {
         options: &PlanOptions,
         diagnostics: &mut Diagnostics,
     ) -> Option<Plan> {
+        let _step = LoggedStep::begin("plan");
         planning::plan(&self.context(), inputs, options, diagnostics).await
     }
 
@@ -77,6 +79,7 @@ impl Engine {
         options: &ApplyOptions,
         diagnostics: &mut Diagnostics,
     ) -> Applied {
+        let _step = LoggedStep::begin("apply");
         applying::apply(&self.context(), plan, ledger, options, diagnostics)
             .await
             .unwrap_or_default()
@@ -90,6 +93,7 @@ impl Engine {
         id: &str,
         diagnostics: &mut Diagnostics,
     ) -> Option<State> {
+        let _step = LoggedStep::begin("import");
         planning::import_one(&self.context(), inputs, address, id, diagnostics).await
     }
 
@@ -134,6 +138,7 @@ impl Engine {
 
     /// Ends every provider that was started.
     pub async fn close(&self) {
+        let _step = LoggedStep::begin("stop providers");
         self.pool.close().await;
     }
 

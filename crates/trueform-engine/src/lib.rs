@@ -10,6 +10,7 @@ mod cause;
 mod event;
 mod graph;
 mod leaves;
+mod log;
 mod secrets;
 mod selection;
 
@@ -44,6 +45,7 @@ pub use engine::Engine;
 pub use event::{Event, Operation, Verb};
 pub use host::{Host, Interrupt};
 pub use inspect::ResourceGraph;
+pub use log::LoggedStep;
 pub use plan::{
     Action, Change, OutputChange, Plan, PlanMode, PlanOptions, ProviderPackage, Reason, Tally,
 };

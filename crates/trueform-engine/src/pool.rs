@@ -16,6 +16,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics, Value, did_you_mean};
 
 use crate::builtin::Builtin;
 use crate::host::Host;
+use crate::log::{self, LoggedStep};
 
 /// A running instance of a provider.
 #[derive(Clone)]
@@ -54,6 +55,10 @@ impl Pool {
     ) -> Option<()> {
         let mut wanted: BTreeSet<_> = sources.into_iter().collect();
         wanted.retain(|source| self.get(source).is_none());
+        if wanted.is_empty() {
+            return Some(());
+        }
+        let _step = LoggedStep::begin("load schemas");
         let launches = wanted.iter().map(async |source| {
             let mut diagnostics = Diagnostics::new();
             if let Some(started) = self.launch(source, &mut diagnostics).await {
@@ -79,7 +84,8 @@ impl Pool {
             diagnostics.take(self.host.start_provider(source).await)?
         };
         self.all.borrow_mut().push(provider.clone());
-        Some(Started { schema: provider.schema().await.report(diagnostics)?, provider })
+        let schema = log::calls(provider.clone(), source).schema().await.report(diagnostics)?;
+        Some(Started { schema, provider })
     }
 
     pub(crate) fn get(&self, source: &ProviderSource) -> Option<Started> {
@@ -131,9 +137,10 @@ impl Pool {
             _ => self.launch(&address.source, diagnostics).await?,
         };
         let provider = started.provider.clone();
+        let logged = log::calls(provider.clone(), address);
         // Protocol 5 lets a provider add defaults here, but Terraform sends the original on.
-        provider.validate_provider(config.clone()).await.report(diagnostics)?;
-        provider.configure(config.clone()).await.report(diagnostics)?;
+        logged.validate_provider(config.clone()).await.report(diagnostics)?;
+        logged.configure(config.clone()).await.report(diagnostics)?;
         self.configured.borrow_mut().insert(address.clone(), (config, started));
         Some(provider)
     }

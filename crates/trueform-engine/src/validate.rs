@@ -6,6 +6,7 @@ use trueform_state::{Mode, State};
 use trueform_value::{Diagnostics, Marks, Value};
 
 use crate::context::Context;
+use crate::log::LoggedStep;
 use crate::moves::Moves;
 use crate::program::{self, Program};
 use crate::walk::{Outcome, ResourceInstance, ResourceInstances, Walk, WalkOptions, gather};
@@ -27,6 +28,7 @@ pub(crate) async fn validate_program(
     program: &Program<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Option<()> {
+    let _step = LoggedStep::begin("validate");
     let variables = Variables::default();
     let walk = &Walk::new(context, program, &variables, WalkOptions::without_plan(Phase::Validate));
     let step = async |node| {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use trueform_config::{Configuration, Disk, Files, Module, ModuleSource};
+use trueform_engine::LoggedStep;
 use trueform_install::{
     Constraints, ModuleManifest, ModuleRequest, OPENTOFU_HOST, belongs_to_opentofu,
 };
@@ -21,6 +22,7 @@ pub(crate) const EMPTY: &str =
 
 /// The project's configuration, which may be empty.
 pub fn load(project: &Project) -> Result<Configuration, Diagnostics> {
+    let _step = LoggedStep::begin("load the configuration");
     let files = InstalledFiles::read(project)?;
     let configuration = accept(project, |diagnostics| Configuration::load(&files, diagnostics))?;
     with_hosts(project, configuration, &State::default())

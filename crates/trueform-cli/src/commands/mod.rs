@@ -27,7 +27,7 @@ use crate::shared_flags::NO_COLOR;
 
 pub(crate) struct Command {
     /// One word, or a group and a word.
-    name: &'static str,
+    pub(crate) name: &'static str,
     summary: &'static str,
     parameters: fn() -> Vec<Parameter>,
     pub(crate) run: fn(&Context, &Arguments) -> Result<(), Diagnostics>,

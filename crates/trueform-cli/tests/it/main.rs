@@ -5,6 +5,7 @@ mod formats;
 mod json;
 mod json_provider_keys;
 mod json_provisioners;
+mod logs;
 mod probe;
 mod secrets;
 #[cfg(unix)]

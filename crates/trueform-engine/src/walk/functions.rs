@@ -2,6 +2,7 @@
 
 use trueform_value::{Code, Diagnostic, Marks, Value, convert, did_you_mean};
 
+use crate::log;
 use crate::pool::Started;
 
 pub(super) fn call(
@@ -44,7 +45,8 @@ pub(super) fn call(
         return Ok(Value::unknown(function.returns.clone()).with_marks(marks));
     }
     // Evaluation is synchronous, so this thread waits while the connection's own tasks run.
-    let call = started.provider.call(name, unmarked);
+    let provider = log::calls(started.provider.clone(), name);
+    let call = provider.call(name, unmarked);
     let answer = pollster::block_on(tokio::task::unconstrained(call));
     answer.map(|value| value.with_marks(marks)).map_err(|error| {
         let hidden = "The call failed. The provider's message is not shown, since it may quote a \

@@ -12,6 +12,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use super::redact::redact;
 use super::{Evaluator, Outcome, Reporter};
+use crate::log;
 use crate::pool::Pool;
 use crate::program::{NodeId, Program, ProviderNode};
 
@@ -81,8 +82,8 @@ impl<'a> Providers<'a> {
             None => self.accept(empty_settings(schema).into(), locate)?,
         };
         if self.phase == Phase::Validate {
-            let started = self.pool.require(&address.source)?;
-            self.accept(started.provider.validate_provider(settings).await, locate)?;
+            let started = log::calls(self.pool.require(&address.source)?.provider, address);
+            self.accept(started.validate_provider(settings).await, locate)?;
             return Ok(());
         }
         let mut diagnostics = Diagnostics::new();

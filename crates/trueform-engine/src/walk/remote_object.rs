@@ -10,6 +10,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics, Text, Value};
 use super::redact::redact;
 use super::{Outcome, Walk};
 use crate::event::{Operation, Verb};
+use crate::log;
 use crate::program::{ResourceNode, Template};
 use crate::record::visible_id;
 use crate::secrets::SecretPaths;
@@ -58,7 +59,9 @@ impl<'w> RemoteObject<'w> {
 
     /// The provider that manages this object. Pass its replies to [`Self::accept`].
     pub(crate) fn provider(&self) -> Outcome<Arc<dyn Provider>> {
-        Ok(self.walk.providers.get(self.provider_address, &self.address.instance.module)?)
+        let provider =
+            self.walk.providers.get(self.provider_address, &self.address.instance.module);
+        Ok(log::calls(provider?, &self.address))
     }
 
     pub(crate) fn capabilities(&self) -> Outcome<Capabilities> {

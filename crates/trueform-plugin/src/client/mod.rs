@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::sync::OnceCell;
 use trueform_contract::Provider;
@@ -59,6 +60,8 @@ impl Binary {
                 format!("The provider {name} could not be started from {program}: {cause}");
             Diagnostic::error(Code::ProviderUnavailable, "Provider did not start", detail)
         };
+        let began = Instant::now();
+        tracing::debug!(provider = self.name, program = %self.program.display(), "starting a provider");
         let log = Log::from_environment(&self.name).map_err(|cause| failed(&cause))?;
         let credentials = Credentials::generate().map_err(|cause| failed(&cause))?;
         let (mut process, handshake) =
@@ -67,6 +70,13 @@ impl Binary {
                 .map_err(|cause| failed(&cause))?;
         match connection::dial(&handshake, Some(credentials)).await {
             Ok(channel) => {
+                tracing::info!(
+                    provider = self.name,
+                    protocol = handshake.protocol as u8,
+                    tls = handshake.certificate.is_some(),
+                    elapsed_ms = began.elapsed().as_micros() as f64 / 1000.0,
+                    "started a provider",
+                );
                 tokio::spawn(connection::relay_output(channel.clone(), log));
                 Ok(Link { channel, protocol: handshake.protocol, process: Some(process).into() })
             }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use trueform_backend::{DEFAULT_WORKSPACE, Declaration, LocalFiles, Settings};
+use trueform_engine::LoggedStep;
 use trueform_state::{Access, Decision, Ledger, LocalStore, State, StateStore, StoreError};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value, file_error};
 
@@ -113,6 +114,7 @@ impl Backend {
         workspace: &str,
         operation: &str,
     ) -> Result<Ledger, Diagnostics> {
+        let _step = LoggedStep::begin("open the state");
         let store = self.chosen_store(project, workspace)?;
         let ledger = with_access(project, operation, |access, diagnostics| {
             Ledger::open(store, access, diagnostics)

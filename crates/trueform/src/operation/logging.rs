@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 
 use serde_json::{Map, Value as Json};
 use tracing::field::{Field, Visit};
+use tracing::instrument::WithSubscriber;
 use tracing::level_filters::LevelFilter;
-use tracing::{Event, Subscriber, span};
+use tracing::{Dispatch, Event, Subscriber, span};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::{LookupSpan, Registry};
@@ -18,9 +19,13 @@ use crate::secrets::Secrets;
 
 /// Present once anything may be written to stderr.
 static SECRETS: OnceLock<Secrets> = OnceLock::new();
+static SUBSCRIBER: OnceLock<Dispatch> = OnceLock::new();
 
 /// These log what they carry, which for the plugin protocol is whole configurations and states.
 const TRANSPORTS: [&str; 5] = ["h2", "hyper", "rustls", "tonic", "tower"];
+
+/// An engine in the same process has a log of its own.
+const ENGINE: [&str; 2] = ["trueform_engine", "trueform_plugin"];
 
 pub(crate) fn learn_secrets(schema: &Schema, object: &Value) {
     if let Some(secrets) = SECRETS.get() {
@@ -55,9 +60,22 @@ fn subscribe(write: impl Fn(&str) + Send + Sync + 'static) {
         _ => LevelFilter::TRACE,
     };
     let quiet = TRANSPORTS.map(|target| (target, level.min(LevelFilter::WARN)));
-    let filter = Targets::new().with_default(level).with_targets(quiet);
+    let off = ENGINE.map(|target| (target, LevelFilter::OFF));
+    let filter = Targets::new().with_default(level).with_targets(quiet).with_targets(off);
     let lines = JsonLines(SECRETS.get_or_init(Secrets::new), Box::new(write));
-    let _ = tracing::subscriber::set_global_default(Registry::default().with(lines).with(filter));
+    let subscriber = Dispatch::new(Registry::default().with(lines).with(filter));
+    if tracing::dispatcher::set_global_default(subscriber.clone()).is_ok() {
+        let _ = SUBSCRIBER.set(subscriber);
+    }
+}
+
+/// Runs `work` under our subscriber, if we have one, even on a thread where an engine in this
+/// process has its own.
+pub(crate) async fn logged<T>(work: impl Future<Output = T>) -> T {
+    match SUBSCRIBER.get() {
+        Some(subscriber) => work.with_subscriber(subscriber.clone()).await,
+        None => work.await,
+    }
 }
 
 struct JsonLines(&'static Secrets, Box<dyn Fn(&str) + Send + Sync>);

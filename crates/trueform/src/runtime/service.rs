@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
+use std::pin::pin;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::FutureExt;
@@ -18,7 +19,7 @@ use super::definition::{Definition, ResourceType, Types};
 use super::provider_config;
 use crate::error::{caught, panicked};
 use crate::operation::checkpoints::Checkpoints;
-use crate::operation::{Client, ContextParts, Operation, Session};
+use crate::operation::{Client, ContextParts, Operation, Session, logging};
 use crate::planning::memo::Memo;
 use crate::planning::plan::Planner;
 use crate::planning::reconcile::reconcile;
@@ -170,9 +171,13 @@ pub(super) async fn run<T>(
     verb: &str,
     work: impl Future<Output = Result<T>>,
 ) -> Reply<T> {
-    let span =
-        tracing::error_span!("operation", tf_type = operation.schema.name, tf_operation = verb);
-    let result = AssertUnwindSafe(work).catch_unwind().instrument(span).await;
+    // Pinned here, so that each future around it holds only a pointer to it.
+    let work = pin!(AssertUnwindSafe(work).catch_unwind());
+    let in_span = async {
+        let tf_type = &operation.schema.name;
+        work.instrument(tracing::error_span!("operation", tf_type, tf_operation = verb)).await
+    };
+    let result = logging::logged(in_span).await;
     let result = result.unwrap_or_else(|panic| Err(panicked(&*panic)));
     if let Err(error) = &result {
         operation.fail(verb, error);
