@@ -12,6 +12,7 @@ use crate::ui::Ui;
 
 pub(crate) struct Context {
     pub(crate) ui: Arc<Ui>,
+    pub(crate) terminal: Arc<Terminal>,
     pub(crate) environment: Environment,
     /// The working directory, with the options that the shared flags set.
     pub(crate) project: Project,
@@ -25,7 +26,7 @@ impl Context {
     ) -> Result<Self, Diagnostic> {
         let options = shared_flags::project_options(arguments)?;
         let terminal = Arc::new(Terminal::new(ui.clone()));
-        let project = Project::in_current_dir(environment.clone(), options, terminal);
-        Ok(Self { ui, environment, project })
+        let project = Project::in_current_dir(environment.clone(), options, terminal.clone());
+        Ok(Self { ui, terminal, environment, project })
     }
 }

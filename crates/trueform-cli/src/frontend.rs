@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use trueform_config::Variable;
 use trueform_engine::{PlanMode, Tally};
@@ -11,6 +11,7 @@ use trueform_state::Output;
 use trueform_value::{Diagnostics, Text};
 
 use crate::downloads::Downloads;
+use crate::json::events::Ending;
 use crate::progress::Progress;
 use crate::render::Tense;
 use crate::ui::Ui;
@@ -20,18 +21,30 @@ pub(crate) struct Terminal {
     ui: Arc<Ui>,
     progress: Progress,
     downloads: Downloads,
+    ending: OnceLock<Ending>,
 }
 
 impl Terminal {
     pub(crate) fn new(ui: Arc<Ui>) -> Self {
-        Self { progress: Progress::new(ui.clone()), downloads: Downloads::new(ui.clone()), ui }
+        Self {
+            progress: Progress::new(ui.clone()),
+            downloads: Downloads::new(ui.clone()),
+            ending: OnceLock::new(),
+            ui,
+        }
+    }
+
+    /// Chooses the events that end this command's apply.
+    pub(crate) fn end_with(&self, ending: Ending) {
+        self.ending.get_or_init(|| ending);
     }
 
     fn print_applied(&self, mode: PlanMode, tally: Tally, outputs: &BTreeMap<Text, Output>) {
         let ui = &self.ui;
         ui.flush();
         if ui.streams_json() {
-            ui.print(&(json::events::applied(mode, tally) + &json::events::outputs(outputs)));
+            let ending = self.ending.get().copied().unwrap_or_default();
+            ui.print(&json::events::applied(ending, tally, outputs));
             return;
         }
         ui.print_line(&format!("\n{}", ui.paint.green(&render::applied(mode, tally))));

@@ -114,7 +114,7 @@ impl Display {
             return;
         }
         if self.ui.streams_json() {
-            self.ui.print(&json::events::step(event, &render::step(event)));
+            self.ui.print(&json::events::step(event));
             return;
         }
         match event {
@@ -184,13 +184,13 @@ impl Display {
                 continue;
             }
             running.reminders += 1;
-            let activity = render::activity(running.verb).to_lowercase();
-            let line = format!("{address}: Still {activity}... [{} elapsed]", duration(elapsed));
             if self.ui.streams_json() {
                 let operation = Operation { verb: running.verb, address, id: None };
-                self.ui.print(&json::events::reminder(operation, elapsed, &line));
+                self.ui.print(&json::events::reminder(operation, elapsed));
             } else {
-                self.ui.print_line(&line);
+                let activity = render::activity(running.verb).to_lowercase();
+                let elapsed = duration(elapsed);
+                self.ui.print_line(&format!("{address}: Still {activity}... [{elapsed} elapsed]"));
             }
         }
     }

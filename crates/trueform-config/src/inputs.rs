@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use trueform_lang::{Constant, Expr, evaluate, parse_expression, parse_file};
-use trueform_value::{Code, Diagnostic, Diagnostics, Source, Text, Value};
+use trueform_value::{Code, Diagnostic, Diagnostics, Source, Span, Text, Type, Value};
 
 use crate::blocks::Variable;
 use crate::configuration::Configuration;
@@ -40,7 +40,14 @@ impl Input {
         settings.map(|set| Input { name: set.name, value: InputValue::File(set.value) }).collect()
     }
 
+    /// The value that `variable` takes from this setting.
     fn evaluate(&self, variable: &Variable) -> Result<Value, Diagnostics> {
+        let (given, origin) = self.as_given(variable)?;
+        Ok(variable.accept(&given, origin.as_ref())?)
+    }
+
+    /// The value before it is converted to the variable's type, and where it is written.
+    fn as_given(&self, variable: &Variable) -> Result<(Value, Option<Span>), Diagnostics> {
         let is_literal = variable.constraint.as_ref().is_none_or(|it| it.ty().is_primitive());
         let hide_secret = |errors: Diagnostics| {
             if variable.marks().is_empty() {
@@ -52,7 +59,7 @@ impl Input {
         };
         let expr = match &self.value {
             InputValue::Flag(text) | InputValue::Environment(text) if is_literal => {
-                return Ok(variable.accept(&Value::string(text.as_str()), None)?);
+                return Ok((Value::string(text.as_str()), None));
             }
             InputValue::Flag(text) | InputValue::Environment(text) => {
                 let source = Source::new(format!("<value for var.{}>", self.name), text);
@@ -61,7 +68,7 @@ impl Input {
             InputValue::File(expr) => expr.clone(),
         };
         let value = evaluate(&expr, &Constant::default()).map_err(hide_secret)?;
-        Ok(variable.accept(&value, Some(expr.span()))?)
+        Ok((value, Some(expr.span().clone())))
     }
 
     /// What to report of this setting when the root module has no such variable.
@@ -88,13 +95,14 @@ impl Input {
 #[derive(Clone, Default)]
 pub struct Variables {
     values: BTreeMap<Text, Value>,
-    given: BTreeSet<Text>,
+    /// What each [`Input`] gave, before it was converted.
+    given: BTreeMap<Text, Value>,
 }
 
 impl Variables {
     /// From values that are already of their variables' types.
     pub fn from_values(values: impl IntoIterator<Item = (Text, Value)>) -> Self {
-        Self { values: values.into_iter().collect(), given: BTreeSet::new() }
+        Self { values: values.into_iter().collect(), given: BTreeMap::new() }
     }
 
     /// The value of one variable.
@@ -114,7 +122,17 @@ impl Variables {
 
     /// Whether an [`Input`] set this variable, as against its default.
     pub fn was_given(&self, name: &str) -> bool {
-        self.given.contains(name)
+        self.given.contains_key(name)
+    }
+
+    /// What a variable was given, before it was converted to its type. Failing that, its value.
+    pub fn as_given(&self, name: &str) -> Option<&Value> {
+        self.given.get(name).or_else(|| self.get(name))
+    }
+
+    /// Notes what a variable was given, before it was converted to its type.
+    pub fn note_given(&mut self, name: Text, given: Value) {
+        self.given.insert(name, given);
     }
 }
 
@@ -170,10 +188,15 @@ impl Configuration {
                 diagnostics.extend(input.undeclared(root, &speller));
                 continue;
             };
-            if let Some(value) = diagnostics.take(input.evaluate(variable)) {
-                variables.set(name.clone(), value);
+            // A setting that cannot be read is reported here, and must not count as missing too.
+            let mut given = Value::unknown(Type::Dynamic);
+            if let Some((value, origin)) = diagnostics.take(input.as_given(variable)) {
+                if let Some(accepted) = diagnostics.take(variable.accept(&value, origin.as_ref())) {
+                    variables.set(name.clone(), accepted);
+                }
+                given = value;
             }
-            variables.given.insert(name.clone());
+            variables.note_given(name.clone(), given);
             diagnostics.extend(variable.deprecation_warning());
         }
         variables

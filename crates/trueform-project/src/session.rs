@@ -33,12 +33,13 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
-    /// A session that knows the schemas of the objects in a saved plan.
+    /// A session that knows the schemas of the blocks and the objects in a saved plan.
     pub fn for_plan(project: &'a Project, plan: &Plan) -> Result<Self, Diagnostics> {
         let session = Self::start(project, &plan.configuration, &plan.prior_state)?;
         let mut sources = stored_providers(&plan.prior_state);
         let changes = plan.changes.iter().chain(&plan.drift);
         sources.extend(changes.map(|change| change.provider.source.clone()));
+        sources.extend(plan.configuration.providers().into_keys());
         session.load_schemas(sources)?;
         Ok(session)
     }

@@ -12,6 +12,7 @@ use super::common::auto_approve;
 use super::plan::{PlanningFlags, ScopeFlags, leak, print_plan};
 use crate::context::Context;
 use crate::flags::{flags, group, off, operand, optional_operand, usage_error};
+use crate::json::events::{self, Ending};
 use crate::shared_flags::{BACKUP, INPUT, LOCKING, PARALLELISM, STATE, VARIABLES};
 
 flags! {
@@ -64,12 +65,14 @@ pub(super) fn destroy(context: &Context, flags: DestroyFlags) -> Result<(), Diag
         skip_refresh: !flags.refresh,
         ..PlanOptions::default()
     };
+    context.terminal.end_with(Ending::Destroy);
     carry_out(plan_and_confirm(context, &options, flags.approval)?, &flags.applying.options())
 }
 
 pub(super) fn refresh(context: &Context, flags: RefreshFlags) -> Result<(), Diagnostics> {
     let options =
         PlanOptions { selection: flags.scope.into_selection()?, ..PlanOptions::default() };
+    context.terminal.end_with(Ending::Refresh);
     carry_out(plan::prepare_refresh(&context.project, &options)?, &ApplyOptions::default())
 }
 
@@ -118,7 +121,7 @@ fn open_saved_plan<'a>(
     }
     let pending = plan::prepare_saved(&context.project, plan)?;
     if context.ui.streams_json() {
-        print_plan(&context.ui, pending.plan(), pending.session());
+        context.ui.print(&events::saved_plan(pending.plan()));
     }
     Ok(pending)
 }

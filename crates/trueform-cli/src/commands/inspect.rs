@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde_json::{Value as Json, json};
 use trueform_engine::Plan;
 use trueform_project::inspect::{self, Stored};
 use trueform_project::{Platform, Session, providers, state};
@@ -52,17 +51,11 @@ pub(super) fn validate(context: &Context, flags: ValidateFlags) -> Result<(), Di
     if let Err(errors) = result {
         diagnostics.extend(errors);
     }
-    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
-    if errors > 0 {
+    let report = json::reports::validation(&diagnostics);
+    if !report.valid {
         ui.set_status(1);
     }
-    ui.print_json_indented(&json!({
-        "format_version": "1.0",
-        "valid": errors == 0,
-        "error_count": errors,
-        "warning_count": diagnostics.len() - errors,
-        "diagnostics": diagnostics.iter().map(json::diagnostic).collect::<Vec<_>>(),
-    }));
+    ui.print(&json::indented(&report));
     Ok(())
 }
 
@@ -84,7 +77,7 @@ pub(super) fn output(context: &Context, flags: OutputFlags) -> Result<(), Diagno
         return Err(Diagnostic::error(Code::Usage, "Output not found", detail).into());
     };
     if flags.json {
-        ui.print_json(&json::value::plain(value));
+        ui.print(&json::compact(&json::value::Plain(value.clone())));
     } else if flags.raw {
         ui.print(&raw_text(name, value)?);
     } else {
@@ -95,8 +88,7 @@ pub(super) fn output(context: &Context, flags: OutputFlags) -> Result<(), Diagno
 
 fn print_all_outputs(ui: &Ui, outputs: &BTreeMap<Text, Output>, flags: &OutputFlags) {
     if flags.json {
-        let entries = outputs.iter().map(|(name, output)| (&**name, json::value::output(output)));
-        ui.print_json_indented(&entries.collect());
+        ui.print(&json::indented(&json::reports::outputs(outputs)));
     } else if outputs.is_empty() {
         let detail = "The state holds none. They are recorded by an apply.";
         ui.defer(Diagnostic::warning(Code::Usage, "No outputs found", detail));
@@ -130,7 +122,7 @@ fn show_state(context: &Context, state: &State, flags: &ShowFlags) -> Result<(),
     let ui = &context.ui;
     let session = Session::for_state(&context.project, state)?;
     if flags.json {
-        ui.print_json(&json::state::document(state, &session)?);
+        ui.print(&json::compact(&json::state::document(state, &session)?));
         return Ok(());
     }
     let mut paragraphs = render::objects(state, &session, ui.paint)?;
@@ -149,7 +141,7 @@ fn show_plan(context: &Context, plan: &Plan, flags: &ShowFlags) -> Result<(), Di
     let ui = &context.ui;
     let session = Session::for_plan(&context.project, plan)?;
     if flags.json {
-        ui.print_json(&json::plan::document(plan, &session)?);
+        ui.print(&json::compact(&json::plan::document(plan, &session)?));
     } else {
         ui.print(&render::plan(plan, &session, ui.paint));
     }
@@ -166,13 +158,10 @@ pub(super) fn version(context: &Context, flags: VersionFlags) -> Result<(), Diag
     if flags.json {
         let selections =
             locked.iter().map(|(source, version)| (source.to_string(), version.to_string()));
-        ui.print_json_indented(&json!({
-            "terraform_version": TERRAFORM_VERSION,
-            "trueform_version": ours,
-            "platform": platform.to_string(),
-            "provider_selections": selections.collect::<Json>(),
-            "terraform_outdated": false,
-        }));
+        ui.print(&json::indented(&json::reports::version(
+            platform.to_string(),
+            selections.collect(),
+        )));
         return Ok(());
     }
     ui.print_line(&format!(

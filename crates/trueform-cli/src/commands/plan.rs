@@ -74,7 +74,7 @@ pub(super) fn plan(context: &Context, flags: PlanFlags) -> Result<(), Diagnostic
     };
     print_plan(ui, &plan, &session);
     let written = write_files(context, &plan, generated_file, plan_file);
-    if flags.detailed_exitcode && plan.has_changes() && !plan.errored {
+    if flags.detailed_exitcode && plan.is_applyable() {
         ui.set_status(HAS_CHANGES);
     }
     leak(plan);
@@ -92,10 +92,12 @@ fn write_files(
         && !plan.generated_config.is_empty()
     {
         file.write(plan)?;
-        context.ui.print_line(&format!(
-            "\nWrote configuration for the imports to {}. Read it before you apply.",
-            path.display()
-        ));
+        if !context.ui.streams_json() {
+            context.ui.print_line(&format!(
+                "\nWrote configuration for the imports to {}. Read it before you apply.",
+                path.display()
+            ));
+        }
     }
     if let Some((file, path)) = plan_file {
         file.write(plan)?;

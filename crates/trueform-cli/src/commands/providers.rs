@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Map, Value as Json};
 use trueform_config::{Configuration, ModuleId, ModuleUse};
 use trueform_project::Platform;
 use trueform_project::configuration::provider_constraints;
@@ -109,11 +108,7 @@ pub(super) fn schema(context: &Context, flags: SchemaFlags) -> Result<(), Diagno
     if !flags.json {
         return Err(usage_error("Schemas are printed only as JSON, so add -json.").into());
     }
-    let mut schemas = Map::new();
-    for (source, schema) in providers::schemas(&context.project)? {
-        schemas.insert(source.to_string(), json::schema::provider(&schema)?);
-    }
-    let members = [("format_version", "1.0".into()), ("provider_schemas", Json::Object(schemas))];
-    context.ui.print_json(&Json::from_iter(members));
+    let schemas = providers::schemas(&context.project)?;
+    context.ui.print(&json::compact(&json::schema::document(&schemas)?));
     Ok(())
 }

@@ -1,181 +1,263 @@
 //! The "configuration" part of a JSON plan: blocks, with the constants and references in them.
 
-use serde_json::{Map, Value as Json, json};
-use trueform_config::{
-    Configuration, ModuleCall, ModuleId, ModuleUse, Output, ProviderName, Provisioner, Repetition,
-    Resource, Variable,
-};
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use trueform_config::{self as config, Configuration, ModuleId, ModuleUse, ProviderName};
 use trueform_contract::Block;
-use trueform_lang::{Body, Constant, Expect, Expr, Traversal, evaluate};
+use trueform_lang::Traversal;
 use trueform_project::{Constraints, Session};
-use trueform_value::Diagnostics;
+use trueform_state::{Mode, ProviderSource, ResourceName};
+use trueform_value::Text;
 
-use super::provider_keys::ProviderKeys;
-use super::value::plain;
-use super::{merged, sparse};
+use super::expression::{Expression, Expressions, expressions, prefixes};
+use super::provider_keys::{Listed, ProviderKeys};
+use super::value::Plain;
+use super::{as_text, is_default};
 
-pub(super) fn document(configuration: &Configuration, session: &Session<'_>) -> Json {
-    let writer = Writer { configuration, keys: ProviderKeys::new(configuration), session };
-    let mut document = sparse(json!({ "provider_config": writer.providers() }));
-    document["root_module"] = writer.module(ModuleId::ROOT);
-    document
+#[derive(Serialize)]
+pub(super) struct ConfigurationDocument<'a> {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    provider_config: BTreeMap<String, Provider>,
+    root_module: Module<'a>,
 }
 
-struct Writer<'a> {
+#[derive(Serialize)]
+struct Provider {
+    name: String,
+    #[serde(serialize_with = "as_text")]
+    full_name: ProviderSource,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    alias: Option<Text>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    version_constraint: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    module_address: String,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    expressions: Expressions,
+}
+
+#[derive(Default, Serialize)]
+struct Module<'a> {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    outputs: BTreeMap<&'a Text, Output<'a>>,
+    /// The managed resources, and then the data sources. Ephemeral resources are left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    resources: Vec<Resource<'a>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    module_calls: BTreeMap<&'a Text, ModuleCall<'a>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    variables: BTreeMap<&'a Text, Variable<'a>>,
+}
+
+#[derive(Serialize)]
+struct Output<'a> {
+    #[serde(skip_serializing_if = "is_default")]
+    sensitive: bool,
+    expression: Expression,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<String>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'a str,
+}
+
+#[derive(Serialize)]
+struct Resource<'a> {
+    #[serde(serialize_with = "as_text")]
+    address: &'a ResourceName,
+    mode: Mode,
+    #[serde(rename = "type")]
+    type_name: &'a str,
+    name: &'a str,
+    provider_config_key: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    provisioners: Vec<Provisioner>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    expressions: Expressions,
+    schema_version: u64,
+    #[serde(flatten)]
+    repetition: Repetition,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Provisioner {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    expressions: Expressions,
+}
+
+#[derive(Default, Serialize)]
+struct Repetition {
+    #[serde(skip_serializing_if = "Expression::is_empty")]
+    count_expression: Expression,
+    #[serde(skip_serializing_if = "Expression::is_empty")]
+    for_each_expression: Expression,
+}
+
+#[derive(Serialize)]
+struct ModuleCall<'a> {
+    source: &'a str,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    expressions: BTreeMap<&'a Text, Expression>,
+    #[serde(flatten)]
+    repetition: Repetition,
+    module: Module<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version_constraint: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Variable<'a> {
+    /// A default is given even if it is null, false or empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    default: Option<Plain>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'a str,
+    #[serde(skip_serializing_if = "is_default")]
+    sensitive: bool,
+}
+
+pub(super) fn document<'a>(
     configuration: &'a Configuration,
-    keys: ProviderKeys,
-    session: &'a Session<'a>,
+    session: &Session<'_>,
+) -> ConfigurationDocument<'a> {
+    let keys = ProviderKeys::new(configuration);
+    let writer = Writer { configuration, keys: &keys, session };
+    let providers = keys.listed().map(|(key, listed)| (key, writer.provider(listed)));
+    ConfigurationDocument {
+        provider_config: providers.collect(),
+        root_module: writer.module(ModuleId::ROOT),
+    }
 }
 
-impl Writer<'_> {
-    fn module_use(&self, id: ModuleId) -> &ModuleUse {
+struct Writer<'a, 'w> {
+    configuration: &'a Configuration,
+    keys: &'w ProviderKeys<'a>,
+    session: &'w Session<'w>,
+}
+
+impl<'a> Writer<'a, '_> {
+    fn module_use(&self, id: ModuleId) -> &'a ModuleUse {
         &self.configuration.modules()[id]
     }
 
-    fn providers(&self) -> Json {
-        let entries = self.keys.listed.iter().filter_map(|(module, name)| {
-            Some((self.keys.get(*module, name)?, self.provider(*module, name)))
-        });
-        entries.collect()
+    fn provider(&self, listed: &Listed) -> Provider {
+        let Listed { module, name, source, is_declared } = listed;
+        let ModuleUse { module, path, .. } = self.module_use(*module);
+        let mut provider = Provider {
+            name: name.to_string(),
+            full_name: source.clone(),
+            alias: None,
+            version_constraint: String::new(),
+            module_address: path.to_string(),
+            expressions: Expressions::new(),
+        };
+        if *is_declared {
+            provider.version_constraint = version_constraint(module, source);
+        }
+        if let Some(block) = module.providers.get(name) {
+            let schemas = self.session.provider_schema(source).unwrap_or_default();
+            let ProviderName { local, alias } = name;
+            provider.name = local.to_string();
+            provider.alias.clone_from(alias);
+            provider.expressions = expressions(&block.body, &schemas.provider.block);
+        }
+        provider
     }
 
-    fn provider(&self, id: ModuleId, name: &ProviderName) -> Json {
-        let ModuleUse { module, path, .. } = self.module_use(id);
-        let source = module.source_of(&name.local);
-        let constraints = module.requirements.get(&name.local).and_then(|requirement| {
-            let (text, _) = requirement.version.as_ref()?;
-            text.parse::<Constraints>().ok()
-        });
-        let schemas = self.session.provider_schema(&source);
-        let schema = schemas.as_ref().map(|schemas| &schemas.provider.block);
-        sparse(json!({
-            "name": name.local,
-            "full_name": source.to_string(),
-            "alias": name.alias,
-            "module_address": path.to_string(),
-            "version_constraint": constraints.map(|constraints| constraints.to_string()),
-            "expressions": module.providers.get(name).map(|block| body(&block.body, schema)),
-        }))
-    }
-
-    fn module(&self, id: ModuleId) -> Json {
+    fn module(&self, id: ModuleId) -> Module<'a> {
         let module = &self.module_use(id).module;
-        let resources = module.resources.values().map(|block| self.resource(id, block));
-        let calls = module.calls.iter().map(|(name, block)| (&**name, self.call(id, block)));
-        let outputs = module.outputs.iter().map(|(name, block)| (&**name, output(block)));
-        let variables = module.variables.iter().map(|(name, block)| (&**name, variable(block)));
-        sparse(Json::from_iter([
-            ("resources", resources.collect::<Json>()),
-            ("module_calls", calls.collect()),
-            ("outputs", outputs.collect()),
-            ("variables", variables.collect()),
-        ]))
+        let of_mode = |mode| module.resources.values().filter(move |it| it.name.mode == mode);
+        let resources = of_mode(Mode::Managed).chain(of_mode(Mode::Data));
+        let calls = module.calls.iter().map(|(name, block)| (name, self.call(id, block)));
+        Module {
+            outputs: module.outputs.iter().map(|(name, block)| (name, output(block))).collect(),
+            resources: resources.map(|block| self.resource(id, block)).collect(),
+            module_calls: calls.collect(),
+            variables: module.variables.iter().map(|(name, it)| (name, variable(it))).collect(),
+        }
     }
 
-    fn resource(&self, id: ModuleId, resource: &Resource) -> Json {
+    fn resource(&self, id: ModuleId, resource: &'a config::Resource) -> Resource<'a> {
         let source = self.module_use(id).module.source_of(&resource.provider.local);
-        let schema = self.session.schema(&source, &resource.name);
-        let entry = json!({
-            "address": resource.name.to_string(),
-            "mode": resource.name.mode,
-            "type": resource.name.type_name,
-            "name": resource.name.name,
-            "provider_config_key": self.keys.get(id, &resource.provider),
-            "provisioners": resource.provisioners.iter().map(provisioner).collect::<Json>(),
-            "schema_version": schema.as_ref().map_or(0, |schema| schema.version),
-            "expressions": body(&resource.body, schema.as_ref().map(|schema| &schema.block)),
-        });
-        sparse(merged(entry, meta_arguments(&resource.repetition, &resource.depends_on)))
-    }
-
-    fn call(&self, caller: ModuleId, call: &ModuleCall) -> Json {
-        let arguments =
-            call.arguments.iter().map(|(name, argument)| (&**name, expression(&argument.value)));
-        let mut entry = meta_arguments(&call.repetition, &call.depends_on);
-        entry["expressions"] = arguments.collect();
-        if let Some(&called) = self.module_use(caller).children.get(&call.name) {
-            entry["module"] = self.module(called);
-            if let Some(source) = &self.module_use(called).source {
-                entry["source"] = json!(source.address);
-                entry["version_constraint"] = json!(source.version.as_ref().map(|(text, _)| text));
-            }
+        let schema = self.session.schema(&source, &resource.name).unwrap_or_default();
+        Resource {
+            address: &resource.name,
+            mode: resource.name.mode,
+            type_name: &resource.name.type_name,
+            name: &resource.name.name,
+            provider_config_key: self.keys.key(id, &resource.provider),
+            provisioners: resource.provisioners.iter().map(provisioner).collect(),
+            expressions: expressions(&resource.body, &schema.block),
+            schema_version: schema.version,
+            repetition: repetition(&resource.repetition),
+            depends_on: depends_on(&resource.depends_on),
         }
-        sparse(entry)
+    }
+
+    fn call(&self, caller: ModuleId, call: &'a config::ModuleCall) -> ModuleCall<'a> {
+        let called = self.module_use(caller).children.get(&call.name).copied();
+        let source = called.and_then(|called| self.module_use(called).source.as_ref());
+        let version = source.and_then(|source| source.version.as_ref());
+        let arguments = call.arguments.iter().map(|(name, it)| (name, Expression::new(&it.value)));
+        ModuleCall {
+            source: source.map_or("", |source| &source.address),
+            expressions: arguments.collect(),
+            repetition: repetition(&call.repetition),
+            module: called.map(|called| self.module(called)).unwrap_or_default(),
+            version_constraint: version.map(|(text, _)| text.as_str()),
+            depends_on: depends_on(&call.depends_on),
+        }
     }
 }
 
-fn output(output: &Output) -> Json {
-    let entry = json!({
-        "expression": expression(&output.value),
-        "sensitive": output.sensitive,
-        "description": output.description,
-    });
-    sparse(merged(entry, meta_arguments(&Repetition::Single, &output.depends_on)))
-}
-
-fn variable(variable: &Variable) -> Json {
-    let mut entry =
-        sparse(json!({ "description": variable.description, "sensitive": variable.sensitive }));
-    // A default is given even if it is null, false or empty.
-    if let Some(default) = &variable.default {
-        entry["default"] = plain(default);
+/// All that `module` itself asks of the provider's version, under any of its local names.
+fn version_constraint(module: &config::Module, source: &ProviderSource) -> String {
+    let mut all = Constraints::default();
+    for (text, _) in module.needs().remove(source).unwrap_or_default() {
+        all.merge(text.parse().unwrap_or_default());
     }
-    entry
+    all.to_string()
 }
 
-fn provisioner(provisioner: &Provisioner) -> Json {
-    json!({ "type": "local-exec", "expressions": body(&provisioner.body, None) })
+fn output(output: &config::Output) -> Output<'_> {
+    Output {
+        sensitive: output.sensitive,
+        expression: Expression::new(&output.value),
+        depends_on: depends_on(&output.depends_on),
+        description: output.description.as_deref().unwrap_or_default(),
+    }
 }
 
-fn meta_arguments(repetition: &Repetition, depends_on: &[Traversal]) -> Json {
-    let references = depends_on.iter().filter_map(|reference| prefixes(reference).next());
-    let mut members = json!({ "depends_on": references.collect::<Json>() });
+fn variable(variable: &config::Variable) -> Variable<'_> {
+    Variable {
+        default: variable.default.clone().map(Plain),
+        description: variable.description.as_deref().unwrap_or_default(),
+        sensitive: variable.sensitive,
+    }
+}
+
+fn provisioner(provisioner: &config::Provisioner) -> Provisioner {
+    // It has no nested blocks, which are all that a schema is needed for.
+    let expressions = expressions(&provisioner.body, &Block::default());
+    Provisioner { kind: "local-exec", expressions }
+}
+
+fn repetition(repetition: &config::Repetition) -> Repetition {
+    let mut fields = Repetition::default();
     match repetition {
-        Repetition::Single => {}
-        Repetition::Count(count) => members["count_expression"] = expression(count),
-        Repetition::ForEach(each) => members["for_each_expression"] = expression(each),
+        config::Repetition::Single => {}
+        config::Repetition::Count(expr) => fields.count_expression = Expression::new(expr),
+        config::Repetition::ForEach(expr) => fields.for_each_expression = Expression::new(expr),
     }
-    members
+    fields
 }
 
-fn body(body: &Body, schema: Option<&Block>) -> Json {
-    let content = body.content(&|_| Expect::Attribute, &mut Diagnostics::new());
-    let mut members = Map::new();
-    for attribute in &content.attributes {
-        members.insert(attribute.name.to_string(), expression(&attribute.value));
-    }
-    for block in content.blocks.iter().filter(|block| &*block.kind != "dynamic") {
-        let nested = schema.and_then(|schema| schema.blocks().get(&block.kind));
-        let inner = self::body(&block.body, nested.map(|nested| &nested.block));
-        if nested.is_some_and(|nested| nested.nesting.is_single()) {
-            members.insert(block.kind.to_string(), inner);
-        } else if let Json::Array(siblings) = members.entry(&*block.kind).or_insert(json!([])) {
-            siblings.push(inner);
-        }
-    }
-    members.into()
-}
-
-fn expression(expr: &Expr) -> Json {
-    let references: Vec<String> = expr.references().iter().flat_map(prefixes).collect();
-    if !references.is_empty() {
-        return json!({ "references": references });
-    }
-    match evaluate(expr, &Constant::default()) {
-        Ok(value) => Json::from_iter([("constant_value", plain(&value))]),
-        Err(_) => json!({}),
-    }
-}
-
-/// A reference, and then each shorter form of it that still names something.
-fn prefixes(reference: &Traversal) -> impl Iterator<Item = String> {
-    let shortest = match &*reference.root {
-        "self" => 0,
-        "data" | "ephemeral" => 2,
-        _ => 1,
-    };
-    (shortest..=reference.steps.len()).rev().map(|length| {
-        let steps = reference.steps[..length].iter().map(ToString::to_string);
-        reference.root.to_string() + &steps.collect::<String>()
-    })
+fn depends_on(references: &[Traversal]) -> Vec<String> {
+    references.iter().filter_map(|reference| prefixes(reference).next()).collect()
 }

@@ -1,45 +1,47 @@
-//! JSON for programs, in the formats that Terraform documents.
+//! JSON for programs, in Terraform's formats. `docs/json.md` describes them.
+//!
+//! Each format is a tree of structs whose fields are in the order that Terraform writes them.
 
+mod change;
+mod checks;
 mod configuration;
 mod diagnostic;
 pub(crate) mod events;
+mod expression;
 pub(crate) mod plan;
 pub(crate) mod probe;
 mod provider_keys;
+pub(crate) mod reports;
 pub(crate) mod schema;
 pub(crate) mod state;
 pub(crate) mod value;
+mod values;
 
-use serde_json::Value as Json;
+use std::fmt::Display;
 
-pub(crate) use diagnostic::diagnostic;
+use serde::{Serialize, Serializer};
 
-/// `object` without the members that are null, which these formats leave out.
-fn without_nulls(mut object: Json) -> Json {
-    if let Json::Object(members) = &mut object {
-        members.retain(|_, member| !member.is_null());
-    }
-    object
+/// `document` on one line.
+pub(crate) fn compact(document: &impl Serialize) -> String {
+    line(serde_json::to_string(document))
 }
 
-/// `object` without the members that are null, false or empty.
-fn sparse(mut object: Json) -> Json {
-    if let Json::Object(members) = &mut object {
-        members.retain(|_, member| match member {
-            Json::Null | Json::Bool(false) => false,
-            Json::String(text) => !text.is_empty(),
-            Json::Array(items) => !items.is_empty(),
-            Json::Object(members) => !members.is_empty(),
-            Json::Bool(true) | Json::Number(_) => true,
-        });
-    }
-    object
+/// `document` with a line for each member.
+pub(crate) fn indented(document: &impl Serialize) -> String {
+    line(serde_json::to_string_pretty(document))
 }
 
-/// The members of two objects in one.
-fn merged(mut object: Json, more: Json) -> Json {
-    if let (Json::Object(members), Json::Object(more)) = (&mut object, more) {
-        members.extend(more);
-    }
-    object
+#[expect(clippy::expect_used, reason = "only a key that is not a string fails, and none here is")]
+fn line(written: serde_json::Result<String>) -> String {
+    written.expect("JSON that can be written") + "\n"
+}
+
+/// Writes a field as the text that it displays as.
+fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}
+
+/// Whether a field is false or zero, which most formats leave out.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

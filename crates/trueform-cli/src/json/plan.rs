@@ -1,150 +1,161 @@
 //! A plan, as `show -json` prints it.
 
-use jiff::Timestamp;
-use serde_json::{Value as Json, json};
-use trueform_contract::ImportKey;
-use trueform_engine::{Action, Change, OutputChange, Plan, Reason, Selection};
-use trueform_project::Session;
-use trueform_state::{Output, TERRAFORM_VERSION};
-use trueform_value::{Diagnostic, Path, Step, Type, Value};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::value::{output, plain, sensitive_mask, unknown_mask};
-use super::{configuration, merged, sparse, state};
+use jiff::Timestamp;
+use serde::Serialize;
+use trueform_engine::{Action, Change, OutputChange, Plan, PlanMode, Selection};
+use trueform_project::Session;
+use trueform_state::{InstanceAddress, TERRAFORM_VERSION};
+use trueform_value::{Diagnostic, Text, Type, Value};
+
+use super::change::{self, Difference, ResourceChange};
+use super::checks::{self, Check};
+use super::configuration::{self, ConfigurationDocument};
+use super::state::{self, StateDocument};
+use super::value::{OutputValue, Plain};
+use super::values::{Identity, Instance, Outputs, Resource, Values};
+
+#[derive(Serialize)]
+pub(crate) struct PlanDocument<'a> {
+    format_version: &'static str,
+    terraform_version: &'static str,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    variables: BTreeMap<&'a Text, Variable>,
+    planned_values: Values<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    resource_drift: Vec<ResourceChange<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    resource_changes: Vec<ResourceChange<'a>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    output_changes: BTreeMap<&'a Text, Difference<'a>>,
+    #[serde(skip_serializing_if = "StateDocument::is_empty")]
+    prior_state: StateDocument<'a>,
+    configuration: ConfigurationDocument<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    relevant_attributes: Vec<RelevantAttribute<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Check<'a>>,
+    timestamp: Option<String>,
+    applyable: bool,
+    complete: bool,
+    errored: bool,
+}
+
+#[derive(Serialize)]
+struct Variable {
+    value: Plain,
+}
+
+#[derive(Serialize)]
+struct RelevantAttribute<'a> {
+    resource: &'a InstanceAddress,
+    attribute: Vec<Plain>,
+}
 
 /// `session` must have loaded the schemas of the plan's providers.
-pub(crate) fn document(plan: &Plan, session: &Session<'_>) -> Result<Json, Diagnostic> {
-    let variables =
-        plan.variables.iter().map(|(name, value)| (&**name, json!({ "value": plain(value) })));
-    let output_changes = plan.outputs.iter().map(|change| (&*change.name, output_change(change)));
-    let prior = state::document(&plan.prior_state, session)?;
-    let timestamp = Timestamp::try_from(plan.timestamp).ok();
-    // Built member by member, because `json!` would copy each large part.
-    let large = [
-        ("variables", variables.collect()),
-        ("planned_values", planned_values(plan, session)),
-        ("resource_drift", plan.drift.iter().map(resource_change).collect()),
-        ("resource_changes", plan.changes.iter().map(resource_change).collect()),
-        ("output_changes", output_changes.collect()),
-        ("prior_state", if prior.get("values").is_some() { prior } else { Json::Null }),
-        ("configuration", configuration::document(&plan.configuration, session)),
-        ("checks", state::checks(&plan.checks)),
-    ];
-    let small = json!({
-        "format_version": "1.2",
-        "terraform_version": TERRAFORM_VERSION,
-        "timestamp": timestamp.map(|time| format!("{time:.0}")),
-        "applyable": plan.has_changes(),
-        "complete": plan.selection == Selection::All,
-        "errored": false,
+pub(crate) fn document<'a>(
+    plan: &'a Plan,
+    session: &Session<'_>,
+) -> Result<PlanDocument<'a>, Diagnostic> {
+    let output_changes = plan.outputs.iter().map(|it| (&it.name, change::output_change(it)));
+    let relevant_attributes = plan.relevant_attributes.iter().map(|relevant| RelevantAttribute {
+        resource: &relevant.resource,
+        attribute: change::path(&relevant.path),
     });
-    Ok(merged(sparse(large.into_iter().collect()), small))
+    let check = if plan.mode == PlanMode::Destroy { checks::unjudged } else { checks::check };
+    Ok(PlanDocument {
+        format_version: "1.2",
+        terraform_version: TERRAFORM_VERSION,
+        variables: variables(plan),
+        planned_values: planned_values(plan, session),
+        resource_drift: change::resource_changes(&plan.drift),
+        resource_changes: change::resource_changes(&plan.changes),
+        output_changes: output_changes.collect(),
+        prior_state: prior_state(plan, session)?,
+        configuration: configuration::document(&plan.configuration, session),
+        relevant_attributes: relevant_attributes.collect(),
+        checks: plan.checks.iter().map(check).collect(),
+        timestamp: Timestamp::try_from(plan.timestamp).ok().map(|time| format!("{time:.0}")),
+        applyable: plan.is_applyable(),
+        complete: !plan.errored && plan.selection == Selection::All,
+        errored: plan.errored,
+    })
 }
 
-fn planned_values(plan: &Plan, session: &Session<'_>) -> Json {
-    let remains = |action| !matches!(action, Action::Delete | Action::Forget);
-    let resources = plan
-        .changes
-        .iter()
-        .filter(|change| remains(change.action) && change.address.deposed.is_none())
-        .map(|change| (&change.address.instance.module, planned_resource(change, session)));
-    let outputs = plan
-        .outputs
-        .iter()
-        .filter(|change| remains(change.action))
-        .map(|change| (change.name.to_string(), planned_output(plan, change)));
-    state::values(outputs.collect(), resources.collect())
+/// Each variable as it was given, or else its default. What an ephemeral one was given is not kept.
+fn variables(plan: &Plan) -> BTreeMap<&Text, Variable> {
+    let mut variables = BTreeMap::new();
+    for (name, declared) in &plan.configuration.root().variables {
+        let given = if declared.ephemeral { None } else { plan.variables.as_given(name) };
+        if let Some(value) = given.or(declared.default.as_ref()) {
+            variables.insert(name, Variable { value: Plain(value.clone()) });
+        }
+    }
+    variables
 }
 
-fn planned_resource(change: &Change, session: &Session<'_>) -> Json {
-    let instance = &change.address.instance;
+fn prior_state<'a>(plan: &'a Plan, session: &Session<'_>) -> Result<StateDocument<'a>, Diagnostic> {
+    let mut resources = state::resources(&plan.prior_state, session)?;
+    // Terraform gives an imported object its dependencies only once it matches its block.
+    let is_unsettled =
+        |change: &&Change| change.importing.is_some() && change.action != Action::NoOp;
+    let unsettled: BTreeSet<_> =
+        plan.changes.iter().filter(is_unsettled).map(|change| &change.address.instance).collect();
+    for resource in resources.iter_mut().filter(|it| unsettled.contains(it.instance.address)) {
+        resource.depends_on.clear();
+    }
+    Ok(StateDocument::new(prior_outputs(plan), resources, Vec::new()))
+}
+
+/// The stored outputs, with the new value of each that the plan already knows. That is odd for a
+/// prior state, but it is what Terraform gives: see the scenario `json-outputs`.
+fn prior_outputs(plan: &Plan) -> Outputs<'_> {
+    let mut outputs = state::outputs(&plan.prior_state);
+    let declared = &plan.configuration.root().outputs;
+    for OutputChange { name, action, after, .. } in &plan.outputs {
+        if *action == Action::Delete || !after.is_wholly_known() {
+            continue;
+        }
+        if after.is_null() {
+            outputs.remove(name);
+        } else {
+            let sensitive = declared.get(name).is_some_and(|output| output.sensitive);
+            outputs.insert(name, OutputValue::new(after, sensitive));
+        }
+    }
+    outputs
+}
+
+fn planned_values<'a>(plan: &'a Plan, session: &Session<'_>) -> Values<'a> {
+    // An object that is forgotten stays in the list, with no values.
+    let remains = |it: &&Change| it.action != Action::Delete && it.address.deposed.is_none();
+    let mut changes: Vec<_> = plan.changes.iter().filter(remains).collect();
+    changes.sort_by_cached_key(|change| change.address.instance.to_string());
+    let resources = changes.into_iter().map(|change| planned_resource(change, session));
+    let outputs = plan.outputs.iter().filter(|change| change.action != Action::Delete);
+    let outputs = outputs.map(|change| (&change.name, planned_output(change)));
+    Values::new(outputs.collect(), resources.collect())
+}
+
+fn planned_resource<'a>(change: &'a Change, session: &Session<'_>) -> Resource<'a> {
+    let address = &change.address.instance;
     let source = &change.provider.source;
-    let schema = session.schema(source, &instance.resource);
+    let schema = session.schema(source, &address.resource);
     let version = schema.as_ref().map_or(0, |schema| schema.version);
-    let mut entry = state::resource(instance, source, version, &change.after);
+    let mut resource = Resource::new(Instance::new(address, source), version, &change.after);
     if let Some(identity) = schema.as_ref().and_then(|schema| schema.identity.as_ref())
-        && !change.after_identity.is_null()
+        && let Some(planned) = Plain::unless_null(&change.after_identity)
     {
-        entry["identity_schema_version"] = identity.version.into();
-        entry["identity"] = plain(&change.after_identity);
+        resource.identity_schema_version = Some(identity.version);
+        resource.identity = Some(Identity::Planned(planned));
     }
-    entry
+    resource
 }
 
-fn planned_output(plan: &Plan, change: &OutputChange) -> Json {
-    let declared = plan.configuration.root().outputs.get(&change.name);
-    let sensitive = declared.map_or(change.sensitive, |output| output.sensitive);
-    if !change.after.is_wholly_known() {
-        return json!({ "sensitive": sensitive });
-    }
+fn planned_output(change: &OutputChange) -> OutputValue {
     // A state holds no null output, so one that stays null has no type.
     let stays_null = change.action == Action::NoOp && change.after.is_null();
-    let value = if stays_null { Value::null(Type::Dynamic) } else { change.after.clone() };
-    output(&Output { value, sensitive, concealed: false })
-}
-
-fn resource_change(change: &Change) -> Json {
-    let instance = &change.address.instance;
-    let mut values = difference(change.action, &change.before, &change.after);
-    values["after_unknown"] =
-        if change.after.is_wholly_known() { json!({}) } else { unknown_mask(&change.after) };
-    values["before_sensitive"] = sensitive_mask(&change.before);
-    values["after_sensitive"] = sensitive_mask(&change.after);
-    let rare = sparse(json!({
-        "replace_paths": change.replace_paths.iter().map(path).collect::<Json>(),
-        "before_identity": plain(&change.before_identity),
-        "after_identity": plain(&change.after_identity),
-        "importing": change.importing.as_ref().map(importing),
-    }));
-    let context = sparse(json!({
-        "module_address": instance.module.to_string(),
-        "previous_address": change.previous_address.as_ref().map(ToString::to_string),
-        "deposed": change.address.deposed,
-        "action_reason": change.reason.map(Reason::name),
-    }));
-    let mut entry = merged(state::identify(instance, &change.provider.source), context);
-    entry["change"] = merged(values, rare);
-    entry
-}
-
-pub(super) fn importing(key: &ImportKey) -> Json {
-    match key {
-        ImportKey::Id(id) => json!({ "id": id }),
-        ImportKey::Identity(identity) => json!({ "identity": plain(identity) }),
-    }
-}
-
-fn output_change(change: &OutputChange) -> Json {
-    let mut entry = difference(change.action, &change.before, &change.after);
-    entry["after_unknown"] =
-        if change.after.is_wholly_known() { false.into() } else { unknown_mask(&change.after) };
-    entry["before_sensitive"] = change.sensitive.into();
-    entry["after_sensitive"] = change.sensitive.into();
-    entry
-}
-
-fn difference(action: Action, before: &Value, after: &Value) -> Json {
-    let actions: &[&str] = match action {
-        Action::NoOp => &["no-op"],
-        Action::Create => &["create"],
-        Action::Read => &["read"],
-        Action::Update => &["update"],
-        Action::DeleteThenCreate => &["delete", "create"],
-        Action::CreateThenDelete => &["create", "delete"],
-        Action::Delete => &["delete"],
-        Action::Forget => &["forget"],
-    };
-    let mut entry = json!({ "actions": actions });
-    entry["before"] = plain(before);
-    if !after.is_unknown() {
-        entry["after"] = plain(after);
-    }
-    entry
-}
-
-fn path(path: &Path) -> Json {
-    let step = |step: &Step| match step {
-        Step::Attr(name) => json!(name),
-        Step::Index(key) => plain(key),
-    };
-    path.steps().iter().map(step).collect()
+    let value = if stays_null { &Value::null(Type::Dynamic) } else { &change.after };
+    OutputValue::new(value, change.sensitive)
 }

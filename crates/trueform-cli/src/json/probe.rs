@@ -3,7 +3,7 @@
 use serde_json::json;
 use trueform_probe::{Coverage, Finding, Leftover, Report};
 
-use super::events::line;
+use super::events::{Level, line, line_at};
 use crate::render;
 
 pub(crate) fn report(report: &Report) -> String {
@@ -32,7 +32,6 @@ fn finding(finding: &Finding) -> String {
 
 fn leftover(leftover: &Leftover) -> String {
     let members = json!({
-        "@level": "warn",
         "resource_type": leftover.resource_type,
         "names": leftover.names,
         "id": leftover.id,
@@ -41,7 +40,8 @@ fn leftover(leftover: &Leftover) -> String {
     });
     let heading = render::probe::leftover_heading(leftover);
     let identity = render::probe::identity(leftover);
-    line("leftover", &format!("{heading}: {} {identity}", leftover.resource_type), members)
+    let message = format!("{heading}: {} {identity}", leftover.resource_type);
+    line_at(Level::Warn, "leftover", &message, members)
 }
 
 fn coverage(coverage: &Coverage) -> String {

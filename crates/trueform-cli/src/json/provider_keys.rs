@@ -1,79 +1,99 @@
 //! The keys under which a JSON plan lists provider configurations.
 //!
-//! A configuration is listed once, under the name that it has in the outermost module that mentions
-//! it. The modules further in, which inherit it or are passed it, share that key. As in Terraform,
-//! a module gets a key of its own if it has a `provider` block, even an empty one, or if it inherits
-//! the configuration under another local name.
+//! Every name that a module has for a provider is listed, unless its caller mentions the same
+//! configuration: then it shares the caller's key. The scenario `json-provider-keys` has the cases.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeMap;
 
-use trueform_config::{Configuration, Module, ModuleId, ModuleUse, ProviderName};
+use trueform_config::{Configuration, ModuleId, ModuleUse, ProviderName};
+use trueform_state::ProviderSource;
 
-pub(super) struct ProviderKeys {
-    keys: HashMap<(ModuleId, ProviderName), String>,
-    /// The names that have a key of their own, and so are listed.
-    pub(super) listed: Vec<(ModuleId, ProviderName)>,
+pub(super) struct ProviderKeys<'a> {
+    configuration: &'a Configuration,
+    names: BTreeMap<(ModuleId, ProviderName), Listed>,
 }
 
-impl ProviderKeys {
-    pub(super) fn new(configuration: &Configuration) -> Self {
-        let mut all = Self { keys: HashMap::new(), listed: Vec::new() };
+/// A configuration, under the name that it has in the outermost module that mentions it.
+#[derive(Clone)]
+pub(super) struct Listed {
+    pub(super) module: ModuleId,
+    pub(super) name: ProviderName,
+    pub(super) source: ProviderSource,
+    /// The name is that of a `provider` block, or is in `required_providers`.
+    pub(super) is_declared: bool,
+}
+
+impl<'a> ProviderKeys<'a> {
+    pub(super) fn new(configuration: &'a Configuration) -> Self {
+        let mut keys = Self { configuration, names: BTreeMap::new() };
         for (id, used) in configuration.modules().iter_enumerated() {
-            for name in mentioned_names(&used.module) {
-                let key = match all.inherited(configuration, id, &name) {
-                    Some(key) => key.to_owned(),
-                    None => {
-                        all.listed.push((id, name.clone()));
-                        own_key(used, &name)
-                    }
-                };
-                all.keys.insert((id, name), key);
-            }
+            keys.add_module(id, used);
         }
-        all
+        keys
     }
 
-    /// The key from the nearest caller that supplies this configuration and mentions it.
-    fn inherited(
-        &self,
-        configuration: &Configuration,
-        mut module: ModuleId,
-        name: &ProviderName,
-    ) -> Option<&str> {
-        if configuration.module(module).providers.contains_key(name) {
-            return None;
+    /// The first of these four rules to give a name its meaning decides.
+    fn add_module(&mut self, id: ModuleId, ModuleUse { module, caller, .. }: &ModuleUse) {
+        let own = |name: &ProviderName, is_declared| Listed {
+            module: id,
+            name: name.clone(),
+            source: module.source_of(&name.local),
+            is_declared,
+        };
+        let default_name = |local: &str| ProviderName { local: local.into(), alias: None };
+
+        // A block is listed even if it is empty, and its caller passes it a configuration.
+        for name in module.providers.keys() {
+            self.add(own(name, true), None);
         }
-        let mut name = name;
-        for supplier in
-            configuration.provider_chain(configuration.provider_slot(module, name)).skip(1)
-        {
-            let call = &configuration.modules()[module].caller.as_ref()?.call;
-            if let Some((passed, _)) = call.providers.get(name) {
-                name = passed;
-            }
-            module = supplier.module;
-            if let Some(key) = self.get(module, name) {
-                let is_same_provider = configuration.provider_slot(module, name) == supplier;
-                return if is_same_provider { Some(key) } else { None };
+        for (name, (outer, _)) in caller.iter().flat_map(|caller| &caller.call.providers) {
+            self.add(own(name, false), Some(outer));
+        }
+        for (local, requirement) in &module.requirements {
+            let name = default_name(local);
+            self.add(own(&name, true), Some(&name));
+            for alias in &requirement.aliases {
+                self.add(own(alias, true), None);
             }
         }
-        None
+        // A provider also goes by the last part of its source, even if the module renames it.
+        for source in module.needs().into_keys() {
+            let name = default_name(&source.name);
+            self.add(Listed { source, ..own(&name, false) }, Some(&name));
+        }
+    }
+
+    /// Gives a name the meaning of `outer` in its module's caller, if that is the same provider.
+    fn add(&mut self, own: Listed, outer: Option<&ProviderName>) {
+        let place = (own.module, own.name.clone());
+        let caller = self.configuration.modules()[own.module].caller.as_ref();
+        let inherited = match (caller, outer) {
+            (Some(caller), Some(outer)) => self.names.get(&(caller.module, outer.clone())),
+            _ => None,
+        };
+        let listed = match inherited {
+            Some(inherited) if inherited.source == own.source => inherited.clone(),
+            _ => own,
+        };
+        self.names.entry(place).or_insert(listed);
+    }
+
+    /// Each configuration that has a key of its own, with that key.
+    pub(super) fn listed(&self) -> impl Iterator<Item = (String, &Listed)> {
+        let own = self.names.iter().filter(|((module, _), listed)| listed.module == *module);
+        own.map(|(_, listed)| (self.own_key(listed.module, &listed.name), listed))
     }
 
     /// The key of the configuration that `name` stands for in `module`.
-    pub(super) fn get(&self, module: ModuleId, name: &ProviderName) -> Option<&str> {
-        self.keys.get(&(module, name.clone())).map(String::as_str)
+    pub(super) fn key(&self, module: ModuleId, name: &ProviderName) -> String {
+        match self.names.get(&(module, name.clone())) {
+            Some(listed) => self.own_key(listed.module, &listed.name),
+            None => self.own_key(module, name),
+        }
     }
-}
 
-/// Each provider configuration that a module declares or uses.
-fn mentioned_names(module: &Module) -> BTreeSet<ProviderName> {
-    let locals = module.requirements.keys();
-    let required = locals.map(|local| ProviderName { local: local.clone(), alias: None });
-    let used = module.resources.values().map(|resource| resource.provider.clone());
-    required.chain(module.providers.keys().cloned()).chain(used).collect()
-}
-
-fn own_key(used: &ModuleUse, name: &ProviderName) -> String {
-    if used.path.is_root() { name.to_string() } else { format!("{}:{name}", used.path) }
+    fn own_key(&self, module: ModuleId, name: &ProviderName) -> String {
+        let path = &self.configuration.modules()[module].path;
+        if path.is_root() { name.to_string() } else { format!("{path}:{name}") }
+    }
 }

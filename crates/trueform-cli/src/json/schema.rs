@@ -1,125 +1,280 @@
 //! Provider schemas, as `providers schema -json` prints them.
 
-use serde_json::{Map, Value as Json, json};
-use trueform_contract::{
-    Attribute, AttributeType, Block, Catalog, Docs, Function, Nesting, Parameter, Presence,
-    ProviderSchema, Schema,
-};
-use trueform_value::Diagnostic;
-use trueform_value::json::encode_type;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::{merged, sparse};
+use serde::Serialize;
+use trueform_contract::{self as contract, AttributeType, Catalog, Nesting, Presence};
+use trueform_state::ProviderSource;
+use trueform_value::{Diagnostic, Text};
 
-pub(crate) fn provider(all: &ProviderSchema) -> Result<Json, Diagnostic> {
-    let schemas = |catalog| each(catalog, |entry| Some(schema(entry)));
-    Ok(sparse(Json::from_iter([
-        ("provider", schema(&all.provider)),
-        ("resource_schemas", schemas(&all.resources)?),
-        ("data_source_schemas", schemas(&all.data_sources)?),
-        ("ephemeral_resource_schemas", schemas(&all.ephemeral_resources)?),
-        ("resource_identity_schemas", each(&all.resources, identity)?),
-        ("functions", each(&all.functions, |entry| Some(function(entry)))?),
-    ])))
+use super::is_default;
+use super::value::JsonType;
+
+type ByName<T> = BTreeMap<Text, T>;
+
+#[derive(Serialize)]
+pub(crate) struct SchemasDocument {
+    format_version: &'static str,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    provider_schemas: BTreeMap<String, Provider>,
 }
 
-/// An object with a member for each entry of `catalog` that `describe` has something to say of.
-fn each<T: Send + Sync + 'static>(
+#[derive(Serialize)]
+struct Provider {
+    provider: Schema,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    resource_schemas: ByName<Schema>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    data_source_schemas: ByName<Schema>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    ephemeral_resource_schemas: ByName<Schema>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    list_resource_schemas: ByName<Schema>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    functions: ByName<Function>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    resource_identity_schemas: ByName<Identity>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    action_schemas: ByName<Action>,
+}
+
+#[derive(Serialize)]
+struct Schema {
+    version: u64,
+    block: Block,
+}
+
+#[derive(Serialize)]
+struct Action {
+    block: Block,
+}
+
+#[derive(Serialize)]
+struct Block {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    attributes: ByName<Attribute>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    block_types: ByName<BlockType>,
+    #[serde(flatten)]
+    docs: Docs,
+}
+
+#[derive(Serialize)]
+struct BlockType {
+    nesting_mode: &'static str,
+    block: Block,
+    #[serde(skip_serializing_if = "is_default")]
+    min_items: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_items: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Attribute {
+    #[serde(flatten)]
+    kind: AttributeKind,
+    #[serde(flatten)]
+    docs: Docs,
+    #[serde(skip_serializing_if = "is_default")]
+    required: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    optional: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    computed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    sensitive: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    write_only: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum AttributeKind {
+    Type(JsonType),
+    NestedType { attributes: ByName<Attribute>, nesting_mode: &'static str },
+}
+
+#[derive(Serialize)]
+struct Docs {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    description: String,
+    description_kind: &'static str,
+    #[serde(skip_serializing_if = "is_default")]
+    deprecated: bool,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    deprecation_message: String,
+}
+
+#[derive(Serialize)]
+struct Identity {
+    version: u64,
+    attributes: ByName<IdentityAttribute>,
+}
+
+#[derive(Serialize)]
+struct IdentityAttribute {
+    #[serde(rename = "type")]
+    ty: JsonType,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    description: String,
+    #[serde(skip_serializing_if = "is_default")]
+    required_for_import: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    optional_for_import: bool,
+}
+
+#[derive(Serialize)]
+struct Function {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    description: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    summary: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    deprecation_message: String,
+    return_type: JsonType,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parameters: Vec<Parameter>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variadic_parameter: Option<Parameter>,
+}
+
+#[derive(Serialize)]
+struct Parameter {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    description: String,
+    #[serde(skip_serializing_if = "is_default")]
+    is_nullable: bool,
+    #[serde(rename = "type")]
+    ty: JsonType,
+}
+
+pub(crate) fn document(
+    providers: &BTreeMap<ProviderSource, Arc<contract::ProviderSchema>>,
+) -> Result<SchemasDocument, Diagnostic> {
+    let mut provider_schemas = BTreeMap::new();
+    for (source, schemas) in providers {
+        provider_schemas.insert(source.to_string(), provider(schemas)?);
+    }
+    Ok(SchemasDocument { format_version: "1.0", provider_schemas })
+}
+
+fn provider(all: &contract::ProviderSchema) -> Result<Provider, Diagnostic> {
+    let schemas = |catalog| each(catalog, |entry| Some(schema(entry)));
+    Ok(Provider {
+        provider: schema(&all.provider),
+        resource_schemas: schemas(&all.resources)?,
+        data_source_schemas: schemas(&all.data_sources)?,
+        ephemeral_resource_schemas: schemas(&all.ephemeral_resources)?,
+        list_resource_schemas: schemas(&all.lists)?,
+        functions: each(&all.functions, |entry| Some(function(entry)))?,
+        resource_identity_schemas: each(&all.resources, identity)?,
+        action_schemas: each(&all.actions, |entry| Some(Action { block: block(&entry.block) }))?,
+    })
+}
+
+/// Each entry of `catalog` that `describe` has something to say of.
+fn each<T: Send + Sync + 'static, D>(
     catalog: &Catalog<T>,
-    describe: impl Fn(&T) -> Option<Json>,
-) -> Result<Json, Diagnostic> {
-    let mut entries = Map::new();
+    describe: impl Fn(&T) -> Option<D>,
+) -> Result<ByName<D>, Diagnostic> {
+    let mut entries = ByName::new();
     for name in catalog.names() {
         if let Some(entry) = catalog.get(name).transpose()?
             && let Some(described) = describe(&entry)
         {
-            entries.insert(name.to_string(), described);
+            entries.insert(name.clone(), described);
         }
     }
-    Ok(entries.into())
+    Ok(entries)
 }
 
-fn schema(schema: &Schema) -> Json {
-    Json::from_iter([("version", schema.version.into()), ("block", block(&schema.block))])
+fn schema(schema: &contract::Schema) -> Schema {
+    Schema { version: schema.version, block: block(&schema.block) }
 }
 
-fn block(members: &Block) -> Json {
-    let blocks = members.blocks().iter().map(|(name, nested)| {
-        let mut entry = sparse(json!({
-            "nesting_mode": nesting(nested.nesting),
-            "max_items": nested.max_items,
-        }));
-        if nested.min_items > 0 {
-            entry["min_items"] = nested.min_items.into();
-        }
-        entry["block"] = block(&nested.block);
-        (&**name, entry)
+fn block(members: &contract::Block) -> Block {
+    let block_types = members.blocks().iter().map(|(name, nested)| {
+        let block_type = BlockType {
+            nesting_mode: nesting(nested.nesting),
+            block: block(&nested.block),
+            min_items: nested.min_items,
+            max_items: nested.max_items,
+        };
+        (name.clone(), block_type)
     });
-    let parts = [("attributes", attributes(members)), ("block_types", blocks.collect())];
-    sparse(merged(docs(members.docs()), parts.into_iter().collect()))
-}
-
-fn attributes(members: &Block) -> Json {
-    members.attributes().iter().map(|(name, member)| (&**name, attribute(member))).collect()
-}
-
-fn attribute(attribute: &Attribute) -> Json {
-    let mut entry = json!({
-        "required": attribute.presence == Presence::Required,
-        "optional": matches!(attribute.presence, Presence::Optional | Presence::OptionalComputed),
-        "computed": attribute.presence.is_computed(),
-        "sensitive": attribute.sensitive,
-        "write_only": attribute.write_only,
-    });
-    match &attribute.kind {
-        AttributeType::Plain(ty) => entry["type"] = json!(encode_type(ty)),
-        AttributeType::Nested(mode, members) => {
-            entry["nested_type"] =
-                json!({ "attributes": attributes(members), "nesting_mode": nesting(*mode) });
-        }
+    Block {
+        attributes: attributes(members),
+        block_types: block_types.collect(),
+        docs: docs(members.docs()),
     }
-    sparse(merged(entry, docs(&attribute.docs)))
 }
 
-fn identity(schema: &Schema) -> Option<Json> {
+fn attributes(members: &contract::Block) -> ByName<Attribute> {
+    members.attributes().iter().map(|(name, member)| (name.clone(), attribute(member))).collect()
+}
+
+fn attribute(attribute: &contract::Attribute) -> Attribute {
+    Attribute {
+        kind: match &attribute.kind {
+            AttributeType::Plain(ty) => AttributeKind::Type(JsonType(ty.clone())),
+            AttributeType::Nested(mode, members) => AttributeKind::NestedType {
+                attributes: attributes(members),
+                nesting_mode: nesting(*mode),
+            },
+        },
+        docs: docs(&attribute.docs),
+        required: attribute.presence == Presence::Required,
+        optional: matches!(attribute.presence, Presence::Optional | Presence::OptionalComputed),
+        computed: attribute.presence.is_computed(),
+        sensitive: attribute.sensitive,
+        write_only: attribute.write_only,
+    }
+}
+
+fn identity(schema: &contract::Schema) -> Option<Identity> {
     let identity = schema.identity.as_ref()?;
     let attributes = identity.block.attributes().iter().map(|(name, attribute)| {
-        let entry = json!({
-            "type": encode_type(&attribute.ty()),
-            "description": attribute.docs.description,
-            "required_for_import": attribute.presence == Presence::Required,
-            "optional_for_import": attribute.presence != Presence::Required,
-        });
-        (&**name, sparse(entry))
+        let described = IdentityAttribute {
+            ty: JsonType(attribute.ty()),
+            description: attribute.docs.description.clone(),
+            required_for_import: attribute.presence == Presence::Required,
+            optional_for_import: attribute.presence != Presence::Required,
+        };
+        (name.clone(), described)
     });
-    Some(json!({ "version": identity.version, "attributes": attributes.collect::<Json>() }))
+    Some(Identity { version: identity.version, attributes: attributes.collect() })
 }
 
-fn function(function: &Function) -> Json {
-    let parameter = |parameter: &Parameter| {
-        sparse(json!({
-            "name": parameter.name,
-            "description": parameter.docs.description,
-            "is_nullable": parameter.allow_null,
-            "type": encode_type(&parameter.ty),
-        }))
-    };
-    sparse(json!({
-        "summary": function.summary,
-        "description": function.docs.description,
-        "deprecation_message": function.docs.deprecation,
-        "return_type": encode_type(&function.returns),
-        "parameters": function.parameters.iter().map(parameter).collect::<Json>(),
-        "variadic_parameter": function.variadic.as_ref().map(parameter),
-    }))
+fn function(function: &contract::Function) -> Function {
+    Function {
+        description: function.docs.description.clone(),
+        summary: function.summary.clone(),
+        deprecation_message: function.docs.deprecation.clone().unwrap_or_default(),
+        return_type: JsonType(function.returns.clone()),
+        parameters: function.parameters.iter().map(parameter).collect(),
+        variadic_parameter: function.variadic.as_ref().map(parameter),
+    }
 }
 
-fn docs(docs: &Docs) -> Json {
-    json!({
-        "description": docs.description,
-        "description_kind": if docs.markdown { "markdown" } else { "plain" },
-        "deprecated": docs.deprecation.is_some(),
-        "deprecation_message": docs.deprecation,
-    })
+fn parameter(parameter: &contract::Parameter) -> Parameter {
+    Parameter {
+        name: parameter.name.clone(),
+        description: parameter.docs.description.clone(),
+        is_nullable: parameter.allow_null,
+        ty: JsonType(parameter.ty.clone()),
+    }
+}
+
+fn docs(docs: &contract::Docs) -> Docs {
+    Docs {
+        description: docs.description.clone(),
+        description_kind: if docs.markdown { "markdown" } else { "plain" },
+        deprecated: docs.deprecation.is_some(),
+        deprecation_message: docs.deprecation.clone().unwrap_or_default(),
+    }
 }
 
 fn nesting(nesting: Nesting) -> &'static str {

@@ -1,133 +1,87 @@
-//! The "values" representation of a state, and of what a plan would make of it.
+//! A state, as `show -json` prints it, and as a JSON plan holds it.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use serde_json::{Map, Value as Json, json};
+use serde::Serialize;
 use trueform_project::Session;
-use trueform_state::{
-    CheckKind, CheckResult, InstanceAddress, ModuleAddress, ProviderSource, State,
-    TERRAFORM_VERSION,
-};
-use trueform_value::{Diagnostic, Value};
+use trueform_state::{ObjectAddress, Record, State, TERRAFORM_VERSION};
+use trueform_value::Diagnostic;
 
-use super::value::{output, plain, sensitive_mask};
-use super::{merged, sparse, without_nulls};
+use super::checks::{self, Check};
+use super::value::OutputValue;
+use super::values::{Identity, Instance, Outputs, Resource, Values};
+
+/// An empty state has only its format's version.
+#[derive(Serialize)]
+pub(crate) struct StateDocument<'a> {
+    format_version: &'static str,
+    #[serde(flatten)]
+    contents: Option<Contents<'a>>,
+}
+
+#[derive(Serialize)]
+struct Contents<'a> {
+    terraform_version: &'static str,
+    values: Values<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Check<'a>>,
+}
 
 /// `session` must have loaded the schemas of the state's providers.
-pub(crate) fn document(state: &State, session: &Session<'_>) -> Result<Json, Diagnostic> {
-    if state.objects.is_empty() && state.outputs.is_empty() {
-        return Ok(json!({ "format_version": "1.0" }));
-    }
-    let mut resources = Vec::new();
-    for (address, record) in &state.objects {
-        let (_, value) = session.decode(address, record)?;
-        let identity = record.identity.as_ref();
-        let dependencies: BTreeSet<_> =
-            record.dependencies.iter().map(ToString::to_string).collect();
-        let stored = sparse(json!({
-            "depends_on": dependencies,
-            "tainted": record.tainted,
-            "deposed_key": address.deposed,
-            "identity_schema_version": identity.map(|identity| identity.version),
-            "identity": identity.and_then(|identity| identity.json.parse::<Json>().ok()),
-        }));
-        let entry =
-            resource(&address.instance, &record.provider.source, record.schema_version, &value);
-        resources.push((&address.instance.module, merged(entry, stored)));
-    }
-    let outputs = state.outputs.iter().map(|(name, stored)| (name.to_string(), output(stored)));
-    let mut document = sparse(json!({
-        "format_version": "1.0",
-        "terraform_version": TERRAFORM_VERSION,
-        "checks": checks(&state.checks),
-    }));
-    document["values"] = values(outputs.collect(), resources);
-    Ok(document)
+pub(crate) fn document<'a>(
+    state: &'a State,
+    session: &Session<'_>,
+) -> Result<StateDocument<'a>, Diagnostic> {
+    let checks = state.checks.iter().map(checks::check).collect();
+    Ok(StateDocument::new(outputs(state), resources(state, session)?, checks))
 }
 
-/// The members that say which instance an entry is about.
-pub(super) fn identify(instance: &InstanceAddress, provider: &ProviderSource) -> Json {
-    without_nulls(json!({
-        "address": instance.to_string(),
-        "mode": instance.resource.mode,
-        "type": instance.resource.type_name,
-        "name": instance.resource.name,
-        "index": instance.key,
-        "provider_name": provider.to_string(),
-    }))
-}
-
-pub(super) fn resource(
-    instance: &InstanceAddress,
-    provider: &ProviderSource,
-    schema_version: u64,
-    value: &Value,
-) -> Json {
-    let mut entry = identify(instance, provider);
-    entry["schema_version"] = schema_version.into();
-    entry["values"] = plain(value);
-    entry["sensitive_values"] = sensitive_mask(value);
-    entry
-}
-
-/// What one module holds.
-#[derive(Default)]
-struct ModuleEntry {
-    resources: Vec<Json>,
-    children: Vec<Json>,
-}
-
-/// The outputs, and the resources in a tree of modules.
-pub(super) fn values(outputs: Map<String, Json>, resources: Vec<(&ModuleAddress, Json)>) -> Json {
-    let mut modules: BTreeMap<ModuleAddress, ModuleEntry> = BTreeMap::new();
-    for (module, resource) in resources {
-        modules.entry(module.clone()).or_default().resources.push(resource);
-    }
-    let mut root = json!({});
-    // A module sorts after its parent, so taking them from the end finishes the children first.
-    while let Some((address, mut entry)) = modules.pop_last() {
-        entry.children.reverse();
-        let module = sparse(Json::from_iter([
-            ("address", address.to_string().into()),
-            ("resources", Json::Array(entry.resources)),
-            ("child_modules", Json::Array(entry.children)),
-        ]));
-        match address.steps().split_last() {
-            Some((_, parent)) => {
-                modules.entry(parent.iter().cloned().collect()).or_default().children.push(module);
-            }
-            None => root = module,
+impl<'a> StateDocument<'a> {
+    pub(super) fn new(
+        outputs: Outputs<'a>,
+        resources: Vec<Resource<'a>>,
+        checks: Vec<Check<'a>>,
+    ) -> Self {
+        let mut document = Self { format_version: "1.0", contents: None };
+        if !outputs.is_empty() || !resources.is_empty() {
+            let values = Values::new(outputs, resources);
+            document.contents =
+                Some(Contents { terraform_version: TERRAFORM_VERSION, values, checks });
         }
+        document
     }
-    let mut values = sparse(Json::from_iter([("outputs", outputs)]));
-    values["root_module"] = root;
-    values
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.contents.is_none()
+    }
 }
 
-pub(super) fn checks(results: &[CheckResult]) -> Json {
-    results.iter().map(check).collect()
+pub(super) fn outputs(state: &State) -> Outputs<'_> {
+    state.outputs.iter().map(|(name, output)| (name, OutputValue::stored(output))).collect()
 }
 
-fn check(result: &CheckResult) -> Json {
-    let instances = result.objects.iter().flatten().map(|object| {
-        let problems = object.failures.iter().map(|message| json!({ "message": message }));
-        sparse(json!({
-            "address": { "to_display": object.address },
-            "status": object.status,
-            "problems": problems.collect::<Json>(),
-        }))
-    });
-    let kind = match result.kind {
-        CheckKind::Output => json!("output_value"),
-        other => json!(other),
-    };
-    sparse(json!({
-        "address": {
-            "kind": kind,
-            "name": result.block.rsplit('.').next(),
-            "to_display": result.block,
-        },
-        "status": result.status,
-        "instances": instances.collect::<Json>(),
-    }))
+pub(super) fn resources<'a>(
+    state: &'a State,
+    session: &Session<'_>,
+) -> Result<Vec<Resource<'a>>, Diagnostic> {
+    state.objects.iter().map(|(address, record)| resource(address, record, session)).collect()
+}
+
+fn resource<'a>(
+    address: &'a ObjectAddress,
+    record: &'a Record,
+    session: &Session<'_>,
+) -> Result<Resource<'a>, Diagnostic> {
+    let (_, value) = session.decode(address, record)?;
+    let mut depends_on: Vec<_> = record.dependencies.iter().map(ToString::to_string).collect();
+    depends_on.sort_unstable();
+    let identity = record.identity.as_ref();
+    let identity_json = identity.and_then(|identity| serde_json::from_str(&identity.json).ok());
+    let instance = Instance::new(&address.instance, &record.provider.source);
+    Ok(Resource {
+        depends_on,
+        tainted: record.tainted,
+        deposed_key: address.deposed.as_deref(),
+        identity_schema_version: identity.map(|identity| identity.version),
+        identity: identity_json.map(Identity::Stored),
+        ..Resource::new(instance, record.schema_version, &value)
+    })
 }

@@ -1,61 +1,143 @@
 //! Values as plain JSON, with masks of the same shape for what JSON cannot say.
 
-use serde_json::{Value as Json, json};
+use serde::{Serialize, Serializer};
 use trueform_state::Output;
-use trueform_value::{Data, Type, Value, json as codec};
+use trueform_value::{Data, Number, Type, Value, json as codec};
 
-/// An unknown is left out of an object, and is null anywhere else.
-pub(crate) fn plain(value: &Value) -> Json {
-    match value.data() {
-        Data::Null(_) | Data::Unknown(_) => Json::Null,
-        Data::List(items) | Data::Set(items) | Data::Tuple(items) => {
-            items.iter().map(plain).collect()
+/// A value without its type. An unknown is left out of an object, and is null anywhere else.
+pub(crate) struct Plain(pub(crate) Value);
+
+impl Plain {
+    pub(super) fn unless_null(value: &Value) -> Option<Self> {
+        if value.is_null() { None } else { Some(Self(value.clone())) }
+    }
+}
+
+impl Serialize for Plain {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.data() {
+            Data::Null(_) | Data::Unknown(_) => serializer.serialize_unit(),
+            Data::List(items) | Data::Set(items) | Data::Tuple(items) => {
+                serializer.collect_seq(items.iter().cloned().map(Plain))
+            }
+            Data::Map(entries) | Data::Object(entries) => {
+                let known = entries.iter().filter(|(_, item)| !item.is_unknown());
+                serializer.collect_map(known.map(|(key, item)| (key, Plain(item.clone()))))
+            }
+            Data::Number(number) => serialize_number(number, serializer),
+            Data::Bool(flag) => serializer.serialize_bool(*flag),
+            Data::String(text) => serializer.serialize_str(text),
         }
-        Data::Map(entries) | Data::Object(entries) => {
-            let known = entries.iter().filter(|(_, item)| !item.is_unknown());
-            known.map(|(key, item)| (key.to_string(), plain(item))).collect()
-        }
+    }
+}
+
+fn serialize_number<S: Serializer>(number: &Number, serializer: S) -> Result<S::Ok, S::Error> {
+    if let Some(small) = number.to_i64() {
+        return serializer.serialize_i64(small);
+    }
+    let text = number.to_string();
+    match text.parse::<serde_json::Number>() {
+        Ok(exact) => exact.serialize(serializer),
         // JSON has no infinity, so that is written as text.
-        Data::Number(number) => {
-            let text = number.to_string();
-            text.parse().map_or_else(|_| text.into(), Json::Number)
-        }
-        Data::Bool(flag) => (*flag).into(),
-        Data::String(text) => (**text).into(),
+        Err(_) => serializer.serialize_str(&text),
     }
 }
 
-pub(super) fn unknown_mask(value: &Value) -> Json {
-    mask(value, Value::is_unknown)
+/// A type, as a state file writes it.
+pub(super) struct JsonType(pub(super) Type);
+
+impl Serialize for JsonType {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::encode_type(&self.0).serialize(serializer)
+    }
 }
 
-pub(super) fn sensitive_mask(value: &Value) -> Json {
-    mask(value, |part| part.marks().is_sensitive())
+/// The shape of a value, with true for each part that passes a test. False is left out of objects,
+/// and kept in arrays. An unknown collection counts as an empty one.
+pub(super) struct Mask {
+    value: Value,
+    test: fn(&Value) -> bool,
 }
 
-/// True where `test` holds. False is left out of objects, and kept in arrays. An unknown
-/// collection counts as an empty one.
-fn mask(value: &Value, test: fn(&Value) -> bool) -> Json {
-    if test(value) {
-        true.into()
-    } else if let Some(items) = value.as_elements() {
-        items.iter().map(|item| mask(item, test)).collect()
-    } else if let Some(entries) = value.as_entries() {
-        let masks = entries.iter().map(|(key, item)| (key.to_string(), mask(item, test)));
-        masks.filter(|(_, mask)| *mask != false).collect()
-    } else {
-        match value.ty() {
-            _ if value.is_null() => false.into(),
-            Type::List(_) | Type::Set(_) | Type::Tuple(_) => json!([]),
-            Type::Map(_) | Type::Object(_) => json!({}),
-            _ => false.into(),
+impl Mask {
+    pub(super) fn unknown(value: &Value) -> Self {
+        Self { value: value.clone(), test: Value::is_unknown }
+    }
+
+    pub(super) fn sensitive(value: &Value) -> Self {
+        Self { value: value.clone(), test: |part| part.marks().is_sensitive() }
+    }
+
+    /// Written as `true` or `false`.
+    pub(super) fn whole(flag: bool) -> Self {
+        Self { value: Value::bool(flag), test: |flag| flag.as_bool() == Some(true) }
+    }
+
+    fn of_part(&self, part: &Value) -> Self {
+        Self { value: part.clone(), test: self.test }
+    }
+
+    fn shape(&self, value: &Value) -> Shape {
+        if (self.test)(value) {
+            return Shape::Flag(true);
+        }
+        match value.data() {
+            Data::List(_) | Data::Set(_) | Data::Tuple(_) => Shape::Array,
+            Data::Map(_) | Data::Object(_) => Shape::Object,
+            Data::Unknown(_) => match value.ty() {
+                Type::List(_) | Type::Set(_) | Type::Tuple(_) => Shape::Array,
+                Type::Map(_) | Type::Object(_) => Shape::Object,
+                _ => Shape::Flag(false),
+            },
+            _ => Shape::Flag(false),
         }
     }
 }
 
-pub(crate) fn output(output: &Output) -> Json {
-    let Output { value, sensitive, .. } = output;
-    let mut entry = json!({ "sensitive": sensitive, "type": codec::encode_type(value.ty()) });
-    entry["value"] = plain(value);
-    entry
+#[derive(PartialEq)]
+enum Shape {
+    Flag(bool),
+    Array,
+    Object,
+}
+
+impl Serialize for Mask {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.shape(&self.value) {
+            Shape::Flag(flag) => serializer.serialize_bool(flag),
+            Shape::Array => {
+                let items = self.value.as_elements().unwrap_or_default();
+                serializer.collect_seq(items.iter().map(|item| self.of_part(item)))
+            }
+            Shape::Object => {
+                let entries = self.value.as_entries().into_iter().flat_map(|all| all.iter());
+                let shown = entries.filter(|(_, item)| self.shape(item) != Shape::Flag(false));
+                serializer.collect_map(shown.map(|(key, item)| (key, self.of_part(item))))
+            }
+        }
+    }
+}
+
+/// A root output. One that is not known yet has neither a type nor a value.
+#[derive(Serialize)]
+pub(super) struct OutputValue {
+    pub(super) sensitive: bool,
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub(super) ty: Option<JsonType>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) value: Option<Plain>,
+}
+
+impl OutputValue {
+    pub(super) fn new(value: &Value, sensitive: bool) -> Self {
+        if !value.is_wholly_known() {
+            return Self { sensitive, ty: None, value: None };
+        }
+        let ty = Some(JsonType(value.ty().clone()));
+        Self { sensitive, ty, value: Some(Plain(value.clone())) }
+    }
+
+    pub(super) fn stored(output: &Output) -> Self {
+        Self::new(&output.value, output.sensitive)
+    }
 }

@@ -51,7 +51,7 @@ fn a_plan_says_what_is_unknown_and_what_is_sensitive() {
     assert_eq!(inner["resources"][0]["address"], "module.outer[0].module.inner.terraform_data.b");
     assert_eq!(
         plan["configuration"]["root_module"]["resources"][0]["expressions"]["triggers_replace"],
-        json!({ "references": ["var.key", "module.outer[0].id", "module.outer[0]", "module.outer"] })
+        json!({ "references": ["var.key", "module.outer[0].id", "module.outer[0]"] })
     );
 }
 

@@ -9,7 +9,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use trueform_os::shell;
 use trueform_state::ObjectAddress;
-use trueform_value::{Code, Diagnostic, Severity, Value};
+use trueform_value::{Code, Diagnostic, Marks, Severity, Value};
 
 use super::Applier;
 use crate::context::Context;
@@ -53,21 +53,25 @@ async fn local_exec(
     settings: &Value,
 ) -> Result<(), Diagnostic> {
     let failed = |detail: &str| Diagnostic::error(Code::Provisioner, "Provisioner failed", detail);
-    let show = |line: &str| context.host.event(Event::ProvisionerOutput(address, line));
     let words = command_line(settings).ok_or_else(|| failed("Its command is empty or unknown."))?;
-    let is_secret = !settings.deep_marks().is_empty();
-    if is_secret {
-        show("(the command and its output are hidden, because it is given a secret)");
-    } else if settings.get("quiet").and_then(Value::as_bool) != Some(true) {
-        show(&format!("Executing: {words:?}"));
+    let stand_in = stand_in(settings.deep_marks());
+    let show = |line: &str| {
+        context.host.event(Event::ProvisionerOutput(address, stand_in.unwrap_or(line)));
+    };
+    // These lines are Terraform's, since they are part of the stream of events.
+    if settings.get("quiet").and_then(Value::as_bool) == Some(true) {
+        show("local-exec: Executing: Suppressed by quiet=true");
+    } else {
+        let quoted: Vec<_> = words.iter().map(|word| format!("{word:?}")).collect();
+        show(&format!("Executing: [{}]", quoted.join(" ")));
     }
 
     let mut last_lines = VecDeque::new();
     let on_line = |line: &str| {
-        if is_secret {
+        show(line);
+        if stand_in.is_some() {
             return;
         }
-        show(line);
         if last_lines.len() == LINES_QUOTED {
             last_lines.pop_front();
         }
@@ -87,6 +91,18 @@ async fn local_exec(
         detail.extend(last_lines);
     }
     Err(failed(&detail))
+}
+
+/// What is shown in place of each line, if the provisioner's settings have any of these `marks`.
+fn stand_in(marks: Marks) -> Option<&'static str> {
+    if marks.is_empty() {
+        return None;
+    }
+    Some(match (marks.is_sensitive(), marks.is_ephemeral()) {
+        (true, true) => "(output suppressed due to sensitive, ephemeral value in config)",
+        (false, true) => "(output suppressed due to ephemeral value in config)",
+        (_, false) => "(output suppressed due to sensitive value in config)",
+    })
 }
 
 /// The interpreter and its arguments, of which the last is the script. It is never empty.

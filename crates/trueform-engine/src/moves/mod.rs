@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use trueform_config::{Configuration, Repetition, id_type};
-use trueform_state::{BlockAddress, InstanceAddress, InstanceKey, Mode, ObjectAddress, State};
+use trueform_state::{BlockAddress, InstanceAddress, InstanceKey, ObjectAddress, State};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 use typed_index_collections::TiVec;
 
@@ -163,7 +163,7 @@ fn implied_destination(
     instance: &InstanceAddress,
 ) -> Option<InstanceAddress> {
     let block = instance.block();
-    if instance.resource.mode != Mode::Managed || named.contains(&block) {
+    if named.contains(&block) {
         return None;
     }
     let key = match (&configuration.resource(&block)?.repetition, &instance.key) {

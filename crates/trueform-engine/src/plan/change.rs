@@ -128,6 +128,8 @@ pub struct Change {
     pub cause: Option<Cause>,
     /// How the object was found, if this plan imports it.
     pub importing: Option<ImportKey>,
+    /// The block that was written for it, if it is imported and had none.
+    pub generated_config: Option<Text>,
     /// For a delete: the updates that run first, because they let go of this object.
     pub released_by: Vec<InstanceAddress>,
     /// For a delete: what the provider planned to be given back.
@@ -159,6 +161,7 @@ impl Change {
             replace_paths: Vec::new(),
             cause: None,
             importing: None,
+            generated_config: None,
             released_by: Vec::new(),
             private: Vec::new(),
         }

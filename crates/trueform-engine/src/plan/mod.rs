@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use trueform_config::{Configuration, Variables, id_type};
 use trueform_lang::{FileAnswer, FileRead};
 use trueform_state::{CheckResult, InstanceAddress, Mode, ObjectAddress, Record, State};
-use trueform_value::{Code, Diagnostic, Text};
+use trueform_value::{Code, Diagnostic, Path, Text};
 
 pub use change::{Action, Change, OutputChange, Reason};
 
@@ -65,6 +65,9 @@ pub struct Plan {
     pub drift: Vec<Change>,
     /// A change for every root output that it covers, in name order.
     pub outputs: Vec<OutputChange>,
+    /// The parts of resources that its changes are made from, in address order. Drift in any
+    /// other part cannot have caused them.
+    pub relevant_attributes: Vec<RelevantAttribute>,
     /// How the conditions stand so far.
     pub checks: Vec<CheckResult>,
     /// The state after moves, imports and the refresh, with the stored lineage and serial.
@@ -92,6 +95,15 @@ pub struct Plan {
     pub timestamp: SystemTime,
 }
 
+/// Part of a resource that some change refers to, directly or through other blocks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RelevantAttribute {
+    /// A module or a resource has no key here if the reference is to all its instances.
+    pub resource: InstanceAddress,
+    /// Empty for the whole object.
+    pub path: Path,
+}
+
 /// A provider's entry in the lock file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProviderPackage {
@@ -117,6 +129,12 @@ impl Plan {
         let detail = "Planning failed, so it holds only a part of the changes. Correct the error, \
                       and make a new plan.";
         Err(Diagnostic::error(Code::PlanFile, "Cannot apply an incomplete plan", detail))
+    }
+
+    /// Whether an apply would do anything, if only to read a check's own data source again.
+    pub fn is_applyable(&self) -> bool {
+        let has_reads = self.changes.iter().any(|change| change.action == Action::Read);
+        !self.errored && (has_reads || self.has_changes())
     }
 
     /// The counts of the summary line.

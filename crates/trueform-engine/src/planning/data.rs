@@ -40,11 +40,17 @@ impl Planner<'_> {
                 value
             }
             None => {
-                if self.options.mode == PlanMode::Normal {
-                    self.keep(&remote.address, None);
-                }
                 let expected = propose_unknown_read(&remote.schema.block, &arguments.unmarked());
-                remote.marked_like(&expected, &arguments)
+                let expected = remote.marked_like(&expected, &arguments);
+                if self.options.mode == PlanMode::Normal {
+                    // A check's read that has failed leaves its arguments, as it does in an apply.
+                    let record = match delay {
+                        None => Some(instance.data_record(&expected)?),
+                        Some(_) => None,
+                    };
+                    self.keep(&remote.address, record);
+                }
+                expected
             }
         };
 

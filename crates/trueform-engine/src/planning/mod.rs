@@ -12,6 +12,7 @@ mod outputs;
 mod planner;
 mod prevent_destroy;
 mod refresh;
+mod relevant;
 mod removal;
 mod scope;
 
@@ -150,12 +151,18 @@ async fn make_plan(
     }
     let declared = configuration.root().variables.values();
     let given_ephemeral = declared.filter(|it| it.ephemeral && variables.was_given(&it.name));
+    let mut changes = changes.in_address_order();
+    for change in changes.iter_mut().filter(|change| change.importing.is_some()) {
+        change.generated_config = generated.get(&change.address.instance).map(|it| it[..].into());
+    }
+    let outputs = outputs::changes(&walk, options, &state);
     let mut plan = Plan {
         mode: options.mode,
         selection: options.selection.clone(),
-        changes: changes.in_address_order(),
+        relevant_attributes: relevant::attributes(&walk, &changes, &outputs),
+        changes,
         drift,
-        outputs: outputs::changes(&walk, options, &state),
+        outputs,
         checks: walk.evaluator.checks.results(),
         prior_state: state,
         generated_config: generated.into_values().collect::<Vec<_>>().join("\n"),

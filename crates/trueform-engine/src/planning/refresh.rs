@@ -33,7 +33,11 @@ impl Planner<'_> {
     }
 
     /// The object of `record` under the provider's present schema, marked.
-    async fn decode(&self, remote: &RemoteObject<'_>, record: &Record) -> Outcome<Object> {
+    pub(super) async fn decode(
+        &self,
+        remote: &RemoteObject<'_>,
+        record: &Record,
+    ) -> Outcome<Object> {
         let moved_from = self.moved_from.get(&remote.address.instance);
         let object = match moved_from.map(|from| &from.resource.type_name) {
             Some(old_type) if old_type != remote.type_name() => {

@@ -50,7 +50,12 @@ impl Planner<'_> {
             None => &record.provider,
         };
         let remote = RemoteObject::new(self.walk, address, provider)?;
-        let loaded = self.load(&remote, record).await;
+        // An object that only leaves the state is not read, since it may be out of reach by now.
+        let loaded = if self.forgets(node) {
+            self.decode(&remote, record).await.map(Some)
+        } else {
+            self.load(&remote, record).await
+        };
         let Some(object) = loaded.map_err(|errors| remote.locate_all(errors))? else {
             self.keep(address, None);
             return Ok(());
@@ -75,10 +80,7 @@ impl Planner<'_> {
         object: &Object,
         reason: Option<Reason>,
     ) -> Outcome {
-        let action = match &self.walk.program.nodes[node].task {
-            Task::Orphans(orphans) if orphans.forget => Action::Forget,
-            _ => Action::Delete,
-        };
+        let action = if self.forgets(node) { Action::Forget } else { Action::Delete };
         let private = if action == Action::Delete && remote.capabilities()?.plan_destroy {
             propose_delete(remote, object).await?
         } else {
@@ -98,6 +100,11 @@ impl Planner<'_> {
         // A change that is refused is shown all the same.
         self.add_change(node, change);
         outcome
+    }
+
+    /// Whether a `removed` block says to forget the objects of `node`.
+    fn forgets(&self, node: NodeId) -> bool {
+        matches!(&self.walk.program.nodes[node].task, Task::Orphans(orphans) if orphans.forget)
     }
 
     fn why_gone(&self, node: NodeId, instance: &InstanceAddress) -> Option<Reason> {

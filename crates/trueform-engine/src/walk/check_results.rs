@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use trueform_state::{CheckKind, CheckResult, CheckStatus, CheckedObject};
 
@@ -51,6 +52,16 @@ impl CheckResults {
     pub(super) fn begin(&self, node: NodeId) {
         if let Some(block) = self.0.borrow_mut().get_mut(&node) {
             block.instances.get_or_insert_default();
+        }
+    }
+
+    /// Notes that `node` has these instances, whose conditions are unknown until they are noted.
+    pub(super) fn expect(&self, node: NodeId, addresses: impl Iterator<Item = impl Display>) {
+        if let Some(block) = self.0.borrow_mut().get_mut(&node) {
+            let instances = block.instances.get_or_insert_default();
+            for address in addresses {
+                instances.entry(address.to_string()).or_default();
+            }
         }
     }
 

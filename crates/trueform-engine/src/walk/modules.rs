@@ -11,7 +11,7 @@ use trueform_value::{Text, Type, Value};
 use typed_index_collections::TiVec;
 
 use super::expansion::{Each, Expansion};
-use crate::program::{NodeId, Program, SlotId};
+use crate::program::{Node, NodeId, Program, SlotId};
 
 /// The instances of every module that a walk has expanded so far.
 pub(crate) struct ModuleInstances {
@@ -37,6 +37,19 @@ impl ModuleInstances {
     pub(crate) fn has(&self, module: ModuleId, address: &ModuleAddress) -> bool {
         let instances = &self.by_module.borrow()[module];
         instances.binary_search_by(|instance| instance.address.cmp(address)).is_ok()
+    }
+
+    /// The value of `node` in each instance of its module where it has been evaluated.
+    pub(crate) fn values_of(
+        &self,
+        program: &Program<'_>,
+        node: NodeId,
+    ) -> Vec<(ModuleAddress, Value)> {
+        let Node { module, slot, .. } = program.nodes[node];
+        let value_in = |instance: &Rc<ModuleInstance>| {
+            Some((instance.address.clone(), instance.values[slot].get()?.clone()))
+        };
+        self.by_module.borrow()[module].iter().filter_map(value_in).collect()
     }
 
     /// Makes the instances of `called` that the call `name` has in `caller`.

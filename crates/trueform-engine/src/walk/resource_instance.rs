@@ -36,7 +36,6 @@ impl<'w> ResourceInstances<'w> {
         let config = resource.config;
         let expansions =
             expansion::expand(&walk.evaluator, node, &config.repetition, &config.span)?;
-        walk.evaluator.checks.begin(node);
         let dependencies = Rc::default();
         let mut all = Vec::with_capacity(expansions.iter().map(|(_, it)| it.each.len()).sum());
         for (module, expansion) in &expansions {
@@ -57,6 +56,7 @@ impl<'w> ResourceInstances<'w> {
                 });
             }
         }
+        walk.evaluator.checks.expect(node, all.iter().map(ResourceInstance::address));
         Ok(Self { walk, node, all, expansions })
     }
 
@@ -204,7 +204,7 @@ impl ResourceInstance<'_> {
         let mut warnings = self.remote.locate_all(errors);
         if let Task::Check(block) = &walk.program.nodes[check].task {
             let address = format!("{}check.{}", self.address().module.prefix(), block.name);
-            let failure = warnings.first().map(|warning| warning.summary.clone());
+            let failure = warnings.first().map(|it| format!("{}: {}", it.summary, it.detail));
             walk.evaluator.checks.note(check, address, CheckStatus::Fail, failure);
         }
         for warning in warnings.iter_mut() {

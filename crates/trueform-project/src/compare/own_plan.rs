@@ -79,7 +79,7 @@ impl<'a> OwnPlanner<'a> {
         let start = Instant::now();
         let (plan, session) = match plan::preview(&self.project, self.options) {
             Ok(made) => made,
-            Err(mut errors) => {
+            Err(plan::PlanError { diagnostics: mut errors, .. }) => {
                 errors.retain(Diagnostic::is_error);
                 return Ok(Attempt { time: start.elapsed(), result: Err(errors) });
             }

@@ -7,7 +7,7 @@ use trueform_value::{Text, Value};
 
 use super::values::{SavedBytes, SavedValue, paths, saved_paths};
 use crate::cause::Cause;
-use crate::plan::{Action, Change, OutputChange, PlanMode, Reason};
+use crate::plan::{Action, Change, OutputChange, PlanMode, Reason, RelevantAttribute};
 
 /// Declares the saved form of one of the engine's enums, with the same variants. The conversions
 /// are exhaustive, so a variant that is added to the engine must be given a place here too.
@@ -82,6 +82,8 @@ pub(super) struct SavedChange {
     /// An id is a string, and an identity is an object. The member must be there, also when null.
     #[serde(deserialize_with = "Option::deserialize")]
     importing: Option<SavedValue>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    generated_config: Option<Text>,
     released_by: Vec<InstanceAddress>,
     private: SavedBytes,
 }
@@ -112,6 +114,7 @@ impl From<Change> for SavedChange {
                 ImportKey::Id(id) => SavedValue(Value::string(id)),
                 ImportKey::Identity(identity) => SavedValue(identity),
             }),
+            generated_config: change.generated_config,
             released_by: change.released_by,
             private: SavedBytes(change.private),
         }
@@ -138,6 +141,7 @@ impl From<SavedChange> for Change {
                 Some(id) => ImportKey::Id(id.into()),
                 None => ImportKey::Identity(key),
             }),
+            generated_config: saved.generated_config,
             released_by: saved.released_by,
             private: saved.private.0,
         }
@@ -178,5 +182,20 @@ impl From<SavedOutput> for OutputChange {
             sensitive: saved.sensitive,
             is_concealed: saved.is_concealed,
         }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedAttribute(InstanceAddress, StoredPath);
+
+impl From<RelevantAttribute> for SavedAttribute {
+    fn from(RelevantAttribute { resource, path }: RelevantAttribute) -> Self {
+        Self(resource, StoredPath(path))
+    }
+}
+
+impl From<SavedAttribute> for RelevantAttribute {
+    fn from(SavedAttribute(resource, StoredPath(path)): SavedAttribute) -> Self {
+        Self { resource, path }
     }
 }

@@ -16,14 +16,14 @@ use trueform_config::{Configuration, Snapshot, Variables};
 use trueform_state::{CheckResult, State, Target};
 use trueform_value::{Code, Diagnostic, Diagnostics, Source, Text, json};
 
-use changes::{SavedChange, SavedMode, SavedOutput};
+use changes::{SavedAttribute, SavedChange, SavedMode, SavedOutput};
 use files::SavedFile;
 use values::SavedValue;
 
 use super::{Plan, ProviderPackage};
 use crate::selection::Selection;
 
-/// Version 1 lacks `providers`, `files`, `errored` and the paths of concealed values.
+/// Version 1 lacks the paths of concealed values, and each member that has a default.
 const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
@@ -46,12 +46,17 @@ struct SavedPlan {
     installed: BTreeMap<String, String>,
     hosts: BTreeMap<String, String>,
     variables: BTreeMap<Text, SavedValue>,
+    /// What was given for each variable whose value is something else, once it is converted.
+    #[serde(default)]
+    variables_as_given: BTreeMap<Text, SavedValue>,
     ephemeral_variables: Vec<Text>,
     /// In the format of a state file.
     prior_state: Box<RawValue>,
     changes: Vec<SavedChange>,
     drift: Vec<SavedChange>,
     outputs: Vec<SavedOutput>,
+    #[serde(default)]
+    relevant_attributes: Vec<SavedAttribute>,
     /// In the format of a state file's `check_results`.
     checks: Vec<CheckResult>,
 }
@@ -118,11 +123,17 @@ impl SavedPlan {
             (folder.clone(), files.collect())
         });
         let declared = &plan.configuration.root().variables;
-        let variables = plan
-            .variables
-            .iter()
-            .filter(|(name, _)| declared.get(*name).is_some_and(|variable| !variable.ephemeral))
-            .map(|(name, value)| (name.clone(), SavedValue(value.clone())));
+        let mut variables = BTreeMap::new();
+        let mut variables_as_given = BTreeMap::new();
+        for (name, value) in plan.variables.iter() {
+            if declared.get(name).is_none_or(|variable| variable.ephemeral) {
+                continue;
+            }
+            variables.insert(name.clone(), SavedValue(value.clone()));
+            if let Some(given) = plan.variables.as_given(name).filter(|given| *given != value) {
+                variables_as_given.insert(name.clone(), SavedValue(given.clone()));
+            }
+        }
         let providers = plan.providers.clone().into_iter().map(|(source, package)| {
             let saved =
                 |ProviderPackage { version, checksums }| SavedPackage { version, checksums };
@@ -145,12 +156,14 @@ impl SavedPlan {
             folders: folders.collect(),
             installed: installed.clone(),
             hosts: hosts.clone(),
-            variables: variables.collect(),
+            variables,
+            variables_as_given,
             ephemeral_variables: plan.ephemeral_variables.clone(),
             prior_state,
             changes: plan.changes.iter().cloned().map(Into::into).collect(),
             drift: plan.drift.iter().cloned().map(Into::into).collect(),
             outputs: plan.outputs.iter().cloned().map(Into::into).collect(),
+            relevant_attributes: plan.relevant_attributes.iter().cloned().map(Into::into).collect(),
             checks: plan.checks.clone(),
         }
     }
@@ -171,6 +184,10 @@ impl SavedPlan {
             let read = |SavedPackage { version, checksums }| ProviderPackage { version, checksums };
             (source, package.map(read))
         });
+        let mut variables = Variables::from_values(variables);
+        for (name, SavedValue(given)) in self.variables_as_given {
+            variables.note_given(name, given);
+        }
         let mut diagnostics = Diagnostics::new();
         let configuration = Configuration::load(&snapshot, &mut diagnostics);
         diagnostics.into_result(Plan {
@@ -183,11 +200,12 @@ impl SavedPlan {
             changes: self.changes.into_iter().map(Into::into).collect(),
             drift: self.drift.into_iter().map(Into::into).collect(),
             outputs: self.outputs.into_iter().map(Into::into).collect(),
+            relevant_attributes: self.relevant_attributes.into_iter().map(Into::into).collect(),
             checks: self.checks,
             prior_state,
             generated_config: String::new(),
             configuration,
-            variables: Variables::from_values(variables),
+            variables,
             ephemeral_variables: self.ephemeral_variables,
             workspace: self.workspace,
             state_location: self.state_location,
