@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde_json::Value as Json;
+use serde::Serialize;
 use trueform_os::terminal;
 use trueform_project::Environment;
 use trueform_value::{Diagnostic, Diagnostics, file_error};
@@ -79,12 +79,12 @@ impl Ui {
         }
     }
 
-    pub(crate) fn print_json(&self, document: &Json) {
-        self.print(&format!("{document}\n"));
+    pub(crate) fn print_json(&self, document: &impl Serialize) {
+        self.print(&json::compact(document));
     }
 
-    pub(crate) fn print_json_indented(&self, document: &Json) {
-        self.print(&format!("{document:#}\n"));
+    pub(crate) fn print_json_indented(&self, document: &impl Serialize) {
+        self.print(&json::indented(document));
     }
 
     /// A line of prose, which in a stream of JSON is a `log` event.

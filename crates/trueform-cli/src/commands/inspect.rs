@@ -55,7 +55,7 @@ pub(super) fn validate(context: &Context, flags: ValidateFlags) -> Result<(), Di
     if !report.valid {
         ui.set_status(1);
     }
-    ui.print(&json::indented(&report));
+    ui.print_json_indented(&report);
     Ok(())
 }
 
@@ -77,7 +77,7 @@ pub(super) fn output(context: &Context, flags: OutputFlags) -> Result<(), Diagno
         return Err(Diagnostic::error(Code::Usage, "Output not found", detail).into());
     };
     if flags.json {
-        ui.print(&json::compact(&json::value::Plain(value.clone())));
+        ui.print_json(&json::value::Plain(value.clone()));
     } else if flags.raw {
         ui.print(&raw_text(name, value)?);
     } else {
@@ -88,7 +88,7 @@ pub(super) fn output(context: &Context, flags: OutputFlags) -> Result<(), Diagno
 
 fn print_all_outputs(ui: &Ui, outputs: &BTreeMap<Text, Output>, flags: &OutputFlags) {
     if flags.json {
-        ui.print(&json::indented(&json::reports::outputs(outputs)));
+        ui.print_json_indented(&json::reports::outputs(outputs));
     } else if outputs.is_empty() {
         let detail = "The state holds none. They are recorded by an apply.";
         ui.defer(Diagnostic::warning(Code::Usage, "No outputs found", detail));
@@ -122,7 +122,7 @@ fn show_state(context: &Context, state: &State, flags: &ShowFlags) -> Result<(),
     let ui = &context.ui;
     let session = Session::for_state(&context.project, state)?;
     if flags.json {
-        ui.print(&json::compact(&json::state::document(state, &session)?));
+        ui.print_json(&json::state::document(state, &session)?);
         return Ok(());
     }
     let mut paragraphs = render::objects(state, &session, ui.paint)?;
@@ -141,7 +141,7 @@ fn show_plan(context: &Context, plan: &Plan, flags: &ShowFlags) -> Result<(), Di
     let ui = &context.ui;
     let session = Session::for_plan(&context.project, plan)?;
     if flags.json {
-        ui.print(&json::compact(&json::plan::document(plan, &session)?));
+        ui.print_json(&json::plan::document(plan, &session)?);
     } else {
         ui.print(&render::plan(plan, &session, ui.paint));
     }

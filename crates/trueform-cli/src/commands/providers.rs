@@ -109,6 +109,6 @@ pub(super) fn schema(context: &Context, flags: SchemaFlags) -> Result<(), Diagno
         return Err(usage_error("Schemas are printed only as JSON, so add -json.").into());
     }
     let schemas = providers::schemas(&context.project)?;
-    context.ui.print(&json::compact(&json::schema::document(&schemas)?));
+    context.ui.print_json(&json::schema::document(&schemas)?);
     Ok(())
 }
