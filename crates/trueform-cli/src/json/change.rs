@@ -48,18 +48,31 @@ pub(super) struct Difference<'a> {
 
 /// How an imported object was found.
 #[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Importing<'a> {
-    Id(&'a str),
-    Identity(Plain),
+pub(super) struct Importing<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    identity: Option<Plain>,
 }
 
 impl<'a> Importing<'a> {
-    pub(super) fn new(key: &'a ImportKey) -> Self {
-        match key {
-            ImportKey::Id(id) => Self::Id(id),
-            ImportKey::Identity(identity) => Self::Identity(Plain(identity.clone())),
+    /// An identity is given as the provider has completed it.
+    fn of(change: &'a Change) -> Option<Self> {
+        let mut importing = Self::without_identity(change)?;
+        if let Some(ImportKey::Identity(given)) = &change.importing {
+            let found = Plain::unless_null(&change.before_identity);
+            importing.identity = Some(found.unwrap_or_else(|| Plain(given.clone())));
         }
+        Some(importing)
+    }
+
+    /// The form that an event has.
+    pub(super) fn without_identity(change: &'a Change) -> Option<Self> {
+        let id = match change.importing.as_ref()? {
+            ImportKey::Id(id) => Some(id.as_str()),
+            ImportKey::Identity(_) => None,
+        };
+        Some(Self { id, identity: None })
     }
 }
 
@@ -81,7 +94,7 @@ fn resource_change(change: &Change) -> ResourceChange<'_> {
         change: Difference {
             after_unknown: Mask::unknown(if after.is_wholly_known() { &nothing } else { after }),
             replace_paths: change.replace_paths.iter().map(path).collect(),
-            importing: change.importing.as_ref().map(Importing::new),
+            importing: Importing::of(change),
             generated_config: generated_config(change),
             before_identity: Plain::unless_null(&change.before_identity),
             after_identity: Plain::unless_null(&change.after_identity),

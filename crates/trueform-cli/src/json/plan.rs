@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::Serialize;
-use trueform_engine::{Action, Change, OutputChange, Plan, PlanMode, Selection};
+use trueform_engine::{Action, Change, OutputChange, Plan, PlanMode, Reason, Selection};
 use trueform_project::Session;
 use trueform_state::{InstanceAddress, TERRAFORM_VERSION};
 use trueform_value::{Diagnostic, Text, Type, Value};
@@ -13,7 +13,7 @@ use super::change::{self, Difference, ResourceChange};
 use super::checks::{self, Check};
 use super::configuration::{self, ConfigurationDocument};
 use super::state::{self, StateDocument};
-use super::value::{OutputValue, Plain};
+use super::value::{Mask, OutputValue, Plain};
 use super::values::{Identity, Instance, Outputs, Resource, Values};
 
 #[derive(Serialize)]
@@ -144,6 +144,10 @@ fn planned_resource<'a>(change: &'a Change, session: &Session<'_>) -> Resource<'
     let schema = session.schema(source, &address.resource);
     let version = schema.as_ref().map_or(0, |schema| schema.version);
     let mut resource = Resource::new(Instance::new(address, source), version, &change.after);
+    // Terraform drops the schema's marks here. trueform keeps those that have something to hide.
+    if change.action.replaces() && change.reason != Some(Reason::ReplaceBecauseTainted) {
+        resource.sensitive_values = Mask::sensitive_unless_null(&change.after);
+    }
     if let Some(identity) = schema.as_ref().and_then(|schema| schema.identity.as_ref())
         && let Some(planned) = Plain::unless_null(&change.after_identity)
     {

@@ -68,6 +68,11 @@ impl Mask {
         Self { value: value.clone(), test: |part| part.marks().is_sensitive() }
     }
 
+    /// As [`Mask::sensitive`], but a part that is null does not count.
+    pub(super) fn sensitive_unless_null(value: &Value) -> Self {
+        Self { value: value.clone(), test: |part| part.marks().is_sensitive() && !part.is_null() }
+    }
+
     /// Written as `true` or `false`.
     pub(super) fn whole(flag: bool) -> Self {
         Self { value: Value::bool(flag), test: |flag| flag.as_bool() == Some(true) }

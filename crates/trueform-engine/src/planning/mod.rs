@@ -137,7 +137,10 @@ async fn make_plan(
     let walk = Walk::new(context, program, variables, walk_options);
     let draft = Planner::new(&walk, options, scope, &state, &moves, &moved_from).run(import).await;
     let errored = walk.finish(diagnostics).await.is_none();
-    if errored && context.interrupt.is_triggered() {
+    // An object that a failure has kept from taking on its new type cannot be shown under it.
+    let changes_type =
+        moved_from.iter().any(|(to, from)| to.resource.type_name != from.resource.type_name);
+    if errored && (changes_type || context.interrupt.is_triggered()) {
         return None;
     }
 

@@ -45,7 +45,10 @@ async fn open(walk: &Walk<'_>, instance: &ResourceInstance<'_>) -> Outcome<Value
     let (value, lease) = remote.announce(Verb::Open, None, open, |_| None).await?;
     walk.leases.add(OpenResource { address: remote.address.clone(), provider, lease });
 
-    let value = remote.marked_like(&value, &arguments).with_marks(Marks::EPHEMERAL);
+    // As in Terraform, its schema makes nothing sensitive. Being ephemeral hides all of it.
+    let value = remote.marked_like(&value, &arguments).without_marks_deep(Marks::SENSITIVE);
+    let value = value.mark_paths(&arguments.marked_paths(Marks::SENSITIVE), Marks::SENSITIVE);
+    let value = value.with_marks(Marks::EPHEMERAL);
     walk.evaluator.reading_for(instance.node, || instance.check_postconditions(&value))?;
     Ok(value)
 }

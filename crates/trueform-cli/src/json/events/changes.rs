@@ -102,7 +102,7 @@ fn resource_change(change: &Change) -> ResourceChange<'_> {
             other => action(other),
         },
         reason: change.reason.map(reason),
-        importing: change.importing.as_ref().map(Importing::new),
+        importing: Importing::without_identity(change),
         generated_config: generated_config(change),
     }
 }
