@@ -33,6 +33,8 @@ pub(crate) struct Command {
     pub(crate) arguments: Vec<String>,
     /// The file that receives the standard output.
     pub(crate) redirect: Option<String>,
+    /// Whether `show -json` follows it. That goes for the last `plan+apply` that must succeed.
+    pub(crate) shows_state: bool,
     pub(crate) checks: Checks,
 }
 
@@ -47,6 +49,8 @@ pub(crate) struct Checks {
     pub(crate) order: Vec<(String, String)>,
     /// Pairs of lines, of which the first must be logged before the second.
     pub(crate) log: Vec<(String, String)>,
+    /// The places in the result where trueform differs on purpose.
+    pub(crate) differs: Vec<String>,
 }
 
 impl Case {
@@ -61,6 +65,9 @@ impl Case {
         if case.commands().next().is_none() {
             return Err(Error::NoCommand);
         }
+        if let Some(command) = case.last_apply() {
+            command.shows_state = true;
+        }
         Ok(case)
     }
 
@@ -68,6 +75,13 @@ impl Case {
         self.steps.iter().flatten().filter_map(|item| match item {
             Item::Command(command) => Some(command),
             Item::File(_) => None,
+        })
+    }
+
+    fn last_apply(&mut self) -> Option<&mut Command> {
+        self.steps.iter_mut().flatten().rev().find_map(|item| match item {
+            Item::Command(it) if it.arguments[0] == "plan+apply" && !it.must_fail => Some(it),
+            _ => None,
         })
     }
 
@@ -155,9 +169,38 @@ impl Command {
         command.arguments = words.to_vec();
         Some(command)
     }
+
+    pub(crate) fn has_flag(&self, flag: &str) -> bool {
+        self.arguments.iter().any(|argument| argument == flag)
+    }
+
+    /// The position of the word that names the command, after any `-chdir`.
+    pub(crate) fn name_position(&self) -> usize {
+        self.arguments.iter().position(|word| !word.starts_with('-')).unwrap_or_default()
+    }
+
+    /// Whether it gives a stream of events, when it is run with `-json`.
+    pub(crate) fn streams(&self) -> bool {
+        let is_kept_as_text = self.redirect.is_some() && !self.has_flag("-json");
+        let arguments = &self.arguments[self.name_position()..];
+        let can_stream = match arguments[0].as_str() {
+            "plan" | "plan+apply" | "refresh" => true,
+            // With `-json`, Terraform refuses to ask for approval.
+            "apply" | "destroy" => {
+                let has_plan = arguments[1..].last().is_some_and(|last| !last.starts_with('-'));
+                has_plan || self.has_flag("-auto-approve") || self.has_flag("-json")
+            }
+            _ => false,
+        };
+        can_stream && !is_kept_as_text
+    }
 }
 
 impl Checks {
+    pub(crate) fn are_on_words(&self) -> bool {
+        !(self.error.is_empty() && self.prints.is_empty() && self.hides.is_empty())
+    }
+
     fn add(&mut self, line: &str) -> Option<()> {
         let (kind, text) = line.split_once(' ')?;
         match kind {
@@ -167,10 +210,25 @@ impl Checks {
             "file" => self.files.extend(shlex::split(text)?),
             "order" => self.order.extend(neighbours(text)),
             "log" => self.log.extend(neighbours(text)),
+            "differs" => {
+                let words = shlex::split(text)?;
+                let (subject, places) = words.split_first()?;
+                if !is_documented(subject) {
+                    return None;
+                }
+                self.differs.extend_from_slice(places);
+            }
             _ => return None,
         }
         Some(())
     }
+}
+
+/// Whether `docs/differences.md` has a row whose subject begins with `subject`.
+fn is_documented(subject: &str) -> bool {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/differences.md");
+    let row = format!("| {subject}");
+    fs::read_to_string(path).is_ok_and(|page| page.lines().any(|line| line.starts_with(&row)))
 }
 
 /// The pairs `(a, b)` and `(b, c)` of the chain `a < b < c`.

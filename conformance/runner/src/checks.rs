@@ -1,4 +1,4 @@
-//! What is wrong with a command's result, by the case's own checks and by the recording.
+//! What is wrong with a command's result, by the case's own checks.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -24,11 +24,19 @@ pub(crate) fn prose(text: &str) -> String {
     COLOURS_AND_FRAMES.replace_all(text, "").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// A sentence for each of the command's checks that does not hold.
-pub(crate) fn unmet(command: &Command, output: &Output, log: &[&str]) -> Vec<String> {
-    if command.must_fail != (output.status != 0) {
-        let wanted = if command.must_fail { "failure" } else { "success" };
-        return vec![format!("exit status {}, want {wanted}", output.status)];
+/// A sentence on the exit status, if the case expects another.
+fn wrong_status(command: &Command, output: &Output) -> Option<String> {
+    if command.must_fail == (output.status != 0) {
+        return None;
+    }
+    let wanted = if command.must_fail { "failure" } else { "success" };
+    Some(format!("exit status {}, want {wanted}", output.status))
+}
+
+/// A sentence for each check on the words of the output that does not hold.
+pub(crate) fn unmet_words(command: &Command, output: &Output) -> Vec<String> {
+    if let Some(fault) = wrong_status(command, output) {
+        return vec![fault];
     }
     let events = Events::read(&output.stdout);
     let errors = prose(&format!("{}{}", output.stderr, events.errors)).to_lowercase();
@@ -49,6 +57,16 @@ pub(crate) fn unmet(command: &Command, output: &Output, log: &[&str]) -> Vec<Str
             faults.push(format!("the output reveals {word:?}"));
         }
     }
+    faults
+}
+
+/// A sentence for each check on the order of operations that does not hold.
+pub(crate) fn unmet_order(command: &Command, output: &Output, log: &[&str]) -> Vec<String> {
+    if let Some(fault) = wrong_status(command, output) {
+        return vec![fault];
+    }
+    let events = Events::read(&output.stdout);
+    let mut faults = Vec::new();
     for (first, second) in &command.checks.order {
         if !is_before(events.last_end.get(first), events.first_start.get(second)) {
             let started = &events.first_start;
@@ -103,32 +121,5 @@ impl Events {
             }
         }
         events
-    }
-}
-
-/// A sentence for each place where a result differs from the recorded one.
-pub(crate) fn differences(want: &Json, got: &Json) -> Vec<String> {
-    let mut faults = Vec::new();
-    compare(want, got, "result", &mut faults);
-    faults
-}
-
-fn compare(want: &Json, got: &Json, path: &str, faults: &mut Vec<String>) {
-    let (Json::Object(want), Json::Object(got)) = (want, got) else {
-        if want != got {
-            faults.push(format!("{path}: want {want}, got {got}"));
-        }
-        return;
-    };
-    for (key, wanted) in want {
-        match got.get(key) {
-            Some(found) => compare(wanted, found, &format!("{path} > {key}"), faults),
-            None => faults.push(format!("{path} > {key}: missing, want {wanted}")),
-        }
-    }
-    for (key, found) in got {
-        if !want.contains_key(key) {
-            faults.push(format!("{path} > {key}: unexpected {found}"));
-        }
     }
 }

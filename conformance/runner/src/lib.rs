@@ -3,10 +3,15 @@
 
 mod case;
 mod checks;
+mod difference;
 mod error;
 mod meaning;
 mod names;
+mod recording;
 mod sandbox;
+mod shown;
+mod snapshot;
+mod stream;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,6 +19,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value as Json;
 
 use crate::case::{Case, Item};
+pub use crate::difference::differences;
 pub use crate::error::Error;
 use crate::sandbox::Sandbox;
 
@@ -96,8 +102,7 @@ impl Scenario {
     /// Runs the scenario, and stores its results as the expected ones.
     pub fn record(&self, setup: &Setup) -> Result<(), Error> {
         let results = self.play(&Case::parse(&self.source)?, setup, None)?;
-        let lines: String = results.iter().map(|result| format!("{result}\n")).collect();
-        Ok(fs::write(self.recording_path(), lines)?)
+        Ok(fs::write(self.recording_path(), recording::write(&results))?)
     }
 
     fn recording_path(&self) -> PathBuf {
@@ -107,8 +112,7 @@ impl Scenario {
     /// One result for each of the case's commands.
     fn read_recording(&self, case: &Case) -> Result<Vec<Json>, Error> {
         let text = fs::read_to_string(self.recording_path()).map_err(|_| Error::StaleRecording)?;
-        let results: Vec<Json> =
-            text.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
+        let results = recording::read(&text)?;
         let recorded = results.iter().map(|result| result["command"].as_str());
         let written = case.commands().map(|command| Some(command.line.as_str()));
         if !recorded.eq(written) {
@@ -139,7 +143,8 @@ impl Scenario {
                     Ok(mut outcome) => {
                         if let Some(recording) = recording {
                             let expected = &recording[results.len()];
-                            outcome.faults.extend(checks::differences(expected, &outcome.result));
+                            let excused = &command.checks.differs;
+                            outcome.faults.extend(differences(expected, &outcome.result, excused));
                         }
                         results.push(outcome.result);
                         outcome.faults

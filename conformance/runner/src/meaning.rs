@@ -1,4 +1,4 @@
-//! Reduces plans, states and output to what a script could rely on.
+//! Reduces state files and what commands print to what a script could rely on.
 
 use std::sync::LazyLock;
 
@@ -7,64 +7,13 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::error::Error;
 use crate::names::{Names, pattern};
+use crate::shown;
 
 /// The host in a provider's address, which differs between CLIs.
 static PROVIDER_HOST: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\["[^/"]+/"#));
 
-/// The meaning of `show -json PLAN`.
-pub(crate) fn of_plan(plan: &Json, names: &mut Names) -> Result<Json, Error> {
-    let drift = of_changes(&plan["resource_drift"], names)?;
-    let changes = of_changes(&plan["resource_changes"], names)?;
-    let outputs: Json =
-        entries(&plan["output_changes"]).map(|(name, change)| (name, of_change(change))).collect();
-    let checks: Json = items(&plan["checks"])
-        .filter(|check| check["address"]["kind"] == "check")
-        .map(|check| (text(&check["address"]["to_display"]), check["status"].clone()))
-        .collect();
-    Ok(without_blanks(json!({
-        "drift": drift,
-        "changes": changes,
-        "outputs": names.stable(&outputs),
-        "checks": checks,
-    })))
-}
-
-fn of_changes(changes: &Json, names: &mut Names) -> Result<Json, Error> {
-    let mut changes: Vec<&Json> = items(changes).collect();
-    changes.sort_by_key(|change| text(&change["address"]));
-    let mut objects = Vec::new();
-    for change in changes {
-        let address = text(&change["address"]);
-        for side in ["before", "after"] {
-            names.learn(address, text(&change["type"]), &change["change"][side]);
-        }
-        let mut body = of_change(&change["change"]);
-        add_unless_blank(&mut body, "previous_address", change["previous_address"].clone());
-        add_unless_blank(&mut body, "reason", change["action_reason"].clone());
-        let deposed = !is_blank(&change["deposed"]);
-        objects.push(Object { address: address.to_owned(), deposed, body });
-    }
-    by_address(objects, names)
-}
-
-fn of_change(change: &Json) -> Json {
-    let actions: Vec<&str> = items(&change["actions"]).map(text).collect();
-    let mut meaning = without_blanks(json!({
-        "actions": actions.join(","),
-        "unknown": marked_paths(&change["after_unknown"]),
-        "before_sensitive": marked_paths(&change["before_sensitive"]),
-        "after_sensitive": marked_paths(&change["after_sensitive"]),
-        "replace_paths": sorted(items(&change["replace_paths"]).cloned()),
-        "importing": change["importing"],
-    }));
-    if change["before"] == change["after"] {
-        meaning["value"] = change["before"].clone();
-    } else {
-        meaning["before"] = change["before"].clone();
-        meaning["after"] = change["after"].clone();
-    }
-    meaning
-}
+/// Follows an instance's address, in the key for its deposed objects.
+const DEPOSED: &str = " (deposed)";
 
 /// The meaning of a state file, which is blank if the file records nothing.
 pub(crate) fn of_state(state: &Json, names: &mut Names) -> Result<Json, Error> {
@@ -95,6 +44,11 @@ pub(crate) fn of_state(state: &Json, names: &mut Names) -> Result<Json, Error> {
         meaning["lineage"] = names.name(text(&state["lineage"]), "lineage").into();
     }
     Ok(meaning)
+}
+
+/// The instances that have deposed objects, in the meaning of a state.
+pub(crate) fn with_deposed(meaning: &Json) -> impl Iterator<Item = &str> {
+    entries(&meaning["instances"]).filter_map(|(key, _)| key.strip_suffix(DEPOSED))
 }
 
 fn instance_address(resource: &Json, instance: &Json) -> String {
@@ -145,11 +99,11 @@ pub(crate) fn of_stdout(
         arguments.iter().map(String::as_str).partition(|argument| argument.starts_with('-'));
     let is_json = flags.contains(&"-json");
     Ok(match words[..] {
-        ["output"] if is_json => names.stable(&of_outputs(&stdout.parse()?)),
+        ["output"] if is_json => names.stable(&stdout.parse()?),
         ["output", _] if is_json => json!([names.stable(&stdout.parse()?)]),
         ["output", _] if flags.contains(&"-raw") => names.stable_text(stdout).into(),
-        ["validate"] if is_json => json!({ "valid": stdout.parse::<Json>()?["valid"] }),
-        ["show"] if is_json => of_shown_state(&stdout.parse()?, names)?,
+        ["validate"] if is_json => of_validation(stdout.parse()?),
+        ["show", ..] if is_json => shown::document(stdout.parse()?, names),
         ["state", "pull"] => of_state(&parse_state(stdout)?, names)?,
         ["state", "list", ..] | ["workspace", "list" | "show"] => {
             stdout.lines().map(str::trim).filter(|line| !line.is_empty()).collect()
@@ -158,39 +112,22 @@ pub(crate) fn of_stdout(
     })
 }
 
+/// The CLIs differ in their warnings, and in how many errors they find in one run.
+fn of_validation(mut report: Json) -> Json {
+    if let Some(fields) = report.as_object_mut() {
+        for name in ["diagnostics", "error_count", "warning_count"] {
+            fields.entry(name).and_modify(|value| *value = "<any>".into());
+        }
+    }
+    report
+}
+
 /// Parses a state file, which may be empty.
 pub(crate) fn parse_state(text: &str) -> Result<Json, Error> {
     if text.is_empty() {
         return Ok(Json::Null);
     }
     Ok(text.parse()?)
-}
-
-fn of_shown_state(shown: &Json, names: &mut Names) -> Result<Json, Error> {
-    let mut objects = Vec::new();
-    collect_shown_objects(&shown["values"]["root_module"], &mut objects);
-    Ok(without_blanks(json!({
-        "resources": by_address(objects, names)?,
-        "outputs": names.stable(&of_outputs(&shown["values"]["outputs"])),
-    })))
-}
-
-fn collect_shown_objects(module: &Json, objects: &mut Vec<Object>) {
-    for resource in items(&module["resources"]) {
-        objects.push(Object {
-            address: text(&resource["address"]).to_owned(),
-            deposed: !is_blank(&resource["deposed_key"]),
-            body: without_blanks(json!({
-                "values": resource["values"],
-                "sensitive": marked_paths(&resource["sensitive_values"]),
-                "depends_on": sorted_texts(&resource["depends_on"]),
-                "tainted": resource["tainted"],
-            })),
-        });
-    }
-    for child in items(&module["child_modules"]) {
-        collect_shown_objects(child, objects);
-    }
 }
 
 /// The current object of an instance, or one of its deposed objects.
@@ -207,34 +144,13 @@ fn by_address(mut objects: Vec<Object>, names: &mut Names) -> Result<Json, Error
     for object in objects {
         let body = names.stable(&object.body);
         if object.deposed {
-            let group = keyed.entry(format!("{} (deposed)", object.address)).or_insert(Json::Null);
+            let group = keyed.entry(format!("{}{DEPOSED}", object.address)).or_insert(Json::Null);
             *group = sorted(items(group).cloned().chain([body])).into();
         } else if keyed.insert(object.address.clone(), body).is_some() {
             return Err(Error::DuplicateAddress(object.address));
         }
     }
     Ok(keyed.into())
-}
-
-/// The paths that are true in a mask of unknown or sensitive values.
-fn marked_paths(mask: &Json) -> Vec<String> {
-    fn below(mask: &Json, path: &str) -> Vec<String> {
-        match mask {
-            Json::Object(entries) => entries
-                .iter()
-                .flat_map(|(key, part)| below(part, &format!("{path}.{key}")))
-                .collect(),
-            Json::Array(items) => items
-                .iter()
-                .enumerate()
-                .flat_map(|(index, part)| below(part, &format!("{path}.{index}")))
-                .collect(),
-            Json::Bool(true) if path.is_empty() => vec![".".to_owned()],
-            Json::Bool(true) => vec![path.to_owned()],
-            _ => Vec::new(),
-        }
-    }
-    below(mask, "")
 }
 
 /// Whether `value` is null, false, zero or empty, all of which mean the same as an absent field.

@@ -102,7 +102,13 @@ impl Names {
     pub(crate) fn stable_text(&mut self, text: &str) -> String {
         let mut text = text.to_owned();
         for (value, name) in &self.known {
-            text = text.replace(value, name);
+            if text.contains(value) {
+                text = text.replace(value, name);
+            }
+        }
+        // Both patterns have hyphens, which most text lacks, and they are slow to search for.
+        if !text.contains('-') {
+            return text;
         }
         let text = UUID.replace_all(&text, |found: &Captures| self.name(&found[0], "uuid"));
         CLOCK.replace_all(&text, "<time>").into_owned()

@@ -1,6 +1,6 @@
 //! One scenario's temporary folder, and the commands that run in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 use std::time::Duration;
@@ -17,6 +17,8 @@ use crate::checks::{self, Output};
 use crate::error::Error;
 use crate::meaning::{self, add_unless_blank};
 use crate::names::Names;
+use crate::snapshot::Snapshot;
+use crate::{shown, stream};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -44,6 +46,24 @@ pub(crate) struct Outcome {
     pub(crate) result: Json,
     /// The case's checks that did not hold.
     pub(crate) faults: Vec<String>,
+}
+
+/// How a command that can stream events is run.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    AsWritten,
+    /// With `-json`, and with `show -json` of any plan.
+    Json,
+}
+
+/// What the programs that ran for one command of a case have printed.
+#[derive(Default)]
+struct Printed {
+    /// That of the command itself. For `plan+apply`, that of both parts.
+    output: Output,
+    /// What each part streamed, by its key in the recording.
+    streams: Vec<(&'static str, String)>,
+    plan: Option<Json>,
 }
 
 impl Sandbox {
@@ -86,13 +106,24 @@ impl Sandbox {
     }
 
     pub(crate) fn run(&mut self, command: &Command) -> Result<Outcome, Error> {
-        let mut result = json!({ "command": command.line });
-        let output = self.execute(command, &mut result)?;
+        let (Printed { output, streams, plan }, mut faults) = self.execute(command)?;
         if let Some(file) = &command.redirect {
             fs::write(self.folder.join(file), &output.stdout)?;
         }
-        result["exit"] = output.status.into();
+        let mut result = json!({ "command": command.line, "exit": output.status });
+        if let Some(plan) = plan {
+            result["plan"] = shown::document(plan, &mut self.names);
+        }
+        let earlier = self.states.values().flat_map(|state| meaning::with_deposed(&state.meaning));
+        let crowded: BTreeSet<_> = earlier.map(str::to_owned).collect();
         add_unless_blank(&mut result, "state", self.changed_states()?);
+        for (key, stdout) in streams {
+            let events = stream::events(&stdout, &crowded, &mut self.names)?;
+            add_unless_blank(&mut result, key, events);
+        }
+        if command.shows_state && output.status == 0 {
+            result["shown"] = shown::document(self.show(&[], command)?, &mut self.names);
+        }
 
         let log = self.read("log").unwrap_or_default();
         let log: Vec<&str> = log.lines().collect();
@@ -107,36 +138,64 @@ impl Sandbox {
             let stdout = meaning::of_stdout(&command.arguments, &output.stdout, &mut self.names)?;
             add_unless_blank(&mut result, "stdout", stdout);
         }
-        Ok(Outcome { result, faults: checks::unmet(command, &output, &log) })
+        faults.extend(checks::unmet_order(command, &output, &log));
+        faults.dedup();
+        Ok(Outcome { result, faults })
     }
 
-    fn execute(&mut self, command: &Command, result: &mut Json) -> Result<Output, Error> {
-        if self.needs_init {
-            self.needs_init = false;
-            let plugin_dir = format!("-plugin-dir={}", self.plugins.display());
-            let output = self.call(&["init", &plugin_dir], &[])?;
-            // A bad configuration may be refused either here or by the command.
-            if output.status != 0 {
-                return Ok(output);
-            }
+    /// Runs a command, and gives the checks on its words that do not hold. Those are about the
+    /// text for people, so a command that has any and can stream runs twice, from the same files.
+    fn execute(&mut self, command: &Command) -> Result<(Printed, Vec<String>), Error> {
+        if let Some(output) = self.failed_init()? {
+            let faults = checks::unmet_words(command, &output);
+            return Ok((Printed { output, ..Printed::default() }, faults));
         }
-        let arguments: Vec<&str> = command.arguments.iter().map(String::as_str).collect();
-        match arguments[0] {
-            "plan" | "plan+apply" => self.plan(command, arguments, result),
-            _ => self.call(&arguments, &command.environment),
+        let form = if command.streams() { Form::Json } else { Form::AsWritten };
+        if form == Form::AsWritten || command.has_flag("-json") || !command.checks.are_on_words() {
+            let printed = self.execute_in(form, command)?;
+            let faults = checks::unmet_words(command, &printed.output);
+            return Ok((printed, faults));
         }
+        let files = Snapshot::take(&self.folder)?;
+        let text = self.execute_in(Form::AsWritten, command)?.output;
+        let text_stderr = std::mem::take(&mut self.last_stderr);
+        files.restore(&self.folder)?;
+        let printed = self.execute_in(Form::Json, command)?;
+        self.last_stderr = text_stderr;
+        Ok((printed, checks::unmet_words(command, &text)))
     }
 
-    /// Saves a plan and adds its meaning to `result`. For `plan+apply`, then applies it.
+    /// Runs `init` if it is due. A bad configuration may be refused either here or by the command.
+    fn failed_init(&mut self) -> Result<Option<Output>, Error> {
+        if !std::mem::take(&mut self.needs_init) {
+            return Ok(None);
+        }
+        let plugin_dir = format!("-plugin-dir={}", self.plugins.display());
+        let output = self.call(&["init", &plugin_dir], &[])?;
+        Ok(if output.status == 0 { None } else { Some(output) })
+    }
+
+    fn execute_in(&mut self, form: Form, command: &Command) -> Result<Printed, Error> {
+        let mut arguments: Vec<&str> = command.arguments.iter().map(String::as_str).collect();
+        if form == Form::Json && !command.has_flag("-json") {
+            arguments.insert(command.name_position() + 1, "-json");
+        }
+        if matches!(arguments[0], "plan" | "plan+apply") {
+            return self.plan(form, command, &arguments);
+        }
+        let mut printed = Printed::default();
+        printed.add("events", form, self.call(&arguments, &command.environment)?);
+        Ok(printed)
+    }
+
+    /// Saves a plan, and shows it. For `plan+apply`, then applies it.
     fn plan(
         &mut self,
+        form: Form,
         command: &Command,
-        arguments: Vec<&str>,
-        result: &mut Json,
-    ) -> Result<Output, Error> {
-        let default_file = self.root.path().join("saved.plan");
-        remove_if_present(&default_file)?;
-        let default_flag = format!("-out={}", default_file.display());
+        arguments: &[&str],
+    ) -> Result<Printed, Error> {
+        let default_flag = format!("-out={}", self.root.path().join("saved.plan").display());
         let mut plan = [&["plan"], &arguments[1..]].concat();
         let out_flag = match plan.iter().find(|flag| flag.starts_with("-out=")) {
             Some(flag) => *flag,
@@ -146,31 +205,33 @@ impl Sandbox {
             }
         };
         let file = out_flag.trim_start_matches("-out=");
+        let path = self.folder.join(file);
+        let earlier_contents = fs::read(&path).ok();
 
-        let planned = self.call(&plan, &command.environment)?;
+        let mut printed = Printed::default();
+        printed.add("plan_events", form, self.call(&plan, &command.environment)?);
         // With -detailed-exitcode, 2 means that there are changes.
-        if !matches!(planned.status, 0 | 2) {
-            return Ok(planned);
+        let succeeded = matches!(printed.output.status, 0 | 2);
+        // A plan that fails part of the way is saved too.
+        if form == Form::Json && (succeeded || fs::read(&path).ok() != earlier_contents) {
+            printed.plan = Some(self.show(&[file], command)?);
         }
-        let shown = self.call(&["show", "-json", file], &command.environment)?;
+        if succeeded && arguments[0] == "plan+apply" {
+            let apply: &[&str] =
+                if form == Form::Json { &["apply", "-json", file] } else { &["apply", file] };
+            printed.add("events", form, self.call(apply, &command.environment)?);
+        }
+        remove_if_present(&self.root.path().join("saved.plan"))?;
+        Ok(printed)
+    }
+
+    /// `show -json` of a file, or of the state if `operands` is empty.
+    fn show(&mut self, operands: &[&str], command: &Command) -> Result<Json, Error> {
+        let shown = self.call(&[&["show", "-json"], operands].concat(), &command.environment)?;
         if shown.status != 0 {
             return Err(Error::ShowFailed(shown.status));
         }
-        result["plan"] = meaning::of_plan(&shown.stdout.parse()?, &mut self.names)?;
-        if arguments[0] == "plan" {
-            return Ok(planned);
-        }
-
-        let mut apply = vec!["apply", file];
-        if !command.checks.order.is_empty() {
-            apply.insert(1, "-json");
-        }
-        let applied = self.call(&apply, &command.environment)?;
-        Ok(Output {
-            status: applied.status,
-            stdout: planned.stdout + &applied.stdout,
-            stderr: planned.stderr + &applied.stderr,
-        })
+        Ok(shown.stdout.parse()?)
     }
 
     fn call(
@@ -257,6 +318,18 @@ impl Sandbox {
 
     fn read(&self, name: &str) -> Option<String> {
         read_lossy(&self.folder.join(name)).ok()
+    }
+}
+
+impl Printed {
+    /// Adds the output of one more program, whose events are recorded under `key`.
+    fn add(&mut self, key: &'static str, form: Form, output: Output) {
+        self.output.status = output.status;
+        self.output.stdout += &output.stdout;
+        self.output.stderr += &output.stderr;
+        if form == Form::Json {
+            self.streams.push((key, output.stdout));
+        }
     }
 }
 
