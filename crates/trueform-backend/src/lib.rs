@@ -15,4 +15,4 @@ mod settings;
 mod web;
 
 pub use backend::{Backend, DEFAULT_WORKSPACE, LocalFiles};
-pub use settings::{Declaration, Settings};
+pub use settings::{Declaration, Settings, check_kind_exists};

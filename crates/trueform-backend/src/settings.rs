@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 use trueform_os::Environment;
-use trueform_value::{Code, Diagnostic, Type, Value, convert, json};
+use trueform_value::{Code, Diagnostic, Type, Value, convert, did_you_mean, json};
 
 use crate::backend::Backend;
 use crate::kind::Kind;
@@ -15,7 +15,23 @@ use crate::{http, local, pg, s3};
 
 const KINDS: [&Kind; 4] = [&local::KIND, &http::KIND, &pg::KIND, &s3::KIND];
 
+/// The other types of backend that Terraform has.
+const NOT_BUILT: [&str; 9] =
+    ["azurerm", "consul", "cos", "gcs", "inmem", "kubernetes", "oci", "oss", "remote"];
+
+/// Fails unless Terraform has a backend of this type, whether or not trueform does.
+pub fn check_kind_exists(name: &str) -> Result<(), Diagnostic> {
+    let all = || KINDS.into_iter().map(|kind| kind.name).chain(NOT_BUILT);
+    if all().any(|known| known == name) {
+        return Ok(());
+    }
+    let hint = did_you_mean(name, all());
+    let detail = format!("No type of backend is named {name:?}.{hint}");
+    Err(Diagnostic::error(Code::Backend, "Unknown backend type", detail))
+}
+
 fn kind_named(name: &str) -> Result<&'static Kind, Diagnostic> {
+    check_kind_exists(name)?;
     KINDS.into_iter().find(|kind| kind.name == name).ok_or_else(|| {
         let detail = format!("trueform has local, http, pg and s3 backends, and not {name:?}.");
         Diagnostic::error(Code::Unsupported, "Unsupported backend", detail)

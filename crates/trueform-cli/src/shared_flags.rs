@@ -20,6 +20,10 @@ pub(crate) const JSON_EVENTS: Parameter =
     Parameter::off("json", "Print a stream of JSON events, and ask nothing").shared();
 pub(crate) const STATE: Parameter =
     Parameter::value("state", "FILE", "Use this state file").shared();
+pub(crate) const STATE_OUT: Parameter =
+    Parameter::value("state-out", "FILE", "Write the new state here, and leave the old").shared();
+pub(crate) const CONFIG: Parameter =
+    Parameter::value("config", "DIR", "Read the configuration from this folder").shared();
 pub(crate) const BACKUP: Parameter =
     Parameter::value("backup", "FILE", "Keep the old state here; - keeps none").shared();
 pub(crate) const PARALLELISM: Parameter =
@@ -32,15 +36,27 @@ const LOCK_TIMEOUT: Parameter =
         .shared();
 
 /// For a command that takes no lock, and is given the flags of those that do.
-pub(crate) const NO_LOCKING: [Parameter; 2] = [
-    Parameter::on("lock", "Has no effect, since no lock is taken"),
-    Parameter::value("lock-timeout", "DURATION", "Has no effect, since no lock is taken"),
-];
+pub(crate) const NO_LOCKING: [Parameter; 2] =
+    [without_effect("lock", None), without_effect("lock-timeout", Some("DURATION"))];
+/// For a command that writes no state, and is given the flags of those that do.
+pub(crate) const NO_WRITING: [Parameter; 2] =
+    [without_effect("state-out", Some("FILE")), without_effect("backup", Some("FILE"))];
+/// It concerns only the `cloud` block and the `remote` backend, which are refused.
+pub(crate) const IGNORE_REMOTE_VERSION: Parameter = without_effect("ignore-remote-version", None);
 
 pub(crate) const VARIABLES: [Parameter; 2] = [VAR, VAR_FILE];
 const VAR: Parameter = Parameter::value("var", "NAME=VALUE", "Set a variable").shared();
 const VAR_FILE: Parameter =
     Parameter::value("var-file", "FILE", "Set variables from a file").shared();
+
+/// A flag that is accepted so that scripts run, and that could change no result.
+pub(crate) const fn without_effect(name: &'static str, value: Option<&'static str>) -> Parameter {
+    const HELP: &str = "Has no effect";
+    match value {
+        Some(value) => Parameter::value(name, value, HELP),
+        None => Parameter::off(name, HELP),
+    }
+}
 
 pub(crate) fn ui_options(arguments: &Arguments, environment: &Environment) -> UiOptions {
     let streams_json = arguments.is_on(JSON_EVENTS);
@@ -63,13 +79,20 @@ pub(crate) fn project_options(arguments: &Arguments) -> Result<Options, Diagnost
         variables: variables(arguments)?,
         locking: if arguments.is_on(LOCK) { Locking::Wait(timeout) } else { Locking::Skip },
         state_file: arguments.last(STATE)?,
-        backup: match arguments.last::<String>(BACKUP)?.as_deref() {
-            None => Backup::Beside,
-            Some("-") => Backup::None,
-            Some(path) => Backup::File(path.into()),
-        },
+        state_out: arguments.last(STATE_OUT)?,
+        configuration_folder: arguments.last(CONFIG)?,
+        backup: backup(arguments.last::<String>(BACKUP)?.as_deref()),
         parallelism: arguments.last(PARALLELISM)?.map(check_parallelism).transpose()?,
     })
+}
+
+/// What the value of a flag such as `-backup` means.
+pub(crate) fn backup(value: Option<&str>) -> Backup {
+    match value {
+        None | Some("") => Backup::Beside,
+        Some("-") => Backup::None,
+        Some(path) => Backup::File(path.into()),
+    }
 }
 
 pub(crate) fn check_parallelism(count: usize) -> Result<NonZeroUsize, Diagnostic> {

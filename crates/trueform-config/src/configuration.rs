@@ -8,7 +8,7 @@ use trueform_value::{Span, Text};
 use typed_index_collections::{TiSlice, TiVec};
 
 use crate::blocks::{ModuleCall, Resource};
-use crate::files::{ModuleSource, ROOT_FOLDER, Snapshot};
+use crate::files::{ModuleSource, Snapshot};
 use crate::module::Module;
 
 crate::id_type! {
@@ -105,7 +105,8 @@ impl Configuration {
 
     /// Whether the root module has no files at all.
     pub fn is_empty(&self) -> bool {
-        self.snapshot().folders.get(ROOT_FOLDER).is_none_or(Vec::is_empty)
+        let root = &self.modules()[ModuleId::ROOT];
+        self.snapshot().folders.get(&root.folder).is_none_or(Vec::is_empty)
     }
 
     /// Every provider that a module declares or uses, with the version constraints put on it.

@@ -35,6 +35,11 @@ pub trait Files {
     /// The configuration files in `folder`, in name order.
     fn sources(&self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics>;
 
+    /// Where the root module is, for the one command that can read it from another folder.
+    fn root_folder(&self) -> &str {
+        ROOT_FOLDER
+    }
+
     /// The folder that holds a module whose source is not a local path.
     fn installed(&self, _path: &ModulePath, source: &ModuleSource) -> Result<String, Diagnostic> {
         let detail = format!("{:?} is not a path that begins with ./ or ../", source.address);

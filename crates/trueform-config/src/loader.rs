@@ -11,7 +11,7 @@ use typed_index_collections::TiVec;
 use crate::blocks::ModuleCall;
 use crate::configuration::{Caller, Configuration, ModuleId, ModuleUse};
 use crate::constants::Constants;
-use crate::files::{self, Files, ModuleSource, ROOT_FOLDER, Snapshot};
+use crate::files::{self, Files, ModuleSource, Snapshot};
 use crate::module::{Hosts, Module};
 use crate::module_parser;
 
@@ -62,10 +62,10 @@ impl<'a> Loader<'a> {
             parsed: HashMap::default(),
             diagnostics,
         };
-        let module = loader.parse(ROOT_FOLDER, None).unwrap_or_default();
+        let module = loader.parse(files.root_folder(), None).unwrap_or_default();
         loader.modules.push(ModuleUse {
             path: ModulePath::default(),
-            folder: ROOT_FOLDER.into(),
+            folder: files.root_folder().into(),
             module,
             caller: None,
             source: None,

@@ -11,8 +11,9 @@ use trueform_value::Diagnostics;
 
 use crate::applying::{self, Applied, ApplyOptions};
 use crate::context::{Context, Inputs};
+use crate::diagram::{self, Diagram, Walked};
 use crate::host::{Host, Interrupt};
-use crate::inspect::{self, ResourceGraph};
+use crate::inspect::{self, ResourceGraph, Values};
 use crate::log::LoggedStep;
 use crate::plan::{Plan, PlanOptions};
 use crate::pool::Pool;
@@ -104,7 +105,30 @@ impl Engine {
         diagnostics: &mut Diagnostics,
         work: impl FnOnce(&dyn Scope) -> T,
     ) -> Option<T> {
-        inspect::with_scope(&self.context(), inputs, diagnostics, work).await
+        inspect::with_scope(&self.context(), inputs, Values::Stored, diagnostics, work).await
+    }
+
+    /// Gives `work` the root module's scope, with resources as `plan` would leave them.
+    pub async fn with_planned_scope<T>(
+        &self,
+        plan: &Plan,
+        diagnostics: &mut Diagnostics,
+        work: impl FnOnce(&dyn Scope) -> T,
+    ) -> Option<T> {
+        let Plan { configuration, variables, prior_state: state, changes, .. } = plan;
+        let planned = changes.iter().map(|change| (&change.address, &change.after)).collect();
+        let inputs = Inputs { configuration, variables, state };
+        let values = Values::Planned(&planned, plan.timestamp);
+        inspect::with_scope(&self.context(), inputs, values, diagnostics, work).await
+    }
+
+    /// The graph that a plan or an apply walks. No provider is configured.
+    pub async fn diagram(
+        &self,
+        walked: Walked<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Diagram> {
+        diagram::diagram(&self.context(), walked, diagnostics).await
     }
 
     /// Each resource block, with the blocks that it depends on with no other resource between.

@@ -1,9 +1,12 @@
 //! Looking at a configuration without planning it, for `console` and `graph`.
 
+use std::time::SystemTime;
+
+use foldhash::HashMap;
 use trueform_config::Configuration;
 use trueform_lang::{Phase, Scope};
-use trueform_state::{BlockAddress, State};
-use trueform_value::Diagnostics;
+use trueform_state::{BlockAddress, ObjectAddress, State};
+use trueform_value::{Diagnostics, Value};
 use typed_index_collections::TiVec;
 
 use crate::context::{Context, Inputs};
@@ -14,17 +17,40 @@ use crate::walk::{ResourceInstance, ResourceInstances, Walk, WalkOptions};
 /// Each resource block, with the blocks that it depends on with no other resource between.
 pub type ResourceGraph = Vec<(BlockAddress, Vec<BlockAddress>)>;
 
+/// What the console evaluates against.
+#[derive(Clone, Copy)]
+pub(crate) enum Values<'a> {
+    /// The state alone.
+    Stored,
+    /// The state, under what a plan of this time would make of some objects. An instance that is in
+    /// neither is unknown.
+    Planned(&'a HashMap<&'a ObjectAddress, &'a Value>, SystemTime),
+}
+
 pub(crate) async fn with_scope<T>(
     context: &Context<'_>,
     Inputs { configuration, variables, state }: Inputs<'_>,
+    values: Values<'_>,
     diagnostics: &mut Diagnostics,
     work: impl FnOnce(&dyn Scope) -> T,
 ) -> Option<T> {
     let program =
         &program::build(configuration, &State::default(), context.pool, diagnostics).await?;
-    let walk = &Walk::new(context, program, variables, WalkOptions::without_plan(Phase::Console));
+    let options = match values {
+        Values::Stored => WalkOptions::without_plan(Phase::Console),
+        Values::Planned(_, time) => {
+            WalkOptions { plan_time: Some(time), ..WalkOptions::without_plan(Phase::PlanConsole) }
+        }
+    };
+    let walk = &Walk::new(context, program, variables, options);
     let stored_value = async |instance: &ResourceInstance<'_>| {
-        let Some(record) = state.objects.get(&instance.remote.address) else { return Ok(None) };
+        let address = &instance.remote.address;
+        if let Values::Planned(planned, _) = values
+            && let Some(&value) = planned.get(address)
+        {
+            return Ok(Some(value.clone()));
+        }
+        let Some(record) = state.objects.get(address) else { return Ok(None) };
         Ok(Some(decode_record(&instance.remote.schema, record)?))
     };
     let step = async |node: NodeId| match &program.nodes[node].task {
@@ -35,7 +61,11 @@ pub(crate) async fn with_scope<T>(
         _ => walk.shared_task(node).await,
     };
     walk.run_past_errors(step).await;
-    walk.finish(diagnostics).await?;
+    match values {
+        Values::Stored => walk.finish(diagnostics).await?,
+        // Planning has reported the same faults.
+        Values::Planned(..) => walk.finish(&mut Diagnostics::new()).await.unwrap_or_default(),
+    }
     Some(work(&walk.evaluator.root_context()))
 }
 

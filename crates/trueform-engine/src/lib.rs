@@ -32,6 +32,7 @@ mod plan;
 
 mod order;
 
+mod diagram;
 mod planning;
 
 mod applying;
@@ -41,6 +42,7 @@ mod engine;
 pub use applying::{Applied, ApplyOptions};
 pub use cause::Cause;
 pub use context::Inputs;
+pub use diagram::{Diagram, Shape, Walked};
 pub use engine::Engine;
 pub use event::{Event, Operation, Verb};
 pub use host::{Host, Interrupt};

@@ -22,7 +22,9 @@ pub use console::{console_answer, display_value};
 pub use constraint::TypeConstraint;
 pub use eval::{evaluate, note_later_reads, traverse, used_values};
 pub use format::format_source;
-pub use functions::{TerraformFunctionError, call_terraform_function};
+pub use functions::{
+    NamedParameter, Signature, TerraformFunctionError, call_terraform_function, signatures,
+};
 pub use limits::check_total_size;
 pub use reads::{FileAnswer, FileRead, Origin};
 pub use scope::{Constant, Environment, Phase, Scope};

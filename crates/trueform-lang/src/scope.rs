@@ -51,6 +51,8 @@ pub enum Phase {
     Apply,
     /// Impure functions run.
     Console,
+    /// The console, on a plan. Impure functions are unknown.
+    PlanConsole,
 }
 
 /// What functions need to know about the run, and the results that its evaluations share.

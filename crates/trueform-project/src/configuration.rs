@@ -95,6 +95,10 @@ impl Files for InstalledFiles<'_> {
         root.constants(&variables::inputs(self.project, root)?)
     }
 
+    fn root_folder(&self) -> &str {
+        self.project.options.configuration_folder.as_deref().unwrap_or(".")
+    }
+
     fn sources(&self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics> {
         disk(self.project).sources(folder)
     }

@@ -64,6 +64,7 @@ pub fn init(project: &Project, options: &InitOptions) -> Result<(), Diagnostics>
             Some(fetch) => modules::install(project, network, fetch)?,
             None => configuration::load(project)?,
         };
+        backend::check_type(&configuration)?;
         if configuration.is_empty() {
             let summary = "No configuration files";
             project.warn(Diagnostic::warning(Code::Usage, summary, configuration::EMPTY));

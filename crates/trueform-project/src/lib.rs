@@ -34,6 +34,8 @@ pub mod saved_plan;
 #[cfg(feature = "folder")]
 pub mod state;
 #[cfg(feature = "folder")]
+pub mod test_files;
+#[cfg(feature = "folder")]
 pub mod workspace;
 
 #[cfg(feature = "folder")]

@@ -14,6 +14,11 @@ pub struct Options {
     pub locking: Locking,
     /// A file to use in place of the local backend's own.
     pub state_file: Option<PathBuf>,
+    /// A file to write changes to, which leaves the state that is read as it was.
+    pub state_out: Option<PathBuf>,
+    /// A folder to read the root module from. The backend, the files of variables and all that is
+    /// installed are still the project's.
+    pub configuration_folder: Option<String>,
     /// Where the local backend keeps the state from before a change.
     pub backup: Backup,
     /// The most provider calls in flight at once, if not the engine's default.

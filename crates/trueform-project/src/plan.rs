@@ -108,9 +108,16 @@ impl<'a> PendingApply<'a> {
     /// Carries the plan out, without asking, and hands it back. Whatever was done is stored, also
     /// after a failure.
     pub fn apply(self, options: &ApplyOptions) -> Result<Plan, Diagnostics> {
-        let Self { project, session, mut ledger, plan } = self;
+        let Self { project, session, mut ledger, mut plan } = self;
         // A store's calls block, and some run a runtime of their own, so this stays outside ours.
         ledger.check_held()?;
+        // A stale plan is about to be refused, and must overwrite nothing.
+        let (prior, stored) = (&mut plan.prior_state, ledger.state());
+        if prior.serial == stored.serial && prior.lineage == stored.lineage {
+            ledger = backend::redirect(project, ledger, APPLY)?;
+            // The copy of a state that was never written has been given a lineage.
+            prior.lineage.clone_from(&ledger.state().lineage);
+        }
         project.report(Event::Applying(plan.tally()));
         let tally = session.run(async |runner| runner.apply(&plan, &mut ledger, options).await)?;
         project.report(Event::Applied { mode: plan.mode, tally, outputs: &ledger.state().outputs });
@@ -121,12 +128,13 @@ impl<'a> PendingApply<'a> {
 
 /// Adds the existing object `id` to the state, at `address`.
 pub fn import(project: &Project, address: &InstanceAddress, id: &str) -> Result<(), Diagnostics> {
-    let mut locked = Locked::open(project, configuration::load(project)?, IMPORT)?;
+    let locked = Locked::open(project, configuration::load(project)?, IMPORT)?;
     let inputs = locked.inputs();
     let state = locked.session.run(async |runner| runner.import(inputs, address, id).await)?;
-    locked.ledger.save(state)?;
+    let mut ledger = backend::redirect(project, locked.ledger, IMPORT)?;
+    ledger.save(state)?;
     project.report(Event::Imported(address));
-    Ok(locked.ledger.close()?)
+    Ok(ledger.close()?)
 }
 
 fn make<'a>(
@@ -169,7 +177,10 @@ impl<'a> Locked<'a> {
         configuration: Configuration,
         operation: &str,
     ) -> Result<Self, Diagnostics> {
-        let backend = backend::current(project, &configuration)?;
+        let backend = match project.options.configuration_folder {
+            Some(_) => backend::find(project)?,
+            None => backend::current(project, &configuration)?,
+        };
         // Asking for variables comes before the lock, so that nobody waits for the answers.
         let variables = variables::complete(project, &configuration)?;
         let ledger = backend.open(project, operation)?;

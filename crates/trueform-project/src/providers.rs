@@ -86,6 +86,8 @@ pub struct LockOptions {
     pub platforms: Vec<Platform>,
     /// Where to ask for the packages.
     pub origin: Origin,
+    /// Whether a package in the plugin cache may stand in for a download.
+    pub use_plugin_cache: bool,
 }
 
 /// Where providers' packages come from.
@@ -113,6 +115,7 @@ pub fn lock(project: &Project, options: &LockOptions) -> Result<(), Diagnostics>
             Origin::NetworkMirror(url) => Catalog::network_mirror(network, url)
                 .ok_or_else(|| usage_error("-net-mirror must be an https URL."))?,
         };
+        let catalog = if options.use_plugin_cache { catalog.with_plugin_cache() } else { catalog };
         let platforms = distinct_or_current(&options.platforms);
         let mut installation = project.folder.installation()?;
         project.attempt(|diagnostics| {

@@ -1,12 +1,14 @@
 //! Reading, editing, replacing and unlocking the current workspace's state.
 
-use trueform_state::{Ledger, State, StoreError};
+use std::path::PathBuf;
+
+use trueform_state::{Ledger, State, StoreError, Target};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::backend;
 use crate::edit::{Edit, Edited};
 use crate::frontend::{Event, Question};
-use crate::options::{Approval, Safety};
+use crate::options::{Approval, Backup, Options, Safety};
 use crate::project::Project;
 
 /// The state, with whatever a killed run left in its journal. No lock is taken.
@@ -16,7 +18,7 @@ pub fn read(project: &Project) -> Result<State, Diagnostics> {
 
 /// Changes the state under its lock, and reports [`Event::Edited`].
 pub fn edit(project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
-    let mut ledger = open(project, edit)?;
+    let ledger = open(project, edit)?;
     let mut state = ledger.state().clone();
     let edited = edit.apply_to(&mut state)?;
     if let Edit::ReplaceProvider { approval: Approval::Ask, .. } = edit
@@ -25,6 +27,10 @@ pub fn edit(project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
     {
         project.confirm(Question::ReplaceProvider { from, to, objects })?;
     }
+    let mut ledger = match edited {
+        Edited::Missing(_) => ledger,
+        _ => backend::redirect(project, ledger, edit.operation())?,
+    };
     ledger.save(state)?;
     project.report(Event::Edited(&edited));
     Ok(ledger.close()?)
@@ -39,7 +45,60 @@ pub fn dry_run(project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
 }
 
 fn open(project: &Project, edit: &Edit) -> Result<Ledger, Diagnostics> {
-    backend::find(project)?.open(project, edit.operation())
+    let Options { state_file, backup, .. } = &project.options;
+    match (edit, state_file) {
+        // As in Terraform, a state that has been pulled from any backend can be edited as a file.
+        (Edit::Move { .. } | Edit::Forget(_) | Edit::ReplaceProvider { .. }, Some(path)) => {
+            backend::open_file(project, path, backup, edit.operation())
+        }
+        _ => backend::find(project)?.open(project, edit.operation()),
+    }
+}
+
+/// A move of objects into another state file.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    /// Their present address.
+    pub from: Target,
+    /// Their address in the other state.
+    pub to: Target,
+    /// The other state's file, which need not exist.
+    pub destination: PathBuf,
+    /// Where that file's old contents are kept.
+    pub backup: Backup,
+    /// Whether to store nothing, and report [`Event::WouldEdit`].
+    pub is_dry_run: bool,
+}
+
+/// Moves objects to another state, under both locks, and reports [`Event::Edited`].
+pub fn transfer(project: &Project, transfer: &Transfer) -> Result<(), Diagnostics> {
+    let Transfer { from, to, destination, backup, is_dry_run } = transfer;
+    let within = Edit::Move { from: from.clone(), to: to.clone() };
+    let mut source = open(project, &within)?;
+    if backend::is_file_of(project, destination, &source) {
+        source.close()?;
+        return if *is_dry_run { dry_run(project, &within) } else { edit(project, &within) };
+    }
+    let mut other = backend::open_file(project, destination, backup, within.operation())?;
+    let (mut left, mut arrived) = (source.state().clone(), other.state().clone());
+    let edited = Edited::Moved(left.transfer(from, to, &mut arrived)?);
+    if *is_dry_run {
+        project.report(Event::WouldEdit(&edited));
+    } else {
+        // In this order, a failure leaves the objects in both states, and not in neither.
+        other.save(arrived)?;
+        source.save(left).map_err(|mut error| {
+            let file = destination.display();
+            error.detail += &format!(
+                "
+The objects are now in {file} too. Use `state rm` on one."
+            );
+            error
+        })?;
+        project.report(Event::Edited(&edited));
+    }
+    other.close()?;
+    Ok(source.close()?)
 }
 
 /// Stores `next` in place of the state. Unless it is forced, that must lose no later work.

@@ -4,7 +4,7 @@ use std::fs;
 
 use trueform_backend::DEFAULT_WORKSPACE;
 use trueform_os::path::folder_of;
-use trueform_state::Mode;
+use trueform_state::{Mode, State};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::backend::{self, Backend};
@@ -22,13 +22,13 @@ pub fn list(project: &Project) -> Result<Vec<String>, Diagnostics> {
     Ok(backend::find(project)?.workspaces()?)
 }
 
-/// Creates a workspace, and switches to it.
-pub fn create(project: &Project, name: &str) -> Result<(), Diagnostics> {
+/// Creates a workspace, which starts with any `contents`, and switches to it.
+pub fn create(project: &Project, name: &str, contents: Option<State>) -> Result<(), Diagnostics> {
     let workspace = Workspace::look_up(project, name)?;
     if workspace.exists {
         return refuse(format!("The workspace {name:?} already exists."));
     }
-    workspace.switch_to(project)
+    workspace.switch_to(project, contents)
 }
 
 /// Switches to a workspace that exists.
@@ -37,12 +37,12 @@ pub fn select(project: &Project, name: &str) -> Result<(), Diagnostics> {
     if !workspace.exists {
         return refuse(format!("There is no workspace {name:?}. Add -or-create to make it."));
     }
-    workspace.switch_to(project)
+    workspace.switch_to(project, None)
 }
 
 /// Switches to a workspace, which is created if there is none.
 pub fn select_or_create(project: &Project, name: &str) -> Result<(), Diagnostics> {
-    Workspace::look_up(project, name)?.switch_to(project)
+    Workspace::look_up(project, name)?.switch_to(project, None)
 }
 
 /// Deletes a workspace and its state. Unless it is forced, the state must manage no object.
@@ -97,15 +97,15 @@ impl<'a> Workspace<'a> {
         Ok(Self { name, backend, exists })
     }
 
-    /// Makes it the current workspace, after creating it if need be.
-    fn switch_to(&self, project: &Project) -> Result<(), Diagnostics> {
+    /// Makes it the current workspace, after creating it with `contents` if need be.
+    fn switch_to(&self, project: &Project, contents: Option<State>) -> Result<(), Diagnostics> {
         if let Some(forced) = project.environment.get(backend::WORKSPACE_VARIABLE)
             && forced != self.name
         {
             return refuse(format!("TF_WORKSPACE holds this shell to {forced:?}. Unset it first."));
         }
         if !self.exists {
-            self.backend.create_workspace(project, self.name)?;
+            self.backend.create_workspace(project, self.name, contents)?;
         }
         Ok(backend::select_workspace(project, self.name)?)
     }

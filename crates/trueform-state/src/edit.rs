@@ -9,6 +9,10 @@ use crate::{
     InstanceAddress, InstanceKey, Mode, ObjectAddress, ProviderSource, Record, State, Target,
 };
 
+/// The old and the new address of each instance that moves.
+type Moves = BTreeMap<InstanceAddress, InstanceAddress>;
+type Objects = BTreeMap<ObjectAddress, Arc<Record>>;
+
 impl State {
     /// The instances inside any of `targets`, in order. It is an error if a target holds none.
     pub fn instances_in(
@@ -47,51 +51,83 @@ impl State {
     }
 
     /// Gives a module, resource or instance another address, and returns each instance's move.
-    pub fn rename(
+    pub fn rename(&mut self, from: &Target, to: &Target) -> Result<Moves, Diagnostic> {
+        let (mut renamed, leaving, moves) = self.take_out(from, to)?;
+        renamed.take_in(leaving, &moves, from, to)?;
+        renamed.drop_dependencies_on_vacated(&moves);
+        *self = renamed;
+        Ok(moves)
+    }
+
+    /// As [`State::rename`], but the objects leave this state for `other`.
+    pub fn transfer(
         &mut self,
         from: &Target,
         to: &Target,
-    ) -> Result<BTreeMap<InstanceAddress, InstanceAddress>, Diagnostic> {
-        let refuse = |why: String| {
-            Diagnostic::error(Code::StateEdit, format!("Cannot move {from} to {to}"), why)
-        };
-        let mut moves = BTreeMap::new();
+        other: &mut State,
+    ) -> Result<Moves, Diagnostic> {
+        let (mut left, leaving, moves) = self.take_out(from, to)?;
+        let mut arrived = other.clone();
+        arrived.take_in(leaving, &moves, from, to)?;
+        left.drop_dependencies_on_vacated(&moves);
+        (*self, *other) = (left, arrived);
+        Ok(moves)
+    }
+
+    /// What would be left, the objects that would leave under their new addresses, and the moves.
+    fn take_out(&self, from: &Target, to: &Target) -> Result<(State, Objects, Moves), Diagnostic> {
+        let mut moves = Moves::new();
         for old in self.instances_in(std::slice::from_ref(from))? {
-            let new = destination(&old, from, to).map_err(|error| refuse(error.to_string()))?;
+            let new = destination(&old, from, to).map_err(|why| cannot_move(from, to, why))?;
             moves.insert(old, new);
         }
+        let mut left = self.clone();
+        let mut leaving = Objects::new();
+        for (address, record) in &self.objects {
+            let Some(new) = moves.get(&address.instance) else { continue };
+            left.objects.remove(address);
+            let address = ObjectAddress { instance: new.clone(), deposed: address.deposed.clone() };
+            leaving.insert(address, Arc::clone(record));
+        }
+        Ok((left, leaving, moves))
+    }
+
+    /// After an error, this state is of no use.
+    fn take_in(
+        &mut self,
+        objects: Objects,
+        moves: &Moves,
+        from: &Target,
+        to: &Target,
+    ) -> Result<(), Diagnostic> {
         // One instance may join others in a resource, but two wholes are never merged.
         let is_single = from.instance().is_some_and(|only| moves.keys().eq([&only]));
         let whole =
             Target { resource: to.resource.clone().or(from.resource.clone()), ..to.clone() };
         let arrivals: BTreeSet<_> = moves.values().collect();
         let clashes = |other: &&InstanceAddress| {
-            !moves.contains_key(other)
-                && (arrivals.contains(other) || (!is_single && whole.contains(other)))
+            arrivals.contains(other) || (!is_single && whole.contains(other))
         };
         if let Some(taken) = self.instances().find(clashes) {
-            return Err(refuse(format!("The state already holds {taken}.")));
+            return Err(cannot_move(from, to, format!("The state already holds {taken}.")));
         }
 
-        let mut objects = BTreeMap::new();
+        self.objects.extend(objects);
         let mut providers = BTreeMap::new();
-        for (address, record) in &self.objects {
-            let instance = moves.get(&address.instance).unwrap_or(&address.instance);
+        for (ObjectAddress { instance, .. }, record) in &self.objects {
             let provider =
                 providers.entry((&instance.module, &instance.resource)).or_insert(&record.provider);
             if **provider != record.provider {
-                return Err(refuse(format!(
-                    "The instances of {} would have different providers.",
-                    instance.block()
-                )));
+                let block = instance.block();
+                let why = format!("The instances of {block} would have different providers.");
+                return Err(cannot_move(from, to, why));
             }
-            let address =
-                ObjectAddress { instance: instance.clone(), deposed: address.deposed.clone() };
-            objects.insert(address, Arc::clone(record));
         }
-        self.objects = objects;
+        Ok(())
+    }
 
-        // As under Terraform, the next apply records dependencies on the new address.
+    /// As under Terraform, the next apply records dependencies on the new address.
+    fn drop_dependencies_on_vacated(&mut self, moves: &Moves) {
         let mut vacated: BTreeSet<_> = moves.keys().map(InstanceAddress::block).collect();
         for instance in self.instances() {
             vacated.remove(&instance.block());
@@ -102,7 +138,6 @@ impl State {
                 Arc::make_mut(record).dependencies = kept.cloned().collect();
             }
         }
-        Ok(moves)
     }
 
     /// Marks one managed instance for replacement.
@@ -165,6 +200,10 @@ impl State {
         let detail = format!("{cause}. Add -force to overwrite the stored state anyway.");
         Err(Diagnostic::error(Code::StateEdit, "This state does not follow the stored one", detail))
     }
+}
+
+fn cannot_move(from: &Target, to: &Target, why: impl ToString) -> Diagnostic {
+    Diagnostic::error(Code::StateEdit, format!("Cannot move {from} to {to}"), why.to_string())
 }
 
 fn absent(address: &impl std::fmt::Display) -> Diagnostic {

@@ -13,6 +13,8 @@ mod backend_settings;
 mod backends;
 mod cloud;
 mod coffee;
+mod command_line;
+mod comparing;
 mod corners;
 mod diagnosis;
 mod go_providers;

@@ -305,6 +305,24 @@ fn the_plugin_cache_spares_a_download(cli: Cli) {
 }
 
 #[test]
+fn providers_lock_uses_the_plugin_cache_only_if_asked() {
+    let registry = registry();
+    for cli in [Cli::Terraform, Cli::Trueform] {
+        let project = project(cli, &registry, SOURCE, "1.0.0");
+        fs::create_dir(project.path("../cache")).unwrap();
+        configure(&project, r#"plugin_cache_dir = "$HOME/cache""#);
+        project.run(&["init"], 0);
+        let locked = project.read(LOCK_FILE);
+        assert_eq!(downloads(&registry), 1);
+        project.run(&["providers", "lock", "-enable-plugin-cache"], 0);
+        assert_eq!(downloads(&registry), 0);
+        project.run(&["providers", "lock"], 0);
+        assert_eq!(downloads(&registry), 1);
+        assert_eq!(project.read(LOCK_FILE), locked);
+    }
+}
+
+#[test]
 fn runs_that_share_a_cache_do_not_disturb_each_other() {
     let registry = registry();
     let cache = tempfile::tempdir().unwrap();

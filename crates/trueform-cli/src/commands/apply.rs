@@ -13,7 +13,10 @@ use super::plan::{PlanningFlags, ScopeFlags, leak, print_plan};
 use crate::context::Context;
 use crate::flags::{flags, group, off, operand, optional_operand, usage_error};
 use crate::json::events::{self, Ending};
-use crate::shared_flags::{BACKUP, INPUT, LOCKING, PARALLELISM, STATE, VARIABLES};
+use crate::shared_flags::{
+    BACKUP, COMPACT_WARNINGS, CONFIG, IGNORE_REMOTE_VERSION, INPUT, LOCKING, PARALLELISM, STATE,
+    STATE_OUT, VARIABLES,
+};
 
 flags! {
     struct ApplyFlags {
@@ -34,18 +37,19 @@ flags! {
     struct ApplyingFlags {
         terraform_order: bool =
             off("terraform-order", "Never move a delete later than Terraform would run it"),
-        ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..BACKUP,
+        ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..STATE_OUT, ..BACKUP,
     }
 
     struct RefreshFlags {
         scope: ScopeFlags = group(),
-        ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..BACKUP,
+        ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..STATE_OUT, ..BACKUP,
     }
 
     struct ImportFlags {
         address: InstanceAddress = operand("ADDRESS"),
         id: String = operand("ID"),
-        ..VARIABLES, ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..BACKUP,
+        ..CONFIG, ..VARIABLES, ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..STATE_OUT, ..BACKUP,
+        ..COMPACT_WARNINGS, ..IGNORE_REMOTE_VERSION,
     }
 }
 

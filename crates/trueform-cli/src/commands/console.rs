@@ -1,4 +1,4 @@
-//! `console`: expressions evaluated in the root module, against the state.
+//! `console`: expressions evaluated in the root module, against the state or a plan.
 
 use std::io::{self, IsTerminal};
 
@@ -9,25 +9,31 @@ use trueform_project::inspect;
 use trueform_value::{Diagnostics, Source, file_error};
 
 use crate::context::Context;
-use crate::flags::flags;
+use crate::flags::{flags, off};
 use crate::render::printable;
-use crate::shared_flags::{STATE, VARIABLES};
+use crate::shared_flags::{COMPACT_WARNINGS, INPUT, STATE, VARIABLES};
 use crate::ui::Ui;
 
 const HELP: &str = "Type an expression, such as 1 + 2 or var.NAME. `exit` or Ctrl-D leaves.";
 
 flags! {
     struct ConsoleFlags {
-        ..VARIABLES, ..STATE,
+        plan: bool = off("plan", "Make a plan, and evaluate against what it would leave"),
+        ..VARIABLES, ..STATE, ..INPUT, ..COMPACT_WARNINGS,
     }
 }
 
-pub(super) fn console(context: &Context, _: ConsoleFlags) -> Result<(), Diagnostics> {
-    let ui = &context.ui;
-    inspect::with_scope(&context.project, |scope| {
+pub(super) fn console(context: &Context, flags: ConsoleFlags) -> Result<(), Diagnostics> {
+    let Context { project, ui, .. } = context;
+    let converse = |scope: &dyn Scope| {
         ui.flush();
         if io::stdin().is_terminal() { read_terminal(ui, scope) } else { read_pipe(ui, scope) }
-    })?
+    };
+    if flags.plan {
+        inspect::with_planned_scope(project, converse)?
+    } else {
+        inspect::with_scope(project, converse)?
+    }
 }
 
 /// As under Terraform, only the last result is printed, and the first error ends the run.

@@ -1,57 +1,61 @@
-//! `graph`: an arrow from each resource block to those that it depends on.
-//!
-//! A block's address is made of identifiers and dots, so it needs no escaping in either format.
+//! `graph`: which resource blocks depend on which, or all that a plan or an apply waits for.
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use trueform_project::inspect;
-use trueform_state::BlockAddress;
-use trueform_value::Diagnostics;
+use trueform_project::inspect::{self, GraphKind};
+use trueform_project::saved_plan;
+use trueform_value::{Diagnostic, Diagnostics};
 
 use crate::context::Context;
-use crate::flags::{flags, usage_error, value};
-use crate::shared_flags::VARIABLES;
-
-/// Each block, with the blocks that it depends on.
-type Graph = [(BlockAddress, Vec<BlockAddress>)];
+use crate::flags::{Parameter, flags, off, usage_error, value};
+use crate::render::graph::{Format, diagram, resources};
+use crate::shared_flags::{VARIABLES, without_effect};
 
 flags! {
     struct GraphFlags {
         format: Option<String> = value("format", "FORMAT", "dot (the default) or mermaid"),
-        ..VARIABLES,
+        kind: Option<String> =
+            value("type", "TYPE", "Draw all of a plan, plan-refresh-only, plan-destroy or apply"),
+        plan: Option<PathBuf> = value("plan", "FILE", "Draw the apply of this saved plan"),
+        draw_cycles: bool = off("draw-cycles", "With -type, colour cycles instead of failing"),
+        ..VARIABLES, ..MODULE_DEPTH, ..VERBOSE,
     }
 }
 
+const MODULE_DEPTH: Parameter = without_effect("module-depth", Some("N"));
+const VERBOSE: Parameter = without_effect("verbose", None);
+
 pub(super) fn graph(context: &Context, flags: GraphFlags) -> Result<(), Diagnostics> {
-    let render = match flags.format.as_deref() {
-        None | Some("dot") => dot,
-        Some("mermaid") => mermaid,
+    let Context { project, ui, .. } = context;
+    let format = match flags.format.as_deref() {
+        None | Some("dot") => Format::Dot,
+        Some("mermaid") => Format::Mermaid,
         Some(_) => return Err(usage_error("The format is dot or mermaid.").into()),
     };
-    context.ui.print(&render(&inspect::graph(&context.project)?));
+    let Some(kind) = flags.graph_kind()? else {
+        ui.print(&resources(&inspect::graph(project)?, format));
+        return Ok(());
+    };
+    let plan = flags.plan.map(|path| saved_plan::read(project, &path)).transpose()?;
+    ui.print(&diagram(&inspect::diagram(project, kind, plan.as_ref())?, format));
     Ok(())
 }
 
-fn dot(graph: &Graph) -> String {
-    let mut text = "digraph G {\n  rankdir = \"RL\";\n  node [shape = rect];\n".to_owned();
-    text.extend(graph.iter().map(|(block, _)| format!("  \"{block}\";\n")));
-    text.extend(edges(graph).map(|(from, to)| format!("  \"{from}\" -> \"{to}\";\n")));
-    text + "}\n"
-}
-
-fn mermaid(graph: &Graph) -> String {
-    let numbers: BTreeMap<_, _> =
-        graph.iter().enumerate().map(|(number, (block, _))| (block, number)).collect();
-    let mut text = "flowchart RL\n".to_owned();
-    text.extend(numbers.iter().map(|(block, number)| format!("  n{number}[\"{block}\"]\n")));
-    for (from, to) in edges(graph) {
-        if let (Some(from), Some(to)) = (numbers.get(from), numbers.get(to)) {
-            text += &format!("  n{from} --> n{to}\n");
-        }
+impl GraphFlags {
+    /// `None` for the summary of the resources.
+    fn graph_kind(&self) -> Result<Option<GraphKind>, Diagnostic> {
+        let planning =
+            if self.draw_cycles { GraphKind::PlanningWithCycles } else { GraphKind::Planning };
+        Ok(Some(match (self.kind.as_deref(), &self.plan) {
+            (None | Some(""), None) => return Ok(None),
+            (None | Some("" | "apply"), Some(_)) => GraphKind::Applying,
+            // As in Terraform, an apply with no plan is drawn as the planning is.
+            (Some("plan" | "plan-refresh-only" | "apply"), _) => planning,
+            (Some("plan-destroy"), _) => GraphKind::Destroying,
+            (Some(_), _) => {
+                let detail = "The type is plan, plan-refresh-only, plan-destroy or apply.";
+                return Err(usage_error(detail));
+            }
+        }))
     }
-    text
-}
-
-fn edges(graph: &Graph) -> impl Iterator<Item = (&BlockAddress, &BlockAddress)> {
-    graph.iter().flat_map(|(from, dependencies)| dependencies.iter().map(move |to| (from, to)))
 }

@@ -4,9 +4,12 @@ use trueform_project::Approval;
 use trueform_project::init::{self, BackendOptions, Fetch, IfChanged, InitOptions, LockFileUse};
 use trueform_value::{Diagnostic, Diagnostics};
 
+use super::common::TestFlags;
 use crate::context::Context;
-use crate::flags::{flags, off, on, usage_error, value, values};
-use crate::shared_flags::{INPUT, JSON_EVENTS, LOCKING, VARIABLES};
+use crate::flags::{flags, group, off, on, usage_error, value, values};
+use crate::shared_flags::{
+    COMPACT_WARNINGS, IGNORE_REMOTE_VERSION, INPUT, JSON_EVENTS, LOCKING, VARIABLES,
+};
 
 flags! {
     struct InitFlags {
@@ -15,6 +18,7 @@ flags! {
         upgrade: bool = off("upgrade", "Choose the newest versions allowed, whatever is locked"),
         lock_file: Option<String> = value("lockfile", "readonly", "Never change the lock file"),
         backend: bool = on("backend", "Leave the backend and the state alone"),
+        cloud: bool = on("cloud", "As -backend=false"),
         get: bool = on("get", "Install no modules"),
         from_module: Option<String> =
             value("from-module", "SOURCE", "First copy this module into the empty directory"),
@@ -25,17 +29,20 @@ flags! {
         migrate_state: bool =
             off("migrate-state", "Copy the states to the backend that is now configured"),
         force_copy: bool = off("force-copy", "As -migrate-state, and overwrite states without asking"),
-        ..VARIABLES, ..INPUT, ..LOCKING,
+        tests: TestFlags = group(),
+        ..VARIABLES, ..INPUT, ..LOCKING, ..COMPACT_WARNINGS, ..IGNORE_REMOTE_VERSION,
     }
 
     struct GetFlags {
         fetch: Fetch = off("update", "Fetch every module again, at its newest version")
             .choose(Fetch::All, Fetch::Missing),
+        tests: TestFlags = group(),
         ..VARIABLES,
     }
 }
 
 pub(super) fn init(context: &Context, flags: InitFlags) -> Result<(), Diagnostics> {
+    flags.tests.check(&context.project)?;
     let options = InitOptions {
         lock_file: flags.lock_file_use()?,
         backend: flags.backend_options()?,
@@ -50,6 +57,7 @@ pub(super) fn init(context: &Context, flags: InitFlags) -> Result<(), Diagnostic
 }
 
 pub(super) fn get(context: &Context, flags: GetFlags) -> Result<(), Diagnostics> {
+    flags.tests.check(&context.project)?;
     init::get(&context.project, flags.fetch)
 }
 
@@ -64,7 +72,7 @@ impl InitFlags {
     }
 
     fn backend_options(&self) -> Result<Option<BackendOptions>, Diagnostic> {
-        if !self.backend {
+        if !self.backend || !self.cloud {
             return Ok(None);
         }
         if self.reconfigure && (self.migrate_state || self.force_copy) {

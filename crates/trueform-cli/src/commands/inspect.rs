@@ -5,33 +5,37 @@ use std::path::PathBuf;
 
 use trueform_engine::Plan;
 use trueform_project::inspect::{self, Stored};
-use trueform_project::{Platform, Session, providers, state};
+use trueform_project::{Platform, Project, Session, providers, state, test_files};
 use trueform_state::{Output, State, TERRAFORM_VERSION};
 use trueform_value::{Code, Diagnostic, Diagnostics, Text, Type, Value, convert};
 
-use super::common;
+use super::common::{self, TestFlags};
 use crate::context::Context;
-use crate::flags::{flags, off, optional_operand, usage_error};
-use crate::shared_flags::{STATE, VARIABLES};
+use crate::flags::{flags, group, off, optional_operand, usage_error};
+use crate::shared_flags::{COMPACT_WARNINGS, STATE, VARIABLES};
 use crate::ui::Ui;
 use crate::{json, render};
 
 flags! {
     struct ValidateFlags {
         json: bool = common::json(),
-        ..VARIABLES,
+        tests: TestFlags = group(),
+        no_tests: bool = off("no-tests", "Pass over -test-directory"),
+        query: bool = off("query", "Fail if there are query files, since none are read"),
+        ..VARIABLES, ..COMPACT_WARNINGS,
     }
 
     struct OutputFlags {
         name: Option<String> = optional_operand("NAME"),
         json: bool = common::json(),
         raw: bool = off("raw", "Print one string, number or bool as it is"),
-        ..STATE,
+        ..STATE, ..COMPACT_WARNINGS,
     }
 
     struct ShowFlags {
         file: Option<PathBuf> = optional_operand("FILE"),
         json: bool = common::json(),
+        ..VARIABLES, ..COMPACT_WARNINGS,
     }
 
     struct VersionFlags {
@@ -41,7 +45,7 @@ flags! {
 
 pub(super) fn validate(context: &Context, flags: ValidateFlags) -> Result<(), Diagnostics> {
     let ui = &context.ui;
-    let result = inspect::validate(&context.project);
+    let result = flags.check(&context.project).and_then(|()| inspect::validate(&context.project));
     if !flags.json {
         result?;
         ui.print_line(&format!("{} The configuration is valid.", ui.paint.green("Success!")));
@@ -57,6 +61,19 @@ pub(super) fn validate(context: &Context, flags: ValidateFlags) -> Result<(), Di
     }
     ui.print_json_indented(&report);
     Ok(())
+}
+
+impl ValidateFlags {
+    /// Fails if they ask for files to be validated that trueform does not read.
+    fn check(&self, project: &Project) -> Result<(), Diagnostics> {
+        if !self.no_tests {
+            self.tests.check(project)?;
+        }
+        if self.query {
+            test_files::refuse_queries(project)?;
+        }
+        Ok(())
+    }
 }
 
 pub(super) fn output(context: &Context, flags: OutputFlags) -> Result<(), Diagnostics> {

@@ -7,12 +7,12 @@ use trueform_project::plan::PlanError;
 use trueform_project::saved_plan::{GeneratedFile, PlanFile};
 use trueform_project::{Session, plan};
 use trueform_state::{InstanceAddress, Target};
-use trueform_value::{Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::context::Context;
 use crate::flags::{Field, flags, group, off, on, usage_error, value, values};
 use crate::shared_flags::{
-    COMPACT_WARNINGS, INPUT, JSON_EVENTS, LOCKING, PARALLELISM, STATE, VARIABLES,
+    COMPACT_WARNINGS, INPUT, JSON_EVENTS, LOCKING, NO_WRITING, PARALLELISM, STATE, VARIABLES,
 };
 use crate::ui::Ui;
 use crate::{json, render};
@@ -27,7 +27,7 @@ flags! {
         generate_config_out: Option<PathBuf> =
             value("generate-config-out", "FILE", "Write a resource block for each bare import"),
         planning: PlanningFlags = group(),
-        ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE,
+        ..PARALLELISM, ..INPUT, ..LOCKING, ..STATE, ..NO_WRITING,
     }
 
     /// What kind of plan `plan` or `apply` makes.
@@ -37,6 +37,7 @@ flags! {
         replace: Vec<InstanceAddress> =
             values("replace", "ADDRESS", "Replace this instance even if nothing calls for it"),
         refresh: bool = refresh(),
+        invoke: Vec<String> = values("invoke", "ADDRESS", "Fail, since actions are not supported"),
         scope: ScopeFlags = group(),
     }
 
@@ -134,6 +135,14 @@ pub(super) fn leak(plan: Plan) {
 
 impl PlanningFlags {
     pub(super) fn into_options(self) -> Result<PlanOptions, Diagnostic> {
+        if !self.invoke.is_empty() {
+            let summary = "trueform does not support -invoke";
+            return Err(Diagnostic::error(
+                Code::Unsupported,
+                summary,
+                "Use Terraform for actions.",
+            ));
+        }
         let mode = match (self.destroy, self.refresh_only) {
             (false, false) => PlanMode::Normal,
             (true, false) => PlanMode::Destroy,

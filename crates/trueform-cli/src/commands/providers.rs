@@ -8,14 +8,18 @@ use trueform_project::configuration::provider_constraints;
 use trueform_project::providers::{self, LockOptions, MirrorOptions, Origin};
 use trueform_value::Diagnostics;
 
-use super::common;
+use super::common::{self, TestFlags};
 use crate::context::Context;
-use crate::flags::{Field, flags, on, operand, optional_operands, usage_error, value, values};
+use crate::flags::{
+    Field, flags, group, off, on, operand, optional_operands, usage_error, value, values,
+};
 use crate::json;
+use crate::render::tree::{Branch, tree};
 use crate::shared_flags::VARIABLES;
 
 flags! {
     struct ListFlags {
+        tests: TestFlags = group(),
         ..VARIABLES,
     }
 
@@ -26,6 +30,9 @@ flags! {
             value("fs-mirror", "DIR", "Ask this filesystem mirror instead of the registries"),
         net_mirror: Option<String> =
             value("net-mirror", "URL", "Ask this network mirror instead of the registries"),
+        use_plugin_cache: bool =
+            off("enable-plugin-cache", "Download no package that the plugin cache may stand in for"),
+        tests: TestFlags = group(),
         ..VARIABLES,
     }
 
@@ -46,11 +53,12 @@ fn platforms() -> Field<Vec<Platform>> {
     values("platform", "OS_ARCH", "Cover this platform, not this machine's")
 }
 
-pub(super) fn list(context: &Context, _: ListFlags) -> Result<(), Diagnostics> {
+pub(super) fn list(context: &Context, flags: ListFlags) -> Result<(), Diagnostics> {
+    flags.tests.check(&context.project)?;
     let needs = providers::needs(&context.project)?;
     let configuration = &needs.configuration;
-    let mut text = "Providers required by configuration:\n.\n".to_owned();
-    text += &tree(configuration, &configuration.modules()[ModuleId::ROOT], "")?;
+    let mut text = "Providers required by configuration:\n".to_owned();
+    text += &tree(&branches(configuration, &configuration.modules()[ModuleId::ROOT])?);
     if !needs.of_state.is_empty() {
         text += "\nProviders required by state:\n\n";
         text.extend(needs.of_state.iter().map(|source| format!("    provider[{source}]\n")));
@@ -59,34 +67,22 @@ pub(super) fn list(context: &Context, _: ListFlags) -> Result<(), Diagnostics> {
     Ok(())
 }
 
-/// A line for each provider and each call of one module, with what those calls need under them.
-fn tree(
-    configuration: &Configuration,
-    used: &ModuleUse,
-    indent: &str,
-) -> Result<String, Diagnostics> {
-    let mut branches = Vec::new();
+/// Each provider and each call of one module, with what those calls need under them.
+fn branches(configuration: &Configuration, used: &ModuleUse) -> Result<Vec<Branch>, Diagnostics> {
+    let mut all = Vec::new();
     for (source, written) in used.module.needs() {
         let label = format!("provider[{source}] {}", provider_constraints(&written)?);
-        branches.push((label.trim_end().to_owned(), None));
+        all.push(Branch { label: label.trim_end().to_owned(), branches: Vec::new() });
     }
     for (name, &child) in &used.children {
-        branches.push((format!("module.{name}"), Some(&configuration.modules()[child])));
+        let branches = branches(configuration, &configuration.modules()[child])?;
+        all.push(Branch { label: format!("module.{name}"), branches });
     }
-    let mut text = String::new();
-    for (index, (label, child)) in branches.iter().enumerate() {
-        let is_last = index + 1 == branches.len();
-        let fork = if is_last { "└── " } else { "├── " };
-        text += &format!("{indent}{fork}{label}\n");
-        if let Some(child) = child {
-            let trunk = if is_last { "    " } else { "│   " };
-            text += &tree(configuration, child, &format!("{indent}{trunk}"))?;
-        }
-    }
-    Ok(text)
+    Ok(all)
 }
 
 pub(super) fn lock(context: &Context, flags: LockFlags) -> Result<(), Diagnostics> {
+    flags.tests.check(&context.project)?;
     let origin = match (flags.fs_mirror, flags.net_mirror) {
         (None, None) => Origin::Registries,
         (Some(folder), None) => Origin::Folder(folder),
@@ -95,7 +91,12 @@ pub(super) fn lock(context: &Context, flags: LockFlags) -> Result<(), Diagnostic
             return Err(usage_error("Choose one of -fs-mirror and -net-mirror.").into());
         }
     };
-    let options = LockOptions { providers: flags.providers, platforms: flags.platforms, origin };
+    let options = LockOptions {
+        providers: flags.providers,
+        platforms: flags.platforms,
+        origin,
+        use_plugin_cache: flags.use_plugin_cache,
+    };
     providers::lock(&context.project, &options)
 }
 

@@ -10,11 +10,8 @@ use crate::flags::{Arguments, asks_for_help, did_you_mean, name_of, usage_error}
 const UNSUPPORTED: &[(&str, &str)] = &[
     ("login", "Set TF_TOKEN_registry_example_com, or use the token that `terraform login` keeps."),
     ("logout", USE_TERRAFORM),
-    ("metadata", USE_TERRAFORM),
-    ("modules", USE_TERRAFORM),
     ("query", "Use Terraform for it. The `import` blocks that it writes work here."),
     ("stacks", USE_TERRAFORM),
-    ("state identities", USE_TERRAFORM),
     ("test", USE_TERRAFORM),
 ];
 const USE_TERRAFORM: &str = "Use Terraform for it.";

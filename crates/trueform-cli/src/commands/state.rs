@@ -1,20 +1,31 @@
 //! The commands that read and edit the state directly.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
+use std::path::PathBuf;
 
-use trueform_project::{Approval, Edit, IfMissing, Project, Safety, Session, state};
-use trueform_state::{InstanceAddress, ProviderSource, State, Target};
-use trueform_value::{Diagnostic, Diagnostics, file_error};
+use serde_json::Value as Json;
+use trueform_project::state::{self, Transfer};
+use trueform_project::{Approval, Edit, IfMissing, Project, Safety, Session};
+use trueform_state::{InstanceAddress, ObjectAddress, ProviderSource, Record, State, Target};
+use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 
-use super::common::{auto_approve, force};
+use super::common::{self, auto_approve, force};
 use crate::context::Context;
-use crate::flags::{flags, group, off, operand, operands, optional_operands, value};
+use crate::flags::{flags, group, off, operand, operands, optional_operands, usage_error, value};
 use crate::render;
-use crate::shared_flags::{BACKUP, INPUT, LOCKING, STATE};
+use crate::shared_flags::{
+    self, BACKUP, IGNORE_REMOTE_VERSION, INPUT, LOCKING, STATE, STATE_OUT, VARIABLES,
+};
 
 flags! {
+    struct IdentitiesFlags {
+        json: bool = common::json(),
+        filter: ListFlags = group(),
+    }
+
     struct ListFlags {
         targets: Vec<Target> = optional_operands("ADDRESS"),
         id: Option<String> = value("id", "ID", "List only the objects with this id"),
@@ -29,6 +40,10 @@ flags! {
     struct MoveFlags {
         from: Target = operand("FROM"),
         to: Target = operand("TO"),
+        destination: Option<PathBuf> =
+            value("state-out", "FILE", "Move the objects into this other state"),
+        destination_backup: Option<String> =
+            value("backup-out", "FILE", "Keep that other state's old contents here"),
         editing: EditingFlags = group(),
     }
 
@@ -39,27 +54,31 @@ flags! {
 
     struct EditingFlags {
         dry_run: bool = off("dry-run", "Only say what would change"),
-        ..LOCKING, ..STATE, ..BACKUP,
+        ..VARIABLES, ..LOCKING, ..STATE, ..BACKUP, ..IGNORE_REMOTE_VERSION,
     }
 
     struct TaintFlags {
         instance: InstanceAddress = operand("ADDRESS"),
         if_missing: IfMissing = off("allow-missing", "Succeed if there is no such instance")
             .choose(IfMissing::Ignore, IfMissing::Fail),
-        ..LOCKING, ..STATE, ..BACKUP,
+        ..VARIABLES, ..LOCKING, ..STATE, ..STATE_OUT, ..BACKUP, ..IGNORE_REMOTE_VERSION,
     }
 
     struct ReplaceProviderFlags {
         from: ProviderSource = operand("FROM"),
         to: ProviderSource = operand("TO"),
         approval: Approval = auto_approve(),
-        ..INPUT, ..LOCKING, ..STATE, ..BACKUP,
+        ..VARIABLES, ..INPUT, ..LOCKING, ..STATE, ..BACKUP, ..IGNORE_REMOTE_VERSION,
     }
 
     struct PushFlags {
         file: String = operand("FILE"),
         safety: Safety = force(),
-        ..LOCKING,
+        ..VARIABLES, ..LOCKING, ..IGNORE_REMOTE_VERSION,
+    }
+
+    struct PullFlags {
+        ..VARIABLES,
     }
 
     struct UnlockFlags {
@@ -71,15 +90,8 @@ flags! {
 
 pub(super) fn list(context: &Context, flags: ListFlags) -> Result<(), Diagnostics> {
     let state = state::read(&context.project)?;
-    let targeted = state.instances_in(&flags.targets)?;
-    let mut instances = Vec::new();
-    for (address, record) in &state.objects {
-        let is_targeted = flags.targets.is_empty() || targeted.contains(&address.instance);
-        let has_id = flags.id.is_none() || record.id().as_deref() == flags.id.as_deref();
-        if is_targeted && has_id {
-            instances.push(&address.instance);
-        }
-    }
+    let mut instances: Vec<_> =
+        flags.select(&state)?.into_iter().map(|(address, _)| &address.instance).collect();
     // An instance with deposed objects is listed once.
     instances.sort();
     instances.dedup();
@@ -89,6 +101,45 @@ pub(super) fn list(context: &Context, flags: ListFlags) -> Result<(), Diagnostic
     });
     context.ui.print(&instances.iter().map(|instance| format!("{instance}\n")).collect::<String>());
     Ok(())
+}
+
+pub(super) fn identities(context: &Context, flags: IdentitiesFlags) -> Result<(), Diagnostics> {
+    if !flags.json {
+        return Err(usage_error("Identities are printed only as JSON, so add -json.").into());
+    }
+    let state = state::read(&context.project)?;
+    if state == State::default() {
+        let detail = "Run this where an apply has been made, or name a file with -state.";
+        return Err(Diagnostic::error(Code::StateUnreadable, "There is no state", detail).into());
+    }
+    let mut identities = BTreeMap::new();
+    for (address, record) in flags.filter.select(&state)? {
+        if let (None, Some(identity)) = (&address.deposed, &record.identity) {
+            let identity = identity.json.parse::<Json>();
+            let identity = identity.map_err(|cause| file_error("the state", cause))?;
+            identities.insert(address.instance.to_string(), identity);
+        }
+    }
+    context.ui.print_json_indented(&Json::from_iter(identities));
+    Ok(())
+}
+
+impl ListFlags {
+    fn select<'a>(
+        &self,
+        state: &'a State,
+    ) -> Result<Vec<(&'a ObjectAddress, &'a Record)>, Diagnostic> {
+        let targeted = state.instances_in(&self.targets)?;
+        let mut objects = Vec::new();
+        for (address, record) in &state.objects {
+            let is_targeted = self.targets.is_empty() || targeted.contains(&address.instance);
+            let has_id = self.id.is_none() || record.id().as_deref() == self.id.as_deref();
+            if is_targeted && has_id {
+                objects.push((address, &**record));
+            }
+        }
+        Ok(objects)
+    }
 }
 
 pub(super) fn show(context: &Context, flags: ShowFlags) -> Result<(), Diagnostics> {
@@ -102,7 +153,13 @@ pub(super) fn show(context: &Context, flags: ShowFlags) -> Result<(), Diagnostic
 }
 
 pub(super) fn rename(context: &Context, flags: MoveFlags) -> Result<(), Diagnostics> {
-    flags.editing.run(&context.project, &Edit::Move { from: flags.from, to: flags.to })
+    let MoveFlags { from, to, destination, destination_backup, editing } = flags;
+    let Some(destination) = destination else {
+        return editing.run(&context.project, &Edit::Move { from, to });
+    };
+    let backup = shared_flags::backup(destination_backup.as_deref());
+    let transfer = Transfer { from, to, destination, backup, is_dry_run: editing.dry_run };
+    state::transfer(&context.project, &transfer)
 }
 
 pub(super) fn forget(context: &Context, flags: ForgetFlags) -> Result<(), Diagnostics> {
@@ -130,7 +187,7 @@ pub(super) fn replace_provider(
     state::edit(&context.project, &Edit::ReplaceProvider { from, to, approval })
 }
 
-pub(super) fn pull(context: &Context, (): ()) -> Result<(), Diagnostics> {
+pub(super) fn pull(context: &Context, _: PullFlags) -> Result<(), Diagnostics> {
     let state = state::read(&context.project)?;
     if state != State::default() {
         let bytes = state.to_json().map_err(|cause| file_error("the state", cause))?;
@@ -140,9 +197,12 @@ pub(super) fn pull(context: &Context, (): ()) -> Result<(), Diagnostics> {
 }
 
 pub(super) fn push(context: &Context, flags: PushFlags) -> Result<(), Diagnostics> {
-    let bytes = read_file_or_stdin(&flags.file)?;
-    let next = State::from_json(&bytes).map_err(|cause| file_error(&flags.file, cause))?;
-    state::push(&context.project, next, flags.safety)
+    state::push(&context.project, read_file(&flags.file)?, flags.safety)
+}
+
+/// The state in a file, or on standard input for `-`.
+pub(super) fn read_file(path: &str) -> Result<State, Diagnostic> {
+    State::from_json(&read_file_or_stdin(path)?).map_err(|cause| file_error(path, cause))
 }
 
 fn read_file_or_stdin(path: &str) -> Result<Vec<u8>, Diagnostic> {

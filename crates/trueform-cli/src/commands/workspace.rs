@@ -5,12 +5,17 @@ use trueform_value::Diagnostics;
 
 use super::common::force;
 use crate::context::Context;
-use crate::flags::{flags, off, operand};
-use crate::shared_flags::LOCKING;
+use crate::flags::{flags, off, operand, value};
+use crate::shared_flags::{COMPACT_WARNINGS, INPUT, LOCKING};
 
 flags! {
+    struct ShowFlags {
+        ..INPUT, ..COMPACT_WARNINGS,
+    }
+
     struct NewFlags {
         name: String = operand("NAME"),
+        state: Option<String> = value("state", "FILE", "Start with a copy of this state"),
         ..LOCKING,
     }
 
@@ -26,7 +31,7 @@ flags! {
     }
 }
 
-pub(super) fn show(context: &Context, (): ()) -> Result<(), Diagnostics> {
+pub(super) fn show(context: &Context, _: ShowFlags) -> Result<(), Diagnostics> {
     context.ui.print_line(&workspace::current(&context.project)?);
     Ok(())
 }
@@ -41,7 +46,8 @@ pub(super) fn list(context: &Context, (): ()) -> Result<(), Diagnostics> {
 }
 
 pub(super) fn new(context: &Context, flags: NewFlags) -> Result<(), Diagnostics> {
-    workspace::create(&context.project, &flags.name)?;
+    let contents = flags.state.as_deref().map(super::state::read_file).transpose()?;
+    workspace::create(&context.project, &flags.name, contents)?;
     print_switched(context, &flags.name);
     Ok(())
 }

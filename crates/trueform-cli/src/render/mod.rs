@@ -4,11 +4,13 @@ mod comparison;
 mod diagnostic;
 mod diff;
 mod explanation;
+pub(crate) mod graph;
 mod paint;
 mod plan;
 pub(crate) mod probe;
 mod state;
 mod step;
+pub(crate) mod tree;
 
 use std::time::Duration;
 

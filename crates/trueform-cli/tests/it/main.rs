@@ -1,6 +1,8 @@
 //! The real binary, in temporary directories, with `terraform_data` and the built-in sandbox.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+#[cfg(unix)]
+mod compare;
 mod formats;
 mod json;
 mod json_provider_keys;

@@ -111,7 +111,9 @@ impl<'e> EvalContext<'e> {
             Builtin::ModulePath => {
                 Value::string(program.configuration.modules()[self.module.id].folder.as_str())
             }
-            Builtin::RootPath => Value::string("."),
+            Builtin::RootPath => {
+                Value::string(program.configuration.modules()[ModuleId::ROOT].folder.as_str())
+            }
             Builtin::WorkingDirectory => {
                 environment.note_origin(Origin::Folder);
                 Value::string(trueform_os::path::slashed(context.original_dir))

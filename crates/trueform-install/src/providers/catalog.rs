@@ -60,6 +60,11 @@ impl<'a> Catalog<'a> {
         Some(Self::of(network, [Method::network_mirror(url)?]))
     }
 
+    /// Lets the plugin cache, if there is one, stand in for a download.
+    pub fn with_plugin_cache(self) -> Self {
+        Self { cache: self.network.settings.cache.as_deref(), ..self }
+    }
+
     fn methods(&self, source: &ProviderSource, requirement: &Requirement) -> Vec<&Method> {
         let origin =
             ProviderSource { host: self.network.origin(&source.host).into(), ..source.clone() };

@@ -23,6 +23,10 @@ impl Installation {
     ) -> Option<()> {
         let chosen = diagnostics.take(choose(&self.lock, required, platforms, catalog))?;
         let found = for_each_build(&chosen, platforms, |build, locked| {
+            if let Some(checksum) = catalog.cached_checksum(build, locked) {
+                let report = format!("Locked {build} from the plugin cache");
+                return Ok(([checksum].into(), false, report));
+            }
             let offer = catalog.offer(build, &required[build.source])?;
             let fetched = fetch(&offer, build, &self.stage()?, catalog)?;
             let checksums = offer.checksums(&fetched);
@@ -53,6 +57,16 @@ impl Installation {
 }
 
 impl Catalog<'_> {
+    /// The checksum of a build in the plugin cache, if `init` would trust that copy too.
+    fn cached_checksum(&self, build: Build<'_>, locked: &Locked) -> Option<String> {
+        let cache = self.cache?;
+        let hosts = [self.network.origin(&build.source.host), &build.source.host];
+        let folders = hosts.into_iter().map(|host| cache.join(build.folder_under(host)));
+        let takes_any = locked.hashes.is_empty() && self.network.settings.cache_may_break_lock;
+        let mut checksums = folders.filter_map(|folder| hash::of_directory(&folder).ok());
+        checksums.find(|checksum| takes_any || locked.hashes.contains(checksum))
+    }
+
     /// Saves each provider's zip for each platform in the folder `mirror`, with the indexes that
     /// let a web server offer it as a network mirror. Whatever `lock` lists is held to it.
     pub fn mirror(

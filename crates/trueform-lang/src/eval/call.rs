@@ -34,7 +34,7 @@ impl Evaluator<'_> {
                               `local.template`. A string written here is a template already.";
                 return self.fail("Invalid function argument", detail, template.span());
             }
-            ("type", ..) if phase == Phase::Console => {
+            ("type", ..) if matches!(phase, Phase::Console | Phase::PlanConsole) => {
                 let detail = "type(VALUE) must be the whole expression: a type is not a value.";
                 return self.fail("Invalid use of type", detail, span);
             }

@@ -1,5 +1,6 @@
 //! The built-in functions. Each module declares one family.
 
+mod catalog;
 mod charset;
 mod collection;
 mod conversion;
@@ -28,6 +29,7 @@ mod yaml;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+pub use catalog::{NamedParameter, Signature, signatures};
 pub(crate) use file::{list_files, locate, read_made_by, reads_files};
 use signature::{Body, Outcome, Parameter, Returns};
 pub(crate) use signature::{Failure, Function};

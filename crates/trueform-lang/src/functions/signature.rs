@@ -76,8 +76,8 @@ impl From<NumberError> for Failure {
 /// result unknown, and marks at any depth move from the argument to the result.
 #[derive(Clone)]
 pub(super) struct Parameter {
-    ty: Type,
-    null: bool,
+    pub(super) ty: Type,
+    pub(super) null: bool,
     unknown: bool,
     untyped: bool,
     marked: bool,
@@ -129,9 +129,9 @@ pub(super) enum Returns {
 
 pub(crate) struct Function {
     name: &'static str,
-    parameters: Vec<Parameter>,
-    rest: Option<Parameter>,
-    returns: Returns,
+    pub(super) parameters: Vec<Parameter>,
+    pub(super) rest: Option<Parameter>,
+    pub(super) returns: Returns,
     may_be_null: bool,
     impure: bool,
     selective: bool,
@@ -209,7 +209,8 @@ impl Function {
         let is_open =
             |(value, parameter): (&Value, &Parameter)| value.is_unknown() && !parameter.unknown;
         let phase = evaluator.scope.environment().phase;
-        let waits = self.impure && matches!(phase, Some(Phase::Validate | Phase::Plan));
+        let waits = self.impure
+            && matches!(phase, Some(Phase::Validate | Phase::Plan | Phase::PlanConsole));
         let open = waits || values.iter().zip(parameters()).any(is_open);
         let marks = (given.iter().zip(parameters()))
             .filter(|(_, parameter)| !parameter.marked)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use trueform_backend::{Declaration, Settings};
+use trueform_backend::{Declaration, Settings, check_kind_exists};
 use trueform_config::Configuration;
 use trueform_lang::{
     Body, Constant, Expect, evaluate, parse_expression, parse_valid_file, read_source,
@@ -17,6 +17,12 @@ pub(super) fn declared(configuration: &Configuration) -> Result<Option<Declarati
     let mut declaration = Declaration::new(&block.kind).map_err(|error| error.at(&block.span))?;
     set_all(&mut declaration, &block.body)?;
     Ok(Some(declaration))
+}
+
+/// For work that needs no backend: fails only if Terraform too has none of the block's type.
+pub(crate) fn check_type(configuration: &Configuration) -> Result<(), Diagnostic> {
+    let Some(block) = &configuration.root().backend else { return Ok(()) };
+    check_kind_exists(&block.kind).map_err(|error| error.at(&block.span))
 }
 
 /// Each override is `NAME=VALUE`, or the name of a file of settings.

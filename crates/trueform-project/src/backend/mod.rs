@@ -2,6 +2,7 @@
 
 mod choice;
 mod declaration;
+mod files;
 mod migrate;
 mod record;
 mod states;
@@ -9,6 +10,8 @@ mod workspace;
 
 pub use choice::{BackendOptions, IfChanged};
 pub(crate) use choice::{current, find, initialise};
+pub(crate) use declaration::check_type;
+pub(crate) use files::{is_file_of, open_file, redirect};
 pub(crate) use states::{Backend, read_remote_state};
 pub(crate) use workspace::{
     WORKSPACE_VARIABLE, check_workspace_name, current_workspace, select_workspace,

@@ -61,20 +61,14 @@ impl Backend {
         // This comes first in any case, since it refuses a workspace that the backend cannot have.
         let own_store = self.store(workspace)?;
         let Some(own_path) = self.local_path(workspace) else {
-            if options.state_file.is_some() || matches!(options.backup, Backup::File(_)) {
-                return Err(usage_error("-state and -backup need the local backend."));
+            let names_state = options.state_file.is_some() || options.state_out.is_some();
+            if names_state || matches!(options.backup, Backup::File(_)) {
+                return Err(usage_error("-state, -state-out and -backup need the local backend."));
             }
             return Ok(own_store);
         };
-        let store = match &options.state_file {
-            Some(path) => LocalStore::new(self.folder.join(path)),
-            None => LocalStore::new(own_path),
-        };
-        Ok(Arc::new(match &options.backup {
-            Backup::Beside => store,
-            Backup::File(path) => store.with_backup(Some(self.folder.join(path))),
-            Backup::None => store.with_backup(None),
-        }))
+        let path = options.state_file.as_ref().map_or(own_path, |path| self.folder.join(path));
+        Ok(Arc::new(local_store(&self.folder, path, &options.backup)))
     }
 
     fn current_store(&self, project: &Project) -> Result<Arc<dyn StateStore>, Diagnostic> {
@@ -162,8 +156,13 @@ impl Backend {
         &self,
         project: &Project,
         name: &str,
+        contents: Option<State>,
     ) -> Result<(), Diagnostics> {
         let mut ledger = self.open_workspace(project, name, "workspace-new")?;
+        if let Some(state) = contents {
+            // The copy starts a history of its own.
+            ledger.save(State { lineage: String::new(), ..state })?;
+        }
         if let Some(folder) = self.local_path(name).as_deref().and_then(Path::parent) {
             fs::create_dir_all(folder).map_err(|cause| file_error(folder, cause))?;
         } else if ledger.state().lineage.is_empty() {
@@ -186,8 +185,17 @@ impl Backend {
     }
 }
 
+pub(super) fn local_store(folder: &Folder, path: PathBuf, backup: &Backup) -> LocalStore {
+    let store = LocalStore::new(path);
+    match backup {
+        Backup::Beside => store,
+        Backup::File(path) => store.with_backup(Some(folder.join(path))),
+        Backup::None => store.with_backup(None),
+    }
+}
+
 /// Runs `open` with the access that the project's options ask for, and passes its warnings on.
-fn with_access<T>(
+pub(super) fn with_access<T>(
     project: &Project,
     operation: &str,
     open: impl FnOnce(Access<'_>, &mut Diagnostics) -> Option<T>,

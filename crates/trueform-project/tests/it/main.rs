@@ -113,7 +113,7 @@ fn the_state_stays_locked_until_a_pending_apply_is_dropped() {
     let second = fixture.project();
     let pending = plan::prepare(&first, &PlanOptions::default()).unwrap();
     let refused = plan::prepare(&second, &PlanOptions::default());
-    assert!(refused.is_err_and(|errors| errors.has_code(Code::StateLock)));
+    assert!(refused.is_err_and(|error| error.diagnostics.has_code(Code::StateLock)));
     drop(pending);
     apply(&second);
 }
@@ -123,7 +123,7 @@ fn workspaces_are_kept_in_the_folder_and_selected_in_the_data_directory() {
     let mut fixture = Fixture::new(ONE_OBJECT);
     fixture.set_variable("TF_DATA_DIR", "data");
     let project = fixture.project();
-    workspace::create(&project, "blue").unwrap();
+    workspace::create(&project, "blue", None).unwrap();
     apply(&project);
     assert_eq!(fs::read_to_string(fixture.path("data/environment")).unwrap(), "blue");
     assert!(fixture.path("terraform.tfstate.d/blue/terraform.tfstate").is_file());
