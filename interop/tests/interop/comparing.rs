@@ -8,8 +8,10 @@ use nix::sys::signal::Signal;
 use walkdir::WalkDir;
 
 use crate::harness::{Cli, Output, Project, eventually};
+use crate::stores::Store;
 
 under!([terraform, tofu]: plans_agree_through_a_life, an_interrupt_leaves_no_process_and_no_file);
+on!([http, pg]: a_remote_state_stays_as_it_is);
 
 const CONFIG: &str = r#"
 variable "size" { default = 1 }
@@ -91,6 +93,19 @@ fn an_interrupt_leaves_no_process_and_no_file(other: Cli) {
         running.finish(1).has("Interrupted");
         eventually("every process has ended", || project.processes().is_empty());
         assert!(files(&project) == before && !has_scratch_folder(&project));
+    }
+}
+
+fn a_remote_state_stays_as_it_is(store: &Store) {
+    let project = store.project(Cli::Trueform, r#"resource "terraform_data" "a" {}"#);
+    for other in [Cli::Terraform, Cli::Tofu] {
+        let program = other.program();
+        for _ in 0..2 {
+            let before = project.pulled();
+            project.run(&["compare", program.to_str().unwrap()], 0);
+            assert_eq!(project.pulled(), before);
+            project.apply();
+        }
     }
 }
 

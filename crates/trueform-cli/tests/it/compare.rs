@@ -189,6 +189,21 @@ fn a_value_that_differs_on_every_run_does_not_count_and_hides_no_other() {
 }
 
 #[test]
+fn keys_instances_and_sets_may_vary_too() {
+    let config = r#"
+      resource "terraform_data" "each" { for_each = toset([plantimestamp()]) }
+      resource "terraform_data" "keyed" { input = { (plantimestamp()) = true } }
+      resource "terraform_data" "set" {
+        input = toset([for name in ["a", "b"] : { at = sha1("${name}${plantimestamp()}"), name = name }])
+      }
+    "#;
+    let printed = Fixture::new(config, r#"if [ "$1" = show ]; then sleep 1; fi"#).compare(&[], 0);
+    for varying in ["terraform_data.each[", "keyed: input[", "set: input[0].at"] {
+        assert!(printed.contains(varying), "{printed}");
+    }
+}
+
+#[test]
 fn a_value_that_varies_under_only_one_tool_is_a_difference() {
     let printed = Fixture::new(CLOCK, "export TF_VAR_stamp=fixed").compare(&[], 2);
     assert!(printed.starts_with("terraform_data.a\n  input.at\n"), "{printed}");
@@ -237,9 +252,9 @@ fn an_apply_between_the_plans_is_noticed() {
 }
 
 #[test]
-fn an_interrupt_stops_the_other_tool_and_removes_its_plan() {
+fn an_interrupt_kills_the_other_tool_unawares_and_removes_its_plan() {
     let wait = r#"if [ "$1" = show ]; then
-      trap 'echo stopped > "$NOTES"; exit 1' TERM
+      trap 'echo told > "$NOTES"; exit 1' TERM INT
       ls -ld "$(dirname "$4")" > "$NOTES.new"; mv "$NOTES.new" "$NOTES"
       while :; do sleep 0.05; done
     fi"#;
@@ -255,6 +270,6 @@ fn an_interrupt_stops_the_other_tool_and_removes_its_plan() {
     kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(1));
     assert!(listing.starts_with("drwx------"), "{listing}");
-    assert_eq!(fs::read_to_string(fixture.outside("notes")).unwrap(), "stopped\n");
+    assert_eq!(fs::read_to_string(fixture.outside("notes")).unwrap(), listing);
     assert_eq!(fixture.files(), before);
 }

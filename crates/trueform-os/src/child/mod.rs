@@ -31,9 +31,16 @@ impl Child {
         self.0.wait().await
     }
 
-    /// Asks it to wind down, and does not wait. Windows has no such request, and ends it at once.
-    pub fn ask_to_stop(&mut self) -> io::Result<()> {
-        self.0.ask_to_stop()
+    /// As [`Child::spawn`], but apart from the terminal, so that Ctrl-C does not reach it.
+    pub async fn spawn_apart(mut command: Command) -> io::Result<(Self, ChildStdout, ChildStderr)> {
+        sys::set_apart(&mut command);
+        Self::spawn(command).await
+    }
+
+    /// Ends a child that was spawned apart, and on Unix all that it has started, and waits for it.
+    pub async fn kill_all(&mut self) -> io::Result<ExitStatus> {
+        self.0.start_kill_all()?;
+        self.wait().await
     }
 
     /// Ends it at once, and waits for that.

@@ -11,12 +11,21 @@ mod tether;
 mod watchdog;
 
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
 
-use nix::sys::signal::{SIGTERM, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::{SIGKILL, killpg};
+use nix::unistd::{Pid, setsid};
 use tokio::process::{ChildStderr, ChildStdout};
 use tokio::signal::unix::{SignalKind, signal};
+
+/// In a mere group of its own, a child that read the terminal would be stopped for ever. In a
+/// session of its own, it gets an error.
+#[expect(unsafe_code, reason = "only the child can start its session, between fork and exec")]
+pub(super) fn set_apart(command: &mut Command) {
+    // SAFETY: this makes one system call, and neither allocates nor takes a lock.
+    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+}
 
 pub(super) struct Child(std::process::Child);
 
@@ -42,10 +51,10 @@ impl Child {
         }
     }
 
-    pub(super) fn ask_to_stop(&mut self) -> io::Result<()> {
+    pub(super) fn start_kill_all(&mut self) -> io::Result<()> {
         // Once it has been waited for, its id may be another process's.
         if self.0.try_wait()?.is_none() {
-            kill(Pid::from_raw(self.0.id().cast_signed()), SIGTERM)?;
+            killpg(Pid::from_raw(self.0.id().cast_signed()), SIGKILL)?;
         }
         Ok(())
     }

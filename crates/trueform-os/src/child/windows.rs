@@ -4,6 +4,7 @@
 
 use std::io;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::os::windows::process::CommandExt;
 use std::process::{Command, ExitStatus};
 use std::ptr;
 use std::sync::LazyLock;
@@ -14,10 +15,15 @@ use windows_sys::Win32::System::JobObjects::{
     JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
     JobObjectExtendedLimitInformation, SetInformationJobObject,
 };
+use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
 use crate::win32::{check, own};
 
 static JOB: LazyLock<io::Result<OwnedHandle>> = LazyLock::new(create_job);
+
+pub(super) fn set_apart(command: &mut Command) {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+}
 
 pub(super) struct Child(tokio::process::Child);
 
@@ -44,7 +50,7 @@ impl Child {
         self.0.wait().await
     }
 
-    pub(super) fn ask_to_stop(&mut self) -> io::Result<()> {
+    pub(super) fn start_kill_all(&mut self) -> io::Result<()> {
         self.start_kill()
     }
 

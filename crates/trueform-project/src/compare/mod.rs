@@ -70,9 +70,7 @@ pub fn compare(
     options: &PlanOptions,
     to_json: PlanToJson<'_>,
 ) -> Result<Comparison, Diagnostics> {
-    // Supervision must begin before there is a folder to leave behind.
-    project.runtime()?;
-    let scratch = Scratch::new()?;
+    let scratch = Scratch::new(project)?;
     let ours = OwnPlanner::new(project, &scratch, options, to_json)?;
     let theirs = OtherTool::new(project, &scratch, program, options, ours.answers())?;
     let mut secrets = ours.secret_inputs();

@@ -96,33 +96,23 @@ impl<'a> OtherTool<'a> {
         finished.ok_or_else(interrupted)
     }
 
-    /// Gives `None` after an interrupt, once the tool has had the chance to end its providers.
+    /// Gives `None` after an interrupt. The tool is then killed, and never learns of the interrupt,
+    /// since OpenTofu would answer it by writing the state, even during a plan and with no lock.
     async fn supervise(&self, command: Command) -> io::Result<Option<Output>> {
-        let (mut child, mut stdout_pipe, mut stderr_pipe) = Child::spawn(command).await?;
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let has_ended = {
-            let reading = async {
-                let reading_stdout = stdout_pipe.read_to_end(&mut stdout);
-                tokio::try_join!(reading_stdout, stderr_pipe.read_to_end(&mut stderr))
-            };
-            tokio::pin!(reading);
-            tokio::select! {
-                biased;
-                () = self.project.control.interrupt().triggered() => {
-                    self.scratch.remove();
-                    child.ask_to_stop()?;
-                    // A tool whose pipes are full or closed could not stop in good order.
-                    reading.await?;
-                    false
-                }
-                read = &mut reading => {
-                    read?;
-                    true
-                }
-            }
+        let (mut child, mut stdout_pipe, mut stderr_pipe) = Child::spawn_apart(command).await?;
+        let finishing = async {
+            let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+            let reading_stdout = stdout_pipe.read_to_end(&mut stdout);
+            tokio::try_join!(reading_stdout, stderr_pipe.read_to_end(&mut stderr))?;
+            Ok(Some(Output { status: child.wait().await?, stdout, stderr }))
         };
-        let status = child.wait().await?;
-        Ok(if has_ended { Some(Output { status, stdout, stderr }) } else { None })
+        tokio::select! {
+            biased;
+            () = self.project.control.interrupt().triggered() => {}
+            finished = finishing => return finished,
+        }
+        child.kill_all().await?;
+        Ok(None)
     }
 }
 
