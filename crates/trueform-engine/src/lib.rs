@@ -49,7 +49,8 @@ pub use host::{Host, Interrupt};
 pub use inspect::ResourceGraph;
 pub use log::LoggedStep;
 pub use plan::{
-    Action, Change, OutputChange, Plan, PlanMode, PlanOptions, ProviderPackage, Reason, Tally,
+    Action, Change, OutputChange, Plan, PlanMode, PlanOptions, ProviderPackage, Reason,
+    RelevantAttribute, Tally,
 };
 pub use record::decode_record;
 pub use selection::Selection;
