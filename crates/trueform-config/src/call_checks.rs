@@ -1,6 +1,6 @@
 //! Holding a `module` block to what the called module declares.
 
-use trueform_value::{Code, Diagnostic, Diagnostics, Span};
+use trueform_value::{Code, Diagnostic, Diagnostics, Severity, Span};
 
 use crate::blocks::{ModuleCall, ProviderBlock};
 use crate::configuration::{Caller, Configuration, ModuleId};
@@ -18,6 +18,8 @@ pub(crate) fn check(
     check_arguments(&caller.call, module, speller, diagnostics);
     check_passed_providers(configuration, caller, module, diagnostics);
     check_required_aliases(&caller.call, module, diagnostics);
+    check_passed_names(configuration, caller, module, diagnostics);
+    check_empty_providers(module, diagnostics);
     diagnostics.take(check_own_providers(configuration, called));
 }
 
@@ -67,6 +69,49 @@ fn check_passed_providers(
         } else {
             diagnostics.take(configuration.resolve_provider(caller.module, outer, span));
         }
+    }
+}
+
+/// Each side of an entry in `providers` should be declared, since its source is otherwise a guess.
+fn check_passed_names(
+    configuration: &Configuration,
+    caller: &Caller,
+    module: &Module,
+    diagnostics: &mut Diagnostics,
+) {
+    let calling = configuration.module(caller.module);
+    for (inner, (outer, span)) in &caller.call.providers {
+        let undeclared = |detail: String| {
+            let summary = "Undeclared provider";
+            Diagnostic::warning(Code::InvalidConfiguration, summary, detail).at(span)
+        };
+        let is_expected = module.providers.contains_key(inner)
+            || module.requirements.get(&inner.local).is_some_and(|requirement| {
+                inner.alias.is_none() || requirement.aliases.contains(inner)
+            });
+        if !is_expected {
+            let detail = format!("Declare {inner} in the called module's required_providers.");
+            diagnostics.push(undeclared(detail));
+        }
+        if calling.requirements.contains_key(&outer.local) {
+            continue;
+        }
+        let mut fault =
+            undeclared(format!("Declare {} in this module's required_providers.", outer.local));
+        // Terraform finds no configuration to pass if the root module never names the provider.
+        let source = calling.source_of(&outer.local);
+        if caller.module == ModuleId::ROOT && !calling.needs().contains_key(&source) {
+            fault.severity = Severity::Error;
+        }
+        diagnostics.push(fault);
+    }
+}
+
+fn check_empty_providers(module: &Module, diagnostics: &mut Diagnostics) {
+    for block in module.providers.values().filter(|block| !block.has_settings()) {
+        let summary = "Empty provider block in a called module";
+        let detail = "Remove it. Name the provider, and any aliases, in required_providers.";
+        diagnostics.push(Diagnostic::warning(Code::Deprecated, summary, detail).at(&block.span));
     }
 }
 

@@ -55,6 +55,16 @@ impl Configuration {
         Err(Diagnostic::error(Code::InvalidConfiguration, summary, detail).at(span))
     }
 
+    /// Fails if the root module expects a configuration from a caller, since it has none.
+    pub fn check_root_aliases(&self) -> Result<(), Diagnostic> {
+        for requirement in self.root().requirements.values() {
+            for alias in &requirement.aliases {
+                self.resolve_provider(ModuleId::ROOT, alias, &requirement.span)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The slot that holds the configuration which a state names, if there still is one.
     pub fn find_provider(&self, address: &ProviderAddress) -> Option<ProviderSlot> {
         let slot = ProviderSlot {

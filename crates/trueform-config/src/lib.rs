@@ -13,6 +13,7 @@ mod inheritance;
 mod inputs;
 mod loader;
 mod module;
+mod module_checks;
 mod module_parser;
 mod reader;
 mod resolver;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use trueform_lang::{Block, Body};
 use trueform_state::{ProviderSource, ResourceName};
-use trueform_value::{Span, Text};
+use trueform_value::{Diagnostics, Span, Text};
 
 use crate::blocks::{
     Check, Import, Local, ModuleCall, Moved, Output, ProviderBlock, ProviderName, Removed,
@@ -50,6 +50,8 @@ pub struct Module {
     pub imports: Vec<Import>,
     /// Its variables, locals, outputs, checks and resources, each with an id.
     pub symbols: Symbols,
+    /// The warnings that reading it gave, for validation to report.
+    pub warnings: Diagnostics,
     pub(crate) hosts: Hosts,
 }
 

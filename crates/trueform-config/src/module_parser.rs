@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use trueform_lang::{Block, Expect};
+use trueform_lang::{Attribute, Block, Constant, Expect, evaluate};
 use trueform_state::Mode;
 use trueform_value::{BlockExtent, Code, Diagnostic, Diagnostics, Source, Span};
 
@@ -12,6 +12,7 @@ use crate::blocks::{
     Requirement, Resource, Variable,
 };
 use crate::module::{Backend, Hosts, Module};
+use crate::module_checks;
 use crate::reader::{Reader, Shape, duplicate, legacy_string, only_attributes};
 use crate::symbols::Symbol;
 
@@ -75,7 +76,8 @@ pub(crate) fn parse(
         module: Module { hosts: hosts.clone(), ..Module::default() },
         layered: Vec::new(),
         positions: HashMap::default(),
-        diagnostics,
+        required_providers: None,
+        diagnostics: &mut Diagnostics::new(),
     };
     for kind in [FileKind::Ordinary, FileKind::Override] {
         for source in sources.iter().filter(|source| FileKind::of(source) == kind) {
@@ -88,6 +90,11 @@ pub(crate) fn parse(
     let mut module = parser.module;
     choose_import_providers(&mut module);
     declare_symbols(&mut module);
+    module_checks::check(&module, parser.diagnostics);
+    let (errors, warnings): (Vec<_>, _) =
+        parser.diagnostics.drain(..).partition(Diagnostic::is_error);
+    diagnostics.extend(errors);
+    module.warnings.extend(warnings);
     module
 }
 
@@ -97,6 +104,8 @@ struct Parser<'d> {
     layered: Vec<Vec<Block>>,
     /// The position in `layered` of each block, by the way that a message names it.
     positions: HashMap<String, usize>,
+    /// The header of the `required_providers` block in an ordinary file.
+    required_providers: Option<Span>,
     diagnostics: &'d mut Diagnostics,
 }
 
@@ -235,9 +244,8 @@ impl Parser<'_> {
         for name in ["cloud", "state_store", "encryption"] {
             reader.refuse(name, "It decides how the state is kept, so it cannot be passed over.");
         }
-        for name in ["experiments", "language"] {
-            reader.refuse(name, "Remove it to use this module with trueform.");
-        }
+        reader.refuse("experiments", "Remove it to use this module with trueform.");
+        reader.keyword("language", &["TF2021"]);
         if let Some(constraint) = reader.text("required_version") {
             if file == FileKind::Override {
                 self.module.required_versions.clear();
@@ -252,6 +260,9 @@ impl Parser<'_> {
             }
         }
         for block in reader.blocks("provider_meta") {
+            for Attribute { value, .. } in only_attributes(&block.body, reader.diagnostics) {
+                reader.diagnostics.take(evaluate(&value, &Constant::default()));
+            }
             let header = block.header.clone();
             let first = self.module.metas.insert(block.labels[0].text.clone(), block);
             if let (Some(first), FileKind::Ordinary) = (first, file) {
@@ -264,6 +275,14 @@ impl Parser<'_> {
     }
 
     fn add_requirements(&mut self, block: &Block, file: FileKind) {
+        if file == FileKind::Ordinary
+            && let Some(first) = self.required_providers.replace(block.header.clone())
+        {
+            let summary = "Duplicate required_providers block";
+            let detail = "A module has only one. Merge the two.";
+            let error = Diagnostic::error(Code::Duplicate, summary, detail);
+            self.diagnostics.push(error.at(&block.header).also_at(&first, "The first one"));
+        }
         for entry in only_attributes(&block.body, self.diagnostics) {
             let Some(mut requirement) = self.diagnostics.take(Requirement::parse(&entry)) else {
                 continue;
@@ -271,11 +290,7 @@ impl Parser<'_> {
             if !requirement.names_host {
                 requirement.source = self.module.with_host(requirement.source);
             }
-            let first = self.module.requirements.insert(entry.name.clone(), requirement);
-            if let (Some(first), FileKind::Ordinary) = (first, file) {
-                let what = format!("required provider {:?}", entry.name);
-                self.diagnostics.push(duplicate(&what, &first.span, &entry.name_span));
-            }
+            self.module.requirements.insert(entry.name, requirement);
         }
     }
 }

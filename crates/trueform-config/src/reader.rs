@@ -68,14 +68,19 @@ impl<'d> Reader<'d> {
         Self::read(body, body.span(), shape, Others::Report, diagnostics)
     }
 
-    /// Reads the members that `shape` has, and gives back the others.
+    /// Reads the members that `shape` has, and gives back the others. Those include the members of
+    /// a `_` block, which is the way to write one whose name `shape` has taken.
     pub(crate) fn partial(
         block: &Block,
         shape: &Shape,
         diagnostics: &'d mut Diagnostics,
     ) -> (Self, Body) {
-        let reader = Self::read(&block.body, &block.header, shape, Others::Allow, diagnostics);
-        (reader, block.body.without(&shape.names()))
+        let mut reader = Self::read(&block.body, &block.header, shape, Others::Allow, diagnostics);
+        let others = block.body.without(&shape.names());
+        match reader.single("_") {
+            Some(escaped) => (reader, others.overlay(&escaped.body)),
+            None => (reader, others),
+        }
     }
 
     fn read(
@@ -125,6 +130,13 @@ impl<'d> Reader<'d> {
         self.diagnostics.push(error.at(span));
     }
 
+    /// Warns of a reference or a keyword in quotes, which early releases of the language wanted.
+    pub(crate) fn warn_of_quotes(&mut self, span: &Span) {
+        let detail = "Take the quotes away. Only Terraform 0.11 and earlier needed them.";
+        let warning = Diagnostic::warning(Code::Deprecated, "Needless quotes", detail);
+        self.diagnostics.push(warning.at(span));
+    }
+
     pub(crate) fn expr(&self, name: &str) -> Option<Expr> {
         let attribute = self.attributes.iter().find(|attribute| &*attribute.name == name)?;
         Some(attribute.value.clone())
@@ -138,10 +150,14 @@ impl<'d> Reader<'d> {
         found
     }
 
-    /// A literal argument of type `ty`. Null counts as absent.
+    /// A literal argument of type `ty`. Only a version constraint may be null.
     fn constant(&mut self, name: &str, ty: &Type) -> Option<(Value, Span)> {
         let expr = self.expr(name)?;
         let value = self.diagnostics.take(evaluate(&expr, &Constant::default()))?;
+        if value.is_null() && !matches!(name, "version" | "required_version") {
+            let detail = "It must not be null. To leave it unset, remove it.";
+            self.error(&format!("Invalid value for {name}"), detail, expr.span());
+        }
         let value = convert(&value, ty).map_err(|error| {
             let summary = format!("Invalid value for {name}");
             Diagnostic::error(Code::InvalidValue, summary, format!("Here {error}.")).at(expr.span())
@@ -166,6 +182,8 @@ impl<'d> Reader<'d> {
         if found.is_none() {
             let detail = format!("Write {}.", allowed.join(" or "));
             self.error(&format!("Invalid value for {name}"), detail, expr.span());
+        } else if expr.as_keyword().is_none() {
+            self.warn_of_quotes(expr.span());
         }
         found.copied()
     }
@@ -184,7 +202,7 @@ impl<'d> Reader<'d> {
     pub(crate) fn traversals(&mut self, name: &str) -> Vec<Traversal> {
         let mut traversals = Vec::new();
         for item in self.list(name) {
-            match item.as_traversal().or_else(|| quoted_traversal(&item)) {
+            match self.traversal(&item) {
                 Some(traversal) => traversals.push(traversal),
                 None => {
                     let detail = "Each element must be a plain reference, with nothing computed.";
@@ -193,6 +211,17 @@ impl<'d> Reader<'d> {
             }
         }
         traversals
+    }
+
+    /// `expr` as a plain reference. One in quotes is accepted, with a warning.
+    pub(crate) fn traversal(&mut self, expr: &Expr) -> Option<Traversal> {
+        if let Some(plain) = expr.as_traversal() {
+            return Some(plain);
+        }
+        let source = Source::new("", legacy_string(expr)?);
+        let parsed = trueform_lang::parse_expression(&source).ok()?.as_traversal()?;
+        self.warn_of_quotes(expr.span());
+        Some(Traversal { span: expr.span().clone(), ..parsed })
     }
 
     pub(crate) fn blocks(&self, kind: &str) -> Vec<Block> {
@@ -240,13 +269,6 @@ pub(crate) fn only_attributes(body: &Body, diagnostics: &mut Diagnostics) -> Vec
 /// The text of a quoted string, where early releases of the language wanted one.
 pub(crate) fn legacy_string(expr: &Expr) -> Option<String> {
     evaluate(expr, &Constant::default()).ok()?.as_str().map(Into::into)
-}
-
-/// A reference in quotes, which early releases wanted and Terraform still accepts.
-pub(crate) fn quoted_traversal(expr: &Expr) -> Option<Traversal> {
-    let source = Source::new("", legacy_string(expr)?);
-    let parsed = trueform_lang::parse_expression(&source).ok()?.as_traversal()?;
-    Some(Traversal { span: expr.span().clone(), ..parsed })
 }
 
 pub(crate) fn duplicate(what: &str, first: &Span, second: &Span) -> Diagnostic {

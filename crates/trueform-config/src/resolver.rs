@@ -146,12 +146,14 @@ impl<'c> Resolver<'c> {
             Repetition::Single => Some((InstanceKey::None, rest)),
             _ => call.repetition.split_key(rest),
         };
-        let Some((key, [Step::Attr(output), rest @ ..])) = instance else {
-            return Ok(Resolved { referent: Referent::Call(module), rest });
-        };
-        let output = self.find(module, &Symbol::Output(output.clone()));
-        let output = output.map_err(|error| error.at(&reference.span))?;
-        Ok(Resolved { referent: Referent::Output { module, key, output }, rest })
+        if let Some((key, [Step::Attr(output), rest @ ..])) = instance
+            && let symbols = &self.configuration.module(module).symbols
+            && let Some(output) = symbols.get(&Symbol::Output(output.clone()))
+        {
+            return Ok(Resolved { referent: Referent::Output { module, key, output }, rest });
+        }
+        // An output that the module lacks fails only when it is evaluated, and `try` catches that.
+        Ok(Resolved { referent: Referent::Call(module), rest })
     }
 
     fn find(&self, module: ModuleId, symbol: &Symbol) -> Result<SymbolId, Diagnostic> {

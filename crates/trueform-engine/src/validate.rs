@@ -3,23 +3,34 @@
 use trueform_config::{Configuration, Variables};
 use trueform_lang::Phase;
 use trueform_state::{Mode, State};
-use trueform_value::{Diagnostics, Marks, Value};
+use trueform_value::{Diagnostics, Marks, Severity, Value};
 
 use crate::context::Context;
 use crate::log::LoggedStep;
 use crate::moves::Moves;
-use crate::program::{self, Program};
-use crate::walk::{Outcome, ResourceInstance, ResourceInstances, Walk, WalkOptions, gather};
+use crate::program::{self, Program, Task};
+use crate::walk::{
+    Outcome, ResourceInstance, ResourceInstances, Walk, WalkOptions, gather, import_requests,
+};
 
 pub(crate) async fn validate(
     context: &Context<'_>,
     configuration: &Configuration,
     diagnostics: &mut Diagnostics,
 ) -> Option<()> {
-    diagnostics.take(Moves::read(configuration));
     let program =
         program::draft(configuration, &State::default(), context.pool, diagnostics).await?;
-    validate_program(context, &program, diagnostics).await
+    let outcome = validate_program(context, &program, diagnostics).await;
+    let latent = program.latent.warnings(diagnostics);
+    diagnostics.extend(latent);
+
+    let move_errors = Moves::read(configuration).err().unwrap_or_default();
+    for mut fault in move_errors.into_iter().chain(program.plan_errors.clone()) {
+        fault.severity = Severity::Warning;
+        fault.detail += " This is an error in a plan.";
+        diagnostics.push(fault);
+    }
+    outcome
 }
 
 /// It fails for a program that had errors already, once it has found any others.
@@ -31,11 +42,16 @@ pub(crate) async fn validate_program(
     let _step = LoggedStep::begin("validate");
     let variables = Variables::default();
     let walk = &Walk::new(context, program, &variables, WalkOptions::without_plan(Phase::Validate));
+    walk.reporter.report(program.warnings.clone());
     let step = async |node| {
         if program.faulty.contains(&node) {
             return Ok(());
         }
-        let Some(resource) = program.resource(node) else { return walk.shared_task(node).await };
+        let resource = match &program.nodes[node].task {
+            Task::Resource(resource) => resource,
+            Task::Import(import) => return import_requests(walk, import).map(drop),
+            _ => return walk.shared_task(node).await,
+        };
         let instances = ResourceInstances::expand(walk, node, resource)?;
         instances.evaluate_each(|instance| validate_instance(walk, instance)).await
     };

@@ -7,16 +7,25 @@ use trueform_state::InstanceKey;
 use trueform_value::{Diagnostics, Span, Step, Text};
 
 use super::ProviderName;
-use crate::reader::{Reader, Shape, name_label, only_attributes};
+use crate::reader::{Reader, Shape, duplicate, name_label, only_attributes};
 
 const SHAPE: Shape = Shape {
-    attributes: &["source", "version", "count", "for_each", "depends_on", "providers"],
-    blocks: &[],
+    attributes: &[
+        "source",
+        "version",
+        "count",
+        "for_each",
+        "depends_on",
+        "providers",
+        "ignore_nested_deprecations",
+    ],
+    blocks: &[("_", 0)],
 };
 
 /// Whether a `module` block could not set a variable of this name.
 pub(super) fn is_reserved(variable: &str) -> bool {
-    SHAPE.attributes.contains(&variable) || ["lifecycle", "locals"].contains(&variable)
+    SHAPE.attributes.contains(&variable)
+        || ["lifecycle", "locals", "provider", "_"].contains(&variable)
 }
 
 /// How many instances a block has.
@@ -80,6 +89,8 @@ pub struct ModuleCall {
     pub depends_on: Vec<Traversal>,
     /// The caller's provider configuration for each of the module's own names.
     pub providers: BTreeMap<ProviderName, (ProviderName, Span)>,
+    /// Whether the use of deprecated values inside the module draws no warning.
+    pub ignores_nested_deprecations: bool,
     /// The values of the module's variables.
     pub arguments: BTreeMap<Text, Attribute>,
     /// Its header.
@@ -99,6 +110,7 @@ impl ModuleCall {
             repetition: Repetition::read(&mut reader),
             depends_on: reader.traversals("depends_on"),
             providers: read_providers(&mut reader),
+            ignores_nested_deprecations: reader.flag("ignore_nested_deprecations").unwrap_or(false),
             arguments: arguments.into_iter().map(|it| (it.name.clone(), it)).collect(),
             span: block.header.clone(),
         })
@@ -116,8 +128,10 @@ fn read_providers(reader: &mut Reader<'_>) -> BTreeMap<ProviderName, (ProviderNa
     for (key, value) in &pairs {
         let inner = ProviderName::read(key, reader);
         let outer = ProviderName::read(value, reader);
-        if let (Some(inner), Some(outer)) = (inner, outer) {
-            providers.insert(inner, (outer, value.span().clone()));
+        let (Some(inner), Some(outer)) = (inner, outer) else { continue };
+        let what = format!("entry for {inner}");
+        if let Some((_, first)) = providers.insert(inner, (outer, value.span().clone())) {
+            reader.diagnostics.push(duplicate(&what, &first, value.span()));
         }
     }
     providers

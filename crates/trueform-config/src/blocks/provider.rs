@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use trueform_lang::{Attribute, Block, Body, Expect, Expr};
+use trueform_lang::{Attribute, Block, Body, Expect, Expr, Traversal};
 use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic, Diagnostics, Span, Step, Text};
 
-use crate::reader::{Reader, Shape, legacy_string, name_label, quoted_traversal};
+use crate::reader::{Reader, Shape, legacy_string, name_label};
 
 /// A provider configuration as one module names it: `aws` or `aws.west`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,11 +24,12 @@ impl ProviderName {
     }
 
     pub(crate) fn read(expr: &Expr, reader: &mut Reader<'_>) -> Option<ProviderName> {
-        reader.diagnostics.take(Self::parse(expr))
+        let traversal = reader.traversal(expr);
+        reader.diagnostics.take(Self::new(traversal, expr))
     }
 
-    fn parse(expr: &Expr) -> Result<ProviderName, Diagnostic> {
-        let traversal = expr.as_traversal().or_else(|| quoted_traversal(expr));
+    /// `traversal` is what `expr` spells, if that is a plain reference.
+    fn new(traversal: Option<Traversal>, expr: &Expr) -> Result<ProviderName, Diagnostic> {
         match traversal.as_ref().map(|it| (it.root.clone(), &it.steps[..])) {
             Some((local, [])) => Ok(ProviderName { local, alias: None }),
             Some((local, [Step::Attr(alias)])) => Ok(Self { local, alias: Some(alias.clone()) }),
@@ -66,12 +67,19 @@ impl ProviderBlock {
     pub(crate) fn read(block: &Block, diagnostics: &mut Diagnostics) -> Option<ProviderBlock> {
         const SHAPE: Shape = Shape {
             attributes: &["alias", "version", "for_each", "count", "depends_on", "source"],
-            blocks: &[],
+            blocks: &[("_", 0), ("lifecycle", 0), ("locals", 0)],
         };
         let local = name_label(block, 0, diagnostics)?;
+        diagnostics.take(check_local_name(&local, &block.header))?;
         let (mut reader, body) = Reader::partial(block, &SHAPE, diagnostics);
-        for name in ["for_each", "count", "depends_on", "source"] {
+        for name in ["for_each", "count", "depends_on", "source", "lifecycle", "locals"] {
             reader.refuse(name, "A provider block is one configuration, with only its settings.");
+        }
+        if let Some(version) = reader.expr("version") {
+            let summary = "A provider block's version is deprecated";
+            let detail = "Move the constraint to required_providers.";
+            let warning = Diagnostic::warning(Code::Deprecated, summary, detail);
+            reader.diagnostics.push(warning.at(version.span()));
         }
         let alias = reader.text("alias");
         if let Some((alias, span)) = &alias
@@ -115,6 +123,7 @@ impl Requirement {
             Some(text) => Ok((text, expr.span().clone())),
             None => Err(invalid(expr, "A literal string is required here.")),
         };
+        check_local_name(&entry.name, &entry.name_span)?;
         let mut requirement = Requirement {
             source: ProviderSource::implied(&entry.name),
             names_host: false,
@@ -136,8 +145,13 @@ impl Requirement {
                 }
                 Some("configuration_aliases") => {
                     let items = value.as_list().ok_or_else(|| invalid(value, "Write a list."))?;
-                    requirement.aliases =
-                        items.iter().map(ProviderName::parse).collect::<Result<_, _>>()?;
+                    for item in &items {
+                        let alias = ProviderName::new(item.as_traversal(), item)?;
+                        if alias.local != entry.name {
+                            return Err(invalid(item, &format!("Write {}.ALIAS.", entry.name)));
+                        }
+                        requirement.aliases.push(alias);
+                    }
                 }
                 _ => {
                     let detail = "An entry may have source, version and configuration_aliases.";
@@ -145,6 +159,33 @@ impl Requirement {
                 }
             }
         }
-        Ok(requirement)
+        match &requirement.version {
+            Some(_) if requirement.source == ProviderSource::builtin() => {
+                Err(invalid(&entry.value, "The built-in provider has no versions. Remove version."))
+            }
+            Some((constraint, _)) if has_v_prefix(constraint) => {
+                Err(invalid(&entry.value, "A provider's version has no \"v\" in front. Remove it."))
+            }
+            _ => Ok(requirement),
+        }
     }
+}
+
+fn has_v_prefix(constraint: &str) -> bool {
+    let is_operator = |c: char| "=!<>~ ".contains(c);
+    constraint.split(',').any(|part| part.trim_start_matches(is_operator).starts_with('v'))
+}
+
+/// A module's own name for a provider is spelt as the last part of a source is.
+fn check_local_name(name: &str, span: &Span) -> Result<(), Diagnostic> {
+    if name.split('-').all(|word| !word.is_empty() && word.chars().all(is_lower_or_digit)) {
+        return Ok(());
+    }
+    let detail = "A provider's name is made of lower-case letters and digits, with single dashes \
+                  between them.";
+    Err(Diagnostic::error(Code::InvalidConfiguration, "Invalid provider name", detail).at(span))
+}
+
+fn is_lower_or_digit(c: char) -> bool {
+    c.is_alphanumeric() && !c.is_uppercase()
 }

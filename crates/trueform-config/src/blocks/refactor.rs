@@ -88,6 +88,8 @@ pub struct Import {
     pub block: BlockAddress,
     /// The address, whose keys may be computed.
     pub to: (Text, Vec<PathPart>),
+    /// The address, if the block has no `for_each`.
+    pub(crate) fixed_address: Option<Target>,
     /// The object's `id`, or its `identity`.
     pub key: Expr,
     /// Whether `key` is an identity.
@@ -110,7 +112,7 @@ impl Import {
         let to = reader.required("to")?;
         let target = to.as_path().and_then(|path| Some((block_of(&path)?, path)));
         let Some((address, path)) = target else {
-            let detail = "Name one instance of a managed resource. Only its keys may be computed.";
+            let detail = "Name one instance of a managed resource. Only its keys may be computed, from for_each.";
             reader.error("Invalid address for to", detail, to.span());
             return None;
         };
@@ -122,16 +124,42 @@ impl Import {
                 return None;
             }
         };
+        let for_each = reader.expr("for_each");
+        let fixed_address = match &for_each {
+            Some(_) => {
+                check_import_keys(&path.1, &mut reader);
+                None
+            }
+            None if to.as_traversal().is_none() => {
+                let detail = "A key here must be a constant. To work one out, use for_each.";
+                reader.error("Invalid address for to", detail, to.span());
+                None
+            }
+            None => read_target(&mut reader, "to"),
+        };
         Some(Import {
             block: address,
+            fixed_address,
             to: path,
             key,
             is_identity,
-            for_each: reader.expr("for_each"),
+            for_each,
             provider: reader.expr("provider").and_then(|it| ProviderName::read(&it, &mut reader)),
             own_provider: None,
             span: block.header.clone(),
         })
+    }
+}
+
+/// As in Terraform, a key is made of constants and `each`, with no function.
+fn check_import_keys(parts: &[PathPart], reader: &mut Reader<'_>) {
+    for part in parts {
+        if let PathPart::Index(key) = part
+            && (key.has_calls() || key.references().iter().any(|it| &*it.root != "each"))
+        {
+            let detail = "A key here may use only constants and `each`. Work it out in for_each.";
+            reader.error("Invalid address for to", detail, key.span());
+        }
     }
 }
 

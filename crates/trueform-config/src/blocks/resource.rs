@@ -10,7 +10,7 @@ use crate::reader::{Reader, Shape, name_label};
 
 const SHAPE: Shape = Shape {
     attributes: &["count", "for_each", "provider", "depends_on"],
-    blocks: &[("lifecycle", 0), ("provisioner", 1), ("connection", 0)],
+    blocks: &[("lifecycle", 0), ("provisioner", 1), ("connection", 0), ("_", 0)],
 };
 
 /// A resource block of any mode.
@@ -20,6 +20,8 @@ pub struct Resource {
     pub name: ResourceName,
     /// The provider configuration that it uses.
     pub provider: ProviderName,
+    /// Whether it has a `provider` argument.
+    pub names_provider: bool,
     /// How many instances it has.
     pub repetition: Repetition,
     /// What it must also wait for.
@@ -61,6 +63,7 @@ impl Resource {
             reader.error("Provisioner is not allowed here", detail, &first.span);
         }
         Some(Resource {
+            names_provider: provider.is_some(),
             provider: provider.unwrap_or_else(|| ProviderName::implied_by(&name.type_name)),
             repetition: Repetition::read(&mut reader),
             depends_on: reader.traversals("depends_on"),
@@ -183,7 +186,7 @@ pub struct Provisioner {
 
 impl Provisioner {
     pub(crate) fn read_all(parent: &mut Reader<'_>) -> Vec<Provisioner> {
-        const SHAPE: Shape = Shape { attributes: &["when", "on_failure"], blocks: &[] };
+        const SHAPE: Shape = Shape { attributes: &["when", "on_failure"], blocks: &[("_", 0)] };
         parent.refuse("connection", "The only provisioner is local-exec, which needs none.");
         let provisioners = parent.blocks("provisioner").into_iter().filter_map(|block| {
             let (mut reader, body) = Reader::partial(&block, &SHAPE, parent.diagnostics);

@@ -123,8 +123,7 @@ impl Variable {
 
     /// Any value of its type.
     pub fn unknown(&self) -> Value {
-        let ty = self.constraint.as_ref().map(TypeConstraint::ty);
-        Value::unknown(ty.map_or(Type::Dynamic, Type::without_optional))
+        unknown(self.constraint.as_ref())
     }
 
     /// The marks that its value carries.
@@ -200,10 +199,19 @@ impl Output {
         })
     }
 
+    /// Any value of its type.
+    pub fn unknown(&self) -> Value {
+        unknown(self.constraint.as_ref())
+    }
+
     /// The marks that its value carries.
     pub fn marks(&self) -> Marks {
         marks(self.sensitive, self.ephemeral)
     }
+}
+
+fn unknown(constraint: Option<&TypeConstraint>) -> Value {
+    Value::unknown(constraint.map_or(Type::Dynamic, |it| it.ty().without_optional()))
 }
 
 fn marks(sensitive: bool, ephemeral: bool) -> Marks {

@@ -3,7 +3,7 @@
 use trueform_config::{Repetition, Resolved};
 use trueform_lang::Expr;
 use trueform_state::{InstanceAddress, InstanceKey};
-use trueform_value::{Code, Diagnostic, Path, Step, Value};
+use trueform_value::{Code, Diagnostic, Path, Severity, Step, Value};
 
 use super::Planner;
 use crate::cause::Cause;
@@ -51,8 +51,18 @@ impl Planner<'_> {
 
         let draft = self.draft.borrow();
         let has_fired = if is_repeated && rest.is_empty() {
+            if scope.evaluate(trigger).is_ok_and(|all| all.children().next().is_none()) {
+                let mut warning = invalid("It has no instances, which Terraform would refuse.");
+                warning.severity = Severity::Warning;
+                self.walk.reporter.report(warning);
+            }
             draft.work.alters_in(node, &address.module)
         } else if let Some(change) = draft.changes.get(&address) {
+            if let Some((fault, _)) = program.latent.at(scope.module.id, trigger.span())
+                && change.action.alters()
+            {
+                return Err(fault.clone().into());
+            }
             change.action.alters() && (path.is_empty() || differs_at(change, path))
         } else if self.options.selection == Selection::All {
             return Err(invalid(&format!("There is no {address}.")).into());

@@ -6,13 +6,12 @@ use trueform_state::{InstanceKey, ProviderAddress};
 use trueform_value::{Code, Diagnostic, Value};
 
 use super::draft::change_of;
-use super::import_requests::{self, ImportRequest};
 use super::{Planner, generate};
 use crate::event::Verb;
 use crate::plan::{Action, Change, PlanMode};
 use crate::program::ImportNode;
 use crate::record::{RecordMetadata, visible_id};
-use crate::walk::{Outcome, RemoteObject};
+use crate::walk::{ImportRequest, Outcome, RemoteObject, import_requests};
 
 impl Planner<'_> {
     /// Runs an `import` block. It only leaves requests, for the target's own block to take up.
@@ -20,7 +19,12 @@ impl Planner<'_> {
         if self.options.mode != PlanMode::Normal {
             return Ok(());
         }
-        for request in import_requests::evaluate(self.walk, import)? {
+        if import.provider.is_some() && import.config.for_each.is_some() {
+            let detail = format!("Write a resource block for {}.", import.config.block);
+            let error = Diagnostic::error(Code::Import, "Import target is not declared", detail);
+            return Err(error.at(&import.config.span).into());
+        }
+        for request in import_requests(self.walk, import)? {
             let address = &request.address;
             if self.imports.borrow().contains_key(address) {
                 let detail = format!("More than one import is aimed at {address}.");

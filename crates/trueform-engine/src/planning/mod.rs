@@ -6,7 +6,6 @@ mod draft;
 mod generate;
 mod import;
 mod import_conflicts;
-mod import_requests;
 mod managed;
 mod outputs;
 mod planner;
@@ -26,7 +25,6 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use draft::Draft;
 use import_conflicts::check_imports_survive;
-use import_requests::ImportRequest;
 use planner::Planner;
 use scope::Scope;
 
@@ -38,7 +36,7 @@ use crate::program::{self, Program};
 use crate::record::stored_output;
 use crate::selection::Selection;
 use crate::validate::validate_program;
-use crate::walk::{Walk, WalkOptions, files_relied_on};
+use crate::walk::{ImportRequest, Walk, WalkOptions, files_relied_on};
 
 pub(crate) async fn plan(
     context: &Context<'_>,
@@ -124,6 +122,8 @@ async fn make_plan(
 
     let program = &program::draft(configuration, &state, context.pool, diagnostics).await?;
     validate_program(context, program, diagnostics).await?;
+    diagnostics.take(program.plan_errors.clone().into_result(()))?;
+    diagnostics.take(configuration.check_root_aliases())?;
     let scope = Scope::new(program, options, &state);
     diagnostics.take(scope.check_moves(&moved_from))?;
 

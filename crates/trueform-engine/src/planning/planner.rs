@@ -8,7 +8,6 @@ use trueform_state::{InstanceAddress, Mode, ObjectAddress, Record, State};
 use trueform_value::{Code, Diagnostic, Value};
 
 use super::draft::Draft;
-use super::import_requests::ImportRequest;
 use super::scope::Scope;
 use crate::graph::Status;
 use crate::moves::{MovedFrom, Moves};
@@ -16,7 +15,7 @@ use crate::plan::{Change, PlanMode, PlanOptions};
 use crate::program::{NodeId, ResourceNode, Task};
 use crate::record::decode_or_unknown;
 use crate::selection::Selection;
-use crate::walk::{Outcome, ResourceInstance, ResourceInstances, Walk};
+use crate::walk::{ImportRequest, Outcome, ResourceInstance, ResourceInstances, Walk};
 use crate::walk::{check_own_references, gather};
 
 pub(super) struct Planner<'a> {

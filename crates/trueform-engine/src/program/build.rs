@@ -2,14 +2,15 @@
 
 use foldhash::{HashMap, HashSet};
 use trueform_config::{
-    Caller, Configuration, Import, ModuleId, ModuleUse, ProviderName, ProviderSlot, Provisioner,
-    Resolver, Resource, Symbol,
+    Caller, Configuration, Import, ModuleId, ModuleUse, Output, ProviderName, ProviderSlot,
+    Provisioner, Resolver, Resource, Symbol,
 };
 use trueform_contract::{Attribute, Block, Presence};
 use trueform_state::{BlockAddress, Mode, ObjectAddress, ProviderAddress, Record, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Span, Type};
 use typed_index_collections::TiVec;
 
+use super::latent::LatentFaults;
 use super::own_references::OwnReferences;
 use super::removals::Removals;
 use super::{CallNodes, ImportNode, Link, ModuleNodes, Node, NodeId, OrphanNode, Program};
@@ -58,7 +59,10 @@ pub(crate) async fn draft<'c>(
     link::link(&mut program, &mut builder.diagnostics);
     builder.diagnostics.take(derive::derive(&mut program));
     program.has_errors = builder.diagnostics.has_errors();
-    diagnostics.extend(builder.diagnostics);
+    let (errors, warnings): (Vec<_>, _) =
+        builder.diagnostics.into_iter().partition(Diagnostic::is_error);
+    diagnostics.extend(errors);
+    program.warnings.extend(warnings);
     Some(program)
 }
 
@@ -84,6 +88,9 @@ fn empty_program(configuration: &Configuration) -> Program<'_> {
         upstream: TiVec::new(),
         has_errors: false,
         faulty: HashSet::default(),
+        latent: LatentFaults::default(),
+        plan_errors: Diagnostics::new(),
+        warnings: Diagnostics::new(),
         modules: configuration.modules().iter().map(no_nodes).collect(),
         resolver: Resolver::new(configuration),
     }
@@ -137,6 +144,7 @@ impl<'c> Builder<'c, '_> {
     fn add_module(&mut self, id: ModuleId) {
         let configuration = self.program.configuration;
         let used = &configuration.modules()[id];
+        self.diagnostics.extend(used.module.warnings.iter().cloned());
         if let Some(caller) = &used.caller {
             self.add_call(caller, id);
         }
@@ -151,19 +159,29 @@ impl<'c> Builder<'c, '_> {
         }
         for (name, output) in &used.module.outputs {
             self.declare(id, Symbol::Output(name.clone()), Task::Output(output));
-            if id == ModuleId::ROOT && output.ephemeral {
-                let detail = "A root module's outputs are stored in the state.";
-                self.error(Code::SecretValue, "Ephemeral root output", detail, &output.span);
+            if id == ModuleId::ROOT {
+                self.check_root_output(output);
             }
         }
         for (name, check) in &used.module.checks {
             self.declare(id, Symbol::Check(name.clone()), Task::Check(check));
         }
         for removed in &used.module.removals {
-            self.diagnostics.take(self.removals.add(configuration, id, removed));
+            self.program.plan_errors.take(self.removals.add(configuration, id, removed));
         }
         for (source, meta) in meta::evaluate(&used.module, self.pool, &mut self.diagnostics) {
             self.program.metas.entry(source).or_default().insert(used.path.clone(), meta);
+        }
+    }
+
+    fn check_root_output(&mut self, output: &Output) {
+        if output.ephemeral {
+            let detail = "A root module's outputs are stored in the state.";
+            self.error(Code::SecretValue, "Ephemeral root output", detail, &output.span);
+        }
+        if output.deprecated.is_some() {
+            let detail = "Only a called module has a caller to warn. Remove `deprecated`.";
+            self.error(Code::InvalidConfiguration, "Deprecated root output", detail, &output.span);
         }
     }
 
@@ -213,7 +231,8 @@ impl<'c> Builder<'c, '_> {
             self.wait_for_provider(node, provider_node);
         } else if let Some(&target) = self.program.blocks.get(&config.block) {
             self.program.graph.add_wait(target, node, Link::Import);
-            let used = self.program.resource(target).map(|resource| &resource.config.provider);
+            let declared = self.program.resource(target).map(|resource| resource.config);
+            let used = declared.filter(|it| it.names_provider).map(|it| &it.provider);
             if config.provider.is_some() && config.provider.as_ref() != used {
                 let summary = "Conflicting provider for an import";
                 let detail = format!("{} has a block, so set the provider there.", config.block);

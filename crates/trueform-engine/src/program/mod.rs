@@ -7,11 +7,13 @@
 mod build;
 mod coverage;
 mod derive;
+mod latent;
 mod link;
 mod meta;
 mod node;
 mod own_references;
 mod reference;
+mod reference_rules;
 mod removals;
 mod template;
 mod template_value;
@@ -23,11 +25,13 @@ use foldhash::{HashMap, HashSet};
 use trueform_config::{Configuration, ModuleId, Resolved, Resolver, Symbol, SymbolId};
 use trueform_lang::Traversal;
 use trueform_state::{BlockAddress, Mode, ModulePath, ProviderAddress, ProviderSource};
-use trueform_value::{Diagnostic, Text, Value};
+use trueform_value::{Diagnostic, Diagnostics, Text, Value};
 use typed_index_collections::TiVec;
 
 pub(crate) use build::{build, draft};
 pub(crate) use coverage::Coverage;
+pub(crate) use latent::Fails;
+use latent::LatentFaults;
 pub(crate) use node::{
     ImportNode, Link, Node, NodeId, OrphanNode, ProviderNode, ProvisionerNode, ResourceNode,
     SlotId, Task,
@@ -52,6 +56,11 @@ pub(crate) struct Program<'c> {
     pub(crate) has_errors: bool,
     /// The nodes that would only repeat those errors if they were evaluated.
     pub(crate) faulty: HashSet<NodeId>,
+    pub(crate) latent: LatentFaults,
+    /// Errors that stop a plan and not a validation, as in Terraform.
+    pub(crate) plan_errors: Diagnostics,
+    /// What validation is to warn of.
+    pub(crate) warnings: Diagnostics,
     modules: TiVec<ModuleId, ModuleNodes>,
     resolver: Resolver<'c>,
 }

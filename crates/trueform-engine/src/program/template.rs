@@ -23,12 +23,31 @@ pub(super) struct Blocks {
 
 pub(super) enum Item {
     Written { label: Option<Text>, body: Template },
-    Dynamic { for_each: Expr, iterator: Text, label: Option<Expr>, body: Template },
+    Dynamic(Dynamic),
+}
+
+/// A `dynamic` block.
+pub(super) struct Dynamic {
+    pub(super) for_each: Expr,
+    pub(super) iterator: Text,
+    pub(super) label: Option<Expr>,
+    pub(super) body: Template,
+    /// Where the content does not fit the schema. It does not count if there are no elements.
+    pub(super) faults: Diagnostics,
+}
+
+/// Where an expression stands in a body.
+#[derive(Clone, Copy)]
+pub(super) struct Nest<'a> {
+    /// Those of the `dynamic` blocks around it.
+    pub(super) iterators: &'a [Text],
+    /// It is an argument inside a `dynamic` block, which may have no elements.
+    pub(super) is_content: bool,
 }
 
 impl Item {
     fn body(&self) -> &Template {
-        let (Item::Written { body, .. } | Item::Dynamic { body, .. }) = self;
+        let (Item::Written { body, .. } | Item::Dynamic(Dynamic { body, .. })) = self;
         body
     }
 }
@@ -125,12 +144,29 @@ impl Template {
 
     /// Calls `visitor` with each expression, and the `dynamic` iterators in scope there.
     pub(crate) fn visit(&self, visitor: &mut impl FnMut(&Expr, &[Text])) {
+        self.visit_nested(&mut |expr, nest| visitor(expr, nest.iterators));
+    }
+
+    /// Calls `visitor` with each expression, and where it stands.
+    pub(super) fn visit_nested(&self, visitor: &mut impl FnMut(&Expr, Nest<'_>)) {
         self.visit_within(&mut Vec::new(), visitor);
     }
 
-    fn visit_within(&self, iterators: &mut Vec<Text>, visitor: &mut impl FnMut(&Expr, &[Text])) {
+    /// Where the content of any `dynamic` block does not fit the schema.
+    pub(super) fn content_faults(&self) -> Vec<Diagnostic> {
+        let mut faults = Vec::new();
+        for item in self.blocks.values().flat_map(|blocks| &blocks.items) {
+            if let Item::Dynamic(dynamic) = item {
+                faults.extend(dynamic.faults.iter().cloned());
+            }
+            faults.extend(item.body().content_faults());
+        }
+        faults
+    }
+
+    fn visit_within(&self, iterators: &mut Vec<Text>, visitor: &mut impl FnMut(&Expr, Nest<'_>)) {
         for expr in self.attributes.values() {
-            visitor(expr, iterators);
+            visitor(expr, Nest { iterators, is_content: !iterators.is_empty() });
         }
         for blocks in self.blocks.values() {
             blocks.visit(iterators, visitor);
@@ -143,7 +179,7 @@ impl Template {
             visitor(expr, &[]);
         }
         if let Some(blocks) = self.blocks.get(name) {
-            blocks.visit(&mut Vec::new(), visitor);
+            blocks.visit(&mut Vec::new(), &mut |expr, nest| visitor(expr, nest.iterators));
         }
     }
 
@@ -177,7 +213,7 @@ impl Blocks {
         if let [only] = &self.items[..] {
             return Some(only);
         }
-        let has_dynamic = self.items.iter().any(|item| matches!(item, Item::Dynamic { .. }));
+        let has_dynamic = self.items.iter().any(|item| matches!(item, Item::Dynamic(_)));
         match step? {
             Step::Index(key) if self.schema.nesting == Nesting::List && !has_dynamic => {
                 self.items.get(usize::try_from(key.as_number()?.to_u64()?).ok()?)
@@ -186,14 +222,14 @@ impl Blocks {
         }
     }
 
-    fn visit(&self, iterators: &mut Vec<Text>, visitor: &mut impl FnMut(&Expr, &[Text])) {
+    fn visit(&self, iterators: &mut Vec<Text>, visitor: &mut impl FnMut(&Expr, Nest<'_>)) {
         for item in &self.items {
             let outer = iterators.len();
-            if let Item::Dynamic { for_each, iterator, label, .. } = item {
-                visitor(for_each, iterators);
+            if let Item::Dynamic(Dynamic { for_each, iterator, label, .. }) = item {
+                visitor(for_each, Nest { iterators, is_content: false });
                 iterators.push(iterator.clone());
                 if let Some(label) = label {
-                    visitor(label, iterators);
+                    visitor(label, Nest { iterators, is_content: false });
                 }
             }
             item.body().visit_within(iterators, visitor);
@@ -253,8 +289,10 @@ fn dynamic_item(
     };
     match &content.blocks[..] {
         [only] if &*only.kind == "content" && only.labels.is_empty() => {
-            let body = Template::new(&only.body, &only.header, &nested.block, diagnostics);
-            Ok(Item::Dynamic { for_each: for_each.clone(), iterator, label: labels.pop(), body })
+            let mut faults = Diagnostics::new();
+            let body = Template::new(&only.body, &only.header, &nested.block, &mut faults);
+            let for_each = for_each.clone();
+            Ok(Item::Dynamic(Dynamic { for_each, iterator, label: labels.pop(), body, faults }))
         }
         _ => Err(invalid("It needs exactly one content block, and no other.", &block.header)),
     }

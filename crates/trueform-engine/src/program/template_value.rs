@@ -9,7 +9,7 @@ use trueform_value::{
     Code, Data, Diagnostic, Diagnostics, Marks, Span, Step, Text, Type, Value, convert,
 };
 
-use super::template::{Blocks, Item, Template};
+use super::template::{Blocks, Dynamic, Item, Template};
 
 /// The blocks that `dynamic` may make in one body, at all depths together.
 const MAX_DYNAMIC_BLOCKS: usize = 1_000_000;
@@ -22,9 +22,16 @@ struct Progress {
     /// The size of the arguments so far, which is checked before a set of blocks is sorted.
     size: u64,
     is_past_limit: bool,
+    /// This is inside a `dynamic` block whose elements are not known, and which may have none.
+    is_tentative: bool,
 }
 
 impl Progress {
+    /// The success of `result`. Its failure is reported if the block is sure to exist.
+    fn take<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
+        if self.is_tentative { result.ok() } else { self.errors.take(result) }
+    }
+
     fn count_dynamic_blocks(&mut self, count: usize, span: &Span) {
         self.dynamic_blocks += count;
         if self.dynamic_blocks > MAX_DYNAMIC_BLOCKS {
@@ -63,7 +70,7 @@ impl Template {
         let attributes = self.schema.attributes().map(|name, attribute| {
             match (self.attributes.get(name), self.blocks.get(name)) {
                 (Some(expr), _) => {
-                    let value = progress.errors.take(argument(name, attribute, expr, scope));
+                    let value = progress.take(argument(name, attribute, expr, scope));
                     let value = value.unwrap_or_else(|| Value::unknown(attribute.ty()));
                     progress.count_argument(&value, expr.span());
                     value
@@ -101,13 +108,15 @@ impl Template {
         if blocks.is_unknown || progress.is_past_limit {
             return unknown;
         }
-        if let Some(problem) = blocks.problem(schema) {
-            let summary = format!("Invalid {name} blocks");
-            let error = Diagnostic::error(Code::InvalidConfiguration, summary, problem);
-            progress.errors.push(error.at(self.span_of(&[Step::Attr(name.into())])));
-            return unknown;
-        }
-        blocks.into_value(schema)
+        let value = match blocks.problem(schema) {
+            None => Ok(blocks.into_value(schema)),
+            Some(problem) => {
+                let summary = format!("Invalid {name} blocks");
+                let error = Diagnostic::error(Code::InvalidConfiguration, summary, problem);
+                Err(error.at(self.span_of(&[Step::Attr(name.into())])))
+            }
+        };
+        progress.take(value).unwrap_or(unknown)
     }
 }
 
@@ -146,8 +155,8 @@ impl ExpandedBlocks {
         scope: &dyn Scope,
         progress: &mut Progress,
     ) -> Result<(), Diagnostics> {
-        let (for_each, iterator, label, body) = match item {
-            Item::Dynamic { for_each, iterator, label, body } => (for_each, iterator, label, body),
+        let Dynamic { for_each, iterator, label, body, faults } = match item {
+            Item::Dynamic(dynamic) => dynamic,
             Item::Written { label, body } => {
                 self.labels.extend(label.clone());
                 self.values.push(body.value(scope, progress));
@@ -160,6 +169,9 @@ impl ExpandedBlocks {
             let error = Diagnostic::error(Code::InvalidValue, "Invalid for_each", detail);
             return Err(error.at(for_each.span()).into());
         }
+        if !faults.is_empty() && (collection.is_unknown() || collection.children().count() > 0) {
+            return Err(faults.clone());
+        }
         self.marks |= collection.marks();
         let bind = |key: Value, value: Value| Iteration {
             outer: scope,
@@ -168,9 +180,11 @@ impl ExpandedBlocks {
         };
         let may_merge = matches!(collection.data(), Data::Set(_)) && !collection.is_wholly_known();
         if collection.is_unknown() || may_merge {
-            // The number of blocks is not known, but their content can still be checked.
+            // This notes the files that the content reads, and checks the `dynamic` blocks in it.
             let unknown = Value::unknown(Type::Dynamic);
+            let outer = std::mem::replace(&mut progress.is_tentative, true);
             body.value(&bind(unknown.clone(), unknown), progress);
+            progress.is_tentative = outer;
             self.is_unknown = true;
             return Ok(());
         }

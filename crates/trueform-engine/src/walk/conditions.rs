@@ -77,13 +77,13 @@ pub(super) fn check(
     let mut diagnostics = Diagnostics::new();
     let mut failures = Vec::new();
     for Condition { condition, message } in conditions {
-        let status = diagnostics.take(status_of(scope, condition)).unwrap_or(CheckStatus::Error);
-        let message_value = diagnostics.take(scope.evaluate(message));
-        if let Some(value) = &message_value
-            && kind.checks_unused_message(evaluator.options)
-        {
-            diagnostics.extend(message_fault(value).map(|fault| fault.at(message.span())));
-        }
+        let status = diagnostics.take(status_of(scope, condition));
+        let message_value = evaluate_message(scope, kind, message, &mut diagnostics);
+        let status = match (status, &message_value) {
+            (Some(CheckStatus::Fail), _) => CheckStatus::Fail,
+            (Some(status), Some(_)) => status,
+            _ => CheckStatus::Error,
+        };
         let mut failure = None;
         if status == CheckStatus::Fail {
             let text = message_text(message_value.as_ref());
@@ -129,17 +129,30 @@ fn status_of(scope: EvalContext<'_>, condition: &Expr) -> Outcome<CheckStatus> {
     })
 }
 
-/// Why `message` could not be shown, if it could not.
-fn message_fault(message: &Value) -> Option<Diagnostic> {
-    if message.is_null() || convert(message, &Type::String).is_err() {
-        let detail = "It must be a string, and not null.";
-        return Some(Diagnostic::error(Code::InvalidValue, "Invalid error_message", detail));
+/// A message is evaluated whether or not its condition holds, as in Terraform.
+fn evaluate_message(
+    scope: EvalContext<'_>,
+    kind: ConditionKind,
+    message: &Expr,
+    diagnostics: &mut Diagnostics,
+) -> Option<Value> {
+    let value = diagnostics.take(scope.evaluate(message))?;
+    if !kind.checks_unused_message(scope.evaluator.options) {
+        return Some(value);
     }
-    if message.is_unknown() || !message.marks().restricts_use() {
+    if value.is_null() || convert(&value, &Type::String).is_err() {
+        let detail = "It must be a string, and not null.";
+        let error = Diagnostic::error(Code::InvalidValue, "Invalid error_message", detail);
+        diagnostics.push(error.at(message.span()));
         return None;
     }
-    let detail = "It will not be shown if the condition fails. Leave the secret out of it.";
-    Some(Diagnostic::warning(Code::SecretValue, "The error_message holds a secret", detail))
+    if !value.is_unknown() && value.marks().restricts_use() {
+        let summary = "The error_message holds a secret";
+        let detail = "It will not be shown if the condition fails. Leave the secret out of it.";
+        diagnostics
+            .push(Diagnostic::warning(Code::SecretValue, summary, detail).at(message.span()));
+    }
+    Some(value)
 }
 
 fn message_text(message: Option<&Value>) -> String {

@@ -1,14 +1,14 @@
 //! Giving references their values during a walk.
 
+use std::iter::repeat_with;
 use std::rc::Rc;
 
 use trueform_config::{Builtin, ModuleId, Resolved};
 use trueform_lang::{Environment, Expr, Origin, Phase, Scope, Traversal, evaluate};
-use trueform_state::InstanceKey;
 use trueform_value::{Code, Diagnostic, Diagnostics, Marks, Refinements, Span, Type, Value};
 
 use super::{Each, Evaluator, ModuleInstance, Outcome, OwnBlock, functions};
-use crate::program::{NodeId, Referent, Task};
+use crate::program::{Fails, NodeId, Referent, Task};
 
 /// Where an expression is evaluated.
 #[derive(Clone, Copy)]
@@ -17,6 +17,8 @@ pub(crate) struct EvalContext<'e> {
     pub(crate) module: &'e Rc<ModuleInstance>,
     /// What `count` and `each` mean.
     pub(super) each: Option<&'e Each>,
+    /// In an import, whose keys may be of any type: the value of `each.key`.
+    each_key: Option<&'e Value>,
     /// The value of `self`.
     self_object: Option<&'e Value>,
     /// In a provisioner: what its resource's own name means.
@@ -27,11 +29,23 @@ pub(crate) struct EvalContext<'e> {
 
 impl<'e> EvalContext<'e> {
     pub(super) fn new(evaluator: &'e Evaluator<'e>, module: &'e Rc<ModuleInstance>) -> Self {
-        Self { evaluator, module, each: None, self_object: None, own_block: None, validated: None }
+        Self {
+            evaluator,
+            module,
+            each: None,
+            each_key: None,
+            self_object: None,
+            own_block: None,
+            validated: None,
+        }
     }
 
     pub(crate) fn with_each(self, each: &'e Each) -> Self {
         Self { each: Some(each), ..self }
+    }
+
+    pub(super) fn with_each_key(self, key: &'e Value) -> Self {
+        Self { each_key: Some(key), ..self }
     }
 
     pub(crate) fn with_self(self, object: &'e Value) -> Self {
@@ -52,16 +66,31 @@ impl<'e> EvalContext<'e> {
 
     /// The value of what `reference` names, and the steps that remain to be taken in that.
     pub(super) fn look_up<'r>(&self, reference: &'r Traversal) -> Outcome<Resolved<'r, Value>> {
-        let Resolved { referent, rest } =
-            self.evaluator.program.resolve(self.module.id, reference)?;
+        let Evaluator { program, options, .. } = self.evaluator;
+        match program.latent.at(self.module.id, &reference.span) {
+            Some((_, Fails::AfterValidation)) if options.phase == Phase::Validate => {
+                return Ok(Resolved { referent: unknown(), rest: &[] });
+            }
+            Some((fault, _)) => return Err(fault.clone().into()),
+            None => {}
+        }
+        let Resolved { referent, rest } = program.resolve(self.module.id, reference)?;
         let value = match referent {
             Referent::Node(node) => match self.own_block {
                 Some(own) if own.node == node => return Ok(own.look_up(rest)),
                 _ => self.node_value(node),
             },
-            Referent::Output { module, key, node } => {
-                self.output_value(module, &key, node).map_err(|error| error.at(&reference.span))?
-            }
+            Referent::Output { module, key, node } => match self.module.call(module) {
+                Some(call) if call.expansion.is_known() => match call.instances.get(&key) {
+                    Some(instance) => instance.get(program, node),
+                    // The key then fails as any index does, so that `try` can catch it.
+                    None => {
+                        let referent = call.expansion.assemble(repeat_with(|| Some(unknown())));
+                        return Ok(Resolved { referent, rest: &reference.steps[1..] });
+                    }
+                },
+                _ => unknown(),
+            },
             Referent::Builtin(builtin) => self.builtin_value(builtin),
             Referent::Broken => unknown(),
         };
@@ -81,22 +110,6 @@ impl<'e> EvalContext<'e> {
         self.module.get(program, node)
     }
 
-    fn output_value(
-        &self,
-        called: ModuleId,
-        key: &InstanceKey,
-        output: NodeId,
-    ) -> Result<Value, Diagnostic> {
-        let Some(call) = self.module.call(called).filter(|call| call.expansion.is_known()) else {
-            return Ok(unknown());
-        };
-        let Some(instance) = call.instances.get(key) else {
-            let detail = format!("The module has no instance {key}.");
-            return Err(Diagnostic::error(Code::InvalidValue, "Invalid index", detail));
-        };
-        Ok(instance.get(self.evaluator.program, output))
-    }
-
     fn builtin_value(&self, builtin: Builtin) -> Value {
         let Evaluator { context, program, environment, options, .. } = self.evaluator;
         let key = |ty| {
@@ -105,7 +118,7 @@ impl<'e> EvalContext<'e> {
         };
         match builtin {
             Builtin::CountIndex => key(Type::Number),
-            Builtin::EachKey => key(Type::String),
+            Builtin::EachKey => self.each_key.cloned().unwrap_or_else(|| key(Type::String)),
             Builtin::EachValue => self.each.and_then(|it| it.value.clone()).unwrap_or_else(unknown),
             Builtin::SelfObject => self.self_object.cloned().unwrap_or_else(unknown),
             Builtin::ModulePath => {
@@ -143,8 +156,13 @@ impl Scope for EvalContext<'_> {
         arguments: Vec<Value>,
         span: &Span,
     ) -> Result<Value, Diagnostics> {
-        let source =
-            self.evaluator.program.configuration.module(self.module.id).source_of(provider);
+        let module = self.evaluator.program.configuration.module(self.module.id);
+        if !module.requirements.contains_key(provider) {
+            let detail = format!("To call its functions, add {provider:?} to required_providers.");
+            let error = Diagnostic::error(Code::InvalidReference, "Undeclared provider", detail);
+            return Err(error.at(span).into());
+        }
+        let source = module.source_of(provider);
         let started = self.evaluator.context.pool.require(&source);
         let result = started.and_then(|started| functions::call(&started, function, &arguments));
         result.map_err(|mut error| {

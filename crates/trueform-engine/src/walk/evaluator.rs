@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::SystemTime;
 
 use foldhash::HashMap;
-use trueform_config::{ModuleCall, ModuleId, Output, Variable, Variables};
+use trueform_config::{ModuleCall, ModuleId, Output, Repetition, Variable, Variables};
 use trueform_lang::{Environment, Phase};
 use trueform_value::{Code, Diagnostic, Diagnostics, Text, Type, Value};
 
@@ -152,6 +152,9 @@ impl<'a> Evaluator<'a> {
         let prefix = module.address.prefix();
         let set = |value| module.set(self.program, node, value);
         match &self.program.nodes[node].task {
+            Task::Gather(call, called) if self.options.phase == Phase::Validate => {
+                set(self.any_value_of_call(call, *called));
+            }
             Task::Gather(_, called) => {
                 if let Some(call) = module.call(*called) {
                     let objects = call.instances.values().map(|child| Some(self.outputs_of(child)));
@@ -174,7 +177,8 @@ impl<'a> Evaluator<'a> {
                 if module.id == ModuleId::ROOT {
                     self.outputs.borrow_mut().insert(output.name.clone(), value.clone());
                 }
-                set(value);
+                // Validation holds a caller only to what a module declares.
+                set(if self.options.phase == Phase::Validate { output.unknown() } else { value });
             }
             Task::Check(check) => {
                 let address = format_args!("{prefix}check.{}", check.name);
@@ -188,6 +192,17 @@ impl<'a> Evaluator<'a> {
             | Task::Orphans(_) => {}
         }
         Ok(())
+    }
+
+    /// What validation knows of a call: the names of its outputs, and their declared types.
+    fn any_value_of_call(&self, call: &ModuleCall, called: ModuleId) -> Value {
+        let outputs = &self.program.configuration.module(called).outputs;
+        let instance = Value::object(outputs.iter().map(|(name, it)| (name.clone(), it.unknown())));
+        match call.repetition {
+            Repetition::Single => instance,
+            Repetition::Count(_) => Value::unknown(Type::list(instance.ty().clone())),
+            Repetition::ForEach(_) => Value::unknown(Type::map(instance.ty().clone())),
+        }
     }
 
     /// An object of the outputs of one instance of a module.
@@ -239,7 +254,7 @@ impl<'a> Evaluator<'a> {
         if !is_root {
             return Ok(value);
         }
-        if marks.is_sensitive() && !output.sensitive && self.options.phase != Phase::Validate {
+        if marks.is_sensitive() && !output.sensitive {
             let detail = "It holds a sensitive value. To export that, add sensitive = true.";
             return Err(leak("Output would reveal a secret", detail).into());
         }

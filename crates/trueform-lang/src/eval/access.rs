@@ -1,6 +1,6 @@
 //! Attributes, indexes and splats.
 
-use trueform_value::{Code, Diagnostic, Diagnostics, Span, Step, Type, Value, convert};
+use trueform_value::{Code, Diagnostic, Span, Step, Type, Value, convert};
 
 use super::Evaluator;
 use crate::error;
@@ -8,8 +8,8 @@ use crate::syntax::ast::Accessor;
 use crate::unknown::{dynamic, present, range, sized};
 
 /// The part of `value` that `steps` lead to, with the marks of everything on the way.
-pub fn traverse(value: &Value, steps: &[Step], span: &Span) -> Result<Value, Diagnostics> {
-    Ok(steps.iter().try_fold(value.clone(), |value, step| apply(&value, step, span))?)
+pub fn traverse(value: &Value, steps: &[Step], span: &Span) -> Result<Value, Diagnostic> {
+    steps.iter().try_fold(value.clone(), |value, step| apply(&value, step, span))
 }
 
 fn apply(value: &Value, step: &Step, span: &Span) -> Result<Value, Diagnostic> {

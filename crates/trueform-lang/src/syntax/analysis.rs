@@ -38,6 +38,13 @@ impl Expr {
         });
     }
 
+    /// Whether it calls any function.
+    pub fn has_calls(&self) -> bool {
+        let mut found = false;
+        self.visit_calls(&mut |_, _| found = true);
+        found
+    }
+
     /// The calls to provider functions: the provider's local name, the function's, and where.
     pub fn provider_calls(&self) -> Vec<(Text, Text, Span)> {
         let mut found = Vec::new();
