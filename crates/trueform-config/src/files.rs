@@ -8,6 +8,7 @@ use trueform_state::ModulePath;
 use trueform_value::{Code, Diagnostic, Diagnostics, Source, Span, Text, Value};
 
 use crate::module::{Hosts, Module};
+use crate::tofu_files;
 
 /// The name of the root module's folder, to which all others are relative.
 pub(crate) const ROOT_FOLDER: &str = ".";
@@ -81,11 +82,7 @@ impl Files for Disk {
             if stem.ends_with(".tf") {
                 sources.extend(errors.take(trueform_lang::read_source(path, &name)));
             } else if stem.ends_with(".tofu") {
-                let detail = format!(
-                    "{name} is read only by OpenTofu. Leaving it out could plan to destroy what it \
-                     declares, so rename it to .tf or move it away."
-                );
-                errors.push(Diagnostic::error(Code::Unsupported, "Unsupported .tofu file", detail));
+                errors.take(tofu_files::check_may_be_passed_over(path, &name));
             }
         }
         errors.into_result(sources)

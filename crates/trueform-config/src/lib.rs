@@ -19,6 +19,7 @@ mod reader;
 mod resolver;
 mod speller;
 mod symbols;
+mod tofu_files;
 
 pub use blocks::{
     Check, Condition, IgnoreChanges, Import, Lifecycle, Local, ModuleCall, Moved, Output,

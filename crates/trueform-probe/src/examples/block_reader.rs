@@ -289,7 +289,8 @@ impl<'a> Reader<'a> {
     fn value_text(&mut self, reference: &Traversal) -> Result<String, Unusable> {
         let (value, used) = self.resolve(reference)?;
         let steps = reference.steps.get(used..).unwrap_or_default();
-        let term = self.literal(&traverse(&value, steps, &reference.span).map_err(Diagnostics::from)?);
+        let term =
+            self.literal(&traverse(&value, steps, &reference.span).map_err(Diagnostics::from)?);
         Ok(format!("({})", Writer::portable().expression(&term)))
     }
 
