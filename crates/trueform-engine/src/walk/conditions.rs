@@ -79,9 +79,9 @@ pub(super) fn check(
     for Condition { condition, message } in conditions {
         let status = diagnostics.take(status_of(scope, condition));
         let message_value = evaluate_message(scope, kind, message, &mut diagnostics);
-        let status = match (status, &message_value) {
-            (Some(CheckStatus::Fail), _) => CheckStatus::Fail,
-            (Some(status), Some(_)) => status,
+        let status = match status {
+            Some(CheckStatus::Fail) => CheckStatus::Fail,
+            Some(status) if message_value.is_some() || kind == ConditionKind::Validation => status,
             _ => CheckStatus::Error,
         };
         let mut failure = None;
