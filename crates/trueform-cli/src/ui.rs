@@ -69,10 +69,14 @@ impl Ui {
         self.pending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A failure to write is reported at the end, because it must not cut an apply short.
     pub(crate) fn print(&self, text: &str) {
+        self.print_bytes(text.as_bytes());
+    }
+
+    /// A failure to write is reported at the end, because it must not cut an apply short.
+    pub(crate) fn print_bytes(&self, bytes: &[u8]) {
         let mut stdout = io::stdout().lock();
-        if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+        if let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush())
             && error.kind() != ErrorKind::BrokenPipe
         {
             self.pending().write_error = Some(error);

@@ -29,8 +29,8 @@ pub use limits::check_total_size;
 pub use reads::{FileAnswer, FileRead, Origin};
 pub use scope::{Constant, Environment, Phase, Scope};
 pub use syntax::{
-    Attribute, Block, Body, Content, Expect, Expr, Label, PathPart, Traversal, is_identifier,
-    parse_expression, parse_file, parse_valid_file, read_source,
+    Attribute, Block, Body, Content, Expect, Expr, Label, PathPart, SourceFile, Traversal,
+    is_identifier, parse_expression, parse_file, parse_valid_file, read_source,
 };
 pub use trueform_value::Text;
 use trueform_value::{Code, Diagnostic, Span};

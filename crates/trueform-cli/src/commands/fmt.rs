@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use similar::TextDiff;
+use trueform_lang::SourceFile;
 use trueform_os::atomic;
 use trueform_value::{Diagnostic, Diagnostics, Source, file_error};
 
@@ -83,24 +84,24 @@ fn find_files(
 }
 
 fn format_stdin(ui: &Ui, flags: &FmtFlags) -> Result<(), Diagnostics> {
-    let text =
-        io::read_to_string(io::stdin()).map_err(|cause| file_error("standard input", cause))?;
-    let formatted = format(ui, flags, &Source::new("<stdin>", text))?;
+    let file = SourceFile::from_reader(io::stdin(), "<stdin>")?;
+    let formatted = format(ui, flags, &file.source)?;
     if !flags.check && !flags.diff {
-        ui.print(&formatted);
+        ui.print_bytes(&file.encode(&formatted)?);
     }
     Ok(())
 }
 
 fn format_file(ui: &Ui, flags: &FmtFlags, path: &Path) -> Result<(), Diagnostics> {
-    let source = trueform_lang::read_source(path, &path.to_string_lossy())?;
-    let formatted = format(ui, flags, &source)?;
+    let file = SourceFile::read(path, &path.to_string_lossy())?;
+    let formatted = format(ui, flags, &file.source)?;
     if flags.write && !flags.check {
-        if formatted != source.text() {
-            atomic::rewrite(path, formatted.as_bytes()).map_err(|cause| file_error(path, cause))?;
+        if formatted != file.source.text() {
+            atomic::rewrite(path, &file.encode(&formatted)?)
+                .map_err(|cause| file_error(path, cause))?;
         }
     } else if !flags.check && !flags.list && !flags.diff {
-        ui.print(&formatted);
+        ui.print_bytes(&file.encode(&formatted)?);
     }
     Ok(())
 }

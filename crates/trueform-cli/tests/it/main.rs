@@ -3,6 +3,7 @@
 
 #[cfg(unix)]
 mod compare;
+mod encodings;
 mod formats;
 mod json;
 mod json_provider_keys;

@@ -8,11 +8,10 @@ pub(crate) mod json;
 mod json_body;
 pub(crate) mod lexer;
 pub(crate) mod parser;
+mod source_file;
 mod template;
 pub(crate) mod token;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -20,6 +19,7 @@ pub use analysis::PathPart;
 pub use ast::{Expr, Traversal};
 pub use body::{Attribute, Block, Body, Content, Expect, Label};
 use parser::Origin;
+pub use source_file::SourceFile;
 pub use trueform_value::is_identifier;
 use trueform_value::{Code, Diagnostic, Diagnostics, Source, Span};
 
@@ -27,22 +27,7 @@ use crate::{error, limits};
 
 /// Reads a configuration or variables file. Messages call it `name`.
 pub fn read_source(path: &Path, name: &str) -> Result<Arc<Source>, Diagnostic> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::SOURCE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| {
-        Diagnostic::error(Code::File, "Cannot read a file", format!("{name}: {cause}."))
-    })?;
-    if bytes.len() as u64 > limits::SOURCE_BYTES {
-        return Err(too_large(name));
-    }
-    let text = String::from_utf8(bytes).map_err(|cause| {
-        let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
-        let line = valid.split(|&byte| byte == b'\n').count();
-        let detail = format!("Line {line} of {name} is not valid UTF-8. Save the file as UTF-8.");
-        Diagnostic::error(Code::Syntax, "Invalid character encoding", detail)
-    })?;
-    Ok(Source::new(name, text))
+    Ok(SourceFile::read(path, name)?.source)
 }
 
 /// Parses a file: as JSON if its name ends in `.json`, and otherwise as native syntax. After an
