@@ -6,6 +6,14 @@ use std::fmt::Display;
 
 use trueform_value::{Data, Quoted, Value, is_bare_key};
 
+use crate::functions::reencode_json;
+use crate::layout::lay_out;
+
+/// The most bytes in a tuple that stays on one line.
+const SHORT_TUPLE: usize = 60;
+/// Well within the parser's limit on nesting, wherever a document is written.
+const DOCUMENT_DEPTH: u32 = 64;
+
 /// An expression for `value`, on one line.
 ///
 /// A part that is marked or unknown becomes a placeholder that does not parse, so that no secret
@@ -25,6 +33,69 @@ pub fn value(value: &Value) -> String {
             object(entries.map(|(position, (name, item))| (key(name, position), self::value(item))))
         }
         _ => value.to_string(),
+    }
+}
+
+/// A tuple of these expressions, with a line for each unless they are few and short. Like
+/// [`tall_object`], it is not indented: see [`tidy`].
+pub fn tall_tuple(items: impl IntoIterator<Item = String>) -> String {
+    let items = Vec::from_iter(items);
+    let line = tuple(items.clone());
+    if line.len() <= SHORT_TUPLE && !line.contains('\n') {
+        return line;
+    }
+    format!("[\n{},\n]", items.join(",\n"))
+}
+
+/// An object with a line for each entry, which is a name and an expression.
+pub fn tall_object<'a>(entries: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    let mut lines = String::new();
+    for (position, (name, item)) in entries.into_iter().enumerate() {
+        lines += &format!("{} = {item}\n", key(name, position));
+    }
+    if lines.is_empty() { "{}".into() } else { format!("{{\n{lines}}}") }
+}
+
+/// [`value`], over as many lines as it needs. `leaf` writes each part that has no parts.
+pub fn tall_value(value: &Value, leaf: &impl Fn(&Value) -> String) -> String {
+    match value.data() {
+        _ if value.marks().placeholder().is_some() => value.to_string(),
+        Data::List(items) | Data::Set(items) | Data::Tuple(items) => {
+            tall_tuple(items.iter().map(|item| tall_value(item, leaf)))
+        }
+        Data::Map(entries) | Data::Object(entries) => {
+            tall_object(entries.iter().map(|(name, item)| (&**name, tall_value(item, leaf))))
+        }
+        _ => leaf(value),
+    }
+}
+
+/// `text` with the indentation and alignment of `fmt`.
+pub fn tidy(text: &str) -> String {
+    lay_out(text)
+}
+
+/// A JSON object or array that was held in a string.
+pub struct Document {
+    value: Value,
+    /// What [`Document::expression`] evaluates to. It means the same as the string, but may differ
+    /// in its spaces, its escapes and the order of its keys.
+    pub encoded: String,
+}
+
+impl Document {
+    /// The document in `text`, if it holds one that is fit to be written as an expression.
+    pub fn parse(text: &str) -> Option<Self> {
+        if !text.trim_start().starts_with(['{', '[']) {
+            return None;
+        }
+        let (value, encoded) = reencode_json(text)?;
+        if value.depth() > DOCUMENT_DEPTH { None } else { Some(Self { value, encoded }) }
+    }
+
+    /// A call of `jsonencode`.
+    pub fn expression(&self) -> String {
+        format!("jsonencode({})", tall_value(&self.value, &value))
     }
 }
 

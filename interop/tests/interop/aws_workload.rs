@@ -16,16 +16,16 @@ const CHANGE: &str = "-var-file=change.tfvars";
 #[test]
 #[ignore = "it is slow, and needs the namespace and the moto of interop/run-aws"]
 fn each_cli_plans_nothing_after_the_others_applies() {
-    let interfaces = fs::read_to_string("/proc/self/net/route").unwrap();
-    assert!(interfaces.lines().count() <= 1, "this has a network: run it with interop/run-aws");
     let [ours, theirs] = [Cli::Trueform, Cli::Terraform].map(life_under);
     assert_eq!(ours, theirs);
 }
 
-/// The outputs after each apply.
-fn life_under(cli: Cli) -> [Json; 2] {
+/// An initialised copy of a folder of `workloads`.
+pub(crate) fn workload(cli: Cli, folder: &str) -> Project {
+    let interfaces = fs::read_to_string("/proc/self/net/route").unwrap();
+    assert!(interfaces.lines().count() <= 1, "this has a network: run it with interop/run-aws");
     let mut project = Project::new(cli, "");
-    let workload = Path::new(env!("CARGO_MANIFEST_DIR")).join("workloads/aws");
+    let workload = Path::new(env!("CARGO_MANIFEST_DIR")).join("workloads").join(folder);
     for file in
         WalkDir::new(&workload).into_iter().map(Result::unwrap).filter(|it| it.path().is_file())
     {
@@ -36,6 +36,12 @@ fn life_under(cli: Cli) -> [Json; 2] {
         std::env::vars().filter(|(name, _)| name.starts_with("AWS_") || name == "HTTP_PROXY"),
     );
     run(&project, &["init", &format!("-plugin-dir={}", peers().join("aws/plugins").display())]);
+    project
+}
+
+/// The outputs after each apply.
+fn life_under(cli: Cli) -> [Json; 2] {
+    let mut project = workload(cli, "aws");
     run(&project, &["validate"]);
 
     let steps = [
@@ -57,7 +63,7 @@ fn life_under(cli: Cli) -> [Json; 2] {
 }
 
 #[track_caller]
-fn run(project: &Project, args: &[&str]) -> Output {
+pub(crate) fn run(project: &Project, args: &[&str]) -> Output {
     let mut running = project.spawn(args);
     let start = Instant::now();
     while running.is_running() && start.elapsed() < PATIENCE {

@@ -8,6 +8,7 @@ mod harness;
 mod stores;
 
 mod authoring;
+mod aws_imports;
 mod aws_workload;
 mod backend_settings;
 mod backends;

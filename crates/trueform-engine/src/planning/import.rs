@@ -63,10 +63,8 @@ impl Planner<'_> {
         let record = RecordMetadata::new(provider.clone()).record(&remote.schema, &object)?;
         self.keep(&remote.address, Some(record));
 
-        let schema = &remote.schema.block;
-        let provider_name = config.provider.as_ref();
-        let text =
-            generate::resource_block(&address.resource, provider_name, schema, &object.value);
+        let (text, warnings) = generate::resource_block(&remote, config, &object).await?;
+        self.walk.reporter.report(warnings);
         let change = change_of(&remote, Action::NoOp, object.value.clone(), object.value);
         let mut draft = self.draft.borrow_mut();
         draft.changes.insert(Change { importing: Some(request.key), ..change });

@@ -6,6 +6,7 @@ mod arguments;
 mod cloud;
 mod contract;
 mod explanations;
+mod generation;
 mod ignored_secrets;
 mod late_deletes;
 mod lifecycle;

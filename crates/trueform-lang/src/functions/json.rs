@@ -120,6 +120,13 @@ fn jsondecode(call: &mut Call) -> Outcome {
     decoded(&tree)
 }
 
+/// What `jsondecode` makes of `text`, and what `jsonencode` makes of that.
+pub(crate) fn reencode_json(text: &str) -> Option<(Value, String)> {
+    let value = decoded(&parse_json(&Source::new("", text), 0).ok()?).ok()?;
+    let encoded = encode(&value).ok()?;
+    Some((value, encoded))
+}
+
 fn decoded(tree: &Expr) -> Outcome {
     match tree.kind() {
         Kind::Literal(value) => Ok(value.clone()),

@@ -31,6 +31,7 @@ use std::sync::LazyLock;
 
 pub use catalog::{NamedParameter, Signature, signatures};
 pub(crate) use file::{list_files, locate, read_made_by, reads_files};
+pub(crate) use json::reencode_json;
 use signature::{Body, Outcome, Parameter, Returns};
 pub(crate) use signature::{Failure, Function};
 pub use terraform::{TerraformFunctionError, call_terraform_function};
