@@ -3,7 +3,8 @@
 use trueform_contract::ImportKey;
 use trueform_engine::{Action, Change, Reason};
 use trueform_state::{InstanceAddress, InstanceKey};
-use trueform_value::Quoted;
+
+use super::diff::quoted;
 
 /// The object, and what will happen to it.
 pub(super) fn headline(change: &Change) -> String {
@@ -28,6 +29,17 @@ pub(super) fn headline(change: &Change) -> String {
 /// Whatever explains a change, beyond its headline and its values.
 pub(super) fn remarks(change: &Change) -> Vec<String> {
     let mut remarks = Vec::new();
+    // tfcmt finds a move or an import only on the line after the headline.
+    if let Some(old) = &change.previous_address
+        && change.action != Action::NoOp
+    {
+        remarks.push(format!("moved from {old}"));
+    }
+    match &change.importing {
+        Some(ImportKey::Id(id)) => remarks.push(format!("imported from {}", quoted(id))),
+        Some(ImportKey::Identity(identity)) => remarks.push(format!("imported from {identity}")),
+        None => {}
+    }
     if let Some(reason) = change.reason
         && let Some(clause) = because(reason, &change.address.instance)
     {
@@ -38,16 +50,6 @@ pub(super) fn remarks(change: &Change) -> Vec<String> {
     }
     if change.address.deposed.is_some() {
         remarks.push("left behind by a replacement that did not finish".into());
-    }
-    if let Some(old) = &change.previous_address
-        && change.action != Action::NoOp
-    {
-        remarks.push(format!("moved from {old}"));
-    }
-    match &change.importing {
-        Some(ImportKey::Id(id)) => remarks.push(format!("imported from {}", Quoted(id))),
-        Some(ImportKey::Identity(identity)) => remarks.push(format!("imported from {identity}")),
-        None => {}
     }
     for user in &change.released_by {
         remarks.push(format!("only after {user} has let go of it"));

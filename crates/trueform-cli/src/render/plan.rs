@@ -1,4 +1,5 @@
-//! A plan. The summary lines and the markers are worded as the tools that scrape them expect.
+//! A plan. Its headings, summary lines and markers are worded as the tools that scrape them expect,
+//! and so some name Terraform. `docs/tools.md` lists them.
 
 use std::collections::BTreeSet;
 
@@ -46,7 +47,7 @@ pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
         out += if plan.errored {
             "trueform planned the following actions, but then encountered a problem:\n"
         } else {
-            "trueform will perform the following actions:\n"
+            "Terraform will perform the following actions:\n"
         };
         write_changes(&mut out, &changes, session, paint);
         out += &format!("\n{}\n", paint.bold(&summary(plan.tally())));
@@ -67,9 +68,10 @@ fn relevant_drift<'a>(plan: &'a Plan, changes: &[&Change]) -> Vec<&'a Change> {
 }
 
 fn write_drift(out: &mut String, drift: &[&Change], session: &Session<'_>, paint: Paint) {
-    if !drift.is_empty() {
-        *out += &format!("\n{}\n", paint.bold("These objects have changed outside of trueform:"));
+    if drift.is_empty() {
+        return;
     }
+    *out += &format!("\n{}\n", paint.bold("Note: Objects have changed outside of Terraform"));
     for change in drift {
         let what = match (change.action, &change.previous_address) {
             (Action::Delete, _) => "has been deleted".into(),
@@ -79,6 +81,9 @@ fn write_drift(out: &mut String, drift: &[&Change], session: &Session<'_>, paint
         *out += &format!("\n  {}\n", paint.bold(&format!("# {} {what}", change.address)));
         write_body(out, change, session, paint);
     }
+    // tfcmt ends the drift at these first words, and crashes if they are missing.
+    *out += "\nUnless you have made equivalent changes to your configuration, it no longer\n\
+             describes these objects.\n";
 }
 
 /// What each symbol in use means, if any is.

@@ -3,6 +3,7 @@
 
 #[cfg(unix)]
 mod compare;
+mod bots;
 mod encodings;
 mod formats;
 mod json;

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use trueform_contract::{Attribute, Block, Nesting};
 use trueform_lang::is_identifier;
-use trueform_value::{Data, Marks, Quoted, Step, Text, Value, json};
+use trueform_value::{Data, Marks, Step, Text, Value, json};
 
 use super::align::{Position, Replaced, align, align_values};
-use super::{Node, Op, Shape};
+use super::{Node, Op, Shape, quoted};
 
 const SENSITIVE: &str = "(sensitive value)";
 
@@ -168,7 +168,7 @@ impl<'a> Pair<'a> {
             let is_map = self.all(|value| matches!(value.data(), Data::Map(_)));
             let members = self.keys().into_iter().map(|key| {
                 let bare = !is_map && is_identifier(key);
-                let label = if bare { key.to_string() } else { Quoted(key).to_string() };
+                let label = if bare { key.to_string() } else { quoted(key) };
                 (label, part(&self.member(key)))
             });
             let noun = if is_map { "element" } else { "attribute" };
@@ -185,7 +185,7 @@ impl<'a> Pair<'a> {
                 describe(&Pair::new(Some(before), None, Vec::new())).into(),
                 describe(&Pair::new(None, Some(after), Vec::new())).into(),
             ),
-            _ => Shape::Text(self.sides().next().map_or("null".into(), Value::to_string)),
+            _ => Shape::Text(self.sides().next().map_or("null".into(), one_line)),
         })
     }
 
@@ -318,7 +318,7 @@ impl<'a> Pair<'a> {
             Nesting::Map => self
                 .keys()
                 .into_iter()
-                .map(|key| (format!("{name} {}", Quoted(key)), self.member(key)))
+                .map(|key| (format!("{name} {}", quoted(key)), self.member(key)))
                 .collect(),
         };
         let all_force = self.forcing.iter().any(|path| path.is_empty() || nesting == Nesting::Set);
@@ -338,6 +338,13 @@ fn arguments(objects: &[Value], schema: Option<&Block>) -> Vec<Value> {
         schema.map_attributes(object, &is_output, &|attribute, _| Value::null(attribute.ty()))
     };
     objects.iter().map(without_outputs).collect()
+}
+
+fn one_line(value: &Value) -> String {
+    match value.as_str() {
+        Some(text) if value.marks().is_empty() => quoted(text),
+        _ => value.to_string(),
+    }
 }
 
 /// The value in a string that holds a JSON object or array.

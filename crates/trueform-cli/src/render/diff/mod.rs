@@ -7,7 +7,7 @@ mod compare;
 mod layout;
 
 use trueform_contract::Block;
-use trueform_value::{Path, Value};
+use trueform_value::{Path, Quoted, Value};
 
 use self::compare::Pair;
 use self::layout::Layout;
@@ -78,6 +78,11 @@ impl ObjectDiff<'_> {
         let pair = Pair::new(Some(self.before), Some(self.after), paths).without_nulls();
         Layout { out, paint, unchanged }.root(&pair.block(self.schema), indent);
     }
+}
+
+/// `text` in quotes. It is for reading, not for a configuration, so `${` and `%{` are not escaped.
+pub(super) fn quoted(text: &str) -> String {
+    Quoted(text).to_string().replace("$${", "${").replace("%%{", "%{")
 }
 
 /// One output before and after a change. A side is absent if the output is.
