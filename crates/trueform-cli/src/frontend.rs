@@ -42,11 +42,13 @@ impl Terminal {
     fn print_applied(&self, mode: PlanMode, tally: Tally, outputs: &BTreeMap<Text, Output>) {
         let ui = &self.ui;
         ui.flush();
+        let ending = self.ending.get().copied().unwrap_or_default();
         if ui.streams_json() {
-            let ending = self.ending.get().copied().unwrap_or_default();
             ui.print(&json::events::applied(ending, tally, outputs));
             return;
         }
+        // Tools wait for "Apply complete!" from `apply`, even if its plan is one to destroy.
+        let mode = if matches!(ending, Ending::Destroy) { mode } else { PlanMode::Normal };
         ui.print_line(&format!("\n{}", ui.paint.green(&render::applied(mode, tally))));
         if !outputs.is_empty() {
             ui.print(&format!("\n{}\n\n{}", ui.paint.green("Outputs:"), render::outputs(outputs)));

@@ -1,11 +1,12 @@
 //! A plan. Its headings, summary lines and markers are worded as the tools that scrape them expect,
 //! and so some name Terraform. `docs/tools.md` lists them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use trueform_engine::{Action, Change, OutputChange, Plan, PlanMode, Tally};
 use trueform_project::Session;
-use trueform_value::{Marks, Value};
+use trueform_state::InstanceKey;
+use trueform_value::{Marks, Path, Value};
 
 use super::Paint;
 use super::diff::{ObjectDiff, OutputDiff, Unchanged, write_outputs};
@@ -59,12 +60,33 @@ pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
     out
 }
 
-/// Outside changes that the plan does nothing about are noise, unless they were asked for.
+/// Outside changes are noise unless they were asked for, or the plan changes the object or
+/// something that reads the part that has drifted.
 fn relevant_drift<'a>(plan: &'a Plan, changes: &[&Change]) -> Vec<&'a Change> {
+    if plan.drift.is_empty() || plan.mode == PlanMode::RefreshOnly {
+        return plan.drift.iter().collect();
+    }
     let changing: BTreeSet<_> = changes.iter().map(|change| &change.address).collect();
-    let is_relevant =
-        |drift: &&Change| plan.mode == PlanMode::RefreshOnly || changing.contains(&drift.address);
-    plan.drift.iter().filter(is_relevant).collect()
+    let mut read: BTreeMap<_, Vec<&Path>> = BTreeMap::new();
+    for attribute in &plan.relevant_attributes {
+        let resource = &attribute.resource;
+        read.entry((resource.block(), &resource.key)).or_default().push(&attribute.path);
+    }
+    // Each instance of a module repeats the paths of the others.
+    for paths in read.values_mut() {
+        paths.sort_by(|a, b| a.order(b));
+        paths.dedup();
+    }
+    let is_read = |drift: &Change| {
+        let instance = &drift.address.instance;
+        let has_drifted =
+            |path: &&Path| drift.before.at(path.steps()) != drift.after.at(path.steps());
+        [&instance.key, &InstanceKey::None]
+            .into_iter()
+            .filter_map(|key| read.get(&(instance.block(), key)))
+            .any(|paths| paths.iter().any(has_drifted))
+    };
+    plan.drift.iter().filter(|drift| changing.contains(&drift.address) || is_read(drift)).collect()
 }
 
 fn write_drift(out: &mut String, drift: &[&Change], session: &Session<'_>, paint: Paint) {
@@ -82,8 +104,8 @@ fn write_drift(out: &mut String, drift: &[&Change], session: &Session<'_>, paint
         write_body(out, change, session, paint);
     }
     // tfcmt ends the drift at these first words, and crashes if they are missing.
-    *out += "\nUnless you have made equivalent changes to your configuration, it no longer\n\
-             describes these objects.\n";
+    *out += "\nUnless you have made equivalent changes to your configuration, it may no longer\n\
+             describe these objects.\n";
 }
 
 /// What each symbol in use means, if any is.

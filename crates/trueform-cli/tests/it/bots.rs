@@ -97,12 +97,42 @@ fn a_plan_has_the_drift_the_diff_and_the_summary() {
 }
 
 #[test]
+fn drift_that_the_plan_leaves_alone_is_shown_only_if_a_change_reads_it() {
+    const QUEUE: &str = r#"resource "sandbox_queue" "it" {
+  name = "jobs"
+  lifecycle { ignore_changes = [name] }
+}
+"#;
+    let project = applied(QUEUE);
+    for file in fs::read_dir(project.path(".sandbox/sandbox_queue")).unwrap() {
+        let path = file.unwrap().path();
+        fs::write(&path, fs::read_to_string(&path).unwrap().replace("jobs", "tasks")).unwrap();
+    }
+    for (attribute, is_shown) in [("name", true), ("id", false)] {
+        project.write("a.tf", &format!("output \"a\" {{ value = sandbox_queue.it.{attribute} }}"));
+        let plan = run(&project, "plan");
+        assert_eq!(plan.contains("# sandbox_queue.it has changed"), is_shown, "{plan}");
+    }
+}
+
+#[test]
 fn a_plan_without_actions_says_so_or_lists_its_outputs() {
     let project = applied("");
     let nothing = r"No changes\. Your infrastructure matches the configuration\.";
     has_lines(&run(&project, "plan"), &[nothing]);
     project.write("outputs.tf", "output \"a\" { value = 1 }");
     has_lines(&run(&project, "plan"), &["Changes to Outputs:", r"  \+ a = 1"]);
+}
+
+#[test]
+fn only_the_destroy_command_ends_in_other_words_than_an_apply() {
+    const ONE: &str = r#"resource "terraform_data" "a" {}"#;
+    let complete = r"Apply complete! Resources: 0 added, 0 changed, 1 destroyed\.";
+    let project = applied(ONE);
+    project.run("plan -destroy -out saved");
+    has_lines(&run(&project, "apply saved"), &[complete]);
+    has_lines(&run(&applied(ONE), "apply -destroy -auto-approve"), &[complete]);
+    has_lines(&run(&applied(ONE), "destroy -auto-approve"), &["Destroy complete! .*"]);
 }
 
 #[test]
