@@ -15,8 +15,10 @@ resource "terraform_data" "login" {
 }
 "#;
 
+type Variables = [(&'static str, &'static str)];
+
 /// What an apply with these variables writes to standard error, and to the file `log`.
-fn logs(variables: &[(&str, &str)]) -> (String, String) {
+fn logs(variables: &Variables) -> (String, String) {
     let project = Project::new();
     project.write("main.tf", &format!("{SANDBOX}{CONFIGURATION}"));
     project.run("init");
@@ -49,7 +51,7 @@ fn it_has_the_steps_and_each_call_with_its_address_and_time_but_no_value() {
 #[test]
 fn each_variable_chooses_whose_records_are_written() {
     // The variables, and whether the log has the engine's steps, its calls and the provider's own.
-    let cases: [(&[(&str, &str)], [bool; 3]); 8] = [
+    let cases: [(&Variables, [bool; 3]); 8] = [
         (&[], [false, false, false]),
         (&[("TF_LOG", "info")], [true, false, true]),
         (&[("TF_LOG", "DEBUG")], [true, true, true]),
