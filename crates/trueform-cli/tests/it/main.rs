@@ -1,9 +1,9 @@
 //! The real binary, in temporary directories, with `terraform_data` and the built-in sandbox.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod bots;
 #[cfg(unix)]
 mod compare;
-mod bots;
 mod encodings;
 mod formats;
 mod json;
