@@ -11,7 +11,7 @@ pub(crate) struct Case {
 
 pub(crate) enum Item {
     File(File),
-    Command(Command),
+    Command(Box<Command>),
 }
 
 #[derive(Default)]
@@ -73,14 +73,16 @@ impl Case {
 
     pub(crate) fn commands(&self) -> impl Iterator<Item = &Command> {
         self.steps.iter().flatten().filter_map(|item| match item {
-            Item::Command(command) => Some(command),
+            Item::Command(command) => Some(command.as_ref()),
             Item::File(_) => None,
         })
     }
 
     fn last_apply(&mut self) -> Option<&mut Command> {
         self.steps.iter_mut().flatten().rev().find_map(|item| match item {
-            Item::Command(it) if it.arguments[0] == "plan+apply" && !it.must_fail => Some(it),
+            Item::Command(it) if it.arguments[0] == "plan+apply" && !it.must_fail => {
+                Some(it.as_mut())
+            }
             _ => None,
         })
     }
@@ -94,7 +96,7 @@ impl Case {
                 self.steps.last_mut()?.push(Item::File(File::parse(header)?));
             }
             (Some(("$", command)), _) => {
-                self.steps.last_mut()?.push(Item::Command(Command::parse(command)?));
+                self.steps.last_mut()?.push(Item::Command(Box::new(Command::parse(command)?)));
             }
             (Some(("?", check)), Some(Item::Command(command))) => command.checks.add(check)?,
             (Some(("?", _)), _) => return None,
