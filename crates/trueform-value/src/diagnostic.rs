@@ -38,8 +38,8 @@ pub struct Report {
     pub path: Option<Path>,
     /// The address of the object that was being worked on.
     pub address: Option<String>,
-    /// What the expression at fault read.
-    pub values: Vec<UsedValue>,
+    /// What the expression at fault read, once that has been looked up.
+    pub values: Option<Vec<UsedValue>>,
 }
 
 /// One more place that a [`Diagnostic`] points at.
@@ -68,7 +68,7 @@ impl Diagnostic {
             related: Vec::new(),
             path: None,
             address: None,
-            values: Vec::new(),
+            values: None,
         }))
     }
 
@@ -104,6 +104,11 @@ impl Diagnostic {
     pub fn about(mut self, address: impl fmt::Display) -> Self {
         self.address = Some(address.to_string());
         self
+    }
+
+    /// The values to show beside it.
+    pub fn used_values(&self) -> &[UsedValue] {
+        self.values.as_deref().unwrap_or_default()
     }
 
     /// Whether this is an error.

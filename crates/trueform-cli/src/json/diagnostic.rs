@@ -59,7 +59,7 @@ pub(crate) fn diagnostic(diagnostic: &Diagnostic) -> JsonDiagnostic<'_> {
         detail: &diagnostic.detail,
         address: diagnostic.address.as_deref(),
         range: span.map(range),
-        snippet: span.and_then(|span| snippet(span, &diagnostic.values)),
+        snippet: span.and_then(|span| snippet(span, diagnostic.used_values())),
     }
 }
 

@@ -90,20 +90,20 @@ fn addresses(group: &[&Diagnostic]) -> String {
 fn used_values(group: &[&Diagnostic]) -> String {
     let lines = |diagnostic: &Diagnostic| -> String {
         let line = |it: &UsedValue| format!("    {} {}\n", it.name(), it.statement());
-        printable(&diagnostic.values.iter().map(line).collect::<String>())
+        printable(&diagnostic.used_values().iter().map(line).collect::<String>())
     };
     let named = &group[..group.len().min(NAMED_ADDRESSES)];
     if let [first, others @ ..] = group
-        && others.iter().all(|other| other.values == first.values)
+        && others.iter().all(|other| other.used_values() == first.used_values())
     {
-        return if first.values.is_empty() {
+        return if first.used_values().is_empty() {
             String::new()
         } else {
             format!("  where\n{}", lines(first))
         };
     }
     let mut text = String::new();
-    for diagnostic in named.iter().filter(|diagnostic| !diagnostic.values.is_empty()) {
+    for diagnostic in named.iter().filter(|diagnostic| !diagnostic.used_values().is_empty()) {
         text += &match &diagnostic.address {
             Some(address) => format!("  where, in {},\n", printable(address)),
             None => "  where\n".into(),

@@ -47,7 +47,7 @@ fn a_reference_splits_into_what_it_names_and_the_rest() {
         (r#"module.many["a"].id"#, r#"a call, then ["a"].id"#),
         ("module.many.id", "a call, then .id"),
         ("var.sise", r#"The root module has no variable named "sise". Did you mean "size"?"#),
-        ("module.one.ids", r#"module.one has no output named "ids". Did you mean "id"?"#),
+        ("module.one.ids", "a call, then .ids"),
         ("a_b.only_data", "Did you mean data.a_b.only_data?"),
         ("module.two", r#"no module block named "two""#),
         ("each.index", "Write each.key or each.value."),

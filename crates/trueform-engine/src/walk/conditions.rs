@@ -90,7 +90,7 @@ pub(super) fn check(
             if let Some(severity) = kind.severity_when_false(evaluator.options) {
                 let mut report =
                     Diagnostic::new(severity, Code::ConditionFailed, kind.summary(), &text);
-                report.values = used_values(condition, &scope);
+                report.values = Some(used_values(condition, &scope));
                 failures.push(report.at(condition.span()));
             }
             failure = Some(text);
@@ -119,7 +119,7 @@ fn status_of(scope: EvalContext<'_>, condition: &Expr) -> Outcome<CheckStatus> {
     let Some(value) = converted.ok().filter(|value| !value.is_null()) else {
         let detail = "It must be true or false.";
         let mut error = Diagnostic::error(Code::InvalidValue, "Invalid condition", detail);
-        error.values = used_values(condition, &scope);
+        error.values = Some(used_values(condition, &scope));
         return Err(error.at(condition.span()).into());
     };
     Ok(match value.as_bool() {

@@ -182,11 +182,10 @@ impl Evaluator<'_> {
         let errors = self.errors.split_off(known_errors).into_iter();
         self.errors
             .extend(errors.filter(|error| reported.insert(error.span.as_ref().map(Span::range))));
-        self.explained = self.explained.min(self.errors.len());
         // The loop's variables do not carry the collection's marks, so an error may quote them.
         if !collection.marks().is_empty() {
             for error in &mut self.errors[known_errors..] {
-                error.values.clear();
+                error.values = Some(Vec::new());
                 error.detail =
                     "The details are hidden, because this is in a loop over a sensitive \
                                 or ephemeral value."

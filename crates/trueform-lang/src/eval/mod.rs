@@ -69,8 +69,6 @@ pub(crate) struct Evaluator<'a> {
     /// The variables of the template that is being rendered.
     variables: Fields<Value>,
     errors: Vec<Diagnostic>,
-    /// How many of those have been given the values that their expression read.
-    explained: usize,
     /// Whether this is inside `try` or `can`, whose errors need no values.
     is_catching: bool,
     /// Errors that nothing catches.
@@ -92,7 +90,6 @@ impl<'a> Evaluator<'a> {
             rendering: None,
             variables: Fields::default(),
             errors: Vec::new(),
-            explained: 0,
             is_catching: false,
             fatal: Vec::new(),
             stopped: false,
@@ -220,7 +217,6 @@ impl<'a> Evaluator<'a> {
     fn attempt(&mut self, expr: &Expr) -> Attempt {
         let before = self.errors.len();
         let value = self.eval(expr);
-        self.explained = self.explained.min(before);
         Attempt { value, errors: self.errors.split_off(before) }
     }
 

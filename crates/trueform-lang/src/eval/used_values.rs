@@ -18,17 +18,13 @@ pub fn used_values(expr: &Expr, scope: &dyn Scope) -> Vec<UsedValue> {
 impl Evaluator<'_> {
     /// Adds the values of `expr` to those errors, from `first` on, that no part of it has explained.
     pub(super) fn explain_errors(&mut self, expr: &Expr, first: usize) {
-        let first = first.max(self.explained);
-        if first >= self.errors.len() || self.is_catching {
+        if self.is_catching || self.errors[first..].iter().all(|error| error.values.is_some()) {
             return;
         }
         let values = self.used_values(expr);
         for error in &mut self.errors[first..] {
-            if error.values.is_empty() {
-                error.values.clone_from(&values);
-            }
+            error.values.get_or_insert_with(|| values.clone());
         }
-        self.explained = self.errors.len();
     }
 
     fn used_values(&self, expr: &Expr) -> Vec<UsedValue> {
