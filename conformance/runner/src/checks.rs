@@ -60,6 +60,15 @@ pub(crate) fn unmet_words(command: &Command, output: &Output) -> Vec<String> {
     faults
 }
 
+/// A sentence for each word to be hidden that a diagnostic in a stream of events holds.
+pub(crate) fn revealed_in_diagnostics(command: &Command, output: &Output) -> Vec<String> {
+    let is_diagnostic =
+        |line: &&str| line.parse::<Json>().is_ok_and(|event| event["type"] == "diagnostic");
+    let diagnostics: String = output.stdout.lines().filter(is_diagnostic).collect();
+    let revealed = command.checks.hides.iter().filter(|word| diagnostics.contains(*word));
+    revealed.map(|word| format!("a JSON diagnostic reveals {word:?}")).collect()
+}
+
 /// A sentence for each check on the order of operations that does not hold.
 pub(crate) fn unmet_order(command: &Command, output: &Output, log: &[&str]) -> Vec<String> {
     if let Some(fault) = wrong_status(command, output) {

@@ -162,7 +162,9 @@ impl Sandbox {
         files.restore(&self.folder)?;
         let printed = self.execute_in(Form::Json, command)?;
         self.last_stderr = text_stderr;
-        Ok((printed, checks::unmet_words(command, &text)))
+        let mut faults = checks::unmet_words(command, &text);
+        faults.extend(checks::revealed_in_diagnostics(command, &printed.output));
+        Ok((printed, faults))
     }
 
     /// Runs `init` if it is due. A bad configuration may be refused either here or by the command.

@@ -1,9 +1,9 @@
 //! Holding a `module` block to what the called module declares.
 
-use trueform_value::{Code, Diagnostic, Diagnostics, Severity, Span};
+use trueform_value::{Code, Diagnostic, Diagnostics, Span};
 
-use crate::blocks::{ModuleCall, ProviderBlock};
-use crate::configuration::{Caller, Configuration, ModuleId};
+use crate::blocks::{ModuleCall, ProviderBlock, ProviderName};
+use crate::configuration::{Caller, Configuration, ModuleId, ModuleUse};
 use crate::module::Module;
 use crate::speller::Speller;
 
@@ -67,7 +67,10 @@ fn check_passed_providers(
             let detail = format!("The module configures {inner} itself, so it cannot take one.");
             diagnostics.push(invalid("Provider cannot be passed", detail, span));
         } else {
-            diagnostics.take(configuration.resolve_provider(caller.module, outer, span));
+            let resolved = configuration.resolve_provider(caller.module, outer, span);
+            diagnostics.take(
+                resolved.and_then(|_| check_passable(configuration, caller.module, outer, span)),
+            );
         }
     }
 }
@@ -93,18 +96,33 @@ fn check_passed_names(
             let detail = format!("Declare {inner} in the called module's required_providers.");
             diagnostics.push(undeclared(detail));
         }
-        if calling.requirements.contains_key(&outer.local) {
-            continue;
+        if !calling.requirements.contains_key(&outer.local) {
+            let detail = format!("Declare {} in this module's required_providers.", outer.local);
+            diagnostics.push(undeclared(detail));
         }
-        let mut fault =
-            undeclared(format!("Declare {} in this module's required_providers.", outer.local));
-        // Terraform finds no configuration to pass if the root module never names the provider.
-        let source = calling.source_of(&outer.local);
-        if caller.module == ModuleId::ROOT && !calling.needs().contains_key(&source) {
-            fault.severity = Severity::Error;
-        }
-        diagnostics.push(fault);
     }
+}
+
+/// As in Terraform, a module cannot pass on a default configuration that it only inherits.
+fn check_passable(
+    configuration: &Configuration,
+    module: ModuleId,
+    name: &ProviderName,
+    span: &Span,
+) -> Result<(), Diagnostic> {
+    let ModuleUse { module, caller, .. } = &configuration.modules()[module];
+    let (is_given, remedy) = match caller {
+        None => (module.requirements.contains_key(&name.local), "Add it to required_providers"),
+        Some(Caller { call, .. }) => (
+            call.providers.contains_key(name),
+            "Pass it to this module too, through the providers argument of its call",
+        ),
+    };
+    if is_given || module.providers.contains_key(name) {
+        return Ok(());
+    }
+    let detail = format!("This module has no {name} of its own to pass on. {remedy}.");
+    Err(invalid("Provider configuration is missing", detail, span))
 }
 
 fn check_empty_providers(module: &Module, diagnostics: &mut Diagnostics) {

@@ -101,7 +101,7 @@ impl ConstantScope<'_> {
             ("var", _) => match used.module.variables.get(name) {
                 Some(variable) if variable.constant => {
                     let value = deeper.given(variable)?.or_else(|| variable.default.clone());
-                    Ok(value.ok_or_else(|| variable.unset_error())?)
+                    Ok(value.ok_or_else(|| variable.unset_error())?.with_marks(variable.marks()))
                 }
                 _ => Err(not_constant(reference).into()),
             },

@@ -1,5 +1,6 @@
 //! Reading a block whose members the language fixes.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use trueform_lang::{Attribute, Block, Body, Constant, Expect, Expr, Traversal, evaluate};
@@ -77,10 +78,13 @@ impl<'d> Reader<'d> {
     ) -> (Self, Body) {
         let mut reader = Self::read(&block.body, &block.header, shape, Others::Allow, diagnostics);
         let others = block.body.without(&shape.names());
-        match reader.single("_") {
-            Some(escaped) => (reader, others.overlay(&escaped.body)),
-            None => (reader, others),
+        let Some(escaped) = reader.single("_") else { return (reader, others) };
+        let outside = member_names(&others);
+        for name in member_names(&escaped.body).intersection(&outside) {
+            let detail = format!("{name:?} is both inside and outside it. Write it in one place.");
+            reader.error("Invalid _ block", detail, &escaped.header);
         }
+        (reader, others.overlay(&escaped.body))
     }
 
     fn read(
@@ -255,6 +259,20 @@ impl<'d> Reader<'d> {
     pub(crate) fn unsupported(&mut self, summary: String, detail: &str, span: &Span) {
         self.diagnostics.push(Diagnostic::error(Code::Unsupported, summary, detail).at(span));
     }
+}
+
+/// The names of the arguments and the types of the blocks in `body`, `dynamic` ones included.
+fn member_names(body: &Body) -> BTreeSet<Text> {
+    // The body is read in full later, and its errors are reported then.
+    let expect = |name: &str| {
+        if name == "dynamic" { Expect::Block { labels: 1 } } else { Expect::Attribute }
+    };
+    let content = body.content(&expect, &mut Diagnostics::new());
+    let blocks = content.blocks.iter().map(|block| match (&*block.kind, block.labels.first()) {
+        ("dynamic", Some(label)) => label.text.clone(),
+        _ => block.kind.clone(),
+    });
+    content.attributes.iter().map(|attribute| attribute.name.clone()).chain(blocks).collect()
 }
 
 /// The members of a body that may hold any argument, and no block.

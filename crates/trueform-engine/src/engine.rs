@@ -71,6 +71,16 @@ impl Engine {
         planning::plan(&self.context(), inputs, options, diagnostics).await
     }
 
+    /// Fails if [`Engine::apply`] would refuse `plan` for `state` as errored or stale.
+    pub fn check_fresh(
+        &self,
+        plan: &Plan,
+        state: &State,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<()> {
+        diagnostics.take(applying::check_fresh(&self.context(), plan, state))
+    }
+
     /// Carries out a plan, and stores the outcome in `ledger` whether or not all of it succeeds.
     /// A plan that was made from another state than the ledger's is refused.
     pub async fn apply(

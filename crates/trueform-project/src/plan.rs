@@ -111,12 +111,15 @@ impl<'a> PendingApply<'a> {
         let Self { project, session, mut ledger, mut plan } = self;
         // A store's calls block, and some run a runtime of their own, so this stays outside ours.
         ledger.check_held()?;
-        // A stale plan is about to be refused, and must overwrite nothing.
-        let (prior, stored) = (&mut plan.prior_state, ledger.state());
-        if prior.serial == stored.serial && prior.lineage == stored.lineage {
+        if project.options.state_out.is_some() {
+            // A plan that will be refused must overwrite nothing.
+            let stored = ledger.state();
+            session.query(async |engine, diagnostics| {
+                engine.check_fresh(&plan, stored, diagnostics)
+            })?;
             ledger = backend::redirect(project, ledger, APPLY)?;
             // The copy of a state that was never written has been given a lineage.
-            prior.lineage.clone_from(&ledger.state().lineage);
+            plan.prior_state.lineage.clone_from(&ledger.state().lineage);
         }
         project.report(Event::Applying(plan.tally()));
         let tally = session.run(async |runner| runner.apply(&plan, &mut ledger, options).await)?;

@@ -79,6 +79,9 @@ pub fn transfer(project: &Project, transfer: &Transfer) -> Result<(), Diagnostic
         source.close()?;
         return if *is_dry_run { dry_run(project, &within) } else { edit(project, &within) };
     }
+    let origin = PathBuf::from(source.location());
+    backend::check_backup(project, &origin, &project.options.backup, destination)?;
+    backend::check_backup(project, destination, backup, &origin)?;
     let mut other = backend::open_file(project, destination, backup, within.operation())?;
     let (mut left, mut arrived) = (source.state().clone(), other.state().clone());
     let edited = Edited::Moved(left.transfer(from, to, &mut arrived)?);
@@ -89,10 +92,7 @@ pub fn transfer(project: &Project, transfer: &Transfer) -> Result<(), Diagnostic
         other.save(arrived)?;
         source.save(left).map_err(|mut error| {
             let file = destination.display();
-            error.detail += &format!(
-                "
-The objects are now in {file} too. Use `state rm` on one."
-            );
+            error.detail += &format!("\nThe objects are now in {file} too. Use `state rm` on one.");
             error
         })?;
         project.report(Event::Edited(&edited));

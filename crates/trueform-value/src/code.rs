@@ -127,6 +127,8 @@ codes! {
     DestroyPrevented,
     /// The plan leaves part of the configuration out.
     PartialPlan,
+    /// The plan drops objects from the state, and leaves them in place.
+    Forgotten,
     /// A saved plan cannot be read or written.
     PlanFile,
     /// Something that a plan was made from has changed since.

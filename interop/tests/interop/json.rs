@@ -93,6 +93,33 @@ fn schemas_and_versions_of_the_released_providers() {
 }
 
 #[test]
+fn a_failed_condition_has_the_same_place_and_values() {
+    let config = r#"
+variable "size" { default = "large" }
+variable "zones" { default = ["a", "b"] }
+variable "tags" { default = { team = "web" } }
+variable "key" {
+  default   = "hunter2"
+  sensitive = true
+}
+resource "terraform_data" "disk" {
+  lifecycle {
+    precondition {
+      condition     = contains([var.zones[0], var.key], var.size) && [var.zones, var.tags] != []
+      error_message = "No such size."
+    }
+  }
+}"#;
+    let mut project = Project::new(Cli::Terraform, config);
+    let diagnostic = same_under_both(&mut project, &["summary", "address"], |project| {
+        let run = project.run(&["plan", "-json"], 1);
+        let mut events = run.0.lines().filter_map(|line| line.parse::<Json>().ok());
+        events.find(|event| event["type"] == "diagnostic").unwrap()["diagnostic"].take()
+    });
+    assert_eq!(diagnostic["snippet"]["values"].as_array().unwrap().len(), 4);
+}
+
+#[test]
 #[ignore = "it is slow, and needs the namespace and the moto of interop/run-aws"]
 fn aws_json_of_schemas_plans_and_state() {
     let interfaces = fs::read_to_string("/proc/self/net/route").unwrap();

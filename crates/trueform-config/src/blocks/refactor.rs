@@ -88,7 +88,7 @@ pub struct Import {
     pub block: BlockAddress,
     /// The address, whose keys may be computed.
     pub to: (Text, Vec<PathPart>),
-    /// The address, if the block has no `for_each`.
+    /// The address, if its keys are constants.
     pub(crate) fixed_address: Option<Target>,
     /// The object's `id`, or its `identity`.
     pub key: Expr,
@@ -125,18 +125,15 @@ impl Import {
             }
         };
         let for_each = reader.expr("for_each");
-        let fixed_address = match &for_each {
-            Some(_) => {
-                check_import_keys(&path.1, &mut reader);
-                None
-            }
-            None if to.as_traversal().is_none() => {
-                let detail = "A key here must be a constant. To work one out, use for_each.";
-                reader.error("Invalid address for to", detail, to.span());
-                None
-            }
-            None => read_target(&mut reader, "to"),
-        };
+        let mut fixed_address = None;
+        if to.as_traversal().is_some() {
+            fixed_address = read_target(&mut reader, "to");
+        } else if for_each.is_some() {
+            check_import_keys(&path.1, &mut reader);
+        } else {
+            let detail = "A key here must be a constant. To work one out, use for_each.";
+            reader.error("Invalid address for to", detail, to.span());
+        }
         Some(Import {
             block: address,
             fixed_address,

@@ -9,7 +9,7 @@ use crate::plan::Plan;
 /// An error lists at most this many files.
 const MAX_FILES_LISTED: usize = 10;
 
-pub(super) fn check_fresh(
+pub(crate) fn check_fresh(
     context: &Context<'_>,
     plan: &Plan,
     stored: &State,

@@ -16,10 +16,10 @@ use std::sync::Arc;
 
 use trueform_lang::Phase;
 use trueform_state::{Entry, Ledger, Recorder, State};
-use trueform_value::Diagnostics;
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use applier::Applier;
-use freshness::check_fresh;
+pub(crate) use freshness::check_fresh;
 use late::LateDeletes;
 use outage::OutagePolicy;
 
@@ -28,6 +28,7 @@ use crate::order::Steps;
 use crate::plan::{Action, Plan, PlanMode, Tally};
 use crate::program;
 use crate::record::stored_output;
+use crate::selection::Selection;
 use crate::walk::{Walk, WalkOptions};
 
 /// How to apply.
@@ -85,6 +86,11 @@ pub(crate) async fn apply(
     let tally = ledger.record(Arc::new(OutagePolicy::new(context)), work, &mut saving).await;
     walk.finish(diagnostics).await;
     diagnostics.extend(saving);
+    if plan.selection != Selection::All {
+        let summary = "The apply was partial";
+        let detail = "Other changes may be pending. To see them, plan without -target or -exclude.";
+        diagnostics.push(Diagnostic::warning(Code::PartialPlan, summary, detail));
+    }
     Some(Applied { tally })
 }
 

@@ -31,7 +31,7 @@ use scope::Scope;
 use crate::context::{Context, Inputs};
 use crate::moves::Moves;
 use crate::order;
-use crate::plan::{Plan, PlanMode, PlanOptions};
+use crate::plan::{Action, Plan, PlanMode, PlanOptions};
 use crate::program::{self, Program};
 use crate::record::stored_output;
 use crate::selection::Selection;
@@ -179,6 +179,12 @@ async fn make_plan(
         errored,
         timestamp,
     };
+    if plan.changes.iter().any(|change| change.action == Action::Forget) {
+        let summary = "Some objects will no longer be managed";
+        let detail = "The plan drops them from the state, and leaves them in place. To manage one \
+                      again, import it.";
+        diagnostics.push(Diagnostic::warning(Code::Forgotten, summary, detail));
+    }
     if options.selection != Selection::All {
         let detail = "It covers only some resources, so the configuration may ask for more.";
         diagnostics.push(Diagnostic::warning(Code::PartialPlan, "The plan is partial", detail));

@@ -97,6 +97,11 @@ impl<'a> Planner<'a> {
         }
         if self.options.mode == PlanMode::Normal {
             check_own_references(resource, &instances)?;
+            if let Some(error) = self.walk.program.latent.self_references.get(&node)
+                && !instances.all.is_empty()
+            {
+                return Err(error.clone().into());
+            }
         }
         let pending = self.pending_before(resource);
         let plan_instance = async |instance| {

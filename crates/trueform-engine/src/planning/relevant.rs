@@ -60,6 +60,8 @@ enum Part {
     Member(NodeId, Text),
     /// The `count` or `for_each` of a resource.
     Repetition(NodeId),
+    /// Every output of the instance with this key of the call at this node.
+    Outputs(NodeId, InstanceKey),
 }
 
 /// Where one reference leads. It holds for every instance of the module that it is written in.
@@ -138,7 +140,10 @@ impl<'a> Search<'a> {
 
 /// Where the references in `part` lead.
 fn leads(program: &Program<'_>, part: &Part) -> Rc<[Lead]> {
-    let (Part::Whole(node) | Part::Member(node, _) | Part::Repetition(node)) = *part;
+    let (Part::Whole(node)
+    | Part::Member(node, _)
+    | Part::Repetition(node)
+    | Part::Outputs(node, _)) = *part;
     let mut module = program.nodes[node].module;
     let mut references = Vec::new();
     let mut read = |expr: &Expr, iterators: &[Text]| {
@@ -153,6 +158,10 @@ fn leads(program: &Program<'_>, part: &Part) -> Rc<[Lead]> {
             if let Some(expr) = resource.config.repetition.expr() {
                 read(expr, &[]);
             }
+        }
+        (Task::Gather(call, called), Part::Outputs(_, key)) => {
+            let lead = |(_, output)| Lead::Output(call.name.clone(), key.clone(), output);
+            return program.outputs(*called).map(lead).collect();
         }
         (Task::Local(local), _) => read(&local.value, &[]),
         (Task::Output(output), _) => read(&output.value, &[]),
@@ -182,11 +191,7 @@ fn leads_of(
     match referent {
         Referent::Node(node) => match &program.nodes[node].task {
             Task::Resource(resource) => resource_leads(node, resource, rest),
-            Task::Gather(call, called) => {
-                let (key, _) = split_key(rest);
-                let lead = |(_, output)| Lead::Output(call.name.clone(), key.clone(), output);
-                program.outputs(*called).map(lead).collect()
-            }
+            Task::Gather(..) => vec![Lead::Beside(Part::Outputs(node, split_key(rest).0))],
             _ => vec![Lead::Beside(Part::Whole(node))],
         },
         Referent::Output { module: called, key, node } => {

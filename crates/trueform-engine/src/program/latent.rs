@@ -9,6 +9,8 @@ use foldhash::HashMap;
 use trueform_config::ModuleId;
 use trueform_value::{Diagnostic, Diagnostics, Severity, Span};
 
+use super::NodeId;
+
 /// The walks in which evaluating a faulty reference is an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fails {
@@ -21,6 +23,8 @@ pub(crate) enum Fails {
 pub(crate) struct LatentFaults {
     by_reference: HashMap<Place, (Diagnostic, Fails)>,
     all: Vec<Diagnostic>,
+    /// The error for each resource that names itself. Any instance has it, evaluated or not.
+    pub(crate) self_references: HashMap<NodeId, Diagnostic>,
 }
 
 /// Where a reference starts, in one use of a module.
@@ -44,9 +48,9 @@ impl LatentFaults {
         self.by_reference.insert(Place::new(module, span), (fault, fails));
     }
 
-    /// Adds a fault that evaluation finds for itself.
-    pub(super) fn note(&mut self, fault: Diagnostic) {
-        self.all.push(fault);
+    /// Adds faults that evaluation finds for itself.
+    pub(super) fn note(&mut self, faults: Vec<Diagnostic>) {
+        self.all.extend(faults);
     }
 
     /// The fault of the reference at `span`, if it has one.

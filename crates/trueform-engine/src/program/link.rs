@@ -1,44 +1,28 @@
 //! Turning each reference into an edge.
 
-use trueform_config::{
-    Builtin, Caller, Condition, IgnoreChanges, Import, ModuleId, Repetition, Variable,
-};
+use trueform_config::{Builtin, Caller, Condition, IgnoreChanges, Import, Repetition, Variable};
 use trueform_lang::{Expr, PathPart, Traversal};
 use trueform_state::Mode;
-use trueform_value::{Code, Diagnostic, Diagnostics, Span, Text};
+use trueform_value::{Code, Diagnostic, Diagnostics, Text};
 
+use super::latent::LatentFaults;
 use super::reference_rules::{self as rules, Fault, Part, Position};
 use super::template::Nest;
-use super::{
-    Fails, Link, NodeId, Program, ProvisionerNode, Referent, ResourceNode, Task, Template,
-};
+use super::{Link, NodeId, Program, ProvisionerNode, Referent, ResourceNode, Task, Template};
 
 pub(super) fn link(program: &mut Program<'_>, diagnostics: &mut Diagnostics) {
+    let mut latent = LatentFaults::default();
     for node in program.nodes.keys() {
         let mut linker = Linker {
             program,
             node,
             edges: Vec::new(),
             diagnostics: Diagnostics::new(),
-            latent_faults: Vec::new(),
-            unplaced_faults: Vec::new(),
+            latent: &mut latent,
             names_broken_block: false,
         };
         linker.link_node();
-        let Linker {
-            edges,
-            diagnostics: own,
-            latent_faults,
-            unplaced_faults,
-            names_broken_block,
-            ..
-        } = linker;
-        for (module, span, fault, fails) in latent_faults {
-            program.latent.add(module, &span, fault, fails);
-        }
-        for fault in unplaced_faults {
-            program.latent.note(fault);
-        }
+        let Linker { edges, diagnostics: own, names_broken_block, .. } = linker;
         if names_broken_block || own.has_errors() {
             program.faulty.insert(node);
         }
@@ -47,6 +31,7 @@ pub(super) fn link(program: &mut Program<'_>, diagnostics: &mut Diagnostics) {
         }
         diagnostics.extend(own);
     }
+    program.latent = latent;
 }
 
 /// Finds the edges of one node.
@@ -55,10 +40,7 @@ struct Linker<'a, 'c> {
     node: NodeId,
     edges: Vec<(NodeId, Link)>,
     diagnostics: Diagnostics,
-    /// The faulty references that may never be evaluated.
-    latent_faults: Vec<(ModuleId, Span, Diagnostic, Fails)>,
-    /// The other faults in code that may never be evaluated.
-    unplaced_faults: Vec<Diagnostic>,
+    latent: &'a mut LatentFaults,
     names_broken_block: bool,
 }
 
@@ -192,7 +174,7 @@ impl Linker<'_, '_> {
     }
 
     fn template(&mut self, template: &Template, position: Position<'_>) {
-        self.unplaced_faults.extend(template.content_faults());
+        self.latent.note(template.content_faults());
         template.visit_nested(&mut |expr, Nest { iterators, is_content }| {
             let position = Position { may_be_skipped: is_content, ..position };
             self.expr_within(expr, iterators, position);
@@ -214,6 +196,7 @@ impl Linker<'_, '_> {
 
     fn depends_on(&mut self, references: &[Traversal], position: Position<'_>) {
         for reference in references {
+            let position = Position { part: Part::DependsOn, ..position };
             let Some(on) = self.target(reference, position) else { continue };
             self.diagnostics.take(rules::check_whole(self.program, reference, position));
             self.edges.push((on, Link::DependsOn(reference.span.clone())));
@@ -231,13 +214,19 @@ impl Linker<'_, '_> {
                 return None;
             }
             Err(Fault { error, latent: Some(fails) }) => {
-                self.latent_faults.push((position.module, span.clone(), error, fails));
-                return None;
+                if error.code == Code::Cycle {
+                    self.latent.self_references.insert(self.node, error.clone());
+                }
+                self.latent.add(position.module, span, error, fails);
+                // What it names is waited for all the same, if that exists.
+                return match self.program.resolve(position.module, reference).ok()?.referent {
+                    Referent::Node(node) if node != self.node => Some(node),
+                    _ => None,
+                };
             }
         };
         self.diagnostics.extend(rules::deprecation(self.program, &resolved, span, position));
         match resolved.referent {
-            // Only a provisioner or a validation gets here with its own node, which is not a loop.
             Referent::Node(node) if node == self.node && position.may_name_own_block() => None,
             Referent::Node(node) | Referent::Output { node, .. } => Some(node),
             Referent::Builtin(_) => None,

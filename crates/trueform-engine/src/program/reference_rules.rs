@@ -29,6 +29,8 @@ pub(super) enum Part {
     CallArgument,
     /// A reference to its own variable is not a loop.
     Validation,
+    /// A reference to its own block has no effect.
+    DependsOn,
     /// A resource's.
     Precondition,
     /// It has `self`.
@@ -60,7 +62,7 @@ impl Position<'_> {
     }
 
     pub(super) fn may_name_own_block(self) -> bool {
-        matches!(self.part, Part::Validation | Part::CreateProvisioner)
+        matches!(self.part, Part::Validation | Part::DependsOn | Part::CreateProvisioner)
     }
 
     fn has_self(self) -> bool {
@@ -169,6 +171,10 @@ fn check_use(
                 format!("{name} has many instances. Choose one, as in {name}[KEY].{attribute}.");
             Err(invalid("Missing instance key", detail, span))
         }
+        (Repetition::Count(_) | Repetition::ForEach(_), [_, Step::Index(_), ..]) => {
+            let detail = format!("Name an attribute with a dot, as in {name}[KEY].NAME.");
+            Err(invalid("Invalid index", detail, span))
+        }
         _ => check_path(used, within_instance(used, rest), span),
     }
 }
@@ -234,7 +240,10 @@ pub(super) fn check_whole(
         Referent::Node(node) => match &program.nodes[node].task {
             Task::Resource(resource) => within_instance(resource, rest),
             // An output that the module lacks stands for the whole call.
-            Task::Gather(..) => &[],
+            Task::Gather(..) => match rest {
+                [Step::Index(_), _, extra @ ..] | [_, extra @ ..] => extra,
+                [] => rest,
+            },
             _ => rest,
         },
         _ => rest,

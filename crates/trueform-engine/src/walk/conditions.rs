@@ -95,6 +95,14 @@ pub(super) fn check(
             }
             failure = Some(text);
         }
+        let is_planning = evaluator.options.phase == Phase::Plan && !evaluator.options.is_lenient;
+        if status == CheckStatus::Unknown && kind == ConditionKind::Assertion && is_planning {
+            let summary = "Check is known only after apply";
+            let detail = "The plan cannot tell whether it will hold.";
+            failures.push(
+                Diagnostic::warning(Code::UnknownValue, summary, detail).at(condition.span()),
+            );
+        }
         evaluator.checks.note(node, address.to_string(), status, failure);
     }
 

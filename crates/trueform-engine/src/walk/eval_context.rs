@@ -1,6 +1,5 @@
 //! Giving references their values during a walk.
 
-use std::iter::repeat_with;
 use std::rc::Rc;
 
 use trueform_config::{Builtin, ModuleId, Resolved};
@@ -85,8 +84,10 @@ impl<'e> EvalContext<'e> {
                     Some(instance) => instance.get(program, node),
                     // The key then fails as any index does, so that `try` can catch it.
                     None => {
-                        let referent = call.expansion.assemble(repeat_with(|| Some(unknown())));
-                        return Ok(Resolved { referent, rest: &reference.steps[1..] });
+                        return Ok(Resolved {
+                            referent: call.outline(),
+                            rest: &reference.steps[1..],
+                        });
                     }
                 },
                 _ => unknown(),

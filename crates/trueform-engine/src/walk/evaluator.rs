@@ -198,8 +198,13 @@ impl<'a> Evaluator<'a> {
     fn any_value_of_call(&self, call: &ModuleCall, called: ModuleId) -> Value {
         let outputs = &self.program.configuration.module(called).outputs;
         let instance = Value::object(outputs.iter().map(|(name, it)| (name.clone(), it.unknown())));
+        let is_typed = |output: &Value| !output.ty().has_dynamic();
+        let is_untyped = |output: &Value| *output.ty() == Type::Dynamic;
+        let all = |test: fn(&Value) -> bool| instance.children().all(|(_, output)| test(output));
         match call.repetition {
             Repetition::Single => instance,
+            // Terraform then knows nothing, not even that it is a collection.
+            _ if !all(is_typed) && !all(is_untyped) => Value::unknown(Type::Dynamic),
             Repetition::Count(_) => Value::unknown(Type::list(instance.ty().clone())),
             Repetition::ForEach(_) => Value::unknown(Type::map(instance.ty().clone())),
         }

@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::iter::repeat_with;
 use std::rc::{Rc, Weak};
 
 use foldhash::HashMap;
@@ -70,7 +71,8 @@ impl ModuleInstances {
             };
             (each.key.clone(), Rc::new(instance))
         };
-        let call = Call { instances: expansion.each.iter().map(instance).collect(), expansion };
+        let instances = expansion.each.iter().map(instance).collect();
+        let call = Call { expansion, instances, outline: OnceCell::new() };
         self.by_module.borrow_mut()[called].extend(call.instances.values().cloned());
         caller.calls.borrow_mut().insert(called, Rc::new(call));
     }
@@ -90,6 +92,15 @@ pub(crate) struct ModuleInstance {
 pub(super) struct Call {
     pub(super) expansion: Expansion,
     pub(super) instances: BTreeMap<InstanceKey, Rc<ModuleInstance>>,
+    outline: OnceCell<Value>,
+}
+
+impl Call {
+    /// The call's value with each instance unknown, which shows what keys it has.
+    pub(super) fn outline(&self) -> Value {
+        let unknowns = repeat_with(|| Some(Value::unknown(Type::Dynamic)));
+        self.outline.get_or_init(|| self.expansion.assemble(unknowns)).clone()
+    }
 }
 
 impl ModuleInstance {

@@ -1,11 +1,11 @@
 //! State files that the options name, beside the one that a backend keeps.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use trueform_os::path::canonicalize;
 use trueform_state::{Ledger, LocalStore, StateStore};
-use trueform_value::{Code, Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 
 use super::states::{local_store, with_access};
 use crate::options::Backup;
@@ -18,6 +18,7 @@ pub(crate) fn open_file(
     backup: &Backup,
     operation: &str,
 ) -> Result<Ledger, Diagnostics> {
+    check_backup(project, path, backup, path)?;
     let store = Arc::new(local_store(&project.folder, project.folder.join(path), backup));
     with_access(project, operation, |access, diagnostics| Ledger::open(store, access, diagnostics))
 }
@@ -25,10 +26,31 @@ pub(crate) fn open_file(
 /// Whether `ledger` has this file open. A process must not open such a file again, since closing
 /// it would end the lock.
 pub(crate) fn is_file_of(project: &Project, path: &Path, ledger: &Ledger) -> bool {
-    let (path, open) = (project.folder.join(path), PathBuf::from(ledger.location()));
-    match (canonicalize(&path), canonicalize(&open)) {
-        (Ok(path), Ok(open)) => path == open,
-        _ => path == open,
+    is_same_file(&project.folder.join(path), Path::new(&ledger.location()))
+}
+
+/// Fails if the backup of the file `owner` would be written over the state in the file `state`.
+pub(crate) fn check_backup(
+    project: &Project,
+    owner: &Path,
+    backup: &Backup,
+    state: &Path,
+) -> Result<(), Diagnostic> {
+    let path = match backup {
+        Backup::Beside => owner.with_added_extension("backup"),
+        Backup::File(path) => path.clone(),
+        Backup::None => return Ok(()),
+    };
+    if !is_same_file(&project.folder.join(&path), &project.folder.join(state)) {
+        return Ok(());
+    }
+    Err(file_error(state, "it would hold both a state and a backup, so name another file for one"))
+}
+
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    match (canonicalize(first), canonicalize(second)) {
+        (Ok(first), Ok(second)) => first == second,
+        _ => first == second,
     }
 }
 
@@ -53,6 +75,7 @@ pub(crate) fn redirect(
         let summary = format!("Cannot overwrite {}", path.display());
         return Err(Diagnostic::error(Code::Recovery, summary, detail).into());
     }
+    check_backup(project, path, &project.options.backup, Path::new(&source.location()))?;
     let mut output = open_file(project, path, &project.options.backup, operation)?;
     output.overwrite(source.state().clone())?;
     source.close()?;
