@@ -86,7 +86,8 @@ fn replay(transcript: &str) -> String {
 /// order. Even with `-parallelism=1`, one may start while the last is still being journalled.
 fn differs_only_by_a_race(expected: &str, actual: &str) -> bool {
     let lines: Vec<&str> = expected.lines().collect();
-    let is_start = |line: &&str| line.ends_with(": Creating...");
+    let start = Regex::new(r": (Creating|Modifying|Destroying)\.\.\.").unwrap();
+    let is_start = |line: &&str| start.is_match(line);
     let overlaps = lines.windows(2).any(|pair| pair.iter().all(is_start));
     overlaps && with_completions_last(expected) == with_completions_last(actual)
 }
@@ -100,7 +101,7 @@ fn differs_only_by_system(expected: &str, actual: &str) -> bool {
 
 fn with_completions_last(text: &str) -> Vec<&str> {
     let (mut completions, mut lines): (Vec<_>, Vec<_>) =
-        text.lines().partition(|line| line.contains(": Creation complete after "));
+        text.lines().partition(|line| line.contains(" complete after "));
     completions.sort_unstable();
     lines.extend(completions);
     lines
