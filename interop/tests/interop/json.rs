@@ -119,6 +119,33 @@ resource "terraform_data" "disk" {
     assert_eq!(diagnostic["snippet"]["values"].as_array().unwrap().len(), 4);
 }
 
+/// `docs/differences.md` describes this.
+#[test]
+fn a_deprecation_is_reported_where_a_reference_names_it() {
+    // Each use, and the number of warnings from Terraform and from trueform.
+    let uses = [
+        ("random_string.a.number", [1, 1]),
+        ("random_string.a", [1, 0]),
+        ("try(random_string.many[0].number, null)", [0, 1]),
+        ("data.null_data_source.old.outputs", [2, 1]),
+    ];
+    for (value, expected) in uses {
+        let mut config = format!("output \"o\" {{ value = {value} }}\n");
+        config += "resource \"random_string\" \"a\" { length = 1 }\n";
+        config += "resource \"random_string\" \"many\" {\nlength = 1\ncount = 1\n}\n";
+        if value.starts_with("data.") {
+            config += "data \"null_data_source\" \"old\" {}\n";
+        }
+        let mut project = Project::new(Cli::Terraform, &config);
+        project.init();
+        let counts = [Cli::Terraform, Cli::Trueform].map(|cli| {
+            project.cli = cli;
+            json(&project, &["validate"])["warning_count"].take()
+        });
+        assert_eq!(counts, expected, "{value}");
+    }
+}
+
 #[test]
 #[ignore = "it is slow, and needs the namespace and the moto of interop/run-aws"]
 fn aws_json_of_schemas_plans_and_state() {
