@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use trueform_http::http::{Request, Response, StatusCode, Uri};
+use trueform_http::http::{HeaderMap, Request, Response, StatusCode, Uri};
 use trueform_http::{Client, ClientOptions, Error, Exchange, ProxyRules, Retries, Tls};
 use trueform_state::StoreError;
 use trueform_value::Diagnostic;
@@ -55,14 +55,41 @@ impl Connection {
         &self,
         make: impl Fn() -> Result<Request<&'b [u8]>, Error>,
     ) -> Result<Reply, StoreError> {
-        let exchange = Exchange { retries: self.retries, ..Exchange::default() };
+        self.send_until(make, |_| true)
+    }
+
+    /// Like [`Connection::send`], and also tries again after a reply that `is_final` rejects, as
+    /// when a service says in the body that it is throttling. The last reply is returned as it is.
+    pub(crate) fn send_until<'b>(
+        &self,
+        make: impl Fn() -> Result<Request<&'b [u8]>, Error>,
+        is_final: impl Fn(&Reply) -> bool,
+    ) -> Result<Reply, StoreError> {
+        for earlier in 0..self.retries.count {
+            let headers = match self.send_once(&make) {
+                Ok(reply) if is_final(&reply) && !Error::is_transient_status(reply.status()) => {
+                    return Ok(reply);
+                }
+                Ok(reply) => reply.into_parts().0.headers,
+                Err(StoreError::Unavailable(_)) => HeaderMap::new(),
+                Err(error) => return Err(error),
+            };
+            std::thread::sleep(self.retries.wait(earlier, &headers));
+        }
+        self.send_once(&make)
+    }
+
+    fn send_once<'b>(
+        &self,
+        make: impl Fn() -> Result<Request<&'b [u8]>, Error>,
+    ) -> Result<Reply, StoreError> {
         let url = OnceCell::new();
         let make_and_note = || {
             let request = make()?;
             url.get_or_init(|| without_secrets(request.uri()));
             Ok(request)
         };
-        let reply = self.client.send(exchange, make_and_note, |response| {
+        let reply = self.client.send(Exchange::default(), make_and_note, |response| {
             // Some servers hide a state from an anonymous reader, and it must not pass for absent.
             if response.status() == StatusCode::NOT_FOUND && response.left_headers_behind() {
                 return Err(response.status_error());

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use trueform_os::{Disk, RealDisk, atomic, lock, user};
@@ -53,6 +54,11 @@ pub trait StateStore: Send + Sync {
     /// Replaces the stored bytes durably, unless the lock is lost. After a crash, `read` gives the
     /// old or the new.
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError>;
+
+    /// How long the server has asked to be left alone between two writes of one run.
+    fn requested_interval(&self) -> Option<Duration> {
+        None
+    }
 
     /// Has other tools refuse the stored state until the next write, because it lacks work that is
     /// about to be reported. Only a store that is not remote is asked to.

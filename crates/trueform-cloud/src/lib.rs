@@ -1,0 +1,9 @@
+//! Internal to trueform: signing in to AWS, Google Cloud, Azure and Kubernetes.
+//!
+//! Credentials come from each vendor's own library, in the order that Terraform tries them. A
+//! source that is configured and fails is an error, and never gives way to another identity.
+//! Every call blocks, and must not be made from an async task.
+
+mod runtime;
+
+pub use runtime::block_on;
