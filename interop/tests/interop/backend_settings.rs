@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 
 use crate::harness::{Cli, Project};
 use crate::postgres::{PASSWORD, Postgres};
-use crate::stores::Store;
+use crate::stores::{S3, Store};
 
 const ONE: &str = r#"resource "terraform_data" "one" {}"#;
 
@@ -86,7 +86,7 @@ fn a_signal_while_the_state_is_being_read_releases_the_lock() {
 #[test]
 fn s3_requests_are_signed_with_what_the_credential_chain_finds() {
     let store = Store::dynamodb();
-    let Store::S3(moto, _) = &store else { unreachable!() };
+    let moto = &store.server::<S3>().moto;
     let role = "arn:aws:iam::111122223333:role/deploy";
     let assumed = [&format!("assume_role={{role_arn={role:?}}}"), r#"allowed_account_ids=["1"]"#];
     reconfigure(&partial(&store), &assumed, 1).has("for account 111122223333");

@@ -241,7 +241,7 @@ fn a_token_is_for_the_registry_and_netrc_for_archives(cli: Cli) {
     for request in sources.registry.take_requests() {
         let expected =
             if request.url.contains("//files.") { "Basic bWU6cHc=" } else { "Bearer secret" };
-        assert_eq!(request.authorization.as_deref(), Some(expected), "{}", request.url);
+        assert_eq!(request.header("Authorization"), Some(expected), "{}", request.url);
     }
 }
 

@@ -137,7 +137,7 @@ fn the_default_source_is_opentofus_registry_under_terraforms_address() {
     project.run(&["init"], 0).has("may not serve Terraform").has("terraform providers lock");
     for request in registry.take_requests() {
         assert!(
-            !request.url.contains("terraform.io") && request.authorization.is_none(),
+            !request.url.contains("terraform.io") && request.header("Authorization").is_none(),
             "{request:?}"
         );
     }
@@ -355,7 +355,10 @@ fn a_host_block_replaces_discovery(cli: Cli) {
     project.env.push(("TF_TOKEN_registry_terraform_io".into(), "secret".into()));
     project.run(&["init"], 0).lacks("may not serve");
     let first = registry.take_requests().remove(0);
-    assert!(first.url.ends_with("/versions") && first.authorization.unwrap() == "Bearer secret");
+    assert!(
+        first.url.ends_with("/versions")
+            && first.header("Authorization").unwrap() == "Bearer secret"
+    );
 }
 
 fn a_development_override_is_run_unchecked(cli: Cli) {

@@ -218,8 +218,8 @@ fn a_token_comes_from_the_environment_or_a_file_or_a_helper(cli: Cli) {
         for request in registry.take_requests() {
             let is_own = request.url.starts_with("https://my-registry.example.com/");
             assert_eq!(
-                request.authorization,
-                is_own.then(|| format!("Bearer {token}")),
+                request.header("Authorization"),
+                is_own.then(|| format!("Bearer {token}")).as_deref(),
                 "{}",
                 request.url
             );
@@ -248,7 +248,7 @@ fn a_token_goes_only_to_its_own_host() {
         printed.lacks("secret");
         for request in registry.take_requests() {
             let is_own = request.url.starts_with("https://registry.example.com/");
-            assert_eq!(request.authorization.is_some(), is_own, "{}", request.url);
+            assert_eq!(request.header("Authorization").is_some(), is_own, "{}", request.url);
         }
         printed
     };
@@ -284,7 +284,7 @@ fn a_token_goes_only_to_its_own_host() {
     project.run(&["init"], 0);
     let mut requests = registry.take_requests().into_iter();
     assert!(
-        requests.any(|it| it.url.contains("//api.") && it.authorization.is_some()),
+        requests.any(|it| it.url.contains("//api.") && it.header("Authorization").is_some()),
         "as Terraform does"
     );
 }

@@ -1,66 +1,29 @@
 //! Provider and module registries, mirrors and file servers on loopback, for the length of one test.
-//!
-//! It is a proxy that forwards nothing and answers for every host itself, with a certificate from
-//! its own authority. So a CLI that has [`Registry::env`] can be given real addresses, the default
-//! registries' included, and still reaches nothing else.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::io::{self, Cursor, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex, Weak};
-use std::{fs, thread};
+use std::io::{Cursor, Write};
+use std::sync::{Arc, Mutex};
 
 use pgp::composed::{DetachedSignature, KeyType, SecretKeyParamsBuilder};
 use pgp::crypto::hash::HashAlgorithm;
 use pgp::ser::Serialize;
 use pgp::types::Password;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value as Json, json};
-use tempfile::NamedTempFile;
 use zip::write::SimpleFileOptions;
 
+pub(crate) use crate::messages::{Reply, Request};
+use crate::relay::Relay;
+
 pub(crate) struct Registry {
-    address: SocketAddr,
-    authority: NamedTempFile,
+    relay: Relay,
     origins: Arc<Origins>,
 }
 
+#[derive(Default)]
 struct Origins {
-    issuer: CertifiedIssuer<'static, KeyPair>,
     /// By URL, without the query. Each reply is given once, but for the last.
     replies: Mutex<BTreeMap<String, VecDeque<Reply>>>,
     requests: Mutex<Vec<Request>>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Request {
-    pub(crate) url: String,
-    pub(crate) authorization: Option<String>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Reply {
-    pub(crate) status: u16,
-    pub(crate) headers: Vec<(&'static str, String)>,
-    pub(crate) body: Vec<u8>,
-    /// Only half of the promised body is sent. Then the server waits this long, and hangs up.
-    pub(crate) cut_off: Option<std::time::Duration>,
-}
-
-impl Reply {
-    pub(crate) fn bytes(body: impl Into<Vec<u8>>) -> Self {
-        Self { status: 200, body: body.into(), ..Self::default() }
-    }
-
-    pub(crate) fn json(body: &Json) -> Self {
-        let headers = vec![("Content-Type", "application/json".into())];
-        Self { headers, ..Self::bytes(body.to_string()) }
-    }
-
-    pub(crate) fn header(status: u16, name: &'static str, value: &str) -> Self {
-        Self { status, headers: vec![(name, value.into())], ..Self::default() }
-    }
 }
 
 /// What a provider's author uploads for one version.
@@ -101,32 +64,14 @@ impl Release {
 
 impl Registry {
     pub(crate) fn start() -> Self {
-        let mut authority = CertificateParams::default();
-        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.distinguished_name.push(DnType::CommonName, "Test authority");
-        let issuer = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-        let authority = NamedTempFile::new().unwrap();
-        fs::write(&authority, issuer.pem()).unwrap();
-
-        let origins =
-            Arc::new(Origins { issuer, replies: Mutex::default(), requests: Mutex::default() });
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = listener.local_addr().unwrap();
-        let weak = Arc::downgrade(&origins);
-        thread::spawn(move || {
-            while let (Ok((stream, _)), Some(origins)) = (listener.accept(), Weak::upgrade(&weak)) {
-                thread::spawn(move || origins.converse(stream));
-            }
-        });
-        Self { address, authority, origins }
+        let origins = Arc::<Origins>::default();
+        let served = origins.clone();
+        Self { relay: Relay::start(move |request| served.answer(request)), origins }
     }
 
     /// Variables that send every request of a CLI here, and have it trust the answers.
     pub(crate) fn env(&self) -> Vec<(String, String)> {
-        let proxies = ["HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"]
-            .map(|name| (name.into(), format!("http://{}", self.address)));
-        let trust = ("SSL_CERT_FILE".into(), self.authority.path().display().to_string());
-        proxies.into_iter().chain([trust]).collect()
+        self.relay.env()
     }
 
     pub(crate) fn serve(&self, url: &str, reply: Reply) {
@@ -204,71 +149,14 @@ impl Registry {
 }
 
 impl Origins {
-    fn converse(&self, mut stream: TcpStream) -> io::Result<()> {
-        let head = read_head(&mut stream)?;
-        let target = head.split(' ').nth(1).unwrap_or_default();
-        if !head.starts_with("CONNECT ") {
-            return self.answer("", &head, stream);
-        }
-        stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
-        if let Some(host) = target.strip_suffix(":80") {
-            return self.answer(&format!("http://{host}"), &read_head(&mut stream)?, stream);
-        }
-        let mut secure = StreamOwned::new(self.tls(target.split(':').next().unwrap()), stream);
-        let origin = format!("https://{}", target.trim_end_matches(":443"));
-        self.answer(&origin, &read_head(&mut secure)?, &mut secure)?;
-        secure.conn.send_close_notify();
-        secure.flush()
-    }
-
-    fn tls(&self, host: &str) -> ServerConnection {
-        let key = KeyPair::generate().unwrap();
-        let leaf = CertificateParams::new([host.into()]).unwrap().signed_by(&key, &self.issuer);
-        #[allow(deprecated, reason = "the workspace has no other provider")]
-        let cryptography = Arc::new(rustls::crypto::ring::default_provider());
-        let config = ServerConfig::builder_with_provider(cryptography)
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![leaf.unwrap().into()], key.serialize_der().try_into().unwrap());
-        ServerConnection::new(Arc::new(config.unwrap())).unwrap()
-    }
-
-    fn answer(&self, origin: &str, head: &str, mut stream: impl Write) -> io::Result<()> {
-        let url = format!("{origin}{}", head.split(' ').nth(1).unwrap_or_default());
-        let mut headers = head.lines().filter_map(|line| line.split_once(": "));
-        let authorization = headers.find(|(name, _)| name.eq_ignore_ascii_case("authorization"));
-        let reply = match self.replies.lock().unwrap().get_mut(url.split('?').next().unwrap()) {
+    fn answer(&self, request: &Request) -> Reply {
+        self.requests.lock().unwrap().push(request.clone());
+        match self.replies.lock().unwrap().get_mut(request.url.split('?').next().unwrap()) {
             Some(replies) if replies.len() > 1 => replies.pop_front().unwrap(),
             Some(replies) => replies[0].clone(),
-            None => Reply { status: 404, ..Reply::default() },
-        };
-        let authorization = authorization.map(|(_, value)| value.into());
-        self.requests.lock().unwrap().push(Request { url, authorization });
-
-        let Reply { status, headers, body, cut_off } = reply;
-        let headers: String = headers.iter().map(|(k, v)| format!("{k}: {v}\r\n")).collect();
-        let length = body.len();
-        let lead = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {length}");
-        stream.write_all(format!("{lead}\r\n{headers}\r\n").as_bytes())?;
-        if !head.starts_with("HEAD ") {
-            stream.write_all(&body[..if cut_off.is_some() { length / 2 } else { length }])?;
+            None => Reply::empty(404),
         }
-        stream.flush()?;
-        thread::sleep(cut_off.unwrap_or_default());
-        Ok(())
     }
-}
-
-/// Reads byte by byte, since what follows a CONNECT belongs to the tunnel.
-fn read_head(stream: &mut impl Read) -> io::Result<String> {
-    let mut head = Vec::new();
-    let mut byte = [0];
-    while !head.ends_with(b"\r\n\r\n") {
-        stream.read_exact(&mut byte)?;
-        head.extend(byte);
-    }
-    Ok(String::from_utf8_lossy(&head).into_owned())
 }
 
 /// A zip of executable files.

@@ -6,7 +6,7 @@ use nix::sys::signal::Signal;
 
 use crate::cloud::{Cloud, named_object};
 use crate::harness::{Cli, Project, Running};
-use crate::state_server::StateServer;
+use crate::stores::StateServer;
 use crate::stores::Store;
 
 const RENAMED: &str = "moved {\nfrom = restapi_object.old\nto = restapi_object.new\n}";

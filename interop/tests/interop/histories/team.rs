@@ -14,7 +14,7 @@ use super::audit::paths_in;
 use super::configuration::{Configuration, tag_of};
 use crate::cloud::{Cloud, Stall};
 use crate::harness::{Cli, Output, Project, Running, eventually};
-use crate::state_server::StateServer;
+use crate::stores::StateServer;
 use crate::stores::Store;
 
 pub(super) const APPLY: [&str; 2] = ["apply", "-auto-approve"];
@@ -270,7 +270,7 @@ impl<'a> Team<'a> {
         let bytes = match self.store {
             Store::Local(shared) => fs::read(shared.path().join("state")).unwrap_or_default(),
             Store::Http(server) => server.contents().state.clone(),
-            Store::Pg(_) | Store::S3(..) => unreachable!("no history uses these"),
+            Store::Pg(_) | Store::Cloud(_) => unreachable!("no history uses these"),
         };
         serde_json::from_slice(&bytes).unwrap_or_default()
     }

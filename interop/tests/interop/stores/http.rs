@@ -3,7 +3,10 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::Value as Json;
-use tiny_http::{Request, Response, Server};
+
+use super::Service;
+use crate::messages::{Reply, Request};
+use crate::relay::Relay;
 
 #[derive(Default)]
 pub(crate) struct Contents {
@@ -20,29 +23,18 @@ pub(crate) struct Contents {
 pub(crate) struct StateServer {
     pub(crate) url: String,
     contents: Arc<Mutex<Contents>>,
+    relay: Relay,
 }
 
 impl StateServer {
-    /// It runs until the tests end.
     pub(crate) fn start() -> Self {
-        let server = Server::http("127.0.0.1:0").unwrap();
-        let this = Self {
-            url: format!("http://{}/state", server.server_addr()),
-            contents: Arc::default(),
-        };
-        let contents = this.contents.clone();
-        std::thread::spawn(move || {
-            for mut request in server.incoming_requests() {
-                let mut body = Vec::new();
-                let read = request.as_reader().read_to_end(&mut body).ok();
-                // The client may have been killed part-way.
-                if read == Some(request.body_length().unwrap_or(0)) {
-                    let (status, reply) = contents.lock().unwrap().answer(&request, body);
-                    let _ = request.respond(Response::from_data(reply).with_status_code(status));
-                }
-            }
+        let contents = Arc::<Mutex<Contents>>::default();
+        let served = contents.clone();
+        let relay = Relay::start(move |request| {
+            let (status, body) = served.lock().unwrap().answer(request);
+            Reply::bytes(body).with_status(status)
         });
-        this
+        Self { url: format!("{}/state", relay.url()), contents, relay }
     }
 
     pub(crate) fn contents(&self) -> MutexGuard<'_, Contents> {
@@ -50,25 +42,42 @@ impl StateServer {
     }
 }
 
+impl Service for StateServer {
+    fn relay(&self) -> &Relay {
+        &self.relay
+    }
+
+    fn settings(&self) -> (&'static str, String) {
+        let url = &self.url;
+        ("http", format!("address = {url:?}\nlock_address = {url:?}\nunlock_address = {url:?}"))
+    }
+
+    fn env(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    /// It has no listings.
+    fn shorten_pages(&self, _: &mut Request) {}
+}
+
 impl Contents {
-    fn answer(&mut self, request: &Request, body: Vec<u8>) -> (u16, Vec<u8>) {
-        let header = request.headers().iter().find(|header| header.field.equiv("Authorization"));
-        if header.map(|header| header.value.to_string()) != self.authorization {
+    fn answer(&mut self, request: &Request) -> (u16, Vec<u8>) {
+        if request.header("Authorization") != self.authorization.as_deref() {
             return (401, Vec::new());
         }
         let holder = self.lock.as_ref().and_then(|lock| lock["ID"].as_str());
         let conflict = (409, self.lock.clone().unwrap_or_default().to_string().into_bytes());
-        let info: Json = serde_json::from_slice(&body).unwrap_or_default();
-        match request.method().as_str() {
+        let info = request.json();
+        match request.method.as_str() {
             "GET" if self.is_stalled && holder.is_some() => return (503, Vec::new()),
             "GET" if self.state.is_empty() => return (404, Vec::new()),
             "GET" => return (200, self.state.clone()),
-            "POST" if request.url().split_once("?ID=").map(|it| it.1) != holder => return conflict,
+            "POST" if request.query("ID").as_deref() != holder => return conflict,
             "POST" if self.failing_writes > 0 => {
                 self.failing_writes -= 1;
                 return (503, Vec::new());
             }
-            "POST" => self.state = body,
+            "POST" => self.state.clone_from(&request.body),
             "LOCK" if holder.is_some() => return conflict,
             "LOCK" => self.lock = Some(info),
             // Terraform's force-unlock sends no description.

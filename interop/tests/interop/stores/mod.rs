@@ -1,11 +1,19 @@
 //! Each place that can keep a state, with its server.
 
+mod http;
+mod s3;
+
+use std::any::Any;
+use std::sync::Arc;
+
 use serde_json::Value as Json;
 
+pub(crate) use self::http::StateServer;
+pub(crate) use self::s3::S3;
 use crate::harness::{Cli, Project, SANDBOX};
-use crate::moto::Moto;
+use crate::messages::{Reply, Request};
 use crate::postgres::Postgres;
-use crate::state_server::StateServer;
+use crate::relay::Relay;
 
 /// Makes a module of tests from each function that takes a [`Store`], one for each that is named.
 macro_rules! on {
@@ -20,10 +28,37 @@ macro_rules! on {
 pub(crate) enum Store {
     /// A file outside any one project.
     Local(tempfile::TempDir),
-    Http(StateServer),
     Pg(Postgres),
-    /// With the setting that chooses its lock.
-    S3(Moto, &'static str),
+    Http(Arc<StateServer>),
+    /// Each has a file beside this one, with a function that starts it.
+    Cloud(Arc<dyn Service>),
+}
+
+/// The server of a backend that speaks HTTP.
+pub(crate) trait Service: Any + Send + Sync {
+    /// What every request for it passes through.
+    fn relay(&self) -> &Relay;
+
+    /// The backend's type, and its settings as HCL.
+    fn settings(&self) -> (&'static str, String);
+
+    /// The variables with which a CLI finds it, and is let in.
+    fn env(&self) -> Vec<(String, String)> {
+        self.relay().env()
+    }
+
+    /// How it says that it has too many requests.
+    fn throttled(&self, _: &Request) -> Reply {
+        Reply::empty(429)
+    }
+
+    /// How it says that a credential has expired.
+    fn expired(&self, _: &Request) -> Reply {
+        Reply::empty(401)
+    }
+
+    /// Changes the URL of a request for a listing, so that a page has two items at most.
+    fn shorten_pages(&self, request: &mut Request);
 }
 
 impl Store {
@@ -32,44 +67,41 @@ impl Store {
     }
 
     pub(crate) fn http() -> Self {
-        Self::Http(StateServer::start())
+        Self::Http(Arc::new(StateServer::start()))
     }
 
     pub(crate) fn pg() -> Self {
         Self::Pg(Postgres::start())
     }
 
-    pub(crate) fn s3() -> Self {
-        Self::S3(Moto::start(), "use_lockfile = true")
+    pub(crate) fn service(&self) -> Arc<dyn Service> {
+        match self {
+            Self::Http(server) => server.clone(),
+            Self::Cloud(service) => service.clone(),
+            Self::Local(_) | Self::Pg(_) => panic!("this store does not speak HTTP"),
+        }
     }
 
-    pub(crate) fn dynamodb() -> Self {
-        Self::S3(Moto::start(), r#"dynamodb_table = "locks""#)
+    /// The service, for a test that is about one kind.
+    pub(crate) fn server<S: Service>(&self) -> Arc<S> {
+        let service: Arc<dyn Any + Send + Sync> = self.service();
+        service.downcast().unwrap()
     }
 
     /// The backend's type, and its settings as HCL.
     pub(crate) fn settings(&self) -> (&'static str, String) {
         match self {
             Self::Local(folder) => ("local", format!("path = {:?}", folder.path().join("state"))),
-            Self::Http(StateServer { url, .. }) => (
-                "http",
-                format!("address = {url:?}\nlock_address = {url:?}\nunlock_address = {url:?}"),
-            ),
             Self::Pg(_) => ("pg", r#"conn_str = "postgres://127.0.0.1/postgres""#.into()),
-            Self::S3(_, lock) => (
-                "s3",
-                format!(
-                    "bucket = \"states\"\nkey = \"a b/é.tfstate\"\nuse_path_style = true\n{lock}"
-                ),
-            ),
+            Self::Http(_) | Self::Cloud(_) => self.service().settings(),
         }
     }
 
     pub(crate) fn env(&self) -> Vec<(String, String)> {
         match self {
             Self::Pg(server) => server.env(),
-            Self::S3(server, _) => server.env(),
-            Self::Local(_) | Self::Http(_) => Vec::new(),
+            Self::Http(_) | Self::Cloud(_) => self.service().env(),
+            Self::Local(_) => Vec::new(),
         }
     }
 
@@ -81,12 +113,12 @@ impl Store {
             }
             Self::Pg(server) if is_available => server.restart(),
             Self::Pg(server) => server.stop(),
-            Self::Local(_) | Self::S3(..) => panic!("this store has no outages"),
+            Self::Local(_) | Self::Cloud(_) => panic!("this store has no outages"),
         }
     }
 
     pub(crate) fn lock_outlives_holder(&self) -> bool {
-        matches!(self, Self::Http(_) | Self::S3(..))
+        matches!(self, Self::Http(_) | Self::Cloud(_))
     }
 
     /// Declares this backend in `project`.
