@@ -16,12 +16,12 @@ use crate::{http, local, pg, s3};
 const KINDS: [&Kind; 4] = [&local::KIND, &http::KIND, &pg::KIND, &s3::KIND];
 
 /// The other types of backend that Terraform has.
-const NOT_BUILT: [&str; 9] =
-    ["azurerm", "consul", "cos", "gcs", "inmem", "kubernetes", "oci", "oss", "remote"];
+const NOT_BUILT: &[&str] =
+    &["azurerm", "cloud", "consul", "cos", "gcs", "inmem", "kubernetes", "oci", "oss", "remote"];
 
 /// Fails unless Terraform has a backend of this type, whether or not trueform does.
 pub fn check_kind_exists(name: &str) -> Result<(), Diagnostic> {
-    let all = || KINDS.into_iter().map(|kind| kind.name).chain(NOT_BUILT);
+    let all = || KINDS.into_iter().map(|kind| kind.name).chain(NOT_BUILT.iter().copied());
     if all().any(|known| known == name) {
         return Ok(());
     }
@@ -56,8 +56,18 @@ impl Declaration {
         self.kind.types().get(name).is_some_and(|ty| !ty.is_primitive())
     }
 
-    /// Sets or replaces one setting. No error repeats its value, which may be a secret.
+    /// Whether a configuration gives this setting as a nested block.
+    pub fn is_block(&self, name: &str) -> bool {
+        self.kind.is_block(name)
+    }
+
+    /// Sets or replaces one setting. A block is an object, alone or in a list. No error repeats the
+    /// value, which may be a secret.
     pub fn set(&mut self, name: &str, value: &Value) -> Result<(), Diagnostic> {
+        let value = match value.as_elements() {
+            Some([only]) if self.is_block(name) => only,
+            _ => value,
+        };
         if value.is_null() {
             self.values.remove(name);
             return Ok(());
@@ -89,7 +99,9 @@ impl Declaration {
     /// What has been gathered.
     pub fn settings(&self) -> Result<Settings, Diagnostic> {
         let object = Value::object(self.values.clone());
-        let encoded = json::encode(&object, object.ty()).ok();
+        let mut types = self.kind.types();
+        types.retain(|name, _| self.values.contains_key(*name));
+        let encoded = json::encode(&object, &Type::object(types)).ok();
         let Some(values) = encoded.and_then(|encoded| serde_json::to_value(encoded).ok()) else {
             return Err(invalid("Every setting must be known and finite.".into()));
         };
@@ -126,7 +138,14 @@ impl Settings {
     /// Reads what an `init` recorded, whichever tool ran it.
     pub fn from_json(kind: &str, values: &Json) -> Result<Self, Diagnostic> {
         let kind = kind_named(kind)?;
-        let values = without_nulls(values);
+        let mut values = values.clone();
+        for (name, value) in values.as_object_mut().into_iter().flatten() {
+            // OpenTofu records some blocks in a list, of one or none.
+            if kind.is_block(name) && value.is_array() {
+                *value = value.get(0).cloned().unwrap_or_default();
+            }
+        }
+        let values = without_nulls(&values);
         for (name, value) in values.as_object().into_iter().flatten() {
             kind.check(
                 name,

@@ -22,7 +22,7 @@ pub type Hosts = BTreeMap<String, String>;
 pub struct Module {
     /// Each `required_version`, for the caller to check.
     pub required_versions: Vec<(String, Span)>,
-    /// The `backend` block.
+    /// The `backend` block, or the `cloud` block.
     pub backend: Option<Backend>,
     /// `required_providers`, by local name.
     pub requirements: BTreeMap<Text, Requirement>,
@@ -58,7 +58,7 @@ pub struct Module {
 /// Where a root module keeps its state. The engine does not read it.
 #[derive(Clone, Debug)]
 pub struct Backend {
-    /// The block's label.
+    /// The block's label, or `cloud` for a `cloud` block.
     pub kind: Text,
     /// Its settings.
     pub body: Body,

@@ -241,7 +241,7 @@ impl Parser<'_> {
 
     fn add_settings(&mut self, block: &Block, file: FileKind) {
         let mut reader = Reader::strict(block, &SETTINGS, self.diagnostics);
-        for name in ["cloud", "state_store", "encryption"] {
+        for name in ["state_store", "encryption"] {
             reader.refuse(name, "It decides how the state is kept, so it cannot be passed over.");
         }
         reader.refuse("experiments", "Remove it to use this module with trueform.");
@@ -252,8 +252,8 @@ impl Parser<'_> {
             }
             self.module.required_versions.push(constraint);
         }
-        if let Some(Block { labels, header, body, .. }) = reader.single("backend") {
-            let backend = Backend { kind: labels[0].text.clone(), body, span: header.clone() };
+        for backend in backends(&mut reader) {
+            let header = backend.span.clone();
             let first = self.module.backend.replace(backend);
             if let (Some(first), FileKind::Ordinary) = (first, file) {
                 reader.diagnostics.push(duplicate("backend block", &first.span, &header));
@@ -293,6 +293,21 @@ impl Parser<'_> {
             self.module.requirements.insert(entry.name, requirement);
         }
     }
+}
+
+/// What the `backend` block and the `cloud` block declare. A module may have only one of the two.
+fn backends(reader: &mut Reader<'_>) -> Vec<Backend> {
+    let mut found = Vec::new();
+    if let Some(Block { labels, header, body, .. }) = reader.single("backend") {
+        if &*labels[0].text == "cloud" {
+            reader.error("Unknown backend type", "Write a `cloud { ... }` block instead.", &header);
+        }
+        found.push(Backend { kind: labels[0].text.clone(), body, span: header });
+    }
+    if let Some(Block { kind, header, body, .. }) = reader.single("cloud") {
+        found.push(Backend { kind, body, span: header });
+    }
+    found
 }
 
 /// An import whose target has no block cannot take its provider from there.

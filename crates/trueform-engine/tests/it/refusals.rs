@@ -7,7 +7,6 @@ fn each_unsupported_feature_is_named() {
     let in_resource = |body: &str| format!("resource \"terraform_data\" \"a\" {{\n{body}\n}}");
     let deep = format!("{}1{}", "[".repeat(60), "]".repeat(60));
     for (text, word) in [
-        ("terraform {\ncloud {}\n}".into(), "\"cloud\""),
         ("terraform {\nencryption {}\n}".into(), "\"encryption\""),
         ("action \"a\" \"b\" {}".into(), "\"action\""),
         ("provider \"cloud\" {\nalias = \"a\"\nfor_each = {}\n}".into(), "\"for_each\""),
