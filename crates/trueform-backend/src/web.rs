@@ -44,10 +44,7 @@ impl Connection {
 
     /// Refuses at once a proxy that would fail the requests for `url`, perhaps in mid-apply.
     pub(crate) fn check_proxy(&self, settings: &Reader<'_>, url: &Uri) -> Result<(), Diagnostic> {
-        if self.client.proxies().has_socks_for(url) {
-            return Err(settings.invalid("A SOCKS proxy is not supported. Use an HTTP one"));
-        }
-        Ok(())
+        self.client.proxies().check(url).map_err(|cause| settings.invalid(cause))
     }
 
     /// Sends the request that `make` gives, and a new one after each transient failure.
@@ -112,7 +109,7 @@ impl Connection {
 
 /// The proxies that the environment names.
 pub(crate) fn proxies(settings: &Reader<'_>) -> ProxyRules {
-    ProxyRules::from_environment(settings.environment).or_all_proxy(settings.environment)
+    ProxyRules::from_environment(settings.environment)
 }
 
 /// The error for an answer with an unwanted `status`, which `account` describes.

@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
-use ureq::Agent;
 use ureq::http::header::{AUTHORIZATION, LOCATION};
 use ureq::http::{HeaderMap, HeaderValue, Method, Request, Uri};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{
+    ConnectProxyConnector, Connector, SocksConnector, TcpConnector,
+};
+use ureq::{Agent, ProxyProtocol};
 
 use crate::credential::{Credential, login_in};
 use crate::error::Error;
@@ -13,6 +17,7 @@ use crate::proxy::ProxyRules;
 use crate::response::Response;
 use crate::retry::Retries;
 use crate::tls::Tls;
+use crate::transport::{ForwardingConnector, SecureConnector, for_proxy};
 use crate::url::Url;
 
 const MAX_REDIRECTS: usize = 10;
@@ -44,6 +49,8 @@ pub struct Exchange<'a> {
 #[derive(Clone)]
 pub struct Client {
     agent: Agent,
+    /// For plain HTTP through an HTTP proxy.
+    forwarding_agent: Agent,
     proxies: ProxyRules,
 }
 
@@ -51,7 +58,6 @@ impl Client {
     /// Nothing is contacted yet.
     pub fn new(options: ClientOptions) -> Self {
         let config = Agent::config_builder()
-            .tls_config(options.tls.config())
             .proxy(None)
             .user_agent(concat!("trueform/", env!("CARGO_PKG_VERSION")))
             .allow_non_standard_methods(true)
@@ -59,8 +65,21 @@ impl Client {
             .max_redirects(0)
             .timeout_connect(Some(options.connect_timeout))
             .timeout_per_read(Some(options.idle_timeout))
-            .timeout_per_write(Some(options.idle_timeout));
-        Self { agent: config.build().into(), proxies: options.proxies }
+            .timeout_per_write(Some(options.idle_timeout))
+            .build();
+        let connector = || {
+            SocksConnector::default()
+                .chain(ConnectProxyConnector::default())
+                .chain(TcpConnector::default())
+                .chain(SecureConnector::new(options.tls.clone()))
+        };
+        let resolver = DefaultResolver::default;
+        let forwarding = connector().chain(ForwardingConnector);
+        Self {
+            agent: Agent::with_parts(config.clone(), connector(), resolver()),
+            forwarding_agent: Agent::with_parts(config, forwarding, resolver()),
+            proxies: options.proxies,
+        }
     }
 
     /// The rules that it was made with.
@@ -72,9 +91,8 @@ impl Client {
     /// failure of either, it starts again with a new request. `read` is given a transient status
     /// only when no try is left.
     ///
-    /// Only a `GET` follows redirects, since a redirected write would come back as a successful
-    /// read, with nothing written. The request's own headers go only to its own origin, or to the
-    /// same host over HTTPS.
+    /// The request's own headers follow a redirect only on the same host. A write follows one only
+    /// there, and only if it keeps the method: it would otherwise come back as a successful read.
     pub fn send<'b, T>(
         &self,
         exchange: Exchange<'_>,
@@ -113,26 +131,27 @@ impl Client {
         if let Some(login) = login_in(first.uri()) {
             first.headers_mut().entry(AUTHORIZATION).or_insert(login);
         }
-        if first.method() != Method::GET {
-            return self.send_hop(first, credentials);
-        }
-        let own_origin = Origin::of(first.uri());
-        let own_headers = first.headers().clone();
-        let mut request = first;
+        let own_host = Origin::of(first.uri()).host;
+        let mut request = first.clone();
         let mut redirected_to = None;
         for _ in 0..=MAX_REDIRECTS {
             let uri = request.uri().clone();
-            let left_headers_behind = request.headers().len() < own_headers.len();
+            let left_headers_behind = request.headers().len() < first.headers().len();
             let response = self.send_hop(request, credentials)?;
-            let Some(next) = redirect_target(&uri, &response) else {
-                return Ok(Response { redirected_to, left_headers_behind, ..response });
-            };
+            let response = Response { redirected_to, left_headers_behind, ..response };
+            let Some(next) = redirect_target(&uri, &response) else { return Ok(response) };
             if response.origin.is_secure && !next.is_secure() {
                 return Err(response.error_with(", with a redirect from HTTPS to plain HTTP"));
             }
-            request = Request::get(next.target()).body(&[][..])?;
-            if Origin::of(request.uri()).is_same_or_upgrade_of(&own_origin) {
-                request.headers_mut().clone_from(&own_headers);
+            request = first.clone();
+            *request.uri_mut() = next.target().parse().map_err(|_| Error::Malformed)?;
+            let is_same_host = Origin::of(request.uri()).host == own_host;
+            let keeps_method = matches!(response.status().as_u16(), 307 | 308);
+            if first.method() != Method::GET && !(is_same_host && keeps_method) {
+                return Ok(response);
+            }
+            if !is_same_host {
+                request.headers_mut().clear();
             }
             redirected_to = Some(next);
         }
@@ -150,12 +169,18 @@ impl Client {
             request.headers_mut().insert(AUTHORIZATION, header);
         }
         let had_credential = request.headers().contains_key(AUTHORIZATION);
-        let proxy = self.proxies.proxy_for(&origin)?;
+        let (agent, proxy) = match self.proxies.proxy_for(&origin)? {
+            Some(proxy) if !origin.is_secure && proxy.protocol() != ProxyProtocol::Socks5h => {
+                for_proxy(&mut request, &proxy)?;
+                (&self.forwarding_agent, None)
+            }
+            proxy => (&self.agent, proxy),
+        };
         // With an empty body, a `GET` would have a `Content-Length`, which some servers refuse.
         let answer = if request.method() == Method::GET {
-            self.agent.run(self.agent.configure_request(request.map(drop)).proxy(proxy).build())
+            agent.run(agent.configure_request(request.map(drop)).proxy(proxy).build())
         } else {
-            self.agent.run(self.agent.configure_request(request).proxy(proxy).build())
+            agent.run(agent.configure_request(request).proxy(proxy).build())
         };
         let inner = answer.map_err(|error| Error::of_transport(origin.server(), error))?;
         Ok(Response {

@@ -15,7 +15,7 @@ pub enum Error {
     #[error("its URL or its credential has a character that is not allowed")]
     Malformed,
     /// The proxy that the request is meant for cannot be used. This names its setting.
-    #[error("{0} is not the URL of an HTTP proxy")]
+    #[error("{0} is not the URL of an HTTP or SOCKS5 proxy")]
     Proxy(&'static str),
     /// The server is not the one that it should be, or does not speak TLS.
     #[error("there is no secure connection to {server} ({cause}){}", advice(.cause))]

@@ -11,6 +11,7 @@ mod proxy;
 mod response;
 mod retry;
 mod tls;
+mod transport;
 mod url;
 
 pub use client::{Client, ClientOptions, Exchange};
@@ -19,6 +20,6 @@ pub use error::Error;
 pub use proxy::ProxyRules;
 pub use response::Response;
 pub use retry::Retries;
-pub use tls::{ClientIdentity, Tls, TlsError, cryptography};
+pub use tls::{Check, ClientIdentity, Tls, TlsError, cryptography};
 pub use ureq::http;
 pub use url::Url;

@@ -23,11 +23,6 @@ impl Origin {
         }
     }
 
-    /// Whether this is `other`, or the same host over HTTPS where that has plain HTTP.
-    pub(crate) fn is_same_or_upgrade_of(&self, other: &Self) -> bool {
-        self == other || (self.host == other.host && self.is_secure && !other.is_secure)
-    }
-
     /// The host, with its port unless that is the scheme's own.
     pub(crate) fn server(&self) -> String {
         if self.port == usual_port(self.is_secure) {

@@ -23,22 +23,23 @@ pub struct ProxyRules {
 #[derive(Clone)]
 struct Setting {
     name: &'static str,
-    /// Absent if the setting is not a URL.
+    /// Absent if the setting is not the URL of a proxy that Go could use.
     proxy: Option<Proxy>,
 }
 
 impl Setting {
     fn new(name: &'static str, url: &str) -> Self {
-        Self { name, proxy: Proxy::new(url).ok() }
+        // Go leaves host names to a SOCKS proxy under either scheme.
+        let proxy = Proxy::new(&url.replacen("socks5://", "socks5h://", 1)).ok();
+        let is_usable = |proxy: &Proxy| {
+            use ProxyProtocol::{Http, Https, Socks5h};
+            matches!(proxy.protocol(), Http | Https | Socks5h)
+        };
+        Self { name, proxy: proxy.filter(is_usable) }
     }
 
     fn read(environment: &Environment, name: &'static str) -> Option<Self> {
         Some(Self::new(name, &in_either_case(environment, name)?))
-    }
-
-    fn is_socks(&self) -> bool {
-        let protocol = self.proxy.as_ref().map(Proxy::protocol);
-        !matches!(protocol, None | Some(ProxyProtocol::Http | ProxyProtocol::Https))
     }
 }
 
@@ -52,12 +53,6 @@ impl ProxyRules {
         }
     }
 
-    /// Lets `ALL_PROXY` serve each scheme that has no proxy of its own.
-    pub fn or_all_proxy(self, environment: &Environment) -> Self {
-        let fallback = Setting::read(environment, "ALL_PROXY");
-        Self { http: self.http.or(fallback.clone()), https: self.https.or(fallback), ..self }
-    }
-
     /// Sends every request through `url`, which came from the setting `name`.
     pub fn with_proxy(self, name: &'static str, url: &str) -> Self {
         let setting = Some(Setting::new(name, url));
@@ -69,9 +64,9 @@ impl ProxyRules {
         Self { exceptions: list.to_lowercase(), ..self }
     }
 
-    /// Whether the proxy for the scheme of `uri` is a SOCKS one, which cannot be used.
-    pub fn has_socks_for(&self, uri: &Uri) -> bool {
-        self.setting_for(&Origin::of(uri)).is_some_and(Setting::is_socks)
+    /// Fails if a request for `uri` is meant for a proxy that cannot be used.
+    pub fn check(&self, uri: &Uri) -> Result<(), Error> {
+        self.proxy_for(&Origin::of(uri)).map(drop)
     }
 
     /// Whether a request for `uri` is meant for a proxy.
@@ -84,11 +79,7 @@ impl ProxyRules {
         if self.is_exempt(origin) {
             return Ok(None);
         }
-        match &setting.proxy {
-            // The library would panic on a SOCKS proxy.
-            Some(proxy) if !setting.is_socks() => Ok(Some(proxy.clone())),
-            _ => Err(Error::Proxy(setting.name)),
-        }
+        setting.proxy.clone().map(Some).ok_or(Error::Proxy(setting.name))
     }
 
     fn setting_for(&self, origin: &Origin) -> Option<&Setting> {

@@ -158,11 +158,11 @@ fn a_mirrors_package_must_have_the_checksum_that_the_mirror_lists() {
 }
 
 #[test]
-fn a_socks_proxy_is_refused_by_name() {
+fn a_socks4_proxy_is_refused_by_name() {
     let registry = registry();
     let mut project = project(Cli::Trueform, &registry, SOURCE, "1.0.0");
-    project.env.iter_mut().for_each(|(_, value)| *value = value.replace("http://", "socks5://"));
-    project.run(&["init"], 1).has("HTTPS_PROXY is not the URL of an HTTP proxy");
+    project.env.iter_mut().for_each(|(_, value)| *value = value.replace("http://", "socks4://"));
+    project.run(&["init"], 1).has("HTTPS_PROXY is not the URL of an HTTP or SOCKS5 proxy");
 }
 
 #[test]

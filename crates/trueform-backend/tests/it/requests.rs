@@ -89,7 +89,8 @@ fn a_state_is_not_taken_for_absent_where_the_login_did_not_go() {
         address
     };
     let read = |login: &str| {
-        let other = answering_once(tiny_http::Response::empty(404));
+        let other =
+            answering_once(tiny_http::Response::empty(404)).replace("127.0.0.1", "localhost");
         let location = tiny_http::Header::from_bytes("Location", other).unwrap();
         let own = answering_once(tiny_http::Response::empty(302).with_header(location));
         let backend = open("http", &format!(r#"{{"address": "{own}"{login}}}"#), "").unwrap();

@@ -23,8 +23,8 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("http", r#"{"address": "http://a.test", "client_ca_certificate_pem": "hunter2"}"#, "", "not in PEM form"),
     ("http", r#"{"address": "http://a.test", "headers": {"X A": "b"}}"#, "", r#"does not allow, in "X A""#),
     ("http", r#"{"address": "http://a.test", "headers": {"A": "hunter2\n"}}"#, "", r#"does not allow, in "A""#),
-    ("http", r#"{"address": "https://a.test"}"#, "HTTPS_PROXY=socks5://p.test", "SOCKS"),
-    ("http", r#"{"address": "http://a.test"}"#, "all_proxy=socks5://p.test", "SOCKS"),
+    ("http", r#"{"address": "https://a.test"}"#, "HTTPS_PROXY=socks4://p.test", "SOCKS"),
+    ("http", r#"{"address": "http://a.test"}"#, "http_proxy=socks4://p.test", "SOCKS"),
 
     ("pg", r#"{"conn_str": "password='hunter2"}"#, "", "conn_str is not a valid connection string"),
     ("pg", r#"{"conn_str": "password=hunter2 colour=red"}"#, "", "unknown option `colour`"),
@@ -47,7 +47,7 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("s3", r#"{"bucket": "b", "key": "k", "assume_role": {"role_arn": "a", "duration": "-1h"}}"#, "AWS_REGION=r", "duration is out of range"),
     ("s3", r#"{"bucket": "b", "key": "k", "shared_config_files": ["a", "b"]}"#, "", "only one file"),
     ("s3", r#"{"bucket": "b", "key": "k", "no_proxy": "a.test"}"#, "", "no_proxy needs https_proxy"),
-    ("s3", r#"{"bucket": "b", "key": "k", "https_proxy": "socks5://p.test"}"#, "AWS_REGION=r", "SOCKS"),
+    ("s3", r#"{"bucket": "b", "key": "k", "https_proxy": "socks4://p.test"}"#, "AWS_REGION=r", "SOCKS"),
     ("s3", r#"{"bucket": "b", "key": "k", "encrypt": true, "sse_customer_key": "hunter2"}"#, "AWS_REGION=r", "32 bytes in base64"),
 ];
 

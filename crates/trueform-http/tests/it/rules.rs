@@ -24,7 +24,7 @@ fn each_scheme_has_its_own_proxy() {
         ("HTTPS_PROXY=", "https://a.test/", false),
         ("ALL_PROXY=http://p.test", "https://a.test/", false),
         // A proxy that cannot be used is never passed by.
-        ("HTTPS_PROXY=socks5://p.test", "https://a.test/", true),
+        ("HTTPS_PROXY=socks4://p.test", "https://a.test/", true),
         ("HTTPS_PROXY=not a URL", "https://a.test/", true),
     ] {
         let rules = ProxyRules::from_environment(&environment(variables));

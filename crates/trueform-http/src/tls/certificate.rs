@@ -1,0 +1,73 @@
+//! Reading the certificates that rustls refuses and Go accepts: those of version 1, which OpenSSL
+//! makes when it is given no extensions, and those that are an authority as well as a server.
+
+use rustls::pki_types::{
+    CertificateDer, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime,
+};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, Error};
+use webpki::RawPublicKeyEntity;
+use x509_cert::Certificate;
+use x509_cert::der::oid::db::rfc5280::{ANY_EXTENDED_KEY_USAGE, ID_KP_SERVER_AUTH};
+use x509_cert::der::{Decode, Encode};
+use x509_cert::ext::pkix::ExtendedKeyUsage;
+
+pub(super) type Algorithms = &'static [&'static dyn SignatureVerificationAlgorithm];
+
+pub(super) fn parse(der: &CertificateDer<'_>) -> Result<Certificate, Error> {
+    Certificate::from_der(der).map_err(bad_encoding)
+}
+
+pub(super) fn public_key(
+    der: &CertificateDer<'_>,
+) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+    if let Ok(parsed) = ParsedCertificate::try_from(der) {
+        return Ok(parsed.subject_public_key_info());
+    }
+    let key = parse(der)?.tbs_certificate.subject_public_key_info;
+    Ok(key.to_der().map_err(bad_encoding)?.into())
+}
+
+/// Whether the holder of the key in `signer` made `signature`, by any of the algorithms.
+pub(super) fn has_signed(
+    signer: &CertificateDer<'_>,
+    message: &[u8],
+    signature: &[u8],
+    algorithms: Algorithms,
+) -> bool {
+    let Ok(key) = public_key(signer) else { return false };
+    let Ok(key) = RawPublicKeyEntity::try_from(&key) else { return false };
+    algorithms.iter().any(|&algorithm| key.verify_signature(algorithm, message, signature).is_ok())
+}
+
+pub(super) fn has_issued(
+    issuer: &CertificateDer<'_>,
+    certificate: &Certificate,
+    algorithms: Algorithms,
+) -> bool {
+    let signature = certificate.signature.raw_bytes();
+    let signed = certificate.tbs_certificate.to_der();
+    signed.is_ok_and(|signed| has_signed(issuer, &signed, signature, algorithms))
+}
+
+/// Fails unless it is valid now, and may be a server's.
+pub(super) fn check_use(certificate: &Certificate, now: UnixTime) -> Result<(), Error> {
+    let contents = &certificate.tbs_certificate;
+    if now.as_secs() < contents.validity.not_before.to_unix_duration().as_secs() {
+        return Err(CertificateError::NotValidYet.into());
+    }
+    if now.as_secs() > contents.validity.not_after.to_unix_duration().as_secs() {
+        return Err(CertificateError::Expired.into());
+    }
+    let is_for_servers = |purpose| [ID_KP_SERVER_AUTH, ANY_EXTENDED_KEY_USAGE].contains(purpose);
+    match contents.get::<ExtendedKeyUsage>().map_err(bad_encoding)? {
+        Some((_, purposes)) if !purposes.0.iter().any(is_for_servers) => {
+            Err(CertificateError::InvalidPurpose.into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn bad_encoding(_: x509_cert::der::Error) -> Error {
+    CertificateError::BadEncoding.into()
+}

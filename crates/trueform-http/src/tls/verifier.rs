@@ -1,0 +1,146 @@
+//! Whether a server's certificate is accepted, by the rules of Go programs.
+
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use x509_cert::Version;
+
+use super::{certificate, cryptography};
+
+/// What must be true of a server's certificate.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Check {
+    /// Only that the server holds its key.
+    Nothing,
+    /// A trusted authority has issued it, to anyone.
+    Issuer,
+    /// A trusted authority has issued it to this server.
+    #[default]
+    IssuerAndName,
+}
+
+#[derive(Debug)]
+pub(super) struct Verifier {
+    trust: Trust,
+    checks_name: bool,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+#[derive(Debug)]
+enum Trust {
+    Anyone,
+    /// The system decides, and always checks the name.
+    System(Arc<dyn ServerCertVerifier>),
+    Roots(Vec<CertificateDer<'static>>),
+}
+
+impl Verifier {
+    /// With no `roots`, it trusts the system's.
+    pub(super) fn new(
+        roots: Option<Vec<CertificateDer<'static>>>,
+        check: Check,
+    ) -> Result<Self, Error> {
+        let trust = match (check, roots) {
+            (Check::Nothing, _) => Trust::Anyone,
+            (_, Some(roots)) => Trust::Roots(roots),
+            (Check::Issuer, None) => Trust::Roots(system_roots()),
+            (Check::IssuerAndName, None) => {
+                Trust::System(Arc::new(rustls_platform_verifier::Verifier::new(cryptography())?))
+            }
+        };
+        let algorithms = cryptography().signature_verification_algorithms;
+        Ok(Self { trust, checks_name: check == Check::IssuerAndName, algorithms })
+    }
+
+    fn check_issuer(
+        &self,
+        roots: &[CertificateDer<'static>],
+        own: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        now: UnixTime,
+    ) -> Result<(), Error> {
+        if roots.contains(own) {
+            return certificate::check_use(&certificate::parse(own)?, now);
+        }
+        let algorithms = self.algorithms.all;
+        if let Ok(parsed) = certificate::parse(own)
+            && parsed.tbs_certificate.version == Version::V1
+        {
+            // rustls builds no chain from one of these, so a root must have signed it directly.
+            if !roots.iter().any(|root| certificate::has_issued(root, &parsed, algorithms)) {
+                return Err(CertificateError::UnknownIssuer.into());
+            }
+            return certificate::check_use(&parsed, now);
+        }
+        let mut store = RootCertStore::empty();
+        store.add_parsable_certificates(roots.iter().cloned());
+        let own = ParsedCertificate::try_from(own)?;
+        verify_server_cert_signed_by_trust_anchor(&own, &store, chain, now, algorithms)
+    }
+}
+
+fn system_roots() -> Vec<CertificateDer<'static>> {
+    rustls_native_certs::load_native_certs().certs
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        own: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        match &self.trust {
+            Trust::Anyone => {}
+            Trust::Roots(roots) => self.check_issuer(roots, own, chain, now)?,
+            Trust::System(system) => match system.verify_server_cert(own, chain, name, ocsp, now) {
+                // On Linux, that refuses a certificate that is its own root.
+                Err(_) if cfg!(target_os = "linux") && system_roots().contains(own) => {
+                    certificate::check_use(&certificate::parse(own)?, now)?;
+                }
+                verdict => return verdict,
+            },
+        }
+        if self.checks_name {
+            verify_server_name(&ParsedCertificate::try_from(own)?, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        let is_valid = self.algorithms.mapping.iter().any(|&(scheme, algorithms)| {
+            scheme == signed.scheme
+                && certificate::has_signed(own, message, signed.signature(), algorithms)
+        });
+        if !is_valid {
+            return Err(CertificateError::BadSignature.into());
+        }
+        Ok(HandshakeSignatureValid::assertion())
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        let key = certificate::public_key(own)?;
+        verify_tls13_signature_with_raw_key(message, &key, signed, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
