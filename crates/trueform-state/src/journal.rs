@@ -53,21 +53,38 @@ impl Entry {
         ]
     }
 
-    /// Brings `state` up to date, and says whether that changed it.
-    pub(crate) fn apply_to(self, state: &mut State) -> bool {
-        match self {
+    /// Brings `state` up to date, and says how that changed it.
+    pub(crate) fn apply_to(self, state: &mut State) -> Change {
+        let has_changed = match self {
             Entry::Begin(..) | Entry::End(_) | Entry::Computed(..) => false,
             Entry::Object(address, None) => state.objects.remove(&address).is_some(),
-            Entry::Object(address, Some(new)) => {
-                state.objects.insert(address, new.clone()).is_none_or(|old| old != new)
-            }
+            Entry::Object(address, Some(new)) => match state.objects.insert(address, new.clone()) {
+                Some(old) if old == new => false,
+                Some(old) if is_mere_update(&old, &new) => true,
+                _ => return Change::Urgent,
+            },
             Entry::Output(name, None) => state.outputs.remove(&name).is_some(),
             Entry::Output(name, Some(new)) => {
                 state.outputs.insert(name, new.clone()).is_none_or(|old| old != new)
             }
             Entry::Checks(new) => std::mem::replace(&mut state.checks, new) != state.checks,
-        }
+        };
+        if has_changed { Change::Ordinary } else { Change::None }
     }
+}
+
+/// What it would cost to lose an entry.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Change {
+    None,
+    /// A refresh, or another apply, would make up for it.
+    Ordinary,
+    /// It holds a new id, or decides whether an object is deleted.
+    Urgent,
+}
+
+fn is_mere_update(old: &Record, new: &Record) -> bool {
+    old.tainted == new.tainted && old.notes == new.notes && old.stored_id() == new.stored_id()
 }
 
 /// The state that a journal starts from.

@@ -70,8 +70,17 @@ pub trait StateStore: Send + Sync {
 /// Stores `state`, and returns the fingerprint of what was stored.
 pub(crate) fn save(store: &dyn StateStore, state: &State) -> Result<String, StoreError> {
     let bytes = encode(state)?;
-    let (fingerprint, written) = fingerprint_during(&bytes, || store.write(&bytes));
+    let (fingerprint, written) = fingerprint_during(&bytes, || write_or_confirm(store, &bytes));
     written.map(|()| fingerprint)
+}
+
+/// Writes `bytes`. If a remote store fails, what it holds decides: a write whose reply was lost has
+/// arrived, and the server may have refused only its repetition.
+pub(crate) fn write_or_confirm(store: &dyn StateStore, bytes: &[u8]) -> Result<(), StoreError> {
+    let Err(error) = store.write(bytes) else { return Ok(()) };
+    let is_remote = store.placement().is_some_and(|placement| placement.is_remote);
+    let has_arrived = is_remote && store.read().is_ok_and(|held| held.as_deref() == Some(bytes));
+    if has_arrived { Ok(()) } else { Err(error) }
 }
 
 impl State {

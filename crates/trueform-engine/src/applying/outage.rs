@@ -24,7 +24,11 @@ impl OutagePolicy {
 
 impl Supervisor for OutagePolicy {
     fn keeps_waiting(&self, waited: Duration) -> bool {
-        waited < LONGEST_OUTAGE && !self.interrupt.is_triggered()
+        waited < LONGEST_OUTAGE && !self.is_stopping()
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.interrupt.is_triggered()
     }
 
     fn notice(&self, text: &str) {

@@ -1,8 +1,10 @@
 //! The states in one backend: reading, locking, listing and deleting them.
 
 use std::fs;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use trueform_backend::{DEFAULT_WORKSPACE, Declaration, LocalFiles, Settings};
 use trueform_engine::LoggedStep;
@@ -110,9 +112,11 @@ impl Backend {
     ) -> Result<Ledger, Diagnostics> {
         let _step = LoggedStep::begin("open the state");
         let store = self.chosen_store(project, workspace)?;
-        let ledger = with_access(project, operation, |access, diagnostics| {
+        let interval = write_interval(project)?;
+        let mut ledger = with_access(project, operation, |access, diagnostics| {
             Ledger::open(store, access, diagnostics)
         })?;
+        ledger.set_write_interval(interval);
         project.report(Event::StateOpened);
         Ok(ledger)
     }
@@ -233,4 +237,14 @@ pub(crate) fn read_remote_state(
         return Err(Diagnostic::error(Code::Backend, "Cannot find the remote state", detail).into());
     }
     Ok(state)
+}
+
+fn write_interval(project: &Project) -> Result<Option<Duration>, Diagnostic> {
+    const VARIABLE: &str = "TF_STATE_PERSIST_INTERVAL";
+    let Some(text) = project.environment.get(VARIABLE) else { return Ok(None) };
+    let seconds: NonZeroU64 = text.parse().map_err(|_| {
+        let detail = format!("{VARIABLE} must be a whole number of seconds, from 1 up, or unset.");
+        Diagnostic::error(Code::Backend, "Invalid interval between writes", detail)
+    })?;
+    Ok(Some(Duration::from_secs(seconds.get())))
 }

@@ -46,6 +46,7 @@ pub struct Ledger {
     lock: Option<LockInfo>,
     /// A journal that has been recovered. It stays until the caller has had time to report that.
     spent_journal: Option<PathBuf>,
+    write_interval: Option<Duration>,
 }
 
 impl Ledger {
@@ -99,6 +100,7 @@ impl Ledger {
             is_stale: false,
             lock: None,
             spent_journal: None,
+            write_interval: None,
         };
         if let Access::Locked { operation, timeout, is_cancelled } = access {
             ledger.take_lock(operation, timeout, is_cancelled)?;

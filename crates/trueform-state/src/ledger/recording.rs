@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use trueform_value::{Diagnostic, Diagnostics};
 
@@ -11,6 +12,11 @@ use crate::recorder::{Recording, RecordingEnd, RecordingStart};
 use crate::{ObjectAddress, Recorder, State, StoreError, Supervisor, recovery};
 
 impl Ledger {
+    /// Has [`Ledger::record`] write a remote store at this interval, whatever has changed.
+    pub fn set_write_interval(&mut self, interval: Option<Duration>) {
+        self.write_interval = interval;
+    }
+
     /// Runs `work`, journalling what it records and saving the state on a timer and at the end.
     /// The journal stays for the next run if the last save fails, or if an operation never ended.
     pub async fn record<T>(
@@ -26,6 +32,7 @@ impl Ledger {
             lock: self.lock.clone(),
             state: std::mem::take(&mut self.state),
             stored_fingerprint: self.stored_fingerprint.clone(),
+            interval: self.write_interval,
         };
         let recording = Recording::start(start, supervisor);
         let outcome = work(recording.recorder()).await;

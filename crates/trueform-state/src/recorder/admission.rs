@@ -52,6 +52,10 @@ impl Gate {
         self.outage.is_some()
     }
 
+    pub(super) fn is_stopping(&self) -> bool {
+        self.supervisor.is_stopping()
+    }
+
     pub(super) fn is_halted(&self) -> bool {
         matches!(*self.admission.borrow(), Admission::Halted(_))
     }

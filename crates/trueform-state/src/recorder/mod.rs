@@ -28,6 +28,9 @@ pub trait Supervisor: Send + Sync {
     /// Whether to go on waiting, when the store has been failing for this long.
     fn keeps_waiting(&self, waited: Duration) -> bool;
 
+    /// Whether the run has been told to stop. Nothing then waits to be saved.
+    fn is_stopping(&self) -> bool;
+
     /// Shows a sentence on an outage.
     fn notice(&self, text: &str);
 }
@@ -92,6 +95,8 @@ pub(crate) struct RecordingStart {
     pub(crate) state: State,
     /// The fingerprint of what the store holds.
     pub(crate) stored_fingerprint: String,
+    /// The time between writes to a remote store, if the user has named one.
+    pub(crate) interval: Option<Duration>,
 }
 
 /// The thread that owns the state during an apply. Dropping this ends it.

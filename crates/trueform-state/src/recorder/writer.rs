@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::sync::oneshot;
 use trueform_value::Diagnostic;
@@ -12,8 +12,8 @@ use super::admission::Gate;
 use super::log::Log;
 use super::schedule::{INTERVAL, Schedule};
 use super::{RecordingEnd, RecordingStart};
-use crate::journal::{Line, Snapshot, fingerprint};
-use crate::store::{encode, save};
+use crate::journal::{Change, Line, Snapshot, fingerprint};
+use crate::store::{encode, save, write_or_confirm};
 use crate::{Entry, LockInfo, State, StateStore, StoreError, stale_notice};
 
 /// How soon an interrupt is noticed during an outage.
@@ -33,6 +33,8 @@ pub(super) enum Progress {
     Encoded(Snapshot, Vec<u8>),
     Stored(Snapshot),
     Checked,
+    /// The fingerprint of what the store holds, after writes that may have arrived.
+    ReadBack(String),
     Relocked,
 }
 
@@ -55,8 +57,6 @@ pub(super) struct Writer {
     stored_fingerprint: String,
     /// The fingerprints of later writes that failed, any of which may have arrived.
     in_doubt: Vec<String>,
-    /// The state has changed since the last snapshot began.
-    is_dirty: bool,
     /// A snapshot has begun, and is not yet stored.
     is_saving: bool,
     /// A local file has the notice that it is stale.
@@ -75,7 +75,7 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) fn new(start: RecordingStart, gate: Gate, sender: Sender<Message>) -> Self {
-        let RecordingStart { store, lock, mut state, stored_fingerprint } = start;
+        let RecordingStart { store, lock, mut state, stored_fingerprint, interval } = start;
         state.ensure_lineage();
         let is_remote = store.placement().is_some_and(|placement| placement.is_remote);
         Self {
@@ -87,14 +87,13 @@ impl Writer {
             state,
             stored_fingerprint,
             in_doubt: Vec::new(),
-            is_dirty: false,
             is_saving: false,
             is_marked_stale: false,
             is_busy: false,
             next_readers: Vec::new(),
             readers: Vec::new(),
             gate,
-            schedule: Schedule::new(is_remote),
+            schedule: Schedule::new(is_remote, interval),
             sender,
         }
     }
@@ -137,19 +136,14 @@ impl Writer {
         } else if self.is_busy || self.lock == LockStatus::Lost {
             INTERVAL
         } else {
-            self.schedule.due(self.is_dirty).saturating_duration_since(Instant::now())
+            self.schedule.until_call()
         }
     }
 
     fn commit(&mut self, entries: Vec<Entry>) {
         self.log.push(&entries, &self.state);
-        let mut has_changed = false;
         for entry in entries {
-            has_changed |= entry.apply_to(&mut self.state);
-        }
-        if has_changed {
-            self.is_dirty = true;
-            self.schedule.note_change();
+            self.schedule.note_change(entry.apply_to(&mut self.state));
         }
     }
 
@@ -160,7 +154,10 @@ impl Writer {
     /// Marks a local file that is behind the journal. This comes before a commit is answered, so
     /// that no other tool can take the file for current once newer work has been reported.
     fn mark_if_stale(&mut self) -> Result<(), Diagnostic> {
-        if self.is_remote || self.is_marked_stale || !self.is_dirty || self.lock == LockStatus::Lost
+        if self.is_remote
+            || self.is_marked_stale
+            || !self.schedule.is_dirty()
+            || self.lock == LockStatus::Lost
         {
             return Ok(());
         }
@@ -183,9 +180,11 @@ impl Writer {
         if !(is_healthy && self.is_marked_stale && self.schedule.saves_on_request()) {
             self.next_readers.clear();
         }
-        let is_due =
-            !self.next_readers.is_empty() || Instant::now() >= self.schedule.due(self.is_dirty);
-        if !is_due || self.is_busy || self.lock == LockStatus::Lost {
+        if self.is_busy || self.lock == LockStatus::Lost {
+            return;
+        }
+        self.schedule.update(self.store.requested_interval(), self.gate.is_stopping());
+        if self.next_readers.is_empty() && !self.schedule.until_call().is_zero() {
             return;
         }
         self.schedule.note_call();
@@ -195,11 +194,33 @@ impl Writer {
             let info = self.lock_info.clone();
             let ours = self.own_fingerprints();
             self.spawn(move || relock(&*store, info.as_ref(), &ours).map(|()| Progress::Relocked));
-        } else if self.is_dirty {
-            self.start_snapshot();
-        } else {
+        } else if !self.schedule.wants_snapshot() {
             self.spawn(move || store.check_lock().map(|()| Progress::Checked));
+        } else if self.needs_read_back() {
+            self.spawn(move || read_back(&*store).map(Progress::ReadBack));
+        } else {
+            self.start_snapshot();
         }
+    }
+
+    /// Some servers take no two states with one serial, so a write must know if the last arrived.
+    fn needs_read_back(&self) -> bool {
+        self.is_remote && !self.in_doubt.is_empty()
+    }
+
+    /// Returns whether the store, which holds `found`, took a write that seemed to fail.
+    fn settle_doubt(&mut self, found: String) -> bool {
+        let has_arrived = self.in_doubt.contains(&found);
+        if has_arrived {
+            self.stored_fingerprint = found;
+            self.in_doubt.clear();
+        }
+        has_arrived
+    }
+
+    fn succeed(&mut self) {
+        self.schedule.note_success();
+        self.gate.store_answered();
     }
 
     /// Raises the serial, unless the last write failed. If each failed write raised it,
@@ -211,7 +232,7 @@ impl Writer {
     }
 
     fn start_snapshot(&mut self) {
-        self.is_dirty = false;
+        self.schedule.note_snapshot_begun();
         self.is_saving = true;
         self.raise_serial();
         let state = self.state.clone();
@@ -239,12 +260,18 @@ impl Writer {
                 self.in_doubt.clear();
                 self.log.note(Line::Saved(snapshot));
                 self.schedule.note_saved();
-                self.gate.store_answered();
+                self.succeed();
             }
-            Ok(Progress::Checked) => self.gate.store_answered(),
+            Ok(Progress::Checked) => self.succeed(),
+            Ok(Progress::ReadBack(found)) => {
+                self.settle_doubt(found);
+                return self.start_snapshot();
+            }
             Ok(Progress::Relocked) => self.lock = LockStatus::Held,
             Err(error) => {
-                self.is_dirty |= self.is_saving;
+                if self.is_saving {
+                    self.schedule.note_change(Change::Urgent);
+                }
                 self.fail(&error);
             }
         }
@@ -261,12 +288,13 @@ impl Writer {
         let _ = self.sync();
         if self.is_remote {
             let store = self.store.clone();
-            return self.spawn(move || store.write(&bytes).map(|()| Progress::Stored(snapshot)));
+            let write = move || write_or_confirm(&*store, &bytes);
+            return self.spawn(move || write().map(|()| Progress::Stored(snapshot)));
         }
         // On this thread, so that nothing is reported between choosing the notice and writing it.
-        let bytes = if self.is_dirty { stale_notice::add(bytes) } else { bytes };
+        let bytes = if self.schedule.is_dirty() { stale_notice::add(bytes) } else { bytes };
         let written = self.store.write(&bytes);
-        self.is_marked_stale = written.is_ok() && self.is_dirty;
+        self.is_marked_stale = written.is_ok() && self.schedule.is_dirty();
         self.advance(written.map(|()| Progress::Stored(snapshot)));
     }
 
@@ -287,7 +315,7 @@ impl Writer {
     /// Saves what the snapshots have left, for as long as an outage is waited for.
     fn save_last(&mut self) -> Result<String, StoreError> {
         // A first apply leaves a state even if it is an empty one.
-        if !self.is_dirty && !self.stored_fingerprint.is_empty() {
+        if !self.schedule.is_dirty() && !self.stored_fingerprint.is_empty() {
             return Ok(self.stored_fingerprint.clone());
         }
         self.raise_serial();
@@ -301,7 +329,7 @@ impl Writer {
                 Err(error) => error,
             };
             self.fail(&error);
-            while self.gate.is_paused() && self.schedule.last_call().elapsed() < INTERVAL {
+            while self.gate.is_paused() && !self.schedule.until_call().is_zero() {
                 thread::sleep(REVIEW_INTERVAL);
                 self.gate.review();
             }
@@ -322,6 +350,9 @@ impl Writer {
                 self.lock = LockStatus::Held;
             }
         }
+        if self.needs_read_back() && self.settle_doubt(read_back(&*self.store)?) {
+            self.raise_serial();
+        }
         let fingerprint = save(&*self.store, &self.state)?;
         if !self.log.unfinished.is_empty() {
             // The journal stays to name those operations, and must say that the rest is saved.
@@ -338,6 +369,11 @@ impl Writer {
     }
 }
 
+/// The fingerprint of what the store holds; empty if that is nothing.
+fn read_back(store: &dyn StateStore) -> Result<String, StoreError> {
+    Ok(store.read()?.as_deref().map(fingerprint).unwrap_or_default())
+}
+
 /// Takes a lock that has lapsed. It counts as lost if another writer came in the meantime.
 fn relock(
     store: &dyn StateStore,
@@ -345,7 +381,7 @@ fn relock(
     own_fingerprints: &[String],
 ) -> Result<(), StoreError> {
     store.lock(info.ok_or(StoreError::LockLost)?)?;
-    let found = store.read().map(|bytes| bytes.as_deref().map(fingerprint).unwrap_or_default());
+    let found = read_back(store);
     if found.as_ref().is_ok_and(|found| own_fingerprints.contains(found)) {
         return Ok(());
     }

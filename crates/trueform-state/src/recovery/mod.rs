@@ -19,7 +19,7 @@ pub use decision::{Choice, Decision};
 pub use report::abandoned_journals;
 pub(crate) use report::{describe, unknown_outcomes};
 
-use crate::journal::{self, Entry, FORGET, Header, Line, Snapshot, Step, digest};
+use crate::journal::{self, Change, Entry, FORGET, Header, Line, Snapshot, Step, digest};
 use crate::{Mode, ObjectAddress, State};
 use history::{History, Slot};
 use sameness::ObjectIndex;
@@ -94,8 +94,8 @@ impl Recovery {
         }
         let mut replayed = 0;
         for (address, slot) in &self.history.slots {
-            let has_changed = Entry::Object(address.clone(), slot.record.clone()).apply_to(state);
-            if has_changed {
+            let change = Entry::Object(address.clone(), slot.record.clone()).apply_to(state);
+            if change != Change::None {
                 replayed += 1;
             }
         }

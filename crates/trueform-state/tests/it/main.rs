@@ -9,5 +9,7 @@ mod format;
 mod journal;
 mod local;
 mod outages;
+mod remote;
 mod stale_journals;
 mod support;
+mod write_rate;

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -93,17 +94,30 @@ pub(crate) fn save_objects(folder: &Path, objects: Vec<Object>) {
 pub(crate) struct OutageLimit {
     pub(crate) limit: Mutex<Duration>,
     pub(crate) notices: Mutex<Vec<String>>,
+    is_stopping: AtomicBool,
 }
 
 impl OutageLimit {
     pub(crate) fn of(limit: Duration) -> Arc<Self> {
-        Arc::new(Self { limit: Mutex::new(limit), notices: Mutex::default() })
+        Arc::new(Self {
+            limit: Mutex::new(limit),
+            notices: Mutex::default(),
+            is_stopping: false.into(),
+        })
+    }
+
+    pub(crate) fn stop(&self) {
+        self.is_stopping.store(true, Ordering::Relaxed);
     }
 }
 
 impl Supervisor for OutageLimit {
     fn keeps_waiting(&self, waited: Duration) -> bool {
         waited < *self.limit.lock().unwrap()
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Ordering::Relaxed)
     }
 
     fn notice(&self, text: &str) {
