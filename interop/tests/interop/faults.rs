@@ -12,7 +12,7 @@ use crate::relay::Handler;
 use crate::stores::{Service, Store};
 
 /// The apply makes `first`, and then waits from when `held` exists until `go` does.
-const GATED: &str = r#"
+pub(crate) const GATED: &str = r#"
 variable "round" { default = 0 }
 resource "terraform_data" "first" { triggers_replace = var.round }
 resource "terraform_data" "gate" {

@@ -37,6 +37,7 @@ mod module_installs;
 mod moto;
 mod nested_element;
 mod outages;
+mod pg_backend;
 mod postgres;
 mod postgres_provider;
 mod postgres_provider_edges;

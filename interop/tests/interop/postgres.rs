@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::net::TcpListener;
+use std::path::Path;
 use std::process::{Child, Command, Output};
 use std::sync::Mutex;
 
@@ -31,7 +32,7 @@ impl Postgres {
         let folder = tempfile::tempdir().unwrap();
         let port = free_port();
         fs::write(folder.path().join("password"), PASSWORD).unwrap();
-        let made = unprivileged("initdb")
+        let made = unprivileged(&peers().join("servers/bin/initdb"))
             .args(["-Ddata", "-Upostgres", "-EUTF8", "--no-locale", "--no-sync"])
             // Unoptimised, these rounds are most of a connection's time. Go's driver takes no fewer.
             .args(["--auth=scram-sha-256", "--pwfile=password", "--set=scram_iterations=1000"])
@@ -48,7 +49,7 @@ impl Postgres {
     /// Starts it, on the same port and data, after stopping it if need be.
     pub(crate) fn restart(&self) {
         self.stop();
-        let server = unprivileged("postgres")
+        let server = unprivileged(&peers().join("servers/bin/postgres"))
             .args(["-Ddata", &format!("-p{}", self.port)])
             .args(&self.settings)
             .current_dir(&self.folder)
@@ -118,8 +119,7 @@ impl Drop for Postgres {
 }
 
 /// PostgreSQL refuses to run as root, so root runs it under another name in a user namespace.
-fn unprivileged(program: &str) -> Command {
-    let program = peers().join("servers/bin").join(program);
+pub(crate) fn unprivileged(program: &Path) -> Command {
     if !Uid::effective().is_root() {
         return Command::new(program);
     }

@@ -5,14 +5,27 @@ use std::collections::BTreeMap;
 use percent_encoding::percent_decode_str;
 use regex_lite::{Captures, Regex};
 
-const TLS_PARAMETERS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
+/// What the `postgres` crate reads by itself.
+#[rustfmt::skip]
+const DRIVERS_PARAMETERS: [&str; 18] = [
+    "host", "hostaddr", "port", "dbname", "user", "password", "options", "application_name",
+    "connect_timeout", "tcp_user_timeout", "keepalives", "keepalives_idle", "keepalives_interval",
+    "keepalives_retries", "target_session_attrs", "load_balance_hosts", "channel_binding",
+    "sslnegotiation",
+];
+
+/// These only tune the other tools' driver, or say what ours does anyway.
+#[rustfmt::skip]
+const NEEDLESS: [&str; 5] = [
+    "binary_parameters", "disable_prepared_binary_result", "client_encoding", "sslsni",
+    "fallback_application_name",
+];
 
 /// A connection string, split.
-#[derive(Default)]
 pub(super) struct ConnStr {
     /// What the `postgres` crate can parse.
     pub(super) rest: String,
-    pub(super) tls_parameters: BTreeMap<String, String>,
+    others: BTreeMap<String, String>,
 }
 
 impl ConnStr {
@@ -27,32 +40,56 @@ impl ConnStr {
 
     fn split_url(url: &str, default_port: Option<&str>) -> Self {
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let mut tls_parameters = BTreeMap::new();
+        let query = query.replace('+', "%20");
+        let mut others = BTreeMap::new();
         let mut kept = Vec::new();
         for pair in query.split('&') {
             match pair.split_once('=') {
-                Some((name, value)) if TLS_PARAMETERS.contains(&name) => {
+                Some((name, value)) if !DRIVERS_PARAMETERS.contains(&name) => {
                     let value = percent_decode_str(value).decode_utf8_lossy();
-                    tls_parameters.insert(name.into(), value.into());
+                    others.insert(name.into(), value.into());
                 }
                 _ => kept.push(pair),
             }
         }
         let base = default_port.map_or(base.into(), |port| with_default_port(base, port));
-        Self { rest: format!("{base}?{}", kept.join("&")), tls_parameters }
+        Self { rest: format!("{base}?{}", kept.join("&")), others }
     }
 
     fn split_pairs(text: &str) -> Result<Self, regex_lite::Error> {
-        let pair = Regex::new(r"(\w+)\s*=\s*('(?:\\.|[^'\\])*'|(?:\\.|\S)*)")?;
-        let mut tls_parameters = BTreeMap::new();
+        let pair = Regex::new(r"(?s)([\w.]+)\s*=\s*(?:'((?:\\.|[^'\\])*)'|((?:\\.|\S)*))")?;
+        let escape = Regex::new(r"(?s)\\(.)")?;
+        let mut others = BTreeMap::new();
         let rest = pair.replace_all(text, |pair: &Captures<'_>| {
-            if !TLS_PARAMETERS.contains(&&pair[1]) {
+            if DRIVERS_PARAMETERS.contains(&&pair[1]) {
                 return pair[0].to_owned();
             }
-            tls_parameters.insert(pair[1].into(), pair[2].trim_matches('\'').into());
+            let value = pair.get(2).or(pair.get(3)).map_or("", |value| value.as_str());
+            others.insert(pair[1].into(), escape.replace_all(value, "$1").into());
             String::new()
         });
-        Ok(Self { rest: rest.into(), tls_parameters })
+        Ok(Self { rest: rest.into(), others })
+    }
+
+    /// Removes a parameter that the `postgres` crate does not read.
+    pub(super) fn take(&mut self, name: &str) -> Option<String> {
+        self.others.remove(name).filter(|value| !value.is_empty())
+    }
+
+    /// What has not been taken, in the form of `options`. As with the other tools, each is a
+    /// setting of the server, which refuses one that it does not have.
+    pub(super) fn server_settings(&self) -> impl Iterator<Item = String> {
+        let settings = self.others.iter().filter(|(name, _)| !NEEDLESS.contains(&name.as_str()));
+        settings.map(|(name, value)| {
+            let mut option = String::from("-c");
+            for character in format!("{name}={value}").chars() {
+                if character == '\\' || character.is_whitespace() {
+                    option.push('\\');
+                }
+                option.push(character);
+            }
+            option
+        })
     }
 }
 

@@ -2,25 +2,33 @@
 
 use std::error::Error;
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use postgres::config::{Host, SslMode};
+use postgres::config::Host;
 use postgres::error::SqlState;
 use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
+use trueform_os::user::postgres_password_file;
 use trueform_state::StoreError;
 use trueform_value::Diagnostic;
 
 use super::conn_str::ConnStr;
-use super::tls::{self, Check, IdentityFiles};
+use super::password_file;
+use super::tls::TlsParameters;
 use crate::reader::Reader;
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(30);
-const UNSUPPORTED_VARIABLES: [&str; 3] = ["PGSERVICE", "PGHOSTADDR", "PGPASSFILE"];
+/// The waits between tries, while the server is full, starting or out of reach.
+const CONNECT_PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
+const UNSUPPORTED_VARIABLES: [&str; 2] = ["PGSERVICE", "PGHOSTADDR"];
+const UNSUPPORTED_PARAMETERS: [&str; 3] = ["service", "krbsrvname", "krbspn"];
 
 pub(super) struct Server {
     config: Config,
     tls: MakeRustlsConnect,
+    /// It is read for each connection, since another program may renew the password in it.
+    password_file: Option<PathBuf>,
 }
 
 impl Server {
@@ -30,40 +38,68 @@ impl Server {
             let cause = format!("{name} is not supported. Unset it, and use conn_str");
             return Err(settings.invalid(cause));
         }
-        let ConnStr { rest, tls_parameters } =
-            ConnStr::split(conn_str, environment.get("PGPORT").as_deref())
-                .map_err(|cause| settings.invalid(cause))?;
-        let mut config = rest.parse().map_err(|error| invalid_conn_str(settings, &error))?;
+        let mut conn_str = ConnStr::split(conn_str, environment.get("PGPORT").as_deref())
+            .map_err(|cause| settings.invalid(cause))?;
+        if let Some(name) = UNSUPPORTED_PARAMETERS.iter().find(|it| conn_str.take(it).is_some()) {
+            return Err(settings.invalid(format!("{name} is not supported in conn_str")));
+        }
+        let mut config =
+            conn_str.rest.parse().map_err(|error| invalid_conn_str(settings, &error))?;
         fill_from_environment(settings, &mut config)?;
 
-        let parameter = |name: &str| {
-            let variable = format!("PG{}", name.to_uppercase());
-            tls_parameters.get(name).cloned().or_else(|| environment.get(&variable))
-        };
+        let parameters = TlsParameters::take(settings, &mut conn_str);
         let is_socket = matches!(config.get_hosts(), [host] if !matches!(host, Host::Tcp(_)));
-        // The other tools' driver defaults to `require`, where libpq has `prefer`.
-        let mode = parameter("sslmode").unwrap_or("require".into());
-        let roots = parameter("sslrootcert");
-        let (negotiation, check) = match mode.as_str() {
-            _ if is_socket => (SslMode::Disable, Check::Nothing),
-            "disable" => (SslMode::Disable, Check::Nothing),
-            "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
-            "require" if roots.is_none() => (SslMode::Require, Check::Nothing),
-            "require" | "verify-ca" => (SslMode::Require, Check::Issuer),
-            "verify-full" => (SslMode::Require, Check::IssuerAndName),
-            other => return Err(settings.invalid(format!("There is no sslmode {other:?}"))),
-        };
+        let (negotiation, tls) =
+            if is_socket { TlsParameters::plain() } else { parameters.resolve(settings)? };
         config.ssl_mode(negotiation);
-        let identity = match (parameter("sslcert"), parameter("sslkey")) {
-            (Some(chain), Some(key)) => Some(IdentityFiles { chain, key }),
-            _ => None,
-        };
-        let tls = MakeRustlsConnect::new(tls::config(settings, check, roots, identity)?);
-        Ok(Self { config, tls })
+        let tls = MakeRustlsConnect::new(tls.config().map_err(|cause| settings.invalid(cause))?);
+
+        let named_file = conn_str.take("passfile").or_else(|| environment.get("PGPASSFILE"));
+        let password_file = named_file.map(|path| settings.folder.join(path));
+        let password_file = password_file.or_else(|| postgres_password_file(environment));
+
+        let given = config.get_options().map(String::from);
+        let options: Vec<_> = given.into_iter().chain(conn_str.server_settings()).collect();
+        if !options.is_empty() {
+            config.options(&options.join(" "));
+        }
+        Ok(Self { config, tls, password_file })
     }
 
     pub(super) fn connect(&self) -> Result<Client, StoreError> {
-        self.config.connect(self.tls.clone()).map_err(store_error)
+        for pause in CONNECT_PAUSES {
+            match self.connect_once() {
+                Err(StoreError::Unavailable(_)) => std::thread::sleep(pause),
+                outcome => return outcome,
+            }
+        }
+        self.connect_once()
+    }
+
+    pub(super) fn connect_once(&self) -> Result<Client, StoreError> {
+        let mut config = self.config.clone();
+        if config.get_password().is_none()
+            && let Some(password) = self.password_from_file()
+        {
+            config.password(password);
+        }
+        config.connect(self.tls.clone()).map_err(store_error)
+    }
+
+    fn password_from_file(&self) -> Option<String> {
+        let text = std::fs::read_to_string(self.password_file.as_ref()?).ok()?;
+        let host = match self.config.get_hosts().first() {
+            Some(Host::Tcp(name)) => name,
+            _ => "localhost",
+        };
+        let own_name = trueform_os::user::name_at_host();
+        let user = self.config.get_user().or(own_name.split('@').next())?;
+        let database = self.config.get_dbname().unwrap_or(user);
+        password_file::find(&text, [host, &self.port().to_string(), database, user])
+    }
+
+    fn port(&self) -> u16 {
+        self.config.get_ports().first().copied().unwrap_or(5432)
     }
 }
 
@@ -77,7 +113,7 @@ impl fmt::Display for Server {
             Some(Host::Unix(folder)) => folder.display().to_string(),
             None => String::new(),
         };
-        let port = self.config.get_ports().first().unwrap_or(&5432);
+        let port = self.port();
         let database = self.config.get_dbname().or(self.config.get_user()).unwrap_or_default();
         write!(f, "postgres://{host}:{port}/{database}")
     }
@@ -90,9 +126,13 @@ pub(super) fn store_error(error: postgres::Error) -> StoreError {
         SqlState::INVALID_AUTHORIZATION_SPECIFICATION,
         SqlState::INVALID_PASSWORD,
     ];
+    const BUSY: [SqlState; 2] = [SqlState::TOO_MANY_CONNECTIONS, SqlState::CANNOT_CONNECT_NOW];
     match (error.as_db_error(), error.source()) {
         (Some(refusal), _) if DENIALS.contains(refusal.code()) => {
             StoreError::Denied(refusal.message().into())
+        }
+        (Some(refusal), _) if BUSY.contains(refusal.code()) => {
+            StoreError::Unavailable(refusal.message().into())
         }
         (Some(refusal), _) => StoreError::Other(refusal.message().into()),
         (None, Some(cause)) => StoreError::Unavailable(format!("{error}: {cause}")),

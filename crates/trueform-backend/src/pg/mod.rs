@@ -2,6 +2,8 @@
 
 mod conn_str;
 mod connect;
+mod password_file;
+mod pooler;
 mod store;
 mod tls;
 
@@ -9,6 +11,7 @@ use std::sync::Arc;
 
 use postgres::Client;
 use postgres::error::SqlState;
+use postgres::types::Type;
 use trueform_state::{StateStore, StoreError};
 use trueform_value::Diagnostic;
 
@@ -35,9 +38,18 @@ struct Table {
     /// The schema and the table, quoted for SQL.
     name: String,
     /// What to run if the table is missing.
-    definition: String,
+    definition: Vec<Creation>,
     /// Terraform's and OpenTofu's keys for the lock that guards the creation of a row.
     creation_keys: [i64; 2],
+}
+
+/// One of the things that a table needs.
+struct Creation {
+    /// The setting that leaves it to an administrator.
+    flag: &'static str,
+    /// The function that looks it up, and its name. Even `IF NOT EXISTS` needs the right to create.
+    lookup: (&'static str, String),
+    statement: String,
 }
 
 impl Table {
@@ -49,34 +61,31 @@ impl Table {
         let table = text("table_name", "states");
         let name = format!("{}.{}", quoted(&schema), quoted(&table));
         let index = quoted(&text("index_name", "states_by_name"));
-        let mut steps = vec![
-            ("skip_schema_creation", format!("CREATE SCHEMA IF NOT EXISTS {};", quoted(&schema))),
-            (
-                "skip_table_creation",
-                format!(
-                    "CREATE SEQUENCE IF NOT EXISTS public.global_states_id_seq AS bigint; \
-                     CREATE TABLE IF NOT EXISTS {name} (id bigint PRIMARY KEY DEFAULT \
-                     nextval('public.global_states_id_seq'), name text UNIQUE, data text);"
-                ),
-            ),
-            (
-                "skip_index_creation",
-                format!("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {name} (name);"),
-            ),
-        ];
+        let mut definition = definition(&quoted(&schema), &name, &index);
         let is_skipped = |name: &str| match settings.get(name).as_bool() {
             Some(is_on) => is_on,
             None => {
                 matches!(settings.environment.get(&variable(name)).as_deref(), Some("1" | "true"))
             }
         };
-        steps.retain(|(flag, _)| !is_skipped(flag));
+        definition.retain(|creation| !is_skipped(creation.flag));
         Ok(Self {
             server: Server::new(settings, &text("conn_str", ""))?,
-            definition: steps.into_iter().map(|(_, sql)| sql).collect(),
+            definition,
             creation_keys: [-1, -i64::from(fnv1(format!("{schema}\0{table}").as_bytes()))],
             name,
         })
+    }
+
+    /// Makes what is missing of the table.
+    fn create(&self, client: &mut Client) -> Result<(), postgres::Error> {
+        for Creation { lookup: (function, name), statement, .. } in &self.definition {
+            let sql = format!("SELECT {function}($1) IS NULL");
+            if client.query_typed_one(&sql, &[(name, Type::TEXT)])?.try_get(0)? {
+                client.batch_execute(statement)?;
+            }
+        }
+        Ok(())
     }
 
     /// The first column of a query's rows. There are none if the table does not exist yet.
@@ -88,7 +97,7 @@ impl Table {
         workspace: &str,
     ) -> Result<Vec<T>, postgres::Error> {
         let sql = format!("SELECT {column} FROM {} WHERE name {comparison} $1", self.name);
-        match client.query(&sql, &[&workspace]) {
+        match client.query_typed(&sql, &[(&workspace, Type::TEXT)]) {
             Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => Ok(Vec::new()),
             rows => rows?.iter().map(|row| row.try_get(0)).collect(),
         }
@@ -114,8 +123,38 @@ impl Backend for Pg {
 
     fn delete_workspace(&self, workspace: &str) -> Result<(), StoreError> {
         let sql = format!("DELETE FROM {} WHERE name = $1", self.0.name);
-        self.0.server.connect()?.execute(&sql, &[&workspace]).map(drop).map_err(store_error)
+        let deleted = self.0.server.connect()?.execute_typed(&sql, &[(&workspace, Type::TEXT)]);
+        deleted.map(drop).map_err(store_error)
     }
+}
+
+/// Each argument is a name that is quoted for SQL.
+fn definition(schema: &str, table: &str, index: &str) -> Vec<Creation> {
+    const SEQUENCE: &str = "public.global_states_id_seq";
+    let columns =
+        format!("id bigint PRIMARY KEY DEFAULT nextval('{SEQUENCE}'), name text UNIQUE, data text");
+    vec![
+        Creation {
+            flag: "skip_schema_creation",
+            lookup: ("to_regnamespace", schema.into()),
+            statement: format!("CREATE SCHEMA IF NOT EXISTS {schema}"),
+        },
+        Creation {
+            flag: "skip_table_creation",
+            lookup: ("to_regclass", SEQUENCE.into()),
+            statement: format!("CREATE SEQUENCE IF NOT EXISTS {SEQUENCE} AS bigint"),
+        },
+        Creation {
+            flag: "skip_table_creation",
+            lookup: ("to_regclass", table.into()),
+            statement: format!("CREATE TABLE IF NOT EXISTS {table} ({columns})"),
+        },
+        Creation {
+            flag: "skip_index_creation",
+            lookup: ("to_regclass", format!("{schema}.{index}")),
+            statement: format!("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {table} (name)"),
+        },
+    ]
 }
 
 fn quoted(identifier: &str) -> String {

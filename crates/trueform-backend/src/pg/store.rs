@@ -5,10 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use postgres::Client;
 use postgres::error::SqlState;
+use postgres::types::{ToSql, Type};
 use trueform_state::{LockInfo, Placement, State, StateStore, StoreError};
 
-use super::Table;
 use super::connect::store_error;
+use super::{Table, pooler};
 use crate::backend::LocalFiles;
 use crate::remote;
 
@@ -29,6 +30,8 @@ pub(super) struct PgStore {
 struct Session {
     client: Client,
     key: i64,
+    /// The server process that took it.
+    process: i32,
     /// When the server started, to tell a restart from the end of this one session.
     server_start: SystemTime,
 }
@@ -74,7 +77,7 @@ impl PgStore {
     /// administrator forces this lock. Anything else is an outage.
     fn loss(&self, session: &Session, error: &postgres::Error) -> StoreError {
         let has_server_stayed_up = || {
-            let Ok(mut client) = self.table.server.connect() else { return false };
+            let Ok(mut client) = self.table.server.connect_once() else { return false };
             server_start(&mut client).is_ok_and(|start| start == session.server_start)
         };
         if error.code() == Some(&SqlState::ADMIN_SHUTDOWN) && has_server_stayed_up() {
@@ -95,14 +98,16 @@ impl PgStore {
         state: &str,
         on_conflict: &str,
     ) -> Result<(), postgres::Error> {
-        let Table { name, definition, .. } = &*self.table;
+        let name = &self.table.name;
         let sql = format!(
             "INSERT INTO {name} (name, data) VALUES ($1, $2) ON CONFLICT (name) {on_conflict}"
         );
-        match client.execute(&sql, &[&self.workspace, &state]) {
+        let row: [(&(dyn ToSql + Sync), _); 2] =
+            [(&self.workspace, Type::TEXT), (&state, Type::TEXT)];
+        match client.execute_typed(&sql, &row) {
             Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => {
-                client.batch_execute(definition)?;
-                client.execute(&sql, &[&self.workspace, &state]).map(drop)
+                self.table.create(client)?;
+                client.execute_typed(&sql, &row).map(drop)
             }
             other => other.map(drop),
         }
@@ -142,9 +147,12 @@ impl StateStore for PgStore {
         let empty =
             State::fresh().to_json().map_err(|cause| StoreError::Other(cause.to_string()))?;
         let mut client = self.table.server.connect()?;
+        let process = pooler::own_session(&self.table.server, &mut client)?;
         let server_start = server_start(&mut client).map_err(store_error)?;
         match self.acquire(&mut client, &String::from_utf8_lossy(&empty)).map_err(store_error)? {
-            Acquisition::Taken(key) => *self.locked() = Some(Session { client, key, server_start }),
+            Acquisition::Taken(key) => {
+                *self.locked() = Some(Session { client, key, process, server_start })
+            }
             Acquisition::HeldByAnother(key) => {
                 let holder = holder(&mut client, key).map(Box::new);
                 return Err(StoreError::Locked(holder));
@@ -155,7 +163,12 @@ impl StateStore for PgStore {
 
     fn check_lock(&self) -> Result<(), StoreError> {
         let Some(session) = &mut *self.locked() else { return Ok(()) };
-        session.client.is_valid(CHECK_WITHIN).map_err(|error| self.loss(session, &error))
+        let client = &mut session.client;
+        match client.is_valid(CHECK_WITHIN).and_then(|()| pooler::session_of(client)) {
+            Ok(process) if process == session.process => Ok(()),
+            Ok(_) => Err(StoreError::LockLost),
+            Err(error) => Err(self.loss(session, &error)),
+        }
     }
 
     fn unlock(&self) -> Result<(), StoreError> {

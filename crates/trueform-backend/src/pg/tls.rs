@@ -1,118 +1,86 @@
 //! TLS with the degrees of checking that PostgreSQL's `sslmode` names.
 
-use std::sync::Arc;
-
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use postgres::config::SslMode;
+use trueform_http::{Check, ClientIdentity, Tls};
+use trueform_os::user::postgres_folder;
 use trueform_value::Diagnostic;
 
+use super::conn_str::ConnStr;
 use crate::reader::Reader;
 
-/// What must be true of the server's certificate.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Check {
-    Nothing,
-    Issuer,
-    IssuerAndName,
-}
-
-/// The files of a client's certificate chain and private key.
-pub(super) struct IdentityFiles {
-    pub(super) chain: String,
-    pub(super) key: String,
-}
-
-/// `roots` is a file of authorities, or `system`.
-pub(super) fn config(
-    settings: &Reader<'_>,
-    check: Check,
+/// The parameters of a connection string that are about TLS.
+pub(super) struct TlsParameters {
+    mode: String,
     roots: Option<String>,
-    identity: Option<IdentityFiles>,
-) -> Result<ClientConfig, Diagnostic> {
-    let mut store = RootCertStore::empty();
-    store.add_parsable_certificates(match roots.as_deref() {
-        _ if check == Check::Nothing => Vec::new(),
-        None | Some("system") => rustls_native_certs::load_native_certs().certs,
-        Some(path) => certificates(settings, path)?,
-    });
-    let provider = trueform_http::cryptography();
-    let verifier =
-        Verifier { check, roots: store, algorithms: provider.signature_verification_algorithms };
-    let builder = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|cause| settings.invalid(cause))?
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier));
-    let Some(IdentityFiles { chain, key }) = identity else {
-        return Ok(builder.with_no_client_auth());
-    };
-    let secret = PrivateKeyDer::from_pem_file(settings.folder.join(&key))
-        .map_err(|_| settings.invalid(format!("{key} holds no private key")))?;
-    builder
-        .with_client_auth_cert(certificates(settings, &chain)?, secret)
-        .map_err(|cause| settings.invalid(format!("{key}: {cause}")))
+    chain: Option<String>,
+    key: Option<String>,
+    /// The last three are PEM, and not the names of files.
+    is_inline: bool,
 }
 
-fn certificates(
-    settings: &Reader<'_>,
-    path: &str,
-) -> Result<Vec<CertificateDer<'static>>, Diagnostic> {
-    CertificateDer::pem_file_iter(settings.folder.join(path))
-        .and_then(Iterator::collect)
-        .map_err(|cause| settings.invalid(format!("{path}: {cause}")))
-}
-
-#[derive(Debug)]
-struct Verifier {
-    check: Check,
-    roots: RootCertStore,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        if self.check != Check::Nothing {
-            let parsed = ParsedCertificate::try_from(certificate)?;
-            let all = self.algorithms.all;
-            verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, chain, now, all)?;
-            if self.check == Check::IssuerAndName {
-                verify_server_name(&parsed, name)?;
-            }
+impl TlsParameters {
+    pub(super) fn take(settings: &Reader<'_>, conn_str: &mut ConnStr) -> Self {
+        let is_inline = conn_str.take("sslinline").is_some_and(|value| value == "true");
+        let mut take = |name: &str| {
+            let variable = format!("PG{}", name.to_uppercase());
+            conn_str.take(name).or_else(|| settings.environment.get(&variable))
+        };
+        let usual = |name: &str| {
+            let path = postgres_folder(settings.environment)?.join(name);
+            (path.is_file() && !is_inline).then(|| path.display().to_string())
+        };
+        Self {
+            // The other tools' driver defaults to `require`, where libpq has `prefer`.
+            mode: take("sslmode").unwrap_or("require".into()),
+            roots: take("sslrootcert"),
+            chain: take("sslcert").or_else(|| usual("postgresql.crt")),
+            key: take("sslkey").or_else(|| usual("postgresql.key")),
+            is_inline,
         }
-        Ok(ServerCertVerified::assertion())
     }
 
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    /// Whether to ask for TLS, and how to go about it.
+    pub(super) fn resolve(&self, settings: &Reader<'_>) -> Result<(SslMode, Tls), Diagnostic> {
+        let (negotiation, check) = match self.mode.as_str() {
+            "disable" => return Ok(Self::plain()),
+            "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
+            "require" if self.roots.is_none() => (SslMode::Require, Check::Nothing),
+            "require" | "verify-ca" => (SslMode::Require, Check::Issuer),
+            "verify-full" => (SslMode::Require, Check::IssuerAndName),
+            other => return Err(settings.invalid(format!("There is no sslmode {other:?}"))),
+        };
+        let mut tls = Tls::default();
+        tls.check(check);
+        if let Some(roots) = self.roots.as_deref().filter(|roots| *roots != "system")
+            && check != Check::Nothing
+        {
+            let trusted = tls.trust(&self.pem(settings, roots)?);
+            trusted.map_err(|cause| settings.invalid(format!("{cause}, in sslrootcert")))?;
+        }
+        if let (Some(chain), Some(key)) = (&self.chain, &self.key) {
+            let (chain, key) = (self.pem(settings, chain)?, self.pem(settings, key)?);
+            let identified = tls.identify(&ClientIdentity { chain, key });
+            identified
+                .map_err(|cause| settings.invalid(format!("{cause}, in sslcert or sslkey")))?;
+        }
+        Ok((negotiation, tls))
     }
 
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    pub(super) fn plain() -> (SslMode, Tls) {
+        let mut unused = Tls::default();
+        unused.skip_verification();
+        (SslMode::Disable, unused)
     }
 
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
+    fn pem(&self, settings: &Reader<'_>, value: &str) -> Result<String, Diagnostic> {
+        if self.is_inline {
+            return Ok(value.into());
+        }
+        // PEM in place of a file's name may be a key, and must not be quoted.
+        if value.contains("-----BEGIN") {
+            return Err(settings.invalid("PEM in conn_str needs sslinline=true"));
+        }
+        std::fs::read_to_string(settings.folder.join(value))
+            .map_err(|cause| settings.invalid(format!("{value}: {cause}")))
     }
 }

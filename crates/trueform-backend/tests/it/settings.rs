@@ -27,7 +27,8 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("http", r#"{"address": "http://a.test"}"#, "http_proxy=socks4://p.test", "SOCKS"),
 
     ("pg", r#"{"conn_str": "password='hunter2"}"#, "", "conn_str is not a valid connection string"),
-    ("pg", r#"{"conn_str": "password=hunter2 colour=red"}"#, "", "unknown option `colour`"),
+    ("pg", r#"{"conn_str": "password=hunter2 service=main"}"#, "", "service is not supported"),
+    ("pg", r#"{"conn_str": "sslrootcert='-----BEGIN hunter2'"}"#, "", "needs sslinline=true"),
     ("pg", r#"{"conn_str": "postgres://a.test?sslmode=always"}"#, "", r#"no sslmode "always""#),
     ("pg", r#"{"conn_str": "sslmode=verify-ca sslrootcert=absent.pem"}"#, "", "absent.pem"),
     ("pg", "{}", "PGPORT=high", "PGPORT is not a port number"),

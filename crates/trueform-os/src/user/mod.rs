@@ -39,6 +39,22 @@ pub fn netrc_file(environment: &Environment) -> Option<PathBuf> {
     Some(home(environment)?.join(sys::NETRC_NAME))
 }
 
+/// The folder of the user's certificates for PostgreSQL.
+pub fn postgres_folder(environment: &Environment) -> Option<PathBuf> {
+    if cfg!(windows) {
+        return Some(folder_in(environment, "APPDATA")?.join("postgresql"));
+    }
+    Some(home(environment)?.join(".postgresql"))
+}
+
+/// The usual place of the user's passwords for PostgreSQL.
+pub fn postgres_password_file(environment: &Environment) -> Option<PathBuf> {
+    if cfg!(windows) {
+        return Some(postgres_folder(environment)?.join("pgpass.conf"));
+    }
+    Some(home(environment)?.join(".pgpass"))
+}
+
 /// The folder that an environment variable names, unless it is unset or empty.
 fn folder_in(environment: &Environment, variable: &str) -> Option<PathBuf> {
     environment.get_os(variable).map(PathBuf::from)
