@@ -4,6 +4,7 @@
 //! state. Every call blocks, and must not be made from an async task.
 
 mod backend;
+mod gcs;
 mod http;
 mod kind;
 mod local;

@@ -11,17 +11,17 @@ use trueform_value::{Code, Diagnostic, Type, Value, convert, did_you_mean, json}
 use crate::backend::Backend;
 use crate::kind::Kind;
 use crate::reader::Reader;
-use crate::{http, local, pg, s3};
+use crate::{gcs, http, local, pg, s3};
 
-const KINDS: [&Kind; 4] = [&local::KIND, &http::KIND, &pg::KIND, &s3::KIND];
+const KINDS: &[&Kind] = &[&local::KIND, &gcs::KIND, &http::KIND, &pg::KIND, &s3::KIND];
 
 /// The other types of backend that Terraform has.
 const NOT_BUILT: &[&str] =
-    &["azurerm", "cloud", "consul", "cos", "gcs", "inmem", "kubernetes", "oci", "oss", "remote"];
+    &["azurerm", "cloud", "consul", "cos", "inmem", "kubernetes", "oci", "oss", "remote"];
 
 /// Fails unless Terraform has a backend of this type, whether or not trueform does.
 pub fn check_kind_exists(name: &str) -> Result<(), Diagnostic> {
-    let all = || KINDS.into_iter().map(|kind| kind.name).chain(NOT_BUILT.iter().copied());
+    let all = || KINDS.iter().map(|kind| kind.name).chain(NOT_BUILT.iter().copied());
     if all().any(|known| known == name) {
         return Ok(());
     }
@@ -32,7 +32,7 @@ pub fn check_kind_exists(name: &str) -> Result<(), Diagnostic> {
 
 fn kind_named(name: &str) -> Result<&'static Kind, Diagnostic> {
     check_kind_exists(name)?;
-    KINDS.into_iter().find(|kind| kind.name == name).ok_or_else(|| {
+    KINDS.iter().copied().find(|kind| kind.name == name).ok_or_else(|| {
         let detail = format!("trueform has local, http, pg and s3 backends, and not {name:?}.");
         Diagnostic::error(Code::Unsupported, "Unsupported backend", detail)
     })

@@ -4,6 +4,10 @@
 //! source that is configured and fails is an error, and never gives way to another identity.
 //! Every call blocks, and must not be made from an async task.
 
+pub mod aws;
+pub mod google;
 mod runtime;
+mod sign_in;
 
 pub use runtime::block_on;
+pub use sign_in::{SignInError, user_path};

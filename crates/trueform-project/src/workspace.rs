@@ -19,7 +19,7 @@ pub fn current(project: &Project) -> Result<String, Diagnostic> {
 
 /// The default workspace, and then the others in order.
 pub fn list(project: &Project) -> Result<Vec<String>, Diagnostics> {
-    Ok(backend::find(project)?.workspaces()?)
+    backend::find(project)?.visible_workspaces(project, &current(project)?)
 }
 
 /// Creates a workspace, which starts with any `contents`, and switches to it.
@@ -93,7 +93,7 @@ impl<'a> Workspace<'a> {
     fn look_up(project: &Project, name: &'a str) -> Result<Self, Diagnostics> {
         backend::check_workspace_name(name)?;
         let backend = backend::find(project)?;
-        let exists = backend.workspaces()?.iter().any(|other| other == name);
+        let exists = backend.visible_workspaces(project, name)?.iter().any(|other| other == name);
         Ok(Self { name, backend, exists })
     }
 

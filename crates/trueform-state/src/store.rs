@@ -55,6 +55,11 @@ pub trait StateStore: Send + Sync {
     /// old or the new.
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError>;
 
+    /// Completes a run's writes, before any lock is released. If it fails, they are still stored.
+    fn finish(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// How long the server has asked to be left alone between two writes of one run.
     fn requested_interval(&self) -> Option<Duration> {
         None

@@ -29,7 +29,7 @@ fn reconfigure(project: &Project, settings: &[&str], exit_code: i32) -> crate::h
     project.init_with(&all.collect::<Vec<_>>(), exit_code)
 }
 
-on!([http, pg, s3]: settings_from_the_command_line_serve_both_tools);
+on!([http, pg, s3, gcs]: settings_from_the_command_line_serve_both_tools);
 
 fn settings_from_the_command_line_serve_both_tools(store: &Store) {
     let mut project = partial(store);
@@ -98,6 +98,8 @@ iam, allow = client('iam'), {'Effect': 'Allow', 'Action': '*', 'Resource': '*'}
 policy = json.dumps({'Version': '2012-10-17', 'Statement': [allow]})
 iam.create_user(UserName='ci')
 iam.put_user_policy(UserName='ci', PolicyName='all', PolicyDocument=policy)
+iam.create_role(RoleName='own', AssumeRolePolicyDocument=policy)
+iam.put_role_policy(RoleName='own', PolicyName='all', PolicyDocument=policy)
 key = iam.create_access_key(UserName='ci')['AccessKey']
 print(key['AccessKeyId'], key['SecretAccessKey'])
 url = os.environ['AWS_ENDPOINT_URL'] + '/moto-api/reset-auth'
@@ -116,7 +118,8 @@ urllib.request.urlopen(urllib.request.Request(url, b'0', {'Content-Type': 'text/
     );
     project.write(
         "../.aws/config",
-        &format!("[profile role]\nrole_arn={role}\nsource_profile=keys\n[profile process]\ncredential_process=cat keys.json\n"),
+        "[profile role]\nrole_arn=arn:aws:iam::123456789012:role/own\nsource_profile=keys\n\
+         [profile process]\ncredential_process=cat keys.json\n",
     );
     let with = |settings: &[&str], exit_code| {
         reconfigure(&project, &[&["key=plain"], settings].concat(), exit_code)
@@ -128,15 +131,13 @@ urllib.request.urlopen(urllib.request.Request(url, b'0', {'Content-Type': 'text/
         .lacks("hunter2");
     with(&[&format!("access_key={id}"), &format!("secret_key={secret}")], 0);
     project.apply();
-    for profile in ["profile=keys", "profile=process"] {
+    for profile in ["profile=keys", "profile=process", "profile=role"] {
         with(&[profile], 0);
         project.plans_nothing();
     }
     with(&["profile=keys", r#"allowed_account_ids=["123456789012"]"#], 0);
     with(&["profile=keys", r#"allowed_account_ids=["1"]"#], 1).has("account 123456789012");
-    with(&["profile=role"], 1).has("cannot be used with a custom STS endpoint");
     with(&["profile=keys", "bucket=absent"], 1).has("NoSuchBucket");
-    with(&["profile=keys", "use_fips_endpoint=true"], 1).has("does not support use_fips_endpoint");
 }
 
 #[test]

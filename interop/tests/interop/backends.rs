@@ -30,9 +30,9 @@ fn hold(project: &Project) -> Running {
     running
 }
 
-on!([http, pg, s3, dynamodb]: states_and_locks_are_shared, a_lost_lock_stops_new_work, states_migrate);
-on!([local, http, pg, s3, dynamodb]: twenty_racing_applies_never_overlap);
-on!([pg, s3, dynamodb]: workspaces_are_shared);
+on!([http, pg, s3, dynamodb, gcs]: states_and_locks_are_shared, a_lost_lock_stops_new_work, states_migrate);
+on!([local, http, pg, s3, dynamodb, gcs]: twenty_racing_applies_never_overlap);
+on!([pg, s3, dynamodb, gcs]: workspaces_are_shared);
 
 fn states_and_locks_are_shared(store: &Store) {
     // One folder, in which trueform's `init` serves them all.

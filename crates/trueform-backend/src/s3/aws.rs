@@ -1,31 +1,30 @@
 //! Signed requests to AWS, or to a service that speaks its protocols.
 
-use std::sync::OnceLock;
+use std::sync::Arc;
+use std::time::Duration;
 
-use reqsign_aws_v4::{Credential, Profile, RequestSigner, SharedConfig};
-use reqsign_core::Signer;
-use serde::Deserialize;
-use sha2::{Digest, Sha256};
-use trueform_http::Error;
+use trueform_cloud::aws::{Fault, Service, Session};
+use trueform_cloud::user_path;
 use trueform_http::http::Request;
+use trueform_http::{ProxyRules, Retries, Tls};
+use trueform_os::Environment;
 use trueform_state::StoreError;
 use trueform_value::Diagnostic;
 
-use super::credentials::{self, Sts};
-use super::endpoints::{self, Endpoint};
+use super::options;
 use crate::reader::Reader;
-use crate::web::{self, Connection, Reply};
+use crate::web::{Connection, Reply};
+
+const DEFAULT_RETRIES: u32 = 5;
+/// With the default number of tries, the waits outlast an outage of twelve seconds.
+const FIRST_WAIT: Duration = Duration::from_millis(400);
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
 /// One identity in one region.
+#[derive(Clone)]
 pub(super) struct Aws {
     pub(super) connection: Connection,
-    signer: Signer<Credential>,
-    profile: Profile,
-    region: String,
-    sts: Sts,
-    allowed_accounts: Vec<String>,
-    forbidden_accounts: Vec<String>,
-    is_account_checked: OnceLock<()>,
+    pub(super) session: Arc<Session>,
 }
 
 /// One request, before it is signed.
@@ -38,117 +37,85 @@ pub(super) struct Call<'a> {
 
 impl Aws {
     pub(super) fn new(settings: &Reader<'_>) -> Result<Self, Diagnostic> {
-        for name in ["AWS_USE_FIPS_ENDPOINT", "AWS_USE_DUALSTACK_ENDPOINT"] {
-            if settings.environment.get(name).as_deref() == Some("true") {
-                let cause = format!("{name} is not supported. Unset it, and give `endpoints`");
-                return Err(settings.invalid(cause));
-            }
-        }
-        let connection = endpoints::connection(settings)?;
-        let context = credentials::context(settings, &connection)?;
-        let profile = pollster::block_on(SharedConfig::new().load(&context)).map_err(|cause| {
-            settings.invalid(format!("The AWS profile cannot be read: {cause}"))
-        })?;
-        let Some(region) = settings.text("region", &[]).or(profile.region().map(Into::into)) else {
-            return Err(settings.invalid("region is required. Set it, or AWS_REGION"));
-        };
-
-        let sts_region = settings.text("sts_region", &[]).unwrap_or(region.clone());
-        let sts_endpoint = Endpoint::of(settings, &profile, "sts", &sts_region)?;
-        if sts_endpoint.is_custom && credentials::follows_source_profile(settings, &profile) {
-            let cause = "A profile with source_profile cannot be used with a custom STS endpoint. \
-                         Name the source profile, and give the role in assume_role";
-            return Err(settings.invalid(cause));
-        }
-        let sts = Sts { url: sts_endpoint.url, region: sts_region };
-        Ok(Self {
-            signer: credentials::signer(settings, context, &sts)?,
-            connection,
-            profile,
-            region,
-            sts,
-            allowed_accounts: settings.list("allowed_account_ids"),
-            forbidden_accounts: settings.list("forbidden_account_ids"),
-            is_account_checked: OnceLock::new(),
-        })
+        let connection = Connection::new(proxies(settings), tls(settings)?, retries(settings)?);
+        let session = Session::new(
+            options::read(settings)?,
+            settings.folder,
+            settings.environment,
+            connection.client.clone(),
+            connection.retries,
+        );
+        let session = session.map_err(|cause| settings.invalid(cause))?;
+        Ok(Self { connection, session: Arc::new(session) })
     }
 
-    pub(super) fn endpoint(
-        &self,
-        settings: &Reader<'_>,
-        service: &str,
-    ) -> Result<Endpoint, Diagnostic> {
-        Endpoint::of(settings, &self.profile, service, &self.region)
+    /// The same identity, which tries a request again at most `count` times.
+    pub(super) fn with_retries(&self, count: u32) -> Self {
+        let mut this = self.clone();
+        this.connection.retries.count = count.min(self.connection.retries.count);
+        this
     }
 
-    pub(super) fn call(&self, service: &str, call: &Call<'_>) -> Result<Reply, StoreError> {
-        if self.is_account_checked.get().is_none() {
-            self.check_account()?;
-            self.is_account_checked.get_or_init(|| ());
-        }
-        self.send(RequestSigner::new(service, &self.region), call)
-    }
-
-    fn send(&self, scope: RequestSigner, call: &Call<'_>) -> Result<Reply, StoreError> {
-        let signer = self.signer.clone().with_request_signer(scope);
-        let digest = format!("{:x}", Sha256::digest(call.body));
-        self.connection.send(|| {
+    pub(super) fn call(&self, service: Service, call: &Call<'_>) -> Result<Reply, StoreError> {
+        let make = || {
             let mut request = Request::builder().method(call.method).uri(call.url);
             for (name, value) in call.headers {
                 request = request.header(*name, value);
             }
-            let request = request.header("x-amz-content-sha256", &digest).body(call.body)?;
-            let (mut head, body) = request.into_parts();
-            pollster::block_on(signer.sign(&mut head, None)).map_err(|cause| {
-                let account = format!(
-                    "there are no usable AWS credentials ({cause}). Set AWS_ACCESS_KEY_ID and \
-                     AWS_SECRET_ACCESS_KEY, or name a profile"
-                );
-                Error::NotMade(account.into())
-            })?;
-            Ok(Request::from_parts(head, body))
-        })
-    }
-
-    fn check_account(&self) -> Result<(), StoreError> {
-        if self.allowed_accounts.is_empty() && self.forbidden_accounts.is_empty() {
-            return Ok(());
-        }
-        let account = self.account()?;
-        let is_allowed =
-            self.allowed_accounts.is_empty() || self.allowed_accounts.contains(&account);
-        if !is_allowed || self.forbidden_accounts.contains(&account) {
-            return Err(StoreError::Denied(format!(
-                "the credentials are for account {account}, which allowed_account_ids or \
-                 forbidden_account_ids rules out"
-            )));
-        }
-        Ok(())
-    }
-
-    /// Asks STS whose the credentials are.
-    fn account(&self) -> Result<String, StoreError> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Answer {
-            get_caller_identity_result: Identity,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Identity {
-            account: String,
-        }
-        let call = Call {
-            method: "POST",
-            url: &format!("{}/", self.sts.url),
-            headers: &[("Content-Type", "application/x-www-form-urlencoded".into())],
-            body: b"Action=GetCallerIdentity&Version=2011-06-15",
+            let mut request = request.body(call.body)?;
+            self.session.sign(service, &mut request)?;
+            Ok(request)
         };
-        let reply = self.send(RequestSigner::new("sts", &self.sts.region), &call)?;
-        let status = reply.status();
-        let answer: Answer = quick_xml::de::from_reader(&reply.body()[..]).map_err(|_| {
-            web::refusal(status, format!("STS would not name the account: {status}"))
-        })?;
-        Ok(answer.get_caller_identity_result.account)
+        self.connection.send_until(make, self.session.finality())
     }
+}
+
+/// The error for a `fault` that `server` answered with.
+pub(super) fn refusal(server: &str, fault: &Fault) -> StoreError {
+    let account = format!("{server} answered {fault}");
+    if fault.is_transient() {
+        StoreError::Unavailable(account)
+    } else if fault.is_denial() {
+        StoreError::Denied(account)
+    } else {
+        StoreError::Other(account)
+    }
+}
+
+/// Each setting stands in for its variable. `http_proxy` serves HTTPS too, if nothing else does.
+fn proxies(settings: &Reader<'_>) -> ProxyRules {
+    let http = settings.text("http_proxy", &[]);
+    let https = settings.text("https_proxy", &["HTTPS_PROXY", "https_proxy"]).or(http.clone());
+    let given = [
+        ("HTTP_PROXY", http),
+        ("HTTPS_PROXY", https),
+        ("NO_PROXY", settings.text("no_proxy", &[])),
+    ];
+    let given = given.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into())));
+    let variables = given.chain(settings.environment.variables.iter().cloned()).collect();
+    ProxyRules::from_environment(&Environment { variables, ..Environment::default() })
+}
+
+fn tls(settings: &Reader<'_>) -> Result<Tls, Diagnostic> {
+    let mut tls = Tls::default();
+    if let Some(path) = settings.text("custom_ca_bundle", &["AWS_CA_BUNDLE"]) {
+        let bundle =
+            std::fs::read_to_string(user_path(&path, settings.folder, settings.environment));
+        let bundle = bundle.map_err(|cause| settings.invalid(format!("{path}: {cause}")))?;
+        tls.trust(&bundle).map_err(|cause| settings.invalid(cause))?;
+    }
+    if settings.is_on("insecure") {
+        tls.skip_verification();
+    }
+    Ok(tls)
+}
+
+/// The two values of `retry_mode` come to the same, since only one request is made at a time.
+fn retries(settings: &Reader<'_>) -> Result<Retries, Diagnostic> {
+    if !matches!(settings.text("retry_mode", &[]).as_deref(), None | Some("standard" | "adaptive"))
+    {
+        return Err(settings.invalid("retry_mode must be standard or adaptive"));
+    }
+    let count = settings.parsed("max_retries", &[])?.unwrap_or(DEFAULT_RETRIES);
+    Ok(Retries { count, first_wait: FIRST_WAIT, longest_wait: LONGEST_WAIT })
 }

@@ -1,23 +1,25 @@
 //! The objects of one S3 bucket.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
+use trueform_cloud::aws::{Fault, Service};
+use trueform_http::http::HeaderMap;
 use trueform_state::StoreError;
 use trueform_value::Diagnostic;
 
-use super::aws::{Aws, Call};
+use super::aws::{Aws, Call, refusal};
 use crate::reader::Reader;
 use crate::web::{self, Reply};
 
 type Headers = Vec<(&'static str, String)>;
 
+#[derive(Clone)]
 pub(super) struct Bucket {
-    aws: Arc<Aws>,
-    pub(super) name: String,
+    aws: Aws,
+    name: String,
     /// With no slash at the end.
     url: String,
     /// The endpoint, unless it is Amazon's, where a bucket's name is enough to identify it.
@@ -26,20 +28,13 @@ pub(super) struct Bucket {
     for_writes: Headers,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
-struct ErrorBody {
-    code: String,
-    message: String,
-}
-
 impl Bucket {
-    pub(super) fn new(
-        aws: &Arc<Aws>,
-        settings: &Reader<'_>,
-        name: String,
-    ) -> Result<Self, Diagnostic> {
-        let endpoint = aws.endpoint(settings, "s3")?;
+    pub(super) fn new(aws: &Aws, settings: &Reader<'_>, name: String) -> Result<Self, Diagnostic> {
+        if name.starts_with("arn:") || name.ends_with("--x-s3") {
+            let cause = "bucket cannot be an ARN or a directory bucket. Give a name or an alias";
+            return Err(settings.invalid(cause));
+        }
+        let endpoint = aws.session.endpoint(Service::S3);
         let server = web::parse_url(settings, "endpoints.s3", &endpoint.url)?;
         aws.connection.check_proxy(settings, &server)?;
         let host = server.host().unwrap_or_default();
@@ -57,9 +52,14 @@ impl Bucket {
         Ok(Self { aws: aws.clone(), name, url, custom_endpoint, for_reads, for_writes })
     }
 
+    /// `BUCKET/KEY`.
+    pub(super) fn path(&self, key: &str) -> String {
+        format!("{}/{key}", self.name)
+    }
+
     /// Names one object among those of every server.
     pub(super) fn identity(&self, key: &str) -> String {
-        format!("{} s3://{}/{key}", self.custom_endpoint, self.name)
+        format!("{} s3://{}", self.custom_endpoint, self.path(key))
     }
 
     fn call(
@@ -70,13 +70,14 @@ impl Bucket {
         body: &[u8],
     ) -> Result<Reply, StoreError> {
         let path: String = key.split('/').map(|it| format!("/{}", web::escaped(it))).collect();
-        self.aws.call("s3", &Call { method, url: &format!("{}{path}", self.url), headers, body })
+        self.aws
+            .call(Service::S3, &Call { method, url: &format!("{}{path}", self.url), headers, body })
     }
 
     pub(super) fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let reply = self.call("GET", key, &self.for_reads, &[])?;
         // A missing bucket is a 404 too, and must not pass for a missing state.
-        if reply.status() == 404 && error_body(&reply).code == "NoSuchKey" {
+        if Fault::of(&reply).is_some_and(|fault| fault.code == "NoSuchKey") {
             return Ok(None);
         }
         Ok(Some(succeeded(reply)?.into_body()))
@@ -106,6 +107,28 @@ impl Bucket {
         succeeded(self.call("DELETE", key, &Vec::new(), &[])?).map(drop)
     }
 
+    /// Deletes an object. Before each further try, it asks whether that `is_still_wanted`.
+    pub(super) fn delete_while(
+        &self,
+        key: &str,
+        is_still_wanted: impl Fn() -> Result<bool, StoreError>,
+    ) -> Result<(), StoreError> {
+        let retries = self.aws.connection.retries;
+        let once = Self { aws: self.aws.with_retries(0), ..self.clone() };
+        for earlier in 0..retries.count {
+            match once.delete(key) {
+                // A denial may be of credentials that the next request renews.
+                Err(StoreError::Unavailable(_) | StoreError::Denied(_)) => {}
+                outcome => return outcome,
+            }
+            std::thread::sleep(retries.wait(earlier, &HeaderMap::new()));
+            if !is_still_wanted()? {
+                return Ok(());
+            }
+        }
+        once.delete(key)
+    }
+
     /// Every key that starts with `prefix`.
     pub(super) fn list(&self, prefix: &str) -> Result<Vec<String>, StoreError> {
         #[derive(Deserialize)]
@@ -125,7 +148,7 @@ impl Bucket {
         loop {
             let url = format!("{}/?{resume}list-type=2&prefix={}", self.url, web::escaped(prefix));
             let call = Call { method: "GET", url: &url, headers: &[], body: &[] };
-            let reply = succeeded(self.aws.call("s3", &call)?)?;
+            let reply = succeeded(self.aws.call(Service::S3, &call)?)?;
             let page: Page = quick_xml::de::from_reader(&reply.body()[..]).map_err(|cause| {
                 StoreError::Other(format!("S3's list of objects is malformed: {cause}"))
             })?;
@@ -175,15 +198,6 @@ fn customer_key(settings: &Reader<'_>) -> Result<Headers, Diagnostic> {
     ])
 }
 
-fn error_body(reply: &Reply) -> ErrorBody {
-    quick_xml::de::from_reader(&reply.body()[..]).unwrap_or_default()
-}
-
 fn succeeded(reply: Reply) -> Result<Reply, StoreError> {
-    if reply.status().is_success() {
-        return Ok(reply);
-    }
-    let ErrorBody { code, message } = error_body(&reply);
-    let account = format!("S3 answered {}: {code} {message}", reply.status());
-    Err(web::refusal(reply.status(), account.trim_end_matches([' ', ':', '.']).into()))
+    Fault::of(&reply).map_or(Ok(reply), |fault| Err(refusal("S3", &fault)))
 }

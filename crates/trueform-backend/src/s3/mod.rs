@@ -2,9 +2,9 @@
 
 mod aws;
 mod bucket;
-mod credentials;
-mod endpoints;
-mod machine;
+mod digest;
+mod lock;
+mod options;
 mod store;
 mod table;
 
@@ -15,6 +15,7 @@ use trueform_value::Diagnostic;
 
 use aws::Aws;
 use bucket::Bucket;
+use digest::DigestItem;
 use store::S3Store;
 use table::Table;
 
@@ -56,17 +57,13 @@ pub(crate) const KIND: Kind = Kind {
         (Shape::Map, &["assume_role.tags"]),
     ],
     only_in_opentofu: &[],
-    unsupported: &[
-        "retry_mode", "endpoints.sso", "assume_role.source_identity",
-        "assume_role.transitive_tag_keys", "use_dualstack_endpoint", "use_fips_endpoint",
-    ],
+    unsupported: &[],
     open: |settings| Ok(Arc::new(S3::new(settings)?)),
 };
 
-#[derive(Clone)]
 struct S3 {
-    bucket: Arc<Bucket>,
-    table: Option<Arc<Table>>,
+    bucket: Bucket,
+    table: Option<Table>,
     key: String,
     /// Empty, or ending in a slash.
     workspace_prefix: String,
@@ -82,11 +79,10 @@ impl S3 {
             let cause = "key and workspace_key_prefix must not start or end with /, or hold //";
             return Err(settings.invalid(cause));
         }
-        let aws = Arc::new(Aws::new(settings)?);
-        let table = settings.text("dynamodb_table", &[]).map(|it| Table::new(&aws, settings, it));
+        let aws = Aws::new(settings)?;
         Ok(Self {
-            bucket: Arc::new(Bucket::new(&aws, settings, name)?),
-            table: table.transpose()?.map(Arc::new),
+            bucket: Bucket::new(&aws, settings, name)?,
+            table: settings.text("dynamodb_table", &[]).map(|name| Table::new(&aws, name)),
             key,
             workspace_prefix: if prefix.is_empty() { String::new() } else { format!("{prefix}/") },
             uses_lock_file: settings.is_on("use_lockfile"),
@@ -100,9 +96,9 @@ impl S3 {
         }
     }
 
-    /// The DynamoDB item that holds the digest of the state at `key`.
-    fn digest_item(&self, key: &str) -> String {
-        format!("{}/{key}-md5", self.bucket.name)
+    /// Where the digest of the state at `key` is, if there is a table.
+    fn digest_item(&self, key: &str) -> Option<DigestItem> {
+        Some(DigestItem::new(self.table.clone()?, &self.bucket.path(key)))
     }
 }
 
@@ -114,7 +110,7 @@ impl Backend for S3 {
     ) -> Result<Arc<dyn StateStore>, StoreError> {
         let key = self.key(workspace);
         let placement = remote::placement(&self.bucket.identity(&key), files);
-        Ok(Arc::new(S3Store::new(self.clone(), key, placement)))
+        Ok(Arc::new(S3Store::new(self, key, placement)))
     }
 
     fn named_workspaces(&self) -> Result<Vec<String>, StoreError> {
@@ -126,8 +122,8 @@ impl Backend for S3 {
 
     fn delete_workspace(&self, workspace: &str) -> Result<(), StoreError> {
         let key = self.key(workspace);
-        if let Some(table) = &self.table {
-            table.delete(&self.digest_item(&key))?;
+        if let Some(item) = self.digest_item(&key) {
+            item.delete()?;
         }
         self.bucket.delete(&key)
     }

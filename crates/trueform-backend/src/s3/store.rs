@@ -1,75 +1,47 @@
 //! One workspace's state in S3, with its locks and its digest.
 
-use std::sync::Arc;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use md5::{Digest, Md5};
 use trueform_state::{LockInfo, Placement, StateStore, StoreError};
 
 use super::S3;
 use super::bucket::Bucket;
-use super::table::Table;
+use super::digest::{DigestItem, digest_of};
+use super::lock::Lock;
 use crate::remote::{self, HeldLock};
 
 /// A reader without the lock can meet a state and a digest from either side of a write.
 const DIGEST_TRIES: u32 = 5;
 const DIGEST_PAUSE: Duration = Duration::from_millis(400);
 
-/// One of the two places that can hold a lock's description.
-enum Lock {
-    File(Arc<Bucket>, String),
-    Item(Arc<Table>, String),
-}
-
-impl Lock {
-    fn take(&self, info: &LockInfo) -> Result<(), StoreError> {
-        let is_taken = match self {
-            Lock::File(bucket, key) => bucket.create(key, &info.to_json())?,
-            Lock::Item(table, id) => {
-                table.create(id, "Info", &String::from_utf8_lossy(&info.to_json()))?
-            }
-        };
-        if is_taken { Ok(()) } else { remote::refused(info, self.holder()?) }
-    }
-
-    /// A description that cannot be read still stands for a lock.
-    fn holder(&self) -> Result<Option<LockInfo>, StoreError> {
-        let description = match self {
-            Lock::File(bucket, key) => bucket.get(key)?,
-            Lock::Item(table, id) => table.get(id, "Info")?.map(String::into_bytes),
-        };
-        Ok(description.map(|bytes| LockInfo::from_json(&bytes).unwrap_or_default()))
-    }
-
-    /// Releases the lock if it has this ID. Otherwise returns whoever holds it.
-    fn release(&self, id: &str) -> Result<Option<LockInfo>, StoreError> {
-        match (self.holder()?, self) {
-            (Some(holder), Lock::File(bucket, key)) if holder.id == id => bucket.delete(key)?,
-            (Some(holder), Lock::Item(table, item)) if holder.id == id => table.delete(item)?,
-            (other, _) => return Ok(other),
-        }
-        Ok(None)
-    }
-}
+/// It is `None` if there is no state.
+type Digest = Option<String>;
 
 pub(super) struct S3Store {
-    backend: S3,
+    bucket: Bucket,
     key: String,
     placement: Placement,
     locks: Vec<Lock>,
     held: HeldLock,
+    digest: Option<DigestItem>,
+    /// If there is a table, the digest of the state that was last written, or else of the first that
+    /// was read under the lock.
+    seen: Mutex<Option<Digest>>,
 }
 
 impl S3Store {
-    pub(super) fn new(backend: S3, key: String, placement: Placement) -> Self {
+    pub(super) fn new(backend: &S3, key: String, placement: Placement) -> Self {
+        let bucket = backend.bucket.clone();
         let mut locks = Vec::new();
         if backend.uses_lock_file {
-            locks.push(Lock::File(backend.bucket.clone(), format!("{key}.tflock")));
+            locks.push(Lock::File(bucket.clone(), format!("{key}.tflock")));
         }
         if let Some(table) = &backend.table {
-            locks.push(Lock::Item(table.clone(), format!("{}/{key}", backend.bucket.name)));
+            locks.push(Lock::Item(table.clone(), bucket.path(&key)));
         }
-        Self { backend, key, placement, locks, held: HeldLock::default() }
+        let digest = backend.digest_item(&key);
+        Self { bucket, key, placement, locks, held: HeldLock::default(), digest, seen: None.into() }
     }
 
     /// Tries every lock, the last taken first. Returns the holder of any that has another ID.
@@ -77,11 +49,39 @@ impl S3Store {
         let outcomes: Vec<_> = self.locks.iter().rev().map(|lock| lock.release(id)).collect();
         outcomes.into_iter().try_fold(None, |other, outcome| Ok(other.or(outcome?)))
     }
+
+    fn seen(&self) -> MutexGuard<'_, Option<Digest>> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The digest of what the bucket has now.
+    fn current_digest(&self) -> Result<Digest, StoreError> {
+        Ok(self.bucket.get(&self.key)?.as_deref().map(digest_of))
+    }
+
+    fn check(&self, lock: &Lock) -> Result<(), StoreError> {
+        let Some(ours) = self.held.get().clone() else { return Ok(()) };
+        match lock.holder()? {
+            Some(holder) if holder.id == ours.id => Ok(()),
+            _ => Err(StoreError::LockLost),
+        }
+    }
+
+    /// A table that will not say who has the lock must not keep a state out of its bucket. It is
+    /// enough then that nobody else has written.
+    fn check_leniently(&self, lock: &Lock) -> Result<(), StoreError> {
+        let Lock::Item(table, id) = lock else { return self.check(lock) };
+        match self.check(&Lock::Item(table.briefly(), id.clone())) {
+            Err(StoreError::LockLost) => Err(StoreError::LockLost),
+            Err(_) if Some(self.current_digest()?) != *self.seen() => self.check(lock),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl StateStore for S3Store {
     fn location(&self) -> String {
-        format!("s3://{}/{}", self.backend.bucket.name, self.key)
+        format!("s3://{}", self.bucket.path(&self.key))
     }
 
     fn placement(&self) -> Option<Placement> {
@@ -98,15 +98,12 @@ impl StateStore for S3Store {
             }
         }
         *self.held.get() = Some(info.clone());
+        *self.seen() = None;
         Ok(())
     }
 
     fn check_lock(&self) -> Result<(), StoreError> {
-        let Some(ours) = self.held.get().clone() else { return Ok(()) };
-        self.locks.iter().try_for_each(|lock| match lock.holder()? {
-            Some(holder) if holder.id == ours.id => Ok(()),
-            _ => Err(StoreError::LockLost),
-        })
+        self.locks.iter().try_for_each(|lock| self.check_leniently(lock))
     }
 
     fn unlock(&self) -> Result<(), StoreError> {
@@ -123,37 +120,38 @@ impl StateStore for S3Store {
     }
 
     fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
-        let S3 { bucket, table, .. } = &self.backend;
-        let item = self.backend.digest_item(&self.key);
+        let unless_empty = |state: Option<Vec<u8>>| state.filter(|bytes| !bytes.is_empty());
+        let Some(item) = &self.digest else { return self.bucket.get(&self.key).map(unless_empty) };
         for _ in 0..DIGEST_TRIES {
-            let state = bucket.get(&self.key)?;
-            let expected = match table {
-                Some(table) => table.get(&item, "Digest")?,
-                None => None,
-            };
-            if expected.is_none() || expected == state.as_deref().map(digest) {
-                return Ok(state.filter(|bytes| !bytes.is_empty()));
+            let state = self.bucket.get(&self.key)?;
+            let digest = state.as_deref().map(digest_of);
+            if !item.contradicts(digest.as_deref()) {
+                self.seen().get_or_insert(digest);
+                return Ok(unless_empty(state));
             }
             std::thread::sleep(DIGEST_PAUSE);
         }
         Err(StoreError::Other(format!(
             "it does not match the digest that DynamoDB has for it. Make sure that it is the \
-             latest state, and then delete the item {item}"
+             latest state, and then {}",
+            item.cure()
         )))
     }
 
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
         self.check_lock()?;
-        let S3 { bucket, table, .. } = &self.backend;
-        let item = self.backend.digest_item(&self.key);
-        let Some(table) = table else { return bucket.put(&self.key, bytes) };
-        // Every tool accepts a missing digest, and none a stale one, which a kill could leave.
-        table.delete(&item)?;
-        bucket.put(&self.key, bytes)?;
-        table.put(&item, "Digest", &digest(bytes))
+        let Some(item) = &self.digest else { return self.bucket.put(&self.key, bytes) };
+        item.clear();
+        self.bucket.put(&self.key, bytes)?;
+        *self.seen() = Some(Some(digest_of(bytes)));
+        Ok(())
     }
-}
 
-fn digest(bytes: &[u8]) -> String {
-    format!("{:x}", Md5::digest(bytes))
+    fn finish(&self) -> Result<(), StoreError> {
+        let Some(item) = self.digest.as_ref().filter(|item| item.is_owed()) else { return Ok(()) };
+        // The bucket is asked, since a write may have failed, or the workspace been deleted. Once
+        // the lock is lost, another run may write at any moment.
+        let current = self.check_lock().and_then(|()| self.current_digest());
+        item.settle(current.ok().flatten().as_deref())
+    }
 }

@@ -1,28 +1,28 @@
 //! The items of a DynamoDB table whose key is the string `LockID`.
 
-use std::sync::Arc;
-
 use serde_json::{Value as Json, json};
+use trueform_cloud::aws::{Fault, Service};
 use trueform_state::StoreError;
-use trueform_value::Diagnostic;
 
-use super::aws::{Aws, Call};
-use crate::reader::Reader;
-use crate::web;
+use super::aws::{Aws, Call, refusal};
 
+/// For a request that a state is waiting on, and can do without.
+const BRIEF_RETRIES: u32 = 2;
+
+#[derive(Clone)]
 pub(super) struct Table {
-    aws: Arc<Aws>,
-    url: String,
-    name: String,
+    aws: Aws,
+    pub(super) name: String,
 }
 
 impl Table {
-    pub(super) fn new(
-        aws: &Arc<Aws>,
-        settings: &Reader<'_>,
-        name: String,
-    ) -> Result<Self, Diagnostic> {
-        Ok(Self { aws: aws.clone(), url: aws.endpoint(settings, "dynamodb")?.url + "/", name })
+    pub(super) fn new(aws: &Aws, name: String) -> Self {
+        Self { aws: aws.clone(), name }
+    }
+
+    /// The same table, which soon gives up on a request.
+    pub(super) fn briefly(&self) -> Self {
+        Self::new(&self.aws.with_retries(BRIEF_RETRIES), self.name.clone())
     }
 
     /// The answer, or `None` if the request's condition did not hold.
@@ -33,23 +33,16 @@ impl Table {
             ("X-Amz-Target", format!("DynamoDB_20120810.{action}")),
         ];
         let body = request.to_string().into_bytes();
-        let call = Call { method: "POST", url: &self.url, headers: &headers, body: &body };
-        let reply = self.aws.call("dynamodb", &call)?;
-        let answer: Json = serde_json::from_slice(reply.body()).unwrap_or_default();
-        let kind =
-            answer["__type"].as_str().and_then(|it| it.rsplit('#').next()).unwrap_or_default();
-        match kind {
-            _ if reply.status().is_success() && answer.is_object() => Ok(Some(answer)),
-            "ConditionalCheckFailedException" => Ok(None),
-            _ => {
-                let message = answer["message"].as_str().or(answer["Message"].as_str());
-                let message = message.unwrap_or_default();
-                let status = reply.status();
-                let table = &self.name;
-                let account =
-                    format!("DynamoDB answered {status} for the table {table}: {kind} {message}");
-                Err(web::refusal(status, account))
-            }
+        let url = self.aws.session.endpoint(Service::DynamoDb).url + "/";
+        let call = Call { method: "POST", url: &url, headers: &headers, body: &body };
+        let reply = self.aws.call(Service::DynamoDb, &call)?;
+        let server = format!("the DynamoDB table {}", self.name);
+        match Fault::of(&reply) {
+            Some(fault) if fault.code == "ConditionalCheckFailedException" => Ok(None),
+            Some(fault) => Err(refusal(&server, &fault)),
+            None => serde_json::from_slice(reply.body())
+                .map(Some)
+                .map_err(|_| StoreError::Other(format!("{server} did not answer in JSON"))),
         }
     }
 
@@ -78,6 +71,22 @@ impl Table {
 
     pub(super) fn delete(&self, id: &str) -> Result<(), StoreError> {
         self.call("DeleteItem", json!({ "Key": { "LockID": { "S": id } } })).map(drop)
+    }
+
+    /// Deletes an item only if its attribute still has this value.
+    pub(super) fn delete_if(
+        &self,
+        id: &str,
+        attribute: &str,
+        value: &str,
+    ) -> Result<(), StoreError> {
+        let request = json!({
+            "Key": { "LockID": { "S": id } },
+            "ConditionExpression": "#attribute = :value",
+            "ExpressionAttributeNames": { "#attribute": attribute },
+            "ExpressionAttributeValues": { ":value": { "S": value } },
+        });
+        self.call("DeleteItem", request).map(drop)
     }
 }
 

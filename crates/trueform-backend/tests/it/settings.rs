@@ -13,6 +13,14 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("consul", "{}", "", r#"and not "consul""#),
     ("local", r#"{"paths": "hunter2"}"#, "", "has no setting paths"),
 
+    ("gcs", "{}", "", "bucket is required"),
+    ("gcs", r#"{"bucket": "b", "credentials": "hunter2"}"#, "", "neither JSON nor the path of a file"),
+    ("gcs", r#"{"bucket": "b"}"#, "GOOGLE_APPLICATION_CREDENTIALS=hunter2", "is not the path of a file"),
+    ("gcs", r#"{"bucket": "b", "encryption_key": "hunter2"}"#, "", "32 bytes in base64"),
+    ("gcs", r#"{"bucket": "b", "encryption_key": "hunter2"}"#, "GOOGLE_KMS_ENCRYPTION_KEY=k", "Set only one"),
+    ("gcs", r#"{"bucket": "b"}"#, "GOOGLE_STORAGE_CUSTOM_ENDPOINT=a.test", "must be an http or https URL"),
+    ("gcs", r#"{"bucket": "b"}"#, "STORAGE_EMULATOR_HOST=a.test", "STORAGE_EMULATOR_HOST is not supported"),
+
     ("http", "{}", "", "address is required"),
     ("http", r#"{"address": "ftp://me:hunter2@a.test"}"#, "", "address must be an http or https URL"),
     ("http", r#"{"address": "http://a.test", "lock_address": "lock"}"#, "", "lock_address must be"),
@@ -39,15 +47,15 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("s3", r#"{"bucket": "b", "key": "k"}"#, "", "region is required"),
     ("s3", r#"{"bucket": "b", "key": "/k"}"#, "", "must not start or end with /"),
     ("s3", r#"{"bucket": "b", "key": "k", "workspace_key_prefix": "env/"}"#, "", "must not start or end with /"),
-    ("s3", r#"{"use_fips_endpoint": true}"#, "", "does not support use_fips_endpoint"),
-    ("s3", r#"{"endpoints": {"sso": "a.test"}}"#, "", "does not support endpoints.sso"),
+    ("s3", r#"{"bucket": "b", "key": "k", "retry_mode": "legacy"}"#, "", "retry_mode must be"),
+    ("s3", r#"{"bucket": "b", "key": "k", "region": "a.test/"}"#, "", "is not the name of a region"),
+    ("s3", r#"{"bucket": "arn:aws:s3:r:1:accesspoint/a", "key": "k"}"#, "AWS_REGION=r", "cannot be an ARN"),
+    ("s3", r#"{"bucket": "b", "key": "k", "profile": "work"}"#, "", r#"profile "work" is not in"#),
     ("s3", r#"{"assume_role": {"arn": "a"}}"#, "", "has no setting assume_role.arn"),
-    ("s3", r#"{"bucket": "b", "key": "k"}"#, "AWS_USE_FIPS_ENDPOINT=true", "AWS_USE_FIPS_ENDPOINT is not supported"),
+    ("s3", r#"{"bucket": "b", "key": "k"}"#, "AWS_REGION=r AWS_SECRET_ACCESS_KEY=hunter2", "Set both AWS_ACCESS_KEY_ID"),
     ("s3", r#"{"bucket": "b", "key": "k", "secret_key": "hunter2"}"#, "AWS_REGION=r", "Set both access_key and secret_key"),
     ("s3", r#"{"bucket": "b", "key": "k", "assume_role": {}}"#, "AWS_REGION=r", "assume_role.role_arn is required"),
     ("s3", r#"{"bucket": "b", "key": "k", "assume_role": {"role_arn": "a", "duration": "-1h"}}"#, "AWS_REGION=r", "duration is out of range"),
-    ("s3", r#"{"bucket": "b", "key": "k", "shared_config_files": ["a", "b"]}"#, "", "only one file"),
-    ("s3", r#"{"bucket": "b", "key": "k", "no_proxy": "a.test"}"#, "", "no_proxy needs https_proxy"),
     ("s3", r#"{"bucket": "b", "key": "k", "https_proxy": "socks4://p.test"}"#, "AWS_REGION=r", "SOCKS"),
     ("s3", r#"{"bucket": "b", "key": "k", "encrypt": true, "sse_customer_key": "hunter2"}"#, "AWS_REGION=r", "32 bytes in base64"),
 ];
@@ -64,6 +72,9 @@ fn wrong_settings_are_refused_by_name() {
 /// A backend, its settings, the environment, a workspace, and the location of that state.
 #[rustfmt::skip]
 const LOCATIONS: &[(&str, &str, &str, &str, &str)] = &[
+    ("gcs", r#"{"bucket": "b"}"#, "", "default", "gs://b/default.tfstate"),
+    ("gcs", r#"{"bucket": "b", "prefix": "/a//b/./c/.."}"#, "", "w", "gs://b/a/b/w.tfstate"),
+
     ("http", r#"{"address": "https://me:hunter2@a.test/s?token=hunter2"}"#, "", "default", "https://a.test/s"),
     ("http", "{}", "TF_HTTP_ADDRESS=http://b.test/s", "default", "http://b.test/s"),
     ("http", r#"{"address": "http://a.test/s"}"#, "TF_HTTP_ADDRESS=http://b.test/s", "default", "http://a.test/s"),
@@ -113,6 +124,8 @@ fn two_remote_states_never_share_a_journal() {
     let journals = [
         ("http", r#"{"address": "http://a.test/s?id=1"}"#),
         ("http", r#"{"address": "http://a.test/s?id=2"}"#),
+        ("gcs", r#"{"bucket": "b"}"#),
+        ("gcs", r#"{"bucket": "b", "storage_custom_endpoint": "https://a.test/storage/v1/"}"#),
         ("s3", r#"{"bucket": "b", "key": "k"}"#),
         ("s3", r#"{"bucket": "b", "key": "k", "endpoints": {"s3": "a.test"}}"#),
         ("s3", r#"{"bucket": "b", "key": "k", "endpoints": {"s3": "b.test"}}"#),

@@ -65,7 +65,11 @@ pub(super) fn copy(
 /// The workspaces of `old` that hold something which `new` lacks.
 fn workspaces_to_copy(old: &Backend, new: &Backend) -> Result<Vec<String>, Diagnostics> {
     let mut names = Vec::new();
-    for workspace in old.workspaces()? {
+    let workspaces = old.workspaces().map_err(|mut error| {
+        error.detail += "\nNothing was copied, since a migration must see every workspace.";
+        error
+    })?;
+    for workspace in workspaces {
         let placement = old.store(&workspace)?.placement();
         let has_journal = placement.is_some_and(|placement| placement.journal.exists());
         // Terraform empties a local state once it has migrated it.

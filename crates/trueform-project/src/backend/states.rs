@@ -148,11 +148,25 @@ impl Backend {
 
     /// The default workspace, and then the others in order.
     pub(crate) fn workspaces(&self) -> Result<Vec<String>, Diagnostic> {
-        let mut names = self.inner.named_workspaces().map_err(|cause| self.failed(&cause))?;
-        names.retain(|name| name != DEFAULT_WORKSPACE);
-        names.sort();
-        names.insert(0, DEFAULT_WORKSPACE.into());
-        Ok(names)
+        Ok(in_order(self.inner.named_workspaces().map_err(|cause| self.failed(&cause))?))
+    }
+
+    /// Like [`Backend::workspaces`]. For a role that may not list them, it warns, and gives the
+    /// default one, and `wanted` if that has a state. `wanted` must be readable, so that a wrong
+    /// credential still fails.
+    pub(crate) fn visible_workspaces(
+        &self,
+        project: &Project,
+        wanted: &str,
+    ) -> Result<Vec<String>, Diagnostics> {
+        let cause = match self.inner.named_workspaces() {
+            Err(StoreError::Denied(cause)) => cause,
+            listed => return Ok(in_order(listed.map_err(|cause| self.failed(&cause))?)),
+        };
+        let exists = self.peek(wanted)? != State::default();
+        let detail = format!("There may be others, since {cause}.");
+        project.warn(Diagnostic::warning(Code::Backend, "Cannot list the workspaces", detail));
+        Ok(in_order(if exists { vec![wanted.into()] } else { Vec::new() }))
     }
 
     /// A local workspace is a folder. Any other is a stored state.
@@ -187,6 +201,13 @@ impl Backend {
         }
         Diagnostic::error(Code::Backend, summary, detail)
     }
+}
+
+fn in_order(mut workspaces: Vec<String>) -> Vec<String> {
+    workspaces.retain(|name| name != DEFAULT_WORKSPACE);
+    workspaces.sort();
+    workspaces.insert(0, DEFAULT_WORKSPACE.into());
+    workspaces
 }
 
 pub(super) fn local_store(folder: &Folder, path: PathBuf, backup: &Backup) -> LocalStore {

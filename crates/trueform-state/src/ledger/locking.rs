@@ -36,12 +36,23 @@ impl Ledger {
     }
 
     pub(super) fn release(&mut self) -> Result<(), Diagnostic> {
-        let retired = self.retire_journal();
-        let Some(LockInfo { id, path, .. }) = self.lock.take() else { return retired };
-        retired.and(self.store.unlock().map_err(|error| {
+        let finished = self.store.finish().map_err(|error| {
+            let detail = format!("{}: {error}.", self.store.location());
+            Diagnostic::error(Code::Backend, "The state needs a repair", detail)
+        });
+        let settled = finished.and(self.retire_journal());
+        let Some(LockInfo { id, path, .. }) = self.lock.take() else { return settled };
+        let unlocked = self.store.unlock().map_err(|error| {
             let detail = format!("{path}: {error}. Release it with `trueform force-unlock {id}`.");
             Diagnostic::error(Code::StateLock, "Cannot release the state's lock", detail)
-        }))
+        });
+        match (settled, unlocked) {
+            (Err(mut first), Err(second)) => {
+                first.detail += &format!("\n{}: {}", second.summary, second.detail);
+                Err(first)
+            }
+            (settled, unlocked) => settled.and(unlocked),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Each place that can keep a state, with its server.
 
+mod gcs;
 mod http;
 mod s3;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+pub(crate) use self::gcs::Gcs;
 pub(crate) use self::http::StateServer;
 pub(crate) use self::s3::S3;
 use crate::harness::{Cli, Project, SANDBOX};
