@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use ring::digest::{Algorithm, Context, SHA256};
+use ring::digest::{Algorithm, Context, Digest, SHA256};
 use trueform_os::path::slashed;
 use walkdir::WalkDir;
 
@@ -51,5 +51,9 @@ pub(crate) fn of_file(path: &Path, algorithm: &'static Algorithm) -> io::Result<
         let length = chunk.len();
         file.consume(length);
     }
-    Ok(digest.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex(digest.finish()))
+}
+
+pub(crate) fn hex(digest: Digest) -> String {
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -12,6 +12,7 @@ mod hosts;
 mod lock_file;
 mod modules;
 mod network;
+mod oci;
 mod parallel;
 mod paths;
 mod platform;

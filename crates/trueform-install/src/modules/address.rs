@@ -9,6 +9,7 @@ use trueform_http::Url;
 use trueform_os::path::slashed;
 use trueform_value::{Code, Diagnostic};
 
+use super::oci::Artifact;
 use super::subdirectory::join;
 use crate::archive::Format;
 
@@ -40,6 +41,7 @@ pub(super) enum Package {
     Archive { url: Url, format: Format, checksum: Option<String> },
     LocalArchive(PathBuf, Format),
     Folder(PathBuf),
+    Oci(Artifact),
 }
 
 /// Where an address leads.
@@ -126,6 +128,9 @@ impl Address {
             ("git", _) => self.git(scheme).map(Target::Package),
             ("http" | "https", _) => self.web(),
             ("file", "file") => self.file().map(Target::Package),
+            ("oci", _) => {
+                Ok(Target::Package(Package::Oci(Artifact::new(&self.base, &self.arguments())?)))
+            }
             ("", _) => Err(invalid(
                 "This is not the address of a module in a registry, a git repository or an \
                  archive. A relative path must begin with ./ or ../",
@@ -250,6 +255,7 @@ impl fmt::Display for Package {
             },
             Self::Archive { url, .. } => url.fmt(f),
             Self::LocalArchive(path, _) | Self::Folder(path) => path.display().fmt(f),
+            Self::Oci(artifact) => artifact.fmt(f),
         }
     }
 }

@@ -43,6 +43,13 @@ pub(super) fn download(
             }
             archive::unpack(&file, *format, &folder, &name)?;
         }
+        Package::Oci(artifact) => {
+            let (zip, credential) = artifact.locate(network)?;
+            let file = stage.path("download");
+            network.download(&zip.url, credential.as_ref(), &file, &name)?;
+            verify(&file, &format!("sha256:{}", zip.checksum), &zip.url)?;
+            archive::unpack(&file, archive::Format::Zip, &folder, &name)?;
+        }
         Package::Git { url, reference, depth } => {
             clone(url, reference.as_deref(), *depth, &folder).map_err(|error| {
                 let account = without_login(&error.to_string(), url);

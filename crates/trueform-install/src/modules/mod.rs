@@ -3,6 +3,7 @@
 mod address;
 mod download;
 mod manifest;
+mod oci;
 mod resolve;
 mod subdirectory;
 

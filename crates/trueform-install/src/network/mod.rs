@@ -21,6 +21,7 @@ use crate::Settings;
 
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 const MAX_DOWNLOAD_BYTES: u64 = 4 << 30;
+const ANY_TYPE: &str = "*/*";
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
@@ -104,7 +105,17 @@ impl<'a> Network<'a> {
         url: &Url,
         credential: Option<&Credential>,
     ) -> Result<Option<Document>, Diagnostic> {
-        self.fetch(url, credential, self.settings.tuning.request_retries, |response| {
+        self.get_as(ANY_TYPE, url, credential)
+    }
+
+    /// Like [`Network::get`], for a server that chooses among media types by `accept`.
+    pub(crate) fn get_as(
+        &self,
+        accept: &str,
+        url: &Url,
+        credential: Option<&Credential>,
+    ) -> Result<Option<Document>, Diagnostic> {
+        self.fetch(accept, url, credential, self.settings.tuning.request_retries, |response| {
             let url = response.url(url);
             let (head, body) = response.read(MAX_DOCUMENT_BYTES)?.into_parts();
             Ok(Document { url, headers: head.headers, body })
@@ -128,25 +139,55 @@ impl<'a> Network<'a> {
         to: &Path,
         what: &str,
     ) -> Result<(), Diagnostic> {
-        let saved =
-            self.fetch(url, credential, self.settings.tuning.download_retries, |response| {
+        let saved = self.fetch(
+            ANY_TYPE,
+            url,
+            credential,
+            self.settings.tuning.download_retries,
+            |response| {
                 let total = response.content_length();
                 let progress = |bytes| (self.report)(Event::Received { what, bytes, total });
                 let file = File::create(to).map_err(Error::NotSaved)?;
                 response.copy_to(file, MAX_DOWNLOAD_BYTES, progress)
-            });
+            },
+        );
         (self.report)(Event::Ended(what));
         saved?.ok_or_else(|| not_found(url))
+    }
+
+    /// How the server says to sign in, if it refuses an anonymous request for `url`.
+    pub(crate) fn challenge(&self, url: &Url) -> Result<Option<String>, Diagnostic> {
+        self.exchange(ANY_TYPE, url, None, self.settings.tuning.request_retries, |response| {
+            let challenge = response.headers().get("WWW-Authenticate");
+            Ok(challenge.and_then(|it| it.to_str().ok()).map(String::from))
+        })
     }
 
     /// What `read` makes of a successful answer, or nothing if the server has no such file.
     fn fetch<T>(
         &self,
+        accept: &str,
         url: &Url,
         credential: Option<&Credential>,
         retries: u32,
         read: impl Fn(Response) -> Result<T, Error>,
     ) -> Result<Option<T>, Diagnostic> {
+        self.exchange(accept, url, credential, retries, |response| match response.status() {
+            status if status.is_success() => read(response).map(Some),
+            StatusCode::NOT_FOUND => Ok(None),
+            _ => Err(response.status_error()),
+        })
+    }
+
+    /// What `read` makes of the answer, whatever its status.
+    fn exchange<T>(
+        &self,
+        accept: &str,
+        url: &Url,
+        credential: Option<&Credential>,
+        retries: u32,
+        read: impl Fn(Response) -> Result<T, Error>,
+    ) -> Result<T, Diagnostic> {
         let in_url = url.login().map(|login| Credential::login(url, &login));
         let credentials: Vec<_> = in_url.into_iter().chain(credential.cloned()).collect();
         let on_retry =
@@ -156,13 +197,8 @@ impl<'a> Network<'a> {
             credentials: &credentials,
             on_retry: Some(&on_retry),
         };
-        let request = || Ok(Request::get(url.target()).body(&[][..])?);
-        let outcome = self.client.send(exchange, request, |response| match response.status() {
-            status if status.is_success() => read(response).map(Some),
-            StatusCode::NOT_FOUND => Ok(None),
-            _ => Err(response.status_error()),
-        });
-        outcome.map_err(|cause| failed(url, cause))
+        let request = || Ok(Request::get(url.target()).header("Accept", accept).body(&[][..])?);
+        self.client.send(exchange, request, read).map_err(|cause| failed(url, cause))
     }
 }
 

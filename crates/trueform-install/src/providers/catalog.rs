@@ -9,7 +9,7 @@ use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic};
 
 use super::package::{Build, Offer};
-use super::{Requirement, filesystem_mirror, network_mirror, registry};
+use super::{Requirement, filesystem_mirror, network_mirror, oci_mirror, registry};
 use crate::hosts::{TERRAFORM_HOST, under_public_hosts};
 use crate::settings::{Method, Rule};
 use crate::{Network, Platform};
@@ -72,7 +72,7 @@ impl<'a> Catalog<'a> {
         let applies = |rule: &&Rule| match rule.method {
             Method::FilesystemMirror(_) => true,
             _ if requirement.built_in => false,
-            Method::NetworkMirror(_) => true,
+            Method::NetworkMirror(_) | Method::OciMirror(_) => true,
             Method::Direct => !is_hidden && !rule.excludes(&origin),
         };
         let rules = self.rules.iter().filter(|rule| rule.covers(source)).filter(applies);
@@ -91,6 +91,9 @@ impl<'a> Catalog<'a> {
             all.extend(match method {
                 Method::Direct => registry::versions(self.network, source)?,
                 Method::NetworkMirror(url) => network_mirror::versions(self.network, url, source)?,
+                Method::OciMirror(template) => {
+                    oci_mirror::versions(self.network, template, source)?
+                }
                 Method::FilesystemMirror(path) => {
                     filesystem_mirror::offers(path, source, platform)?.into_keys().collect()
                 }
@@ -135,6 +138,7 @@ impl<'a> Catalog<'a> {
             let found = match method {
                 Method::Direct => registry::offer(self.network, build)?,
                 Method::NetworkMirror(url) => network_mirror::offer(self.network, url, build)?,
+                Method::OciMirror(template) => oci_mirror::offer(self.network, template, build)?,
                 Method::FilesystemMirror(path) => {
                     filesystem_mirror::offers(path, source, platform)?.remove(version)
                 }

@@ -39,7 +39,12 @@ pub(super) fn offers(
                 None => continue,
             };
         if let Ok(version) = version.parse() {
-            let offer = Offer { location, expected: BTreeSet::new(), listing: None };
+            let offer = Offer {
+                location,
+                expected: BTreeSet::new(),
+                listing: None,
+                lock_flag: "-fs-mirror=DIR ",
+            };
             found.entry(version).or_insert(offer);
         }
     }

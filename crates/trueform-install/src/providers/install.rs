@@ -9,6 +9,7 @@ use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 
 use super::package::{Build, Location, Offer};
+use super::stand_ins::{stand_in_warning, widening_warning};
 use super::{Catalog, Installation, Requirement, Requirements, check_allowed};
 use crate::files::{Stage, copy_tree, link, make_parent};
 use crate::hosts::{PUBLIC_HOSTS, under_public_hosts};
@@ -31,6 +32,8 @@ struct Placed {
     checksums: BTreeSet<String>,
     /// It is the build of OpenTofu's registry, under Terraform's address.
     stands_in: bool,
+    /// The lock file had none of its checksums, and OpenTofu's signature made up for that.
+    widens_lock: bool,
     report: String,
 }
 
@@ -52,13 +55,14 @@ impl Installation {
                 return Ok(None);
             };
             let build = Build { source, version: &locked.version, platform: &self.platform };
-            let placed = self.put_in_place(build, &locked.hashes, requirement, catalog)?;
+            let placed = self.put_in_place(build, &locked.hashes, requirement, catalog, options)?;
             Ok(Some((locked, placed)))
         });
         let outcomes = diagnostics.take(outcomes)?;
 
         let mut next = LockFile::default();
         let mut stand_ins = Vec::new();
+        let mut widened = Vec::new();
         for (source, outcome) in required.keys().zip(outcomes) {
             let Some((mut locked, placed)) = outcome else {
                 if let Some(kept) = self.lock.providers.get(source) {
@@ -70,10 +74,18 @@ impl Installation {
             if placed.stands_in && locked.hashes.is_empty() {
                 stand_ins.push(source);
             }
+            if placed.widens_lock {
+                widened.push(source);
+            }
             locked.hashes.extend(placed.checksums);
             next.providers.insert(source.clone(), locked);
         }
-        if options.read_only { Some(()) } else { self.save(next, &stand_ins, diagnostics) }
+        if !options.read_only {
+            diagnostics.take(self.save(next))?;
+            diagnostics
+                .extend(stand_in_warning(&stand_ins).into_iter().chain(widening_warning(&widened)));
+        }
+        Some(())
     }
 
     /// The provider's entry in the lock file, before any checksum is added. There is none for a
@@ -138,11 +150,16 @@ impl Installation {
         trusted: &BTreeSet<String>,
         requirement: &Requirement,
         catalog: &Catalog<'_>,
+        options: &InstallOptions,
     ) -> Result<Placed, Diagnostic> {
         let source = build.source;
         let place = self.place(source, build.version);
-        let found =
-            |checksum, report| Placed { checksums: [checksum].into(), stands_in: false, report };
+        let found = |checksum, report| Placed {
+            checksums: [checksum].into(),
+            stands_in: false,
+            widens_lock: false,
+            report,
+        };
         if let Ok(seal) = self.seals.check(source, &place)
             && seal.is_among(trusted)
         {
@@ -164,7 +181,7 @@ impl Installation {
                 });
             }
         }
-        self.fetch(build, trusted, &catalog.offer(build, requirement)?, catalog)
+        self.fetch(build, trusted, &catalog.offer(build, requirement)?, catalog, options)
     }
 
     fn fetch(
@@ -173,6 +190,7 @@ impl Installation {
         trusted: &BTreeSet<String>,
         offer: &Offer,
         catalog: &Catalog<'_>,
+        options: &InstallOptions,
     ) -> Result<Placed, Diagnostic> {
         let source = build.source;
         let place = self.place(source, build.version);
@@ -183,7 +201,11 @@ impl Installation {
         };
         let stage = cache.map_or_else(|| self.stage(), Stage::new)?;
         let fetched = offer.fetch(catalog.network, build, &stage, checksum)?;
-        offer.check_locked(build, &fetched, trusted)?;
+        let widens_lock = match offer.check_locked(build, &fetched, trusted) {
+            Ok(()) => false,
+            Err(_) if offer.is_signed_stand_in(source) && !options.read_only => true,
+            Err(mismatch) => return Err(mismatch),
+        };
 
         let mut report = format!("Installed {build}{}", offer.provenance());
         if let Some(cache) = cache {
@@ -210,6 +232,7 @@ impl Installation {
         Ok(Placed {
             checksums: offer.checksums(&fetched),
             stands_in: offer.stands_in(source),
+            widens_lock,
             report,
         })
     }

@@ -5,9 +5,11 @@ mod export;
 mod filesystem_mirror;
 mod install;
 mod network_mirror;
+mod oci_mirror;
 mod package;
 mod registry;
 mod seal;
+mod stand_ins;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,7 +22,6 @@ pub use self::catalog::Catalog;
 pub use self::install::InstallOptions;
 use self::package::{Build, program_in};
 use self::seal::Seals;
-use crate::hosts::{OPENTOFU_HOST, TERRAFORM_HOST};
 use crate::{Constraints, LOCK_FILE, LockFile, Locked, Platform, files};
 
 /// What a configuration or a state asks of one provider.
@@ -126,34 +127,13 @@ impl Installation {
         self.data_directory.join("providers").join(build.folder())
     }
 
-    /// Makes `next` the lock file. `stand_ins` are the providers that it lists only by the
-    /// checksums of OpenTofu's registry, under Terraform's address.
-    fn save(
-        &mut self,
-        next: LockFile,
-        stand_ins: &[&ProviderSource],
-        diagnostics: &mut Diagnostics,
-    ) -> Option<()> {
+    /// Makes `next` the lock file.
+    fn save(&mut self, next: LockFile) -> Result<(), Diagnostic> {
         if next != self.lock {
-            diagnostics.take(files::replace_file(&self.lock_path, &next.to_string()))?;
+            files::replace_file(&self.lock_path, &next.to_string())?;
             self.lock = next;
         }
-        if stand_ins.is_empty() {
-            return Some(());
-        }
-        let names: Vec<_> =
-            stand_ins.iter().map(|it| format!("{}/{}", it.namespace, it.name)).collect();
-        let detail = format!(
-            "The checksums in {LOCK_FILE} for {} are those of {OPENTOFU_HOST}. Terraform can run \
-             what is installed here, but on another machine it downloads from {TERRAFORM_HOST}, \
-             and refuses a build that differs. If anyone uses Terraform with this file, add its \
-             checksums:\n\n  terraform providers lock",
-            names.join(", ")
-        );
-        let warning =
-            Diagnostic::warning(Code::LockFile, "The lock file may not serve Terraform", detail);
-        diagnostics.push(warning);
-        Some(())
+        Ok(())
     }
 }
 

@@ -55,7 +55,12 @@ pub(super) fn offer(
     let archive = document.json::<Release>()?.archives.remove(&build.platform.to_string());
     let Some(Archive { hashes, url }) = archive else { return Ok(None) };
     let location = Location::Remote(document.link(&url)?, service.credential);
-    Ok(Some(Offer { location, expected: hashes.unwrap_or_default(), listing: None }))
+    Ok(Some(Offer {
+        location,
+        expected: hashes.unwrap_or_default(),
+        listing: None,
+        lock_flag: "-net-mirror=URL ",
+    }))
 }
 
 /// Lists a zip that is in the folder `mirror`, beside those that are already listed.

@@ -65,6 +65,8 @@ pub(super) struct Offer {
     pub(super) expected: BTreeSet<String>,
     /// Absent for a mirror's.
     pub(super) listing: Option<Listing>,
+    /// What has `providers lock` find the same package, with a space after it.
+    pub(super) lock_flag: &'static str,
 }
 
 /// What a registry says of a release.
@@ -73,6 +75,8 @@ pub(super) struct Listing {
     pub(super) host: String,
     /// The key that signed the checksums, if one did.
     pub(super) signer: Option<String>,
+    /// OpenTofu's own key has signed it, as its build of this version of HashiCorp's provider.
+    pub(super) is_opentofus_build: bool,
     /// The checksums of every platform's package.
     pub(super) checksums: BTreeSet<String>,
 }
@@ -154,6 +158,11 @@ impl Offer {
         self.listing.as_ref().is_some_and(|listing| listing.host != *source.host)
     }
 
+    /// Whether it may be trusted beside the build that Terraform has locked.
+    pub(super) fn is_signed_stand_in(&self, source: &ProviderSource) -> bool {
+        self.stands_in(source) && self.listing.as_ref().is_some_and(|it| it.is_opentofus_build)
+    }
+
     /// Where it comes from, and who vouches for it, to end a line with.
     pub(super) fn provenance(&self) -> String {
         match (&self.listing, &self.location) {
@@ -182,17 +191,13 @@ impl Offer {
         if locked.is_empty() || fetched.is_among(locked) {
             return Ok(());
         }
-        let from = match (&self.listing, &self.location) {
-            (Some(_), _) => "",
-            (None, Location::Remote(..)) => "-net-mirror=URL ",
-            (None, _) => "-fs-mirror=DIR ",
-        };
         let platform = if *build.platform == Platform::current() {
             String::new()
         } else {
             format!("-platform={} ", build.platform)
         };
-        let command = format!("trueform providers lock {from}{platform}{}", build.source);
+        let command =
+            format!("trueform providers lock {}{platform}{}", self.lock_flag, build.source);
         Err(if self.stands_in(build.source) {
             let detail = format!(
                 "trueform gets {build} from {OPENTOFU_HOST}, whose build has none of the \

@@ -15,6 +15,9 @@ use crate::Network;
 use crate::hosts::OPENTOFU_HOST;
 
 const SERVICE: &str = "providers.v1";
+/// The fingerprint of the key with which the OpenTofu project signs its releases, and its builds of
+/// HashiCorp's providers.
+const OPENTOFU_KEY: &str = "E3E6E43D84CB852EADB0051D0C0AF313E5FD9F80";
 
 #[derive(Deserialize)]
 struct Versions {
@@ -98,9 +101,18 @@ pub(super) fn offer(network: &Network<'_>, build: Build<'_>) -> Result<Option<Of
         let summary = "Provider checksum does not match";
         return Err(Diagnostic::error(Code::InvalidPackage, summary, detail));
     }
-    let listing = Listing { host: host.into(), signer, checksums: listed.into_values().collect() };
+    // That key signs many packages, and only the file's name says which one this is.
+    let is_opentofus_build = namespace.as_ref() == "hashicorp"
+        && package.filename == build.archive_name()
+        && signer.as_ref().is_some_and(|key| format!("{:X}", key.fingerprint()) == OPENTOFU_KEY);
+    let listing = Listing {
+        host: host.into(),
+        signer: signer.map(|key| key.legacy_key_id().to_string().to_uppercase()),
+        is_opentofus_build,
+        checksums: listed.into_values().collect(),
+    };
     let location = Location::Remote(document.link(&package.download_url)?, service.credential);
-    Ok(Some(Offer { location, expected: [checksum].into(), listing: Some(listing) }))
+    Ok(Some(Offer { location, expected: [checksum].into(), listing: Some(listing), lock_flag: "" }))
 }
 
 fn check_protocols(build: Build<'_>, protocols: &[String]) -> Result<(), Diagnostic> {
@@ -134,9 +146,9 @@ fn read_list(list: &[u8]) -> BTreeMap<String, String> {
     String::from_utf8_lossy(list).lines().filter_map(entry).collect()
 }
 
-/// The id of the key that made `signature`, itself or through a subkey. A key's expiry is not
+/// The key that made `signature`, itself or through a subkey. A key's expiry is not
 /// checked: releases outlive keys, and the registry still vouches for this one.
-fn signer(list: &[u8], signature: &[u8], keys: &[Key]) -> Option<String> {
+fn signer(list: &[u8], signature: &[u8], keys: &[Key]) -> Option<SignedPublicKey> {
     let (signature, _) = DetachedSignature::from_reader_single(signature).ok()?;
     if !matches!(signature.signature.typ()?, SignatureType::Binary | SignatureType::Text) {
         return None;
@@ -155,6 +167,5 @@ fn signer(list: &[u8], signature: &[u8], keys: &[Key]) -> Option<String> {
     };
     let rings =
         keys.iter().filter_map(|it| SignedPublicKey::from_string_many(&it.ascii_armor).ok());
-    let key = rings.flat_map(|(ring, _)| ring.map_while(Result::ok)).find(has_signed)?;
-    Some(key.legacy_key_id().to_string().to_uppercase())
+    rings.flat_map(|(ring, _)| ring.map_while(Result::ok)).find(has_signed)
 }

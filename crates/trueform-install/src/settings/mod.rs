@@ -1,6 +1,7 @@
 //! The CLI configuration, such as `~/.terraformrc`, and the variables that override it.
 
 mod credentials;
+mod oci;
 mod rules;
 mod syntax;
 mod tuning;
@@ -34,6 +35,7 @@ pub struct Settings {
     pub(crate) cache: Option<PathBuf>,
     pub(crate) cache_may_break_lock: bool,
     pub(crate) credentials: Credentials,
+    pub(crate) oci_logins: crate::oci::Logins,
     pub(crate) tuning: Tuning,
     /// The URL of each service of the hosts that have a `host` block.
     pub(crate) services: BTreeMap<String, BTreeMap<String, String>>,
@@ -124,6 +126,8 @@ impl Settings {
             "credentials" => return self.credentials.add_tokens(item),
             "credentials_helper" => return self.credentials.set_helper(item),
             "host" => item.items()?.into_iter().try_for_each(|host| self.add_host(host))?,
+            "oci_credentials" => oci::add_logins(&mut self.oci_logins, item)?,
+            "oci_default_credentials" => oci::set_defaults(&mut self.oci_logins, item)?,
             other if NEEDLESS.contains(&other) => {}
             _ => return Ok(vec![item]),
         }

@@ -1,5 +1,6 @@
 //! The methods of a `provider_installation` block, and the providers that each is for.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -15,6 +16,8 @@ pub(crate) enum Method {
     Direct,
     FilesystemMirror(PathBuf),
     NetworkMirror(Url),
+    /// The template of a repository's address.
+    OciMirror(String),
 }
 
 impl Method {
@@ -29,6 +32,7 @@ impl fmt::Display for Method {
             Self::Direct => f.write_str("its registry"),
             Self::FilesystemMirror(path) => path.display().fmt(f),
             Self::NetworkMirror(url) => url.fmt(f),
+            Self::OciMirror(template) => template.fmt(f),
         }
     }
 }
@@ -58,13 +62,16 @@ impl Rule {
             "filesystem_mirror" => Method::FilesystemMirror(place("path")?.into()),
             "network_mirror" => Method::network_mirror(place("url")?)
                 .ok_or_else(|| block.fault("needs an https URL"))?,
+            "oci_mirror" => Method::OciMirror(place("repository_template")?.into()),
             _ => return Err(block.fault("is not an installation method that trueform has")),
         });
         for setting in &settings {
             let patterns = match (setting.name.as_str(), &rule.method) {
                 ("include", _) => &mut rule.include,
                 ("exclude", _) => &mut rule.exclude,
-                ("path", Method::FilesystemMirror(_)) | ("url", Method::NetworkMirror(_)) => {
+                ("path", Method::FilesystemMirror(_))
+                | ("url", Method::NetworkMirror(_))
+                | ("repository_template", Method::OciMirror(_)) => {
                     continue;
                 }
                 _ => return Err(setting.fault("is not a setting that trueform has")),
@@ -73,7 +80,29 @@ impl Rule {
                 patterns.push(Pattern::read(&text, setting)?);
             }
         }
-        Ok(rule)
+        match rule.part_left_out() {
+            Some(part) => Err(block.fault(&format!(
+                "needs ${{{part}}} in its repository_template, or one {part} in its include"
+            ))),
+            None => Ok(rule),
+        }
+    }
+
+    /// A part of an address that differs among the providers of an OCI mirror, and that its
+    /// template lacks. Two providers would then be one.
+    fn part_left_out(&self) -> Option<&'static str> {
+        let Method::OciMirror(template) = &self.method else { return None };
+        let parts: [(_, fn(&Pattern) -> &str); 3] = [
+            ("hostname", |it| it.host.as_deref().unwrap_or_default()),
+            ("namespace", |it| &it.namespace),
+            ("type", |it| &it.name),
+        ];
+        let is_missing = |(name, part): &(&str, fn(&Pattern) -> &str)| {
+            let values: BTreeSet<_> = self.include.iter().map(part).collect();
+            let is_fixed = values.len() == 1 && !values.contains("*");
+            !is_fixed && !template.contains(&format!("${{{name}}}"))
+        };
+        parts.into_iter().find(is_missing).map(|(name, _)| name)
     }
 
     pub(crate) fn covers(&self, source: &ProviderSource) -> bool {
