@@ -71,7 +71,8 @@ fn a_build_that_opentofu_signed_is_added_beside_terraforms() {
 
     clone.init("-upgrade=false", 0).has("Added OpenTofu's checksums").has("hashicorp/sandbox");
     let lock = clone.project.read(LOCK_FILE);
-    assert!(clone.terraforms_lock.lines().all(|line| lock.contains(line)), "{lock}");
+    let mut kept = clone.terraforms_lock.lines().filter(|line| !line.starts_with('#'));
+    assert!(kept.all(|line| lock.contains(line)), "{lock}");
     assert_eq!(lock.matches("\"zh:").count(), 4, "{lock}");
     for cli in [Cli::Trueform, Cli::Terraform] {
         clone.project.cli = cli;

@@ -265,7 +265,11 @@ fn logins_are_found(cli: Cli) {
     init(&[docker(json!({ "credHelpers": { "oci.example.com": "vault" } }))], 0);
     init(&[docker(json!({ "auths": { "oci.example.com": {} }, "credsStore": "vault" }))], 0);
     init(&[block("oci.example.com/acme", "username = \"me\"\npassword = \"secret\"")], 0);
-    init(&[block("oci.example.com", "access_token = \"old\"\nrefresh_token = \"lasting\"")], 0);
+    init(&[block("oci.example.com", "access_token = \"granted\"\nrefresh_token = \"lasting\"")], 0);
+    if cli == Cli::Trueform {
+        let entry = json!({ "identitytoken": "lasting" });
+        init(&[docker(json!({ "auths": { "oci.example.com": entry } }))], 0);
+    }
     init(&[right(), block("oci.example.com", wrong)], 1);
     init(&[right(), block("oci.example.com/ac", wrong)], 0);
     let off = "oci_default_credentials {\ndiscover_ambient_credentials = false\n}";

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use trueform_http::http::{HeaderMap, Request, StatusCode};
+use trueform_http::http::{self, HeaderMap, Request, StatusCode};
 use trueform_http::{
     Client, ClientOptions, Credential, Error, Exchange, ProxyRules, Response, Retries, Tls, Url,
 };
@@ -129,6 +129,20 @@ impl<'a> Network<'a> {
         credential: Option<&Credential>,
     ) -> Result<Document, Diagnostic> {
         self.get(url, credential)?.ok_or_else(|| not_found(url))
+    }
+
+    /// Sends an encoded form, only once, and gives the answer whatever its status.
+    pub(crate) fn post_form(
+        &self,
+        url: &Url,
+        form: &str,
+    ) -> Result<http::Response<Vec<u8>>, Error> {
+        let request = || {
+            let request = Request::post(url.target()).header("Accept", "application/json");
+            let request = request.header("Content-Type", "application/x-www-form-urlencoded");
+            Ok(request.body(form.as_bytes())?)
+        };
+        self.client.send(Exchange::default(), request, |response| response.read(MAX_DOCUMENT_BYTES))
     }
 
     /// Saves what `url` holds as the file `to`, reporting progress under the name `what`.

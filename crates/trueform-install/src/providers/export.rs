@@ -7,6 +7,7 @@ use std::path::Path;
 use trueform_value::{Diagnostic, Diagnostics, file_error};
 
 use super::package::{Build, Fetched, Offer};
+use super::stand_ins::stand_in_warning;
 use super::{Catalog, Installation, Requirements, check_allowed, network_mirror};
 use crate::files::{Stage, make_parent};
 use crate::{LockFile, Locked, Platform, hash, parallel};
@@ -52,7 +53,9 @@ impl Installation {
             }
             next.providers.entry(build.source.clone()).and_modify(|it| it.hashes.extend(checksums));
         }
-        self.save(next, &Vec::from_iter(stand_ins), diagnostics)
+        diagnostics.take(self.save(next))?;
+        diagnostics.extend(stand_in_warning(&Vec::from_iter(stand_ins)));
+        Some(())
     }
 }
 

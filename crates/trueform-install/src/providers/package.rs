@@ -178,7 +178,10 @@ impl Offer {
     /// What a lock file lists for a package from this offer.
     pub(super) fn checksums(&self, fetched: &Fetched) -> BTreeSet<String> {
         let listed = self.listing.iter().flat_map(|listing| &listing.checksums);
-        listed.chain([&fetched.contents]).cloned().collect()
+        // OpenTofu holds the zip from an OCI mirror to the lock file before it unpacks it.
+        let zip = fetched.archive.iter().map(|(_, checksum)| checksum);
+        let promised = zip.filter(|checksum| self.expected.contains(*checksum));
+        listed.chain(promised).chain([&fetched.contents]).cloned().collect()
     }
 
     /// Fails unless the package has one of the lock file's checksums, or that lists none.

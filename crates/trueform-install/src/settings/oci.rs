@@ -15,11 +15,10 @@ pub(super) fn add_logins(logins: &mut Logins, block: &Item) -> Result<(), Fault>
                 Login::Password(format!("{user}:{password}"))
             }
             (["docker_credentials_helper"], [name]) => Login::Helper((*name).into()),
-            (["access_token"], [token]) => Login::AccessToken((*token).into()),
-            // The access token may have expired, and the other gives a fresh one.
-            (["access_token", "refresh_token"] | ["refresh_token"], [.., token]) => {
-                Login::RefreshToken((*token).into())
+            (["access_token"] | ["access_token", "refresh_token"], [token, ..]) => {
+                Login::AccessToken((*token).into())
             }
+            (["refresh_token"], [token]) => Login::RefreshToken((*token).into()),
             _ => {
                 return Err(repository.fault(
                     "needs either username and password, or access_token and refresh_token, or \
