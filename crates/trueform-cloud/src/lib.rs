@@ -6,8 +6,10 @@
 
 pub mod aws;
 pub mod google;
+mod page;
 mod runtime;
 mod sign_in;
 
+pub use page::{MalformedPage, Page};
 pub use runtime::block_on;
 pub use sign_in::{SignInError, user_path};

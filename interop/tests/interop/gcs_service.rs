@@ -216,6 +216,12 @@ fn a_custom_endpoint_takes_every_request() {
 }
 
 #[test]
+fn a_system_with_no_authorities_is_told_so() {
+    let project = project(&start(), Cli::Trueform, "", "SSL_CERT_FILE=main.tf SSL_CERT_DIR=absent");
+    project.init_with(&[], 1).has("no certificate authorities");
+}
+
+#[test]
 fn a_missing_bucket_is_not_an_empty_state() {
     let gcs = start();
     let project = project(&gcs, Cli::Trueform, "", "");

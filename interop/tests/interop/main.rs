@@ -13,6 +13,7 @@ mod aws_logins;
 mod aws_workload;
 mod backend_settings;
 mod backends;
+mod bucket_modules;
 mod cloud;
 mod coffee;
 mod command_line;

@@ -161,6 +161,19 @@ fn a_wrong_clock_is_corrected_and_a_wrong_region_is_named() {
 }
 
 #[test]
+fn a_request_that_a_refusal_quotes_is_not_shown() {
+    let store = Store::dynamodb();
+    let project = store.project(Cli::Trueform, ONE);
+    inject(&store, |_| {
+        let message = "It does not match.\n\nIt should have been x-amz-security-token:hunter2";
+        let refusal =
+            serde_json::json!({ "__type": "InvalidSignatureException", "message": message });
+        Some(Reply::json(&refusal).with_status(400))
+    });
+    project.run(&["plan"], 1).has("It does not match").lacks("hunter2");
+}
+
+#[test]
 fn a_denied_listing_is_tolerated_by_all_but_a_migration() {
     let store = Store::s3();
     let project = store.project(Cli::Trueform, ONE);

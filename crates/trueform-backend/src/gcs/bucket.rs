@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
+use trueform_cloud::Page;
 use trueform_cloud::google::{Options, Session, account_of};
 use trueform_http::http::Request;
 use trueform_http::{Retries, Tls, Url};
@@ -42,24 +41,11 @@ pub(super) struct Object {
     pub(super) bytes: Vec<u8>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page {
-    #[serde(default)]
-    items: Vec<Item>,
-    next_page_token: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Item {
-    name: String,
-}
-
 impl Bucket {
     pub(super) fn new(settings: &Reader<'_>) -> Result<Self, Diagnostic> {
         let name = settings.required("bucket", &[])?;
         let connection = Connection::new(web::proxies(settings), Tls::default(), RETRIES);
-        let endpoint = endpoint(settings)?;
+        let endpoint = endpoint(settings);
         // As links, these suit an endpoint that ends in `/v1/`, and one that ends in `/v1/b`.
         let url = |start: &str| {
             let link = format!("{start}b/{}/o", web::escaped(&name));
@@ -163,8 +149,8 @@ impl Bucket {
         let mut resume = String::new();
         loop {
             let page = self.page(prefix, &resume)?;
-            names.extend(page.items.into_iter().map(|item| item.name));
-            match page.next_page_token.filter(|token| !token.is_empty()) {
+            names.extend(page.names);
+            match page.next {
                 Some(token) => resume = format!("&pageToken={}", web::escaped(&token)),
                 None => return Ok(names),
             }
@@ -183,18 +169,14 @@ impl Bucket {
     fn page(&self, prefix: &str, resume: &str) -> Result<Page, StoreError> {
         let url =
             format!("{}?delimiter=%2F&prefix={}{resume}", self.objects_url, web::escaped(prefix));
-        json_in(self.call("GET", &url, &[], &[])?)
+        let reply = succeeded(self.call("GET", &url, &[], &[])?)?;
+        Page::of_gcs(reply.body()).map_err(|cause| StoreError::Other(cause.to_string()))
     }
 }
 
-fn endpoint(settings: &Reader<'_>) -> Result<String, Diagnostic> {
-    if settings.environment.get("STORAGE_EMULATOR_HOST").is_some() {
-        let cause = "STORAGE_EMULATOR_HOST is not supported. Unset it, and give \
-                     storage_custom_endpoint";
-        return Err(settings.invalid(cause));
-    }
+fn endpoint(settings: &Reader<'_>) -> String {
     let variables = ["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"];
-    Ok(settings.text("storage_custom_endpoint", &variables).unwrap_or(ENDPOINT.into()))
+    settings.text("storage_custom_endpoint", &variables).unwrap_or(ENDPOINT.into())
 }
 
 fn options(settings: &Reader<'_>) -> Options {
@@ -228,13 +210,9 @@ fn succeeded(reply: Reply) -> Result<Reply, StoreError> {
     Err(web::refusal(reply.status(), account_of(&reply)))
 }
 
-fn json_in<T: DeserializeOwned>(reply: Reply) -> Result<T, StoreError> {
-    serde_json::from_slice(succeeded(reply)?.body())
-        .map_err(|cause| StoreError::Other(format!("Cloud Storage's answer is malformed: {cause}")))
-}
-
 fn generation_in(reply: Reply) -> Result<Generation, StoreError> {
-    parsed_generation(json_in::<serde_json::Value>(reply)?["generation"].as_str())
+    let metadata: Json = serde_json::from_slice(succeeded(reply)?.body()).unwrap_or_default();
+    parsed_generation(metadata["generation"].as_str())
 }
 
 fn parsed_generation(text: Option<&str>) -> Result<Generation, StoreError> {

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde::Deserialize;
+use trueform_cloud::Page;
 use trueform_cloud::aws::{Fault, Service};
 use trueform_http::http::HeaderMap;
 use trueform_state::StoreError;
@@ -131,29 +131,15 @@ impl Bucket {
 
     /// Every key that starts with `prefix`.
     pub(super) fn list(&self, prefix: &str) -> Result<Vec<String>, StoreError> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Page {
-            #[serde(default)]
-            contents: Vec<Object>,
-            next_continuation_token: Option<String>,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Object {
-            key: String,
-        }
         let mut keys = Vec::new();
         let mut resume = String::new();
         loop {
             let url = format!("{}/?{resume}list-type=2&prefix={}", self.url, web::escaped(prefix));
             let call = Call { method: "GET", url: &url, headers: &[], body: &[] };
             let reply = succeeded(self.aws.call(Service::S3, &call)?)?;
-            let page: Page = quick_xml::de::from_reader(&reply.body()[..]).map_err(|cause| {
-                StoreError::Other(format!("S3's list of objects is malformed: {cause}"))
-            })?;
-            keys.extend(page.contents.into_iter().map(|object| object.key));
-            match page.next_continuation_token.filter(|token| !token.is_empty()) {
+            let page = Page::of_s3(reply.body()).map_err(|it| StoreError::Other(it.to_string()))?;
+            keys.extend(page.names);
+            match page.next {
                 Some(token) => resume = format!("continuation-token={}&", web::escaped(&token)),
                 None => return Ok(keys),
             }

@@ -50,7 +50,7 @@ impl Fault {
             Some(header) if is_misdirected => header.to_str().ok().map(String::from),
             _ => region,
         };
-        Some(Self { status, code, message, region })
+        Some(Self { status, code, message: first_paragraph(&message).into(), region })
     }
 
     /// Whether the same request may succeed in a moment. A throttle's status is often 400.
@@ -70,6 +70,11 @@ impl Fault {
     pub(super) fn is_expiry(&self) -> bool {
         EXPIRY_ERRORS.contains(&&*self.code)
     }
+}
+
+/// In a later one, AWS may quote a request whose signature it refuses, with the session token.
+pub(super) fn first_paragraph(message: &str) -> &str {
+    message.split_once("\n\n").map_or(message, |(first, _)| first)
 }
 
 impl fmt::Display for Fault {

@@ -13,10 +13,12 @@ use aws_config::sso::SsoCredentialsProvider;
 use aws_config::{BehaviorVersion, Region, imds};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
+use aws_sdk_sts::error::ProvideErrorMetadata;
 use aws_sdk_sts::types::{PolicyDescriptorType, Tag};
 use trueform_http::{Client, ClientOptions, ProxyRules, Retries, Tls};
 
 use super::endpoints::{Endpoints, Service};
+use super::fault::first_paragraph;
 use super::options::{Keys, Metadata, Role, WebIdentity, WebToken};
 use super::profiles::Files;
 use super::source::{Chain, Source, Sso, profile_keys};
@@ -63,7 +65,7 @@ impl Fetcher {
         let cause = match answer.map(|identity| identity.account) {
             Ok(Some(account)) => return Ok(account),
             Ok(None) => "its answer has none".into(),
-            Err(cause) => with_causes(&cause),
+            Err(cause) => sts_failure(cause),
         };
         Err(SignInError(format!("STS would not name the account ({cause})")))
     }
@@ -119,7 +121,7 @@ impl Fetcher {
             .set_duration_seconds(role.seconds)
             .set_policy(role.policy.clone())
             .set_policy_arns(policy_arns(role));
-        temporary(request.send().await?.credentials)
+        temporary(request.send().await.map_err(sts_failure)?.credentials)
     }
 
     async fn assume(&self, role: &Role, credentials: Credentials) -> Fetched {
@@ -139,7 +141,7 @@ impl Fetcher {
         for key in &role.transitive_tag_keys {
             request = request.transitive_tag_keys(key);
         }
-        temporary(request.send().await?.credentials)
+        temporary(request.send().await.map_err(sts_failure)?.credentials)
     }
 
     fn sts(&self, credentials: Option<Credentials>) -> aws_sdk_sts::Client {
@@ -205,6 +207,12 @@ fn metadata_config() -> ProviderConfig {
 fn policy_arns(role: &Role) -> Option<Vec<PolicyDescriptorType>> {
     let arns = role.policy_arns.iter().map(|arn| PolicyDescriptorType::builder().arn(arn).build());
     if role.policy_arns.is_empty() { None } else { Some(arns.collect()) }
+}
+
+fn sts_failure(error: impl ProvideErrorMetadata + Error + 'static) -> String {
+    let Some(code) = error.code() else { return with_causes(&error) };
+    let message = first_paragraph(error.message().unwrap_or_default());
+    format!("STS answered {code} {message}").trim_end_matches([' ', '.']).into()
 }
 
 fn lasting(Keys { id, secret, token }: Keys) -> Credentials {

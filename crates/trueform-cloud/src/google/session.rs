@@ -18,6 +18,16 @@ use crate::sign_in::{SignInError, with_causes};
 
 /// The library's own requests have no time limit.
 const TOKEN_WITHIN: Duration = Duration::from_secs(60);
+/// Often there is no metadata server, and that must not take long to find out.
+const METADATA_RETRIES: u32 = 3;
+/// What the library adds to its errors, which tells a user nothing.
+const PADDING: [&str; 5] = [
+    " but future attempts may succeed",
+    " and future attempts will not succeed",
+    ". Subsequent calls with this credential might succeed.",
+    ". Subsequent calls with this credential will also fail.",
+    " cannot create the authentication headers",
+];
 /// How often one request is sent again with a new token. A fixed token never gets any better.
 const RENEWALS_PER_REQUEST: u32 = 2;
 
@@ -39,6 +49,10 @@ impl Session {
         environment: &Environment,
         retries: Retries,
     ) -> Result<Self, SignInError> {
+        // Terraform would send every request there.
+        if environment.get("STORAGE_EMULATOR_HOST").is_some() {
+            return Err(SignInError("STORAGE_EMULATOR_HOST is not supported. Unset it".into()));
+        }
         let source = Source::choose(&options, folder, environment)?;
         Ok(Self { options, source, retries, held: Mutex::default() })
     }
@@ -52,7 +66,7 @@ impl Session {
                     request.headers_mut().extend(headers);
                     return Ok(());
                 }
-                Err(cause) if earlier < self.retries.count && self.may_pass(&*cause) => {
+                Err(cause) if earlier < self.retries_after(&*cause) => {
                     std::thread::sleep(self.retries.wait(earlier, &HeaderMap::new()));
                     earlier += 1;
                 }
@@ -95,10 +109,12 @@ impl Session {
         })?
     }
 
-    /// The library has already tried a metadata server several times, and often there is none.
-    fn may_pass(&self, cause: &(dyn Error + 'static)) -> bool {
-        !matches!(self.source, Source::Machine(_))
-            && cause.downcast_ref().is_some_and(CredentialsError::is_transient)
+    fn retries_after(&self, cause: &(dyn Error + 'static)) -> u32 {
+        match self.source {
+            _ if !cause.downcast_ref().is_some_and(CredentialsError::is_transient) => 0,
+            Source::Machine(_) => self.retries.count.min(METADATA_RETRIES),
+            _ => self.retries.count,
+        }
     }
 
     fn failed(&self, cause: &(dyn Error + 'static)) -> SignInError {
@@ -107,7 +123,7 @@ impl Session {
         SignInError(format!(
             "there are no usable Google credentials{} {origin} ({}){remedy}",
             purpose.unwrap_or_default(),
-            with_causes(cause)
+            PADDING.iter().fold(with_causes(cause), |text, padding| text.replace(padding, ""))
         ))
     }
 

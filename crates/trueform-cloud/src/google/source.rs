@@ -95,10 +95,7 @@ impl Source {
             Self::Token(token) => FixedToken(format!("Bearer {}", token.trim()).parse()?).into(),
             Self::Contents(text) => from_json(text)?,
             Self::File(path) => from_json(&std::fs::read_to_string(path)?)?,
-            Self::Machine(None) => mds::Builder::default().build()?,
-            Self::Machine(Some(host)) => {
-                mds::Builder::default().with_endpoint(format!("http://{host}")).build()?
-            }
+            Self::Machine(host) => from_metadata_server(host.as_deref())?,
         };
         let Some(account) = &options.impersonated else { return Ok(own) };
         let mut builder = impersonated::Builder::from_source_credentials(own)
@@ -119,6 +116,18 @@ fn gcloud_file(environment: &Environment) -> Option<PathBuf> {
         return Some(Path::new(environment.get_os("APPDATA")?).join(GCLOUD_FILE));
     }
     Some(trueform_os::user::home(environment)?.join(".config").join(GCLOUD_FILE))
+}
+
+fn from_metadata_server(host: Option<&str>) -> Opened {
+    // The library would panic.
+    if cfg!(target_os = "linux") && rustls_native_certs::load_native_certs().certs.is_empty() {
+        return Err("this system has no certificate authorities, so set SSL_CERT_FILE".into());
+    }
+    let mut builder = mds::Builder::default();
+    if let Some(host) = host {
+        builder = builder.with_endpoint(format!("http://{host}"));
+    }
+    Ok(builder.build()?)
 }
 
 fn from_json(text: &str) -> Opened {

@@ -9,13 +9,15 @@ use trueform_http::Url;
 use trueform_os::path::slashed;
 use trueform_value::{Code, Diagnostic};
 
+use super::bucket::{self, BucketSource};
 use super::oci::Artifact;
 use super::subdirectory::join;
 use crate::archive::Format;
 
 const SHORTHANDS: [&str; 2] = ["github.com/", "bitbucket.org/"];
 const GIT_SCHEMES: [&str; 5] = ["https", "ssh", "http", "git", "file"];
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+pub(super) const RESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// A source that is not a relative path: `[METHOD::]BASE[//SUBDIRECTORY][?QUERY]`, with any
 /// shorthand spelt out. `Display` gives the form that Terraform compares.
@@ -39,6 +41,8 @@ pub(super) struct RegistryModule<'a> {
 pub(super) enum Package {
     Git { url: String, reference: Option<String>, depth: Option<u32> },
     Archive { url: Url, format: Format, checksum: Option<String> },
+    BucketArchive { source: BucketSource, format: Format, checksum: Option<String> },
+    BucketFolder(BucketSource),
     LocalArchive(PathBuf, Format),
     Folder(PathBuf),
     Oci(Artifact),
@@ -100,6 +104,11 @@ impl Address {
             self.base = format!("{default_host}/{base}");
         } else if let Some(RegistryModule { host, path }) = self.in_registry() {
             self.base = format!("{}/{path}", host.to_lowercase());
+        } else if let Some((method, url)) = bucket::spelt_out(&base) {
+            self.base = url;
+            if self.method.is_empty() {
+                self.method = method.into();
+            }
         }
     }
 
@@ -127,6 +136,7 @@ impl Address {
             _ if self.base.starts_with('-') => Err(like_an_option("This source")),
             ("git", _) => self.git(scheme).map(Target::Package),
             ("http" | "https", _) => self.web(),
+            (method @ ("s3" | "gcs"), _) => self.bucket(method).map(Target::Package),
             ("file", "file") => self.file().map(Target::Package),
             ("oci", _) => {
                 Ok(Target::Package(Package::Oci(Artifact::new(&self.base, &self.arguments())?)))
@@ -138,7 +148,7 @@ impl Address {
             (other, _) => {
                 let detail = format!(
                     "trueform cannot fetch from {other} sources. It uses a module that `terraform \
-                     get` has installed, and fetches from registries, git and HTTP."
+                     get` has installed, and fetches from registries, git, HTTP and buckets."
                 );
                 Err(Diagnostic::error(Code::Unsupported, "Unsupported module source", detail))
             }
@@ -178,7 +188,7 @@ impl Address {
         let is_ours = |pair: &str| ["archive=", "checksum="].iter().any(|it| pair.starts_with(it));
         let mut pairs: Vec<_> =
             self.query.split('&').filter(|it| !it.is_empty() && !is_ours(it)).collect();
-        let format = self.format()?;
+        let format = self.format_of(&self.base)?;
         let checksum = self.arguments().remove("checksum");
         if format.is_none() {
             pairs.push("terraform-get=1");
@@ -194,6 +204,18 @@ impl Address {
         }
     }
 
+    fn bucket(&self, method: &str) -> Result<Package, Diagnostic> {
+        let mut arguments = self.arguments();
+        arguments.remove("archive");
+        let checksum = arguments.remove("checksum");
+        let source = BucketSource::new(method, &self.base, arguments)?;
+        match (self.format_of(&source.name)?, checksum) {
+            (Some(format), checksum) => Ok(Package::BucketArchive { source, format, checksum }),
+            (None, None) => Ok(Package::BucketFolder(source)),
+            (None, Some(_)) => Err(invalid("Only an archive can have a checksum.")),
+        }
+    }
+
     fn file(&self) -> Result<Package, Diagnostic> {
         let path = percent_decode_str(self.base.trim_start_matches("file://")).decode_utf8_lossy();
         if self.arguments().keys().any(|name| name != "archive") {
@@ -205,15 +227,15 @@ impl Address {
             _ => &path,
         };
         let path = PathBuf::from(path);
-        Ok(match self.format()? {
+        Ok(match self.format_of(&self.base)? {
             Some(format) => Package::LocalArchive(path, format),
             None => Package::Folder(path),
         })
     }
 
-    fn format(&self) -> Result<Option<Format>, Diagnostic> {
+    fn format_of(&self, file: &str) -> Result<Option<Format>, Diagnostic> {
         match self.arguments().get("archive").map(String::as_str) {
-            None => Ok(Format::of_file(&self.base)),
+            None => Ok(Format::of_file(file)),
             Some("false") => Ok(None),
             Some(name) => Format::of_file(&format!(".{name}")).map(Some).ok_or_else(|| {
                 invalid("An archive is a zip, tar, tar.gz, tar.bz2 or tar.xz file.")
@@ -254,6 +276,7 @@ impl fmt::Display for Package {
                 },
             },
             Self::Archive { url, .. } => url.fmt(f),
+            Self::BucketArchive { source, .. } | Self::BucketFolder(source) => source.fmt(f),
             Self::LocalArchive(path, _) | Self::Folder(path) => path.display().fmt(f),
             Self::Oci(artifact) => artifact.fmt(f),
         }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
-use trueform_http::Url;
 use trueform_value::{Code, Diagnostic, file_error};
 
 use super::address::{Package, invalid};
@@ -38,18 +37,23 @@ pub(super) fn download(
         Package::Archive { url, format, checksum } => {
             let file = stage.path("download");
             network.download(url, login(network, url).as_ref(), &file, &name)?;
-            if let Some(checksum) = checksum {
-                verify(&file, checksum, url)?;
-            }
+            verify(&file, checksum.as_deref(), &name)?;
             archive::unpack(&file, *format, &folder, &name)?;
         }
         Package::Oci(artifact) => {
             let (zip, credential) = artifact.locate(network)?;
             let file = stage.path("download");
             network.download(&zip.url, credential.as_ref(), &file, &name)?;
-            verify(&file, &format!("sha256:{}", zip.checksum), &zip.url)?;
+            verify(&file, Some(&format!("sha256:{}", zip.checksum)), &name)?;
             archive::unpack(&file, archive::Format::Zip, &folder, &name)?;
         }
+        Package::BucketArchive { source, format, checksum } => {
+            let file = stage.path("download");
+            source.save_object(network, &file)?;
+            verify(&file, checksum.as_deref(), &name)?;
+            archive::unpack(&file, *format, &folder, &name)?;
+        }
+        Package::BucketFolder(source) => source.save_folder(network, &folder)?,
         Package::Git { url, reference, depth } => {
             clone(url, reference.as_deref(), *depth, &folder).map_err(|error| {
                 let account = without_login(&error.to_string(), url);
@@ -67,7 +71,8 @@ pub(super) fn download(
     Ok(kept)
 }
 
-fn verify(file: &Path, checksum: &str, url: &Url) -> Result<(), Diagnostic> {
+fn verify(file: &Path, checksum: Option<&str>, name: &str) -> Result<(), Diagnostic> {
+    let Some(checksum) = checksum else { return Ok(()) };
     let (algorithm, expected) = match checksum.split_once(':') {
         Some(("sha1", digits)) => (&SHA1_FOR_LEGACY_USE_ONLY, digits),
         Some(("sha256", digits)) => (&SHA256, digits),
@@ -78,7 +83,7 @@ fn verify(file: &Path, checksum: &str, url: &Url) -> Result<(), Diagnostic> {
     if actual.eq_ignore_ascii_case(expected) {
         return Ok(());
     }
-    let detail = format!("{url} has the checksum {actual}, so it was not installed.");
+    let detail = format!("{name} has the checksum {actual}, so it was not installed.");
     Err(Diagnostic::error(Code::InvalidPackage, "Module checksum does not match", detail))
 }
 

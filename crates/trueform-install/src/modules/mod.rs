@@ -1,6 +1,7 @@
 //! Installing the modules whose sources are not relative paths.
 
 mod address;
+mod bucket;
 mod download;
 mod manifest;
 mod oci;

@@ -47,7 +47,7 @@ pub enum Event<'a> {
 pub struct Network<'a> {
     pub(crate) settings: &'a Settings,
     report: &'a (dyn Fn(Event<'_>) + Sync),
-    client: Client,
+    pub(crate) client: Client,
     services: Mutex<HashMap<String, Result<Service, Diagnostic>>>,
 }
 
@@ -93,6 +93,10 @@ impl<'a> Network<'a> {
     /// The settings that it follows.
     pub fn settings(&self) -> &'a Settings {
         self.settings
+    }
+
+    pub(crate) fn download_retries(&self) -> Retries {
+        with_waits(self.settings.tuning.download_retries)
     }
 
     pub(crate) fn report_step(&self, step: &str) {
@@ -207,13 +211,17 @@ impl<'a> Network<'a> {
         let on_retry =
             |cause: &Error| self.report_step(&format!("Trying {url} again, since {cause}"));
         let exchange = Exchange {
-            retries: Retries { count: retries, first_wait: FIRST_WAIT, longest_wait: LONGEST_WAIT },
+            retries: with_waits(retries),
             credentials: &credentials,
             on_retry: Some(&on_retry),
         };
         let request = || Ok(Request::get(url.target()).header("Accept", accept).body(&[][..])?);
         self.client.send(exchange, request, read).map_err(|cause| failed(url, cause))
     }
+}
+
+fn with_waits(count: u32) -> Retries {
+    Retries { count, first_wait: FIRST_WAIT, longest_wait: LONGEST_WAIT }
 }
 
 fn not_found(url: &Url) -> Diagnostic {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-pub(crate) use self::gcs::Gcs;
+pub(crate) use self::gcs::{Gcs, Object as GcsObject};
 pub(crate) use self::http::StateServer;
 pub(crate) use self::s3::S3;
 use crate::harness::{Cli, Project, SANDBOX};
