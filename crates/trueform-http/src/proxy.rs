@@ -59,11 +59,6 @@ impl ProxyRules {
         Self { http: setting.clone(), https: setting, ..self }
     }
 
-    /// Replaces the exceptions with a list in the form of `NO_PROXY`.
-    pub fn with_exceptions(self, list: &str) -> Self {
-        Self { exceptions: list.to_lowercase(), ..self }
-    }
-
     /// Fails if a request for `uri` is meant for a proxy that cannot be used.
     pub fn check(&self, uri: &Uri) -> Result<(), Error> {
         self.proxy_for(&Origin::of(uri)).map(drop)
