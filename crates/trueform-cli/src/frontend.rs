@@ -84,6 +84,7 @@ impl Frontend for Terminal {
             Event::WorkspaceDeleted(name) => {
                 ui.print_line(&format!("Deleted the workspace {name:?}."));
             }
+            Event::VisitPage(url) => questions::visit_page(ui, url),
         }
     }
 
@@ -93,6 +94,10 @@ impl Frontend for Terminal {
 
     fn ask_variable(&self, variable: &Variable) -> Option<String> {
         questions::ask_variable(&self.ui, variable)
+    }
+
+    fn ask_token(&self, host: &str) -> Option<String> {
+        questions::ask_token(&self.ui, host)
     }
 
     fn confirm(&self, question: &Question) -> Result<bool, Diagnostics> {

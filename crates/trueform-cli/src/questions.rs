@@ -1,5 +1,7 @@
 //! The words of each question, and of the flag that answers it in advance.
 
+use std::io::{self, IsTerminal};
+
 use trueform_config::Variable;
 use trueform_engine::PlanMode;
 use trueform_project::{DEFAULT_WORKSPACE, Question};
@@ -20,6 +22,20 @@ pub(crate) fn ask_variable(ui: &Ui, variable: &Variable) -> Option<String> {
     let is_secret = variable.sensitive || variable.ephemeral;
     let answer = if is_secret { ui.ask_secret(&question) } else { ui.ask(&question) };
     answer.ok().flatten()
+}
+
+/// Shows where a login goes on, and opens a browser there if a person is at the terminal.
+pub(crate) fn visit_page(ui: &Ui, url: &str) {
+    ui.print_line(&format!("Go on in a browser on this machine, at:\n\n  {url}\n"));
+    if io::stdin().is_terminal() {
+        // If there is no browser to start, the user still has the URL.
+        let _ = open::that_detached(url);
+    }
+}
+
+pub(crate) fn ask_token(ui: &Ui, host: &str) -> Option<String> {
+    let question = ui.paint.bold(&format!("Make a token for {host} there, and paste it here."));
+    ui.ask_secret(&question).ok().flatten()
 }
 
 /// Whether the user answers `yes`.
@@ -76,6 +92,9 @@ fn wording(question: &Question) -> String {
             "Release the lock? If its holder is still running, the two may clash.".into()
         }
         Question::Probe => "Create, change and destroy these objects?".into(),
+        Question::Login { host, place } => {
+            format!("Get a token from {host} with a browser, and store it in {place}?")
+        }
     }
 }
 
@@ -92,5 +111,6 @@ fn remedy(question: &Question) -> &'static str {
             "Add -force-copy to overwrite it, or -reconfigure to use it."
         }
         Question::ForceUnlock => "Add -force.",
+        Question::Login { .. } => "Without a person, give the token in a TF_TOKEN_ variable.",
     }
 }

@@ -41,7 +41,7 @@ pub(crate) const NO_LOCKING: [Parameter; 2] =
 /// For a command that writes no state, and is given the flags of those that do.
 pub(crate) const NO_WRITING: [Parameter; 2] =
     [without_effect("state-out", Some("FILE")), without_effect("backup", Some("FILE"))];
-/// It concerns only the `cloud` block and the `remote` backend, which are refused.
+/// It concerns only workspaces that run remotely, which are refused.
 pub(crate) const IGNORE_REMOTE_VERSION: Parameter = without_effect("ignore-remote-version", None);
 
 pub(crate) const VARIABLES: [Parameter; 2] = [VAR, VAR_FILE];

@@ -60,8 +60,12 @@ impl Constraints {
                 Operator::Not => order.is_ne(),
             }
         };
-        let exact = self.0.iter().any(|(_, operator)| *operator == Operator::Exactly);
-        (exact || version.pre.is_empty()) && self.0.iter().all(meets)
+        (self.is_exact() || version.pre.is_empty()) && self.0.iter().all(meets)
+    }
+
+    /// Whether it names one version.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.0.iter().any(|(_, operator)| *operator == Operator::Exactly)
     }
 
     /// Adds the conditions of `other`.
@@ -133,4 +137,21 @@ impl fmt::Display for Constraints {
         }
         Ok(())
     }
+}
+
+/// A version as people tag them, such as `v1.2`, `1.02.3` or `2.0rc1`. Parts after the third must
+/// be zero.
+pub(crate) fn loose_version(text: &str) -> Option<Version> {
+    let text = text.strip_prefix('v').unwrap_or(text);
+    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    let (numbers, suffix) = text.split_at(end);
+    let mut numbers: Vec<u64> =
+        numbers.split('.').map(|n| n.parse().ok()).collect::<Option<_>>()?;
+    numbers.resize(numbers.len().max(3), 0);
+    let [major, minor, patch, rest @ ..] = &numbers[..] else { return None };
+    if rest.iter().any(|part| *part != 0) {
+        return None;
+    }
+    let dash = if suffix.starts_with(char::is_alphabetic) { "-" } else { "" };
+    format!("{major}.{minor}.{patch}{dash}{suffix}").parse().ok()
 }

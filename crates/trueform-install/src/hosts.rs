@@ -1,7 +1,8 @@
-//! The two public registries: which one a source without a host means, and which one is asked.
+//! Hosts' names, and which of the two public registries a source without a host means.
 
 use std::collections::BTreeSet;
 
+use trueform_http::Url;
 use trueform_state::ProviderSource;
 
 /// OpenTofu's public registry.
@@ -34,4 +35,15 @@ pub fn belongs_to_opentofu(
 
 pub(crate) fn under_public_hosts(source: &ProviderSource) -> [ProviderSource; 2] {
     PUBLIC_HOSTS.map(|host| ProviderSource { host: host.into(), ..source.clone() })
+}
+
+/// The form in which names of hosts are compared.
+pub(crate) fn normal_host(name: &str) -> String {
+    name.to_lowercase().trim_end_matches(":443").into()
+}
+
+/// `text` in its normal form, if it is a host's name in ASCII, with or without a port.
+pub fn parse_host(text: &str) -> Option<String> {
+    let host = normal_host(text);
+    Url::parse(&format!("https://{host}/")).map(|url| url.server()).filter(|it| *it == host)
 }

@@ -24,6 +24,11 @@ pub trait Frontend: Send + Sync {
     /// are asked for, and the variables that are left are errors.
     fn ask_variable(&self, variable: &Variable) -> Option<String>;
 
+    /// The token that the user has made on a page of `host`, if they give one.
+    fn ask_token(&self, _host: &str) -> Option<String> {
+        None
+    }
+
     /// Whether to go ahead. It is an error if nobody can answer.
     fn confirm(&self, question: &Question) -> Result<bool, Diagnostics>;
 
@@ -78,6 +83,8 @@ pub enum Event<'a> {
     },
     /// The workspace of this name is gone.
     WorkspaceDeleted(&'a str),
+    /// A login goes on in a browser, at this URL.
+    VisitPage(&'a str),
 }
 
 /// A step that needs approval.
@@ -115,4 +122,11 @@ pub enum Question {
     ForceUnlock,
     /// Make and destroy the objects that the probe has listed?
     Probe,
+    /// Get a token from a host, and keep it?
+    Login {
+        /// The host.
+        host: String,
+        /// The file or the helper that would keep it.
+        place: String,
+    },
 }

@@ -22,6 +22,8 @@ pub mod init;
 #[cfg(feature = "folder")]
 pub mod inspect;
 #[cfg(feature = "folder")]
+pub mod login;
+#[cfg(feature = "folder")]
 pub mod plan;
 #[cfg(feature = "folder")]
 pub mod probe;

@@ -101,7 +101,7 @@ impl Project {
         if is_approved {
             return Ok(());
         }
-        Err(Diagnostic::error(Code::NotApproved, "Cancelled", "Nothing has been changed.").into())
+        Err(cancelled().into())
     }
 
     /// The first call starts the runtime, and has the frontend supervise the work.
@@ -141,4 +141,9 @@ impl Project {
 /// The error for options that do not go together, or do not apply to this project.
 pub(crate) fn usage_error(detail: impl Into<String>) -> Diagnostic {
     Diagnostic::error(Code::Usage, "Invalid command line", detail)
+}
+
+/// The error for a question that the user has declined.
+pub(crate) fn cancelled() -> Diagnostic {
+    Diagnostic::error(Code::NotApproved, "Cancelled", "Nothing has been changed.")
 }

@@ -379,3 +379,84 @@ fn a_source_may_use_const_variables(cli: Cli) {
     );
     project.run(&["init", "-var=release=V1"], 1);
 }
+
+#[test]
+fn loosely_written_versions_are_chosen_as_terraform_chooses() {
+    const ADDRESS: &str = "example.com/acme/loose/any";
+    let sources = Sources::new();
+    for (listed, full) in
+        [("1", "1.0.0"), ("v1.2", "1.2.0"), ("1.03.0", "1.3.0"), ("2.0rc1", "2.0.0-rc1")]
+    {
+        sources.publish(ADDRESS, listed, &[("main.tf", &module(full))]);
+        // Terraform asks for a module by its full version.
+        let download =
+            |version| format!("https://example.com/v1/modules/acme/loose/any/{version}/download");
+        sources
+            .registry
+            .serve(&download(full), sources.registry.served(&download(listed)).unwrap());
+    }
+    let calls = ["< 1.1", "1.2", ">= 1", "2.0.0-rc1"].map(|wanted| format!("{ADDRESS} {wanted}"));
+    for cli in [Cli::Terraform, Cli::Trueform] {
+        let project = sources.project(cli, &calls.each_ref().map(String::as_str));
+        project.init();
+        assert_eq!(names(&project), json!(["1.0.0", "1.2.0", "1.3.0", "2.0.0-rc1"]), "{cli:?}");
+    }
+
+    sources.publish(ADDRESS, "1.4", &[("main.tf", &module("as listed"))]);
+    let project = sources.project(Cli::Trueform, &[ADDRESS]);
+    project.init();
+    assert_eq!(names(&project), json!(["as listed"]));
+    sources.publish(ADDRESS, "1.4.0.1", &[]);
+    project.init_with(&["-upgrade"], 1).has("more than three parts");
+}
+
+#[test]
+fn git_runs_the_users_remote_helper() {
+    let sources = Sources::new();
+    shell(
+        sources.folder.path(),
+        r#"git config --global protocol.vendor.allow always; mkdir bin
+           printf '#!/bin/sh\nread _\nprintf "connect\\n\\n"\nread _\necho\nexec git upload-pack %s/all' $PWD > bin/git-remote-vendor
+           chmod +x bin/git-remote-vendor"#,
+    );
+    let calls = ["git::vendor://team@all?ref=v1", "git::vendor::eu-west-1://all//sub"];
+    let path =
+        format!("{}/bin:{}", sources.folder.path().display(), std::env::var("PATH").unwrap());
+    for cli in [Cli::Terraform, Cli::Trueform] {
+        let mut project = sources.project(cli, &calls);
+        project.env.push(("PATH".into(), path.clone()));
+        project.init();
+        assert_eq!(names(&project), json!(["first", "newest sub"]), "{cli:?}");
+    }
+}
+
+#[test]
+fn a_registry_on_another_host_gets_the_token_or_names_the_setting() {
+    for (server, is_trusted) in [("app.example.com", true), ("notexample.com", false)] {
+        let sources = Sources::new();
+        let registry = &sources.registry;
+        sources.publish(
+            &format!("{server}/acme/plain/any"),
+            "1.0.0",
+            &[("main.tf", &module("it"))],
+        );
+        let services = json!({ "modules.v1": format!("https://{server}/v1/modules/") });
+        registry.serve("https://example.com/.well-known/terraform.json", Reply::json(&services));
+        let mut project = sources.project(Cli::Trueform, &["example.com/acme/plain/any"]);
+        project.env.push(("TF_TOKEN_example_com".into(), "secret".into()));
+        project.write("../.terraformrc", r#"credentials_helper "absent" {}"#);
+        project.init().has("The credentials helper is not used");
+        for request in registry.take_requests() {
+            let may_have_it =
+                request.host() == "example.com" || (is_trusted && request.host() == server);
+            assert_eq!(request.header("Authorization").is_some(), may_have_it, "{}", request.url);
+        }
+        if !is_trusted {
+            let versions = format!("https://{server}/v1/modules/acme/plain/any/versions");
+            for status in [401, 404] {
+                registry.serve(&versions, Reply::empty(status));
+                project.init_with(&["-upgrade"], 1).has("set TF_TOKEN_notexample_com");
+            }
+        }
+    }
+}

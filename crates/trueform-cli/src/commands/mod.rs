@@ -10,6 +10,7 @@ mod graph;
 mod help;
 mod init;
 mod inspect;
+mod login;
 mod metadata;
 mod modules;
 mod plan;
@@ -106,6 +107,8 @@ const COMMANDS: &[Command] = commands! {
     "providers schema" "Print the providers' schemas" providers::schema;
     "recover" "Bring the state up to date after a run was killed" recover::recover;
     "force-unlock" "Release the lock that a killed run left" state::force_unlock;
+    "login" "Get a host's token, and store it" login::login;
+    "logout" "Remove a host's stored token" login::logout;
     "new" "Start a provider, with a test, an example and a release workflow" author::new;
     "docs" "Write a provider's pages for the registries" author::docs;
     "schema-check" "Say what a provider's new binary would break" author::schema_check;

@@ -15,7 +15,8 @@ use super::subdirectory::join;
 use crate::archive::Format;
 
 const SHORTHANDS: [&str; 2] = ["github.com/", "bitbucket.org/"];
-const GIT_SCHEMES: [&str; 5] = ["https", "ssh", "http", "git", "file"];
+/// With these, a source would be a command to run, or a file descriptor to use.
+const FORBIDDEN_TRANSPORTS: [&str; 2] = ["ext", "fd"];
 pub(super) const RESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -127,6 +128,8 @@ impl Address {
     /// Whether it is a folder, an archive or a repository on this machine.
     pub(super) fn is_local(&self) -> bool {
         self.base.starts_with("file://")
+            || self.base.contains("::file://")
+            || self.base.contains("::/")
     }
 
     /// For an address that is not a registry's.
@@ -134,7 +137,7 @@ impl Address {
         let scheme = self.base.split_once("://").map_or("", |(scheme, _)| scheme);
         match (if self.method.is_empty() { scheme } else { &self.method }, scheme) {
             _ if self.base.starts_with('-') => Err(like_an_option("This source")),
-            ("git", _) => self.git(scheme).map(Target::Package),
+            ("git", _) => self.git().map(Target::Package),
             ("http" | "https", _) => self.web(),
             (method @ ("s3" | "gcs"), _) => self.bucket(method).map(Target::Package),
             ("file", "file") => self.file().map(Target::Package),
@@ -155,22 +158,24 @@ impl Address {
         }
     }
 
-    fn git(&self, scheme: &str) -> Result<Package, Diagnostic> {
+    fn git(&self) -> Result<Package, Diagnostic> {
         let mut arguments = self.arguments();
         let reference = arguments.remove("ref").filter(|it| !it.is_empty());
         let depth = arguments.remove("depth").map(|depth| depth.parse()).transpose();
         let depth = depth.map_err(|_| invalid("The depth must be a whole number."))?;
+        let (transport, address) = git_transport(&self.base).unwrap_or_default();
         // git hands the user and the host to ssh as one argument.
-        let rest = self.base.split_once("://").map_or("", |(_, rest)| rest);
+        let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
         let server = percent_decode_str(rest.split('/').next().unwrap_or(rest)).decode_utf8_lossy();
-        if server.split('@').any(|part| part.trim_start_matches('[').starts_with('-'))
-            && scheme != "https"
-        {
+        let mut parts = server.split('@').chain([address]);
+        if transport != "https" && parts.any(|part| part.trim_start_matches('[').starts_with('-')) {
             Err(like_an_option("The host in this source"))
         } else if reference.as_ref().is_some_and(|reference| reference.starts_with('-')) {
             Err(like_an_option("The ref in this source"))
-        } else if !GIT_SCHEMES.contains(&scheme) {
-            Err(invalid("A git source is an https, ssh, http, git or file URL, or USER@HOST:PATH."))
+        } else if transport.is_empty() {
+            Err(invalid("A git source is a URL, USER@HOST:PATH or HELPER::ADDRESS."))
+        } else if FORBIDDEN_TRANSPORTS.iter().any(|it| it.eq_ignore_ascii_case(transport)) {
+            Err(invalid(&format!("A git source may not use the transport {transport}.")))
         } else if let Some(name) = arguments.keys().next() {
             Err(invalid(&format!(
                 "trueform takes ref and depth in a git source, but not {name:?}."
@@ -281,6 +286,16 @@ impl fmt::Display for Package {
             Self::Oci(artifact) => artifact.fmt(f),
         }
     }
+}
+
+/// The two halves of `SCHEME://ADDRESS` or `HELPER::ADDRESS`. For a name that git does not know
+/// itself, it runs the user's `git-remote-NAME`.
+fn git_transport(url: &str) -> Option<(&str, &str)> {
+    let (name, rest) = url.split_once(':')?;
+    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    let address = rest.strip_prefix("//").or(rest.strip_prefix(':'))?;
+    if is_name { Some((name, address)) } else { None }
 }
 
 fn is_registry_path(text: &str) -> bool {

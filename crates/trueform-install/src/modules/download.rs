@@ -136,13 +136,13 @@ fn run(command: &mut Command) -> Result<(), GitError> {
     Err(GitError::Failed(String::from_utf8_lossy(&output.stderr).trim().into()))
 }
 
-/// `text` without the user and password of an HTTP URL, either of which may be a token.
+/// `text` without the user and password of a URL. Over HTTP, a user alone may be a token.
 fn without_login(text: &str, url: &str) -> String {
-    if !url.starts_with("http") {
-        return text.into();
-    }
     let server = url.split('/').nth(2).unwrap_or_default();
     let login = server.rsplit_once('@').map_or("", |(login, _)| login);
+    if !url.starts_with("http") && !url.contains("::http") && !login.contains(':') {
+        return text.into();
+    }
     let secrets = [login].into_iter().chain(login.split(':')).filter(|secret| !secret.is_empty());
     secrets.fold(text.into(), |text: String, secret| text.replace(&format!("{secret}@"), ""))
 }

@@ -9,6 +9,7 @@ use trueform_value::{Diagnostic, file_error};
 
 use super::ModuleRequest;
 use super::address::Address;
+use crate::constraints::loose_version;
 use crate::files::replace_file;
 use crate::hosts::PUBLIC_HOSTS;
 
@@ -113,7 +114,7 @@ impl ModuleManifest {
     pub fn find(&self, request: &ModuleRequest, folder: &Path) -> Option<&ModuleRecord> {
         let ModuleRequest { key, source, constraints, .. } = request;
         self.get(key).filter(|module| {
-            let version = module.version.as_ref().and_then(|version| version.parse().ok());
+            let version = module.version.as_deref().and_then(loose_version);
             PUBLIC_HOSTS.iter().any(|host| Address::new(source, host).to_string() == module.source)
                 && version.map_or(constraints.is_empty(), |version| constraints.allows(&version))
                 && folder.join(&module.dir).is_dir()

@@ -8,6 +8,7 @@ use trueform_value::{Code, Diagnostic};
 
 use super::address::{Address, Package, RegistryModule, Target, invalid};
 use super::subdirectory::join;
+use crate::constraints::loose_version;
 use crate::hosts::TERRAFORM_HOST;
 use crate::network::Document;
 use crate::settings::Credentials;
@@ -87,25 +88,46 @@ fn ask_registry(
 ) -> Result<(Version, Address), Diagnostic> {
     let service = network.discover(host, "modules.v1")?;
     let registry = network.origin(host);
-    let unavailable =
-        |detail: String| Diagnostic::error(Code::NotAvailable, "Module is not available", detail);
+    let unavailable = |detail: String| {
+        Diagnostic::error(Code::NotAvailable, "Module is not available", detail + &service.advice)
+    };
     let listing = service.get(network, &format!("{path}/versions"))?.ok_or_else(|| {
         unavailable(format!("{registry} has no module {path}, or shows it only with a token."))
     })?;
     let releases = listing.json::<Modules>()?.modules.into_iter().next().and_then(|it| it.versions);
-    let parse = |release: Release| release.version.trim_start_matches('v').parse().ok();
-    let versions: Vec<Version> = releases.into_iter().flatten().filter_map(parse).collect();
-    let Some(version) = versions.iter().filter(|version| wanted.allows(version)).max() else {
-        let newest = versions.iter().max().map_or("none".into(), Version::to_string);
+    let listed: Vec<_> = releases.into_iter().flatten().map(|release| release.version).collect();
+    let versions = || listed.iter().filter_map(|text| Some((loose_version(text)?, text)));
+    let Some((version, spelling)) = versions().filter(|(it, _)| wanted.allows(it)).max() else {
+        let newest = versions().max().map_or("none".into(), |(it, _)| it.to_string());
         return Err(unavailable(format!(
             "{registry} has no version of {path} that matches \"{wanted}\". Its newest is {newest}."
         )));
     };
-    let answer = service.get(network, &format!("{path}/{version}/download"))?;
+    if let Some(newer) = listed.iter().find(|text| is_longer_and_newer(text, &version, wanted)) {
+        return Err(unavailable(format!(
+            "{registry} has version {newer:?} of {path}, and trueform cannot install one of more \
+             than three parts. Ask for {version} exactly, or use `terraform get`."
+        )));
+    }
+    // Terraform asks by the full version, which a registry that lists `1.2` may not know.
+    let mut answer = service.get(network, &format!("{path}/{version}/download"))?;
+    if answer.is_none() && *spelling != version.to_string() {
+        answer = service.get(network, &format!("{path}/{spelling}/download"))?;
+    }
     let answer =
         answer.ok_or_else(|| unavailable(format!("{registry} lacks {path} {version}.")))?;
     let location = answer.json().map(|it: Download| it.location).ok();
-    Ok((version.clone(), referral(&answer, location)?))
+    Ok((version, referral(&answer, location)?))
+}
+
+/// Whether `text` is a release such as `1.2.3.4`, which Terraform would prefer to `chosen`.
+fn is_longer_and_newer(text: &str, chosen: &Version, wanted: &Constraints) -> bool {
+    let Some((third_dot, _)) = text.match_indices('.').nth(2) else { return false };
+    let (start, rest) = text.split_at(third_dot);
+    let is_longer =
+        rest.chars().all(|c| c == '.' || c.is_ascii_digit()) && loose_version(text).is_none();
+    let is_newer = loose_version(start).is_some_and(|it| it >= *chosen && wanted.allows(&it));
+    is_longer && is_newer && !wanted.is_exact()
 }
 
 fn ask_page(network: &Network<'_>, url: &Url) -> Result<Address, Diagnostic> {

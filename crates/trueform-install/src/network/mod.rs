@@ -16,7 +16,8 @@ use trueform_http::{
 };
 use trueform_value::{Code, Diagnostic};
 
-use self::services::Service;
+pub(crate) use self::services::Discovery;
+pub use self::services::Service;
 use crate::Settings;
 
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;

@@ -1,46 +1,54 @@
 //! The token of each registry or mirror, and the passwords in `.netrc`.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
 
-use serde_json::Value as Json;
 use trueform_os::Environment;
-use trueform_os::path::executable_name;
-use trueform_os::user::{netrc_file, plugin_folders};
-use trueform_value::{Code, Diagnostic};
+use trueform_os::user::netrc_file;
+use trueform_value::Diagnostic;
 
+use super::helper::Helper;
 use super::syntax::{Fault, Item};
-use crate::Platform;
+use crate::hosts::normal_host;
 
 /// It has no `Debug`, so that no token is printed by accident.
 #[derive(Default)]
 pub(crate) struct Credentials {
     tokens: BTreeMap<String, String>,
-    helper: Option<Helper>,
+    /// The files that have a `credentials` block for each host.
+    files: BTreeMap<String, Vec<PathBuf>>,
+    pub(super) helper: Option<Helper>,
 }
 
 impl Credentials {
     /// Gives the settings that it does not know.
-    pub(super) fn add_tokens<'a>(&mut self, block: &'a Item) -> Result<Vec<&'a Item>, Fault> {
+    pub(super) fn add_tokens<'a>(
+        &mut self,
+        block: &'a Item,
+        file: &Path,
+    ) -> Result<Vec<&'a Item>, Fault> {
         let mut unknown = Vec::new();
         for host in block.items()? {
             if let Some(token) = sole_setting(host, "token", &mut unknown)? {
-                let host = host.name.to_lowercase();
-                self.tokens.insert(host.trim_end_matches(":443").into(), token.text()?.into());
+                let host = normal_host(&host.name);
+                self.files.entry(host.clone()).or_default().push(file.into());
+                self.tokens.insert(host, token.text()?.into());
             }
         }
         Ok(unknown)
     }
 
     /// Gives the settings that it does not know.
-    pub(super) fn set_helper<'a>(&mut self, block: &'a Item) -> Result<Vec<&'a Item>, Fault> {
+    pub(super) fn set_helper<'a>(
+        &mut self,
+        block: &'a Item,
+        environment: &Environment,
+    ) -> Result<Vec<&'a Item>, Fault> {
         let mut unknown = Vec::new();
         for helper in block.items()? {
             let arguments = sole_setting(helper, "args", &mut unknown)?;
             let arguments = arguments.map(Item::texts).transpose()?.unwrap_or_default();
-            if self.helper.replace(Helper { name: helper.name.clone(), arguments }).is_some() {
+            if self.helper.replace(Helper::find(environment, &helper.name, arguments)).is_some() {
                 return Err(block.fault("may appear only once"));
             }
         }
@@ -57,9 +65,13 @@ impl Credentials {
             return Ok(Some(token));
         }
         match &self.helper {
-            Some(helper) => helper.ask(environment, host),
-            None => Ok(None),
+            Some(helper) if helper.program.is_some() => helper.get(host),
+            _ => Ok(None),
         }
+    }
+
+    pub(super) fn files_with(&self, host: &str) -> &[PathBuf] {
+        self.files.get(host).map_or(&[], Vec::as_slice)
     }
 
     /// `USER:PASSWORD`, from the entry for `host` in the user's `.netrc`.
@@ -89,7 +101,7 @@ fn sole_setting<'a>(
 }
 
 /// The value of `TF_TOKEN_` and the host's name, with `_` for a dot and `__` for a dash.
-fn token_variable(environment: &Environment, host: &str) -> Option<String> {
+pub(super) fn token_variable(environment: &Environment, host: &str) -> Option<String> {
     let is_for_host = |name: &str| {
         let Some(spelt) = name.strip_prefix("TF_TOKEN_") else { return false };
         spelt.replace("__", "-").replace('_', ".").eq_ignore_ascii_case(host)
@@ -99,34 +111,7 @@ fn token_variable(environment: &Environment, host: &str) -> Option<String> {
     texts.rfind(|(name, _)| is_for_host(name)).map(|(_, token)| token.into())
 }
 
-/// A program that gives tokens.
-struct Helper {
-    name: String,
-    arguments: Vec<String>,
-}
-
-impl Helper {
-    fn ask(&self, environment: &Environment, host: &str) -> Result<Option<String>, Diagnostic> {
-        let name = format!("terraform-credentials-{}", self.name);
-        let failed = |cause: &dyn Display| {
-            let detail = format!("{name}, asked about {host}: {cause}.");
-            Diagnostic::error(Code::Setting, "The credentials helper failed", detail)
-        };
-        let platform = Platform::current().to_string();
-        let program = plugin_folders(environment)
-            .into_iter()
-            .flat_map(|folder| [folder.join(&platform), folder])
-            .map(|folder| folder.join(executable_name(&name)))
-            .find(|program| program.is_file())
-            .ok_or_else(|| failed(&"it is not in ~/.terraform.d/plugins"))?;
-        let mut command = Command::new(program);
-        command.args(&self.arguments).args(["get", host]).stdin(Stdio::null());
-        let output = command.output().map_err(|cause| failed(&cause))?;
-        if !output.status.success() {
-            return Err(failed(&String::from_utf8_lossy(&output.stderr).trim()));
-        }
-        let answer: Json =
-            serde_json::from_slice(&output.stdout).map_err(|_| failed(&"it printed no JSON"))?;
-        Ok(answer["token"].as_str().map(str::to_owned))
-    }
+/// The name of the variable that holds the token of `host`.
+pub fn token_variable_name(host: &str) -> String {
+    format!("TF_TOKEN_{}", host.replace('-', "__").replace('.', "_"))
 }

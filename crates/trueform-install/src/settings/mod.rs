@@ -1,6 +1,8 @@
 //! The CLI configuration, such as `~/.terraformrc`, and the variables that override it.
 
 mod credentials;
+mod helper;
+mod keeping;
 mod oci;
 mod rules;
 mod syntax;
@@ -17,11 +19,16 @@ use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 
 pub(crate) use self::credentials::Credentials;
+pub use self::credentials::token_variable_name;
+pub use self::keeping::TokenKeeper;
 use self::rules::Pattern;
 pub(crate) use self::rules::{Method, Rule};
 use self::syntax::{Fault, Item};
 use self::tuning::Tuning;
+use crate::hosts::normal_host;
 
+/// Each names the only file to read.
+const CONFIG_VARIABLES: [&str; 2] = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"];
 /// They turn off requests that trueform never makes.
 const NEEDLESS: [&str; 2] = ["disable_checkpoint", "disable_checkpoint_signature"];
 
@@ -67,6 +74,12 @@ impl Settings {
             let detail = format!("{} is not a directory. Make it, to use it.", absent.display());
             settings.warn("The plugin cache is not used", detail);
         }
+        if let Some(absent) = settings.credentials.helper.as_ref().filter(|it| it.program.is_none())
+        {
+            let detail =
+                format!("{} gives no tokens, since {}.", absent.name, helper::NOT_INSTALLED);
+            settings.warn("The credentials helper is not used", detail);
+        }
         let may_break_lock = environment.get("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE");
         settings.cache_may_break_lock |= may_break_lock.is_some_and(|value| value != "0");
         settings.tuning = Tuning::from_environment(environment, &mut settings.remarks);
@@ -105,7 +118,7 @@ impl Settings {
                 continue;
             }
             // The file is shared with other tools, which have settings of their own.
-            for unknown in self.apply(&item).map_err(invalid)? {
+            for unknown in self.apply(&item, path).map_err(invalid)? {
                 let detail = explain(unknown.fault("means nothing to trueform"));
                 self.warn("Unused CLI setting", detail);
             }
@@ -114,7 +127,7 @@ impl Settings {
     }
 
     /// Gives the settings that we do not know: `item` itself, or some inside it.
-    fn apply<'a>(&mut self, item: &'a Item) -> Result<Vec<&'a Item>, Fault> {
+    fn apply<'a>(&mut self, item: &'a Item, path: &Path) -> Result<Vec<&'a Item>, Fault> {
         match item.name.as_str() {
             "plugin_cache_dir" => {
                 self.cache = Some(expand_variables(&self.environment, item.text()?).into());
@@ -123,8 +136,8 @@ impl Settings {
                 self.cache_may_break_lock =
                     item.text()?.parse().map_err(|_| item.fault("must be true or false"))?;
             }
-            "credentials" => return self.credentials.add_tokens(item),
-            "credentials_helper" => return self.credentials.set_helper(item),
+            "credentials" => return self.credentials.add_tokens(item, path),
+            "credentials_helper" => return self.credentials.set_helper(item, &self.environment),
             "host" => item.items()?.into_iter().try_for_each(|host| self.add_host(host))?,
             "oci_credentials" => oci::add_logins(&mut self.oci_logins, item)?,
             "oci_default_credentials" => oci::set_defaults(&mut self.oci_logins, item)?,
@@ -135,7 +148,7 @@ impl Settings {
     }
 
     fn add_host(&mut self, host: &Item) -> Result<(), Fault> {
-        let services = self.services.entry(host.name.to_lowercase()).or_default();
+        let services = self.services.entry(normal_host(&host.name)).or_default();
         for setting in host.items()? {
             if setting.name != "services" {
                 return Err(setting.fault("is not a setting of a host"));
@@ -173,10 +186,8 @@ impl Settings {
 
 /// The one file that the environment names, or else the user's own.
 fn files(environment: &Environment) -> Vec<PathBuf> {
-    for variable in ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"] {
-        if let Some(named) = environment.get(variable) {
-            return vec![named.into()];
-        }
+    if let Some(named) = CONFIG_VARIABLES.iter().find_map(|variable| environment.get(variable)) {
+        return vec![named.into()];
     }
     let main = user::cli_config_files(environment);
     let folder = user::cli_config_folder(environment).and_then(|folder| fs::read_dir(folder).ok());
