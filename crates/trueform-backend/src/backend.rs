@@ -17,6 +17,37 @@ pub struct LocalFiles {
     pub rescue: PathBuf,
 }
 
+/// Which workspaces a backend can have, and what its server calls them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Naming {
+    /// The default workspace, and perhaps others.
+    Usual,
+    /// Exactly one.
+    One {
+        /// What users call it, and `terraform.workspace` gives.
+        workspace: String,
+        /// What the server calls it.
+        on_server: String,
+    },
+    /// Any but the default. On the server each has this prefix, which may be empty.
+    Prefixed(String),
+}
+
+impl Naming {
+    /// What the server calls `workspace`, if it can have that one and gives it a name.
+    pub fn on_server(&self, workspace: &str) -> Option<String> {
+        match self {
+            Self::One { workspace: only, on_server } if only == workspace => {
+                Some(on_server.clone())
+            }
+            Self::Prefixed(prefix) if workspace != DEFAULT_WORKSPACE => {
+                Some(format!("{prefix}{workspace}"))
+            }
+            _ => None,
+        }
+    }
+}
+
 /// A place that keeps one state for each workspace.
 pub trait Backend: Send + Sync {
     /// The state of a workspace, which need not exist yet.
@@ -26,7 +57,24 @@ pub trait Backend: Send + Sync {
     /// The workspaces that exist, but for the default one, in any order.
     fn named_workspaces(&self) -> Result<Vec<String>, StoreError>;
 
-    /// Deletes a workspace's state. The caller holds its lock.
+    /// Which workspaces it can have.
+    fn naming(&self) -> Naming {
+        Naming::Usual
+    }
+
+    /// Makes a workspace one of this backend's, where its store cannot be used before that. It may
+    /// exist already.
+    fn add_workspace(&self, _workspace: &str) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Fails if a workspace's plans and applies are meant to run on the server.
+    fn check_runs_here(&self, _workspace: &str) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Deletes a workspace's state. The caller holds its lock, and after [`StoreError::Locked`]
+    /// tries once more without it.
     fn delete_workspace(&self, workspace: &str) -> Result<(), StoreError>;
 
     /// The file that holds a workspace's state, if that is on this machine.

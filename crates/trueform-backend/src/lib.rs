@@ -13,7 +13,8 @@ mod reader;
 mod remote;
 mod s3;
 mod settings;
+mod tfe;
 mod web;
 
-pub use backend::{Backend, DEFAULT_WORKSPACE, LocalFiles};
+pub use backend::{Backend, DEFAULT_WORKSPACE, LocalFiles, Naming};
 pub use settings::{Declaration, Settings, check_kind_exists};

@@ -11,13 +11,13 @@ use trueform_value::{Code, Diagnostic, Type, Value, convert, did_you_mean, json}
 use crate::backend::Backend;
 use crate::kind::Kind;
 use crate::reader::Reader;
-use crate::{gcs, http, local, pg, s3};
+use crate::{gcs, http, local, pg, s3, tfe};
 
-const KINDS: &[&Kind] = &[&local::KIND, &gcs::KIND, &http::KIND, &pg::KIND, &s3::KIND];
+const KINDS: &[&Kind] =
+    &[&local::KIND, &tfe::CLOUD, &gcs::KIND, &http::KIND, &pg::KIND, &tfe::REMOTE, &s3::KIND];
 
 /// The other types of backend that Terraform has.
-const NOT_BUILT: &[&str] =
-    &["azurerm", "cloud", "consul", "cos", "inmem", "kubernetes", "oci", "oss", "remote"];
+const NOT_BUILT: &[&str] = &["azurerm", "consul", "cos", "inmem", "kubernetes", "oci", "oss"];
 
 /// Fails unless Terraform has a backend of this type, whether or not trueform does.
 pub fn check_kind_exists(name: &str) -> Result<(), Diagnostic> {
@@ -33,7 +33,8 @@ pub fn check_kind_exists(name: &str) -> Result<(), Diagnostic> {
 fn kind_named(name: &str) -> Result<&'static Kind, Diagnostic> {
     check_kind_exists(name)?;
     KINDS.iter().copied().find(|kind| kind.name == name).ok_or_else(|| {
-        let detail = format!("trueform has local, http, pg and s3 backends, and not {name:?}.");
+        let built: Vec<_> = KINDS.iter().map(|kind| kind.name).collect();
+        let detail = format!("trueform has the backends {}, and not {name:?}.", built.join(", "));
         Diagnostic::error(Code::Unsupported, "Unsupported backend", detail)
     })
 }

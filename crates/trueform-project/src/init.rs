@@ -70,9 +70,7 @@ pub fn init(project: &Project, options: &InitOptions) -> Result<(), Diagnostics>
             project.warn(Diagnostic::warning(Code::Usage, summary, configuration::EMPTY));
         }
         let state = match &options.backend {
-            Some(options) => {
-                backend::initialise(project, &configuration, options)?.read(project)?
-            }
+            Some(options) => backend::initialise(project, &configuration, options)?,
             None => State::default(),
         };
         let configuration = configuration::with_hosts(project, configuration, &state)?;

@@ -4,7 +4,7 @@ use std::fs;
 
 use trueform_backend::DEFAULT_WORKSPACE;
 use trueform_os::path::folder_of;
-use trueform_state::{Mode, State};
+use trueform_state::{Ledger, Mode, State, StoreError};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::backend::{self, Backend};
@@ -17,7 +17,7 @@ pub fn current(project: &Project) -> Result<String, Diagnostic> {
     backend::current_workspace(project)
 }
 
-/// The default workspace, and then the others in order.
+/// The default workspace if there is one, and then the others in order.
 pub fn list(project: &Project) -> Result<Vec<String>, Diagnostics> {
     backend::find(project)?.visible_workspaces(project, &current(project)?)
 }
@@ -68,19 +68,26 @@ pub fn delete(project: &Project, name: &str, safety: Safety) -> Result<(), Diagn
              -force to lose track of them."
         ));
     }
-    if let Err(error) = backend.delete_workspace(name) {
-        // Some file systems, on Windows above all, keep the name of a deleted file until it is
-        // closed. The state's folder is then empty once the lock is released.
-        drop(ledger);
-        let state = backend.local_path(name);
-        if state.is_none_or(|state| fs::remove_dir(folder_of(&state)).is_err()) {
-            return Err(error.into());
+    let ledger = match backend.delete_workspace(name) {
+        Ok(()) => Some(ledger),
+        Err(StoreError::Locked(_)) => {
+            ledger.close()?;
+            backend.delete_workspace(name).map_err(|cause| backend.failed(&cause))?;
+            None
         }
-        project.report(Event::WorkspaceDeleted(name));
-        return Ok(());
-    }
+        Err(cause) => {
+            // Some file systems, on Windows above all, keep the name of a deleted file until it is
+            // closed. The state's folder is then empty once the lock is released.
+            drop(ledger);
+            let state = backend.local_path(name);
+            if state.is_none_or(|state| fs::remove_dir(folder_of(&state)).is_err()) {
+                return Err(backend.failed(&cause).into());
+            }
+            None
+        }
+    };
     project.report(Event::WorkspaceDeleted(name));
-    Ok(ledger.close()?)
+    Ok(ledger.map_or(Ok(()), Ledger::close)?)
 }
 
 struct Workspace<'a> {

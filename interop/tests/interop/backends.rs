@@ -30,8 +30,8 @@ fn hold(project: &Project) -> Running {
     running
 }
 
-on!([http, pg, s3, dynamodb, gcs]: states_and_locks_are_shared, a_lost_lock_stops_new_work, states_migrate);
-on!([local, http, pg, s3, dynamodb, gcs]: twenty_racing_applies_never_overlap);
+on!([http, pg, s3, dynamodb, gcs, remote, cloud]: states_and_locks_are_shared, a_lost_lock_stops_new_work, states_migrate);
+on!([local, http, pg, s3, dynamodb, gcs, remote, cloud]: twenty_racing_applies_never_overlap);
 on!([pg, s3, dynamodb, gcs]: workspaces_are_shared);
 
 fn states_and_locks_are_shared(store: &Store) {
@@ -45,6 +45,7 @@ fn states_and_locks_are_shared(store: &Store) {
     }
 
     let (kind, settings) = store.settings();
+    let settings = settings.replace("workspaces {", "workspaces = {");
     let reader = format!(
         "data \"terraform_remote_state\" \"it\" {{\nbackend = {kind:?}\nconfig = {{\n{settings}\n}}\n}}
          output \"n\" {{ value = data.terraform_remote_state.it.outputs.n }}"

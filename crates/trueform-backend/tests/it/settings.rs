@@ -42,6 +42,16 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("pg", "{}", "PGPORT=high", "PGPORT is not a port number"),
     ("pg", "{}", "PGSERVICE=main", "PGSERVICE is not supported"),
 
+    ("remote", r#"{"organization": "o", "token": "hunter2"}"#, "", "hostname is required, and has no default"),
+    ("remote", r#"{"hostname": "https://me:hunter2@a.test"}"#, "", "with no scheme or path"),
+    ("remote", r#"{"hostname": "a.test"}"#, "TF_CLOUD_ORGANIZATION=o", "organization is required"),
+    ("remote", r#"{"hostname": "a.test", "organization": "o"}"#, "", "either name or prefix"),
+    ("remote", r#"{"hostname": "a.test", "organization": "o", "workspaces": {"name": "a", "prefix": "b"}}"#, "", "either name or prefix"),
+    ("remote", r#"{"workspaces": {"tags": ["a"]}}"#, "", "has no setting workspaces.tags"),
+    ("cloud", r#"{"organization": "o"}"#, "TF_CLOUD_HOSTNAME=a.test", "Set name or tags"),
+    ("cloud", r#"{"organization": "o", "workspaces": {"name": "a", "tags": {"value": ["b"]}}}"#, "TF_CLOUD_HOSTNAME=a.test", "only one of name and tags"),
+    ("cloud", r#"{"organization": "o", "workspaces": {"tags": {"value": "b"}}}"#, "TF_CLOUD_HOSTNAME=a.test", "a list or a map of strings"),
+
     ("s3", r#"{"key": "k"}"#, "", "bucket is required"),
     ("s3", r#"{"bucket": "b"}"#, "", "key is required"),
     ("s3", r#"{"bucket": "b", "key": "k"}"#, "", "region is required"),
@@ -86,6 +96,11 @@ const LOCATIONS: &[(&str, &str, &str, &str, &str)] = &[
     ("pg", r#"{"conn_str": "host=a.test user=me", "schema_name": "a\"b"}"#, "PGHOST=b.test", "w", r#"postgres://a.test:5432/me "a""b"."states" w"#),
     ("pg", r#"{"table_name": "t"}"#, "PGHOST=b.test PGDATABASE=db PG_SCHEMA_NAME=s", "w", r#"postgres://b.test:5432/db "s"."t" w"#),
     ("pg", "{}", "PG_CONN_STR=postgres://c.test/db", "w", r#"postgres://c.test:5432/db "terraform_remote_state"."states" w"#),
+
+    ("remote", r#"{"hostname": "A.test:443", "organization": "o", "workspaces": {"name": "n"}}"#, "TF_CLOUD_HOSTNAME=b.test", "default", "a.test/o/n"),
+    ("remote", r#"{"organization": "o", "workspaces": [{"prefix": "p-"}]}"#, "TF_CLOUD_HOSTNAME=b.test:8443", "w", "b.test:8443/o/p-w"),
+    ("cloud", r#"{"hostname": "a.test", "organization": "o", "workspaces": {"tags": {"value": ["t"]}}}"#, "TF_CLOUD_ORGANIZATION=p", "w", "a.test/o/w"),
+    ("cloud", "{}", "TF_CLOUD_HOSTNAME=a.test TF_CLOUD_ORGANIZATION=o TF_WORKSPACE=w", "w", "a.test/o/w"),
 
     ("s3", r#"{"bucket": "b", "key": "a/k", "region": "r"}"#, "", "default", "s3://b/a/k"),
     ("s3", r#"{"bucket": "b", "key": "a/k"}"#, "AWS_DEFAULT_REGION=r", "w", "s3://b/env:/w/a/k"),

@@ -76,7 +76,8 @@ impl Network<'_> {
         self.once(format!("{id} {host}"), || {
             let discovery = self.services_of(host)?;
             let Some(base) = discovery.url_of(id)? else {
-                let detail = format!("{host} does not offer the service {id}. Check its name.");
+                let detail =
+                    format!("{host} does not offer the service {id}. Check the host's name.");
                 return Err(Diagnostic::error(
                     Code::NotAvailable,
                     "Host is not a registry",

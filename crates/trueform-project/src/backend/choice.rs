@@ -1,15 +1,16 @@
 //! Choosing a backend, from the one that the configuration declares and the one that `init`
 //! recorded. They must agree, since a plan from the wrong state would create everything again.
 
-use trueform_backend::{Declaration, Settings};
+use trueform_backend::{DEFAULT_WORKSPACE, Declaration, Naming, Settings};
 use trueform_config::Configuration;
+use trueform_state::State;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::declaration::{declared, with_overrides};
 use super::migrate;
 use super::record::Record;
 use super::states::Backend;
-use super::workspace::current_workspace;
+use super::workspace::{current_workspace, select_workspace};
 use crate::configuration;
 use crate::folder::Folder;
 use crate::options::Approval;
@@ -52,7 +53,7 @@ pub(crate) fn current(
     let folder = &project.folder;
     let backend = match (declared(configuration)?, Record::read(folder)?) {
         (None, None) => Backend::implied(folder),
-        (Some(declared), None) => return without_init(folder, declared.settings()?),
+        (Some(declared), None) => return without_init(project, declared.settings()?),
         (Some(declared), Some(record)) if record.matches(&declared)? => {
             Backend::new(folder, record.settings)
         }
@@ -62,11 +63,11 @@ pub(crate) fn current(
 }
 
 /// Only the local backend works with no `init`, and only if that leaves no state behind.
-fn without_init(folder: &Folder, settings: Settings) -> Result<Backend, Diagnostics> {
+fn without_init(project: &Project, settings: Settings) -> Result<Backend, Diagnostics> {
     let kind = settings.kind();
     if kind == "local" {
-        let backend = Backend::new(folder, settings)?;
-        if !migrate::strands_local_state(folder, &backend)? {
+        let backend = Backend::new(&project.folder, settings)?;
+        if !migrate::strands_local_state(project, &backend)? {
             return Ok(backend);
         }
     }
@@ -74,14 +75,16 @@ fn without_init(folder: &Folder, settings: Settings) -> Result<Backend, Diagnost
     Err(Diagnostic::error(Code::Backend, "The backend is not initialised", detail).into())
 }
 
-/// Makes the configuration's backend the one in use, and moves the states if asked to.
+/// Makes the configuration's backend the one in use, and moves the states if asked to. It gives
+/// the current workspace's state.
 pub(crate) fn initialise(
     project: &Project,
     configuration: &Configuration,
     options: &BackendOptions,
-) -> Result<Backend, Diagnostics> {
+) -> Result<State, Diagnostics> {
     let folder = &project.folder;
     let declared = declared(configuration)?;
+    let left_workspace = implied_workspace(folder);
     let record = match options.if_changed {
         IfChanged::Reconfigure => None,
         IfChanged::Refuse | IfChanged::Migrate { .. } => Record::read(folder)?,
@@ -103,16 +106,61 @@ pub(crate) fn initialise(
     }
 
     // Settings that reach no state are not worth remembering.
-    let store = backend.store(&current_workspace(project)?)?;
-    store.read().map_err(|cause| backend.failed(&cause))?;
-    let own_journal = store.placement().map(|placement| placement.journal);
-    project
-        .warn(trueform_state::abandoned_journals(&backend.journals_dir(), own_journal.as_deref()));
+    let workspace = settle_workspace(project, &backend, left_workspace)?;
+    if let Some(workspace) = &workspace {
+        backend.check_runs_here(workspace)?;
+        let store = backend.store(workspace)?;
+        store.read().map_err(|cause| backend.failed(&cause))?;
+        let own_journal = store.placement().map(|placement| placement.journal);
+        let journals = backend.journals_dir();
+        project.warn(trueform_state::abandoned_journals(&journals, own_journal.as_deref()));
+    }
     match declared {
         Some(declared) => Record::write(folder, &backend.settings, &declared)?,
         None => Record::remove(folder)?,
     }
-    Ok(backend)
+    if workspace.is_some() { backend.read(project) } else { Ok(State::default()) }
+}
+
+/// The workspace that the last `init` selected by itself, because its backend had no other.
+fn implied_workspace(folder: &Folder) -> Option<String> {
+    let settings = Record::read(folder).ok()??.settings;
+    if settings.kind() != "cloud" {
+        return None;
+    }
+    settings.as_json()["workspaces"]["name"].as_str().map(Into::into)
+}
+
+/// Selects the workspace that the backend leaves no choice of, and gives the current one. It gives
+/// `None`, with a warning, if the user has yet to choose one that exists.
+fn settle_workspace(
+    project: &Project,
+    backend: &Backend,
+    left_workspace: Option<String>,
+) -> Result<Option<String>, Diagnostic> {
+    let current = current_workspace(project)?;
+    match backend.naming() {
+        Naming::Usual if left_workspace.as_ref() == Some(&current) => {
+            select_workspace(project, DEFAULT_WORKSPACE)?;
+        }
+        Naming::Usual => {}
+        Naming::One { workspace, .. } => {
+            backend.add_workspace(&workspace)?;
+            if current != workspace {
+                select_workspace(project, &workspace)?;
+            }
+        }
+        Naming::Prefixed(_) if backend.workspaces()?.contains(&current) => {}
+        Naming::Prefixed(_) => {
+            let detail = format!(
+                "This backend has no workspace {current:?}. Choose one with `trueform workspace \
+                 select`, or make one with `trueform workspace new`."
+            );
+            project.warn(Diagnostic::warning(Code::Backend, "No workspace is selected", detail));
+            return Ok(None);
+        }
+    }
+    current_workspace(project).map(Some)
 }
 
 /// With no overrides and an unchanged block, the overrides of the last `init` still hold.

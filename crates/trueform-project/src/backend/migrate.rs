@@ -1,14 +1,19 @@
 //! Copying every workspace's state from one backend to another.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use jiff::Timestamp;
+use trueform_backend::Naming;
 use trueform_os::RealDisk;
 use trueform_state::State;
 use trueform_value::{Diagnostic, Diagnostics, file_error};
 
+use super::routes::{Route, Router};
 use super::states::Backend;
-use crate::folder::Folder;
+use super::workspace::{
+    WORKSPACE_VARIABLE, check_workspace_name, current_workspace, select_workspace,
+};
 use crate::frontend::{Event, Question};
 use crate::options::Approval;
 use crate::project::Project;
@@ -16,8 +21,8 @@ use crate::project::Project;
 const OPERATION: &str = "migration";
 
 /// Whether changing to `new` would leave behind a state from before there was a `backend` block.
-pub(super) fn strands_local_state(folder: &Folder, new: &Backend) -> Result<bool, Diagnostics> {
-    Ok(!workspaces_to_copy(&Backend::implied(folder)?, new)?.is_empty())
+pub(super) fn strands_local_state(project: &Project, new: &Backend) -> Result<bool, Diagnostics> {
+    Ok(!states_to_copy(project, &Backend::implied(&project.folder)?, new)?.is_empty())
 }
 
 /// As [`adopt_local_state`], but it asks first if there is anything to copy.
@@ -25,7 +30,7 @@ pub(super) fn offer_to_adopt_local_state(
     project: &Project,
     new: &Backend,
 ) -> Result<(), Diagnostics> {
-    if !strands_local_state(&project.folder, new)? {
+    if !strands_local_state(project, new)? {
         return Ok(());
     }
     project.confirm(Question::CopyLocalState { backend: new.settings.kind() })?;
@@ -39,9 +44,9 @@ pub(super) fn adopt_local_state(
     overwrite: Approval,
 ) -> Result<(), Diagnostics> {
     let old = Backend::implied(&project.folder)?;
-    for workspace in workspaces_to_copy(&old, new)? {
-        copy_one(project, &old, new, &workspace, overwrite)?;
-        if let Some(path) = old.local_path(&workspace) {
+    for route in states_to_copy(project, &old, new)? {
+        copy_one(project, &old, new, &route, overwrite)?;
+        if let Some(path) = old.local_path(&route.from) {
             let backup = path.with_added_extension("backup");
             fs::rename(&path, backup).map_err(|cause| file_error(&path, cause))?;
         }
@@ -56,45 +61,78 @@ pub(super) fn copy(
     new: &Backend,
     overwrite: Approval,
 ) -> Result<(), Diagnostics> {
-    for workspace in workspaces_to_copy(old, new)? {
-        copy_one(project, old, new, &workspace, overwrite)?;
+    for route in states_to_copy(project, old, new)? {
+        copy_one(project, old, new, &route, overwrite)?;
     }
-    Ok(())
+    let current = current_workspace(project)?;
+    match router(project, old, new).destination(&current) {
+        Some(renamed) if renamed != current => Ok(select_workspace(project, &renamed)?),
+        _ => Ok(()),
+    }
 }
 
-/// The workspaces of `old` that hold something which `new` lacks.
-fn workspaces_to_copy(old: &Backend, new: &Backend) -> Result<Vec<String>, Diagnostics> {
-    let mut names = Vec::new();
-    let workspaces = old.workspaces().map_err(|mut error| {
+fn router(project: &Project, old: &Backend, new: &Backend) -> Router {
+    let chosen = project.environment.get(WORKSPACE_VARIABLE);
+    Router { old: old.naming(), new: new.naming(), chosen }
+}
+
+/// The workspaces of `old` that hold something which `new` lacks. Each then exists in `new`.
+fn states_to_copy(
+    project: &Project,
+    old: &Backend,
+    new: &Backend,
+) -> Result<Vec<Route>, Diagnostics> {
+    let mut workspaces = old.workspaces().map_err(|mut error| {
         error.detail += "\nNothing was copied, since a migration must see every workspace.";
         error
     })?;
-    for workspace in workspaces {
-        let placement = old.store(&workspace)?.placement();
-        let has_journal = placement.is_some_and(|placement| placement.journal.exists());
-        // Terraform empties a local state once it has migrated it.
-        let file = old.local_path(&workspace).and_then(|path| path.metadata().ok());
-        if file.is_some_and(|file| file.len() == 0) && !has_journal {
-            continue;
-        }
-        let state = old.peek(&workspace)?;
-        // A journal may have objects that wait for a decision, which must not be left behind.
-        if (has_journal || !is_empty(&state)) && state != new.peek(&workspace)? {
-            names.push(workspace);
+    if let Naming::One { workspace: only, .. } = new.naming() {
+        // Settings that narrow to one of the old workspaces leave the others where they are.
+        let place = new.store(&only)?.location();
+        if workspaces.iter().any(|it| old.store(it).is_ok_and(|store| store.location() == place)) {
+            workspaces.clear();
         }
     }
-    Ok(names)
+    let mut states = BTreeMap::new();
+    for workspace in workspaces {
+        if let Some(state) = state_worth_copying(old, &workspace)? {
+            states.insert(workspace, state);
+        }
+    }
+    let mut routes = Vec::new();
+    for route in router(project, old, new).routes(states.keys().cloned().collect())? {
+        check_workspace_name(&route.to)?;
+        new.add_workspace(&route.to)?;
+        if states[&route.from] != new.peek(&route.to)? {
+            new.check_runs_here(&route.to)?;
+            routes.push(route);
+        }
+    }
+    Ok(routes)
+}
+
+fn state_worth_copying(old: &Backend, workspace: &str) -> Result<Option<State>, Diagnostics> {
+    let placement = old.store(workspace)?.placement();
+    let has_journal = placement.is_some_and(|placement| placement.journal.exists());
+    // Terraform empties a local state once it has migrated it.
+    let file = old.local_path(workspace).and_then(|path| path.metadata().ok());
+    if file.is_some_and(|file| file.len() == 0) && !has_journal {
+        return Ok(None);
+    }
+    let state = old.peek(workspace)?;
+    // A journal may have objects that wait for a decision, which must not be left behind.
+    Ok(if has_journal || !is_empty(&state) { Some(state) } else { None })
 }
 
 fn copy_one(
     project: &Project,
     old: &Backend,
     new: &Backend,
-    workspace: &str,
+    Route { from: workspace, to }: &Route,
     overwrite: Approval,
 ) -> Result<(), Diagnostics> {
     let source = old.open_workspace(project, workspace, OPERATION)?;
-    let mut destination = new.open_workspace(project, workspace, OPERATION)?;
+    let mut destination = new.open_workspace(project, to, OPERATION)?;
     let location = destination.location();
     let existing = destination.state();
     if !is_empty(existing) {

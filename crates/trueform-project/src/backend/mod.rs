@@ -5,6 +5,7 @@ mod declaration;
 mod files;
 mod migrate;
 mod record;
+mod routes;
 mod states;
 mod workspace;
 

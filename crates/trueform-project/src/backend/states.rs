@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use trueform_backend::{DEFAULT_WORKSPACE, Declaration, LocalFiles, Settings};
+use trueform_backend::{DEFAULT_WORKSPACE, Declaration, LocalFiles, Naming, Settings};
 use trueform_engine::LoggedStep;
 use trueform_state::{Access, Decision, Ledger, LocalStore, State, StateStore, StoreError};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value, file_error};
@@ -101,7 +101,14 @@ impl Backend {
 
     /// The current workspace's state, to change. `operation` tells others who holds the lock.
     pub(crate) fn open(&self, project: &Project, operation: &str) -> Result<Ledger, Diagnostics> {
-        self.open_workspace(project, &current_workspace(project)?, operation)
+        let workspace = current_workspace(project)?;
+        self.check_runs_here(&workspace)?;
+        self.open_workspace(project, &workspace, operation)
+    }
+
+    /// Fails if the workspace is set to be planned and applied by the backend's server.
+    pub(crate) fn check_runs_here(&self, workspace: &str) -> Result<(), Diagnostic> {
+        self.inner.check_runs_here(workspace).map_err(|cause| self.failed(&cause))
     }
 
     pub(crate) fn open_workspace(
@@ -127,6 +134,7 @@ impl Backend {
         project: &Project,
         operation: &str,
     ) -> Result<Ledger, Diagnostics> {
+        self.check_runs_here(&current_workspace(project)?)?;
         let store = self.current_store(project)?;
         with_access(project, operation, |access, diagnostics| {
             Ledger::open_to_replace(store, access, diagnostics)
@@ -146,9 +154,9 @@ impl Backend {
         })
     }
 
-    /// The default workspace, and then the others in order.
+    /// The default workspace if there is one, and then the others in order.
     pub(crate) fn workspaces(&self) -> Result<Vec<String>, Diagnostic> {
-        Ok(in_order(self.inner.named_workspaces().map_err(|cause| self.failed(&cause))?))
+        Ok(self.in_order(self.inner.named_workspaces().map_err(|cause| self.failed(&cause))?))
     }
 
     /// Like [`Backend::workspaces`]. For a role that may not list them, it warns, and gives the
@@ -160,13 +168,34 @@ impl Backend {
         wanted: &str,
     ) -> Result<Vec<String>, Diagnostics> {
         let cause = match self.inner.named_workspaces() {
-            Err(StoreError::Denied(cause)) => cause,
-            listed => return Ok(in_order(listed.map_err(|cause| self.failed(&cause))?)),
+            Err(StoreError::Denied(cause)) if self.naming() == Naming::Usual => cause,
+            listed => return Ok(self.in_order(listed.map_err(|cause| self.failed(&cause))?)),
         };
         let exists = self.peek(wanted)? != State::default();
         let detail = format!("There may be others, since {cause}.");
         project.warn(Diagnostic::warning(Code::Backend, "Cannot list the workspaces", detail));
-        Ok(in_order(if exists { vec![wanted.into()] } else { Vec::new() }))
+        Ok(self.in_order(if exists { vec![wanted.into()] } else { Vec::new() }))
+    }
+
+    /// All the workspaces, given those that the backend has listed.
+    fn in_order(&self, mut names: Vec<String>) -> Vec<String> {
+        names.retain(|name| name != DEFAULT_WORKSPACE);
+        names.sort();
+        match self.naming() {
+            Naming::Usual => names.insert(0, DEFAULT_WORKSPACE.into()),
+            Naming::One { workspace, .. } => return vec![workspace],
+            Naming::Prefixed(_) => {}
+        }
+        names
+    }
+
+    pub(super) fn naming(&self) -> Naming {
+        self.inner.naming()
+    }
+
+    /// Has the server know a workspace, if it must before that can have a state.
+    pub(super) fn add_workspace(&self, name: &str) -> Result<(), Diagnostic> {
+        self.inner.add_workspace(name).map_err(|cause| self.failed(&cause))
     }
 
     /// A local workspace is a folder. Any other is a stored state.
@@ -176,6 +205,10 @@ impl Backend {
         name: &str,
         contents: Option<State>,
     ) -> Result<(), Diagnostics> {
+        if self.naming() != Naming::Usual {
+            self.check_unused(name)?;
+            self.add_workspace(name)?;
+        }
         let mut ledger = self.open_workspace(project, name, "workspace-new")?;
         if let Some(state) = contents {
             // The copy starts a history of its own.
@@ -189,11 +222,28 @@ impl Backend {
         Ok(ledger.close()?)
     }
 
-    pub(crate) fn delete_workspace(&self, name: &str) -> Result<(), Diagnostic> {
-        self.inner.delete_workspace(name).map_err(|cause| self.failed(&cause))
+    /// A server may have a workspace of this name that the settings' tags or project leave out.
+    /// Its state would be that of another configuration.
+    fn check_unused(&self, name: &str) -> Result<(), Diagnostic> {
+        let store = self.store(name)?;
+        let cause = match store.read() {
+            // The server does not tell a workspace that is absent from one that is hidden.
+            Ok(None) | Err(StoreError::Denied(_)) => return Ok(()),
+            Ok(Some(_)) => StoreError::Other(format!(
+                "the workspace {} already has a state, but not these tags or this project. Give it \
+                 those on the server, or choose another name",
+                store.location()
+            )),
+            Err(cause) => cause,
+        };
+        Err(self.failed(&cause))
     }
 
-    pub(super) fn failed(&self, cause: &StoreError) -> Diagnostic {
+    pub(crate) fn delete_workspace(&self, name: &str) -> Result<(), StoreError> {
+        self.inner.delete_workspace(name)
+    }
+
+    pub(crate) fn failed(&self, cause: &StoreError) -> Diagnostic {
         let summary = format!("Cannot use the {} backend", self.settings.kind());
         let mut detail = format!("{cause}.");
         if let Some(first) = detail.get_mut(..1) {
@@ -201,13 +251,6 @@ impl Backend {
         }
         Diagnostic::error(Code::Backend, summary, detail)
     }
-}
-
-fn in_order(mut workspaces: Vec<String>) -> Vec<String> {
-    workspaces.retain(|name| name != DEFAULT_WORKSPACE);
-    workspaces.sort();
-    workspaces.insert(0, DEFAULT_WORKSPACE.into());
-    workspaces
 }
 
 pub(super) fn local_store(folder: &Folder, path: PathBuf, backup: &Backup) -> LocalStore {
@@ -252,6 +295,10 @@ pub(crate) fn read_remote_state(
         declaration.set(name, value)?;
     }
     let backend = Backend::new(folder, declaration.settings()?)?;
+    let workspace = &match backend.naming() {
+        Naming::One { workspace: only, .. } if workspace == DEFAULT_WORKSPACE => only,
+        _ => workspace.to_owned(),
+    };
     let state = backend.peek(workspace)?;
     if state == State::default() {
         let detail = format!("There is no state at {}.", backend.store(workspace)?.location());

@@ -36,7 +36,7 @@ impl<'a> OwnPlanner<'a> {
         let read_only = Options { locking: Locking::ReadOnly, ..project.options.clone() };
         let mut twin = project.twin(read_only, Arc::new(Silent));
         twin.folder.keep_caches_in(scratch.join("caches"));
-        check_no_journal(&twin)?;
+        check_comparable(&twin)?;
         let answers = ask_for_variables(&twin, &*project.frontend);
         for (name, value) in &answers {
             let setting = VariableSetting::Value { name: name.to_string(), value: value.clone() };
@@ -121,10 +121,12 @@ fn annotate(
     Ok(())
 }
 
-/// The other tool cannot read a journal, and so would plan from another state.
-fn check_no_journal(project: &Project) -> Result<(), Diagnostics> {
+/// The other tool would plan from another state if there is a journal, which it cannot read. It
+/// would start a run on the server if the workspace is set to.
+fn check_comparable(project: &Project) -> Result<(), Diagnostics> {
     // If the backend cannot be found, a plan says why.
     let Ok(backend) = backend::find(project) else { return Ok(()) };
+    backend.check_runs_here(&backend::current_workspace(project)?)?;
     if !backend.has_journal(project) {
         return Ok(());
     }

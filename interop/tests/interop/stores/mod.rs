@@ -3,6 +3,7 @@
 mod gcs;
 mod http;
 mod s3;
+pub(crate) mod tfe;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -126,10 +127,8 @@ impl Store {
     /// Declares this backend in `project`.
     pub(crate) fn configure(&self, project: &mut Project) {
         let (kind, settings) = self.settings();
-        project.write(
-            "backend.tf",
-            &format!("terraform {{\nbackend {kind:?} {{\n{settings}\n}}\n}}\n"),
-        );
+        let header = if kind == "cloud" { kind.into() } else { format!("backend {kind:?}") };
+        project.write("backend.tf", &format!("terraform {{\n{header} {{\n{settings}\n}}\n}}\n"));
         project.env.extend(self.env());
     }
 
