@@ -22,7 +22,6 @@ pub(crate) struct Kind {
 type Open = fn(&Reader<'_>) -> Result<Arc<dyn Backend>, Diagnostic>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[allow(dead_code)]
 pub(crate) enum Shape {
     Text,
     Flag,

@@ -3,10 +3,12 @@
 //! Each uses the layout and the lock that Terraform and OpenTofu use, so the three can share a
 //! state. Every call blocks, and must not be made from an async task.
 
+mod azurerm;
 mod backend;
 mod gcs;
 mod http;
 mod kind;
+mod kubernetes;
 mod local;
 mod pg;
 mod reader;

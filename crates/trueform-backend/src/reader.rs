@@ -59,6 +59,16 @@ impl Reader<'_> {
         parsed.transpose().map_err(|_| self.invalid(format!("The value of {name} is not valid")))
     }
 
+    /// A variable may spell it in any of the ways that Terraform takes.
+    pub(crate) fn flag(&self, name: &str, variables: &[&str]) -> Result<Option<bool>, Diagnostic> {
+        match self.text(name, variables).as_deref() {
+            None => Ok(None),
+            Some("1" | "t" | "T" | "true" | "True" | "TRUE") => Ok(Some(true)),
+            Some("0" | "f" | "F" | "false" | "False" | "FALSE") => Ok(Some(false)),
+            Some(_) => Err(self.invalid(format!("The value of {name} must be true or false"))),
+        }
+    }
+
     pub(crate) fn is_on(&self, name: &str) -> bool {
         *self.get(name) == true
     }

@@ -11,13 +11,22 @@ use trueform_value::{Code, Diagnostic, Type, Value, convert, did_you_mean, json}
 use crate::backend::Backend;
 use crate::kind::Kind;
 use crate::reader::Reader;
-use crate::{gcs, http, local, pg, s3, tfe};
+use crate::{azurerm, gcs, http, kubernetes, local, pg, s3, tfe};
 
-const KINDS: &[&Kind] =
-    &[&local::KIND, &tfe::CLOUD, &gcs::KIND, &http::KIND, &pg::KIND, &tfe::REMOTE, &s3::KIND];
+const KINDS: &[&Kind] = &[
+    &local::KIND,
+    &azurerm::KIND,
+    &tfe::CLOUD,
+    &gcs::KIND,
+    &http::KIND,
+    &kubernetes::KIND,
+    &pg::KIND,
+    &tfe::REMOTE,
+    &s3::KIND,
+];
 
 /// The other types of backend that Terraform has.
-const NOT_BUILT: &[&str] = &["azurerm", "consul", "cos", "inmem", "kubernetes", "oci", "oss"];
+const NOT_BUILT: &[&str] = &["consul", "cos", "inmem", "oci", "oss"];
 
 /// Fails unless Terraform has a backend of this type, whether or not trueform does.
 pub fn check_kind_exists(name: &str) -> Result<(), Diagnostic> {

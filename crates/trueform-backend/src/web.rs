@@ -18,6 +18,12 @@ use crate::reader::Reader;
 const LARGEST_REPLY: u64 = 4 << 30;
 /// How long a server may take to accept a connection, or stay silent.
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
+/// For a backend whose settings do not say. The waits add up to 16 seconds.
+pub(crate) const RETRIES: Retries = Retries {
+    count: 6,
+    first_wait: Duration::from_millis(250),
+    longest_wait: Duration::from_secs(30),
+};
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub(crate) type Reply = Response<Vec<u8>>;

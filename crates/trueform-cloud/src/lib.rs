@@ -5,7 +5,9 @@
 //! Every call blocks, and must not be made from an async task.
 
 pub mod aws;
+pub mod azure;
 pub mod google;
+pub mod kubernetes;
 mod page;
 mod runtime;
 mod sign_in;

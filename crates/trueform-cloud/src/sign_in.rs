@@ -1,4 +1,4 @@
-//! What signing in to AWS and to Google Cloud have in common.
+//! What signing in to every cloud has in common.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};

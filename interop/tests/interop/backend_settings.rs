@@ -29,7 +29,7 @@ fn reconfigure(project: &Project, settings: &[&str], exit_code: i32) -> crate::h
     project.init_with(&all.collect::<Vec<_>>(), exit_code)
 }
 
-on!([http, pg, s3, gcs, remote]: settings_from_the_command_line_serve_both_tools);
+on!([http, pg, s3, gcs, azurerm, kubernetes, remote]: settings_from_the_command_line_serve_both_tools);
 
 fn settings_from_the_command_line_serve_both_tools(store: &Store) {
     let mut project = partial(store);

@@ -30,15 +30,15 @@ fn hold(project: &Project) -> Running {
     running
 }
 
-on!([http, pg, s3, dynamodb, gcs, remote, cloud]: states_and_locks_are_shared, a_lost_lock_stops_new_work, states_migrate);
-on!([local, http, pg, s3, dynamodb, gcs, remote, cloud]: twenty_racing_applies_never_overlap);
-on!([pg, s3, dynamodb, gcs]: workspaces_are_shared);
+on!([http, pg, s3, dynamodb, gcs, azurerm, kubernetes, remote, cloud]: states_and_locks_are_shared, a_lost_lock_stops_new_work, states_migrate);
+on!([local, http, pg, s3, dynamodb, gcs, azurerm, kubernetes, remote, cloud]: twenty_racing_applies_never_overlap);
+on!([pg, s3, dynamodb, gcs, azurerm, kubernetes]: workspaces_are_shared);
 
 fn states_and_locks_are_shared(store: &Store) {
     // One folder, in which trueform's `init` serves them all.
     let mut project = store.project(Cli::Trueform, COUNTED);
     for (cli, n) in CLIS.into_iter().chain([Cli::Trueform]).zip(1..) {
-        project.cli = cli;
+        store.hand_over(&mut project, cli);
         project
             .run(&["apply", "-auto-approve", &format!("-var=n={n}")], 0)
             .has("1 added, 0 changed, 0 destroyed");
@@ -74,7 +74,7 @@ fn states_and_locks_are_shared(store: &Store) {
 fn workspaces_are_shared(store: &Store) {
     let mut project = store.project(Cli::Terraform, COUNTED);
     for (cli, name) in CLIS.into_iter().zip(["one", "two", "three"]) {
-        project.cli = cli;
+        store.hand_over(&mut project, cli);
         project.run(&["workspace", "new", name], 0);
         project.apply().has("1 added");
     }
@@ -82,7 +82,7 @@ fn workspaces_are_shared(store: &Store) {
     project.run(&["workspace", "list"], 0).has("default one * three two");
     project.run(&["workspace", "delete", "two"], 1).has("still manages 1 object");
     project.run(&["workspace", "delete", "-force", "two"], 0);
-    project.cli = Cli::Terraform;
+    store.hand_over(&mut project, Cli::Terraform);
     project.run(&["workspace", "list"], 0).has("default one * three").lacks("two");
     project.run(&["workspace", "new", "two"], 0);
     project.run(&["workspace", "select", "one"], 0);

@@ -24,8 +24,8 @@ resource "terraform_data" "gate" {
 resource "terraform_data" "last" { triggers_replace = terraform_data.gate.id }
 "#;
 
-on!([http, s3, dynamodb, gcs, remote, cloud]: faults_cost_nothing);
-on!([s3, gcs, remote_prefix, cloud_tags]: listings_are_read_to_their_end);
+on!([http, s3, dynamodb, gcs, azurerm, kubernetes, remote, cloud]: faults_cost_nothing);
+on!([s3, gcs, azurerm, kubernetes, remote_prefix, cloud_tags]: listings_are_read_to_their_end);
 
 fn faults_cost_nothing(store: &Store) {
     let service = store.service();

@@ -39,8 +39,8 @@ resource "sandbox_volume_group" "plain" {
 "#;
 const TYPES: [&str; 2] = ["sandbox_appliance", "sandbox_volume_group"];
 
-on!([local, http, pg, s3, dynamodb, gcs, remote, cloud]: random_kills_lose_nothing);
-on!([http, pg, s3, dynamodb, gcs, remote, cloud]: a_fresh_clone_resumes_a_cancelled_job);
+on!([local, http, pg, s3, dynamodb, gcs, azurerm, kubernetes, remote, cloud]: random_kills_lose_nothing);
+on!([http, pg, s3, dynamodb, gcs, azurerm, kubernetes, remote, cloud]: a_fresh_clone_resumes_a_cancelled_job);
 on!([http]: terraforms_work_between_kill_and_recovery_is_kept);
 
 fn random_kills_lose_nothing(store: &Store) {

@@ -26,7 +26,7 @@ resource "terraform_data" "last" { input = time_sleep.slow.id }"#;
 
 const PAUSED: &str = "New operations wait";
 
-on!([http, pg, s3, gcs]: two_signals_still_save_and_unlock);
+on!([http, pg, s3, gcs, azurerm, kubernetes]: two_signals_still_save_and_unlock);
 on!([http, pg]: an_outage_only_pauses_a_run);
 
 fn start_slow_create(project: &Project) -> Running {

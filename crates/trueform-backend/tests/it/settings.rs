@@ -7,6 +7,9 @@ use trueform_value::{Type, Value};
 
 use crate::open;
 
+const AZURE: &str = r#"{"storage_account_name": "a", "container_name": "c", "key": "k"}"#;
+const SUFFIX: &str = r#"{"secret_suffix": "s"}"#;
+
 /// A backend, its settings, the environment, and words of the error. No error may quote `hunter2`.
 #[rustfmt::skip]
 const REFUSALS: &[(&str, &str, &str, &str)] = &[
@@ -20,6 +23,30 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("gcs", r#"{"bucket": "b", "encryption_key": "hunter2"}"#, "GOOGLE_KMS_ENCRYPTION_KEY=k", "Set only one"),
     ("gcs", r#"{"bucket": "b"}"#, "GOOGLE_STORAGE_CUSTOM_ENDPOINT=a.test", "must be an http or https URL"),
     ("gcs", r#"{"bucket": "b"}"#, "STORAGE_EMULATOR_HOST=a.test", "STORAGE_EMULATOR_HOST is not supported"),
+
+    ("azurerm", r#"{"container_name": "c", "key": "k"}"#, "", "storage_account_name is required"),
+    ("azurerm", r#"{"storage_account_name": "a.test/", "container_name": "c", "key": "k"}"#, "", "only lower-case letters and digits"),
+    ("azurerm", r#"{"endpoint": "https://a.test"}"#, "", "does not support endpoint"),
+    ("azurerm", AZURE, "", "Set one of use_azuread_auth, access_key"),
+    ("azurerm", AZURE, "ARM_ACCESS_KEY=hunter2!", "access_key is not in base64"),
+    ("azurerm", AZURE, "ARM_USE_AZUREAD=yes", "use_azuread_auth must be true or false"),
+    ("azurerm", AZURE, "ARM_USE_AZUREAD=1 ARM_USE_CLI=0", "no way to sign in"),
+    ("azurerm", AZURE, "ARM_SAS_TOKEN=hunter2 ARM_ENVIRONMENT=german", "environment must be public"),
+    ("azurerm", AZURE, "ARM_SAS_TOKEN=hunter2 ARM_USE_DNS_ZONE_ENDPOINT=true", "needs resource_group_name"),
+
+    ("kubernetes", "{}", "", "secret_suffix is required"),
+    ("kubernetes", r#"{"secret_suffix": "app-1"}"#, "", "must not end in a hyphen and a number"),
+    ("kubernetes", r#"{"secret_suffix": "a,b"}"#, "", "secret_suffix may have only"),
+    ("kubernetes", r#"{"secret_suffix": "s", "labels": {"tfstate": "no"}}"#, "", "labels must not set tfstate"),
+    ("kubernetes", r#"{"secret_suffix": "s", "exec": {"command": "c"}}"#, "", "exec.api_version is required"),
+    ("kubernetes", SUFFIX, "KUBE_NAMESPACE=../a", "namespace may have only"),
+    ("kubernetes", SUFFIX, "KUBECONFIG=config", "No cluster is chosen"),
+    ("kubernetes", SUFFIX, "KUBE_CONFIG_PATH=absent", "There is no kubeconfig at"),
+    ("kubernetes", SUFFIX, "KUBE_HOST=a.test KUBE_TOKEN=hunter2 KUBE_USER=me", "only one of token and username"),
+    ("kubernetes", SUFFIX, "KUBE_HOST=a.test KUBE_CLIENT_KEY_DATA=hunter2", "Set both client_certificate and client_key"),
+    ("kubernetes", SUFFIX, "KUBE_HOST=a.test KUBE_CLUSTER_CA_CERT_DATA=hunter2", "not in PEM form"),
+    ("kubernetes", SUFFIX, "KUBE_HOST=a.test KUBE_PROXY_URL=socks5://me:hunter2@p.test", "SOCKS"),
+    ("kubernetes", SUFFIX, "KUBE_HOST=localhost KUBE_PROXY_URL=http://p.test", "a server on loopback"),
 
     ("http", "{}", "", "address is required"),
     ("http", r#"{"address": "ftp://me:hunter2@a.test"}"#, "", "address must be an http or https URL"),
@@ -84,6 +111,13 @@ fn wrong_settings_are_refused_by_name() {
 const LOCATIONS: &[(&str, &str, &str, &str, &str)] = &[
     ("gcs", r#"{"bucket": "b"}"#, "", "default", "gs://b/default.tfstate"),
     ("gcs", r#"{"bucket": "b", "prefix": "/a//b/./c/.."}"#, "", "w", "gs://b/a/b/w.tfstate"),
+
+    ("azurerm", AZURE, "ARM_SAS_TOKEN=hunter2", "default", "a.blob.core.windows.net/c/k"),
+    ("azurerm", AZURE, "ARM_USE_AZUREAD=1 ARM_ENVIRONMENT=china", "w", "a.blob.core.chinacloudapi.cn/c/kenv:w"),
+    ("azurerm", AZURE, "ARM_USE_AZUREAD=1 ARM_METADATA_HOSTNAME=m.test", "w", "a@m.test/c/kenv:w"),
+
+    ("kubernetes", SUFFIX, "KUBE_HOST=a.test:6443", "default", "https://a.test:6443 default/tfstate-default-s"),
+    ("kubernetes", SUFFIX, "KUBE_HOST=https://me:hunter2@a.test/k/ KUBE_NAMESPACE=n", "w", "https://a.test/k n/tfstate-w-s"),
 
     ("http", r#"{"address": "https://me:hunter2@a.test/s?token=hunter2"}"#, "", "default", "https://a.test/s"),
     ("http", "{}", "TF_HTTP_ADDRESS=http://b.test/s", "default", "http://b.test/s"),

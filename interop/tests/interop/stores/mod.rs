@@ -1,7 +1,9 @@
 //! Each place that can keep a state, with its server.
 
+mod azurerm;
 mod gcs;
 mod http;
+mod kubernetes;
 mod s3;
 pub(crate) mod tfe;
 
@@ -10,8 +12,10 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+pub(crate) use self::azurerm::Azure;
 pub(crate) use self::gcs::{Gcs, Object as GcsObject};
 pub(crate) use self::http::StateServer;
+pub(crate) use self::kubernetes::Kubernetes;
 pub(crate) use self::s3::S3;
 use crate::harness::{Cli, Project, SANDBOX};
 use crate::messages::{Reply, Request};
@@ -130,6 +134,15 @@ impl Store {
         let header = if kind == "cloud" { kind.into() } else { format!("backend {kind:?}") };
         project.write("backend.tf", &format!("terraform {{\n{header} {{\n{settings}\n}}\n}}\n"));
         project.env.extend(self.env());
+    }
+
+    /// Gives a project to another CLI. For some backends Terraform and OpenTofu have different
+    /// settings, and then neither takes an `init` that the other, or trueform as the other, has run.
+    pub(crate) fn hand_over(&self, project: &mut Project, cli: Cli) {
+        project.cli = cli;
+        if cli != Cli::Trueform && matches!(self.settings().0, "azurerm" | "kubernetes") {
+            project.init_with(&["-reconfigure"], 0);
+        }
     }
 
     /// A fresh, initialised clone of a project that keeps its state here.
