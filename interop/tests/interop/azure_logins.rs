@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use base64::Engine;
@@ -83,7 +84,7 @@ const FAILURES: &[(&str, &str)] = &[
     ("entra LOGGED_OUT=1", "Please run 'az login'"),
     ("resource_group_name=group app client_secret=s3cret+&", "needs subscription_id"),
     ("resource_group_name=other subscription_id=sub", "management.azure.com answered 403"),
-    ("entra access_key=aHVudGVyMg==", "answered 403"),
+    ("entra access_key=aHVudGVyMg==", "Check that the credentials are for this account"),
     ("entra sas_token=sv=2023-11-03&sig=hunter2", "Check that the credentials are for this account"),
 ];
 
@@ -269,4 +270,21 @@ fn a_token_is_replaced_before_it_ends_and_when_it_is_refused() {
         assert_eq!(issued.last().unwrap(), "id-renewed");
         assert!(lifetime == 60 || issued.len() == 2, "{issued:?}");
     }
+}
+
+#[test]
+fn a_key_that_has_been_rotated_is_looked_up_again() {
+    let account = Account::start();
+    let project = account.project(Cli::Trueform, ONE, "group app client_secret=s3cret+&");
+    project.init();
+    let lookups = Arc::new(AtomicUsize::new(0));
+    let seen = lookups.clone();
+    account.azure.relay().intercept(move |request, handler| {
+        seen.fetch_add(usize::from(request.path().ends_with("/listKeys")), Ordering::SeqCst);
+        let is_stale = request.header("Content-MD5").is_some() && seen.load(Ordering::SeqCst) < 2;
+        let refusal = Reply::header(403, "x-ms-error-code", "AuthenticationFailed");
+        Some(if is_stale { refusal } else { handler(&request) })
+    });
+    project.apply();
+    assert_eq!(lookups.load(Ordering::SeqCst), 2);
 }

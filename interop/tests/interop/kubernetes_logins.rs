@@ -46,9 +46,10 @@ fn project(cluster: &Kubernetes, cli: Cli, config: &str, settings: &str) -> Proj
     let mut project = Project::new(cli, config);
     project.env = cluster.env();
     let mut block = String::from("secret_suffix = \"app\"");
+    let settings = settings.replace("RELAY", &cluster.relay().url());
     for line in settings.split("; ") {
         match line.split_once('=') {
-            Some((name, value)) if name.starts_with("KUBE") => {
+            Some((name, value)) if name.starts_with(char::is_uppercase) => {
                 project.env.push((name.into(), value.into()));
             }
             _ => block += &format!("\n{}", line.replace("EXEC", EXEC)),
@@ -106,6 +107,7 @@ fn kubeconfig(cluster: &Kubernetes, chain: &str) -> Json {
         "certifying": plugin("certificate"),
         "failing": plugin("absent"),
         "newline": plugin("newline"),
+        "oidc": { "auth-provider": { "name": "oidc", "config": { "id-token": "second" } } },
         "legacy": { "auth-provider": { "name": "gcp" } },
     });
     let origin = &cluster.origin;
@@ -146,6 +148,8 @@ const LOGINS: &[(&[Cli], &str, &str)] = &[
     (BOTH, r#"config_path = "kube/config"; KUBE_CTX=certificate; config_context_cluster = "direct""#, ""),
     (BOTH, r#"config_path = "kube/config"; KUBE_CTX_AUTH_INFO=certifying; KUBE_CTX_CLUSTER=named"#, ""),
     (BOTH, r#"config_path = "kube/config"; KUBE_CTX_CLUSTER=unknown; insecure = true"#, ""),
+    (BOTH, r#"config_path = "kube/config"; proxy_url = "RELAY"; NO_PROXY=*"#, "api.test Bearer first"),
+    (OURS, r#"config_path = "kube/config"; KUBE_CTX=oidc"#, "api.test Bearer second"),
     (OURS, r#"host = "other.test"; token = "second""#, "other.test Bearer second"),
     (OURS, r#"config_path = "kube/config"; EXEC"#, "api.test Bearer second"),
 ];
@@ -280,4 +284,21 @@ fn a_refused_token_is_replaced_and_a_changed_kubeconfig_moves_nothing() {
         let runs = project.read("runs").matches(r#""server":"https://api.test""#).count();
         assert_eq!(runs, if context == "plugin" { 2 } else { 0 });
     }
+}
+
+#[test]
+fn a_plugin_runs_again_only_when_its_credential_has_expired() {
+    let cluster = Store::kubernetes().server::<Kubernetes>();
+    let project =
+        project(&cluster, Cli::Trueform, ONE, "KUBE_CONFIG_PATH=kube/config; KUBE_CTX=plugin");
+    project.init();
+    let runs = [2001, 2099].map(|year| {
+        let status =
+            json!({ "token": "first", "expirationTimestamp": format!("{year}-01-01T00:00:00Z") });
+        project.write("kube/token.json", &status.to_string());
+        project.write("runs", "");
+        project.plans_changes();
+        project.read("runs").lines().count()
+    });
+    assert!(runs[0] > 1 && runs[1] == 1, "{runs:?}");
 }

@@ -68,7 +68,7 @@ pub(super) fn check_name(what: &str, name: &str) -> Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "in Kubernetes, {what} may have only up to {LONGEST_LABEL} lower-case letters, digits, \
-         hyphens and dots, with a letter or a digit at each end"
+        "{what} may have only up to {LONGEST_LABEL} lower-case letters, digits, hyphens and dots, \
+         with a letter or a digit at each end, as Kubernetes requires"
     ))
 }
