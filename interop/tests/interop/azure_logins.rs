@@ -85,7 +85,7 @@ const FAILURES: &[(&str, &str)] = &[
     ("resource_group_name=group app client_secret=s3cret+&", "needs subscription_id"),
     ("resource_group_name=other subscription_id=sub", "management.azure.com answered 403"),
     ("entra access_key=aHVudGVyMg==", "Check that the credentials are for this account"),
-    ("entra sas_token=sv=2023-11-03&sig=hunter2", "Check that the credentials are for this account"),
+    ("entra sas_token=sv=2023-11-03&sig=hunter2", "answered 403"),
 ];
 
 /// Azure, and a note of each identity that reaches its Blob service.

@@ -45,7 +45,7 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("kubernetes", SUFFIX, "KUBE_HOST=a.test KUBE_TOKEN=hunter2 KUBE_USER=me", "only one of token and username"),
     ("kubernetes", SUFFIX, "KUBE_HOST=a.test KUBE_CLIENT_KEY_DATA=hunter2", "Set both client_certificate and client_key"),
     ("kubernetes", SUFFIX, "KUBE_HOST=a.test KUBE_CLUSTER_CA_CERT_DATA=hunter2", "not in PEM form"),
-    ("kubernetes", SUFFIX, "KUBE_HOST=a.test KUBE_PROXY_URL=socks5://me:hunter2@p.test", "SOCKS"),
+    ("kubernetes", SUFFIX, "KUBE_HOST=a.test KUBE_PROXY_URL=socks4://me:hunter2@p.test", "proxy_url is not"),
     ("kubernetes", SUFFIX, "KUBE_HOST=localhost KUBE_PROXY_URL=http://p.test", "a server on loopback"),
 
     ("http", "{}", "", "address is required"),
