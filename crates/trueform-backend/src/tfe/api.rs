@@ -14,13 +14,8 @@ use trueform_state::StoreError;
 use trueform_value::Diagnostic;
 
 use crate::reader::Reader;
-use crate::web::{self, Connection, Reply};
+use crate::web::{self, Connection, RETRIES, Reply};
 
-pub(super) const RETRIES: Retries = Retries {
-    count: 6,
-    first_wait: Duration::from_millis(200),
-    longest_wait: Duration::from_secs(5),
-};
 /// In seconds, the server's wish for the time between two states of one run.
 const INTERVAL_HEADER: &str = "X-Terraform-Snapshot-Interval";
 const LONGEST_INTERVAL: u64 = 3600;

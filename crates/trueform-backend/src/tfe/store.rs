@@ -11,12 +11,12 @@ use serde_json::{Value as Json, json};
 use trueform_http::http::{HeaderMap, Method};
 use trueform_state::{LockInfo, Placement, StateStore, StoreError};
 
-use super::api::{Api, RETRIES};
+use super::api::Api;
 use super::holder::{holder_of, reason_for};
 use super::versions::{Position, is_inline, new_version};
 use crate::backend::LocalFiles;
 use crate::remote;
-use crate::web::{Reply, escaped};
+use crate::web::{RETRIES, Reply, escaped};
 
 /// A workspace by its names on the server. `Display` gives the ID that Terraform gives every lock.
 pub(super) struct Workspace {
