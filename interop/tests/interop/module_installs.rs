@@ -273,6 +273,7 @@ fn a_bad_source_is_refused_and_nothing_is_installed() {
         ("https://example.com/out.zip", "leads out of the archive's folder"),
         ("https://example.com/cut.zip", "it was cut off"),
         ("https://files.example.com/all.zip?checksum=sha256:00", "checksum does not match"),
+        ("localterraform.com/acme/absent/any", "for the backend's host"),
         ("example.com/acme/absent/any", "has no module acme/absent/any"),
         ("example.com/acme/option/any > 1", "Its newest is 1.0.0"),
     ];

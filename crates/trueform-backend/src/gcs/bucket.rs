@@ -1,27 +1,19 @@
 //! The objects of one bucket, through the JSON API of Cloud Storage.
 
-use std::time::Duration;
-
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use trueform_cloud::Page;
 use trueform_cloud::google::{Options, Session, account_of};
 use trueform_http::http::Request;
-use trueform_http::{Retries, Tls, Url};
+use trueform_http::{Tls, Url};
 use trueform_state::StoreError;
 use trueform_value::Diagnostic;
 
 use super::encryption::Encryption;
 use crate::reader::Reader;
-use crate::web::{self, Connection, Reply};
+use crate::web::{self, Connection, RETRIES, Reply};
 
 const ENDPOINT: &str = "https://storage.googleapis.com/storage/v1/";
-/// The waits outlast an outage of fifteen seconds.
-const RETRIES: Retries = Retries {
-    count: 6,
-    first_wait: Duration::from_millis(250),
-    longest_wait: Duration::from_secs(30),
-};
 
 /// One version of an object. Each write makes a new one.
 pub(super) type Generation = u64;

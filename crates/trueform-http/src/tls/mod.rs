@@ -23,8 +23,6 @@ pub struct Tls {
     identity: Option<Arc<CertifiedKey>>,
     /// What the server's certificate must name, if that is not the host of the URL.
     name: Option<ServerName<'static>>,
-    /// Stands in for the roots, the check and the identity.
-    prepared: Option<ClientConfig>,
 }
 
 /// A client's certificate chain and private key, both in PEM.
@@ -53,11 +51,6 @@ pub enum TlsError {
 }
 
 impl Tls {
-    /// Whom to trust and who to be, as another library has set them up.
-    pub fn from_config(config: ClientConfig) -> Self {
-        Self { prepared: Some(config), ..Self::default() }
-    }
-
     /// Trusts the authorities in `pem`, instead of the system's.
     pub fn trust(&mut self, pem: &str) -> Result<(), TlsError> {
         self.roots = Some(certificates(pem)?);
@@ -100,9 +93,6 @@ impl Tls {
 
     /// These settings as rustls takes them. It may read the system's authorities, which is slow.
     pub fn config(&self) -> Result<ClientConfig, rustls::Error> {
-        if let Some(config) = &self.prepared {
-            return Ok(config.clone());
-        }
         let verifier = Verifier::new(self.roots.clone(), self.check)?;
         let builder = ClientConfig::builder_with_provider(cryptography())
             .with_safe_default_protocol_versions()?

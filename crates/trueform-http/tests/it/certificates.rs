@@ -71,11 +71,10 @@ fn accepts(tls: &Tls, certificate: &CertificateDer<'static>, key: &KeyPair) -> b
             stream.read_to_end(&mut Vec::new())
         });
         let client = client_with(ProxyRules::default(), tls.clone());
-        match client.send(Exchange::default(), || Ok(Request::get(&url).body(&[][..])?), Ok) {
-            Ok(_) => true,
-            Err(Error::Untrusted { .. }) => false,
-            Err(other) => panic!("{other}"),
-        }
+        let failure =
+            client.send(Exchange::default(), || Ok(Request::get(&url).body(&[][..])?), Ok).err();
+        assert!(matches!(failure, None | Some(Error::Untrusted { .. })), "{failure:?}");
+        failure.is_none()
     });
     assert_eq!(older, newer);
     newer

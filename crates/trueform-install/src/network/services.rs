@@ -10,6 +10,9 @@ use super::{Document, Network};
 use crate::hosts::{OPENTOFU_HOST, TERRAFORM_HOST, normal_host};
 use crate::settings::token_variable_name;
 
+/// To Terraform this stands for the host of a `remote` or `cloud` backend, and is never contacted.
+const BACKENDS_HOST: &str = "localterraform.com";
+
 /// A registry, a mirror or an API.
 #[derive(Clone)]
 pub struct Service {
@@ -73,6 +76,13 @@ impl Network<'_> {
     /// The service `id`, such as `providers.v1`, for the addresses that begin with `host`.
     pub fn discover(&self, host: &str, id: &str) -> Result<Service, Diagnostic> {
         let host = &normal_host(self.origin(host));
+        if host == BACKENDS_HOST && !self.settings.services.contains_key(host) {
+            let detail = format!(
+                "trueform does not take {host} for the backend's host. Write that host in the \
+                 source, or give {host} a host block in the CLI configuration."
+            );
+            return Err(Diagnostic::error(Code::Unsupported, "Unsupported registry", detail));
+        }
         self.once(format!("{id} {host}"), || {
             let discovery = self.services_of(host)?;
             let Some(base) = discovery.url_of(id)? else {

@@ -6,8 +6,9 @@ use serde::Deserialize;
 use trueform_http::{Credential, Url};
 use trueform_value::{Code, Diagnostic};
 
-use super::{Login, Repository};
+use super::Repository;
 use crate::Network;
+use crate::settings::Login;
 
 #[derive(Deserialize)]
 struct Grant {
@@ -23,7 +24,9 @@ pub(super) fn sign_in(
     let Some(challenge) = network.challenge(&repository.url("tags/list?n=1")?)? else {
         return Ok(None);
     };
-    let login = network.settings.oci_logins.find(&network.settings.environment, repository)?;
+    let settings = network.settings;
+    let login =
+        settings.oci_logins.find(&settings.environment, &repository.server, &repository.name)?;
     let is_bearer = challenge.to_lowercase().starts_with("bearer ");
     let token = match login {
         Some(Login::Password(login)) if !is_bearer => {

@@ -1,7 +1,6 @@
 //! Reading from a registry of the OCI Distribution protocol, as OpenTofu lays out its packages.
 
 mod challenge;
-mod logins;
 
 use std::fmt;
 
@@ -10,7 +9,6 @@ use serde::Deserialize;
 use trueform_http::{Credential, Url};
 use trueform_value::{Code, Diagnostic};
 
-pub(crate) use self::logins::{Login, Logins};
 use crate::network::Document;
 use crate::{Network, hash};
 

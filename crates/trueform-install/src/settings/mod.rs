@@ -3,7 +3,8 @@
 mod credentials;
 mod helper;
 mod keeping;
-mod oci;
+mod oci_blocks;
+mod oci_logins;
 mod rules;
 mod syntax;
 mod tuning;
@@ -21,6 +22,8 @@ use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 pub(crate) use self::credentials::Credentials;
 pub use self::credentials::token_variable_name;
 pub use self::keeping::TokenKeeper;
+pub(crate) use self::oci_logins::Login;
+use self::oci_logins::Logins;
 use self::rules::Pattern;
 pub(crate) use self::rules::{Method, Rule};
 use self::syntax::{Fault, Item};
@@ -42,7 +45,7 @@ pub struct Settings {
     pub(crate) cache: Option<PathBuf>,
     pub(crate) cache_may_break_lock: bool,
     pub(crate) credentials: Credentials,
-    pub(crate) oci_logins: crate::oci::Logins,
+    pub(crate) oci_logins: Logins,
     pub(crate) tuning: Tuning,
     /// The URL of each service of the hosts that have a `host` block.
     pub(crate) services: BTreeMap<String, BTreeMap<String, String>>,
@@ -139,8 +142,8 @@ impl Settings {
             "credentials" => return self.credentials.add_tokens(item, path),
             "credentials_helper" => return self.credentials.set_helper(item, &self.environment),
             "host" => item.items()?.into_iter().try_for_each(|host| self.add_host(host))?,
-            "oci_credentials" => oci::add_logins(&mut self.oci_logins, item)?,
-            "oci_default_credentials" => oci::set_defaults(&mut self.oci_logins, item)?,
+            "oci_credentials" => oci_blocks::add_logins(&mut self.oci_logins, item)?,
+            "oci_default_credentials" => oci_blocks::set_defaults(&mut self.oci_logins, item)?,
             other if NEEDLESS.contains(&other) => {}
             _ => return Ok(vec![item]),
         }

@@ -92,17 +92,13 @@ impl Rule {
     /// template lacks. Two providers would then be one.
     fn part_left_out(&self) -> Option<&'static str> {
         let Method::OciMirror(template) = &self.method else { return None };
-        let parts: [(_, fn(&Pattern) -> &str); 3] = [
-            ("hostname", |it| it.host.as_deref().unwrap_or_default()),
-            ("namespace", |it| &it.namespace),
-            ("type", |it| &it.name),
-        ];
-        let is_missing = |(name, part): &(&str, fn(&Pattern) -> &str)| {
-            let values: BTreeSet<_> = self.include.iter().map(part).collect();
+        let is_missing = |&(index, name): &(usize, &str)| {
+            let values: BTreeSet<_> = self.include.iter().map(|it| it.parts()[index]).collect();
             let is_fixed = values.len() == 1 && !values.contains("*");
             !is_fixed && !template.contains(&format!("${{{name}}}"))
         };
-        parts.into_iter().find(is_missing).map(|(name, _)| name)
+        let names = ["hostname", "namespace", "type"];
+        names.into_iter().enumerate().find(is_missing).map(|(_, name)| name)
     }
 
     pub(crate) fn covers(&self, source: &ProviderSource) -> bool {
@@ -135,6 +131,10 @@ impl Pattern {
             }
         };
         Ok(Self { host, namespace: namespace.into(), name: name.into() })
+    }
+
+    fn parts(&self) -> [&str; 3] {
+        [self.host.as_deref().unwrap_or_default(), &self.namespace, &self.name]
     }
 
     pub(super) fn matches(&self, source: &ProviderSource) -> bool {

@@ -1,7 +1,7 @@
 //! The `oci_credentials` and `oci_default_credentials` blocks.
 
+use super::oci_logins::{Login, Logins};
 use super::syntax::{Fault, Item};
-use crate::oci::{Login, Logins};
 
 pub(super) fn add_logins(logins: &mut Logins, block: &Item) -> Result<(), Fault> {
     for repository in block.items()? {

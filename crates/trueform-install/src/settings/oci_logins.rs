@@ -11,8 +11,6 @@ use serde::Deserialize;
 use trueform_os::{Environment, user};
 use trueform_value::{Code, Diagnostic, file_error};
 
-use super::Repository;
-
 /// It has no `Debug`, so that no secret is printed by accident.
 #[derive(Clone)]
 pub(crate) enum Login {
@@ -28,26 +26,27 @@ pub(crate) enum Login {
 #[derive(Default)]
 pub(crate) struct Logins {
     /// Each is for `HOST[/PATH]`, or for every repository if that is empty.
-    pub(crate) given: Vec<(String, Login)>,
+    pub(super) given: Vec<(String, Login)>,
     /// Docker's files to read in place of the usual ones.
-    pub(crate) files: Option<Vec<PathBuf>>,
+    pub(super) files: Option<Vec<PathBuf>>,
 }
 
 impl Logins {
-    /// The first of those that name the most of `repository`. It is never a helper.
-    pub(super) fn find(
+    /// The first of those that name the most of the repository `server/name`. It is never a helper.
+    pub(crate) fn find(
         &self,
         environment: &Environment,
-        repository: &Repository,
+        server: &str,
+        name: &str,
     ) -> Result<Option<Login>, Diagnostic> {
         let mut all = self.given.clone();
         for path in self.files.clone().unwrap_or_else(|| usual_files(environment)) {
             all.extend(read_docker_file(&environment.working_dir.join(path))?);
         }
-        let address = format!("{repository}/");
+        let address = format!("{server}/{name}/");
         all.retain(|(prefix, _)| prefix.is_empty() || address.starts_with(&format!("{prefix}/")));
         match all.into_iter().rev().max_by_key(|(prefix, _)| prefix.len()) {
-            Some((_, Login::Helper(name))) => ask_helper(&name, &repository.server),
+            Some((_, Login::Helper(helper))) => ask_helper(&helper, server),
             found => Ok(found.map(|(_, login)| login)),
         }
     }
