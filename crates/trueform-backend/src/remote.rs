@@ -31,6 +31,24 @@ pub(crate) fn refused(ours: &LockInfo, holder: Option<LockInfo>) -> Result<(), S
     }
 }
 
+pub(crate) fn not_locked() -> StoreError {
+    StoreError::Other("it is not locked".into())
+}
+
 pub(crate) fn wrong_id(holder: &LockInfo) -> StoreError {
     StoreError::Other(format!("its lock has another ID, and is held by {holder}"))
+}
+
+/// Terraform treats a prefix as a path, so `/a//b/./` and `a/b` lead to the same states. The
+/// result is empty, or ends in a slash.
+pub(crate) fn cleaned(prefix: &str) -> String {
+    let mut folders = Vec::new();
+    for folder in prefix.split('/') {
+        match folder {
+            "" | "." => {}
+            ".." if folders.last().is_some_and(|last| *last != "..") => drop(folders.pop()),
+            _ => folders.push(folder),
+        }
+    }
+    folders.iter().map(|folder| format!("{folder}/")).collect()
 }

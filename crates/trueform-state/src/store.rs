@@ -132,6 +132,9 @@ pub enum StoreError {
     /// The lock ended with the connection that held it. Nobody forced it, so it may be taken again.
     #[error("the connection that held the lock was lost")]
     LockLapsed,
+    /// A write failed, and the store turned out to hold a state that this run has not seen.
+    #[error("another run has written it meanwhile")]
+    Overtaken,
     /// The storage failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
@@ -151,7 +154,7 @@ impl StoreError {
     /// Whether the same call may succeed later with no help from a person.
     pub(crate) fn may_pass(&self) -> bool {
         match self {
-            StoreError::LockLost => false,
+            StoreError::LockLost | StoreError::Overtaken => false,
             StoreError::Io(error) => {
                 !matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
             }

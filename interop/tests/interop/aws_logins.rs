@@ -173,6 +173,8 @@ const LOGINS: &[(&str, &[&str], &str, Option<&str>)] = &[
     ("", &["AWS_CONTAINER_CREDENTIALS_FULL_URI=@URL/absent"], "", None),
     ("", &[CONTAINER], "[default]\nrole_arn=@ROLEa\nsource_profile=one\n[profile one]\nregion=us-east-1", None),
     ("", &[CONTAINER], "[default]\nrole_arn=@ROLEa\nsource_profile=default\nmfa_serial=1\nKEYS=default", None),
+    ("", &[], "[default]\nrole-arn=@ROLEa\nsource_profile=one\n[profile one]\nKEYS=one", None),
+    ("", &[CONTAINER], "[default]\ncredential_source=EcsContainer", None),
     ("skip_metadata_api_check = true", &[], "", None),
 ];
 

@@ -242,7 +242,9 @@ fn logins_are_found(cli: Cli) {
     let block = |label: &str, settings: &str| {
         ("../.terraformrc", format!("oci_credentials {label:?} {{\n{settings}\n}}"))
     };
-    let right = || docker(json!({ "auths": { "oci.example.com": { "auth": LOGIN } } }));
+    let right = || {
+        docker(json!({ "auths": { "oci.example.com": { "auth": LOGIN } }, "credHelpers": null }))
+    };
     let wrong = "username = \"me\"\npassword = \"hunter2\"";
     let init = |files: &[(&str, String)], exit_code| {
         let mut project = registry.calling(cli, "oci://oci.example.com/acme/vpc");

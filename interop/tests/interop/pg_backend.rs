@@ -41,7 +41,7 @@ fn guest(cli: Cli, config: &str, port: u16, parameters: &str) -> Project {
     project
 }
 
-under!([terraform, trueform]: a_guest_needs_only_its_schema, other_parameters_are_the_servers_settings);
+under!([terraform, trueform]: a_guest_needs_only_its_schema, other_parameters_are_the_servers_settings, a_table_that_was_promised_must_exist);
 
 fn a_guest_needs_only_its_schema(cli: Cli) {
     let server = server_with_a_guest();
@@ -63,6 +63,14 @@ fn other_parameters_are_the_servers_settings(cli: Cli) {
     let project = guest(cli, ONE, server.port, "&search_path=public,+other");
     project.init();
     project.apply();
+}
+
+fn a_table_that_was_promised_must_exist(cli: Cli) {
+    let server = server_with_a_guest();
+    let project = guest(cli, ONE, server.port, "");
+    project.init_with(&["-backend-config=skip_table_creation=true"], 1).has("does not exist");
+    let flags = ["-backend-config=skip_schema_creation=true", "-backend-config=schema_name=typo"];
+    project.init_with(&flags, 1).has("does not exist");
 }
 
 struct PgBouncer {

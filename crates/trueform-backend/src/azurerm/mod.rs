@@ -49,8 +49,15 @@ struct Azure {
 
 impl Azure {
     fn new(settings: &Reader<'_>) -> Result<Self, Diagnostic> {
+        let key = settings.required("key", &[])?;
+        // Terraform decodes the first, and the service takes the second for a slash.
+        if key.contains(['%', '\\']) {
+            return Err(settings.invalid(
+                "key may not hold % or a backslash. Write the blob's name as the container lists it",
+            ));
+        }
         Ok(Self {
-            key: settings.required("key", &[])?,
+            key,
             container: Arc::new(Container::new(settings)?),
             takes_snapshots: settings.flag("snapshot", &["ARM_SNAPSHOT"])?.unwrap_or(false),
         })

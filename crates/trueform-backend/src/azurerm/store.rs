@@ -101,7 +101,7 @@ impl StateStore for BlobStore {
             Some(holder) if holder.id != id => return Err(remote::wrong_id(&holder)),
             Some(_) => self.release(id, properties)?,
             None if properties.is_leased => return Err(unknown_lease()),
-            None => return Ok(()),
+            None => return Err(remote::not_locked()),
         }
         // The description is out of date if another program leased the blob after a kill.
         match self.blob.properties(None)?.and_then(|it| it.holder()) {

@@ -46,7 +46,7 @@ impl Gcs {
     fn new(settings: &Reader<'_>) -> Result<Self, Diagnostic> {
         Ok(Self {
             bucket: Arc::new(Bucket::new(settings)?),
-            prefix: cleaned(&settings.text("prefix", &[]).unwrap_or_default()),
+            prefix: remote::cleaned(&settings.text("prefix", &[]).unwrap_or_default()),
             encryption: Encryption::new(settings)?,
         })
     }
@@ -87,17 +87,4 @@ impl Backend for Gcs {
             None => Ok(()),
         }
     }
-}
-
-/// Terraform treats a prefix as a path, so `/a//b/./` and `a/b` lead to the same states.
-fn cleaned(prefix: &str) -> String {
-    let mut folders = Vec::new();
-    for folder in prefix.split('/') {
-        match folder {
-            "" | "." => {}
-            ".." if folders.last().is_some_and(|last| *last != "..") => drop(folders.pop()),
-            _ => folders.push(folder),
-        }
-    }
-    folders.iter().map(|folder| format!("{folder}/")).collect()
 }

@@ -105,7 +105,7 @@ impl StateStore for GcsStore {
                 self.bucket.delete(&self.lock_name, generation)
             }
             Some((generation, holder)) => Err(remote::wrong_id(&as_shown(generation, holder))),
-            None => self.bucket.check_exists(&self.lock_name),
+            None => self.bucket.check_exists(&self.lock_name).and(Err(remote::not_locked())),
         }
     }
 

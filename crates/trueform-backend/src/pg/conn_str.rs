@@ -52,7 +52,8 @@ impl ConnStr {
                 _ => kept.push(pair),
             }
         }
-        let base = default_port.map_or(base.into(), |port| with_default_port(base, port));
+        let base = with_login_escaped(base);
+        let base = default_port.map_or(base.clone(), |port| with_default_port(&base, port));
         Self { rest: format!("{base}?{}", kept.join("&")), others }
     }
 
@@ -91,6 +92,14 @@ impl ConnStr {
             option
         })
     }
+}
+
+/// The login ends at the last `@`, where the `postgres` crate would take the first.
+fn with_login_escaped(url: &str) -> String {
+    let (scheme, rest) = url.split_once("://").unwrap_or_default();
+    let (server, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let in_login = server.matches('@').count().saturating_sub(1);
+    format!("{scheme}://{}{path}", server.replacen('@', "%40", in_login))
 }
 
 /// The `postgres` crate gives 5432 to a URL with no port, so another default must go in first.

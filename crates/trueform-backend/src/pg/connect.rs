@@ -87,7 +87,8 @@ impl Server {
     }
 
     fn password_from_file(&self) -> Option<String> {
-        let text = std::fs::read_to_string(self.password_file.as_ref()?).ok()?;
+        let bytes = std::fs::read(self.password_file.as_ref()?).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
         let host = match self.config.get_hosts().first() {
             Some(Host::Tcp(name)) => name,
             _ => "localhost",

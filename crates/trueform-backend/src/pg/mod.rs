@@ -33,6 +33,8 @@ pub(crate) const KIND: Kind = Kind {
     open: |settings| Ok(Arc::new(Pg(Arc::new(Table::new(settings)?)))),
 };
 
+const SKIP_INDEX: &str = "skip_index_creation";
+
 struct Table {
     server: Server,
     /// The schema and the table, quoted for SQL.
@@ -50,6 +52,15 @@ struct Creation {
     /// The function that looks it up, and its name. Even `IF NOT EXISTS` needs the right to create.
     lookup: (&'static str, String),
     statement: String,
+    is_skipped: bool,
+}
+
+impl Creation {
+    fn is_missing(&self, client: &mut Client) -> Result<bool, postgres::Error> {
+        let (function, name) = &self.lookup;
+        let sql = format!("SELECT {function}($1) IS NULL");
+        client.query_typed_one(&sql, &[(name, Type::TEXT)])?.try_get(0)
+    }
 }
 
 impl Table {
@@ -61,17 +72,15 @@ impl Table {
         let table = text("table_name", "states");
         let name = format!("{}.{}", quoted(&schema), quoted(&table));
         let index = quoted(&text("index_name", "states_by_name"));
-        let mut definition = definition(&quoted(&schema), &name, &index);
         let is_skipped = |name: &str| match settings.get(name).as_bool() {
             Some(is_on) => is_on,
             None => {
                 matches!(settings.environment.get(&variable(name)).as_deref(), Some("1" | "true"))
             }
         };
-        definition.retain(|creation| !is_skipped(creation.flag));
         Ok(Self {
             server: Server::new(settings, &text("conn_str", ""))?,
-            definition,
+            definition: definition(&quoted(&schema), &name, &index, is_skipped),
             creation_keys: [-1, -i64::from(fnv1(format!("{schema}\0{table}").as_bytes()))],
             name,
         })
@@ -79,16 +88,26 @@ impl Table {
 
     /// Makes what is missing of the table.
     fn create(&self, client: &mut Client) -> Result<(), postgres::Error> {
-        for Creation { lookup: (function, name), statement, .. } in &self.definition {
-            let sql = format!("SELECT {function}($1) IS NULL");
-            if client.query_typed_one(&sql, &[(name, Type::TEXT)])?.try_get(0)? {
-                client.batch_execute(statement)?;
+        for creation in &self.definition {
+            if !creation.is_skipped && creation.is_missing(client)? {
+                client.batch_execute(&creation.statement)?;
             }
         }
         Ok(())
     }
 
-    /// The first column of a query's rows. There are none if the table does not exist yet.
+    /// Whether nothing is missing that was left to an administrator. If it is, a name is wrong.
+    fn may_create(&self, client: &mut Client) -> Result<bool, postgres::Error> {
+        for creation in &self.definition {
+            if creation.is_skipped && creation.flag != SKIP_INDEX && creation.is_missing(client)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The first column of a query's rows. There are none if the first write is still to make
+    /// the table.
     fn select<T: postgres::types::FromSqlOwned>(
         &self,
         client: &mut Client,
@@ -98,7 +117,12 @@ impl Table {
     ) -> Result<Vec<T>, postgres::Error> {
         let sql = format!("SELECT {column} FROM {} WHERE name {comparison} $1", self.name);
         match client.query_typed(&sql, &[(&workspace, Type::TEXT)]) {
-            Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => Ok(Vec::new()),
+            Err(error)
+                if error.code() == Some(&SqlState::UNDEFINED_TABLE)
+                    && self.may_create(client)? =>
+            {
+                Ok(Vec::new())
+            }
             rows => rows?.iter().map(|row| row.try_get(0)).collect(),
         }
     }
@@ -128,32 +152,47 @@ impl Backend for Pg {
     }
 }
 
-/// Each argument is a name that is quoted for SQL.
-fn definition(schema: &str, table: &str, index: &str) -> Vec<Creation> {
+/// The names are quoted for SQL. `is_skipped` tells whether a flag is set.
+fn definition(
+    schema: &str,
+    table: &str,
+    index: &str,
+    is_skipped: impl Fn(&str) -> bool,
+) -> Vec<Creation> {
     const SEQUENCE: &str = "public.global_states_id_seq";
     let columns =
         format!("id bigint PRIMARY KEY DEFAULT nextval('{SEQUENCE}'), name text UNIQUE, data text");
+    let creation = |flag, function, name: &str, statement| Creation {
+        flag,
+        lookup: (function, name.into()),
+        statement,
+        is_skipped: is_skipped(flag),
+    };
     vec![
-        Creation {
-            flag: "skip_schema_creation",
-            lookup: ("to_regnamespace", schema.into()),
-            statement: format!("CREATE SCHEMA IF NOT EXISTS {schema}"),
-        },
-        Creation {
-            flag: "skip_table_creation",
-            lookup: ("to_regclass", SEQUENCE.into()),
-            statement: format!("CREATE SEQUENCE IF NOT EXISTS {SEQUENCE} AS bigint"),
-        },
-        Creation {
-            flag: "skip_table_creation",
-            lookup: ("to_regclass", table.into()),
-            statement: format!("CREATE TABLE IF NOT EXISTS {table} ({columns})"),
-        },
-        Creation {
-            flag: "skip_index_creation",
-            lookup: ("to_regclass", format!("{schema}.{index}")),
-            statement: format!("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {table} (name)"),
-        },
+        creation(
+            "skip_schema_creation",
+            "to_regnamespace",
+            schema,
+            format!("CREATE SCHEMA IF NOT EXISTS {schema}"),
+        ),
+        creation(
+            "skip_table_creation",
+            "to_regclass",
+            SEQUENCE,
+            format!("CREATE SEQUENCE IF NOT EXISTS {SEQUENCE} AS bigint"),
+        ),
+        creation(
+            "skip_table_creation",
+            "to_regclass",
+            table,
+            format!("CREATE TABLE IF NOT EXISTS {table} ({columns})"),
+        ),
+        creation(
+            SKIP_INDEX,
+            "to_regclass",
+            &format!("{schema}.{index}"),
+            format!("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {table} (name)"),
+        ),
     ]
 }
 

@@ -44,6 +44,10 @@ impl TlsParameters {
         let (negotiation, check) = match self.mode.as_str() {
             "disable" => return Ok(Self::plain()),
             "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
+            // Anyone can have a certificate from one of the system's authorities.
+            "require" | "verify-ca" if self.roots.as_deref() == Some("system") => {
+                (SslMode::Require, Check::IssuerAndName)
+            }
             "require" if self.roots.is_none() => (SslMode::Require, Check::Nothing),
             "require" | "verify-ca" => (SslMode::Require, Check::Issuer),
             "verify-full" => (SslMode::Require, Check::IssuerAndName),

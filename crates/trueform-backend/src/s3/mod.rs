@@ -8,6 +8,7 @@ mod options;
 mod store;
 mod table;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use trueform_state::{StateStore, StoreError};
@@ -109,15 +110,32 @@ impl Backend for S3 {
         files: &LocalFiles,
     ) -> Result<Arc<dyn StateStore>, StoreError> {
         let key = self.key(workspace);
+        let cleaned = remote::cleaned(&key);
+        let cleaned = cleaned.trim_end_matches('/');
+        if workspace != DEFAULT_WORKSPACE && key != cleaned {
+            return Err(StoreError::Other(format!(
+                "the workspace {workspace:?} could be at {key:?}, as written, or at {cleaned:?}, \
+                 where Terraform keeps it. Take ./ and ../ out of key and workspace_key_prefix, \
+                 move each state to its new key, and run `init -reconfigure`"
+            )));
+        }
         let placement = remote::placement(&self.bucket.identity(&key), files);
         Ok(Arc::new(S3Store::new(self, key, placement)))
     }
 
     fn named_workspaces(&self) -> Result<Vec<String>, StoreError> {
-        let keys = self.bucket.list(&self.workspace_prefix)?;
-        let parts =
-            keys.iter().filter_map(|it| it.strip_prefix(&self.workspace_prefix)?.split_once('/'));
-        Ok(parts.filter(|(_, key)| *key == self.key).map(|(name, _)| name.into()).collect())
+        // Both spellings are looked for, so that a migration stops at what `store` refuses.
+        let cleaned_key = remote::cleaned(&self.key);
+        let keys = [&self.key, cleaned_key.trim_end_matches('/')];
+        let mut names = BTreeSet::new();
+        for prefix in
+            BTreeSet::from([&self.workspace_prefix, &remote::cleaned(&self.workspace_prefix)])
+        {
+            let listed = self.bucket.list(prefix)?;
+            let parts = listed.iter().filter_map(|it| it.strip_prefix(prefix)?.split_once('/'));
+            names.extend(parts.filter(|(_, key)| keys.contains(key)).map(|(name, _)| name.into()));
+        }
+        Ok(names.into_iter().collect())
     }
 
     fn delete_workspace(&self, workspace: &str) -> Result<(), StoreError> {

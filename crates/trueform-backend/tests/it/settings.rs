@@ -27,6 +27,8 @@ const REFUSALS: &[(&str, &str, &str, &str)] = &[
     ("azurerm", r#"{"container_name": "c", "key": "k"}"#, "", "storage_account_name is required"),
     ("azurerm", r#"{"storage_account_name": "a.test/", "container_name": "c", "key": "k"}"#, "", "only lower-case letters and digits"),
     ("azurerm", r#"{"endpoint": "https://a.test"}"#, "", "does not support endpoint"),
+    ("azurerm", r#"{"key": "my%20app"}"#, "", "key may not hold %"),
+    ("azurerm", r#"{"key": "a\\b"}"#, "", "key may not hold %"),
     ("azurerm", AZURE, "", "Set one of use_azuread_auth, access_key"),
     ("azurerm", AZURE, "ARM_ACCESS_KEY=hunter2!", "access_key is not in base64"),
     ("azurerm", AZURE, "ARM_USE_AZUREAD=yes", "use_azuread_auth must be true or false"),
@@ -125,6 +127,7 @@ const LOCATIONS: &[(&str, &str, &str, &str, &str)] = &[
     ("http", r#"{"address": ""}"#, "TF_HTTP_ADDRESS=http://b.test/s", "default", "http://b.test/s"),
 
     ("pg", r#"{"conn_str": "postgres://me:hunter2@a.test/db"}"#, "", "default", r#"postgres://a.test:5432/db "terraform_remote_state"."states" default"#),
+    ("pg", r#"{"conn_str": "postgres://me@srv:P@ss@a.test"}"#, "PGPORT=1", "w", r#"postgres://a.test:1/me@srv "terraform_remote_state"."states" w"#),
     ("pg", r#"{"conn_str": "postgres://a.test/db"}"#, "PGPORT=1", "w", r#"postgres://a.test:1/db "terraform_remote_state"."states" w"#),
     ("pg", r#"{"conn_str": "postgres://a.test:2/db"}"#, "PGPORT=1", "w", r#"postgres://a.test:2/db "terraform_remote_state"."states" w"#),
     ("pg", r#"{"conn_str": "host=a.test user=me", "schema_name": "a\"b"}"#, "PGHOST=b.test", "w", r#"postgres://a.test:5432/me "a""b"."states" w"#),
@@ -199,5 +202,18 @@ fn a_declaration_converts_each_value_to_its_type() {
         let settings = declaration.set(name, &value).and_then(|()| declaration.settings());
         let found = settings.map(|it| it.as_json().to_string()).map_err(|it| it.detail.clone());
         assert_eq!(found.as_deref().map_err(String::as_str), outcome, "{name}");
+    }
+}
+
+#[test]
+fn an_s3_workspace_whose_key_has_two_readings_is_refused() {
+    for json in [
+        r#"{"bucket": "b", "key": "./k"}"#,
+        r#"{"bucket": "b", "key": "k", "workspace_key_prefix": "./envs"}"#,
+    ] {
+        let backend = open("s3", json, "AWS_REGION=r").unwrap();
+        let store = |workspace| backend.store(workspace, &LocalFiles::default()).map(drop);
+        store("default").unwrap();
+        assert!(store("w").unwrap_err().to_string().contains("where Terraform keeps it"));
     }
 }

@@ -66,6 +66,9 @@ impl Files {
 /// A file that does not exist is empty. One that cannot be read may name another identity.
 fn text_of(path: &Path) -> Result<String, SignInError> {
     match std::fs::read(path) {
+        Ok(bytes) if bytes.contains(&0) => {
+            Err(SignInError(format!("{} is not text in UTF-8. Save it so", path.display())))
+        }
         Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into()),
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(String::new())

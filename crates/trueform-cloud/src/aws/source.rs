@@ -90,6 +90,10 @@ impl Chooser<'_> {
         let own_source = loop {
             roles.extend(role_of(&name, profile)?);
             let next = profile.get("source_profile");
+            let has_source = next.is_some() || profile.get("credential_source").is_some();
+            if has_source && profile.get("role_arn").is_none() {
+                return Err(wrong_profile(&name, "names a source for a role, but no role_arn"));
+            }
             let Some(next) = next.filter(|next| *next != name) else {
                 break self.own_source(&name, profile, &mut roles)?;
             };

@@ -61,12 +61,12 @@ fn usual_files(environment: &Environment) -> Vec<PathBuf> {
     containers.chain(docker).collect()
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct DockerFile {
-    auths: BTreeMap<String, DockerEntry>,
-    cred_helpers: BTreeMap<String, String>,
-    creds_store: String,
+    auths: Option<BTreeMap<String, DockerEntry>>,
+    cred_helpers: Option<BTreeMap<String, String>>,
+    creds_store: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -91,15 +91,17 @@ impl DockerEntry {
 fn read_docker_file(path: &Path) -> Result<Vec<(String, Login)>, Diagnostic> {
     let text = match std::fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        Ok(text) if text.trim().is_empty() => return Ok(Vec::new()),
         text => text.map_err(|cause| file_error(path, cause))?,
     };
     // The parser's own message may quote a secret.
     let file: DockerFile = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .map_err(|it| file_error(path, format!("line {} is not as Docker writes it", it.line())))?;
-    let helpers = file.cred_helpers.into_iter().chain([(String::new(), file.creds_store)]);
+    let store = file.creds_store.map(|name| (String::new(), name));
+    let helpers = file.cred_helpers.into_iter().flatten().chain(store);
     let helpers = helpers.filter(|(_, name)| !name.is_empty());
     let helpers = helpers.map(|(key, name)| (prefix_of(&key), Login::Helper(name)));
-    let entries = file.auths.into_iter();
+    let entries = file.auths.into_iter().flatten();
     let entries = entries.filter_map(|(key, entry)| Some((prefix_of(&key), entry.login()?)));
     Ok(helpers.chain(entries).collect())
 }

@@ -197,7 +197,8 @@ impl Writer {
         } else if !self.schedule.wants_snapshot() {
             self.spawn(move || store.check_lock().map(|()| Progress::Checked));
         } else if self.needs_read_back() {
-            self.spawn(move || read_back(&*store).map(Progress::ReadBack));
+            let ours = self.own_fingerprints();
+            self.spawn(move || read_back(&*store, &ours).map(Progress::ReadBack));
         } else {
             self.start_snapshot();
         }
@@ -344,16 +345,20 @@ impl Writer {
             LockStatus::Held => {}
             LockStatus::Lost => return Err(StoreError::LockLost),
             LockStatus::Lapsed => {
-                let mut ours = self.own_fingerprints();
-                ours.push(fingerprint(&encode(&self.state)?));
-                relock(&*self.store, self.lock_info.as_ref(), &ours)?;
+                relock(&*self.store, self.lock_info.as_ref(), &self.own_fingerprints())?;
                 self.lock = LockStatus::Held;
             }
         }
-        if self.needs_read_back() && self.settle_doubt(read_back(&*self.store)?) {
+        if self.needs_read_back()
+            && self.settle_doubt(read_back(&*self.store, &self.own_fingerprints())?)
+        {
             self.raise_serial();
         }
-        let fingerprint = save(&*self.store, &self.state)?;
+        let saved = save(&*self.store, &self.state);
+        if saved.is_err() {
+            self.in_doubt.push(fingerprint(&encode(&self.state)?));
+        }
+        let fingerprint = saved?;
         if !self.log.unfinished.is_empty() {
             // The journal stays to name those operations, and must say that the rest is saved.
             let serial = self.state.serial;
@@ -369,9 +374,11 @@ impl Writer {
     }
 }
 
-/// The fingerprint of what the store holds; empty if that is nothing.
-fn read_back(store: &dyn StateStore) -> Result<String, StoreError> {
-    Ok(store.read()?.as_deref().map(fingerprint).unwrap_or_default())
+/// The fingerprint of what the store holds, which must be one of this run's own. It is empty if the
+/// store holds nothing.
+fn read_back(store: &dyn StateStore, own_fingerprints: &[String]) -> Result<String, StoreError> {
+    let found = store.read()?.as_deref().map(fingerprint).unwrap_or_default();
+    if own_fingerprints.contains(&found) { Ok(found) } else { Err(StoreError::Overtaken) }
 }
 
 /// Takes a lock that has lapsed. It counts as lost if another writer came in the meantime.
@@ -381,10 +388,7 @@ fn relock(
     own_fingerprints: &[String],
 ) -> Result<(), StoreError> {
     store.lock(info.ok_or(StoreError::LockLost)?)?;
-    let found = read_back(store);
-    if found.as_ref().is_ok_and(|found| own_fingerprints.contains(found)) {
-        return Ok(());
-    }
+    let Err(error) = read_back(store, own_fingerprints) else { return Ok(()) };
     store.unlock()?;
-    Err(found.err().unwrap_or(StoreError::LockLost))
+    Err(if matches!(error, StoreError::Overtaken) { StoreError::LockLost } else { error })
 }

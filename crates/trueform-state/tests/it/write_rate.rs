@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use trueform_state::{Entry, Recorder, State};
 
-use crate::remote::{Remote, make};
+use crate::remote::{Remote, Server, make};
 use crate::support::object_with;
 
 /// Returns when the store has had `count` more checks of its lock, which come a second apart.
@@ -77,4 +77,18 @@ fn a_write_that_arrived_just_before_an_outage_has_used_its_serial() {
         assert!(diagnostics.is_empty(), "{diagnostics}");
         assert_eq!((stored(&remote).serial, stored(&remote).objects.len()), (2, 2));
     }
+}
+
+#[test]
+fn a_failed_write_is_not_repeated_over_another_runs_state() {
+    let remote = Remote::new();
+    let theirs = State { serial: 1, ..State::fresh() }.to_json().ok();
+    let diagnostics = remote.run(async |recorder| {
+        remote.server().is_down = true;
+        make(recorder, "a").await;
+        remote.wait_for_pause();
+        *remote.server() = Server { state: theirs.clone(), ..Server::default() };
+    });
+    assert!(diagnostics.to_string().contains("another run has written it"), "{diagnostics}");
+    assert!(remote.server().state == theirs && remote.rescue().exists());
 }
