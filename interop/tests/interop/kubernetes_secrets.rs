@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use crate::harness::{Cli, Project, Running};
+use crate::messages::Reply;
 use crate::stores::{Kubernetes, Service, Store};
 
 const SECRETS: &str = "/api/v1/namespaces/default/secrets";
@@ -104,7 +105,7 @@ fn between_any_two_requests_readers_find_a_whole_state() {
                 assert!(found == *expected, "trueform, at step {step} of write {serial}");
                 let found = outputs(&theirs);
                 assert!(
-                    found.is_none_or(|it| it == *expected),
+                    found.map_or(is_committed, |it| it == *expected),
                     "Terraform, at step {step} of {serial}"
                 );
                 true
@@ -145,6 +146,76 @@ fn after_a_kill_at_any_request_forcing_the_lock_lets_terraform_read() {
     }
     push(&writer, &state(8, 1)).finish(0);
     assert_eq!(secret_names(&cluster), [HEAD]);
+}
+
+#[test]
+fn a_write_with_no_lock_fails_unless_it_is_finished() {
+    let store = Store::kubernetes();
+    let cluster = store.server::<Kubernetes>();
+    let [writer, theirs] = [Cli::Trueform, Cli::Terraform].map(|cli| store.project(cli, ""));
+    push(&writer, &state(1, 2)).finish(0);
+    for (serial, refusals, code) in [(2, 1, 0), (3, usize::MAX, 1)] {
+        let tries = AtomicUsize::new(0);
+        cluster.relay().intercept(move |request, handler| {
+            let is_part = request.method == "PUT" && request.path().ends_with("-part-1");
+            let is_refused = is_part && tries.fetch_add(1, Ordering::SeqCst) < refusals;
+            Some(if is_refused { Reply::empty(403) } else { handler(&request) })
+        });
+        let new = state(serial, 2);
+        writer.write("next.tfstate", &new.to_string());
+        writer.run(&["state", "push", "-lock=false", "next.tfstate"], code);
+        assert!(outputs(&theirs).as_ref() == (code == 0).then_some(&new["outputs"]));
+    }
+
+    // A state of one part needs nothing that is refused.
+    let small = state(4, 1);
+    writer.write("next.tfstate", &small.to_string());
+    writer.run(&["state", "push", "-lock=false", "next.tfstate"], 0);
+    assert!(outputs(&theirs).unwrap() == small["outputs"]);
+}
+
+/// A real quota needs a controller to count deletions, so the relay keeps this one.
+fn limit_secrets(cluster: &Arc<Kubernetes>, most: usize) {
+    let counted = Arc::downgrade(cluster);
+    cluster.relay().intercept(move |request, handler| {
+        let is_new = request.method == "POST" && request.path() == SECRETS;
+        if is_new && secret_names(&*counted.upgrade()?).len() >= most {
+            return Some(Reply::json(&json!({ "message": "exceeded quota" })).with_status(403));
+        }
+        Some(handler(&request))
+    });
+}
+
+#[test]
+fn a_state_that_exceeds_a_quota_leaves_the_old_one() {
+    let store = Store::kubernetes();
+    let cluster = store.server::<Kubernetes>();
+    let [writer, theirs] = [Cli::Trueform, Cli::Terraform].map(|cli| store.project(cli, ""));
+    let (small, large) = (state(1, 1), state(2, 2));
+    for most in 1..=3 {
+        limit_secrets(&cluster, most);
+        push(&writer, &small).finish(0);
+        push(&writer, &large).finish(1).has("exceeded quota");
+        assert!(outputs(&theirs).unwrap() == small["outputs"], "with room for {most}");
+        assert_eq!(secret_names(&cluster), [HEAD]);
+    }
+    limit_secrets(&cluster, 4);
+    push(&writer, &large).finish(0);
+    assert!(outputs(&theirs).unwrap() == large["outputs"]);
+}
+
+#[test]
+fn a_first_write_that_is_killed_among_its_parts_leaves_no_state() {
+    let store = Store::kubernetes();
+    let cluster = store.server::<Kubernetes>();
+    let [writer, other, theirs] =
+        [Cli::Trueform, Cli::Trueform, Cli::Terraform].map(|cli| store.project(cli, ""));
+    cluster.call("DELETE", &format!("{SECRETS}/{HEAD}"), &Json::Null);
+    step_through(&cluster, || push(&writer, &state(1, 2)), |step| step < 2);
+    assert_eq!(secret_names(&cluster), [HEAD.into(), format!("{HEAD}-part-1")]);
+    other.follow_unlock_advice(&other.run(&["plan"], 1).0);
+    other.plans_nothing();
+    theirs.plans_nothing();
 }
 
 #[test]

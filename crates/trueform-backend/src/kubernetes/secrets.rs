@@ -4,10 +4,12 @@
 //! whatever it finds and ignores the checksum, so parts of two states could pass for one. So a
 //! state of several parts is written in these steps:
 //!
-//! 1. A copy of it goes into Secrets that Terraform does not see. The old state stands.
+//! 1. The parts that do not exist yet are created, beyond the old stream's end, and a copy of it
+//!    all goes into Secrets that Terraform does not see. The old state stands. No later step
+//!    creates a Secret, so none can exceed a quota.
 //! 2. The head becomes a notice that names the copy. From here on we read the new state, from the
 //!    copy, and Terraform fails.
-//! 3. The other parts are written.
+//! 3. The parts that did exist are written.
 //! 4. The head is written. Every tool reads the new state.
 //! 5. Spare parts and the copy are deleted.
 //!
@@ -65,7 +67,7 @@ impl<'a> Secrets<'a> {
                 )));
             }
         }
-        Ok(Self { place, known, id: uuid::Uuid::new_v4().simple().to_string() })
+        Ok(Self { place, known, id: new_id() })
     }
 
     /// The state, if there is one. The listing must have been whole.
@@ -113,13 +115,40 @@ impl<'a> Secrets<'a> {
         check_lock()?;
         if stream.len() > PART_BYTES {
             self.delete_abandoned_copies()?;
-            for (index, part) in stream.chunks(PART_BYTES).enumerate() {
-                self.put(self.copy(&self.id, index), Some(part))?;
+            if let Err(error) = self.prepare(&stream) {
+                // This gives back the quota. Whatever stays, the next write deletes.
+                let _ = check_lock().and_then(|()| self.delete_prepared());
+                return Err(error);
             }
             check_lock()?;
             self.put(self.part(0), Some(&stream::notice(&self.id)?))?;
         }
         self.finish(&stream)
+    }
+
+    /// The first step.
+    fn prepare(&mut self, stream: &[u8]) -> Result<(), StoreError> {
+        // Parts with no head would be a torn state. With an empty one they are no state.
+        if !self.known.contains_key(&self.place.name) {
+            self.put(self.part(0), None)?;
+            // A copy that has the ID of the head's last write is never taken for abandoned.
+            self.id = new_id();
+        }
+        for (index, part) in stream.chunks(PART_BYTES).enumerate().skip(1) {
+            if !self.known.contains_key(&self.part(index)) {
+                self.put(self.part(index), Some(part))?;
+            }
+        }
+        for (index, part) in stream.chunks(PART_BYTES).enumerate() {
+            self.put(self.copy(&self.id, index), Some(part))?;
+        }
+        Ok(())
+    }
+
+    fn delete_prepared(&mut self) -> Result<(), StoreError> {
+        let mut names = [self.copies(), self.parts_from(1)].concat();
+        names.retain(|name| self.has_written(name));
+        self.delete(names)
     }
 
     /// The steps from the third on.
@@ -128,7 +157,9 @@ impl<'a> Secrets<'a> {
         let count = parts.len();
         // A gap among the parts would stop Terraform, even after the stream's end.
         for (index, part) in parts.enumerate().skip(1) {
-            self.put(self.part(index), Some(part))?;
+            if !self.has_written(&self.part(index)) {
+                self.put(self.part(index), Some(part))?;
+            }
         }
         self.put(self.part(0), stream.chunks(PART_BYTES).next())?;
         self.delete(self.parts_from(count))?;
@@ -147,11 +178,18 @@ impl<'a> Secrets<'a> {
 
     /// Those of failed writes, which would pile up. The head may name that of its own last write.
     fn delete_abandoned_copies(&mut self) -> Result<(), StoreError> {
-        let write_of =
-            |name: &str| self.known.get(name).map(|it| &it["metadata"]["annotations"][WRITE]);
         let mut copies = self.copies();
-        copies.retain(|copy| write_of(copy) != write_of(&self.place.name));
+        copies.retain(|copy| self.write_of(copy) != self.write_of(&self.place.name));
         self.delete(copies)
+    }
+
+    /// The ID of the write that last changed a Secret.
+    fn write_of(&self, name: &str) -> Option<&str> {
+        self.known.get(name)?["metadata"]["annotations"][WRITE].as_str()
+    }
+
+    fn has_written(&self, name: &str) -> bool {
+        self.write_of(name) == Some(&self.id)
     }
 
     fn part(&self, index: usize) -> String {
@@ -215,6 +253,10 @@ impl<'a> Secrets<'a> {
         }
         Ok(())
     }
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
 }
 
 fn changed(name: &str) -> StoreError {

@@ -1,5 +1,7 @@
 //! One workspace's state in Secrets, with its Lease.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use trueform_state::{LockInfo, Placement, StateStore, StoreError};
 
 use super::api::Detail;
@@ -13,12 +15,18 @@ pub(super) struct SecretStore {
     place: Place,
     placement: Placement,
     held: HeldLock,
+    has_begun_write: AtomicBool,
 }
 
 impl SecretStore {
     pub(super) fn new(place: Place, files: &LocalFiles) -> Self {
         let placement = remote::placement(&location(&place), files);
-        Self { place, placement, held: HeldLock::default() }
+        Self {
+            place,
+            placement,
+            held: HeldLock::default(),
+            has_begun_write: AtomicBool::new(false),
+        }
     }
 
     fn lease(&self) -> Lease<'_> {
@@ -29,17 +37,26 @@ impl SecretStore {
         self.held.get().as_ref().map(|info| info.id.clone())
     }
 
-    /// If the lock has the ID `holder`, this also finishes a write that was cut short, so that
-    /// other tools can read the state again.
+    /// This also finishes a write that was cut short, so that other tools can read the state again,
+    /// if `may_finish` allows that for `holder`.
     fn read_as(&self, holder: Option<&str>) -> Result<Option<Vec<u8>>, StoreError> {
         let secrets = Secrets::list(&self.place, Detail::Whole)?;
         let Some(Stored { state, unfinished }) = secrets.read()? else { return Ok(None) };
-        if let (Some(stream), Some(id)) = (unfinished, holder)
-            && self.is_held_by(id)?
+        if let Some(stream) = unfinished
+            && self.may_finish(holder)?
         {
             secrets.finish(&stream)?;
         }
         Ok(Some(state))
+    }
+
+    /// Only the lock's holder may, or a store that has begun a write. That one must, or else fail:
+    /// its caller takes a failed write for done if it reads the same state back.
+    fn may_finish(&self, holder: Option<&str>) -> Result<bool, StoreError> {
+        if self.has_begun_write.load(Ordering::Relaxed) {
+            return self.check_lock().map(|()| true);
+        }
+        holder.map_or(Ok(false), |id| self.is_held_by(id))
     }
 
     fn is_held_by(&self, id: &str) -> Result<bool, StoreError> {
@@ -99,6 +116,7 @@ impl StateStore for SecretStore {
     }
 
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
+        self.has_begun_write.store(true, Ordering::Relaxed);
         Secrets::list(&self.place, Detail::Metadata)?.write(bytes, || self.check_lock())
     }
 }
