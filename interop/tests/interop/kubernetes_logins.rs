@@ -19,6 +19,7 @@ const BOTH: &[Cli] = &[Cli::Trueform, Cli::Terraform];
 /// Terraform 1.15 refuses these settings, though its documentation has them.
 const OURS: &[Cli] = &[Cli::Trueform];
 const ONE: &str = r#"resource "terraform_data" "one" {}"#;
+const POD: &str = "KUBERNETES_SERVICE_HOST=pod.test; KUBERNETES_SERVICE_PORT=443";
 const GATED: &str = r#"
 resource "terraform_data" "gate" {
   provisioner "local-exec" {
@@ -146,6 +147,9 @@ const LOGINS: &[(&[Cli], &str, &str)] = &[
     (BOTH, r#"config_path = "kube/config"; config_context_auth_info = "plugin""#, "api.test Bearer second"),
     (BOTH, r#"config_path = "kube/config"; config_context = "failing"; token = "first""#, "api.test Bearer first"),
     (BOTH, r#"config_path = "kube/config"; KUBE_CTX=certificate; config_context_cluster = "direct""#, ""),
+    // The certificate counts, since these have no rights.
+    (BOTH, r#"config_path = "kube/config"; KUBE_CTX=certificate; KUBE_CTX_CLUSTER=direct; token = "guest""#, ""),
+    (BOTH, r#"config_path = "kube/config"; KUBE_CTX=certificate; KUBE_CTX_CLUSTER=direct; KUBE_USER=me; KUBE_PASSWORD=a"#, ""),
     (BOTH, r#"config_path = "kube/config"; KUBE_CTX_AUTH_INFO=certifying; KUBE_CTX_CLUSTER=named"#, ""),
     (BOTH, r#"config_path = "kube/config"; KUBE_CTX_CLUSTER=unknown; insecure = true"#, ""),
     (BOTH, r#"config_path = "kube/config"; proxy_url = "RELAY"; NO_PROXY=*"#, "api.test Bearer first"),
@@ -204,8 +208,8 @@ fn each_way_in_gives_terraforms_identity_and_hash() {
     project.plans_nothing();
 }
 
-#[test]
-fn a_pod_uses_its_service_account() {
+/// Runs `init` with the files of a service account.
+fn init_in_pod(project: &Project, code: i32) {
     const IN_POD: &str = r#"
         mount -t tmpfs none /var/run/
         account=/var/run/secrets/kubernetes.io/serviceaccount
@@ -215,20 +219,46 @@ fn a_pod_uses_its_service_account() {
         cp "$SSL_CERT_FILE" $account/ca.crt
         unset SSL_CERT_FILE
         exec "$@""#;
+    let program = project.cli.program().display().to_string();
+    let args = ["--mount", "--map-root-user", "sh", "-ec", IN_POD, "sh", &program, "init"];
+    project.spawn_program(Path::new("unshare"), &args).finish(code);
+}
+
+#[test]
+fn a_pod_uses_its_service_account() {
     let cluster = Store::kubernetes().server::<Kubernetes>();
     let take_visitors = watch(&cluster);
     for settings in ["", r#"in_cluster_config = true; config_path = "kube/config"; EXEC"#] {
-        let settings =
-            format!("{settings}; KUBERNETES_SERVICE_HOST=pod.test; KUBERNETES_SERVICE_PORT=443");
+        let settings = format!("{settings}; {POD}");
         let hashes = [Cli::Terraform, Cli::Trueform].map(|cli| {
             let project = project(&cluster, cli, ONE, &settings);
-            let program = cli.program().display().to_string();
-            let args = ["--mount", "--map-root-user", "sh", "-ec", IN_POD, "sh", &program, "init"];
-            project.spawn_program(Path::new("unshare"), &args).finish(0);
+            init_in_pod(&project, 0);
             assert_eq!(take_visitors(), "pod.test Bearer second", "{cli:?} with {settings}");
             recorded_hash(&project)
         });
         assert_eq!(hashes[0], hashes[1], "{settings}");
+    }
+}
+
+#[test]
+fn a_pods_token_goes_only_to_its_own_cluster() {
+    let cluster = Store::kubernetes().server::<Kubernetes>();
+    let tokens = Arc::new(Mutex::new(BTreeSet::new()));
+    let noted = tokens.clone();
+    cluster.relay().intercept(move |request, handler| {
+        noted.lock().unwrap().insert(request.header("Authorization").unwrap_or("none").to_owned());
+        Some(handler(&request))
+    });
+    for (host, code, token) in [
+        ("https://pod.test:443/", 0, "Bearer second"),
+        ("kubernetes.default.svc", 0, "Bearer second"),
+        ("https://other.test", 1, "none"),
+        ("https://pod.test:6443", 1, "none"),
+    ] {
+        let settings = format!("insecure = true; KUBE_HOST={host}; {POD}");
+        init_in_pod(&project(&cluster, Cli::Trueform, ONE, &settings), code);
+        let seen = std::mem::take(&mut *tokens.lock().unwrap());
+        assert_eq!(Vec::from_iter(seen), [token], "{host}");
     }
 }
 

@@ -6,10 +6,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kube::config::{AuthInfo, ExecAuthCluster};
 use trueform_http::http::Uri;
-use trueform_http::{Client, ClientOptions, ProxyRules, Tls, TlsError, Url};
+use trueform_http::{Client, ClientOptions, ProxyRules, Tls, TlsError};
 use trueform_os::Environment;
 
-use super::kubeconfig::{self, Entries, non_empty};
+use super::kubeconfig::{self, Entries, non_empty, server_url};
 use super::options::Options;
 use super::user::{Material, User};
 use crate::sign_in::SignInError;
@@ -116,8 +116,7 @@ fn server(host: Option<String>) -> Result<String, SignInError> {
                 .into(),
         ));
     };
-    let url = if host.contains("://") { host } else { format!("https://{host}") };
-    let url = Url::parse(&url).ok_or_else(|| SignInError("host is not a URL".into()))?;
+    let url = server_url(&host).ok_or_else(|| SignInError("host is not a URL".into()))?;
     Ok(url.to_string().trim_end_matches('/').into())
 }
 

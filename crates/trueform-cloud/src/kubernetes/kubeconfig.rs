@@ -4,10 +4,18 @@ use std::path::PathBuf;
 
 use kube::Config;
 use kube::config::{AuthInfo, Cluster, Context, Kubeconfig, KubeconfigError};
+use trueform_http::Url;
 use trueform_os::Environment;
 
 use super::options::Options;
 use crate::sign_in::SignInError;
+
+/// What every cluster's DNS calls that cluster's own API server.
+const OWN_SERVERS: [&str; 3] = [
+    "https://kubernetes.default",
+    "https://kubernetes.default.svc",
+    "https://kubernetes.default.svc.cluster.local",
+];
 
 #[derive(Default)]
 pub(super) struct Entries {
@@ -24,10 +32,24 @@ pub(super) fn find(options: &Options, environment: &Environment) -> Result<Entri
     }
     match (environment.get("KUBERNETES_SERVICE_HOST"), &options.host) {
         (Some(_), None) => of_pod(),
-        // A pod need not have a service account, if it is told where to go.
-        (Some(_), Some(_)) => Ok(of_pod().unwrap_or_default()),
+        // A pod need not have a service account, if it is told where to go. If it has one, its
+        // token is not for another cluster.
+        (Some(_), Some(host)) => {
+            Ok(of_pod().ok().filter(|pod| is_own_server(pod, host)).unwrap_or_default())
+        }
         (None, _) => Ok(Entries::default()),
     }
+}
+
+fn is_own_server(pod: &Entries, host: &str) -> bool {
+    let origin = |host| server_url(host).map(|url| url.origin());
+    let mut own = OWN_SERVERS.into_iter().chain(pod.cluster.server.as_deref());
+    origin(host).is_some_and(|wanted| own.any(|server| origin(server).as_ref() == Some(&wanted)))
+}
+
+/// A host that has no scheme is reached by HTTPS.
+pub(super) fn server_url(host: &str) -> Option<Url> {
+    if host.contains("://") { Url::parse(host) } else { Url::parse(&format!("https://{host}")) }
 }
 
 fn of_pod() -> Result<Entries, SignInError> {

@@ -49,7 +49,8 @@ pub(super) struct Credentials {
 }
 
 impl User {
-    /// What `options` set takes the place of what `entry` has. `cluster` is for a plugin that asks.
+    /// What `options` set takes the place of its like in `entry`. As in Terraform, a token or a
+    /// password leaves a certificate in force. `cluster` is for a plugin that asks.
     pub(super) fn new(
         options: &Options,
         entry: AuthInfo,
