@@ -55,6 +55,10 @@ const LOGINS: &[(&str, &str)] = &[
     ("entra use_aks_workload_identity=true AZURE_TENANT_ID=tenant AZURE_CLIENT_ID=client AZURE_FEDERATED_TOKEN_FILE=id", "id-file blob.core.windows.net"),
     ("entra machine", "machine blob.core.windows.net"),
     ("entra app machine github", "machine client blob.core.windows.net"),
+    ("entra app use_oidc=true machine", "machine client blob.core.windows.net"),
+    ("entra ARM_CLIENT_ID=client ARM_USE_CLI=true", "cli blob.core.windows.net"),
+    (r#"entra app CLI_USER={"type":"servicePrincipal","name":"client"}"#, "cli blob.core.windows.net"),
+    (r#"entra app CLI_USER={"type":"servicePrincipal","name":"userAssignedIdentity","assignedIdentityInfo":"MSIClient-client"}"#, "cli blob.core.windows.net"),
     ("entra", "cli blob.core.windows.net"),
     ("entra use_oidc=true tenant_id=tenant", "cli blob.core.windows.net"),
     ("entra tenant_id=other", "cli-other blob.core.windows.net"),
@@ -81,6 +85,9 @@ const FAILURES: &[(&str, &str)] = &[
     ("entra app use_oidc=true", "id-token: write"),
     ("entra app use_aks_workload_identity=true AZURE_CLIENT_ID=other AZURE_FEDERATED_TOKEN_FILE=id", "client_id is given in more than one way"),
     ("entra use_msi=true msi_endpoint=RELAY/nothing", "127.0.0.1 answered 403"),
+    ("entra machine client_id_file_path=/dev/null", "a user-assigned identity needs client_id"),
+    ("entra ARM_CLIENT_ID=client", "signed in as someone else"),
+    (r#"group app CLI_USER={"type":"servicePrincipal","name":"other"}"#, "signed in as someone else"),
     ("entra LOGGED_OUT=1", "Please run 'az login'"),
     ("resource_group_name=group app client_secret=s3cret+&", "needs subscription_id"),
     ("resource_group_name=other subscription_id=sub", "management.azure.com answered 403"),
@@ -164,20 +171,20 @@ impl Account {
     }
 }
 
-/// A script that answers as `az` does for a user who is signed in to `tenant`.
+/// A script that answers as `az` does for a user who is signed in to `tenant`, or for `CLI_USER`.
 fn azure_cli() -> String {
     let token = |who, audience| {
         let token = entra::token(who, audience, 3600);
         let (local, seconds) = ("2099-01-01 00:00:00.000000", entra::now() + 3600);
         json!({ "accessToken": token, "expiresOn": local, "expires_on": seconds, "tokenType": "Bearer" })
     };
-    let subscription = json!({ "id": "sub", "tenantId": "tenant", "user": { "type": "user" } });
     format!(
         r#"#!/bin/sh
 [ -z "$LOGGED_OUT" ] || {{ echo "Please run 'az login' to setup account." >&2; exit 1; }}
+[ -n "$CLI_USER" ] || CLI_USER='{{"type": "user", "name": "someone"}}'
 case "$*" in
   version*) echo '{{"azure-cli": "2.60.0"}}' ;;
-  "account show"*) echo '{subscription}' ;;
+  "account show"*) printf '{{"id": "sub", "tenantId": "tenant", "user": %s}}' "$CLI_USER" ;;
   *management*) echo '{}' ;;
   *"--tenant other"*) echo '{}' ;;
   *) echo '{}' ;;
@@ -237,6 +244,13 @@ fn a_source_that_fails_never_gives_way_to_another() {
         account.project(Cli::Trueform, ONE, words).init_with(&[], 1).has(error).lacks("hunter2");
         assert_eq!(account.take_visitors(), [""; 0], "{words}");
     }
+}
+
+#[test]
+fn terraform_passes_over_a_client_that_has_no_credential() {
+    let account = Account::start();
+    account.project(Cli::Terraform, ONE, "entra ARM_CLIENT_ID=client").init();
+    assert_eq!(account.take_visitors(), ["cli blob.core.windows.net"]);
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn principal(settings: &Reader<'_>) -> Result<PrincipalOptions, Diagnostic> {
         ),
         use_msi: flag("use_msi")?.unwrap_or(false),
         msi_endpoint: text(settings, "msi_endpoint"),
-        use_cli: flag("use_cli")?.unwrap_or(true),
+        use_cli: flag("use_cli")?,
     })
 }
 

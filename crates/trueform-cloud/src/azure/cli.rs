@@ -22,9 +22,28 @@ pub(super) struct Cli(pub(super) Environment);
 pub(super) struct Subscription {
     pub(super) id: String,
     tenant_id: String,
+    #[serde(default)]
+    user: User,
+}
+
+/// Who is signed in.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct User {
+    /// That of a service principal is its client ID.
+    name: String,
+    /// `MSIClient-ID`, for a managed identity that was chosen by its client ID.
+    assigned_identity_info: Option<String>,
 }
 
 impl Cli {
+    pub(super) fn is_signed_in_as(&self, client_id: &str) -> Result<bool, SignInError> {
+        let User { name, assigned_identity_info } = self.subscription()?.user;
+        let managed =
+            assigned_identity_info.as_deref().and_then(|it| it.strip_prefix("MSIClient-"));
+        Ok(managed.unwrap_or(&name).eq_ignore_ascii_case(client_id))
+    }
+
     pub(super) fn subscription(&self) -> Result<Subscription, SignInError> {
         let [shell, flag] = shell::DEFAULT;
         let output = self.output(shell, &[flag, "az account show -o json"]);

@@ -36,7 +36,8 @@ pub struct PrincipalOptions {
     pub ado_pipeline_service_connection_id: Option<String>,
     pub use_msi: bool,
     pub msi_endpoint: Option<String>,
-    pub use_cli: bool,
+    /// If it is not set, the CLI is used unless that would pass over `client_id`.
+    pub use_cli: Option<bool>,
 }
 
 /// A value that may be given in several ways, which must then agree.

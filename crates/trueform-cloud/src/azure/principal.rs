@@ -97,7 +97,10 @@ impl Principal {
                 self.asserting(cloud, tenant, client, federation::id_token(options, &self.web)?)?
             }
             Source::ManagedIdentity => return self.instance_token(resource),
-            Source::Cli => self.cli.credential(options.tenant_id.read()?)?,
+            Source::Cli => {
+                self.check_cli_identity()?;
+                self.cli.credential(options.tenant_id.read()?)?
+            }
         };
         let scope = format!("{resource}/.default");
         let outcome = block_on(credential.get_token(&[&scope], None));
@@ -111,6 +114,20 @@ impl Principal {
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// A client whose secret is missing must not give way to whoever is signed in to the CLI.
+    fn check_cli_identity(&self) -> Result<(), SignInError> {
+        let Some(client) = self.options.client_id.read()? else { return Ok(()) };
+        if self.options.use_cli == Some(true) || self.cli.is_signed_in_as(&client)? {
+            return Ok(());
+        }
+        Err(SignInError(
+            "client_id is set with no credential, and the Azure CLI is signed in as someone else. \
+             Set a client certificate, client_secret, use_oidc or use_msi. To use the CLI's \
+             identity, set use_cli or ARM_USE_CLI to true"
+                .into(),
+        ))
     }
 
     /// The tenant and the client, which `way` needs.
@@ -142,7 +159,9 @@ impl Principal {
 
     /// The library cannot be given `msi_endpoint`, and would choose another by the environment.
     fn instance_token(&self, resource: &str) -> Result<Token, SignInError> {
-        let client = self.options.client_id.read()?;
+        // An empty ID could be taken for none, and so for the machine's own identity.
+        let id = &self.options.client_id;
+        let client = id.is_given().then(|| id.require("a user-assigned identity")).transpose()?;
         let mut query = vec![("api-version", "2018-02-01"), ("resource", resource)];
         query.extend(client.as_deref().map(|client| ("client_id", client)));
         let endpoint = self.options.msi_endpoint.as_deref().unwrap_or(INSTANCE_METADATA);
@@ -171,6 +190,7 @@ fn choose(options: &PrincipalOptions) -> Result<Source, SignInError> {
     } else if wants_oidc && (options.oidc_token.is_given() || options.oidc_request_url.is_some()) {
         Ok(Source::Federation)
     } else if options.use_msi {
+        // After OIDC with no ID token, this is no other identity: it is asked for by `client_id`.
         Ok(Source::ManagedIdentity)
     } else if wants_oidc && options.client_id.is_given() {
         // With no client named, `use_oidc` is only for the pipeline that shares this configuration.
@@ -180,7 +200,7 @@ fn choose(options: &PrincipalOptions) -> Result<Source, SignInError> {
              and use_aks_workload_identity"
                 .into(),
         ))
-    } else if options.use_cli {
+    } else if options.use_cli != Some(false) {
         Ok(Source::Cli)
     } else {
         Err(SignInError(
