@@ -48,6 +48,17 @@ impl Naming {
     }
 }
 
+/// How a workspace stands to a backend whose server must know of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Membership {
+    /// The server shows none of that name, so it has no store to read.
+    Absent,
+    /// The server has it, but the backend's settings leave it out. It may be someone else's.
+    Outside,
+    /// It needs no adding.
+    Member,
+}
+
 /// A place that keeps one state for each workspace.
 pub trait Backend: Send + Sync {
     /// The state of a workspace, which need not exist yet.
@@ -60,6 +71,11 @@ pub trait Backend: Send + Sync {
     /// Which workspaces it can have.
     fn naming(&self) -> Naming {
         Naming::Usual
+    }
+
+    /// Whether a workspace has yet to be added. This changes nothing.
+    fn membership(&self, _workspace: &str) -> Result<Membership, StoreError> {
+        Ok(Membership::Member)
     }
 
     /// Makes a workspace one of this backend's, where its store cannot be used before that. It may

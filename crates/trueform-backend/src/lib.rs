@@ -18,5 +18,5 @@ mod settings;
 mod tfe;
 mod web;
 
-pub use backend::{Backend, DEFAULT_WORKSPACE, LocalFiles, Naming};
+pub use backend::{Backend, DEFAULT_WORKSPACE, LocalFiles, Membership, Naming};
 pub use settings::{Declaration, Settings, check_kind_exists};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use serde_json::json;
 
@@ -371,8 +371,121 @@ fn only_a_deliberate_overwrite_is_forced() {
         }
         Some(handler(&request))
     });
-    project.run(&["state", "rm", "-lock=false", "terraform_data.it"], 1).has("newer state");
+    project
+        .run(&["state", "rm", "-lock=false", "terraform_data.it"], 1)
+        .has("another run has written it");
     server.relay().stop_intercepting();
+    project.plans_nothing();
+}
+
+#[test]
+fn an_apply_with_no_lock_never_replaces_what_another_run_stored() {
+    let store = Store::remote();
+    let server = store.server::<Tfe>();
+    let project = store.project(Cli::Trueform, ONE);
+    project.apply();
+    let with = |name| format!("{ONE}resource \"terraform_data\" \"{name}\" {{}}");
+    project.write("main.tf", &with("ours"));
+    let rival = store.project(Cli::Trueform, &with("theirs"));
+    let is_late = AtomicBool::new(false);
+    server.relay().intercept(move |request, handler| {
+        if request.url.ends_with("/lock") && !is_late.swap(true, Ordering::Relaxed) {
+            rival.apply();
+        }
+        Some(handler(&request))
+    });
+    project.run(&["apply", "-auto-approve", "-lock=false"], 1).has("another run has written it");
+    assert_eq!(server.organization().workspaces["app"].lock, None);
+    let stored = server.organization().versions.last().unwrap().state.clone().unwrap();
+    assert!(String::from_utf8(stored).unwrap().contains("theirs"));
+}
+
+#[test]
+fn the_lock_of_one_write_is_released_or_reported() {
+    let store = Store::remote();
+    let server = store.server::<Tfe>();
+    let project = store.project(Cli::Trueform, ONE);
+    let refuse_unlocks = |count| {
+        let seen = AtomicUsize::new(0);
+        server.relay().intercept(move |request, handler| {
+            let is_refused =
+                request.url.ends_with("/unlock") && seen.fetch_add(1, Ordering::Relaxed) < count;
+            Some(if is_refused { Reply::empty(403) } else { handler(&request) })
+        });
+    };
+    refuse_unlocks(1);
+    project.run(&["apply", "-auto-approve", "-lock=false"], 0);
+    assert_eq!(server.organization().workspaces["app"].lock, None);
+
+    refuse_unlocks(usize::MAX);
+    let output = project.run(&["apply", "-destroy", "-auto-approve", "-lock=false"], 1);
+    output.has("could not be released").has("force-unlock").lacks("errored.tfstate");
+    server.relay().stop_intercepting();
+    project.follow_unlock_advice(&project.run(&["plan"], 1).0);
+    project.plans_changes().has("1 to add");
+}
+
+#[test]
+fn the_token_of_the_block_stays_in_the_hosts_domain() {
+    for (api_host, is_sent) in [("api.tfe.example.com", true), ("other.example.net", false)] {
+        let store = Store::remote();
+        let mut project = Project::new(Cli::Trueform, ONE);
+        store.configure(&mut project);
+        set(&mut project, TOKEN_VARIABLE, "stale");
+        let was_sent = Arc::new(AtomicBool::new(false));
+        let flag = was_sent.clone();
+        store.service().relay().intercept(move |mut request, handler| {
+            if request.url.ends_with("terraform.json") {
+                return Some(Reply::json(
+                    &json!({ "tfe.v2": format!("https://{api_host}/api/v2/") }),
+                ));
+            }
+            flag.fetch_or(request.header("Authorization").is_some(), Ordering::Relaxed);
+            request.url = request.url.replace(api_host, HOST);
+            Some(handler(&request))
+        });
+        let output = project.init_with(&["-backend-config=token=owner"], i32::from(!is_sent));
+        assert_eq!(was_sent.load(Ordering::Relaxed), is_sent);
+        assert_eq!(output.contains("TF_TOKEN_other_example_net"), !is_sent);
+    }
+}
+
+#[test]
+fn another_teams_workspace_is_tagged_only_once_it_may_be_taken() {
+    let store = Store::cloud_tags();
+    let server = store.server::<Tfe>();
+    let theirs = store.project(Cli::Trueform, ONE);
+    theirs.run(&["workspace", "new", "blue"], 0);
+    theirs.apply();
+    let change = |change: &dyn Fn(&mut Workspace)| {
+        change(server.organization().workspaces.get_mut("blue").unwrap());
+    };
+    let is_tagged = || !server.organization().workspaces["blue"].tags.is_empty();
+    change(&|it| it.tags.clear());
+
+    server.relay().intercept(|request, handler| {
+        let is_hidden = request.url.ends_with("/current-state-version");
+        Some(if is_hidden { Reply::empty(404) } else { handler(&request) })
+    });
+    theirs.run(&["workspace", "new", "blue"], 1).has("already exists").has("may not read");
+    server.relay().stop_intercepting();
+    assert!(!is_tagged());
+
+    let mut project = Project::new(Cli::Trueform, ONE);
+    for name in ["amber", "blue"] {
+        project.run(&["workspace", "new", name], 0);
+        project.apply();
+    }
+    store.configure(&mut project);
+    project.init_with(&["-migrate-state"], 1).has("-force-copy");
+    change(&|it| it.execution_mode = "remote".into());
+    project.init_with(&["-force-copy"], 1).has("execution mode");
+    assert!(!is_tagged());
+    assert_eq!(names(&server), ["blue"]);
+
+    change(&|it| it.execution_mode = "local".into());
+    project.init_with(&["-force-copy"], 0);
+    assert!(is_tagged());
     project.plans_nothing();
 }
 

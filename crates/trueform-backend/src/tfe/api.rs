@@ -22,7 +22,7 @@ const LONGEST_INTERVAL: u64 = 3600;
 
 pub(super) struct Api {
     pub(super) host: String,
-    /// The token in the settings, which comes before any other.
+    /// The token in the settings, which comes before the host's other tokens.
     own_token: Option<String>,
     environment: Environment,
     folder: PathBuf,
@@ -175,10 +175,12 @@ impl Api {
         let host = &self.host;
         let failed =
             |error: Diagnostic| StoreError::Other(error.detail.trim_end_matches('.').into());
-        let settings = Settings::load(&self.environment, &self.folder).map_err(failed)?;
+        let mut settings = Settings::load(&self.environment, &self.folder).map_err(failed)?;
+        if let Some(token) = &self.own_token {
+            settings.set_token(host, token.trim());
+        }
         let service = Network::new(&settings, &|_| {}).discover(host, "tfe.v2").map_err(failed)?;
-        let own_token = self.own_token.clone().filter(|_| service.base.is_secure());
-        let Some(token) = own_token.or(service.token) else {
+        let Some(token) = service.token else {
             let variable = token_variable_name(host);
             return Err(StoreError::Denied(match service.advice.trim().trim_end_matches('.') {
                 _ if !service.base.is_secure() => format!("the API of {host} is not on HTTPS"),

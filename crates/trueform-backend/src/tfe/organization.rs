@@ -9,7 +9,7 @@ use trueform_state::{StateStore, StoreError};
 
 use super::api::Api;
 use super::store::{Workspace, WorkspaceStore};
-use crate::backend::{Backend, LocalFiles, Naming};
+use crate::backend::{Backend, LocalFiles, Membership, Naming};
 use crate::web::escaped;
 
 pub(super) struct Organization {
@@ -150,6 +150,14 @@ impl Organization {
         Ok(found)
     }
 
+    /// Whether the settings' tags leave out the workspace that `found` describes.
+    fn leaves_out(&self, workspace: &Workspace, found: &Json) -> Result<bool, StoreError> {
+        if self.selection.tags.is_none() {
+            return Ok(false);
+        }
+        Ok(!self.list(&workspace.name)?.iter().any(|listed| listed["id"] == found["id"]))
+    }
+
     /// A server that knows no tags with values ignores the filter, and lists every workspace.
     fn check_has_tag_values(&self, workspace: &Json) -> Result<(), StoreError> {
         let path = format!("workspaces/{}/tag-bindings", self.api.id_of(workspace)?);
@@ -181,6 +189,15 @@ impl Backend for Organization {
         Ok(names.filter(|name| !name.is_empty()).map(Into::into).collect())
     }
 
+    fn membership(&self, name: &str) -> Result<Membership, StoreError> {
+        let workspace = self.workspace(name)?;
+        Ok(match workspace.find()? {
+            None => Membership::Absent,
+            Some(found) if self.leaves_out(&workspace, &found)? => Membership::Outside,
+            Some(_) => Membership::Member,
+        })
+    }
+
     fn add_workspace(&self, name: &str) -> Result<(), StoreError> {
         let workspace = self.workspace(name)?;
         let found = match workspace.find()? {
@@ -190,7 +207,7 @@ impl Backend for Organization {
         };
         let Some(tags) = &self.selection.tags else { return Ok(()) };
         // Adding tags takes more permission than using a workspace that has them.
-        if self.list(&workspace.name)?.iter().any(|listed| listed["id"] == found["id"]) {
+        if !self.leaves_out(&workspace, &found)? {
             return Ok(());
         }
         self.add_tags(&self.api.id_of(&found)?, tags)

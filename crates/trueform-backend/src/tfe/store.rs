@@ -3,6 +3,7 @@
 //! To the server a lock belongs to a user, and many runs may share one token. So before each try of
 //! a write or an unlock, the lock is looked at to see that it is still this run's.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -13,7 +14,7 @@ use trueform_state::{LockInfo, Placement, StateStore, StoreError};
 
 use super::api::Api;
 use super::holder::{holder_of, reason_for};
-use super::versions::{Position, is_inline, new_version};
+use super::versions::{Position, checksum, is_inline, new_version};
 use crate::backend::LocalFiles;
 use crate::remote;
 use crate::web::{RETRIES, Reply, escaped};
@@ -74,7 +75,13 @@ pub(super) struct WorkspaceStore {
 #[derive(Default)]
 struct Progress {
     held: Option<Held>,
-    /// Of the newest state that this run has read, or may have written.
+    /// A lock that was taken for one write and could not be released, and why not.
+    unreleased: Option<(Held, StoreError)>,
+    has_tried_write: bool,
+    /// The checksums of the states that this run may replace: what it read before it first tried to
+    /// write, and what it has tried to write.
+    replaceable: HashSet<String>,
+    /// Of the newest of those that the server may have.
     position: Option<Position>,
 }
 
@@ -83,7 +90,6 @@ struct Held {
     id: String,
     /// The server shows a lock's reason, so this lock can be told from any other.
     is_recognisable: bool,
-    has_written: bool,
 }
 
 impl WorkspaceStore {
@@ -139,7 +145,7 @@ impl WorkspaceStore {
     fn newest_version(&self, found: &Json) -> Result<Option<Json>, StoreError> {
         let Workspace { api, organization, name } = &self.workspace;
         // What is written under a lock may not become current until the lock ends.
-        if self.progress().held.as_ref().is_some_and(|held| held.has_written) {
+        if self.progress().has_tried_write {
             let path = format!(
                 "state-versions?filter%5Borganization%5D%5Bname%5D={}&filter%5Bworkspace%5D%5Bname%5D={}\
                  &filter%5Bstatus%5D=finalized&page%5Bsize%5D=1",
@@ -161,6 +167,31 @@ impl WorkspaceStore {
             return Err(StoreError::Denied(cause.into()));
         }
         Ok(None)
+    }
+
+    fn download(&self) -> Result<Option<Vec<u8>>, StoreError> {
+        let api = &self.workspace.api;
+        let Some(version) = self.newest_version(&self.workspace.fetch()?)? else { return Ok(None) };
+        let reply =
+            api.transfer(&Method::GET, &version["attributes"]["hosted-state-download-url"], &[])?;
+        if reply.status() != 200 {
+            return Err(api.refusal(reply.status(), " to the state's download"));
+        }
+        if reply.body().is_empty() {
+            return Err(api.invalid());
+        }
+        Ok(Some(reply.into_body()))
+    }
+
+    /// Fails if another run has written since this one read. The server's own check is not enough,
+    /// since it takes any higher serial.
+    fn check_not_overtaken(&self) -> Result<(), StoreError> {
+        match self.download()? {
+            Some(state) if !self.progress().replaceable.contains(&checksum(&state)) => {
+                Err(StoreError::Overtaken)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Makes a state version, and gives what the server says of it.
@@ -196,12 +227,9 @@ impl WorkspaceStore {
 
     fn note_write(&self, outcome: &Result<Reply, StoreError>, position: &Position) {
         let mut progress = self.progress();
-        let mut is_known = outcome.as_ref().is_ok_and(|reply| reply.status().is_success());
-        if let Some(held) = &mut progress.held {
-            held.has_written = true;
-            is_known |= held.is_recognisable && is_in_doubt(outcome);
-        }
-        if is_known {
+        let is_stored = outcome.as_ref().is_ok_and(|reply| reply.status().is_success());
+        let is_sole_writer = progress.held.as_ref().is_some_and(|held| held.is_recognisable);
+        if is_stored || (is_sole_writer && is_in_doubt(outcome)) {
             progress.position = Some(position.clone());
         }
     }
@@ -223,6 +251,13 @@ impl WorkspaceStore {
             return Ok(());
         }
         Err(api.refusal(upload.status(), " to the state's upload"))
+    }
+
+    /// Ends the lock of one write. A failure does not undo the write, and is kept for `finish`.
+    fn release_write_lock(&self) {
+        let Some(held) = self.progress().held.take() else { return };
+        let failure = self.release(&held, "actions/unlock").err();
+        self.progress().unreleased = failure.map(|error| (held, error));
     }
 }
 
@@ -251,8 +286,7 @@ impl StateStore for WorkspaceStore {
             let locked: Json = serde_json::from_slice(reply.body()).unwrap_or_default();
             workspace.holder(&locked["data"]).is_some_and(|holder| holder.id == info.id)
         };
-        self.progress().held =
-            Some(Held { id: info.id.clone(), is_recognisable, has_written: false });
+        self.progress().held = Some(Held { id: info.id.clone(), is_recognisable });
         Ok(())
     }
 
@@ -275,8 +309,7 @@ impl StateStore for WorkspaceStore {
         if id != holder.id && id != shared_id {
             return Err(remote::wrong_id(&holder));
         }
-        let held =
-            Held { is_recognisable: holder.id != shared_id, id: holder.id, has_written: false };
+        let held = Held { is_recognisable: holder.id != shared_id, id: holder.id };
         // Forcing takes an administrator, but any user may end a lock of their own.
         self.release(&held, "actions/force-unlock").or_else(|error| match error {
             StoreError::Unavailable(_) => Err(error),
@@ -290,30 +323,45 @@ impl StateStore for WorkspaceStore {
     }
 
     fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
-        let api = &self.workspace.api;
-        let Some(version) = self.newest_version(&self.workspace.fetch()?)? else { return Ok(None) };
-        let reply =
-            api.transfer(&Method::GET, &version["attributes"]["hosted-state-download-url"], &[])?;
-        if reply.status() != 200 {
-            return Err(api.refusal(reply.status(), " to the state's download"));
+        let Some(state) = self.download()? else { return Ok(None) };
+        let checksum = checksum(&state);
+        let mut progress = self.progress();
+        // To look at what became of a write is not to decide that what is there may be replaced.
+        if !progress.has_tried_write || progress.replaceable.contains(&checksum) {
+            progress.replaceable.insert(checksum);
+            progress.position = Position::of(&state);
         }
-        if reply.body().is_empty() {
-            return Err(api.invalid());
-        }
-        self.progress().position = Position::of(reply.body());
-        Ok(Some(reply.into_body()))
+        Ok(Some(state))
     }
 
     /// The server takes a state only under a lock. A run that was told to take none takes it for
     /// the write alone, or else relies on one that its user holds.
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
+        self.progress().has_tried_write = true;
+        self.progress().replaceable.insert(checksum(bytes));
         if self.progress().held.is_some() {
             return self.put(bytes);
         }
         match self.lock(&LockInfo::new("write", self.location())) {
-            Ok(()) | Err(StoreError::Locked(_)) => self.put(bytes).and(self.unlock()),
-            Err(error) => Err(error),
+            Ok(()) | Err(StoreError::Locked(_)) => {}
+            Err(error) => return Err(error),
         }
+        let written = self.check_not_overtaken().and_then(|()| self.put(bytes));
+        self.release_write_lock();
+        written
+    }
+
+    fn finish(&self) -> Result<(), StoreError> {
+        let Some((held, error)) = self.progress().unreleased.take() else { return Ok(()) };
+        // A lock that cannot be recognised may be another run's by now.
+        if held.is_recognisable && self.release(&held, "actions/unlock").is_ok() {
+            return Ok(());
+        }
+        let id = if held.is_recognisable { held.id } else { self.workspace.to_string() };
+        Err(StoreError::Other(format!(
+            "the lock that was taken for a write could not be released: {error}. Release it with \
+             `trueform force-unlock {id}`"
+        )))
     }
 
     fn requested_interval(&self) -> Option<Duration> {

@@ -59,13 +59,17 @@ pub(super) fn new_version(state: &[u8]) -> Result<(Json, Position), StoreError> 
     let mut attributes = json!({
         "serial": position.serial,
         "lineage": position.lineage,
-        "md5": format!("{:x}", Md5::digest(state)),
+        "md5": checksum(state),
         "json-state-outputs": BASE64_STANDARD.encode(outputs),
     });
     if is_inline(state) {
         attributes["state"] = BASE64_STANDARD.encode(state).into();
     }
     Ok((json!({ "data": { "type": "state-versions", "attributes": attributes } }), position))
+}
+
+pub(super) fn checksum(state: &[u8]) -> String {
+    format!("{:x}", Md5::digest(state))
 }
 
 pub(super) fn is_inline(state: &[u8]) -> bool {

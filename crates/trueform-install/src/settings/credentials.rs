@@ -14,6 +14,8 @@ use crate::hosts::normal_host;
 /// It has no `Debug`, so that no token is printed by accident.
 #[derive(Default)]
 pub(crate) struct Credentials {
+    /// Tokens that the caller has given, which come before any other.
+    pub(super) overrides: BTreeMap<String, String>,
     tokens: BTreeMap<String, String>,
     /// The files that have a `credentials` block for each host.
     files: BTreeMap<String, Vec<PathBuf>>,
@@ -55,13 +57,14 @@ impl Credentials {
         Ok(unknown)
     }
 
-    /// From the environment, or else a `credentials` block, or else the helper.
+    /// An override, or else from the environment, or else a `credentials` block, or else the helper.
     pub(crate) fn token(
         &self,
         environment: &Environment,
         host: &str,
     ) -> Result<Option<String>, Diagnostic> {
-        if let Some(token) = token_variable(environment, host).or(self.tokens.get(host).cloned()) {
+        let token = self.overrides.get(host).cloned().or_else(|| token_variable(environment, host));
+        if let Some(token) = token.or(self.tokens.get(host).cloned()) {
             return Ok(Some(token));
         }
         match &self.helper {

@@ -89,6 +89,11 @@ impl Settings {
         Ok(settings)
     }
 
+    /// Makes `token` that of `host`, in place of any other. It goes only where a host's token may.
+    pub fn set_token(&mut self, host: &str, token: &str) {
+        self.credentials.overrides.insert(normal_host(host), token.into());
+    }
+
     fn resolve_paths(&mut self, folder: &Path) {
         if let Some(cache) = &mut self.cache {
             *cache = folder.join(&cache);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use jiff::Timestamp;
-use trueform_backend::Naming;
+use trueform_backend::{Membership, Naming};
 use trueform_os::RealDisk;
 use trueform_state::State;
 use trueform_value::{Diagnostic, Diagnostics, file_error};
@@ -20,9 +20,17 @@ use crate::project::Project;
 
 const OPERATION: &str = "migration";
 
+/// One workspace's move, with what the new backend had when it was looked at.
+struct Transfer {
+    route: Route,
+    membership: Membership,
+    /// What the copy replaces. `None` if the state is there already, and needs no copy.
+    replaced: Option<State>,
+}
+
 /// Whether changing to `new` would leave behind a state from before there was a `backend` block.
 pub(super) fn strands_local_state(project: &Project, new: &Backend) -> Result<bool, Diagnostics> {
-    Ok(!states_to_copy(project, &Backend::implied(&project.folder)?, new)?.is_empty())
+    Ok(!find_transfers(project, &Backend::implied(&project.folder)?, new)?.is_empty())
 }
 
 /// As [`adopt_local_state`], but it asks first if there is anything to copy.
@@ -44,9 +52,11 @@ pub(super) fn adopt_local_state(
     overwrite: Approval,
 ) -> Result<(), Diagnostics> {
     let old = Backend::implied(&project.folder)?;
-    for route in states_to_copy(project, &old, new)? {
-        copy_one(project, &old, new, &route, overwrite)?;
-        if let Some(path) = old.local_path(&route.from) {
+    for transfer in confirmed_transfers(project, &old, new, overwrite)? {
+        carry_out(project, &old, new, &transfer, overwrite)?;
+        if transfer.replaced.is_some()
+            && let Some(path) = old.local_path(&transfer.route.from)
+        {
             let backup = path.with_added_extension("backup");
             fs::rename(&path, backup).map_err(|cause| file_error(&path, cause))?;
         }
@@ -61,8 +71,8 @@ pub(super) fn copy(
     new: &Backend,
     overwrite: Approval,
 ) -> Result<(), Diagnostics> {
-    for route in states_to_copy(project, old, new)? {
-        copy_one(project, old, new, &route, overwrite)?;
+    for transfer in confirmed_transfers(project, old, new, overwrite)? {
+        carry_out(project, old, new, &transfer, overwrite)?;
     }
     let current = current_workspace(project)?;
     match router(project, old, new).destination(&current) {
@@ -76,12 +86,40 @@ fn router(project: &Project, old: &Backend, new: &Backend) -> Router {
     Router { old: old.naming(), new: new.naming(), chosen }
 }
 
-/// The workspaces of `old` that hold something which `new` lacks. Each then exists in `new`.
-fn states_to_copy(
+/// Asks about every overwrite first, so that a refusal leaves `new` as it was.
+fn confirmed_transfers(
     project: &Project,
     old: &Backend,
     new: &Backend,
-) -> Result<Vec<Route>, Diagnostics> {
+    overwrite: Approval,
+) -> Result<Vec<Transfer>, Diagnostics> {
+    let transfers = find_transfers(project, old, new)?;
+    for Transfer { route, replaced, .. } in &transfers {
+        if let Some(replaced) = replaced {
+            confirm_overwrite(project, new.store(&route.to)?.location(), replaced, overwrite)?;
+        }
+    }
+    Ok(transfers)
+}
+
+fn confirm_overwrite(
+    project: &Project,
+    location: String,
+    existing: &State,
+    overwrite: Approval,
+) -> Result<(), Diagnostics> {
+    if is_empty(existing) || overwrite != Approval::Ask {
+        return Ok(());
+    }
+    project.confirm(Question::OverwriteState { location, objects: existing.objects.len() })
+}
+
+/// The workspaces of `old` that hold something which `new` lacks. This changes nothing.
+fn find_transfers(
+    project: &Project,
+    old: &Backend,
+    new: &Backend,
+) -> Result<Vec<Transfer>, Diagnostics> {
     let mut workspaces = old.workspaces().map_err(|mut error| {
         error.detail += "\nNothing was copied, since a migration must see every workspace.";
         error
@@ -99,16 +137,22 @@ fn states_to_copy(
             states.insert(workspace, state);
         }
     }
-    let mut routes = Vec::new();
+    let mut transfers = Vec::new();
     for route in router(project, old, new).routes(states.keys().cloned().collect())? {
         check_workspace_name(&route.to)?;
-        new.add_workspace(&route.to)?;
-        if states[&route.from] != new.peek(&route.to)? {
-            new.check_runs_here(&route.to)?;
-            routes.push(route);
+        let membership = new.membership(&route.to)?;
+        let exists = membership != Membership::Absent;
+        let existing = if exists { new.peek(&route.to)? } else { State::default() };
+        let replaced = Some(existing).filter(|existing| *existing != states[&route.from]);
+        if replaced.is_none() && membership == Membership::Member {
+            continue;
         }
+        if exists {
+            new.check_runs_here(&route.to)?;
+        }
+        transfers.push(Transfer { route, membership, replaced });
     }
-    Ok(routes)
+    Ok(transfers)
 }
 
 fn state_worth_copying(old: &Backend, workspace: &str) -> Result<Option<State>, Diagnostics> {
@@ -124,22 +168,32 @@ fn state_worth_copying(old: &Backend, workspace: &str) -> Result<Option<State>, 
     Ok(if has_journal || !is_empty(&state) { Some(state) } else { None })
 }
 
-fn copy_one(
+fn carry_out(
     project: &Project,
     old: &Backend,
     new: &Backend,
-    Route { from: workspace, to }: &Route,
+    transfer: &Transfer,
     overwrite: Approval,
 ) -> Result<(), Diagnostics> {
+    let Route { from: workspace, to } = &transfer.route;
+    let Some(replaced) = &transfer.replaced else { return Ok(new.add_workspace(to)?) };
     let source = old.open_workspace(project, workspace, OPERATION)?;
+    if transfer.membership == Membership::Absent {
+        new.add_workspace(to)?;
+        // A server may ignore the execution mode that it was asked for.
+        new.check_runs_here(to)?;
+    }
     let mut destination = new.open_workspace(project, to, OPERATION)?;
     let location = destination.location();
     let existing = destination.state();
+    // The first question was asked with no lock held.
+    if !existing.same_contents(replaced) {
+        confirm_overwrite(project, location.clone(), existing, overwrite)?;
+    }
+    if transfer.membership == Membership::Outside {
+        new.add_workspace(to)?;
+    }
     if !is_empty(existing) {
-        if overwrite == Approval::Ask {
-            let objects = existing.objects.len();
-            project.confirm(Question::OverwriteState { location: location.clone(), objects })?;
-        }
         keep_copy(project, workspace, existing)?;
     }
     let mut state = source.state().clone();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use trueform_backend::{DEFAULT_WORKSPACE, Declaration, LocalFiles, Naming, Settings};
+use trueform_backend::{DEFAULT_WORKSPACE, Declaration, LocalFiles, Membership, Naming, Settings};
 use trueform_engine::LoggedStep;
 use trueform_state::{Access, Decision, Ledger, LocalStore, State, StateStore, StoreError};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value, file_error};
@@ -193,6 +193,10 @@ impl Backend {
         self.inner.naming()
     }
 
+    pub(super) fn membership(&self, name: &str) -> Result<Membership, Diagnostic> {
+        self.inner.membership(name).map_err(|cause| self.failed(&cause))
+    }
+
     /// Has the server know a workspace, if it must before that can have a state.
     pub(super) fn add_workspace(&self, name: &str) -> Result<(), Diagnostic> {
         self.inner.add_workspace(name).map_err(|cause| self.failed(&cause))
@@ -205,11 +209,19 @@ impl Backend {
         name: &str,
         contents: Option<State>,
     ) -> Result<(), Diagnostics> {
-        if self.naming() != Naming::Usual {
+        let membership = self.membership(name)?;
+        if membership == Membership::Absent {
+            self.add_workspace(name)?;
+        } else if self.naming() != Naming::Usual {
+            self.check_unused(name)?;
+            self.check_runs_here(name)?;
+        }
+        let mut ledger = self.open_workspace(project, name, "workspace-new")?;
+        // Only now is it known that no other run is writing its first state.
+        if membership == Membership::Outside {
             self.check_unused(name)?;
             self.add_workspace(name)?;
         }
-        let mut ledger = self.open_workspace(project, name, "workspace-new")?;
         if let Some(state) = contents {
             // The copy starts a history of its own.
             ledger.save(State { lineage: String::new(), ..state })?;
@@ -227,14 +239,16 @@ impl Backend {
     fn check_unused(&self, name: &str) -> Result<(), Diagnostic> {
         let store = self.store(name)?;
         let cause = match store.read() {
-            // The server does not tell a workspace that is absent from one that is hidden.
-            Ok(None) | Err(StoreError::Denied(_)) => return Ok(()),
+            Ok(None) => return Ok(()),
             Ok(Some(_)) => StoreError::Other(format!(
                 "the workspace {} already has a state, but not these tags or this project. Give it \
                  those on the server, or choose another name",
                 store.location()
             )),
-            Err(cause) => cause,
+            Err(cause) => StoreError::Other(format!(
+                "the workspace {} already exists, and {cause}",
+                store.location()
+            )),
         };
         Err(self.failed(&cause))
     }
