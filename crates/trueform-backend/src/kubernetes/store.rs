@@ -101,7 +101,7 @@ impl StateStore for SecretStore {
 
     fn force_unlock(&self, id: &str) -> Result<(), StoreError> {
         match self.lease().holder()? {
-            None => Ok(()),
+            None => Err(remote::not_locked()),
             Some(holder) if holder.id != id => Err(remote::wrong_id(&holder)),
             Some(_) => {
                 // A state that cannot be read must not keep its lock. The next run reports it.

@@ -304,7 +304,7 @@ impl StateStore for WorkspaceStore {
     fn force_unlock(&self, id: &str) -> Result<(), StoreError> {
         let shared_id = self.workspace.to_string();
         let Some(holder) = self.workspace.holder(&self.workspace.fetch()?) else {
-            return Err(StoreError::Other("it is not locked".into()));
+            return Err(remote::not_locked());
         };
         if id != holder.id && id != shared_id {
             return Err(remote::wrong_id(&holder));

@@ -38,7 +38,7 @@ impl Ledger {
     pub(super) fn release(&mut self) -> Result<(), Diagnostic> {
         let finished = self.store.finish().map_err(|error| {
             let detail = format!("{}: {error}.", self.store.location());
-            Diagnostic::error(Code::Backend, "The state needs a repair", detail)
+            Diagnostic::error(Code::Backend, "The backend needs your attention", detail)
         });
         let settled = finished.and(self.retire_journal());
         let Some(LockInfo { id, path, .. }) = self.lock.take() else { return settled };
