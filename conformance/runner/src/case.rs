@@ -4,6 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use crate::error::Error;
+use crate::exceptions::{Lasts, documented};
 
 pub(crate) struct Case {
     pub(crate) steps: Vec<Vec<Item>>,
@@ -50,7 +51,7 @@ pub(crate) struct Checks {
     /// Pairs of lines, of which the first must be logged before the second.
     pub(crate) log: Vec<(String, String)>,
     /// The places in the result where trueform differs on purpose.
-    pub(crate) differs: Vec<String>,
+    differs: Vec<(String, Lasts)>,
 }
 
 impl Case {
@@ -199,6 +200,12 @@ impl Command {
 }
 
 impl Checks {
+    /// The places in the result that are not compared.
+    pub(crate) fn excused(&self, as_terraform: bool) -> Vec<String> {
+        let lasting = self.differs.iter().filter(|(_, it)| !as_terraform || *it == Lasts::Always);
+        lasting.map(|(place, _)| place.clone()).collect()
+    }
+
     pub(crate) fn are_on_words(&self) -> bool {
         !(self.error.is_empty() && self.prints.is_empty() && self.hides.is_empty())
     }
@@ -215,22 +222,13 @@ impl Checks {
             "differs" => {
                 let words = shlex::split(text)?;
                 let (subject, places) = words.split_first()?;
-                if !is_documented(subject) {
-                    return None;
-                }
-                self.differs.extend_from_slice(places);
+                let lasts = documented(subject)?;
+                self.differs.extend(places.iter().map(|place| (place.clone(), lasts)));
             }
             _ => return None,
         }
         Some(())
     }
-}
-
-/// Whether `docs/differences.md` has a row whose subject begins with `subject`.
-fn is_documented(subject: &str) -> bool {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/differences.md");
-    let row = format!("| {subject}");
-    fs::read_to_string(path).is_ok_and(|page| page.lines().any(|line| line.starts_with(&row)))
 }
 
 /// The pairs `(a, b)` and `(b, c)` of the chain `a < b < c`.

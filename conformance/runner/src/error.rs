@@ -14,6 +14,10 @@ pub enum Error {
     StaleRecording,
     #[error("step {step}: {command}\n  {}", faults.join("\n  "))]
     WrongResult { step: usize, command: String, faults: Vec<String> },
+    #[error("it passes without TRUEFORM_AS_TERRAFORM, so take it out of need-as-terraform.txt")]
+    NeedlesslyListed,
+    #[error("need-as-terraform.txt: {fault}: {line}")]
+    WrongEntry { line: &'static str, fault: &'static str },
     #[error("the command ran for over {seconds} s")]
     Timeout { seconds: u64 },
     #[error("show -json exited with status {0}")]

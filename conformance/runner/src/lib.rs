@@ -5,6 +5,7 @@ mod case;
 mod checks;
 mod difference;
 mod error;
+mod exceptions;
 mod meaning;
 mod names;
 mod recording;
@@ -21,6 +22,7 @@ use serde_json::Value as Json;
 use crate::case::{Case, Item};
 pub use crate::difference::differences;
 pub use crate::error::Error;
+pub use crate::exceptions::check_list;
 use crate::sandbox::Sandbox;
 
 /// The names of the scenarios that need a Go provider, one a line.
@@ -43,6 +45,8 @@ pub struct Setup {
     pub clis: Vec<PathBuf>,
     /// A filesystem mirror of Go providers. Without one, only built-in providers are found.
     pub plugins: Option<PathBuf>,
+    /// Whether to set `TRUEFORM_AS_TERRAFORM`.
+    pub as_terraform: bool,
     /// Whether to print each command and its output.
     pub verbose: bool,
 }
@@ -80,15 +84,29 @@ impl Scenario {
         NEED_GO_PROVIDERS.lines().any(|line| line == self.name())
     }
 
+    /// Whether `conformance/need-as-terraform.txt` lists it.
+    pub fn needs_as_terraform(&self) -> bool {
+        exceptions::needs_as_terraform(&self.name())
+    }
+
     /// Whether it has provisioners, whose commands are written for `sh`.
     pub fn needs_unix_shell(&self) -> bool {
         self.source.contains("local-exec")
     }
 
-    /// Runs the scenario, and stops at the first result that differs from the recording.
-    ///
-    /// Each CLI goes first once, so that each reads what the others wrote.
+    /// Runs the scenario, and stops at the first result that differs from the recording. One that
+    /// [needs the switch](Self::needs_as_terraform) must have such a result without it.
     pub fn replay(&self, setup: &Setup) -> Result<(), Error> {
+        let must_differ = self.needs_as_terraform() && !setup.as_terraform;
+        match self.play_in_turns(setup) {
+            Ok(()) if must_differ => Err(Error::NeedlesslyListed),
+            Err(Error::WrongResult { .. }) if must_differ => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Each CLI goes first once, so that each reads what the others wrote.
+    fn play_in_turns(&self, setup: &Setup) -> Result<(), Error> {
         let case = Case::parse(&self.source)?;
         let recording = self.read_recording(&case)?;
         let mut setup = setup.clone();
@@ -143,7 +161,7 @@ impl Scenario {
                     Ok(mut outcome) => {
                         if let Some(recording) = recording {
                             let expected = &recording[results.len()];
-                            let excused = &command.checks.differs;
+                            let excused = &command.checks.excused(setup.as_terraform);
                             outcome.faults.extend(differences(expected, &outcome.result, excused));
                         }
                         results.push(outcome.result);

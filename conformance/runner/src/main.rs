@@ -1,5 +1,6 @@
 //! Records scenarios from Terraform, or replays them with any CLI.
 
+use std::env;
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
@@ -21,6 +22,7 @@ fn run() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let mut setup = Setup {
         clis: vec![arguments.value_from_fn("--cli", absolute)?],
         plugins: arguments.opt_value_from_fn("--plugins", absolute)?,
+        as_terraform: env::var_os("TRUEFORM_AS_TERRAFORM").is_some_and(|value| value == "1"),
         verbose: arguments.contains("-v"),
     };
     let record = arguments.contains("--record");

@@ -27,6 +27,7 @@ pub(crate) struct Sandbox {
     root: TempDir,
     folder: PathBuf,
     plugins: PathBuf,
+    as_terraform: bool,
     verbose: bool,
     cli: PathBuf,
     needs_init: bool,
@@ -83,6 +84,7 @@ impl Sandbox {
             root,
             folder,
             plugins: setup.plugins.clone().unwrap_or(no_plugins),
+            as_terraform: setup.as_terraform,
             verbose: setup.verbose,
             cli: PathBuf::new(),
             needs_init: true,
@@ -252,6 +254,7 @@ impl Sandbox {
             .envs(inherited)
             .envs([("CHECKPOINT_DISABLE", "1"), ("TF_INPUT", "0"), ("TZ", "UTC")])
             .env("TF_CLI_CONFIG_FILE", self.root.path().join("empty.tfrc"))
+            .env("TRUEFORM_AS_TERRAFORM", if self.as_terraform { "1" } else { "0" })
             .env("PWD", &self.folder)
             .envs(environment.iter().cloned())
             .stdin(Stdio::null())

@@ -68,6 +68,13 @@ impl Frontend for Terminal {
             Event::Applying(tally) => {
                 self.progress.expect(tally.add + tally.change + tally.destroy)
             }
+            Event::RoundApplied { number, tally } => {
+                ui.flush();
+                ui.print_line(&format!(
+                    "\n{}",
+                    ui.paint.bold(&render::round_applied(number, tally))
+                ));
+            }
             Event::Applied { mode, tally, outputs } => self.print_applied(mode, tally, outputs),
             Event::Imported(address) => {
                 let success = ui.paint.green("Import successful!");

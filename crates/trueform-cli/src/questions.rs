@@ -67,7 +67,7 @@ pub(crate) fn confirm(ui: &Ui, question: &Question) -> Result<bool, Diagnostic> 
 
 fn wording(question: &Question) -> String {
     match question {
-        Question::Apply { mode, workspace } => {
+        Question::Apply { mode, workspace, .. } => {
             let action = match mode {
                 PlanMode::Normal => "Perform these actions",
                 PlanMode::Destroy => "Destroy these objects for good",

@@ -30,4 +30,5 @@ pub(crate) struct Context<'a> {
     pub(crate) base_dir: &'a Path,
     pub(crate) original_dir: &'a Path,
     pub(crate) interrupt: &'a Interrupt,
+    pub(crate) as_terraform: bool,
 }

@@ -11,7 +11,7 @@ use trueform_value::{Code, Diagnostics, Type, Value};
 
 use crate::context::Context;
 use crate::order::{self, Lateness, Step, Steps};
-use crate::plan::{Action, Change, Plan, PlanMode};
+use crate::plan::{Action, Change, Plan, PlanMode, Round};
 use crate::program::{self, NodeId, Program, Task};
 use crate::selection::Selection;
 
@@ -162,6 +162,7 @@ fn deleting_everything(configuration: &Configuration, state: &State) -> Plan {
     Plan {
         mode: PlanMode::Destroy,
         selection: Selection::All,
+        as_terraform: false,
         changes,
         drift: Vec::new(),
         outputs: Vec::new(),
@@ -176,6 +177,7 @@ fn deleting_everything(configuration: &Configuration, state: &State) -> Plan {
         providers: BTreeMap::new(),
         files: BTreeMap::new(),
         relevant_attributes: Vec::new(),
+        round: Round::default(),
         errored: true,
         timestamp: SystemTime::now(),
     }

@@ -36,6 +36,8 @@ pub struct Engine {
     pub original_dir: PathBuf,
     /// Stops the call in progress, and any later one.
     pub interrupt: Interrupt,
+    /// Plan and order as Terraform does, also where trueform would otherwise differ on purpose.
+    pub as_terraform: bool,
 }
 
 impl Engine {
@@ -49,6 +51,7 @@ impl Engine {
             base_dir: ".".into(),
             original_dir: std::env::current_dir().unwrap_or_default(),
             interrupt: Interrupt::default(),
+            as_terraform: false,
         }
     }
 
@@ -185,6 +188,7 @@ impl Engine {
             base_dir: &self.base_dir,
             original_dir: &self.original_dir,
             interrupt: &self.interrupt,
+            as_terraform: self.as_terraform,
         }
     }
 }

@@ -51,6 +51,13 @@ where
         self.0[node] = false;
     }
 
+    /// Keeps only the nodes that `other` has too.
+    pub(crate) fn intersect(&mut self, other: &Self) {
+        for (is_member, is_other) in self.0.iter_mut().zip(&other.0) {
+            *is_member &= is_other;
+        }
+    }
+
     /// The other nodes of the graph.
     pub(crate) fn complement(&self) -> Self {
         Self(self.0.iter().map(|is_member| !is_member).collect())
@@ -106,17 +113,20 @@ where
 
     /// `seeds`, and all that they wait for.
     pub(crate) fn upstream(&self, seeds: impl IntoIterator<Item = N>) -> NodeSet<N> {
-        self.upstream_along(seeds, |_, _| true)
+        self.upstream_along(seeds, |_, _, _| true)
     }
 
-    /// Like [`Graph::upstream`], along only the edges that `follows`, given each one's far end.
+    /// Like [`Graph::upstream`], along only the edges that `follows`, given the node that waits and
+    /// the one waited for.
     pub(crate) fn upstream_along(
         &self,
         seeds: impl IntoIterator<Item = N>,
-        follows: impl Fn(N, &Reason) -> bool,
+        follows: impl Fn(N, N, &Reason) -> bool,
     ) -> NodeSet<N> {
+        let follows = &follows;
         self.reachable(seeds, |node| {
-            self.waits[node].iter().filter(|(on, reason)| follows(*on, reason)).map(|(on, _)| *on)
+            let waits = self.waits[node].iter();
+            waits.filter(move |(on, reason)| follows(node, *on, reason)).map(|(on, _)| *on)
         })
     }
 
@@ -142,7 +152,8 @@ where
         reached
     }
 
-    fn waiters(&self) -> TiVec<N, Vec<N>> {
+    /// For each node, those that wait for it.
+    pub(crate) fn waiters(&self) -> TiVec<N, Vec<N>> {
         let mut waiters: TiVec<N, Vec<N>> = self.nodes().map(|_| Vec::new()).collect();
         for (node, waits) in self.waits.iter_enumerated() {
             for (on, _) in waits {

@@ -46,6 +46,12 @@ pub(crate) fn differ(one: &Texts, other: &Texts) -> bool {
     one.iter().any(|(place, texts)| other.get(place).is_some_and(|others| others != texts))
 }
 
+/// The runs of letters and digits in `text`, in lower case, each with a space on either side.
+pub(crate) fn words(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.fold(" ".into(), |all, word| all + &word.to_lowercase() + " ")
+}
+
 /// The attribute or nested block that `place` lies in.
 pub(crate) fn attribute_of(place: &str) -> &str {
     place.split_once(['.', '[']).map_or(place, |(name, _)| name)

@@ -50,7 +50,7 @@ pub use inspect::ResourceGraph;
 pub use log::LoggedStep;
 pub use plan::{
     Action, Change, OutputChange, Plan, PlanMode, PlanOptions, ProviderPackage, Reason,
-    RelevantAttribute, Tally,
+    RelevantAttribute, Remainder, Round, Subject, Tally, WaitReason, Waiting,
 };
 pub use record::decode_record;
-pub use selection::Selection;
+pub use selection::{Selection, target_flags};

@@ -1,8 +1,8 @@
 //! The providers that one command has started.
 //!
 //! Each provider is started once for its schema, validation and functions. Its first
-//! configuration takes over that instance; only a further one, or one whose settings differ at
-//! apply, starts another.
+//! configuration takes over that instance; only a further one, one whose settings differ at
+//! apply, or a later round, starts another.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -143,6 +143,18 @@ impl Pool {
         logged.configure(config.clone()).await.report(diagnostics)?;
         self.configured.borrow_mut().insert(address.clone(), (config, started));
         Some(provider)
+    }
+
+    /// Lets go of the instance that has the configuration at `address`, so that the next use of
+    /// that starts another.
+    pub(crate) async fn retire(&self, address: &ProviderAddress) {
+        let Some((_, retired)) = self.configured.borrow_mut().remove(address) else { return };
+        let is_retired = |other: &Arc<dyn Provider>| Arc::ptr_eq(other, &retired.provider);
+        // The first instance still validates, and serves functions.
+        if !self.get(&address.source).is_some_and(|first| is_retired(&first.provider)) {
+            self.all.borrow_mut().retain(|other| !is_retired(other));
+            retired.provider.close().await;
+        }
     }
 
     /// Asks every provider to cut its calls short.

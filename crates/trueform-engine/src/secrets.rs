@@ -51,6 +51,18 @@ impl SecretPaths {
     }
 }
 
+/// The part of `value` at `steps`, with the marks of all that holds it.
+pub(crate) fn part_at(value: &Value, steps: &[Step]) -> Option<Value> {
+    steps.iter().try_fold(value.clone(), |holder, step| {
+        Some(holder.at(std::slice::from_ref(step))?.clone().with_marks(holder.marks()))
+    })
+}
+
+/// Whether the same parts of two values are sensitive.
+pub(crate) fn is_equally_sensitive(one: &Value, other: &Value) -> bool {
+    one.marked_paths(Marks::SENSITIVE) == other.marked_paths(Marks::SENSITIVE)
+}
+
 fn is_builtin(provider: &ProviderAddress) -> bool {
     provider.source == ProviderSource::builtin()
 }

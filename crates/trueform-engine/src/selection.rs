@@ -1,7 +1,11 @@
 //! `-target` and `-exclude`.
 
+use std::fmt::Display;
+
 use foldhash::HashSet;
 use trueform_state::{BlockAddress, InstanceAddress, Target};
+
+const MAX_FLAGS_SHOWN: usize = 20;
 
 /// Which resources a plan covers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,4 +50,20 @@ impl<'s> Selector<'s> {
     pub(crate) fn touches(&self, block: &BlockAddress) -> bool {
         block.enclosing().iter().any(|target| self.without_keys.contains(target))
     }
+}
+
+/// A `-target` flag for each of `targets`, as a shell takes them.
+pub fn target_flags(targets: &[Target]) -> String {
+    let shown = targets.iter().take(MAX_FLAGS_SHOWN);
+    let mut flags: Vec<_> = shown.map(|target| format!("-target={}", shell_word(target))).collect();
+    if targets.len() > MAX_FLAGS_SHOWN {
+        flags.push(format!("and {} more", targets.len() - MAX_FLAGS_SHOWN));
+    }
+    flags.join(" ")
+}
+
+/// An address, in quotes if a shell needs them.
+pub(crate) fn shell_word(address: &impl Display) -> String {
+    // Only a text with a NUL cannot be quoted, and an address escapes that.
+    shlex::try_quote(&address.to_string()).unwrap_or_default().into()
 }

@@ -24,7 +24,7 @@ pub(crate) async fn validate(
     let latent = program.latent.warnings(diagnostics);
     diagnostics.extend(latent);
 
-    let move_errors = Moves::read(configuration).err().unwrap_or_default();
+    let move_errors = Moves::read(configuration, context.as_terraform).err().unwrap_or_default();
     for mut fault in move_errors.into_iter().chain(program.plan_errors.clone()) {
         fault.severity = Severity::Warning;
         fault.detail += " This is an error in a plan.";

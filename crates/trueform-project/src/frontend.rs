@@ -55,13 +55,20 @@ pub enum Event<'a> {
     Engine(trueform_engine::Event<'a>),
     /// A call of the engine has returned, so nothing is in progress.
     EngineIdle,
-    /// An apply is about to do this much.
+    /// An apply is about to begin a round, after which it will have done this much.
     Applying(Tally),
+    /// A round has succeeded, and what waited is about to be planned.
+    RoundApplied {
+        /// The first is 1.
+        number: usize,
+        /// What it did.
+        tally: Tally,
+    },
     /// An apply has succeeded.
     Applied {
         /// The mode of its plan.
         mode: PlanMode,
-        /// What it did.
+        /// What it did, in all its rounds.
         tally: Tally,
         /// The outputs of the new state.
         outputs: &'a BTreeMap<Text, Output>,
@@ -96,6 +103,8 @@ pub enum Question {
         mode: PlanMode,
         /// The workspace that it changes.
         workspace: String,
+        /// Which round of the apply it is. The first is 1.
+        round: usize,
     },
     /// Copy the local state to the backend that is now configured?
     CopyLocalState {

@@ -3,11 +3,11 @@
 use std::fmt;
 
 use trueform_config::{Configuration, Variables};
-use trueform_engine::{ApplyOptions, Inputs, Plan, PlanMode, PlanOptions};
+use trueform_engine::{Applied, ApplyOptions, Inputs, Plan, PlanMode, PlanOptions, Tally};
 use trueform_state::{InstanceAddress, Ledger};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
-use crate::frontend::Event;
+use crate::frontend::{Event, Question};
 use crate::project::Project;
 use crate::runner::FailedPlan;
 use crate::session::Session;
@@ -51,9 +51,7 @@ pub fn preview<'a>(
     project: &'a Project,
     options: &PlanOptions,
 ) -> Result<(Plan, Session<'a>), PlanError<'a>> {
-    let PendingApply { session, ledger, plan, .. } = make(project, options, PLAN)?;
-    ledger.close().map_err(Diagnostics::from)?;
-    Ok((plan, session))
+    Ok(make(project, options, PLAN)?.put_aside()?)
 }
 
 /// Makes a plan to apply, and keeps the state locked.
@@ -83,7 +81,7 @@ pub fn prepare_saved(project: &Project, mut plan: Plan) -> Result<PendingApply<'
     let ledger = backend::current(project, &plan.configuration)?.open(project, APPLY)?;
     saved_plan::check_state_location(project, &plan, &ledger)?;
     let session = Session::start(project, &plan.configuration, ledger.state())?;
-    Ok(PendingApply { project, session, ledger, plan })
+    Ok(PendingApply { project, session, ledger, plan, done: Tally::default() })
 }
 
 /// A plan whose state is locked. Dropping it ends the providers and releases the lock.
@@ -92,6 +90,16 @@ pub struct PendingApply<'a> {
     session: Session<'a>,
     ledger: Ledger,
     plan: Plan,
+    /// What the earlier rounds of this command have done.
+    done: Tally,
+}
+
+/// How far an apply has got.
+pub enum Progress<'a> {
+    /// Nothing is left. This is the plan of the last round.
+    Complete(Box<Plan>),
+    /// What waited has now been planned, and has changes to review.
+    NextRound(Box<PendingApply<'a>>),
 }
 
 impl<'a> PendingApply<'a> {
@@ -105,10 +113,48 @@ impl<'a> PendingApply<'a> {
         &self.session
     }
 
-    /// Carries the plan out, without asking, and hands it back. Whatever was done is stored, also
-    /// after a failure.
-    pub fn apply(self, options: &ApplyOptions) -> Result<Plan, Diagnostics> {
-        let Self { project, session, mut ledger, mut plan } = self;
+    /// Fails unless the frontend approves the plan.
+    pub fn confirm(&self) -> Result<(), Diagnostics> {
+        let Plan { mode, workspace, round, .. } = &self.plan;
+        let question =
+            Question::Apply { mode: *mode, workspace: workspace.clone(), round: round.number() };
+        self.project.confirm(question)
+    }
+
+    /// Releases the lock without applying. Gives the plan, and the session that has its schemas.
+    pub fn put_aside(self) -> Result<(Plan, Session<'a>), Diagnostics> {
+        self.ledger.close()?;
+        Ok((self.plan, self.session))
+    }
+
+    /// Carries the plan out, without asking, and plans whatever waited. Whatever was done is
+    /// stored, also after a failure.
+    pub fn apply(self, options: &ApplyOptions) -> Result<Progress<'a>, PlanError<'a>> {
+        let (Self { project, session, ledger, plan, done }, next_round) =
+            self.apply_round(options)?;
+        let Some(next_round) = next_round else {
+            let outputs = &ledger.state().outputs;
+            project.report(Event::Applied { mode: plan.mode, tally: done, outputs });
+            ledger.close().map_err(Diagnostics::from)?;
+            return Ok(Progress::Complete(Box::new(plan)));
+        };
+        let Plan { configuration, variables, .. } = plan;
+        let next =
+            Locked { session, ledger, configuration, variables }.plan(project, &next_round)?;
+        let next = Self { done, ..next };
+        if next.plan.has_changes() {
+            return Ok(Progress::NextRound(Box::new(next)));
+        }
+        // There is nothing to review, but the state takes what was read, and the checks' results.
+        next.apply(options)
+    }
+
+    /// Also gives how to plan what waited, if anything did.
+    fn apply_round(
+        self,
+        options: &ApplyOptions,
+    ) -> Result<(Self, Option<PlanOptions>), Diagnostics> {
+        let Self { project, session, mut ledger, mut plan, done } = self;
         // A store's calls block, and some run a runtime of their own, so this stays outside ours.
         ledger.check_held()?;
         if project.options.state_out.is_some() {
@@ -121,11 +167,13 @@ impl<'a> PendingApply<'a> {
             // The copy of a state that was never written has been given a lineage.
             plan.prior_state.lineage.clone_from(&ledger.state().lineage);
         }
-        project.report(Event::Applying(plan.tally()));
-        let tally = session.run(async |runner| runner.apply(&plan, &mut ledger, options).await)?;
-        project.report(Event::Applied { mode: plan.mode, tally, outputs: &ledger.state().outputs });
-        ledger.close()?;
-        Ok(plan)
+        project.report(Event::Applying(done + plan.tally()));
+        let Applied { tally, next_round } =
+            session.run(async |runner| runner.apply(&plan, &mut ledger, options).await)?;
+        if next_round.is_some() {
+            project.report(Event::RoundApplied { number: plan.round.number(), tally });
+        }
+        Ok((Self { project, session, ledger, plan, done: done + tally }, next_round))
     }
 }
 
@@ -152,18 +200,7 @@ fn make<'a>(
         let error = Diagnostic::error(Code::Usage, "No configuration files", detail);
         return Err(Diagnostics::from(error).into());
     }
-    let locked = Locked::open(project, configuration, operation)?;
-    let outcome = locked.session.run(async |runner| runner.plan(locked.inputs(), options).await);
-    let Locked { session, ledger, .. } = locked;
-    match outcome {
-        Ok(mut plan) => {
-            saved_plan::record_origin(project, &mut plan, &ledger)?;
-            Ok(PendingApply { project, session, ledger, plan })
-        }
-        Err(FailedPlan { diagnostics, partial }) => {
-            Err(PlanError { diagnostics, partial: partial.map(|plan| Box::new((*plan, session))) })
-        }
-    }
+    Locked::open(project, configuration, operation)?.plan(project, options)
 }
 
 /// All that the engine needs, with the state locked.
@@ -190,6 +227,25 @@ impl<'a> Locked<'a> {
         let configuration = configuration::with_hosts(project, configuration, ledger.state())?;
         let session = Session::start(project, &configuration, ledger.state())?;
         Ok(Self { session, ledger, configuration, variables })
+    }
+
+    fn plan(
+        self,
+        project: &'a Project,
+        options: &PlanOptions,
+    ) -> Result<PendingApply<'a>, PlanError<'a>> {
+        let outcome = self.session.run(async |runner| runner.plan(self.inputs(), options).await);
+        let Self { session, ledger, .. } = self;
+        match outcome {
+            Ok(mut plan) => {
+                saved_plan::record_origin(project, &mut plan, &ledger)?;
+                Ok(PendingApply { project, session, ledger, plan, done: Tally::default() })
+            }
+            Err(FailedPlan { diagnostics, partial }) => {
+                let partial = partial.map(|plan| Box::new((*plan, session)));
+                Err(PlanError { diagnostics, partial })
+            }
+        }
     }
 
     fn inputs(&self) -> Inputs<'_> {

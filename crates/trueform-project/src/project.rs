@@ -87,6 +87,10 @@ impl Project {
     /// Fails unless the frontend approves. An interrupt counts as a refusal.
     pub fn confirm(&self, question: Question) -> Result<(), Diagnostics> {
         let runtime = self.runtime()?;
+        let refusal = match question {
+            Question::Apply { round: round @ 2.., .. } => round_cancelled(round),
+            _ => cancelled(),
+        };
         let frontend = self.frontend.clone();
         let (sender, answer) = oneshot::channel();
         // A read from a terminal cannot be cancelled, so it gets a thread that nobody waits for.
@@ -101,7 +105,20 @@ impl Project {
         if is_approved {
             return Ok(());
         }
-        Err(cancelled().into())
+        Err(refusal.into())
+    }
+
+    /// Whether the user has turned off each deliberate difference in what is planned, and in what
+    /// order.
+    pub(crate) fn acts_as_terraform(&self) -> Result<bool, Diagnostic> {
+        match self.environment.get("TRUEFORM_AS_TERRAFORM").as_deref() {
+            None | Some("0") => Ok(false),
+            Some("1") => Ok(true),
+            Some(_) => {
+                let summary = "Invalid TRUEFORM_AS_TERRAFORM";
+                Err(Diagnostic::error(Code::Setting, summary, "Set it to 1 or 0, or unset it."))
+            }
+        }
     }
 
     /// The first call starts the runtime, and has the frontend supervise the work.
@@ -146,4 +163,12 @@ pub(crate) fn usage_error(detail: impl Into<String>) -> Diagnostic {
 /// The error for a question that the user has declined.
 pub(crate) fn cancelled() -> Diagnostic {
     Diagnostic::error(Code::NotApproved, "Cancelled", "Nothing has been changed.")
+}
+
+fn round_cancelled(round: usize) -> Diagnostic {
+    let detail = format!(
+        "Round {round} has not been applied. What the earlier rounds did is stored, so another \
+         apply can go on from there. Give it any -replace that has not been carried out."
+    );
+    Diagnostic::error(Code::NotApproved, "Cancelled", detail)
 }

@@ -1,6 +1,6 @@
 //! The one way to the engine, for a project in a folder and for one in memory.
 
-use trueform_engine::{ApplyOptions, Engine, Inputs, Plan, PlanOptions, Tally};
+use trueform_engine::{Applied, ApplyOptions, Engine, Inputs, Plan, PlanOptions};
 use trueform_lang::Scope;
 use trueform_state::{InstanceAddress, Ledger, State};
 use trueform_value::Diagnostics;
@@ -42,10 +42,10 @@ impl Runner<'_> {
         plan: &Plan,
         ledger: &mut Ledger,
         options: &ApplyOptions,
-    ) -> Result<Tally, Diagnostics> {
+    ) -> Result<Applied, Diagnostics> {
         let mut diagnostics = Diagnostics::new();
         let applied = self.engine.apply(plan, ledger, options, &mut diagnostics).await;
-        conclude(Some(applied.tally), diagnostics, self.warn)
+        conclude(Some(applied), diagnostics, self.warn)
     }
 
     /// The state, with the existing object `id` added at `address`.

@@ -22,9 +22,12 @@ pub fn read(project: &Project, path: &Path) -> Result<Plan, Diagnostics> {
 pub struct PlanFile(PathBuf);
 
 impl PlanFile {
-    /// Fails if the file is a state or part of a configuration.
+    /// Fails if the file is a state or part of a configuration, or its folder is missing.
     pub fn new(project: &Project, path: &Path) -> Result<Self, Diagnostic> {
         let file = project.folder.join(path);
+        if file.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir()) {
+            return Err(file_error(path, "its folder does not exist"));
+        }
         if holds_other_work(&file) {
             return Err(file_error(path, "-out would overwrite a state or a configuration file"));
         }

@@ -58,6 +58,7 @@ impl<'a> Session<'a> {
         engine.base_dir = project.folder.root().to_owned();
         engine.original_dir = project.environment.working_dir.clone();
         engine.interrupt = project.control.interrupt().clone();
+        engine.as_terraform = project.acts_as_terraform()?;
         if let Some(parallelism) = project.options.parallelism {
             engine.parallelism = parallelism.get();
         }

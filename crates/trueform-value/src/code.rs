@@ -127,6 +127,8 @@ codes! {
     DestroyPrevented,
     /// The plan leaves part of the configuration out.
     PartialPlan,
+    /// Something has to wait for a later round, and cannot.
+    Waiting,
     /// The plan drops objects from the state, and leaves them in place.
     Forgotten,
     /// A saved plan cannot be read or written.

@@ -3,25 +3,29 @@
 use std::path::{Path, PathBuf};
 
 use trueform_engine::{ApplyOptions, PlanMode, PlanOptions, Selection};
-use trueform_project::plan::{self, PendingApply};
-use trueform_project::{Approval, Question, saved_plan};
+use trueform_project::Approval;
+use trueform_project::plan::{self, PendingApply, PlanError, Progress};
+use trueform_project::saved_plan::{self, PlanFile};
 use trueform_state::InstanceAddress;
 use trueform_value::Diagnostics;
 
 use super::common::auto_approve;
-use super::plan::{PlanningFlags, ScopeFlags, leak, print_plan};
+use super::plan::{HAS_CHANGES, PlanningFlags, ScopeFlags, leak, print_next_step, print_plan};
 use crate::context::Context;
-use crate::flags::{flags, group, off, operand, optional_operand, usage_error};
+use crate::flags::{flags, group, off, operand, optional_operand, usage_error, value};
 use crate::json::events::{self, Ending};
+use crate::render;
 use crate::shared_flags::{
     BACKUP, COMPACT_WARNINGS, CONFIG, IGNORE_REMOTE_VERSION, INPUT, LOCKING, PARALLELISM, STATE,
     STATE_OUT, VARIABLES,
 };
+use crate::ui::Ui;
 
 flags! {
     struct ApplyFlags {
         saved_plan: Option<PathBuf> = optional_operand("PLAN"),
         approval: Approval = auto_approve(),
+        out: Option<PathBuf> = value("out", "FILE", "Save the round that a saved plan leaves"),
         planning: PlanningFlags = group(),
         applying: ApplyingFlags = group(),
     }
@@ -55,11 +59,15 @@ flags! {
 
 pub(super) fn apply(context: &Context, flags: ApplyFlags) -> Result<(), Diagnostics> {
     let options = flags.planning.into_options()?;
-    let pending = match &flags.saved_plan {
-        Some(path) => open_saved_plan(context, path, &options)?,
-        None => plan_and_confirm(context, &options, flags.approval)?,
-    };
-    carry_out(pending, &flags.applying.options())
+    let applying = flags.applying.options();
+    match (&flags.saved_plan, &flags.out) {
+        (Some(path), out) => apply_saved(context, path, out.as_deref(), &options, &applying),
+        (None, None) => plan_and_apply(context, &options, flags.approval, &applying),
+        (None, Some(_)) => {
+            let detail = "-out goes with a saved plan. To save one, use `trueform plan -out`.";
+            Err(usage_error(detail).into())
+        }
+    }
 }
 
 pub(super) fn destroy(context: &Context, flags: DestroyFlags) -> Result<(), Diagnostics> {
@@ -70,44 +78,67 @@ pub(super) fn destroy(context: &Context, flags: DestroyFlags) -> Result<(), Diag
         ..PlanOptions::default()
     };
     context.terminal.end_with(Ending::Destroy);
-    carry_out(plan_and_confirm(context, &options, flags.approval)?, &flags.applying.options())
+    plan_and_apply(context, &options, flags.approval, &flags.applying.options())
 }
 
 pub(super) fn refresh(context: &Context, flags: RefreshFlags) -> Result<(), Diagnostics> {
     let options =
         PlanOptions { selection: flags.scope.into_selection()?, ..PlanOptions::default() };
     context.terminal.end_with(Ending::Refresh);
-    carry_out(plan::prepare_refresh(&context.project, &options)?, &ApplyOptions::default())
+    let pending = plan::prepare_refresh(&context.project, &options)?;
+    carry_out(context, pending, &ApplyOptions::default()).map(drop)
 }
 
 pub(super) fn import(context: &Context, flags: ImportFlags) -> Result<(), Diagnostics> {
     plan::import(&context.project, &flags.address, &flags.id)
 }
 
-fn plan_and_confirm<'a>(
-    context: &'a Context,
+/// Shows each round's plan and, once it is approved, carries it out.
+fn plan_and_apply(
+    context: &Context,
     options: &PlanOptions,
     approval: Approval,
-) -> Result<PendingApply<'a>, Diagnostics> {
+    applying: &ApplyOptions,
+) -> Result<(), Diagnostics> {
     let Context { project, ui, .. } = context;
-    let pending = plan::prepare(project, options).map_err(|error| {
-        if let Some((plan, session)) = error.partial.as_deref() {
-            print_plan(ui, plan, session);
+    let mut next = Some(plan::prepare(project, options).map_err(|it| show_failure(ui, it))?);
+    while let Some(pending) = next {
+        print_plan(ui, pending.plan(), pending.session());
+        match approval {
+            _ if !pending.plan().has_changes() => {}
+            Approval::Ask => pending.confirm()?,
+            Approval::Given if ui.streams_json() => {}
+            Approval::Given => {
+                ui.flush();
+                ui.print("\n");
+            }
         }
-        error.diagnostics
-    })?;
-    let plan = pending.plan();
-    print_plan(ui, plan, pending.session());
-    if !plan.has_changes() {
-        return Ok(pending);
+        next = carry_out(context, pending, applying)?;
     }
-    if approval == Approval::Ask {
-        project.confirm(Question::Apply { mode: plan.mode, workspace: plan.workspace.clone() })?;
-    } else if !ui.streams_json() {
-        ui.flush();
-        ui.print("\n");
+    Ok(())
+}
+
+/// A saved plan is one round. Any that follows is only shown, and saved in `out`.
+fn apply_saved(
+    context: &Context,
+    path: &Path,
+    out: Option<&Path>,
+    asked: &PlanOptions,
+    applying: &ApplyOptions,
+) -> Result<(), Diagnostics> {
+    let Context { project, ui, .. } = context;
+    let file = out.map(|out| PlanFile::new(project, out)).transpose()?;
+    let pending = open_saved_plan(context, path, asked)?;
+    let Some(next) = carry_out(context, pending, applying)? else { return Ok(()) };
+    let (plan, session) = next.put_aside()?;
+    print_plan(ui, &plan, &session);
+    ui.print_line(&render::not_finished(&plan, out.is_some()));
+    if let Some((file, out)) = file.zip(out) {
+        file.write(&plan)?;
+        print_next_step(context, out);
     }
-    Ok(pending)
+    ui.set_status(HAS_CHANGES);
+    Ok(())
 }
 
 /// `asked` is what the flags would have planned, which must not contradict the saved plan.
@@ -130,9 +161,27 @@ fn open_saved_plan<'a>(
     Ok(pending)
 }
 
-fn carry_out(pending: PendingApply<'_>, options: &ApplyOptions) -> Result<(), Diagnostics> {
-    leak(pending.apply(options)?);
-    Ok(())
+/// Applies one round, and gives the next if there is one to review.
+fn carry_out<'a>(
+    context: &Context,
+    pending: PendingApply<'a>,
+    options: &ApplyOptions,
+) -> Result<Option<PendingApply<'a>>, Diagnostics> {
+    match pending.apply(options).map_err(|error| show_failure(&context.ui, error))? {
+        Progress::NextRound(next) => Ok(Some(*next)),
+        Progress::Complete(plan) => {
+            leak(*plan);
+            Ok(None)
+        }
+    }
+}
+
+/// Shows what was planned before a failure, and gives the errors.
+fn show_failure(ui: &Ui, error: PlanError<'_>) -> Diagnostics {
+    if let Some((plan, session)) = error.partial.as_deref() {
+        print_plan(ui, plan, session);
+    }
+    error.diagnostics
 }
 
 impl ApplyingFlags {

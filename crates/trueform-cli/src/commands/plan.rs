@@ -17,8 +17,8 @@ use crate::shared_flags::{
 use crate::ui::Ui;
 use crate::{json, render};
 
-/// The exit status of `-detailed-exitcode` when there are changes.
-const HAS_CHANGES: u8 = 2;
+/// The exit status when there are changes left to make.
+pub(super) const HAS_CHANGES: u8 = 2;
 
 flags! {
     struct PlanFlags {
@@ -109,7 +109,7 @@ fn write_files(
     Ok(())
 }
 
-fn print_next_step(context: &Context, plan_file: &Path) {
+pub(super) fn print_next_step(context: &Context, plan_file: &Path) {
     if context.environment.get("TF_IN_AUTOMATION").is_some() || context.ui.streams_json() {
         return;
     }
@@ -163,6 +163,7 @@ impl PlanningFlags {
             replace: self.replace,
             // In Terraform, only this flag fails a check of an instance that has not been created.
             strict_checks: self.refresh_only,
+            in_rounds: true,
             ..PlanOptions::default()
         })
     }

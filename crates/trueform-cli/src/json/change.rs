@@ -3,7 +3,7 @@
 use serde::Serialize;
 use trueform_contract::ImportKey;
 use trueform_engine::{Action, Change, OutputChange, Reason};
-use trueform_state::{InstanceAddress, ModuleAddress};
+use trueform_state::{InstanceAddress, ModuleAddress, ObjectAddress, ProviderSource};
 use trueform_value::{Path, Step, Value};
 
 use super::value::{Mask, Plain};
@@ -84,23 +84,48 @@ pub(super) fn resource_changes(changes: &[Change]) -> Vec<ResourceChange<'_>> {
 }
 
 fn resource_change(change: &Change) -> ResourceChange<'_> {
-    let Change { address, before, after, .. } = change;
-    let nothing = Value::empty_object();
+    let Change { address, provider, action, before, after, .. } = change;
+    let plain = ResourceChange::new(address, &provider.source, *action, before, after);
     ResourceChange {
-        instance: Instance::new(&address.instance, &change.provider.source),
         previous_address: change.previous_address.as_ref(),
-        module_address: &address.instance.module,
-        deposed: address.deposed.as_deref(),
         change: Difference {
-            after_unknown: Mask::unknown(if after.is_wholly_known() { &nothing } else { after }),
             replace_paths: change.replace_paths.iter().map(path).collect(),
             importing: Importing::of(change),
             generated_config: generated_config(change),
             before_identity: Plain::unless_null(&change.before_identity),
             after_identity: Plain::unless_null(&change.after_identity),
-            ..difference(change.action, before, after)
+            ..plain.change
         },
         action_reason: change.reason.map(Reason::name),
+        ..plain
+    }
+}
+
+impl<'a> ResourceChange<'a> {
+    /// A change of which only the action and the values are known.
+    pub(super) fn new(
+        address: &'a ObjectAddress,
+        provider: &'a ProviderSource,
+        action: Action,
+        before: &Value,
+        after: &Value,
+    ) -> Self {
+        let nothing = Value::empty_object();
+        Self {
+            instance: Instance::new(&address.instance, provider),
+            previous_address: None,
+            module_address: &address.instance.module,
+            deposed: address.deposed.as_deref(),
+            change: Difference {
+                after_unknown: Mask::unknown(if after.is_wholly_known() {
+                    &nothing
+                } else {
+                    after
+                }),
+                ..difference(action, before, after)
+            },
+            action_reason: None,
+        }
     }
 }
 

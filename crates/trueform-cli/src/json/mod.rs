@@ -5,6 +5,7 @@
 mod change;
 mod checks;
 mod configuration;
+mod deferred;
 mod diagnostic;
 pub(crate) mod events;
 mod expression;

@@ -12,6 +12,7 @@ use trueform_value::{Diagnostic, Text, Type, Value};
 use super::change::{self, Difference, ResourceChange};
 use super::checks::{self, Check};
 use super::configuration::{self, ConfigurationDocument};
+use super::deferred::{self, DeferredChange};
 use super::state::{self, StateDocument};
 use super::value::{Mask, OutputValue, Plain};
 use super::values::{Identity, Instance, Outputs, Resource, Values};
@@ -27,6 +28,8 @@ pub(crate) struct PlanDocument<'a> {
     resource_drift: Vec<ResourceChange<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     resource_changes: Vec<ResourceChange<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    deferred_changes: Vec<DeferredChange<'a>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     output_changes: BTreeMap<&'a Text, Difference<'a>>,
     #[serde(skip_serializing_if = "StateDocument::is_empty")]
@@ -63,6 +66,7 @@ pub(crate) fn document<'a>(
         resource: &relevant.resource,
         attribute: change::path(&relevant.path),
     });
+    let deferred = deferred::list(plan).into_iter();
     let check = if plan.mode == PlanMode::Destroy { checks::unjudged } else { checks::check };
     Ok(PlanDocument {
         format_version: "1.2",
@@ -71,6 +75,7 @@ pub(crate) fn document<'a>(
         planned_values: planned_values(plan, session),
         resource_drift: change::resource_changes(&plan.drift),
         resource_changes: change::resource_changes(&plan.changes),
+        deferred_changes: deferred.map(|it| DeferredChange::new(it, session)).collect(),
         output_changes: output_changes.collect(),
         prior_state: prior_state(plan, session)?,
         configuration: configuration::document(&plan.configuration, session),
@@ -78,7 +83,9 @@ pub(crate) fn document<'a>(
         checks: plan.checks.iter().map(check).collect(),
         timestamp: Timestamp::try_from(plan.timestamp).ok().map(|time| format!("{time:.0}")),
         applyable: plan.is_applyable(),
-        complete: !plan.errored && plan.selection == Selection::All,
+        complete: !plan.errored
+            && plan.selection == Selection::All
+            && plan.round.waiting.is_empty(),
         errored: plan.errored,
     })
 }

@@ -49,7 +49,10 @@ pub(super) fn remarks(change: &Change) -> Vec<String> {
         remarks.push(format!("first caused by the change to {cause}"));
     }
     if change.address.deposed.is_some() {
-        remarks.push("left behind by a replacement that did not finish".into());
+        remarks.push("the old object of an earlier replacement".into());
+    }
+    if change.keeps_old {
+        remarks.push("the old object stays until a later round".into());
     }
     for user in &change.released_by {
         remarks.push(format!("only after {user} has let go of it"));

@@ -8,6 +8,7 @@ pub(crate) mod graph;
 mod paint;
 mod plan;
 pub(crate) mod probe;
+mod rounds;
 mod state;
 mod step;
 pub(crate) mod tree;
@@ -17,7 +18,8 @@ use std::time::Duration;
 pub(crate) use comparison::comparison;
 pub(crate) use diagnostic::{compact, diagnostics};
 pub(crate) use paint::Paint;
-pub(crate) use plan::{applied, plan, summary};
+pub(crate) use plan::{applied, plan, round_applied, summary};
+pub(crate) use rounds::{not_finished, why_waiting};
 pub(crate) use state::{Tense, edited, objects, outputs};
 pub(crate) use step::{activity, step};
 

@@ -11,6 +11,7 @@ use trueform_value::{Marks, Path, Value};
 use super::Paint;
 use super::diff::{ObjectDiff, OutputDiff, Unchanged, write_outputs};
 use super::explanation::{headline, remarks};
+use super::rounds::write_waiting;
 use super::state::header;
 
 const LEGEND: [(Action, &str); 7] = [
@@ -23,9 +24,14 @@ const LEGEND: [(Action, &str); 7] = [
     (Action::Forget, "forget, and leave in place"),
 ];
 
+const DONE: [&str; 5] = ["imported", "added", "changed", "destroyed", "forgotten"];
+
 /// `session` must have loaded the schemas of the plan's providers.
 pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
     let mut out = String::new();
+    if plan.round.number() > 1 {
+        out += &format!("\n{}\n", paint.bold(&format!("Round {}:", plan.round.number())));
+    }
     let changes: Vec<_> = plan.changes.iter().filter(|change| change.is_noteworthy()).collect();
     write_drift(&mut out, &relevant_drift(plan, &changes), session, paint);
     if plan.errored && !plan.has_changes() {
@@ -54,6 +60,7 @@ pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
         out += &format!("\n{}\n", paint.bold(&summary(plan.tally())));
     }
     write_output_changes(&mut out, &plan.outputs, paint);
+    write_waiting(&mut out, &plan.round, paint);
     if plan.mode == PlanMode::RefreshOnly && !plan.errored {
         out += "\nApplying this plan updates the state, and changes no object.\n";
     }
@@ -141,8 +148,12 @@ pub(crate) fn applied(mode: PlanMode, tally: Tally) -> String {
     if mode == PlanMode::Destroy {
         return format!("Destroy complete! Resources: {} destroyed.", tally.destroy);
     }
-    let counts = counts(tally, ["imported", "added", "changed", "destroyed", "forgotten"]);
-    format!("Apply complete! Resources: {counts}.")
+    format!("Apply complete! Resources: {}.", counts(tally, DONE))
+}
+
+/// The last line of a round that another follows.
+pub(crate) fn round_applied(number: usize, tally: Tally) -> String {
+    format!("Round {number} complete. Resources: {}.", counts(tally, DONE))
 }
 
 /// Imports and forgotten objects are mentioned only if there are any.

@@ -73,6 +73,16 @@ fn saved_plan_version_2() {
     assert!(project.run("apply saved.plan").contains("2 added, 0 changed, 0 destroyed"));
 }
 
+/// The sample's round keeps an old object, and fires the trigger of one that waits.
+#[test]
+fn saved_plan_version_2_that_is_one_round() {
+    let project = sample("plan-2-round");
+    assert!(project.run("show saved.plan").contains("Waiting for a later round"));
+    let first = project.command().args(["apply", "-out=next", "saved.plan"]).output().unwrap();
+    assert_eq!(first.status.code(), Some(2));
+    assert!(project.run("apply next").contains("1 added, 0 changed, 2 destroyed"));
+}
+
 /// The sample's state file has the notice that it is behind the journal.
 #[test]
 fn journal_version_2() {

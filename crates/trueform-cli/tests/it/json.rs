@@ -86,3 +86,63 @@ fn schemas_and_versions_are_described() {
     assert_eq!(project.json("version -json")["trueform_version"], env!("CARGO_PKG_VERSION"));
     assert!(project.run("-version").starts_with("Terraform v1."));
 }
+
+fn project_with_rounds() -> Project {
+    let project = Project::new();
+    project.write(
+        "main.tf",
+        r#"variable "size" { default = 1 }
+           resource "terraform_data" "size" { input = var.size }
+           resource "terraform_data" "zone" { count = var.size == 1 ? 1 : 0 }
+           resource "terraform_data" "node" {
+             count      = terraform_data.size.output
+             input      = sensitive("hunter2")
+             depends_on = [terraform_data.zone]
+           }"#,
+    );
+    project
+}
+
+#[test]
+fn a_plan_lists_what_waits_and_is_not_complete() {
+    let project = project_with_rounds();
+    project.run("apply -auto-approve");
+    project.run("plan -out=saved -var=size=2");
+    let plan = project.json("show -json saved");
+    assert_eq!([&plan["complete"], &plan["applyable"]], [false, true]);
+    assert_eq!(plan["resource_changes"].as_array().unwrap().len(), 1);
+    let deferred = plan["deferred_changes"].as_array().unwrap();
+    let outline = |entry: &Json| {
+        let change = &entry["resource_change"];
+        json!([change["address"], change["change"]["actions"], entry["reason"]])
+    };
+    assert_eq!(
+        deferred.iter().map(outline).collect::<Vec<_>>(),
+        [
+            json!(["terraform_data.node", ["create"], "instance_count_unknown"]),
+            json!(["terraform_data.node[0]", ["update"], "instance_count_unknown"]),
+            json!(["terraform_data.zone[0]", ["delete"], "deferred_prereq"]),
+        ]
+    );
+    assert_eq!(deferred[1]["resource_change"]["change"]["before_sensitive"]["input"], true);
+}
+
+#[test]
+fn a_stream_has_a_plan_for_each_round_and_one_summary_of_the_apply() {
+    let stream = project_with_rounds().run("apply -json -auto-approve");
+    let events = stream.lines().map(|line| serde_json::from_str::<Json>(line).unwrap());
+    let outline = |event: Json| match event["type"].as_str().unwrap() {
+        "change_summary" => Some(json!([event["changes"]["operation"], event["changes"]["add"]])),
+        "deferred_change" => Some(json!([event["resource"]["addr"], event["reason"]])),
+        _ => None,
+    };
+    assert_eq!(
+        events.filter_map(outline).collect::<Vec<_>>(),
+        [
+            json!(["terraform_data.node", "instance_count_unknown"]),
+            json!(["plan", 2]),
+            json!(["plan", 1]),
+            json!(["apply", 3]),
+        ]
+    );
+}

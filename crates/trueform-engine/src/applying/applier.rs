@@ -4,8 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use foldhash::HashMap;
-use trueform_config::ModuleId;
+use foldhash::{HashMap, HashSet};
 use trueform_state::{Entry, InstanceAddress, Mode, ObjectAddress, Recorder};
 use trueform_value::{Code, Diagnostic, Text, Value};
 
@@ -16,7 +15,7 @@ use super::write_checks::LegacyDifferences;
 use crate::graph::{Status, Statuses};
 use crate::order::{Lateness, Step, StepId, Steps, order};
 use crate::plan::{Action, Change, ChangeId, Plan, PlanMode, Tally};
-use crate::program::{Coverage, Node, NodeId, Task};
+use crate::program::{Coverage, NodeId};
 use crate::record::{decode_or_unknown, stored_output};
 use crate::selection::Selection;
 use crate::walk::{Outcome, ResourceInstance, ResourceInstances, Walk, already_reported};
@@ -27,6 +26,8 @@ pub(super) struct Applier<'a> {
     pub(super) steps: &'a Steps<'a>,
     pub(super) journal: Journal<'a>,
     coverage: Coverage<'a>,
+    /// The deletes that the plan shows, and that are not to be carried out.
+    skipped: &'a HashSet<ChangeId>,
     /// The instances of each block that is in progress.
     instances: RefCell<HashMap<NodeId, Rc<ResourceInstances<'a>>>>,
     /// The value of each instance that has been applied, until its block is done.
@@ -46,6 +47,7 @@ impl<'a> Applier<'a> {
         steps: &'a Steps<'a>,
         recorder: &'a Recorder,
         late: LateDeletes,
+        skipped: &'a HashSet<ChangeId>,
     ) -> Self {
         let deposed = plan
             .changes_with_ids()
@@ -59,6 +61,7 @@ impl<'a> Applier<'a> {
             steps,
             journal: Journal::new(walk, recorder),
             coverage: Coverage::new(walk.program, selection),
+            skipped,
             instances: RefCell::default(),
             results: RefCell::default(),
             deposed: deposed.collect(),
@@ -102,6 +105,7 @@ impl<'a> Applier<'a> {
             },
             Some(Step::Expand(node)) => self.instances_of(node).map(drop),
             Some(Step::Write { node, change }) => Box::pin(self.write(node, change)).await,
+            Some(Step::Delete { change, .. }) if self.skipped.contains(&change) => Ok(()),
             Some(Step::Delete { node, change }) => Box::pin(self.delete(node, change)).await,
         }
     }
@@ -119,6 +123,10 @@ impl<'a> Applier<'a> {
 
     /// Makes the value of a block whose operations are done.
     async fn finish_block(&self, node: NodeId) -> Outcome {
+        if self.steps.is_settled(node) {
+            self.walk.evaluator.restore(node);
+            return Ok(());
+        }
         let instances = self.instances_of(node)?;
         self.instances.borrow_mut().remove(&node);
         instances.evaluate_each(async |instance| self.final_value(instance)).await
@@ -156,10 +164,7 @@ impl<'a> Applier<'a> {
     /// a provider that departed from its own plan changes it, since the object is then different.
     fn keep_planned_output(&self, node: NodeId) {
         let program = self.walk.program;
-        let Node { module: ModuleId::ROOT, task: Task::Output(output), .. } = &program.nodes[node]
-        else {
-            return;
-        };
+        let Some(output) = program.root_output(node) else { return };
         let outputs = &self.plan.outputs;
         let Ok(position) = outputs.binary_search_by(|it| it.name.cmp(&output.name)) else { return };
         let planned = &outputs[position];
@@ -207,7 +212,9 @@ impl<'a> Applier<'a> {
         }
 
         let checks = match mode {
-            PlanMode::Normal => evaluator.checks.results(),
+            PlanMode::Normal => {
+                evaluator.checks.results(self.plan.round.earlier_checks(prior_state))
+            }
             PlanMode::RefreshOnly => self.plan.checks.clone(),
             PlanMode::Destroy => Vec::new(),
         };

@@ -15,8 +15,18 @@ pub(crate) fn check_fresh(
     stored: &State,
 ) -> Result<(), Diagnostic> {
     plan.check_complete()?;
+    check_switch(context, plan)?;
     check_state(context, plan, stored)?;
     check_files(context, plan)
+}
+
+fn check_switch(context: &Context<'_>, plan: &Plan) -> Result<(), Diagnostic> {
+    if plan.as_terraform || !context.as_terraform {
+        return Ok(());
+    }
+    let summary = "The saved plan was made without TRUEFORM_AS_TERRAFORM";
+    let detail = "It may not be what Terraform would do. Make a new plan, or unset the variable.";
+    Err(Diagnostic::error(Code::StalePlan, summary, detail))
 }
 
 fn check_state(context: &Context<'_>, plan: &Plan, stored: &State) -> Result<(), Diagnostic> {

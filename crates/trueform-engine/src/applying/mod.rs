@@ -6,6 +6,7 @@ mod delete;
 mod freshness;
 mod journal;
 mod late;
+mod next_round;
 mod outage;
 mod provision;
 mod triggers;
@@ -14,6 +15,7 @@ mod write_checks;
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use trueform_lang::Phase;
 use trueform_state::{Entry, Ledger, Recorder, State};
 use trueform_value::{Code, Diagnostic, Diagnostics};
@@ -24,8 +26,8 @@ use late::LateDeletes;
 use outage::OutagePolicy;
 
 use crate::context::Context;
-use crate::order::Steps;
-use crate::plan::{Action, Plan, PlanMode, Tally};
+use crate::order::{Steps, check_no_late_delete_begun, untargeted_deletes};
+use crate::plan::{Action, Plan, PlanMode, PlanOptions, Tally};
 use crate::program;
 use crate::record::stored_output;
 use crate::selection::Selection;
@@ -44,6 +46,8 @@ pub struct ApplyOptions {
 pub struct Applied {
     /// The operations that succeeded.
     pub tally: Tally,
+    /// How to plan what waited, if anything did. It is of use only if the apply has succeeded.
+    pub next_round: Option<PlanOptions>,
 }
 
 /// `None` if the apply could not begin, and so has changed nothing.
@@ -55,23 +59,38 @@ pub(crate) async fn apply(
     diagnostics: &mut Diagnostics,
 ) -> Option<Applied> {
     diagnostics.take(check_fresh(context, plan, ledger.state()))?;
+    if options.terraform_order {
+        diagnostics.take(check_no_late_delete_begun(plan, "-terraform-order"))?;
+    }
+    // A plan is applied as it was made, or its writes would not come out as it showed them.
+    let context = &Context { as_terraform: plan.as_terraform, ..*context };
     let program =
         &program::build(&plan.configuration, &plan.prior_state, context.pool, diagnostics).await?;
+    let skipped = if plan.as_terraform {
+        diagnostics.take(untargeted_deletes(program, plan))?
+    } else {
+        HashSet::default()
+    };
     let steps = &diagnostics.take(Steps::new(program, plan))?;
     let walk_options = WalkOptions {
         phase: Phase::Apply,
         plan_time: Some(plan.timestamp),
         is_lenient: plan.mode != PlanMode::Normal,
         has_strict_checks: false,
+        has_strict_counts: false,
+        may_wait: false,
     };
     let walk = Walk::new(context, program, &plan.variables, walk_options);
     walk.evaluator.environment.hold_to(plan.files.clone());
+    if let Some(remainder) = &plan.round.remainder {
+        walk.evaluator.carry(&remainder.values);
+    }
 
     let opening = opening_entries(plan, ledger.state());
     let work = async |recorder: &Recorder| {
-        let late =
-            if options.terraform_order { LateDeletes::default() } else { LateDeletes::new(plan) };
-        let applier = Applier::new(&walk, plan, steps, recorder, late);
+        let keeps_order = options.terraform_order || context.as_terraform;
+        let late = if keeps_order { LateDeletes::default() } else { LateDeletes::new(plan) };
+        let applier = Applier::new(&walk, plan, steps, recorder, late, &skipped);
         tokio::select! {
             biased;
             () = context.interrupt.abandoned() => {}
@@ -80,10 +99,10 @@ pub(crate) async fn apply(
             }
         }
         applier.report_refusals();
-        applier.tally.take()
+        Applied { tally: applier.tally.take(), next_round: applier.next_round() }
     };
     let mut saving = Diagnostics::new();
-    let tally = ledger.record(Arc::new(OutagePolicy::new(context)), work, &mut saving).await;
+    let applied = ledger.record(Arc::new(OutagePolicy::new(context)), work, &mut saving).await;
     walk.finish(diagnostics).await;
     diagnostics.extend(saving);
     if plan.selection != Selection::All {
@@ -91,7 +110,7 @@ pub(crate) async fn apply(
         let detail = "Other changes may be pending. To see them, plan without -target or -exclude.";
         diagnostics.push(Diagnostic::warning(Code::PartialPlan, summary, detail));
     }
-    Some(Applied { tally })
+    Some(applied)
 }
 
 /// What the plan does to the state with no provider's help: its refresh, moves, imports and

@@ -1,19 +1,23 @@
-//! Remembering a `create_before_destroy` replacement whose cause no later plan would see.
+//! Remembering a replacement whose cause no later plan would see.
 //!
-//! The old object gets a note once its trigger has been applied, and is tainted while its successor
-//! is created. So after a kill or a failure, the next apply takes the replacement up again. Any other
-//! replacement deletes first, which is remembered anyway.
+//! Under `create_before_destroy`, the old object gets a note once its trigger has been applied, and
+//! is tainted while its successor is created. So after a kill or a failure, the next apply takes
+//! the replacement up again. Any other replacement deletes first, which is remembered anyway.
+//!
+//! An object that waits for a later round gets the same note, once its trigger has really changed.
 
 use foldhash::HashMap;
 use trueform_state::{Entry, InstanceAddress, InstanceKey, Record};
 
-use crate::plan::{Action, Change, Plan, Reason};
+use crate::plan::{Action, Change, OwedTrigger, Plan, Reason};
 
 /// The replacements that `replace_triggered_by` asks for, by what first sets each off.
 pub(super) struct Triggers<'a> {
     plan: &'a Plan,
     /// An address with no key stands for every instance of its resource.
     by_cause: HashMap<InstanceAddress, Vec<&'a Change>>,
+    /// The instances that wait, in the same way.
+    waiting: HashMap<&'a InstanceAddress, Vec<&'a InstanceAddress>>,
 }
 
 impl<'a> Triggers<'a> {
@@ -26,7 +30,23 @@ impl<'a> Triggers<'a> {
                 by_cause.entry(cause).or_default().push(change);
             }
         }
-        Self { plan, by_cause }
+        let mut waiting: HashMap<_, Vec<_>> = HashMap::default();
+        for OwedTrigger { instance, cause } in &plan.round.triggers {
+            waiting.entry(cause).or_default().push(instance);
+        }
+        Self { plan, by_cause, waiting }
+    }
+
+    /// The notes on objects that wait, to record in the same step as a change to `cause`.
+    pub(super) fn fire_for_later(&mut self, cause: &InstanceAddress) -> Vec<Entry> {
+        let fired = names_of(cause).map(|name| self.waiting.remove(&name).unwrap_or_default());
+        let note = |instance: &InstanceAddress| {
+            let address = instance.current();
+            let mut record = Record::clone(self.plan.prior_state.objects.get(&address)?);
+            record.notes.is_triggered = true;
+            Some(Entry::Object(address, Some(record.into())))
+        };
+        fired.into_iter().flatten().filter_map(note).collect()
     }
 
     /// The notes to record in the same step as the outcome of the write of `cause`.
@@ -34,14 +54,18 @@ impl<'a> Triggers<'a> {
         if self.by_cause.is_empty() {
             return Vec::new();
         }
-        let any_instance = InstanceAddress { key: InstanceKey::None, ..cause.clone() };
         let mut entries = Vec::new();
-        for address in [cause, &any_instance] {
-            let fired = self.by_cause.remove(address).unwrap_or_default();
+        for address in names_of(cause) {
+            let fired = self.by_cause.remove(&address).unwrap_or_default();
             entries.extend(fired.into_iter().filter_map(|change| untainted(self.plan, change)));
         }
         entries
     }
+}
+
+/// The two ways in which a trigger can name `instance`: by its key, or with all of its resource.
+fn names_of(instance: &InstanceAddress) -> [InstanceAddress; 2] {
+    [instance.clone(), InstanceAddress { key: InstanceKey::None, ..instance.clone() }]
 }
 
 /// The taint to record as the create of `change` begins.

@@ -190,7 +190,7 @@ impl Applier<'_> {
 
         let has_failed = errors.has_errors();
         let creates = change.action.creates();
-        let metadata = if creates && has_failed && !is_pending {
+        let metadata = if creates && has_failed && !(is_pending && self.may_resume(&mut errors)) {
             RecordMetadata { tainted: true, ..instance.metadata() }
         } else if creates || has_failed {
             sink.unfinished.clone()
@@ -200,14 +200,31 @@ impl Applier<'_> {
         self.late.borrow_mut().note_written(write.id, &object.value);
         let mut entries = vec![Entry::End(remote.address.clone())];
         entries.extend(errors.take(sink.entries(&object, metadata)).unwrap_or_default());
+        let has_changed = || object.value.unmarked() != prior.value.unmarked();
         // An update that failed and changed nothing will set its triggers off again.
-        if !errors.has_errors() || object.value.unmarked() != prior.value.unmarked() {
+        if !errors.has_errors() || has_changed() {
             entries.extend(self.triggers.borrow_mut().fire(instance.address()));
+        }
+        if !self.plan.round.triggers.is_empty() && has_changed() {
+            entries.extend(self.triggers.borrow_mut().fire_for_later(instance.address()));
         }
         match self.journal.commit(entries).await {
             Ok(()) => errors.into_result(object),
             Err(more) => Err(errors.into_iter().chain(more).collect()),
         }
+    }
+
+    /// Whether a create that is still pending is left for the next apply to finish. Terraform taints
+    /// it, unless the user has stopped the run.
+    fn may_resume(&self, diagnostics: &mut Diagnostics) -> bool {
+        let context = self.walk.context;
+        if !context.as_terraform || context.interrupt.is_triggered() {
+            return true;
+        }
+        let detail = "TRUEFORM_AS_TERRAFORM is set, so the next apply replaces it instead of \
+                      waiting for it. To keep it, use `trueform untaint`.";
+        diagnostics.push(Diagnostic::warning(Code::Pending, "The object is tainted", detail));
+        false
     }
 
     /// Ends a write whose reply has no object. What was recorded before is all that is known, and it

@@ -12,7 +12,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 use typed_index_collections::TiVec;
 
 use patterns::{PatternIndex, exactly};
-use statement::Move;
+use statement::{Move, Unit};
 
 use crate::graph::Graph;
 
@@ -29,10 +29,14 @@ pub(crate) struct Moves<'c> {
     configuration: &'c Configuration,
     moves: TiVec<MoveId, Move<'c>>,
     sources: PatternIndex<MoveId>,
+    as_terraform: bool,
 }
 
 impl<'c> Moves<'c> {
-    pub(crate) fn read(configuration: &'c Configuration) -> Result<Self, Diagnostics> {
+    pub(crate) fn read(
+        configuration: &'c Configuration,
+        as_terraform: bool,
+    ) -> Result<Self, Diagnostics> {
         let mut written = TiVec::new();
         for used in configuration.modules() {
             written.extend(used.module.moves.iter().map(|block| Move::new(&used.path, block)));
@@ -47,7 +51,8 @@ impl<'c> Moves<'c> {
         errors.extend(conflicts(&written));
         let order = errors.take(order(&written)).unwrap_or_default();
         let moves: TiVec<_, _> = order.into_iter().map(|id| written[id].clone()).collect();
-        errors.into_result(Self { configuration, sources: index_sources(&moves), moves })
+        let sources = index_sources(&moves);
+        errors.into_result(Self { configuration, moves, sources, as_terraform })
     }
 
     /// Moves the objects of `state`. It warns of each move that another object blocks.
@@ -62,8 +67,11 @@ impl<'c> Moves<'c> {
         }
         while let Some((id, objects)) = waiting.pop_first() {
             let statement = &self.moves[id];
-            let (free, blocked) = routes(state, objects.iter(), |it| statement.destination(it));
-            diagnostics.extend(blocked_warnings(statement, &blocked));
+            // In Terraform, one object at the destination blocks a whole resource or module.
+            let unit = if self.as_terraform { statement.unit() } else { Unit::Instance };
+            let destination = |instance: &_| statement.destination(instance);
+            let (free, blocked) = routes(state, objects.iter(), unit, destination);
+            diagnostics.extend(blocked_warnings(statement, unit, &blocked));
             let arrived = free.iter().map(|route| &route.to);
             for object in arrived.chain(blocked.iter().map(|route| &route.from)) {
                 let applying = self.applying_to(&object.instance);
@@ -73,12 +81,25 @@ impl<'c> Moves<'c> {
             }
             relocate(state, &mut moved_from, free);
         }
-
-        let named = self.moves.iter().flat_map(Move::resources_named_by_key).collect();
-        let implied = |instance: &_| implied_destination(self.configuration, &named, instance);
-        let (free, _) = routes(state, state.objects.keys(), implied);
-        relocate(state, &mut moved_from, free);
+        self.apply_implied(state, &mut moved_from);
         moved_from
+    }
+
+    /// Makes the moves that adding or removing `count` implies. Terraform makes none for a resource
+    /// that any `moved` block names, nor for an object that has come from another block.
+    fn apply_implied(&self, state: &mut State, moved_from: &mut MovedFrom) {
+        let naming =
+            self.moves.iter().filter(|it| self.as_terraform || it.unit() == Unit::Instance);
+        let named = naming.flat_map(Move::resources).collect();
+        let implied = |instance: &InstanceAddress| {
+            let is_newcomer = |from: &InstanceAddress| from.block() != instance.block();
+            if self.as_terraform && moved_from.get(instance).is_some_and(is_newcomer) {
+                return None;
+            }
+            implied_destination(self.configuration, &named, instance)
+        };
+        let (free, _) = routes(state, state.objects.keys(), Unit::Instance, implied);
+        relocate(state, moved_from, free);
     }
 
     /// Refuses a move away from one of the `declared` instances, now that their keys are known.
@@ -180,16 +201,22 @@ struct Route {
     to: ObjectAddress,
 }
 
-/// The routes of the `objects` that have a `destination`: the free ones, and those whose end
-/// already has an object.
+/// The routes of the `objects` that have a `destination`: the free ones, and those whose end is in
+/// a `unit` that already has an object.
 fn routes<'o>(
     state: &State,
     objects: impl Iterator<Item = &'o ObjectAddress>,
+    unit: Unit,
     destination: impl Fn(&InstanceAddress) -> Option<InstanceAddress>,
 ) -> (Vec<Route>, Vec<Route>) {
     let is_taken = |instance: &InstanceAddress| {
+        // The objects of one unit lie together.
+        let previous = state.objects.range(..instance.current()).next_back();
         let next = state.objects.range(instance.current()..).next();
-        next.is_some_and(|(address, _)| address.instance == *instance)
+        previous
+            .into_iter()
+            .chain(next)
+            .any(|(other, _)| unit.holds_both(instance, &other.instance))
     };
     let routes = objects.filter_map(|from| {
         let instance = destination(&from.instance)?;
@@ -200,11 +227,17 @@ fn routes<'o>(
 }
 
 /// One warning for each instance, however many deposed objects it has.
-fn blocked_warnings(statement: &Move<'_>, blocked: &[Route]) -> Diagnostics {
+fn blocked_warnings(statement: &Move<'_>, unit: Unit, blocked: &[Route]) -> Diagnostics {
     let instances: BTreeMap<_, _> =
         blocked.iter().map(|route| (&route.from.instance, &route.to.instance)).collect();
     let warning = |(from, to)| {
-        let detail = format!("{from} stays where it is, because {to} already has an object.");
+        let holder = match unit {
+            Unit::Instance => "",
+            Unit::Resource => "the resource of ",
+            Unit::Module => "the module of ",
+        };
+        let detail =
+            format!("{from} stays where it is, because {holder}{to} already has an object.");
         Diagnostic::warning(Code::Move, "Move is blocked", detail).at(&statement.block.span)
     };
     instances.into_iter().map(warning).collect()

@@ -17,6 +17,26 @@ pub(super) struct Move<'c> {
     pub(super) target: Pattern,
 }
 
+/// What a block moves in one piece.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unit {
+    Instance,
+    /// Every instance of a resource, in one instance of its module.
+    Resource,
+    /// One instance of a module, without the modules that it calls.
+    Module,
+}
+
+impl Unit {
+    pub(super) fn holds_both(self, one: &InstanceAddress, other: &InstanceAddress) -> bool {
+        match self {
+            Self::Instance => one == other,
+            Self::Resource => one.module == other.module && one.resource == other.resource,
+            Self::Module => one.module == other.module,
+        }
+    }
+}
+
 impl<'c> Move<'c> {
     pub(super) fn new(module: &'c ModulePath, block: &'c Moved) -> Self {
         let source = pattern(module, block, &block.from);
@@ -84,11 +104,16 @@ impl<'c> Move<'c> {
         !has_module_key && (is_whole(self.block) || is_single)
     }
 
-    /// The resources at either end, if it moves one instance.
-    pub(super) fn resources_named_by_key(&self) -> Vec<BlockAddress> {
-        if is_whole(self.block) {
-            return Vec::new();
+    pub(super) fn unit(&self) -> Unit {
+        match self.block.from.resource {
+            None => Unit::Module,
+            Some(_) if is_whole(self.block) => Unit::Resource,
+            Some(_) => Unit::Instance,
         }
+    }
+
+    /// The resources at either end. A move of a module has none.
+    pub(super) fn resources(&self) -> Vec<BlockAddress> {
         let block_of = |end: &Target| {
             let (resource, _) = end.resource.clone()?;
             Some(BlockAddress { module: self.path_of(end), resource })

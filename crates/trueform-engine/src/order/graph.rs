@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use trueform_value::{Code, Diagnostic};
 
-use super::reason::Edge;
+use super::reason::{Edge, Wait};
 use super::rules::{self, Lateness};
 use super::steps::{Step, StepId, Steps};
 use crate::graph::Graph;
@@ -15,19 +15,36 @@ pub(crate) type StepGraph = Graph<StepId, Edge>;
 pub(crate) fn order(steps: &Steps<'_>, late: &Lateness) -> Result<StepGraph, Diagnostic> {
     let mut graph = rules::apply(steps, late);
     let Err(cycles) = graph.order() else { return Ok(graph) };
+    break_cycles(&mut graph, &cycles, |_, edge| edge.may_yield);
 
+    // A user is written after the deletes of what it used, and under `create_before_destroy` is
+    // deleted after the writes of those. Neither order keeps anything from being deleted in use.
+    let Err(mut cycles) = graph.order() else { return Ok(graph) };
+    cycles.retain(|cycle| cycle.iter().any(|&step| steps.deletes_leftover(step)));
+    break_cycles(&mut graph, &cycles, |step, edge| {
+        steps.get(step).is_some()
+            && matches!(edge.wait, Wait::WriteAfterUsedDeleted | Wait::DeleteAfterUsedWritten)
+    });
+    match graph.order() {
+        Ok(_) => Ok(graph),
+        Err(cycles) => Err(explain(steps, &graph, &cycles[0])),
+    }
+}
+
+/// Removes each edge within one of `cycles` that `yields`, given the step that waits.
+fn break_cycles(
+    graph: &mut StepGraph,
+    cycles: &[Vec<StepId>],
+    yields: impl Fn(StepId, &Edge) -> bool,
+) {
     let mut cycle_of = HashMap::default();
     for (number, cycle) in cycles.iter().enumerate() {
         cycle_of.extend(cycle.iter().map(|&step| (step, number)));
     }
     graph.retain(|step, on, edge| {
         let is_in_cycle = cycle_of.contains_key(&step) && cycle_of.get(&step) == cycle_of.get(&on);
-        !(edge.may_yield && is_in_cycle)
+        !(is_in_cycle && yields(step, edge))
     });
-    match graph.order() {
-        Ok(_) => Ok(graph),
-        Err(cycles) => Err(explain(steps, &graph, &cycles[0])),
-    }
 }
 
 /// Takes out of `late` each delete whose waiting would close a cycle, and returns those.

@@ -12,7 +12,10 @@ mod steps;
 mod targets;
 
 pub(crate) use graph::{StepGraph, drop_cyclic, order};
-pub(crate) use releases::{find_releases, plan_late_deletes};
+pub(crate) use releases::{
+    check_no_late_delete_begun, find_releases, is_kept_while_referenced, plan_late_deletes,
+    releases_among,
+};
 pub(crate) use rules::{Fence, Lateness, Releases};
 pub(crate) use steps::{Step, StepId, Steps};
-pub(crate) use targets::drop_untargeted_deletes;
+pub(crate) use targets::{drop_untargeted_deletes, untargeted_deletes};

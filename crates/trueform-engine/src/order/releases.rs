@@ -4,6 +4,8 @@
 //! does not. Terraform deletes first, and fails for ever if the API refuses. Here such a delete may
 //! be made *late*: by plan, if its type says that it must be, or on a second try, once refused.
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use trueform_state::ProviderSource;
 use trueform_value::{Code, Diagnostic, Diagnostics, Text, Value};
@@ -26,10 +28,9 @@ pub(crate) fn plan_late_deletes(
     let steps = diagnostics.take(Steps::new(program, plan))?;
     diagnostics.take(order(&steps, &Lateness::default()))?;
     let releases = find_releases(plan, |_, change| {
-        let schema = pool.resource_schema(&change.provider.source, change.resource());
-        !steps.deletes_last(change) && schema.is_ok_and(|schema| schema.kept_while_referenced)
+        !steps.deletes_last(change) && is_kept_while_referenced(pool, change)
     });
-    if releases.is_empty() || plan.selection != Selection::All {
+    if releases.is_empty() || plan.selection != Selection::All || plan.as_terraform {
         return Some(());
     }
     for (delete, updates) in drop_impossible(&steps, releases, diagnostics) {
@@ -37,6 +38,30 @@ pub(crate) fn plan_late_deletes(
         plan.change_mut(delete).released_by = users.collect();
     }
     Some(())
+}
+
+/// Whether the object of `change` is of a type that cannot be deleted while it is in use.
+pub(crate) fn is_kept_while_referenced(pool: &Pool, change: &Change) -> bool {
+    let schema = pool.resource_schema(&change.provider.source, change.resource());
+    schema.is_ok_and(|schema| schema.kept_while_referenced)
+}
+
+/// Refuses Terraform's order for an object that an earlier apply has released, since the API no
+/// longer protects it. `setting` is what asks for that order.
+pub(crate) fn check_no_late_delete_begun(plan: &Plan, setting: &str) -> Result<(), Diagnostics> {
+    let is_begun = |change: &&Change| {
+        change.action.deletes()
+            && plan.prior_record(change).is_some_and(|it| it.notes.released.is_some())
+    };
+    let refusal = |Change { address, .. }: &Change| {
+        let summary = "Cannot keep Terraform's order";
+        let detail = format!(
+            "An earlier apply began a late delete of {address}. In Terraform's order, finishing it \
+             could delete an object that stays. Apply once without {setting}."
+        );
+        Diagnostic::error(Code::DeleteInDoubt, summary, detail).about(address)
+    };
+    plan.changes.iter().filter(is_begun).map(refusal).collect::<Diagnostics>().into_result(())
 }
 
 /// Those of `releases` that can come before their delete. It warns of the others.
@@ -99,8 +124,16 @@ pub(crate) fn find_releases(
     plan: &Plan,
     is_wanted: impl Fn(ChangeId, &Change) -> bool,
 ) -> Releases {
-    let mut deletes_by_id: HashMap<&str, Vec<ChangeId>> = HashMap::default();
-    for (delete, change) in plan.changes_with_ids() {
+    releases_among(plan.changes_with_ids(), is_wanted)
+}
+
+/// [`find_releases`], for changes that are not a plan yet.
+pub(crate) fn releases_among<'c, Id: Copy + Ord>(
+    changes: impl Iterator<Item = (Id, &'c Change)> + Clone,
+    is_wanted: impl Fn(Id, &Change) -> bool,
+) -> BTreeMap<Id, Vec<Id>> {
+    let mut deletes_by_id: HashMap<&str, Vec<Id>> = HashMap::default();
+    for (delete, change) in changes.clone() {
         if change.action.deletes()
             && let Some(id) = id_of(&change.before)
             && is_wanted(delete, change)
@@ -108,11 +141,11 @@ pub(crate) fn find_releases(
             deletes_by_id.entry(id).or_default().push(delete);
         }
     }
-    let mut releases = Releases::new();
+    let mut releases: BTreeMap<Id, Vec<Id>> = BTreeMap::new();
     if deletes_by_id.is_empty() {
         return releases;
     }
-    for (update, change) in plan.changes_with_ids().filter(|(_, it)| it.action == Action::Update) {
+    for (update, change) in changes.filter(|(_, it)| it.action == Action::Update) {
         let held = strings_in(&change.before);
         let kept = strings_in(&change.after);
         for &delete in held.difference(&kept).filter_map(|id| deletes_by_id.get(id)).flatten() {

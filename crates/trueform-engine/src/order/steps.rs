@@ -7,7 +7,7 @@ use trueform_value::{Code, Diagnostic};
 use typed_index_collections::TiVec;
 
 use crate::graph::NodeSet;
-use crate::plan::{Action, Change, ChangeId, Plan, PlanMode};
+use crate::plan::{Action, Change, ChangeId, Plan, PlanMode, RemainingNodes, waiting_nodes};
 use crate::program::{Coverage, NodeId, Program};
 
 id_type! {
@@ -38,6 +38,8 @@ pub(crate) struct Steps<'a> {
     /// The step of each node of the program.
     pub(super) of_node: TiVec<NodeId, StepId>,
     running: NodeSet<NodeId>,
+    /// In a later round: what it is about.
+    remaining: Option<RemainingNodes>,
     expands: HashMap<NodeId, StepId>,
     writes: HashMap<ChangeId, StepId>,
     deletes: HashMap<ChangeId, StepId>,
@@ -52,12 +54,13 @@ impl<'a> Steps<'a> {
         let mut writes = HashMap::default();
         let mut deletes = HashMap::default();
         let mut providers = providers_to_compare(program, plan);
-        for (change, Change { address, action, provider, .. }) in plan.changes_with_ids() {
+        for (change, planned) in plan.changes_with_ids() {
+            let Change { address, action, provider, .. } = planned;
             if matches!(action, Action::NoOp | Action::Forget) {
                 continue;
             }
-            let block = program.blocks.get(&address.instance.block());
-            let (Some(&node), Some(&provider)) = (block, program.providers.get(provider)) else {
+            let block = program.node_of_instance(&address.instance);
+            let (Some(node), Some(&provider)) = (block, program.providers.get(provider)) else {
                 let detail = format!("Nothing accounts for {address}.");
                 return Err(Diagnostic::error(Code::PlanFile, "The plan is damaged", detail));
             };
@@ -66,12 +69,14 @@ impl<'a> Steps<'a> {
                 expands.entry(node).or_insert_with(|| all.push_and_get_key(Step::Expand(node)));
                 writes.insert(change, all.push_and_get_key(Step::Write { node, change }));
             }
-            if action.deletes() {
+            if planned.deletes_now() {
                 deletes.insert(change, all.push_and_get_key(Step::Delete { node, change }));
             }
         }
-        let running = nodes_to_run(program, plan, providers);
-        Ok(Self { program, plan, all, of_node, running, expands, writes, deletes })
+        let remainder = plan.round.remainder.as_ref();
+        let remaining = remainder.map(|it| RemainingNodes::new(program, &it.subjects));
+        let running = nodes_to_run(program, plan, remaining.as_ref(), providers);
+        Ok(Self { program, plan, all, of_node, running, remaining, expands, writes, deletes })
     }
 
     /// `None` for a hub.
@@ -82,6 +87,11 @@ impl<'a> Steps<'a> {
     /// Whether the apply evaluates `node`.
     pub(crate) fn runs(&self, node: NodeId) -> bool {
         self.running.contains(node)
+    }
+
+    /// Whether an earlier round has dealt with `node`, but for any delete that it put off.
+    pub(crate) fn is_settled(&self, node: NodeId) -> bool {
+        self.remaining.as_ref().is_some_and(|nodes| !nodes.open.contains(node))
     }
 
     /// The step that works out the instances of a block that has writes.
@@ -95,6 +105,12 @@ impl<'a> Steps<'a> {
 
     pub(crate) fn delete_of(&self, change: ChangeId) -> Option<StepId> {
         self.deletes.get(&change).copied()
+    }
+
+    /// Whether `step` deletes a [leftover](Change::is_leftover).
+    pub(super) fn deletes_leftover(&self, step: StepId) -> bool {
+        let Some(Step::Delete { change, .. }) = self.get(step) else { return false };
+        self.plan.change(change).is_leftover(self.plan.as_terraform)
     }
 
     pub(super) fn has_deletes(&self) -> bool {
@@ -133,6 +149,7 @@ fn providers_to_compare(program: &Program<'_>, plan: &Plan) -> HashSet<NodeId> {
 fn nodes_to_run(
     program: &Program<'_>,
     plan: &Plan,
+    remaining: Option<&RemainingNodes>,
     mut needed: HashSet<NodeId>,
 ) -> NodeSet<NodeId> {
     let mut running = match plan.mode {
@@ -140,6 +157,12 @@ fn nodes_to_run(
         PlanMode::Destroy => program.graph.upstream(needed.iter().copied()),
         PlanMode::RefreshOnly => program.graph.no_nodes(),
     };
+    if let Some(remaining) = remaining {
+        running.intersect(&remaining.running);
+    }
+    if !plan.round.waiting.is_empty() {
+        running.intersect(&waiting_nodes(program, plan.round.subjects()).complement());
+    }
     for (id, node) in program.nodes.iter_enumerated() {
         if running.contains(id) && program.mode(id) == Some(Mode::Ephemeral) {
             needed.extend(&node.providers);

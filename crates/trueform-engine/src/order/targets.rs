@@ -5,36 +5,52 @@ use trueform_state::Mode;
 use trueform_value::Diagnostic;
 
 use super::{Lateness, Steps, order};
-use crate::plan::{Action, Plan, PlanMode};
+use crate::plan::{ChangeId, Plan, PlanMode};
 use crate::program::Program;
 use crate::selection::{Selection, Selector};
 
-/// A block that a target needs is planned whole, with the instances that it has lost. Such a delete
-/// stays in the plan only if some other operation has to wait for it.
+/// Takes the [`untargeted_deletes`] out of a plan. Terraform shows them, and skips them in the apply.
 pub(crate) fn drop_untargeted_deletes(
     program: &Program<'_>,
     plan: &mut Plan,
 ) -> Result<(), Diagnostic> {
-    let (PlanMode::Normal, Selection::Only(_)) = (plan.mode, &plan.selection) else {
+    if plan.as_terraform {
         return Ok(());
+    }
+    let dropped = untargeted_deletes(program, plan)?.into_iter();
+    let dropped: HashSet<_> = dropped.map(|id| plan.change(id).address.clone()).collect();
+    plan.changes.retain(|change| !dropped.contains(&change.address));
+    Ok(())
+}
+
+/// A block that a target needs is planned whole, with the instances that it has lost. These are the
+/// deletes of that kind which no other operation has to wait for. To Terraform, the delete that
+/// ends a replacement is of that kind too.
+pub(crate) fn untargeted_deletes(
+    program: &Program<'_>,
+    plan: &Plan,
+) -> Result<HashSet<ChangeId>, Diagnostic> {
+    let (PlanMode::Normal, Selection::Only(_)) = (plan.mode, &plan.selection) else {
+        return Ok(HashSet::default());
     };
     let steps = Steps::new(program, plan)?;
     let selector = Selector::new(&plan.selection);
     let mut wanted = Vec::new();
     for (id, change) in plan.changes_with_ids() {
-        let is_wanted =
-            change.action != Action::Delete || selector.chooses(&change.address.instance);
-        if change.resource().mode == Mode::Managed && is_wanted {
-            wanted.extend(steps.write_of(id));
+        if change.resource().mode != Mode::Managed {
+            continue;
+        }
+        wanted.extend(steps.write_of(id));
+        let ends_replacement = change.action.replaces() && !plan.as_terraform;
+        let ends_earlier_replacement = change.address.deposed.is_some() && plan.round.number() > 1;
+        if ends_replacement
+            || ends_earlier_replacement
+            || selector.chooses(&change.address.instance)
+        {
             wanted.extend(steps.delete_of(id));
         }
     }
     let needed = order(&steps, &Lateness::default())?.upstream(wanted);
-    let dropped: HashSet<_> = plan
-        .changes_with_ids()
-        .filter(|(id, _)| steps.delete_of(*id).is_some_and(|step| !needed.contains(step)))
-        .map(|(_, change)| change.address.clone())
-        .collect();
-    plan.changes.retain(|change| !dropped.contains(&change.address));
-    Ok(())
+    let is_unneeded = |id: &ChangeId| steps.delete_of(*id).is_some_and(|it| !needed.contains(it));
+    Ok(plan.changes_with_ids().map(|(id, _)| id).filter(is_unneeded).collect())
 }

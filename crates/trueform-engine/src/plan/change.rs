@@ -132,6 +132,8 @@ pub struct Change {
     pub generated_config: Option<Text>,
     /// For a delete: the updates that run first, because they let go of this object.
     pub released_by: Vec<InstanceAddress>,
+    /// For a replacement that creates first: the old object stays, deposed, for a later round.
+    pub keeps_old: bool,
     /// For a delete: what the provider planned to be given back.
     pub(crate) private: Vec<u8>,
 }
@@ -163,6 +165,7 @@ impl Change {
             importing: None,
             generated_config: None,
             released_by: Vec::new(),
+            keeps_old: false,
             private: Vec::new(),
         }
     }
@@ -177,6 +180,17 @@ impl Change {
 
     pub(crate) fn resource(&self) -> &ResourceName {
         &self.address.instance.resource
+    }
+
+    /// Whether it deletes an object that nothing replaces, so that a cycle through it may give way.
+    /// Terraform gets past such a cycle only if the object is deposed.
+    pub(crate) fn is_leftover(&self, as_terraform: bool) -> bool {
+        self.action == Action::Delete && (self.address.deposed.is_some() || !as_terraform)
+    }
+
+    /// Whether an object is deleted in this round.
+    pub(crate) fn deletes_now(&self) -> bool {
+        self.action.deletes() && !self.keeps_old
     }
 
     /// Whether the change is worth approving: an action, a move or an import. Reading a check's

@@ -1,10 +1,13 @@
 //! A plan: what an apply would do, and everything that it needs to do it.
 
 mod change;
+mod remainder;
+mod round;
 mod saved;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Add;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -14,6 +17,10 @@ use trueform_state::{CheckResult, InstanceAddress, Mode, ObjectAddress, Record, 
 use trueform_value::{Code, Diagnostic, Path, Text};
 
 pub use change::{Action, Change, OutputChange, Reason};
+pub use remainder::Remainder;
+pub(crate) use remainder::{RemainingNodes, waiting_nodes};
+pub(crate) use round::OwedTrigger;
+pub use round::{Round, Subject, WaitReason, Waiting};
 
 use crate::selection::Selection;
 
@@ -49,6 +56,14 @@ pub struct PlanOptions {
     pub generate_config: bool,
     /// Stop at a `check` that cannot be evaluated in any mode, as a normal plan always does.
     pub strict_checks: bool,
+    /// The plan is made only for the state that it refreshes, for a destroy to start from. It
+    /// imports nothing, and a condition that fails only warns.
+    pub precedes_destroy: bool,
+    /// Leave what cannot be planned yet for a later round. The caller must then go on with
+    /// [`Applied::next_round`](crate::Applied::next_round).
+    pub in_rounds: bool,
+    /// What the round before has left. Only that is then planned.
+    pub remainder: Option<Remainder>,
 }
 
 /// What an apply would do.
@@ -58,6 +73,8 @@ pub struct Plan {
     pub mode: PlanMode,
     /// Which resources it covers.
     pub selection: Selection,
+    /// It was made under [`Engine::as_terraform`](crate::Engine::as_terraform), and is applied so.
+    pub as_terraform: bool,
     /// A change for every managed object that it covers, idle ones included, and for every read
     /// that is left to the apply. In address order.
     pub changes: Vec<Change>,
@@ -89,9 +106,11 @@ pub struct Plan {
     pub providers: BTreeMap<String, Option<ProviderPackage>>,
     /// What it read from the files that feed anything stored. An apply stops if any has changed.
     pub files: BTreeMap<FileRead, FileAnswer>,
+    /// Which round of its apply it is, and what it leaves for the next.
+    pub round: Round,
     /// Planning failed, so this is only the part that came before. It cannot be applied.
     pub errored: bool,
-    /// When it was made.
+    /// When it was made, or else when its first round was.
     pub timestamp: SystemTime,
 }
 
@@ -145,7 +164,7 @@ impl Plan {
                 tally.import += usize::from(change.importing.is_some());
                 tally.add += usize::from(change.action.creates());
                 tally.change += usize::from(change.action == Action::Update);
-                tally.destroy += usize::from(change.action.deletes());
+                tally.destroy += usize::from(change.deletes_now());
                 tally.forget += usize::from(change.action == Action::Forget);
             }
         }
@@ -160,7 +179,7 @@ impl Plan {
         &mut self.changes[usize::from(id)]
     }
 
-    pub(crate) fn changes_with_ids(&self) -> impl Iterator<Item = (ChangeId, &Change)> {
+    pub(crate) fn changes_with_ids(&self) -> impl Iterator<Item = (ChangeId, &Change)> + Clone {
         (0..).map(ChangeId::from).zip(&self.changes)
     }
 
@@ -188,4 +207,18 @@ pub struct Tally {
     pub destroy: usize,
     /// Dropped from the state but left to exist.
     pub forget: usize,
+}
+
+impl Add for Tally {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            import: self.import + other.import,
+            add: self.add + other.add,
+            change: self.change + other.change,
+            destroy: self.destroy + other.destroy,
+            forget: self.forget + other.forget,
+        }
+    }
 }

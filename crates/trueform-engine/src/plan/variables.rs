@@ -23,6 +23,10 @@ impl Plan {
                 if variable.ephemeral {
                     if let Some(value) = supplied.get(name) {
                         self.variables.set(name.clone(), value.clone());
+                        // The plan of a later round must ask for it too.
+                        if supplied.was_given(name) {
+                            self.variables.note_given(name.clone(), value.clone());
+                        }
                     }
                     if self.ephemeral_variables.contains(name) && !supplied.was_given(name) {
                         diagnostics.push(variable.unset_error());

@@ -8,29 +8,33 @@ use trueform_value::{Code, Diagnostic, Path, Severity, Step, Value};
 use super::Planner;
 use crate::cause::Cause;
 use crate::plan::Change;
-use crate::program::Referent;
+use crate::program::{NodeId, Referent};
+use crate::secrets::{is_equally_sensitive, part_at};
 use crate::selection::Selection;
-use crate::walk::{Outcome, ResourceInstance, trace, with_keys};
+use crate::walk::{EvalContext, Outcome, ResourceInstance, trace, with_keys};
 
 impl Planner<'_> {
     /// The first entry of `replace_triggered_by` that is being updated or replaced.
     pub(super) fn fired_trigger(&self, instance: &ResourceInstance<'_>) -> Outcome<Option<Cause>> {
         for trigger in &instance.resource.config.lifecycle.replace_triggered_by {
-            if let Some(cause) = self.fired(instance, trigger)? {
+            if let Some((_, cause)) = self.fired(instance.eval_context(), trigger)? {
                 return Ok(Some(cause));
             }
         }
         Ok(None)
     }
 
-    /// What `trigger` names, if that is being updated or replaced.
-    fn fired(&self, instance: &ResourceInstance<'_>, trigger: &Expr) -> Outcome<Option<Cause>> {
+    /// What `trigger` names, with its node, if that is being updated or replaced.
+    pub(super) fn fired(
+        &self,
+        scope: EvalContext<'_>,
+        trigger: &Expr,
+    ) -> Outcome<Option<(NodeId, Cause)>> {
         let invalid = |detail: &str| {
             let summary = "Invalid replace_triggered_by";
             Diagnostic::error(Code::InvalidReference, summary, detail).at(trigger.span())
         };
         let program = self.walk.program;
-        let scope = instance.eval_context();
         let reference =
             with_keys(scope, trigger).ok_or_else(|| invalid("Its key is not known."))?;
         let Resolved { referent: Referent::Node(node), rest } =
@@ -49,12 +53,17 @@ impl Planner<'_> {
         let module = scope.module.address.clone();
         let address = InstanceAddress { module, resource: named.config.name.clone(), key };
 
+        let as_terraform = self.walk.context.as_terraform;
         let draft = self.draft.borrow();
         let has_fired = if is_repeated && rest.is_empty() {
             if scope.evaluate(trigger).is_ok_and(|all| all.children().next().is_none()) {
-                let mut warning = invalid("It has no instances, which Terraform would refuse.");
-                warning.severity = Severity::Warning;
-                self.walk.reporter.report(warning);
+                let mut fault = invalid("It has no instances, which Terraform would refuse.");
+                // Terraform is content while the last instances are still being deleted.
+                if as_terraform && !draft.work.has_any_in(node, &address.module) {
+                    return Err(fault.into());
+                }
+                fault.severity = Severity::Warning;
+                self.walk.reporter.report(fault);
             }
             draft.work.alters_in(node, &address.module)
         } else if let Some(change) = draft.changes.get(&address) {
@@ -63,7 +72,10 @@ impl Planner<'_> {
             {
                 return Err(fault.clone().into());
             }
-            change.action.alters() && (path.is_empty() || differs_at(change, path))
+            let differs = || {
+                differs_at(change, path) || (as_terraform && changes_sensitivity_at(change, path))
+            };
+            change.action.alters() && (path.is_empty() || differs())
         } else if self.options.selection == Selection::All {
             return Err(invalid(&format!("There is no {address}.")).into());
         } else {
@@ -74,7 +86,7 @@ impl Planner<'_> {
             return Ok(None);
         }
         let attribute = path.first().and_then(Step::name).map(Into::into);
-        Ok(Some(Cause { resource: address.into(), attribute }))
+        Ok(Some((node, Cause { resource: address.into(), attribute })))
     }
 
     /// The other resource whose change reaches one of the attributes at `paths`.
@@ -119,4 +131,9 @@ impl Planner<'_> {
 fn differs_at(change: &Change, path: &[Step]) -> bool {
     let part = |object: &Value| object.at(path).map(Value::unmarked);
     part(&change.before) != part(&change.after)
+}
+
+fn changes_sensitivity_at(change: &Change, path: &[Step]) -> bool {
+    let parts = part_at(&change.before, path).zip(part_at(&change.after, path));
+    parts.is_some_and(|(before, after)| !is_equally_sensitive(&before, &after))
 }

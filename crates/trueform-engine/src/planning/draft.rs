@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use trueform_config::id_type;
 use trueform_state::{InstanceAddress, ModuleAddress, ObjectAddress, Record};
 use trueform_value::Value;
@@ -15,6 +15,9 @@ use crate::plan::{Action, Change};
 use crate::program::NodeId;
 use crate::walk::RemoteObject;
 
+/// The blocks whose changes something waits for, each with a value to name.
+pub(super) type Needs = BTreeMap<NodeId, Cause>;
+
 #[derive(Default)]
 pub(super) struct Draft {
     pub(super) changes: Changes,
@@ -22,6 +25,13 @@ pub(super) struct Draft {
     /// What the refresh makes of each object that it finds to differ from its record.
     pub(super) records: Vec<(ObjectAddress, Option<Arc<Record>>)>,
     pub(super) work: Work,
+    /// The blocks with a write that does not rest only on unread data.
+    pub(super) certain: HashSet<NodeId>,
+    /// The blocks with a replacement that rests only on unread data, and the reads that decide it.
+    pub(super) needless: HashMap<NodeId, Needs>,
+    /// The blocks with a write that may use an ephemeral value: a create, whose provisioners run,
+    /// or an update with one among its arguments.
+    pub(super) may_use_secrets: HashSet<NodeId>,
     /// A resource block for each import that had none.
     pub(super) generated: BTreeMap<InstanceAddress, String>,
 }
@@ -58,15 +68,37 @@ impl Changes {
         }
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Change> {
+        self.all.iter()
+    }
+
+    /// Puts in place of each change what `revision` makes of it, if anything.
+    pub(super) fn revise(&mut self, revision: impl Fn(Change) -> Option<Change>) {
+        for change in std::mem::take(self).all.into_iter().filter_map(revision) {
+            self.insert(change);
+        }
+    }
+
     pub(super) fn in_address_order(mut self) -> Vec<Change> {
         self.all.sort_unstable_by(|a, b| a.address.cmp(&b.address));
         self.all.into()
     }
 }
 
-/// What each block has to do, by the instance of its module. A block with nothing to do is absent.
+/// What each block has to do. A block with nothing to do is absent.
 #[derive(Default)]
-pub(super) struct Work(HashMap<NodeId, HashMap<ModuleAddress, ModuleWork>>);
+pub(super) struct Work {
+    blocks: HashMap<NodeId, BlockWork>,
+    has_reads: bool,
+}
+
+#[derive(Default)]
+struct BlockWork {
+    by_module: HashMap<ModuleAddress, ModuleWork>,
+    writes: bool,
+    deletes_first: bool,
+    removes: bool,
+}
 
 #[derive(Default)]
 struct ModuleWork {
@@ -75,16 +107,46 @@ struct ModuleWork {
 }
 
 impl Work {
-    pub(super) fn note(&mut self, node: NodeId, change: &Change) {
-        if change.action != Action::NoOp {
-            let module = change.address.instance.module.clone();
-            let work = self.0.entry(node).or_default().entry(module).or_default();
-            work.alters |= change.action.alters();
+    pub(super) fn note(&mut self, node: NodeId, Change { action, address, .. }: &Change) {
+        if *action == Action::NoOp {
+            return;
         }
+        self.has_reads |= *action == Action::Read;
+        let block = self.blocks.entry(node).or_default();
+        block.writes |= !matches!(action, Action::Delete | Action::Forget);
+        block.deletes_first |= *action == Action::DeleteThenCreate;
+        block.removes |= *action == Action::Delete && address.deposed.is_none();
+        block.by_module.entry(address.instance.module.clone()).or_default().alters |=
+            action.alters();
+    }
+
+    /// Whether any data source is left to the apply.
+    pub(super) fn has_reads(&self) -> bool {
+        self.has_reads
     }
 
     pub(super) fn has_any(&self, node: NodeId) -> bool {
-        self.0.contains_key(&node)
+        self.blocks.contains_key(&node)
+    }
+
+    /// Whether the block at `node` has a create, an update, a replacement or a read.
+    pub(super) fn writes(&self, node: NodeId) -> bool {
+        self.blocks.get(&node).is_some_and(|block| block.writes)
+    }
+
+    /// Whether the block at `node` has a replacement that begins with its delete.
+    pub(super) fn deletes_first(&self, node: NodeId) -> bool {
+        self.blocks.get(&node).is_some_and(|block| block.deletes_first)
+    }
+
+    /// Whether the block at `node` loses an instance.
+    pub(super) fn removes(&self, node: NodeId) -> bool {
+        self.blocks.get(&node).is_some_and(|block| block.removes)
+    }
+
+    /// The instances of its module in which the block at `node` has anything to do.
+    pub(super) fn modules_of(&self, node: NodeId) -> impl Iterator<Item = &ModuleAddress> {
+        self.blocks.get(&node).into_iter().flat_map(|block| block.by_module.keys())
     }
 
     pub(super) fn has_any_in(&self, node: NodeId, module: &ModuleAddress) -> bool {
@@ -97,7 +159,7 @@ impl Work {
     }
 
     fn get(&self, node: NodeId, module: &ModuleAddress) -> Option<&ModuleWork> {
-        self.0.get(&node)?.get(module)
+        self.blocks.get(&node)?.by_module.get(module)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Bringing existing objects under management.
 
 use trueform_config::Import;
-use trueform_contract::{ImportKey, Imported, Object};
+use trueform_contract::{ImportKey, Imported, Object, Provider};
 use trueform_state::{InstanceKey, ProviderAddress};
 use trueform_value::{Code, Diagnostic, Value};
 
@@ -16,7 +16,7 @@ use crate::walk::{ImportRequest, Outcome, RemoteObject, import_requests};
 impl Planner<'_> {
     /// Runs an `import` block. It only leaves requests, for the target's own block to take up.
     pub(super) async fn request_imports(&self, import: &ImportNode<'_>) -> Outcome {
-        if self.options.mode != PlanMode::Normal {
+        if self.options.mode != PlanMode::Normal || self.options.precedes_destroy {
             return Ok(());
         }
         if import.provider.is_some() && import.config.for_each.is_some() {
@@ -92,8 +92,8 @@ pub(super) async fn import(remote: &RemoteObject<'_>, request: &ImportRequest) -
 async fn find(remote: &RemoteObject<'_>, key: &ImportKey) -> Outcome<Object> {
     let missing = |detail: &str| Diagnostic::error(Code::Import, "Nothing to import", detail);
     let no_secrets = Value::empty_object();
-    let reply = remote.provider()?.import(remote.type_name(), key.clone()).await;
-    let mut found = remote.accept(reply, &no_secrets)?;
+    let import = async |it: &dyn Provider| it.import(remote.type_name(), key.clone()).await;
+    let mut found = remote.ask(&no_secrets, import).await?;
     found.retain(|it| it.type_name == *remote.type_name() && !it.object.value.is_null());
     let Ok([Imported { object, .. }]) = <[_; 1]>::try_from(found) else {
         return Err(missing("The provider did not find exactly one such object.").into());

@@ -86,7 +86,8 @@ impl Planner<'_> {
             }
         }
         let lifecycle = &instance.resource.config.lifecycle;
-        let outcome = if change.action.replaces() && lifecycle.prevent_destroy {
+        let waits = self.waits_for_data(instance, &change);
+        let outcome = if change.action.replaces() && lifecycle.prevent_destroy && !waits {
             Err(prevented(&change).into())
         } else {
             Ok(after)
@@ -149,6 +150,9 @@ impl Planner<'_> {
             _ if proposal.updates(&before.value) => Action::Update,
             _ => Action::NoOp,
         };
+        if action.creates() || (action == Action::Update && arguments.deep_marks().is_ephemeral()) {
+            self.draft.borrow_mut().may_use_secrets.insert(instance.node);
+        }
         let after = if action.replaces() && !is_tainted {
             propose(instance, &nothing, &arguments).await?.object
         } else {
@@ -176,9 +180,11 @@ impl Planner<'_> {
         proposal: &Proposal,
     ) -> Option<Reason> {
         let has_triggers = !instance.resource.config.lifecycle.replace_triggered_by.is_empty();
+        // Terraform does not read the note that an earlier run's trigger has left.
+        let was_triggered = current.metadata.is_triggered && !self.walk.context.as_terraform;
         if current.metadata.tainted {
             Some(Reason::ReplaceBecauseTainted)
-        } else if trigger.is_some() || (has_triggers && current.metadata.is_triggered) {
+        } else if trigger.is_some() || (has_triggers && was_triggered) {
             Some(Reason::ReplaceByTriggers)
         } else if self.replace.contains(instance.address()) {
             Some(Reason::ReplaceByRequest)

@@ -1,5 +1,6 @@
 //! Planning: refresh each object, and decide what to do with it.
 
+mod as_terraform;
 mod causes;
 mod data;
 mod draft;
@@ -13,6 +14,7 @@ mod prevent_destroy;
 mod refresh;
 mod relevant;
 mod removal;
+mod rounds;
 mod scope;
 
 use std::collections::BTreeMap;
@@ -31,9 +33,8 @@ use scope::Scope;
 use crate::context::{Context, Inputs};
 use crate::moves::Moves;
 use crate::order;
-use crate::plan::{Action, Plan, PlanMode, PlanOptions};
-use crate::program::{self, Program};
-use crate::record::stored_output;
+use crate::plan::{Action, Plan, PlanMode, PlanOptions, Round, Subject};
+use crate::program::{self, Node, Program, Task};
 use crate::selection::Selection;
 use crate::validate::validate_program;
 use crate::walk::{ImportRequest, Walk, WalkOptions, files_relied_on};
@@ -45,6 +46,16 @@ pub(crate) async fn plan(
     diagnostics: &mut Diagnostics,
 ) -> Option<Plan> {
     diagnostics.take(check_options(options))?;
+    if context.as_terraform && options.mode == PlanMode::Destroy {
+        return as_terraform::plan_destroy(context, inputs, options, diagnostics).await;
+    }
+    // A provider keeps what it has learnt of its server, such as the kinds that a cluster has, and
+    // the round before may have changed that.
+    for subject in options.remainder.iter().flat_map(|remainder| &remainder.subjects) {
+        if let Subject::Block(_, provider) = subject {
+            context.pool.retire(provider).await;
+        }
+    }
     make_plan(context, inputs, options, None, diagnostics).await
 }
 
@@ -75,15 +86,10 @@ pub(crate) async fn import_one(
     }
 
     let mut state = inputs.state.clone();
+    outputs::store_known(&plan, &mut state);
     for (address, record) in plan.prior_state.objects {
         if address == target || address.instance.resource.mode == Mode::Data {
             state.objects.insert(address, record);
-        }
-    }
-    for change in plan.outputs.iter().filter(|change| change.after.is_wholly_known()) {
-        let declared = inputs.configuration.root().outputs.get(&change.name);
-        if let Some(output) = declared.and_then(|config| stored_output(&change.after, config)) {
-            state.outputs.insert(change.name.clone(), output);
         }
     }
     Some(state)
@@ -104,13 +110,14 @@ fn check_options(options: &PlanOptions) -> Result<(), Diagnostic> {
 
 async fn make_plan(
     context: &Context<'_>,
-    Inputs { configuration, variables, state }: Inputs<'_>,
+    inputs: Inputs<'_>,
     options: &PlanOptions,
     import: Option<ImportRequest>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Plan> {
-    let mut state = state.clone();
-    let moves = diagnostics.take(Moves::read(configuration))?;
+    let Inputs { configuration, variables, .. } = inputs;
+    let mut state = inputs.state.clone();
+    let moves = diagnostics.take(Moves::read(configuration, context.as_terraform))?;
     let moved_from = moves.apply(&mut state, diagnostics);
     if let Some(ImportRequest { address: to, .. }) = &import
         && let Some(from) = moved_from.get(to)
@@ -120,22 +127,33 @@ async fn make_plan(
         return None;
     }
 
-    let program = &program::draft(configuration, &state, context.pool, diagnostics).await?;
-    validate_program(context, program, diagnostics).await?;
+    let mut program = program::draft(configuration, &state, context.pool, diagnostics).await?;
+    if context.as_terraform {
+        // Terraform overlooks the dependents that a partial plan leaves out.
+        program::pass_on_create_before_destroy(&mut program, &options.selection);
+    }
+    let program = &program;
+    // The first round has validated it, with the files as they were then.
+    if options.remainder.is_none() || program.has_errors {
+        validate_program(context, program, diagnostics).await?;
+    }
     diagnostics.take(program.plan_errors.clone().into_result(()))?;
     diagnostics.take(configuration.check_root_aliases())?;
-    let scope = Scope::new(program, options, &state);
-    diagnostics.take(scope.check_moves(&moved_from))?;
 
-    let timestamp = SystemTime::now();
-    let walk_options = WalkOptions {
-        phase: Phase::Plan,
-        plan_time: Some(timestamp),
-        is_lenient: options.mode != PlanMode::Normal,
-        has_strict_checks: options.strict_checks,
+    let walk_options = walk_options(context, program, options);
+    let mut waits_by_choice = true;
+    let (walk, (draft, round)) = loop {
+        let scope = Scope::new(program, options, &state);
+        diagnostics.take(scope.check_moves(&moved_from))?;
+        let walk = Walk::new(context, program, variables, walk_options);
+        let mut planner = Planner::new(&walk, options, scope, &state, &moves, &moved_from);
+        planner.waits_by_choice = waits_by_choice;
+        if let Some(planned) = planner.run(import.clone()).await {
+            break (walk, planned);
+        }
+        walk.finish(diagnostics).await?;
+        waits_by_choice = false;
     };
-    let walk = Walk::new(context, program, variables, walk_options);
-    let draft = Planner::new(&walk, options, scope, &state, &moves, &moved_from).run(import).await;
     let errored = walk.finish(diagnostics).await.is_none();
     // An object that a failure has kept from taking on its new type cannot be shown under it.
     let changes_type =
@@ -144,7 +162,42 @@ async fn make_plan(
         return None;
     }
 
-    let Draft { changes, mut drift, records, work, generated } = draft;
+    let mut plan = Plan { errored, ..assemble(&walk, inputs, options, state, draft, round) };
+    rounds::prepare_order(program, &mut plan.prior_state, &plan.round, &moved_from);
+    if !options.precedes_destroy {
+        warn_of_omissions(&plan, diagnostics);
+        plan.errored =
+            errored || settle_deletes(context, program, &mut plan, diagnostics).is_none();
+    }
+    Some(plan)
+}
+
+fn walk_options(
+    context: &Context<'_>,
+    program: &Program<'_>,
+    options: &PlanOptions,
+) -> WalkOptions {
+    let timestamp = options.remainder.as_ref().map_or_else(SystemTime::now, |it| it.timestamp);
+    WalkOptions {
+        phase: Phase::Plan,
+        plan_time: Some(timestamp),
+        is_lenient: options.mode != PlanMode::Normal || options.precedes_destroy,
+        has_strict_checks: options.strict_checks || context.as_terraform,
+        has_strict_counts: context.as_terraform && options.mode != PlanMode::Destroy,
+        may_wait: may_wait(context, program, options),
+    }
+}
+
+/// The plan that a finished walk has drafted. `state` is the stored one, after moves.
+fn assemble(
+    walk: &Walk<'_>,
+    Inputs { configuration, variables, .. }: Inputs<'_>,
+    options: &PlanOptions,
+    mut state: State,
+    draft: Draft,
+    round: Round,
+) -> Plan {
+    let Draft { changes, mut drift, records, work, generated, .. } = draft;
     drift.sort_by(|a, b| a.address.cmp(&b.address));
     for (address, record) in records {
         match record {
@@ -158,39 +211,53 @@ async fn make_plan(
     for change in changes.iter_mut().filter(|change| change.importing.is_some()) {
         change.generated_config = generated.get(&change.address.instance).map(|it| it[..].into());
     }
-    let outputs = outputs::changes(&walk, options, &state);
-    let mut plan = Plan {
+    let outputs = outputs::changes(walk, options, &state);
+    Plan {
         mode: options.mode,
         selection: options.selection.clone(),
-        relevant_attributes: relevant::attributes(&walk, &changes, &outputs),
+        as_terraform: walk.context.as_terraform,
+        relevant_attributes: relevant::attributes(walk, &changes, &outputs),
         changes,
         drift,
         outputs,
-        checks: walk.evaluator.checks.results(),
+        checks: walk.evaluator.checks.results(round.earlier_checks(&state)),
         prior_state: state,
         generated_config: generated.into_values().collect::<Vec<_>>().join("\n"),
         configuration: configuration.clone(),
         variables: variables.clone(),
         ephemeral_variables: given_ephemeral.map(|variable| variable.name.clone()).collect(),
-        workspace: context.workspace.into(),
+        workspace: walk.context.workspace.into(),
         state_location: String::new(),
         providers: BTreeMap::new(),
         files: files_relied_on(&walk.evaluator, |node| work.has_any(node)),
-        errored,
-        timestamp,
-    };
+        round,
+        errored: false,
+        timestamp: walk.plan_time().unwrap_or_else(SystemTime::now),
+    }
+}
+
+fn warn_of_omissions(plan: &Plan, diagnostics: &mut Diagnostics) {
     if plan.changes.iter().any(|change| change.action == Action::Forget) {
         let summary = "Some objects will no longer be managed";
         let detail = "The plan drops them from the state, and leaves them in place. To manage one \
                       again, import it.";
         diagnostics.push(Diagnostic::warning(Code::Forgotten, summary, detail));
     }
-    if options.selection != Selection::All {
+    if plan.selection != Selection::All {
         let detail = "It covers only some resources, so the configuration may ask for more.";
         diagnostics.push(Diagnostic::warning(Code::PartialPlan, "The plan is partial", detail));
     }
-    plan.errored = errored || settle_deletes(context, program, &mut plan, diagnostics).is_none();
-    Some(plan)
+}
+
+/// Whether this plan may leave work for a later round. Only a normal plan makes anything known.
+fn may_wait(context: &Context<'_>, program: &Program<'_>, options: &PlanOptions) -> bool {
+    // A plan with such an import fails, or is made for the configuration that it writes.
+    let lacks_block =
+        |node: &Node<'_>| matches!(&node.task, Task::Import(it) if it.provider.is_some());
+    options.in_rounds
+        && options.mode == PlanMode::Normal
+        && !context.as_terraform
+        && !program.nodes.iter().any(lacks_block)
 }
 
 /// Checks the deletes of a finished plan against its other operations, and orders them.
@@ -200,6 +267,9 @@ fn settle_deletes(
     plan: &mut Plan,
     diagnostics: &mut Diagnostics,
 ) -> Option<()> {
+    if plan.as_terraform {
+        diagnostics.take(as_terraform::check_safe(plan))?;
+    }
     if !plan.changes.iter().any(|change| change.action.deletes()) {
         return Some(());
     }

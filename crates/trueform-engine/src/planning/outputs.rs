@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use trueform_state::{Output, State};
 use trueform_value::{Type, Value};
 
-use crate::plan::{Action, OutputChange, PlanMode, PlanOptions};
+use crate::plan::{Action, OutputChange, Plan, PlanMode, PlanOptions};
+use crate::record::stored_output;
 use crate::selection::Selection;
 use crate::walk::Walk;
 
@@ -47,4 +48,14 @@ pub(super) fn changes(walk: &Walk<'_>, options: &PlanOptions, state: &State) -> 
         });
     }
     changes
+}
+
+/// Puts in `state` each output whose value `plan` knows.
+pub(super) fn store_known(plan: &Plan, state: &mut State) {
+    for change in plan.outputs.iter().filter(|change| change.after.is_wholly_known()) {
+        let declared = plan.configuration.root().outputs.get(&change.name);
+        if let Some(output) = declared.and_then(|it| stored_output(&change.marked_after(), it)) {
+            state.outputs.insert(change.name.clone(), output);
+        }
+    }
 }

@@ -7,13 +7,14 @@ use foldhash::{HashMap, HashSet};
 use trueform_state::{InstanceAddress, Mode, ObjectAddress, Record, State};
 use trueform_value::{Code, Diagnostic, Value};
 
-use super::draft::Draft;
+use super::draft::{Draft, change_of};
+use super::rounds::{Impasse, Obstacles};
 use super::scope::Scope;
 use crate::graph::Status;
 use crate::moves::{MovedFrom, Moves};
-use crate::plan::{Change, PlanMode, PlanOptions};
+use crate::plan::{Action, Change, PlanMode, PlanOptions, Round};
 use crate::program::{NodeId, ResourceNode, Task};
-use crate::record::decode_or_unknown;
+use crate::record::{decode_identity, decode_or_unknown};
 use crate::selection::Selection;
 use crate::walk::{ImportRequest, Outcome, ResourceInstance, ResourceInstances, Walk};
 use crate::walk::{check_own_references, gather};
@@ -31,6 +32,9 @@ pub(super) struct Planner<'a> {
     /// The imports that no instance has taken up yet.
     pub(super) imports: RefCell<HashMap<InstanceAddress, ImportRequest>>,
     pub(super) draft: RefCell<Draft>,
+    pub(super) obstacles: RefCell<Obstacles>,
+    /// A block may wait although Terraform would plan it at once.
+    pub(super) waits_by_choice: bool,
 }
 
 impl<'a> Planner<'a> {
@@ -52,30 +56,66 @@ impl<'a> Planner<'a> {
             moved_from,
             imports: RefCell::default(),
             draft: RefCell::default(),
+            obstacles: RefCell::default(),
+            waits_by_choice: true,
         }
     }
 
     /// Walks the program. `import` is that of the `import` command. Errors go to the walk.
-    pub(super) async fn run(self, import: Option<ImportRequest>) -> Draft {
+    /// `None` if a block that waits by choice leaves no way forward.
+    pub(super) async fn run(self, import: Option<ImportRequest>) -> Option<(Draft, Round)> {
         if let Some(request) = import {
             self.imports.borrow_mut().insert(request.address.clone(), request);
         }
         for address in self.state.objects.keys().filter(|it| self.scope.drops_data(it)) {
             self.keep(address, None);
         }
+        if let Some(remainder) = &self.options.remainder {
+            self.walk.evaluator.carry(&remainder.values);
+            if self.options.selection == Selection::All {
+                self.list_settled_objects();
+            }
+        }
         let graph = &self.walk.program.graph;
         let mut statuses = graph.all_waiting();
         self.walk.run(graph, &mut statuses, |node| self.step(node)).await;
-        if statuses.iter().all(|status| *status == Status::Done) {
-            self.report_unused_imports();
-            self.report_unused_replacements();
+        let mut round = Round {
+            remainder: self.options.remainder.clone(),
+            skip_refresh: self.options.skip_refresh,
+            ..Round::default()
+        };
+        let waits = |node| self.obstacles.borrow().contains_key(&node);
+        let has_failed = graph.nodes().any(|node| statuses[node] == Status::Failed && !waits(node));
+        if has_failed || self.walk.context.interrupt.is_triggered() {
+            return Some((self.draft.take(), round));
         }
-        self.draft.take()
+        match self.close_round(&mut round).await {
+            Ok(()) => {
+                self.drop_reversed_dependencies();
+                self.report_unused_imports();
+                self.report_unused_replacements(&round);
+            }
+            Err(Impasse::Avoidable) => return None,
+            Err(Impasse::Refused(errors)) => self.walk.reporter.report(errors),
+        }
+        Some((self.draft.take(), round))
     }
 
     async fn step(&self, node: NodeId) -> Outcome {
+        let work = self.plan_node(node);
+        if self.walk.may_wait() { self.plan_or_wait(node, work).await } else { work.await }
+    }
+
+    async fn plan_node(&self, node: NodeId) -> Outcome {
         let evaluates = self.scope.evaluates(node);
+        let is_settled = self.scope.is_settled(node);
         match &self.walk.program.nodes[node].task {
+            Task::Resource(resource)
+                if is_settled && resource.config.name.mode != Mode::Ephemeral =>
+            {
+                self.walk.evaluator.restore(node);
+                Box::pin(self.plan_leftovers(node, None)).await
+            }
             Task::Resource(resource)
                 if evaluates && resource.config.name.mode != Mode::Ephemeral =>
             {
@@ -118,6 +158,25 @@ impl<'a> Planner<'a> {
         gather([declared, leftovers]).map(drop)
     }
 
+    /// Gives each managed object that an earlier round has dealt with a change that does nothing,
+    /// since a trigger and a late delete look for the objects that stay among the changes.
+    fn list_settled_objects(&self) {
+        for (address, record) in &self.state.objects {
+            let instance = &address.instance;
+            if let Some(node) = self.walk.program.node_of_instance(instance)
+                && self.scope.is_settled(node)
+                && !self.scope.covers(node, address)
+                && instance.resource.mode == Mode::Managed
+                && let Ok(remote) = self.remote_of_stored(node, address, record)
+            {
+                let value = decode_or_unknown(&remote.schema, record);
+                let identity = decode_identity(&remote.schema, record);
+                let change = change_of(&remote, Action::NoOp, value.clone(), value);
+                self.add_change(node, change.with_identities(identity.clone(), identity));
+            }
+        }
+    }
+
     /// The value of an instance that the plan passes over, if it has an object.
     fn stored_value(&self, instance: &ResourceInstance<'_>) -> Option<Value> {
         let record = self.state.objects.get(&instance.remote.address)?;
@@ -149,9 +208,11 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn report_unused_replacements(&self) {
+    fn report_unused_replacements(&self, round: &Round) {
         let changes = &self.draft.borrow().changes;
-        for address in self.options.replace.iter().filter(|it| changes.get(it).is_none()) {
+        let waiting: HashSet<_> = round.replace.iter().collect();
+        let is_unused = |it: &&InstanceAddress| changes.get(it).is_none() && !waiting.contains(it);
+        for address in self.options.replace.iter().filter(is_unused) {
             let detail = format!("The plan has no instance {address}. Does it need a key?");
             let warning = Diagnostic::warning(Code::Usage, "Nothing to replace", detail);
             self.walk.reporter.report(warning);

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use trueform_contract::{MoveRequest, Object, normalize_legacy};
+use trueform_contract::{MoveRequest, Object, Provider, normalize_legacy};
 use trueform_state::{ObjectAddress, Record};
 use trueform_value::{Code, Diagnostic, Value};
 
@@ -24,12 +24,30 @@ impl Planner<'_> {
         if let Some(other) = &record.notes.taken_over_by {
             self.walk.reporter.report(takeover_warning(&remote.address, other));
         }
-        if self.options.skip_refresh {
+        if self.options.skip_refresh || self.cannot_refresh(remote) {
             return Ok(Some(known));
         }
         let now = remote.refresh(&known).await?;
         self.note_drift(remote, known.value, &now.value);
         Ok(if now.value.is_null() { None } else { Some(now) })
+    }
+
+    /// A plan that only refreshes has no later round. It passes over an object whose provider has
+    /// settings from a resource that does not exist, and warns.
+    fn cannot_refresh(&self, remote: &RemoteObject<'_>) -> bool {
+        if self.options.mode != PlanMode::RefreshOnly || self.walk.context.as_terraform {
+            return false;
+        }
+        let provider = remote.provider_address;
+        let node = self.walk.program.providers.get(provider);
+        let sources = node.and_then(|&node| self.walk.unknown_settings(node)).unwrap_or_default();
+        let Some(cause) = sources.resources.into_values().next() else { return false };
+        let detail = format!(
+            "The settings of {provider} come from {cause}, which is known only after an apply."
+        );
+        let summary = "Some objects were not refreshed";
+        self.walk.reporter.report(Diagnostic::warning(Code::Waiting, summary, detail));
+        true
     }
 
     /// The object of `record` under the provider's present schema, marked.
@@ -80,13 +98,16 @@ impl Planner<'_> {
 }
 
 async fn upgrade(remote: &RemoteObject<'_>, record: &Record) -> Outcome<Object> {
-    let provider = remote.provider()?;
     if record.schema_version > remote.schema.version {
         return Err(too_new().into());
     }
-    let mut reply = provider.upgrade(remote.type_name(), stored_attributes(record)).await;
-    redact_stored(&mut reply.diagnostics, record);
-    let value = remote.accept(reply, &Value::empty_object())?;
+    // The Kubernetes provider asks its server even for this, so a failure may be one to wait out.
+    let upgrade = async |provider: &dyn Provider| {
+        let mut reply = provider.upgrade(remote.type_name(), stored_attributes(record)).await;
+        redact_stored(&mut reply.diagnostics, record);
+        reply
+    };
+    let value = remote.ask(&Value::empty_object(), upgrade).await?;
     let identity = upgrade_identity(remote, record).await?;
     Ok(Object { value, private: record.private.clone(), identity })
 }

@@ -26,7 +26,7 @@ pub(super) fn attributes(
     let mut search = Search::new(program);
     for change in changes.iter().filter(|change| change.action != Action::NoOp) {
         let instance = &change.address.instance;
-        if let Some(&node) = program.blocks.get(&instance.block()) {
+        if let Some(node) = program.node_of_instance(instance) {
             search.follow(instance.module.clone(), Part::Whole(node));
         }
     }

@@ -45,11 +45,7 @@ impl Planner<'_> {
         record: &Record,
     ) -> Outcome {
         let _permit = self.walk.permit().await?;
-        let provider = match self.walk.program.resource(node) {
-            Some(resource) => &resource.provider,
-            None => &record.provider,
-        };
-        let remote = RemoteObject::new(self.walk, address, provider)?;
+        let remote = self.remote_of_stored(node, address, record)?;
         // An object that only leaves the state is not read, since it may be out of reach by now.
         let loaded = if self.forgets(node) {
             self.decode(&remote, record).await.map(Some)
@@ -60,10 +56,7 @@ impl Planner<'_> {
             self.keep(address, None);
             return Ok(());
         };
-        let metadata = RecordMetadata { provider: provider.clone(), ..RecordMetadata::of(record) };
-        let mut refreshed = metadata.record(&remote.schema, &object)?;
-        Arc::make_mut(&mut refreshed).notes.clone_from(&record.notes);
-        self.keep(address, Some(refreshed));
+        self.keep_stored(&remote, record, &object)?;
 
         let reason = match self.options.mode {
             PlanMode::RefreshOnly => return Ok(()),
@@ -71,6 +64,35 @@ impl Planner<'_> {
             PlanMode::Normal | PlanMode::Destroy => None,
         };
         self.plan_delete(node, &remote, &object, reason).await
+    }
+
+    /// A stored object of `node`. If that has a block, the block's provider manages it from now on.
+    pub(super) fn remote_of_stored<'r>(
+        &'r self,
+        node: NodeId,
+        address: &ObjectAddress,
+        record: &'r Record,
+    ) -> Outcome<RemoteObject<'r>> {
+        let provider = match self.walk.program.resource(node) {
+            Some(resource) => &resource.provider,
+            None => &record.provider,
+        };
+        RemoteObject::new(self.walk, address, provider)
+    }
+
+    /// Puts `object` in the plan's state, with all else that its `record` says.
+    pub(super) fn keep_stored(
+        &self,
+        remote: &RemoteObject<'_>,
+        record: &Record,
+        object: &Object,
+    ) -> Outcome {
+        let provider = remote.provider_address.clone();
+        let metadata = RecordMetadata { provider, ..RecordMetadata::of(record) };
+        let mut kept = metadata.record(&remote.schema, object)?;
+        Arc::make_mut(&mut kept).notes.clone_from(&record.notes);
+        self.keep(&remote.address, Some(kept));
+        Ok(())
     }
 
     pub(super) async fn plan_delete(
@@ -103,7 +125,7 @@ impl Planner<'_> {
     }
 
     /// Whether a `removed` block says to forget the objects of `node`.
-    fn forgets(&self, node: NodeId) -> bool {
+    pub(super) fn forgets(&self, node: NodeId) -> bool {
         matches!(&self.walk.program.nodes[node].task, Task::Orphans(orphans) if orphans.forget)
     }
 
@@ -115,7 +137,7 @@ impl Planner<'_> {
             return Some(Reason::DeleteBecauseNoResourceConfig);
         };
         let module = self.walk.program.nodes[node].module;
-        if !self.walk.evaluator.modules.has(module, &instance.module) {
+        if self.walk.evaluator.modules.find(module, &instance.module).is_none() {
             return Some(Reason::DeleteBecauseNoModule);
         }
         match (&resource.config.repetition, &instance.key) {
@@ -135,7 +157,7 @@ async fn propose_delete(remote: &RemoteObject<'_>, object: &Object) -> Outcome<V
         config: remote.schema.block.null(),
         proposed: remote.schema.block.null(),
     };
-    let planned = remote.accept(remote.provider()?.plan(request).await, &object.value)?;
+    let planned = remote.ask(&object.value, async |it| it.plan(request.clone()).await).await?;
     if !planned.object.value.is_null() {
         return Err(remote.breach(Code::InvalidPlan, "planned an object for a delete").into());
     }

@@ -11,7 +11,7 @@ use typed_index_collections::TiVec;
 
 use crate::graph::{Graph, NodeSet};
 use crate::moves::MovedFrom;
-use crate::plan::{PlanMode, PlanOptions};
+use crate::plan::{PlanMode, PlanOptions, RemainingNodes, Subject};
 use crate::program::{Coverage, NodeId, Program, Task};
 use crate::selection::{Selection, Selector};
 
@@ -25,6 +25,8 @@ pub(super) struct Scope<'a> {
     selection: &'a Selection,
     pub(super) coverage: Coverage<'a>,
     objects: ObjectsByNode<'a>,
+    /// In a later round: the nodes that earlier rounds have not dealt with.
+    open: Option<NodeSet<NodeId>>,
 }
 
 impl<'a> Scope<'a> {
@@ -38,13 +40,33 @@ impl<'a> Scope<'a> {
             let objects = by_node(program, to_destroy(program, selection, state));
             let mut coverage = Coverage::new(program, &Selection::All);
             coverage.nodes = needed_to_destroy(program, &objects);
-            return Self { program, selection, coverage, objects };
+            return Self { program, selection, coverage, objects, open: None };
         }
         let coverage = Coverage::new(program, selection);
         let covered = state.objects.iter().filter(|(address, _)| coverage.has(&address.instance));
         let mut objects = by_node(program, covered);
         objects.retain(|node, _| coverage.nodes.contains(*node));
-        Self { program, selection, coverage, objects }
+        let mut scope = Self { program, selection, coverage, objects, open: None };
+        if let Some(remainder) = &options.remainder {
+            scope.narrow_to(&remainder.subjects);
+        }
+        scope
+    }
+
+    /// Keeps only what waited in the round before, and what must be evaluated for that.
+    fn narrow_to(&mut self, subjects: &[Subject]) {
+        let RemainingNodes { open, running, .. } = RemainingNodes::new(self.program, subjects);
+        self.coverage.nodes.intersect(&running);
+        let put_off: BTreeSet<_> = subjects.iter().collect();
+        for (_, objects) in self.objects.iter_mut().filter(|(node, _)| !open.contains(**node)) {
+            objects.retain(|(address, _)| put_off.contains(&Subject::Delete((*address).clone())));
+        }
+        self.open = Some(open);
+    }
+
+    /// Whether an earlier round has dealt with `node`, but for any delete that it put off.
+    pub(super) fn is_settled(&self, node: NodeId) -> bool {
+        self.open.as_ref().is_some_and(|open| !open.contains(node))
     }
 
     pub(super) fn evaluates(&self, node: NodeId) -> bool {
@@ -87,7 +109,7 @@ fn by_node<'a>(
 ) -> ObjectsByNode<'a> {
     let mut by_node = ObjectsByNode::default();
     for (address, record) in objects {
-        if let Some(&node) = program.blocks.get(&address.instance.block()) {
+        if let Some(node) = program.node_of_instance(&address.instance) {
             by_node.entry(node).or_default().push((address, record));
         }
     }

@@ -7,7 +7,8 @@ use trueform_state::Mode;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::own_references::OwnReferences;
-use super::{Link, NodeId, Program, ResourceNode, Task};
+use super::{Coverage, Link, NodeId, Program, ResourceNode, Task};
+use crate::selection::Selection;
 
 /// A loop is shown in full up to this many steps.
 const MAX_STEPS_SHOWN: usize = 30;
@@ -27,24 +28,37 @@ pub(super) fn derive(program: &mut Program<'_>) -> Result<(), Diagnostics> {
         program.upstream[node] = resources_above(program, node, &mut unions);
     }
 
-    let asks_to_create_first =
-        |node: &NodeId| program.resource(*node).is_some_and(|it| it.create_before_destroy);
-    let creates_first = program.graph.upstream(order.iter().copied().filter(asks_to_create_first));
+    pass_on_create_before_destroy(program, &Selection::All);
     for node in order {
         let Some(resource) = program.resource(node) else { continue };
-        let mode = resource.config.name.mode;
-        let read_after = match mode {
+        let read_after = match resource.config.name.mode {
             Mode::Data => read_after(program, node, resource),
             Mode::Managed | Mode::Ephemeral => Vec::new(),
         };
         let own_references = OwnReferences::of(program, node);
         if let Task::Resource(resource) = &mut program.nodes[node].task {
             resource.own_references = own_references;
-            resource.create_before_destroy = mode == Mode::Managed && creates_first.contains(node);
             resource.read_after = read_after;
         }
     }
     Ok(())
+}
+
+/// Sets `create_before_destroy` on just those resources that ask for it within `selection`, and on
+/// all that they depend on.
+pub(crate) fn pass_on_create_before_destroy(program: &mut Program<'_>, selection: &Selection) {
+    let covered = Coverage::new(program, selection).nodes;
+    let asks = |&node: &NodeId| {
+        covered.contains(node)
+            && program.resource(node).is_some_and(|it| it.config.lifecycle.create_before_destroy)
+    };
+    let creates_first = program.graph.upstream(program.nodes.keys().filter(asks));
+    for (id, node) in program.nodes.iter_mut_enumerated() {
+        if let Task::Resource(resource) = &mut node.task {
+            let is_managed = resource.config.name.mode == Mode::Managed;
+            resource.create_before_destroy = is_managed && creates_first.contains(id);
+        }
+    }
 }
 
 /// The nodes with objects that `node` depends on. A list that adds nothing to one already made is
@@ -83,7 +97,6 @@ fn extended<'a>(list: Arc<[NodeId]>, more: impl Iterator<Item = &'a NodeId>) -> 
 
 /// The managed resources whose pending changes put off the read of the data source at `node`.
 fn read_after(program: &Program<'_>, node: NodeId, resource: &ResourceNode<'_>) -> Vec<NodeId> {
-    let with_upstream = |node: NodeId| program.upstream[node].iter().copied().chain([node]);
     let mut awaited = Vec::new();
 
     // With conditions, it waits for everything that it depends on.
@@ -96,7 +109,7 @@ fn read_after(program: &Program<'_>, node: NodeId, resource: &ResourceNode<'_>) 
     for (on, link) in program.graph.waits(node) {
         match link {
             Link::DependsOn(_) if program.block(*on).is_none() => {
-                awaited.extend(with_upstream(*on))
+                awaited.extend(program.with_upstream(*on))
             }
             Link::DependsOn(_) | Link::Reference(_) => awaited.push(*on),
             _ => {}
@@ -108,7 +121,7 @@ fn read_after(program: &Program<'_>, node: NodeId, resource: &ResourceNode<'_>) 
     while let Some(call) = program.modules[module].call {
         for (on, link) in program.graph.waits(call.expand) {
             if let Link::DependsOn(_) = link {
-                awaited.extend(with_upstream(*on));
+                awaited.extend(program.with_upstream(*on));
             }
         }
         module = program.nodes[call.expand].module;

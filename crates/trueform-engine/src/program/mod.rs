@@ -22,14 +22,16 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use trueform_config::{Configuration, ModuleId, Resolved, Resolver, Symbol, SymbolId};
-use trueform_lang::Traversal;
-use trueform_state::{BlockAddress, Mode, ModulePath, ProviderAddress, ProviderSource};
+use trueform_config::{Configuration, ModuleId, Output, Resolved, Resolver, Symbol, SymbolId};
+use trueform_lang::{Expr, Traversal};
+use trueform_state::{BlockAddress, InstanceAddress, InstanceKey, Mode, ModulePath};
+use trueform_state::{ProviderAddress, ProviderSource, Target};
 use trueform_value::{Diagnostic, Diagnostics, Text, Value};
 use typed_index_collections::TiVec;
 
 pub(crate) use build::{build, draft};
 pub(crate) use coverage::Coverage;
+pub(crate) use derive::pass_on_create_before_destroy;
 pub(crate) use latent::Fails;
 use latent::LatentFaults;
 pub(crate) use node::{
@@ -97,6 +99,76 @@ impl<'c> Program<'c> {
             Task::Orphans(orphans) => Some(&orphans.address),
             _ => None,
         }
+    }
+
+    /// The node of the block that `instance` is of.
+    pub(crate) fn node_of_instance(&self, instance: &InstanceAddress) -> Option<NodeId> {
+        self.blocks.get(&instance.block()).copied()
+    }
+
+    /// The node that makes the instances of the module at `path`.
+    pub(crate) fn node_of_call(&self, path: &ModulePath) -> Option<NodeId> {
+        Some(self.modules[self.configuration.find(path)?].call?.expand)
+    }
+
+    /// The block or the module that `node` makes the instances of, with no keys.
+    pub(crate) fn target(&self, node: NodeId) -> Option<Target> {
+        if let Task::Expand(_, called) = self.nodes[node].task {
+            let module = self.configuration.modules()[called].path.without_keys();
+            return Some(Target { module, resource: None });
+        }
+        let block = self.block(node)?;
+        let resource = Some((block.resource.clone(), InstanceKey::None));
+        Some(Target { module: block.module.without_keys(), resource })
+    }
+
+    /// The expression that gives a local value, an output or a called module's variable its value.
+    pub(crate) fn expr_of(&self, node: NodeId) -> Option<&Expr> {
+        match &self.nodes[node].task {
+            Task::Local(local) => Some(&local.value),
+            Task::Output(output) => Some(&output.value),
+            Task::Variable(variable) => {
+                let caller =
+                    self.configuration.modules()[self.nodes[node].module].caller.as_ref()?;
+                Some(&caller.call.arguments.get(&variable.name)?.value)
+            }
+            _ => None,
+        }
+    }
+
+    /// `node`, after the nodes with objects that it depends on.
+    pub(crate) fn with_upstream(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        self.upstream[node].iter().copied().chain([node])
+    }
+
+    /// Whether a node that waits for `on` by `link` takes its value.
+    pub(crate) fn passes_value(&self, on: NodeId, link: &Link) -> bool {
+        match link {
+            Link::Reference(_) => true,
+            Link::Whole => matches!(self.nodes[on].task, Task::Output(_)),
+            Link::DependsOn(_) | Link::Provider | Link::Import | Link::Inside => false,
+        }
+    }
+
+    /// The output at `node`, if it is one of the root module.
+    pub(crate) fn root_output(&self, node: NodeId) -> Option<&'c Output> {
+        match self.nodes[node] {
+            Node { module: ModuleId::ROOT, task: Task::Output(output), .. } => Some(output),
+            _ => None,
+        }
+    }
+
+    /// Whether an `import` block is aimed at the block at `node`.
+    pub(crate) fn has_imports(&self, node: NodeId) -> bool {
+        self.graph.waits(node).iter().any(|(_, link)| matches!(link, Link::Import))
+    }
+
+    /// The provider configurations that `node` uses.
+    pub(crate) fn providers_of(&self, node: NodeId) -> impl Iterator<Item = &ProviderAddress> {
+        self.nodes[node].providers.iter().filter_map(|&it| match &self.nodes[it].task {
+            Task::Provider(provider) => Some(&provider.address),
+            _ => None,
+        })
     }
 
     /// The mode of a node that has objects.

@@ -49,7 +49,7 @@ pub(crate) enum Task<'c> {
 
 impl Task<'_> {
     /// Whether it is a `check` block, or the data source inside one.
-    pub(super) fn is_part_of_check(&self) -> bool {
+    pub(crate) fn is_part_of_check(&self) -> bool {
         match self {
             Task::Check(_) => true,
             Task::Resource(resource) => resource.config.check.is_some(),

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use foldhash::HashMap;
 use trueform_state::{CheckKind, CheckResult, CheckStatus, CheckedObject};
 
 use crate::program::{NodeId, Program, Task};
@@ -55,6 +56,13 @@ impl CheckResults {
         }
     }
 
+    /// Makes it unknown again which instances `node` has.
+    pub(crate) fn forget(&self, node: NodeId) {
+        if let Some(block) = self.0.borrow_mut().get_mut(&node) {
+            block.instances = None;
+        }
+    }
+
     /// Notes that `node` has these instances, whose conditions are unknown until they are noted.
     pub(super) fn expect(&self, node: NodeId, addresses: impl Iterator<Item = impl Display>) {
         if let Some(block) = self.0.borrow_mut().get_mut(&node) {
@@ -80,9 +88,20 @@ impl CheckResults {
         }
     }
 
-    /// In the order of the blocks' names.
-    pub(crate) fn results(&self) -> Vec<CheckResult> {
-        let mut results: Vec<_> = self.0.borrow().values().map(CheckedBlock::result).collect();
+    /// In the order of the blocks' names. A block of which the walk has judged nothing has its
+    /// result in `earlier`, if that has one.
+    pub(crate) fn results(&self, earlier: &[CheckResult]) -> Vec<CheckResult> {
+        let earlier: HashMap<_, _> = earlier.iter().map(|result| (&result.block, result)).collect();
+        let result = |block: &CheckedBlock| match earlier.get(&block.name) {
+            Some(&result)
+                if block.instances.as_ref().is_none_or(BTreeMap::is_empty)
+                    && result.objects.is_some() =>
+            {
+                result.clone()
+            }
+            _ => block.result(),
+        };
+        let mut results: Vec<_> = self.0.borrow().values().map(result).collect();
         results.sort_by(|a, b| a.block.cmp(&b.block));
         results
     }

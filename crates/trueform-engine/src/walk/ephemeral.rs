@@ -38,10 +38,9 @@ async fn open(walk: &Walk<'_>, instance: &ResourceInstance<'_>) -> Outcome<Value
     let _permit = walk.permit().await?;
     let provider = remote.provider()?;
     instance.validate(&arguments).await?;
-    let open = async {
-        let reply = provider.open_ephemeral(remote.type_name(), arguments.unmarked()).await;
-        remote.accept(reply, &arguments)
-    };
+    let open = remote.ask(&arguments, async |provider| {
+        provider.open_ephemeral(remote.type_name(), arguments.unmarked()).await
+    });
     let (value, lease) = remote.announce(Verb::Open, None, open, |_| None).await?;
     walk.leases.add(OpenResource { address: remote.address.clone(), provider, lease });
 

@@ -1,7 +1,7 @@
 //! The values that a walk has found so far, and the nodes that only evaluate: module calls,
 //! variables, locals, outputs and checks. Nothing here waits.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::SystemTime;
@@ -32,12 +32,23 @@ pub(crate) struct WalkOptions {
     pub(crate) is_lenient: bool,
     /// A `check` that cannot be evaluated stops even a lenient walk.
     pub(crate) has_strict_checks: bool,
+    /// An unknown `count` or `for_each` stops even a lenient walk.
+    pub(crate) has_strict_counts: bool,
+    /// What cannot be planned yet may be left for a later round, so a provider may defer.
+    pub(crate) may_wait: bool,
 }
 
 impl WalkOptions {
     /// For a walk that neither makes a plan nor applies one.
     pub(crate) fn without_plan(phase: Phase) -> Self {
-        Self { phase, plan_time: None, is_lenient: true, has_strict_checks: false }
+        Self {
+            phase,
+            plan_time: None,
+            is_lenient: true,
+            has_strict_checks: false,
+            has_strict_counts: false,
+            may_wait: false,
+        }
     }
 }
 
@@ -54,6 +65,8 @@ pub(crate) struct Evaluator<'a> {
     pub(super) reads: FileReads,
     pub(super) instance_count: InstanceCount,
     pub(super) trace_budget: TraceBudget,
+    /// In a later round: the values that are not worked out again, by address.
+    pub(super) carried: OnceCell<BTreeMap<String, Value>>,
     variables: &'a Variables,
     fixed_outputs: RefCell<HashMap<Text, Value>>,
 }
@@ -82,6 +95,7 @@ impl<'a> Evaluator<'a> {
             reads: FileReads::default(),
             instance_count: InstanceCount::default(),
             trace_budget: TraceBudget::default(),
+            carried: OnceCell::new(),
             variables,
             fixed_outputs: RefCell::default(),
         }
@@ -148,6 +162,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn evaluate_in(&self, node: NodeId, module: &Rc<ModuleInstance>) -> Outcome {
+        if self.restore_in(node, module) {
+            return Ok(());
+        }
         let scope = self.context_in(module);
         let prefix = module.address.prefix();
         let set = |value| module.set(self.program, node, value);

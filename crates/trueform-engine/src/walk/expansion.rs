@@ -11,7 +11,7 @@ use trueform_value::{Code, Data, Diagnostic, Span, Text, Type, Value, convert};
 
 use super::{EvalContext, Evaluator, ModuleInstance, Outcome};
 use super::{already_reported, gather, not_known_yet};
-use crate::program::NodeId;
+use crate::program::{NodeId, Task};
 
 /// The instances of resources and modules that one walk may have, in all modules together.
 const MAX_INSTANCES: usize = 1_000_000;
@@ -100,7 +100,7 @@ pub(super) fn expand(
 
     let mut outcomes = Vec::new();
     for module in evaluator.modules.instances_of(evaluator.program.nodes[node].module) {
-        let outcome = expand_in(evaluator.context_in(&module), repetition)
+        let outcome = expand_in(evaluator.context_in(&module), node, repetition)
             .map_err(|errors| evaluator.locate(errors, node, &module));
         if let Ok(expansion) = &outcome {
             count.total.set(count.total.get() + expansion.each.len());
@@ -122,7 +122,20 @@ fn too_many_instances(span: &Span) -> Diagnostic {
     Diagnostic::error(Code::LimitExceeded, "Too many instances", detail).at(span)
 }
 
-fn expand_in(scope: EvalContext<'_>, repetition: &Repetition) -> Outcome<Expansion> {
+/// A call's node keeps the value of its `count` or `for_each`, so that a later round of the apply
+/// has the same instances of the module.
+fn repeated_over(scope: EvalContext<'_>, node: NodeId, expr: &Expr) -> Outcome<Value> {
+    let program = scope.evaluator.program;
+    if !matches!(program.nodes[node].task, Task::Expand(..)) {
+        return scope.evaluate(expr);
+    }
+    if !scope.evaluator.restore_in(node, scope.module) {
+        scope.module.set(program, node, scope.evaluate(expr)?);
+    }
+    Ok(scope.module.get(program, node))
+}
+
+fn expand_in(scope: EvalContext<'_>, node: NodeId, repetition: &Repetition) -> Outcome<Expansion> {
     let (shape, name, expr) = match repetition {
         Repetition::Single => {
             return Ok(Expansion { shape: Shape::Single, each: vec![Each::default()] });
@@ -130,7 +143,7 @@ fn expand_in(scope: EvalContext<'_>, repetition: &Repetition) -> Outcome<Expansi
         Repetition::Count(expr) => (Shape::Count, "count", expr),
         Repetition::ForEach(expr) => (Shape::ForEach, "for_each", expr),
     };
-    let value = scope.evaluate(expr)?;
+    let value = repeated_over(scope, node, expr)?;
     let instances = if shape == Shape::Count { count(&value) } else { for_each(&value) };
     let instances = instances.map_err(|error| error.at(expr.span()))?;
     let options = scope.evaluator.options;
@@ -140,7 +153,9 @@ fn expand_in(scope: EvalContext<'_>, repetition: &Repetition) -> Outcome<Expansi
     }
     match instances {
         Some(instances) => Ok(Expansion { shape, each: instances.collect() }),
-        None if options.is_lenient => Ok(Expansion { shape: Shape::Unknown, each: Vec::new() }),
+        None if options.is_lenient && !options.has_strict_counts => {
+            Ok(Expansion { shape: Shape::Unknown, each: Vec::new() })
+        }
         None => Err(not_known_yet(scope, name, expr).into()),
     }
 }

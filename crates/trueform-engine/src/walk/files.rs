@@ -76,11 +76,7 @@ fn nodes_that_reach_the_state(
         }
         _ => false,
     };
-    let carries_value = |on: NodeId, link: &Link| match link {
-        Link::Reference(_) => !is_exempt(on),
-        Link::Whole => matches!(program.nodes[on].task, Task::Output(_)) && !is_exempt(on),
-        Link::DependsOn(_) | Link::Provider | Link::Import | Link::Inside => false,
-    };
+    let carries_value = |_, on, link: &Link| program.passes_value(on, link) && !is_exempt(on);
     program.graph.upstream_along(program.nodes.keys().filter(is_stored), carries_value)
 }
 

@@ -2,7 +2,9 @@
 
 use trueform_config::IgnoreChanges;
 use trueform_contract::Block;
-use trueform_value::{Data, Marks, Step, Type, Value};
+use trueform_value::{Data, Marks, Path, Step, Type, Value};
+
+use crate::secrets::{is_equally_sensitive, part_at};
 
 /// `wanted`, with each ignored part as `prior` has it.
 pub(super) fn apply(
@@ -33,6 +35,53 @@ pub(super) fn apply(
             keep(&paths, prior, &schema.mark_sensitive(wanted))
         }
     }
+}
+
+/// [`apply`], with the quirks that Terraform has in reading a path and in marking what it keeps.
+pub(super) fn apply_as_terraform(
+    ignored: &IgnoreChanges,
+    schema: &Block,
+    prior: &Value,
+    wanted: &Value,
+) -> Value {
+    let IgnoreChanges::Paths(written) = ignored else {
+        return apply(ignored, schema, prior, wanted);
+    };
+    let mut paths = Vec::new();
+    let mut to_mark = Vec::new();
+    for (path, span) in written {
+        let (whole, key) = match path.steps() {
+            [whole @ .., Step::Index(key)] if key.as_str().is_some() => (whole, Some(key)),
+            whole => (whole, None),
+        };
+        let (Some(old), Some(new)) = (strictly_at(prior, whole), strictly_at(wanted, whole)) else {
+            continue;
+        };
+        if key.is_some() && matches!(new.ty(), Type::Map(_)) {
+            paths.push((path.clone(), span.clone()));
+        } else if old.unmarked() != new.unmarked() || !is_equally_sensitive(&old, &new) {
+            // A key into anything but a map stands for the whole value.
+            let path: Path = whole.iter().cloned().collect();
+            if old.marks().is_sensitive() {
+                to_mark.push(path.clone());
+            }
+            paths.push((path, span.clone()));
+        }
+    }
+    let kept = apply(&IgnoreChanges::Paths(paths), schema, prior, wanted);
+    kept.mark_paths(&to_mark, Marks::SENSITIVE)
+}
+
+/// [`part_at`], unless `steps` have a `.name` into a map or a `["key"]` into an object.
+fn strictly_at(value: &Value, steps: &[Step]) -> Option<Value> {
+    for (length, step) in steps.iter().enumerate() {
+        if let (Step::Attr(_), Type::Map(_)) | (Step::Index(_), Type::Object(_)) =
+            (step, value.at(&steps[..length])?.ty())
+        {
+            return None;
+        }
+    }
+    part_at(value, steps)
 }
 
 /// `paths` are sorted. They are followed together, so that each collection is rebuilt only once.

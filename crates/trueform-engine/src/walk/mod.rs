@@ -3,6 +3,7 @@
 //! Validating, planning and applying differ only in what they do with managed resources and data
 //! sources, so each supplies that part.
 
+mod carried;
 mod check_results;
 mod conditions;
 mod ephemeral;
@@ -24,11 +25,15 @@ mod reporter;
 mod resource_instance;
 mod trace;
 
+use std::cell::RefCell;
 use std::hash::Hash;
 use std::rc::Rc;
+use std::time::SystemTime;
 
+use foldhash::HashMap;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use trueform_config::Variables;
+use trueform_state::BlockAddress;
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use ephemeral::Leases;
@@ -43,10 +48,10 @@ pub(crate) use own_block::{OwnBlock, check_own_references};
 pub(crate) use proposal::{Proposal, propose};
 use providers::Providers;
 pub(crate) use redact::redact_stored;
-pub(crate) use remote_object::{RemoteObject, unmarked};
+pub(crate) use remote_object::{Refusal, RemoteObject, unmarked};
 use reporter::Reporter;
 pub(crate) use resource_instance::{ResourceInstance, ResourceInstances};
-pub(crate) use trace::{not_known_yet, trace, with_keys};
+pub(crate) use trace::{Sources, not_known_yet, trace, with_keys};
 
 use crate::context::Context;
 use crate::graph::{Graph, Status, Statuses};
@@ -59,6 +64,8 @@ pub(crate) struct Walk<'a> {
     pub(crate) evaluator: Evaluator<'a>,
     pub(crate) reporter: Rc<Reporter>,
     providers: Providers<'a>,
+    /// The blocks about which a provider would not do what it was asked.
+    refusals: RefCell<HashMap<BlockAddress, Refusal>>,
     leases: Leases,
     /// One for each provider call that may be in flight.
     permits: Semaphore,
@@ -78,6 +85,7 @@ impl<'a> Walk<'a> {
             evaluator: Evaluator::new(context, program, variables, options, reporter.clone()),
             providers: Providers::new(context.pool, program, options.phase, reporter.clone()),
             reporter,
+            refusals: RefCell::default(),
             leases: Leases::default(),
             permits: Semaphore::new(context.parallelism.min(Semaphore::MAX_PERMITS)),
         }
@@ -140,6 +148,26 @@ impl<'a> Walk<'a> {
             Task::Import(_) | Task::Orphans(_) => Ok(()),
             _ => self.evaluator.evaluate_node(node),
         }
+    }
+
+    /// The value of `plantimestamp()`.
+    pub(crate) fn plan_time(&self) -> Option<SystemTime> {
+        self.evaluator.options.plan_time
+    }
+
+    /// Whether what cannot be planned yet may be left for a later round.
+    pub(crate) fn may_wait(&self) -> bool {
+        self.evaluator.options.may_wait
+    }
+
+    /// Where the unknown settings of the provider at `node` come from, if it has any.
+    pub(crate) fn unknown_settings(&self, node: NodeId) -> Option<Sources> {
+        self.providers.unknown.borrow().get(&node).cloned()
+    }
+
+    /// How a provider has refused to read or plan an object of `block`, if it has.
+    pub(crate) fn refusal(&self, block: &BlockAddress) -> Option<Refusal> {
+        self.refusals.borrow().get(block).copied()
     }
 
     /// A turn at calling a provider. It fails once the walk has been interrupted, or has been found

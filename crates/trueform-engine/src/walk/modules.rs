@@ -30,14 +30,19 @@ impl ModuleInstances {
         Self { root, by_module: RefCell::new(by_module) }
     }
 
-    pub(super) fn instances_of(&self, module: ModuleId) -> Vec<Rc<ModuleInstance>> {
+    pub(crate) fn instances_of(&self, module: ModuleId) -> Vec<Rc<ModuleInstance>> {
         self.by_module.borrow()[module].clone()
     }
 
-    /// Whether `module` has an instance at `address`.
-    pub(crate) fn has(&self, module: ModuleId, address: &ModuleAddress) -> bool {
+    /// The instance of `module` at `address`, if it has one.
+    pub(crate) fn find(
+        &self,
+        module: ModuleId,
+        address: &ModuleAddress,
+    ) -> Option<Rc<ModuleInstance>> {
         let instances = &self.by_module.borrow()[module];
-        instances.binary_search_by(|instance| instance.address.cmp(address)).is_ok()
+        let position = instances.binary_search_by(|instance| instance.address.cmp(address)).ok()?;
+        Some(instances[position].clone())
     }
 
     /// The value of `node` in each instance of its module where it has been evaluated.

@@ -5,9 +5,10 @@ use std::cell::LazyCell;
 
 use trueform_config::IgnoreChanges;
 use trueform_contract::{Block, Object, PlanRequest, check_plan};
-use trueform_value::{Code, Marks, Path, Value};
+use trueform_value::{Code, Path, Value};
 
 use super::{Outcome, ResourceInstance, ignore, unmarked};
+use crate::secrets::is_equally_sensitive;
 
 pub(crate) struct Proposal {
     /// Its value is marked.
@@ -20,8 +21,7 @@ pub(crate) struct Proposal {
 impl Proposal {
     /// Whether it changes `before`. What is sensitive is part of the state, so that counts too.
     pub(crate) fn updates(&self, before: &Value) -> bool {
-        let sensitive = |value: &Value| value.marked_paths(Marks::SENSITIVE);
-        !self.is_same_as(before) || sensitive(&self.object.value) != sensitive(before)
+        !self.is_same_as(before) || !is_equally_sensitive(&self.object.value, before)
     }
 
     /// Whether the provider has nothing to do. Marks do not count.
@@ -44,7 +44,9 @@ pub(crate) async fn propose(
     let remote = &instance.remote;
     let block = &remote.schema.block;
     let ignored = &instance.resource.config.lifecycle.ignore_changes;
-    let wanted = ignore::apply(ignored, block, &prior.value, arguments);
+    let as_terraform = instance.eval_context().evaluator.context.as_terraform;
+    let keep_ignored = if as_terraform { ignore::apply_as_terraform } else { ignore::apply };
+    let wanted = keep_ignored(ignored, block, &prior.value, arguments);
     let config = wanted.unmarked();
     let before = unmarked(prior);
     let request = PlanRequest {
@@ -53,7 +55,8 @@ pub(crate) async fn propose(
         config,
         prior: before.clone(),
     };
-    let planned = remote.accept(remote.provider()?.plan(request).await, &wanted)?;
+    let planned =
+        remote.ask(&wanted, async |provider| provider.plan(request.clone()).await).await?;
 
     let mut value = planned.object.value;
     if value.as_entries().is_none() {
@@ -69,7 +72,7 @@ pub(crate) async fn propose(
         // The older Go SDK can plan a change to an attribute whose configuration did not change.
         value = match ignored {
             IgnoreChanges::All => before.value.clone(),
-            IgnoreChanges::Paths(_) => ignore::apply(ignored, block, &before.value, &value),
+            IgnoreChanges::Paths(_) => keep_ignored(ignored, block, &before.value, &value),
         };
     }
 

@@ -11,7 +11,7 @@ use trueform_state::{ModuleAddress, ProviderAddress};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use super::redact::redact;
-use super::{Evaluator, Outcome, Reporter};
+use super::{Evaluator, Outcome, Reporter, Sources};
 use crate::log;
 use crate::pool::Pool;
 use crate::program::{NodeId, Program, ProviderNode};
@@ -24,6 +24,8 @@ pub(super) struct Providers<'a> {
     configured: RefCell<HashMap<ProviderAddress, Arc<dyn Provider>>>,
     /// The settings of every configuration, marked. Any reply may quote their secrets.
     settings: RefCell<Vec<Value>>,
+    /// In a plan: where the settings of each configuration come from, if they are not all known.
+    pub(super) unknown: RefCell<HashMap<NodeId, Sources>>,
 }
 
 impl<'a> Providers<'a> {
@@ -33,8 +35,15 @@ impl<'a> Providers<'a> {
         phase: Phase,
         reporter: Rc<Reporter>,
     ) -> Self {
-        let configured = RefCell::default();
-        Self { pool, program, phase, reporter, configured, settings: RefCell::default() }
+        Self {
+            pool,
+            program,
+            phase,
+            reporter,
+            configured: RefCell::default(),
+            settings: RefCell::default(),
+            unknown: RefCell::default(),
+        }
     }
 
     /// The provider to call about an object in `module`. The node of `address` must have run.
@@ -43,6 +52,7 @@ impl<'a> Providers<'a> {
         &self,
         address: &ProviderAddress,
         module: &ModuleAddress,
+        may_defer: bool,
     ) -> Result<Arc<dyn Provider>, Diagnostic> {
         if self.phase == Phase::Validate {
             return Ok(self.pool.require(&address.source)?.provider);
@@ -53,11 +63,11 @@ impl<'a> Providers<'a> {
             return Err(Diagnostic::error(Code::ProviderUnavailable, summary, detail));
         };
         let metas = self.program.metas.get(&address.source);
-        let Some(meta) = metas.and_then(|metas| metas.get(&module.path())) else {
+        let meta = metas.and_then(|metas| metas.get(&module.path())).cloned();
+        if meta.is_none() && !may_defer {
             return Ok(provider);
-        };
-        let terms = Terms { meta: Some(meta.clone()), may_defer: false };
-        Ok(provider.under(terms).unwrap_or(provider))
+        }
+        Ok(provider.under(Terms { meta, may_defer }).unwrap_or(provider))
     }
 
     /// Runs the node of a provider configuration.
@@ -76,6 +86,12 @@ impl<'a> Providers<'a> {
                 let scope = evaluator.context_in(&instance);
                 let marked = evaluator.reading_for(node, || template.evaluate(&scope))?;
                 self.settings.borrow_mut().push(schema.block.mark_sensitive(&marked));
+                if self.phase == Phase::Plan && !marked.is_wholly_known() {
+                    let mut sources = Sources::default();
+                    template
+                        .visit(&mut |expr, iterators| sources.add(scope, expr, iterators, None));
+                    self.unknown.borrow_mut().insert(node, sources);
+                }
                 marked.unmarked()
             }
             None if self.phase == Phase::Validate => return Ok(()),

@@ -15,6 +15,21 @@ use crate::program::{ResourceNode, Template};
 use crate::record::visible_id;
 use crate::secrets::SecretPaths;
 
+/// How a provider would not do what it was asked. A later round may fare better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Refusal {
+    Failed,
+    /// It asked to do the work later, and failed when it could not.
+    Deferred,
+}
+
+#[derive(PartialEq, Eq)]
+enum Deferral {
+    /// If the walk allows it at all.
+    Offered,
+    Refused,
+}
+
 /// Every call about an object goes through this, to the provider and back.
 pub(crate) struct RemoteObject<'w> {
     pub(super) walk: &'w Walk<'w>,
@@ -59,9 +74,34 @@ impl<'w> RemoteObject<'w> {
 
     /// The provider that manages this object. Pass its replies to [`Self::accept`].
     pub(crate) fn provider(&self) -> Outcome<Arc<dyn Provider>> {
-        let provider =
-            self.walk.providers.get(self.provider_address, &self.address.instance.module);
-        Ok(log::calls(provider?, &self.address))
+        self.provider_with(Deferral::Refused)
+    }
+
+    fn provider_with(&self, deferral: Deferral) -> Outcome<Arc<dyn Provider>> {
+        let module = &self.address.instance.module;
+        let may_defer = deferral == Deferral::Offered && self.walk.may_wait();
+        let provider = self.walk.providers.get(self.provider_address, module, may_defer)?;
+        Ok(log::calls(provider, &self.address))
+    }
+
+    /// Makes a call that a provider can defer, and accepts its reply. A provider that defers is
+    /// asked again with no such choice, since it often manages, and Terraform then has a plan.
+    pub(crate) async fn ask<T>(
+        &self,
+        sent: &Value,
+        call: impl AsyncFn(&dyn Provider) -> Reply<T>,
+    ) -> Outcome<T> {
+        let mut refusal = Refusal::Failed;
+        let mut reply = call(&*self.provider_with(Deferral::Offered)?).await;
+        if reply.deferred {
+            refusal = Refusal::Deferred;
+            reply = call(&*self.provider()?).await;
+        }
+        self.accept(reply, sent).inspect_err(|_| {
+            let mut refusals = self.walk.refusals.borrow_mut();
+            let noted = refusals.entry(self.address.instance.block()).or_insert(refusal);
+            *noted = refusal.max(*noted);
+        })
     }
 
     pub(crate) fn capabilities(&self) -> Outcome<Capabilities> {
@@ -110,8 +150,8 @@ impl<'w> RemoteObject<'w> {
 
     /// [`Self::refresh`], without telling the user.
     pub(crate) async fn read(&self, known: &Object) -> Outcome<Object> {
-        let reply = self.provider()?.read(self.type_name(), unmarked(known)).await;
-        let found = self.accept(reply, &known.value)?;
+        let read = async |it: &dyn Provider| it.read(self.type_name(), unmarked(known)).await;
+        let found = self.ask(&known.value, read).await?;
         if !found.value.is_wholly_known() {
             let fault = "read an object with unknown values";
             return Err(self.breach(Code::InvalidReply, fault).into());

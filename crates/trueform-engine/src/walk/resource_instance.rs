@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use trueform_contract::Object;
+use trueform_contract::{Object, Provider};
 use trueform_lang::Phase;
 use trueform_state::{BlockAddress, CheckStatus, InstanceAddress, Mode, ObjectAddress, Record};
 use trueform_value::{Code, Diagnostic, Marks, Severity, Value};
@@ -174,10 +174,11 @@ impl ResourceInstance<'_> {
     /// Reads a data source whose arguments are wholly known.
     pub(crate) async fn read_data(&self, arguments: &Value) -> Outcome<Value> {
         let remote = &self.remote;
-        let provider = remote.provider()?;
         let read = async {
-            let reply = provider.read_data(remote.type_name(), arguments.unmarked()).await;
-            let value = remote.accept(reply, arguments)?;
+            let call = async |provider: &dyn Provider| {
+                provider.read_data(remote.type_name(), arguments.unmarked()).await
+            };
+            let value = remote.ask(arguments, call).await?;
             if value.is_null() || !value.is_wholly_known() {
                 let fault = "read a null or unknown object";
                 return Err(remote.breach(Code::InvalidReply, fault).into());

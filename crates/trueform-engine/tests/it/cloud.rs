@@ -1,5 +1,5 @@
 //! A provider of two like types, `cloud_thing` and `cloud_user`, whose arguments say how it should
-//! misbehave.
+//! misbehave. The data source `cloud_setting` reads what a test has set.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -24,16 +24,23 @@ pub(crate) struct World {
     pub(crate) refuses_deletes: bool,
     /// An operation that fails, as the log would show it.
     pub(crate) failing: Option<String>,
+    /// What each `cloud_setting` reads, by name.
+    pub(crate) settings: BTreeMap<&'static str, &'static str>,
+    /// The name of each thing that has been read.
+    pub(crate) reads: Vec<String>,
     at_once: usize,
     next_id: usize,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Cloud(Arc<Mutex<World>>);
+pub(crate) struct Cloud {
+    world: Arc<Mutex<World>>,
+    may_defer: bool,
+}
 
 impl Cloud {
     pub(crate) fn world(&self) -> MutexGuard<'_, World> {
-        self.0.lock().unwrap()
+        self.world.lock().unwrap()
     }
 
     fn block() -> Block {
@@ -58,6 +65,15 @@ impl Cloud {
                 Attribute { sensitive: true, ..Attribute::new(Type::map(Type::String), Optional) },
             ),
         ])
+    }
+
+    fn setting() -> Block {
+        let text = |presence| Attribute::new(Type::String, presence);
+        Block::of([("name", text(Optional)), ("value", text(Computed))])
+    }
+
+    fn has_thing(&self, name: &str) -> bool {
+        self.world().things.values().any(|thing| text(thing, "name") == name)
     }
 
     fn change(&self, prior: &Value, planned: &Value) -> Result<Value, (Value, &'static str)> {
@@ -120,6 +136,8 @@ impl Provider for Cloud {
         let schema = Schema { block: Self::block(), kept_while_referenced, ..Schema::default() };
         all.resources.insert("cloud_user", schema.clone());
         all.resources.insert("cloud_thing", schema);
+        all.data_sources
+            .insert("cloud_setting", Schema { block: Self::setting(), ..Schema::default() });
         Reply::ok(Arc::new(all))
     }
 
@@ -139,7 +157,12 @@ impl Provider for Cloud {
         Reply::ok(())
     }
 
-    async fn configure(&self, _: Value) -> Reply<()> {
+    async fn configure(&self, settings: Value) -> Reply<()> {
+        if let Some(name) = text(&settings, "endpoint").strip_prefix("at ")
+            && !self.has_thing(name)
+        {
+            return Diagnostic::error(Code::Provider, "No such endpoint", name).into();
+        }
         Reply::ok(())
     }
 
@@ -149,6 +172,7 @@ impl Provider for Cloud {
     }
 
     async fn read(&self, _: &str, object: Object) -> Reply<Object> {
+        self.world().reads.push(text(&object.value, "name").into());
         let found = self.world().things.get(&canonical(text(&object.value, "id"))).cloned();
         let kept = |thing, name| with(&thing, name, object.value.get(name).unwrap().clone());
         let found = found.map(|thing| ["id", "echo"].into_iter().fold(thing, kept));
@@ -162,6 +186,14 @@ impl Provider for Cloud {
     }
 
     async fn plan(&self, request: PlanRequest) -> Reply<Planned> {
+        let quirk = text(&request.proposed, "quirk");
+        let missing = quirk.strip_prefix("needs ").filter(|name| !self.has_thing(name));
+        if self.may_defer && (missing.is_some() || quirk == "defers if it may") {
+            return Reply::deferred();
+        }
+        if let Some(name) = missing {
+            return Diagnostic::error(Code::Provider, "No such kind", name).into();
+        }
         let mut value = Self::block().without_write_only(&request.proposed);
         if request.prior.value.is_null() || request.prior.private == b"pending" {
             value = with(&value, "id", Value::unknown(Type::String));
@@ -208,8 +240,13 @@ impl Provider for Cloud {
         Reply::unsupported("moves between types")
     }
 
-    async fn read_data(&self, _: &str, _: Value) -> Reply<Value> {
-        Reply::unsupported("data sources")
+    async fn read_data(&self, _: &str, config: Value) -> Reply<Value> {
+        let value = self.world().settings[text(&config, "name")];
+        Reply::ok(with(&config, "value", Value::string(value)))
+    }
+
+    fn under(&self, terms: Terms) -> Option<Arc<dyn Provider>> {
+        Some(Arc::new(Self { may_defer: terms.may_defer, ..self.clone() }))
     }
 
     async fn open_ephemeral(&self, _: &str, _: Value) -> Reply<(Value, Lease)> {

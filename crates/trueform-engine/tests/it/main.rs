@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod arguments;
+mod as_terraform;
 mod cloud;
 mod contract;
 mod explanations;
@@ -15,3 +16,4 @@ mod ordering;
 mod ordering_rules;
 mod project;
 mod refusals;
+mod rounds;

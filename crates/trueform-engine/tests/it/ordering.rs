@@ -26,6 +26,29 @@ fn terraforms_order_fails_and_can_be_asked_for() {
 }
 
 #[test]
+fn as_terraform_no_delete_is_late() {
+    for declares_in_use in [true, false] {
+        let mut project = started(declares_in_use, "");
+        project.as_terraform = true;
+        let run = project.apply(&family("new", "")).fails(&["it is in use"]);
+        assert!(!run.log.contains(&"update child".into()), "{:?}", run.log);
+        assert!(run.plan.unwrap().changes.iter().all(|change| change.released_by.is_empty()));
+    }
+}
+
+#[test]
+fn terraforms_order_is_refused_for_a_late_delete_that_was_begun() {
+    let mut project = started(false, "quirk = \"fail delete\"");
+    project.apply(&family("new", "")).fails(&["its users have moved"]);
+    for as_terraform in [true, false] {
+        project.as_terraform = as_terraform;
+        project.apply_options.terraform_order = !as_terraform;
+        let run = project.apply(&family("new", "")).fails(&["late delete of cloud_thing.old"]);
+        assert!(run.log.is_empty(), "{:?}", run.log);
+    }
+}
+
+#[test]
 fn a_declared_type_is_released_first_and_the_plan_says_so() {
     let run = started(true, "").apply(&family("new", "")).ok();
     assert_eq!(run.log, ["create new", "update child", "delete old"]);
@@ -96,4 +119,19 @@ fn a_provider_may_be_configured_from_an_object_that_is_replaced_with_its_own() {
     let project = Project::default();
     project.apply(&text(1)).ok();
     assert_eq!(project.apply(&text(2)).ok().log, ["delete a", "create a"]);
+}
+
+#[test]
+fn a_removed_object_that_created_first_is_deleted_before_its_replaced_dependency() {
+    let pool = |zone| {
+        format!("resource \"cloud_thing\" \"pool\" {{\nname = \"pool\"\nzone = {zone}\n}}\n")
+    };
+    let user = "resource \"cloud_user\" \"user\" {
+                  name   = \"user\"
+                  parent = cloud_thing.pool.id
+                  lifecycle { create_before_destroy = true }
+                }";
+    let project = Project::default();
+    project.apply(&(pool(1) + user)).ok();
+    assert_eq!(project.apply(&pool(2)).ok().log, ["delete user", "delete pool", "create pool"]);
 }

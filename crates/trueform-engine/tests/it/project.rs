@@ -15,6 +15,7 @@ pub(crate) struct Project {
     pub(crate) cloud: Cloud,
     pub(crate) plan_options: PlanOptions,
     pub(crate) apply_options: ApplyOptions,
+    pub(crate) as_terraform: bool,
     notices: Arc<Mutex<Vec<String>>>,
     store: Arc<MemoryStore>,
 }
@@ -41,7 +42,12 @@ impl Host for TestHost {
 
 /// What one command came to.
 pub(crate) struct Run {
+    /// That of the first round.
     pub(crate) plan: Option<Plan>,
+    /// That of the last later round, which may not have been applied.
+    pub(crate) last_plan: Option<Plan>,
+    /// How many rounds were applied, wholly or in part.
+    pub(crate) rounds: usize,
     pub(crate) diagnostics: Diagnostics,
     /// The operations that reached the cloud.
     pub(crate) log: Vec<String>,
@@ -73,11 +79,16 @@ impl Run {
 
 impl Project {
     pub(crate) fn plan(&self, text: &str) -> Run {
-        self.run(text, false)
+        self.run(text, 0)
     }
 
     pub(crate) fn apply(&self, text: &str) -> Run {
-        self.run(text, true)
+        self.run(text, usize::MAX)
+    }
+
+    /// An apply that ends after its first round.
+    pub(crate) fn apply_one_round(&self, text: &str) -> Run {
+        self.run(text, 1)
     }
 
     pub(crate) fn state(&self) -> State {
@@ -102,16 +113,20 @@ impl Project {
         self.notices.lock().unwrap().join("\n")
     }
 
-    /// `text` is `main.tf`, followed by any other files, each after a line `-- NAME`.
-    fn run(&self, text: &str, applies: bool) -> Run {
+    /// `text` is `main.tf`, followed by any other files, each after a line `-- NAME`. At most
+    /// `most_rounds` are applied.
+    fn run(&self, text: &str, most_rounds: usize) -> Run {
         let text = format!("main.tf\n{text}");
         let files: Snapshot =
             text.split("\n-- ").filter_map(|file| file.split_once('\n')).collect();
         let mut diagnostics = Diagnostics::new();
         let configuration = Configuration::load(&files, &mut diagnostics);
-        let engine = Engine::new(Arc::new(TestHost(self.cloud.clone(), self.notices.clone())));
+        let mut engine = Engine::new(Arc::new(TestHost(self.cloud.clone(), self.notices.clone())));
+        engine.as_terraform = self.as_terraform;
         let mut ledger =
             Ledger::open(self.store.clone(), Access::Unlocked, &mut Diagnostics::new()).unwrap();
+        let mut rounds = 0;
+        let mut last_plan = None;
         let work = async {
             let variables = &configuration.variables(&[], &mut diagnostics)?;
             if diagnostics.has_errors() {
@@ -119,16 +134,31 @@ impl Project {
             }
             let inputs = Inputs { configuration: &configuration, variables, state: ledger.state() };
             let plan = engine.plan(inputs, &self.plan_options, &mut diagnostics).await?;
-            if applies {
+            let mut next = Some(plan.clone());
+            while let Some(round) = next.take().filter(|_| rounds < most_rounds) {
                 // Every apply goes through the saved form, so that must hold all that it needs.
-                let mut saved = Plan::from_bytes(&plan.to_bytes().unwrap(), "plan").unwrap();
+                let mut saved = Plan::from_bytes(&round.to_bytes().unwrap(), "plan").unwrap();
                 saved.supply_variables(&[], &mut diagnostics)?;
-                engine.apply(&saved, &mut ledger, &self.apply_options, &mut diagnostics).await;
+                let applied =
+                    engine.apply(&saved, &mut ledger, &self.apply_options, &mut diagnostics).await;
+                rounds += usize::from(!saved.errored);
+                if let Some(options) = applied.next_round.filter(|_| !diagnostics.has_errors()) {
+                    let state = ledger.state();
+                    let inputs = Inputs { configuration: &configuration, variables, state };
+                    next = engine.plan(inputs, &options, &mut diagnostics).await;
+                    last_plan.clone_from(&next);
+                }
             }
             Some(plan)
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let plan = runtime.block_on(work);
-        Run { plan, diagnostics, log: std::mem::take(&mut self.cloud.world().log) }
+        Run {
+            plan,
+            last_plan,
+            rounds,
+            diagnostics,
+            log: std::mem::take(&mut self.cloud.world().log),
+        }
     }
 }

@@ -66,6 +66,17 @@ pub(crate) fn find(name: &str) -> Option<&'static Function> {
     LIBRARY.0.get(name)
 }
 
+impl crate::Expr {
+    /// Whether it calls a function, such as `timestamp`, whose result no plan knows.
+    pub fn is_impure(&self) -> bool {
+        let mut found = false;
+        self.visit_calls(&mut |call, _| {
+            found |= find(call.core_name()).is_some_and(Function::is_impure);
+        });
+        found
+    }
+}
+
 /// The name of every function.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     LIBRARY.0.keys().copied()

@@ -185,6 +185,10 @@ impl Function {
         self.name
     }
 
+    pub(crate) fn is_impure(&self) -> bool {
+        self.impure
+    }
+
     pub(crate) fn is_selective(&self) -> bool {
         self.selective
     }

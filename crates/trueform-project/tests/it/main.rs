@@ -103,7 +103,7 @@ fn a_saved_plan_is_applied_once_even_after_its_folder_has_moved() {
     };
     apply_saved().unwrap();
     assert_eq!(output(&project, "word"), "default");
-    assert!(apply_saved().unwrap_err().has_code(Code::StalePlan));
+    assert!(apply_saved().err().unwrap().diagnostics.has_code(Code::StalePlan));
 }
 
 #[test]

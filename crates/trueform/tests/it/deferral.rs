@@ -1,4 +1,4 @@
-//! Deferral, which no released CLI allows, and declarations: both through the plugin client.
+//! Deferral and declarations: both through the plugin client.
 
 use serde_json::json;
 use trueform::{Context, DataSource, Ephemeral, Object, Provider, Resource, Result};

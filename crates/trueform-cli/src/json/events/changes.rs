@@ -10,6 +10,7 @@ use trueform_value::Text;
 use super::envelope::line;
 use super::resource::Resource;
 use crate::json::change::{Importing, generated_config};
+use crate::json::deferred::{self, Deferred};
 use crate::json::value::OutputValue;
 use crate::render;
 
@@ -30,6 +31,12 @@ struct ResourceChange<'a> {
     importing: Option<Importing<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     generated_config: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct DeferredEvent<'a> {
+    resource: Resource<'a>,
+    reason: &'static str,
 }
 
 #[derive(Serialize)]
@@ -69,6 +76,7 @@ pub(crate) fn plan(plan: &Plan) -> String {
     }
     let is_told = |change: &&Change| change.action != Action::NoOp || change.is_noteworthy();
     lines.extend(plan.changes.iter().filter(is_told).map(planned_change));
+    lines.extend(deferred::list(plan).iter().map(deferred_change));
     let tally = counted(plan.tally());
     lines += &summary("plan", tally, &render::summary(tally));
     if !plan.outputs.is_empty() {
@@ -90,6 +98,13 @@ fn planned_change(planned: &Change) -> String {
     let change = resource_change(planned);
     let message = format!("{}: Plan to {}", planned.address.instance, change.action);
     line("planned_change", &message, ChangeEvent { change })
+}
+
+fn deferred_change(deferred: &Deferred<'_>) -> String {
+    let resource = Resource::new(&deferred.address.instance);
+    let message =
+        format!("{}: Waiting, since {}", deferred.address, render::why_waiting(deferred.waiting));
+    line("deferred_change", &message, DeferredEvent { resource, reason: deferred.reason() })
 }
 
 fn resource_change(change: &Change) -> ResourceChange<'_> {

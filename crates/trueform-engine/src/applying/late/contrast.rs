@@ -15,11 +15,11 @@ use trueform_value::Value;
 
 use super::doubt::Doubt;
 use super::lookalikes::{ObservedObject, lookalikes};
-use super::names::{repeats, with_id_of, words};
+use super::names::{repeats, with_id_of};
 use super::readings::{ReadTarget, Reading};
 use super::survivors::Survivor;
 use crate::applying::Applier;
-use crate::leaves::{self, Texts};
+use crate::leaves::{self, Texts, words};
 use crate::plan::ChangeId;
 use crate::record::id_of;
 

@@ -14,6 +14,8 @@ pub(super) enum Doubt {
     /// Reads of the two differ only in their ids.
     Alike(String),
     Unreadable(String),
+    /// It is a block that waits for a later round.
+    Waiting(String),
     /// The delete failed although the users have moved, as it does if they moved to the same object.
     RefusedAgain(String),
     /// The updates cannot be put before the delete.
@@ -45,6 +47,13 @@ impl Doubt {
                 may_be_one(old, other, reason)
             }
             Doubt::Unreadable(other) => may_be_one(old, other, "one of them could not be read"),
+            Doubt::Waiting(other) => {
+                let detail = format!(
+                    "{other} waits for a later round, and may have the same remote object as \
+                     {old}. Apply again, now that this round has done what it could."
+                );
+                not_safe(old, detail)
+            }
             Doubt::RefusedAgain(other) => refused_again(old, other),
             Doubt::Partial => {
                 let detail = format!(

@@ -3,13 +3,8 @@
 
 use trueform_value::Value;
 
+use crate::leaves::words;
 use crate::record::id_of;
-
-/// The runs of letters and digits in `text`, in lower case, each with a space on either side.
-pub(super) fn words(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.fold(" ".into(), |all, word| all + &word.to_lowercase() + " ")
-}
 
 /// Whether one holds the other. Both are [`words`].
 pub(super) fn repeats(text: &str, id: &str) -> bool {

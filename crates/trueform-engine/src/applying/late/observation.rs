@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use trueform_value::Value;
 
-use super::names::{repeats, words};
-use crate::leaves::{self, Texts};
+use super::names::repeats;
+use crate::leaves::{self, Texts, words};
 use crate::record::id_of;
 
 pub(super) struct Observation {

@@ -13,7 +13,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
-use trueform_state::{Mode, Notes, Released};
+use trueform_state::{BlockAddress, Mode, Notes, Released};
 
 use super::doubt::Doubt;
 use super::holds::{Holds, Way};
@@ -75,6 +75,11 @@ impl Applier<'_> {
 
         let mut verdicts = Verdicts::default();
         for group in &groups {
+            if let Some(block) = self.block_that_waits(group) {
+                let doubt = |&delete| (delete, Doubt::Waiting(block.to_string()));
+                verdicts.doubts.extend(group.deletes.iter().map(doubt));
+                continue;
+            }
             for (protection, deletes) in self.by_protection(group, &holds, &mut verdicts) {
                 let division = self.divide(group, &protection, &holds);
                 let deletes = self.clear(deletes, &division, &mut verdicts).await;
@@ -88,6 +93,11 @@ impl Applier<'_> {
             }
         }
         verdicts
+    }
+
+    /// A block of the group's type that is left for a later round, so that its objects are unknown.
+    fn block_that_waits(&self, group: &TypeGroup<'_>) -> Option<&BlockAddress> {
+        self.plan.round.block_like(self.plan.change(*group.deletes.first()?).resource())
     }
 
     fn notes_on(&self, delete: ChangeId) -> Notes {

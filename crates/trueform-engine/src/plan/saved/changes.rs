@@ -37,6 +37,8 @@ macro_rules! saved_enum {
     };
 }
 
+pub(super) use saved_enum;
+
 saved_enum!(SavedMode for PlanMode { Normal, Destroy, RefreshOnly });
 
 saved_enum!(SavedAction for Action {
@@ -85,13 +87,27 @@ pub(super) struct SavedChange {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     generated_config: Option<Text>,
     released_by: Vec<InstanceAddress>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    keeps_old: bool,
     private: SavedBytes,
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedCause {
+pub(super) struct SavedCause {
     resource: Target,
     attribute: Option<Text>,
+}
+
+impl From<Cause> for SavedCause {
+    fn from(Cause { resource, attribute }: Cause) -> Self {
+        Self { resource, attribute }
+    }
+}
+
+impl From<SavedCause> for Cause {
+    fn from(SavedCause { resource, attribute }: SavedCause) -> Self {
+        Self { resource, attribute }
+    }
 }
 
 impl From<Change> for SavedChange {
@@ -107,15 +123,14 @@ impl From<Change> for SavedChange {
             before_identity: SavedValue(change.before_identity),
             after_identity: SavedValue(change.after_identity),
             replace_paths: saved_paths(change.replace_paths),
-            cause: change
-                .cause
-                .map(|Cause { resource, attribute }| SavedCause { resource, attribute }),
+            cause: change.cause.map(Into::into),
             importing: change.importing.map(|key| match key {
                 ImportKey::Id(id) => SavedValue(Value::string(id)),
                 ImportKey::Identity(identity) => SavedValue(identity),
             }),
             generated_config: change.generated_config,
             released_by: change.released_by,
+            keeps_old: change.keeps_old,
             private: SavedBytes(change.private),
         }
     }
@@ -134,15 +149,14 @@ impl From<SavedChange> for Change {
             before_identity: saved.before_identity.0,
             after_identity: saved.after_identity.0,
             replace_paths: paths(saved.replace_paths),
-            cause: saved
-                .cause
-                .map(|SavedCause { resource, attribute }| Cause { resource, attribute }),
+            cause: saved.cause.map(Into::into),
             importing: saved.importing.map(|SavedValue(key)| match key.as_str() {
                 Some(id) => ImportKey::Id(id.into()),
                 None => ImportKey::Identity(key),
             }),
             generated_config: saved.generated_config,
             released_by: saved.released_by,
+            keeps_old: saved.keeps_old,
             private: saved.private.0,
         }
     }

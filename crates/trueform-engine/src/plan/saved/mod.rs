@@ -4,6 +4,7 @@
 
 mod changes;
 mod files;
+mod round;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,6 +19,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics, Source, Text, json};
 
 use changes::{SavedAttribute, SavedChange, SavedMode, SavedOutput};
 use files::SavedFile;
+use round::SavedRound;
 use values::SavedValue;
 
 use super::{Plan, ProviderPackage};
@@ -31,6 +33,8 @@ struct SavedPlan {
     trueform_plan: u32,
     mode: SavedMode,
     selection: SavedSelection,
+    #[serde(default)]
+    as_terraform: bool,
     workspace: String,
     state_location: String,
     #[serde(default)]
@@ -59,6 +63,8 @@ struct SavedPlan {
     relevant_attributes: Vec<SavedAttribute>,
     /// In the format of a state file's `check_results`.
     checks: Vec<CheckResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    round: Option<SavedRound>,
 }
 
 /// The one member that every version has.
@@ -147,6 +153,7 @@ impl SavedPlan {
                 Selection::Only(targets) => SavedSelection::Only(targets),
                 Selection::Except(targets) => SavedSelection::Except(targets),
             },
+            as_terraform: plan.as_terraform,
             workspace: plan.workspace.clone(),
             state_location: plan.state_location.clone(),
             providers: providers.collect(),
@@ -165,6 +172,7 @@ impl SavedPlan {
             outputs: plan.outputs.iter().cloned().map(Into::into).collect(),
             relevant_attributes: plan.relevant_attributes.iter().cloned().map(Into::into).collect(),
             checks: plan.checks.clone(),
+            round: SavedRound::new(&plan.round),
         }
     }
 
@@ -197,6 +205,7 @@ impl SavedPlan {
                 SavedSelection::Only(targets) => Selection::Only(targets),
                 SavedSelection::Except(targets) => Selection::Except(targets),
             },
+            as_terraform: self.as_terraform,
             changes: self.changes.into_iter().map(Into::into).collect(),
             drift: self.drift.into_iter().map(Into::into).collect(),
             outputs: self.outputs.into_iter().map(Into::into).collect(),
@@ -211,6 +220,7 @@ impl SavedPlan {
             state_location: self.state_location,
             providers: providers.collect(),
             files: self.files.into_iter().map(Into::into).collect(),
+            round: self.round.map(Into::into).unwrap_or_default(),
             errored: self.errored,
             timestamp: self.timestamp,
         })

@@ -1,0 +1,107 @@
+//! What a round leaves to the next, which plans and applies only that.
+//!
+//! All else is *settled*. It is not evaluated, read or planned again, so that the rounds together
+//! do what one apply would: a trigger that always fires, fires once.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use foldhash::HashSet;
+use trueform_state::Mode;
+use trueform_value::Value;
+
+use super::Subject;
+use crate::graph::NodeSet;
+use crate::program::{Link, NodeId, Program, Task};
+
+/// What is left after a round has been applied.
+#[derive(Clone, Debug)]
+pub struct Remainder {
+    /// The number of that round.
+    pub(crate) after: usize,
+    /// `plantimestamp()` is the same in every round.
+    pub(crate) timestamp: SystemTime,
+    /// What waited. A delete names its object as the state now has it.
+    pub(crate) subjects: Vec<Subject>,
+    /// The settled values that they need, by address.
+    pub(crate) values: BTreeMap<String, Value>,
+}
+
+/// The nodes that a later round is about.
+pub(crate) struct RemainingNodes {
+    /// Those that waited, and the checks, which are judged on what each round leaves.
+    pub(crate) open: NodeSet<NodeId>,
+    /// Those, and all that is evaluated for them.
+    pub(crate) running: NodeSet<NodeId>,
+    /// Those of them that keep the value which an earlier round found.
+    pub(crate) carried: NodeSet<NodeId>,
+}
+
+impl RemainingNodes {
+    pub(crate) fn new(program: &Program<'_>, subjects: &[Subject]) -> Self {
+        let mut open = waiting_nodes(program, subjects);
+        for (id, node) in program.nodes.iter_enumerated() {
+            if node.task.is_part_of_check() {
+                open.insert(id);
+            }
+        }
+        let needs = |node: NodeId, on: NodeId, link: &Link| match link {
+            Link::Inside => true,
+            // A settled block has its value already.
+            _ if has_objects(program, node) && !open.contains(node) => false,
+            Link::Provider | Link::Import => true,
+            _ => program.passes_value(on, link),
+        };
+        let running = program.graph.upstream_along(wanted(program, subjects, &open), needs);
+
+        let is_call = |node: NodeId| matches!(program.nodes[node].task, Task::Expand(..));
+        let is_fixed = |node| open.contains(node) || is_call(node) || has_objects(program, node);
+        let fixed = program
+            .nodes
+            .keys()
+            .filter(|&node| running.contains(node) && is_fixed(node) && !is_renewed(program, node));
+        let follows = |node, on, link: &Link| needs(node, on, link) && !is_renewed(program, on);
+        let mut carried = program.graph.upstream_along(fixed, follows);
+        carried.intersect(&open.complement());
+        Self { open, running, carried }
+    }
+}
+
+/// The `open` nodes, those whose deletes were put off, and the providers that they may need.
+fn wanted(program: &Program<'_>, subjects: &[Subject], open: &NodeSet<NodeId>) -> Vec<NodeId> {
+    let mut wanted: Vec<_> = program.nodes.keys().filter(|&node| open.contains(node)).collect();
+    wanted.extend(subjects.iter().filter_map(|subject| match subject {
+        Subject::Delete(object) => program.node_of_instance(&object.instance),
+        _ => None,
+    }));
+    // A late delete may read the objects that stay, through any configuration of its provider.
+    let providers = wanted.iter().flat_map(|&node| program.providers_of(node));
+    let sources: HashSet<_> = providers.map(|address| &address.source).collect();
+    let alike = program.providers.iter().filter(|(address, _)| sources.contains(&address.source));
+    wanted.extend(alike.map(|(_, node)| *node));
+    wanted
+}
+
+/// Whether each round evaluates `node` anew, with all that only it reads. That may be a short-lived
+/// credential.
+fn is_renewed(program: &Program<'_>, node: NodeId) -> bool {
+    matches!(program.nodes[node].task, Task::Provider(_))
+        || program.mode(node) == Some(Mode::Ephemeral)
+}
+
+/// The nodes of `subjects`, and all that depends on them.
+pub(crate) fn waiting_nodes<'s>(
+    program: &Program<'_>,
+    subjects: impl IntoIterator<Item = &'s Subject>,
+) -> NodeSet<NodeId> {
+    let listed = subjects.into_iter().filter_map(|subject| match subject {
+        Subject::Module(module) => program.node_of_call(&module.path()),
+        Subject::Block(block, _) => program.blocks.get(block).copied(),
+        Subject::Delete(_) | Subject::Output(_) => None,
+    });
+    program.graph.downstream(listed)
+}
+
+fn has_objects(program: &Program<'_>, node: NodeId) -> bool {
+    matches!(program.mode(node), Some(Mode::Managed | Mode::Data))
+}

@@ -1,0 +1,158 @@
+//! What waits for a later round, as a saved plan holds it.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use trueform_state::{BlockAddress, Target};
+use trueform_state::{InstanceAddress, ModuleAddress, ObjectAddress, ProviderAddress};
+use trueform_value::Text;
+
+use super::changes::{SavedCause, saved_enum};
+use super::values::SavedValue;
+use crate::plan::{OwedTrigger, Remainder, Round, Subject, WaitReason, Waiting};
+
+saved_enum!(SavedWaitReason for WaitReason {
+    Count,
+    ForEach,
+    Import,
+    ProviderSettings,
+    ProviderFailure,
+    Deferred,
+    UnreadData,
+    Dependency,
+    InUse,
+    AfterDelete,
+    Namesake,
+    BeforeImport,
+    LateDelete,
+    SharedSecret,
+});
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedRound {
+    remainder: Option<SavedRemainder>,
+    waiting: Vec<SavedWaiting>,
+    targets: Vec<Target>,
+    replace: Vec<InstanceAddress>,
+    /// Each instance, and then its cause.
+    triggers: Vec<[InstanceAddress; 2]>,
+    skip_refresh: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedRemainder {
+    after: usize,
+    timestamp: SystemTime,
+    subjects: Vec<SavedSubject>,
+    values: BTreeMap<String, SavedValue>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedWaiting {
+    subject: SavedSubject,
+    reason: SavedWaitReason,
+    awaits: Vec<SavedCause>,
+    provider_error: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedSubject {
+    Module(ModuleAddress),
+    Block(BlockAddress, ProviderAddress),
+    Delete(ObjectAddress),
+    Output(Text),
+}
+
+impl SavedRound {
+    /// `None` for a plan that is the whole of its apply.
+    pub(super) fn new(round: &Round) -> Option<Self> {
+        if round.remainder.is_none() && round.waiting.is_empty() {
+            return None;
+        }
+        let Round { remainder, waiting, targets, replace, triggers, skip_refresh } = round.clone();
+        Some(Self {
+            remainder: remainder.map(Into::into),
+            waiting: waiting.into_iter().map(Into::into).collect(),
+            targets,
+            replace,
+            triggers: triggers.into_iter().map(|it| [it.instance, it.cause]).collect(),
+            skip_refresh,
+        })
+    }
+}
+
+impl From<SavedRound> for Round {
+    fn from(saved: SavedRound) -> Self {
+        let trigger = |[instance, cause]: [InstanceAddress; 2]| OwedTrigger { instance, cause };
+        Self {
+            remainder: saved.remainder.map(Into::into),
+            waiting: saved.waiting.into_iter().map(Into::into).collect(),
+            targets: saved.targets,
+            replace: saved.replace,
+            triggers: saved.triggers.into_iter().map(trigger).collect(),
+            skip_refresh: saved.skip_refresh,
+        }
+    }
+}
+
+impl From<Waiting> for SavedWaiting {
+    fn from(waiting: Waiting) -> Self {
+        Self {
+            subject: waiting.subject.into(),
+            reason: waiting.reason.into(),
+            awaits: waiting.awaits.into_iter().map(Into::into).collect(),
+            provider_error: waiting.provider_error,
+        }
+    }
+}
+
+impl From<SavedWaiting> for Waiting {
+    fn from(saved: SavedWaiting) -> Self {
+        Self {
+            subject: saved.subject.into(),
+            reason: saved.reason.into(),
+            awaits: saved.awaits.into_iter().map(Into::into).collect(),
+            provider_error: saved.provider_error,
+        }
+    }
+}
+
+impl From<Remainder> for SavedRemainder {
+    fn from(Remainder { after, timestamp, subjects, values }: Remainder) -> Self {
+        let subjects = subjects.into_iter().map(Into::into).collect();
+        let values = values.into_iter().map(|(address, it)| (address, SavedValue(it))).collect();
+        Self { after, timestamp, subjects, values }
+    }
+}
+
+impl From<SavedRemainder> for Remainder {
+    fn from(SavedRemainder { after, timestamp, subjects, values }: SavedRemainder) -> Self {
+        let subjects = subjects.into_iter().map(Into::into).collect();
+        let values = values.into_iter().map(|(address, SavedValue(it))| (address, it)).collect();
+        Self { after, timestamp, subjects, values }
+    }
+}
+
+impl From<Subject> for SavedSubject {
+    fn from(subject: Subject) -> Self {
+        match subject {
+            Subject::Module(module) => Self::Module(module),
+            Subject::Block(block, provider) => Self::Block(block, provider),
+            Subject::Delete(object) => Self::Delete(object),
+            Subject::Output(name) => Self::Output(name),
+        }
+    }
+}
+
+impl From<SavedSubject> for Subject {
+    fn from(saved: SavedSubject) -> Self {
+        match saved {
+            SavedSubject::Module(module) => Self::Module(module),
+            SavedSubject::Block(block, provider) => Self::Block(block, provider),
+            SavedSubject::Delete(object) => Self::Delete(object),
+            SavedSubject::Output(name) => Self::Output(name),
+        }
+    }
+}
