@@ -200,7 +200,7 @@ fn refreshes_share_calls(cli: Cli) {
     project.plans_changes().has("1 to add, 0 to change");
 }
 
-/// No released CLI lets a provider defer.
+/// Only trueform has a later round in which to read the data source.
 fn unknown_provider_configuration(cli: Cli) {
     let config = r#"
         resource "terraform_data" "dir" { input = ".lab" }
@@ -211,7 +211,11 @@ fn unknown_provider_configuration(cli: Cli) {
     let replace = ["apply", "-auto-approve", "-replace=terraform_data.dir"];
     project.run(&replace, 0).has("lab_record was not refreshed").has("1 added, 0 changed");
     project.write("data.tf", "data \"lab_lookup\" \"all\" {}");
-    project.run(&replace, 1).has("`dir` is not known until apply").has("-target");
+    if cli == Cli::Trueform {
+        project.run(&replace, 0).took_rounds(2).has("data.lab_lookup.all: Read complete");
+    } else {
+        project.run(&replace, 1).has("`dir` is not known until apply").has("-target");
+    }
 }
 
 const ACTION: &str = r#"

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value as Json, json};
-use tiny_http::{Method, Response, Server};
+use tiny_http::{Method, Request, Response, Server};
 
 use crate::harness::{Cli, Project};
 
@@ -23,10 +23,16 @@ pub(crate) type Objects = Arc<Mutex<BTreeMap<String, Json>>>;
 
 /// Keeps JSON objects by path until the tests end, and returns its address.
 pub(crate) fn serve(objects: Objects) -> String {
+    serve_watched(objects, |_| {})
+}
+
+/// As [`serve`], and shows each request to `watch` before answering it.
+pub(crate) fn serve_watched(objects: Objects, watch: impl Fn(&Request) + Send + 'static) -> String {
     let server = Server::http("127.0.0.1:0").unwrap();
     let address = server.server_addr().to_string();
     std::thread::spawn(move || {
         for mut request in server.incoming_requests() {
+            watch(&request);
             let body: Json = serde_json::from_reader(request.as_reader()).unwrap_or_default();
             let mut objects = objects.lock().unwrap();
             let mut path = request.url().to_owned();

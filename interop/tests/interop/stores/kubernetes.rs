@@ -39,7 +39,7 @@ impl Store {
 }
 
 impl Kubernetes {
-    fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let authority = write_files(&folder);
         let spawn = |program: &str, flags: String| {
