@@ -13,6 +13,8 @@ use trueform_value::{Code, Diagnostic, Diagnostics, file_error};
 use crate::project::Project;
 use crate::{backend, versions};
 
+const WOULD_OVERWRITE: &str = "-out would overwrite a state or a configuration file";
+
 /// Reads a saved plan.
 pub fn read(project: &Project, path: &Path) -> Result<Plan, Diagnostics> {
     Plan::from_bytes(&project.folder.read(path)?, &path.to_string_lossy())
@@ -22,20 +24,27 @@ pub fn read(project: &Project, path: &Path) -> Result<Plan, Diagnostics> {
 pub struct PlanFile(PathBuf);
 
 impl PlanFile {
-    /// Fails if the file is a state or part of a configuration, or its folder is missing.
+    /// Fails if the path is a folder, a state or part of a configuration, or its folder is missing.
     pub fn new(project: &Project, path: &Path) -> Result<Self, Diagnostic> {
         let file = project.folder.join(path);
         if file.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir()) {
             return Err(file_error(path, "its folder does not exist"));
         }
+        if file.is_dir() {
+            return Err(file_error(path, "it is a folder, and -out needs a file"));
+        }
         if holds_other_work(&file) {
-            return Err(file_error(path, "-out would overwrite a state or a configuration file"));
+            return Err(file_error(path, WOULD_OVERWRITE));
         }
         Ok(Self(file))
     }
 
     /// Saves `plan`, for this user alone.
     pub fn write(&self, plan: &Plan) -> Result<(), Diagnostics> {
+        // An apply may have written its first state there since the place was chosen.
+        if holds_other_work(&self.0) {
+            return Err(file_error(&self.0, WOULD_OVERWRITE).into());
+        }
         let bytes = plan.to_bytes()?;
         Ok(write_private(&self.0, &bytes).map_err(|cause| file_error(&self.0, cause))?)
     }

@@ -132,9 +132,10 @@ fn apply_saved(
     let Some(next) = carry_out(context, pending, applying)? else { return Ok(()) };
     let (plan, session) = next.put_aside()?;
     print_plan(ui, &plan, &session);
-    ui.print_line(&render::not_finished(&plan, out.is_some()));
-    if let Some((file, out)) = file.zip(out) {
-        file.write(&plan)?;
+    let saved = file.map(|file| file.write(&plan));
+    ui.print_line(&render::not_finished(&plan, matches!(saved, Some(Ok(())))));
+    saved.transpose()?;
+    if let Some(out) = out {
         print_next_step(context, out);
     }
     ui.set_status(HAS_CHANGES);

@@ -33,7 +33,7 @@ pub(super) fn write_waiting(out: &mut String, round: &Round, paint: Paint) {
     let needs_target =
         |it: &Waiting| it.reason.is_first_hand() && it.reason != WaitReason::UnreadData;
     if round.number() == 1 && round.waiting.iter().any(needs_target) {
-        *out += &format!("\n{}\n", as_terraform(round));
+        *out += &format!("\n{}\n", target_hint(round));
     }
 }
 
@@ -80,7 +80,7 @@ fn awaited(waiting: &Waiting) -> String {
     }
 }
 
-fn as_terraform(round: &Round) -> String {
+fn target_hint(round: &Round) -> String {
     let flags =
         if round.targets.is_empty() { "-target".into() } else { target_flags(&round.targets) };
     format!("Terraform has no rounds. Here it would need a first apply with {flags}")
