@@ -73,7 +73,7 @@ pub fn prepare_refresh<'a>(
 /// Locks the state for a saved plan. It fails if the plan was made for another workspace or state,
 /// or with other providers or variables.
 pub fn prepare_saved(project: &Project, mut plan: Plan) -> Result<PendingApply<'_>, Diagnostics> {
-    plan.check_complete()?;
+    plan.check_not_errored()?;
     saved_plan::check_workspace(project, &plan)?;
     saved_plan::check_providers(project, &plan)?;
     let inputs = variables::inputs(project, plan.configuration.root())?;
@@ -129,51 +129,61 @@ impl<'a> PendingApply<'a> {
 
     /// Carries the plan out, without asking, and plans whatever waited. Whatever was done is
     /// stored, also after a failure.
-    pub fn apply(self, options: &ApplyOptions) -> Result<Progress<'a>, PlanError<'a>> {
-        let (Self { project, session, ledger, plan, done }, next_round) =
-            self.apply_round(options)?;
-        let Some(next_round) = next_round else {
-            let outputs = &ledger.state().outputs;
-            project.report(Event::Applied { mode: plan.mode, tally: done, outputs });
-            ledger.close().map_err(Diagnostics::from)?;
-            return Ok(Progress::Complete(Box::new(plan)));
-        };
-        let Plan { configuration, variables, .. } = plan;
-        let next =
-            Locked { session, ledger, configuration, variables }.plan(project, &next_round)?;
-        let next = Self { done, ..next };
-        if next.plan.has_changes() {
-            return Ok(Progress::NextRound(Box::new(next)));
+    pub fn apply(mut self, options: &ApplyOptions) -> Result<Progress<'a>, PlanError<'a>> {
+        loop {
+            self = self.ready_to_write()?;
+            let Some(next_round) = self.apply_round(options)? else {
+                return Ok(self.finish()?);
+            };
+            self = self.plan_next(&next_round)?;
+            // A round with nothing to review is still applied, to store its reads and its checks.
+            if self.plan.has_changes() {
+                return Ok(Progress::NextRound(Box::new(self)));
+            }
         }
-        // There is nothing to review, but the state takes what was read, and the checks' results.
-        next.apply(options)
     }
 
-    /// Also gives how to plan what waited, if anything did.
-    fn apply_round(
-        self,
-        options: &ApplyOptions,
-    ) -> Result<(Self, Option<PlanOptions>), Diagnostics> {
-        let Self { project, session, mut ledger, mut plan, done } = self;
+    /// Makes sure of the lock, and turns to the file of `-state-out` if there is one.
+    fn ready_to_write(mut self) -> Result<Self, Diagnostics> {
         // A store's calls block, and some run a runtime of their own, so this stays outside ours.
-        ledger.check_held()?;
-        if project.options.state_out.is_some() {
+        self.ledger.check_held()?;
+        if self.project.options.state_out.is_some() {
             // A plan that will be refused must overwrite nothing.
-            let stored = ledger.state();
-            session.query(async |engine, diagnostics| {
-                engine.check_fresh(&plan, stored, diagnostics)
-            })?;
-            ledger = backend::redirect(project, ledger, APPLY)?;
+            let (plan, stored) = (&self.plan, self.ledger.state());
+            self.session
+                .query(async |engine, diagnostics| engine.check_fresh(plan, stored, diagnostics))?;
+            self.ledger = backend::redirect(self.project, self.ledger, APPLY)?;
             // The copy of a state that was never written has been given a lineage.
-            plan.prior_state.lineage.clone_from(&ledger.state().lineage);
+            self.plan.prior_state.lineage.clone_from(&self.ledger.state().lineage);
         }
-        project.report(Event::Applying(done + plan.tally()));
+        Ok(self)
+    }
+
+    /// Gives how to plan what waited, if anything did.
+    fn apply_round(&mut self, options: &ApplyOptions) -> Result<Option<PlanOptions>, Diagnostics> {
+        let Self { project, session, ledger, plan, done } = self;
+        project.report(Event::Applying(*done + plan.tally()));
         let Applied { tally, next_round } =
-            session.run(async |runner| runner.apply(&plan, &mut ledger, options).await)?;
+            session.run(async |runner| runner.apply(plan, ledger, options).await)?;
+        *done = *done + tally;
         if next_round.is_some() {
             project.report(Event::RoundApplied { number: plan.round.number(), tally });
         }
-        Ok((Self { project, session, ledger, plan, done: done + tally }, next_round))
+        Ok(next_round)
+    }
+
+    fn plan_next(self, options: &PlanOptions) -> Result<Self, PlanError<'a>> {
+        let Self { project, session, ledger, plan, done } = self;
+        let Plan { configuration, variables, .. } = plan;
+        let next = Locked { session, ledger, configuration, variables }.plan(project, options)?;
+        Ok(Self { done, ..next })
+    }
+
+    fn finish(self) -> Result<Progress<'a>, Diagnostics> {
+        let outputs = &self.ledger.state().outputs;
+        self.project.report(Event::Applied { mode: self.plan.mode, tally: self.done, outputs });
+        self.ledger.close()?;
+        Ok(Progress::Complete(Box::new(self.plan)))
     }
 }
 

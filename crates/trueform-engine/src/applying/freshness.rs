@@ -14,7 +14,7 @@ pub(crate) fn check_fresh(
     plan: &Plan,
     stored: &State,
 ) -> Result<(), Diagnostic> {
-    plan.check_complete()?;
+    plan.check_not_errored()?;
     check_switch(context, plan)?;
     check_state(context, plan, stored)?;
     check_files(context, plan)

@@ -141,7 +141,7 @@ impl Plan {
     }
 
     /// Fails if the plan is [errored](Plan::errored).
-    pub fn check_complete(&self) -> Result<(), Diagnostic> {
+    pub fn check_not_errored(&self) -> Result<(), Diagnostic> {
         if !self.errored {
             return Ok(());
         }
