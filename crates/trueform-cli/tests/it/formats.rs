@@ -83,6 +83,15 @@ fn saved_plan_version_2_that_is_one_round() {
     assert!(project.run("apply next").contains("1 added, 0 changed, 2 destroyed"));
 }
 
+/// The sample carries values that no later run could work out again.
+#[test]
+fn saved_plan_version_2_that_is_a_later_round() {
+    let project = sample("plan-2-later-round");
+    assert!(project.run("apply saved.plan").contains("1 added, 0 changed, 0 destroyed"));
+    let outputs = project.json("output -json");
+    assert_eq!(outputs["late"]["value"], outputs["early"]["value"]);
+}
+
 /// The sample's state file has the notice that it is behind the journal.
 #[test]
 fn journal_version_2() {

@@ -45,23 +45,18 @@ impl RemainingNodes {
                 open.insert(id);
             }
         }
-        let needs = |node: NodeId, on: NodeId, link: &Link| match link {
-            Link::Inside => true,
+        let needs = |node: NodeId, on: NodeId, link: &Link| {
             // A settled block has its value already.
-            _ if has_objects(program, node) && !open.contains(node) => false,
-            Link::Provider | Link::Import => true,
-            _ => program.passes_value(on, link),
+            let is_restored = has_objects(program, node) && !open.contains(node);
+            if is_restored { matches!(link, Link::Inside) } else { is_needed(program, on, link) }
         };
         let running = program.graph.upstream_along(wanted(program, subjects, &open), needs);
 
-        let is_call = |node: NodeId| matches!(program.nodes[node].task, Task::Expand(..));
-        let is_fixed = |node| open.contains(node) || is_call(node) || has_objects(program, node);
-        let fixed = program
-            .nodes
-            .keys()
-            .filter(|&node| running.contains(node) && is_fixed(node) && !is_renewed(program, node));
-        let follows = |node, on, link: &Link| needs(node, on, link) && !is_renewed(program, on);
-        let mut carried = program.graph.upstream_along(fixed, follows);
+        let is_reader = |node: NodeId| open.contains(node) || keeps_its_inputs(program, node);
+        let readers = program.nodes.keys().filter(|&it| is_reader(it) && !is_renewed(program, it));
+        let follows = |_, on, link: &Link| is_needed(program, on, link) && !is_renewed(program, on);
+        let mut carried = program.graph.upstream_along(readers, follows);
+        carried.intersect(&running);
         carried.intersect(&open.complement());
         Self { open, running, carried }
     }
@@ -80,6 +75,18 @@ fn wanted(program: &Program<'_>, subjects: &[Subject], open: &NodeSet<NodeId>) -
     let alike = program.providers.iter().filter(|(address, _)| sources.contains(&address.source));
     wanted.extend(alike.map(|(_, node)| *node));
     wanted
+}
+
+/// Whether a node needs `on` to be evaluated, and does not only come after it.
+fn is_needed(program: &Program<'_>, on: NodeId, link: &Link) -> bool {
+    matches!(link, Link::Inside | Link::Provider | Link::Import) || program.passes_value(on, link)
+}
+
+/// Whether what `node` reads ends up in the state, so that later rounds must see the same.
+fn keeps_its_inputs(program: &Program<'_>, node: NodeId) -> bool {
+    matches!(program.nodes[node].task, Task::Expand(..))
+        || has_objects(program, node)
+        || program.root_output(node).is_some()
 }
 
 /// Whether each round evaluates `node` anew, with all that only it reads. That may be a short-lived

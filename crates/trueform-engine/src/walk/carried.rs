@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use trueform_state::ModuleAddress;
 use trueform_value::Value;
 
 use super::{Evaluator, ModuleInstance};
-use crate::program::NodeId;
+use crate::program::{NodeId, Program, Task};
 
 impl Evaluator<'_> {
     /// The value of each of `nodes` in each instance of its module, by address. An ephemeral one is
@@ -18,7 +19,7 @@ impl Evaluator<'_> {
         for node in nodes {
             for (module, value) in self.modules.values_of(self.program, node) {
                 if !value.deep_marks().is_ephemeral() {
-                    values.insert(self.program.describe_in(&module.prefix(), node), value);
+                    values.extend(key(self.program, &module, node).map(|key| (key, value)));
                 }
             }
         }
@@ -39,11 +40,25 @@ impl Evaluator<'_> {
 
     /// Gives `node` its carried value in `module`. False if it has none.
     pub(super) fn restore_in(&self, node: NodeId, module: &ModuleInstance) -> bool {
-        let address = || self.program.describe_in(&module.address.prefix(), node);
-        let Some(value) = self.carried.get().and_then(|values| values.get(&address())) else {
-            return false;
-        };
+        let Some(values) = self.carried.get() else { return false };
+        let key = key(self.program, &module.address, node);
+        let Some(value) = key.and_then(|key| values.get(&key)) else { return false };
         module.set(self.program, node, value.clone());
         true
     }
+}
+
+/// The name under which a saved plan holds the value of `node` in `module`, so it must not change.
+/// `None` for a node that has no value.
+fn key(program: &Program<'_>, module: &ModuleAddress, node: NodeId) -> Option<String> {
+    let prefix = module.prefix();
+    Some(match &program.nodes[node].task {
+        Task::Expand(call, _) => format!("{prefix}instances.{}", call.name),
+        Task::Gather(call, _) => format!("{prefix}module.{}", call.name),
+        Task::Variable(variable) => format!("{prefix}var.{}", variable.name),
+        Task::Local(local) => format!("{prefix}local.{}", local.name),
+        Task::Output(output) => format!("{prefix}output.{}", output.name),
+        Task::Resource(resource) => format!("{prefix}resource.{}", resource.config.name),
+        Task::Check(_) | Task::Import(_) | Task::Provider(_) | Task::Orphans(_) => return None,
+    })
 }

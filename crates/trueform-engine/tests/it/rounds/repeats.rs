@@ -66,6 +66,19 @@ fn the_time_and_an_impure_local_value_are_the_same_in_every_round() {
 }
 
 #[test]
+fn a_provider_is_given_the_impure_value_that_an_earlier_round_stored() {
+    let text = keys(&["a"])
+        + &users("provider = cloud.inner")
+        + "locals { host = uuid() }
+           resource \"cloud_thing\" \"server\" { name = local.host }
+           provider \"cloud\" {
+             alias    = \"inner\"
+             endpoint = \"at ${cloud_thing.server.id != \"\" ? local.host : \"\"}\"
+           }";
+    assert_eq!(project().apply(&text).ok().rounds, 2);
+}
+
+#[test]
 fn a_module_has_the_same_instances_in_every_round() {
     let call = "module \"m\" {
                   source   = \"./m\"
