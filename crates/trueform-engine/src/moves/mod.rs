@@ -15,6 +15,7 @@ use patterns::{PatternIndex, exactly};
 use statement::{Move, Unit};
 
 use crate::graph::Graph;
+use crate::selection::shell_word;
 
 id_type! {
     /// A move's position in a list of them.
@@ -103,14 +104,35 @@ impl<'c> Moves<'c> {
     }
 
     /// Refuses a move away from one of the `declared` instances, now that their keys are known.
+    /// `state` is as this plan's moves have left it.
     pub(crate) fn check_vacated<'i>(
         &self,
         declared: impl Iterator<Item = &'i InstanceAddress>,
+        state: &State,
+        moved_from: &MovedFrom,
     ) -> Result<(), Diagnostic> {
-        match declared.flat_map(|instance| self.applying_to(instance)).min() {
-            Some(first) => Err(self.moves[first].still_declared()),
-            None => Ok(()),
+        let refused: Vec<_> =
+            declared.filter_map(|it| Some((*self.applying_to(it).first()?, it))).collect();
+        let Some(&(first, _)) = refused.iter().min() else { return Ok(()) };
+        let has_object =
+            |instance: &InstanceAddress| state.objects.contains_key(&instance.current());
+        let mut undo = String::new();
+        for (id, from) in refused {
+            if let Some(to) = self.moves[id].destination(from)
+                && has_object(&to)
+                && !has_object(from)
+                && !moved_from.contains_key(&to)
+            {
+                undo += &format!("\n  trueform state mv {} {}", shell_word(&to), shell_word(from));
+            }
         }
+        let mut error = self.moves[first].still_declared();
+        if !undo.is_empty() {
+            error.detail += "\nThe move may be stored already, as a round stores it while the \
+                             instances are unknown. If so, and it was a mistake, undo it too:";
+            error.detail += &undo;
+        }
+        Err(error)
     }
 
     /// The moves that apply to `instance`, in order.

@@ -36,6 +36,8 @@ impl Planner<'_> {
                     self.import_undeclared(import.config, provider, request).await?;
                 }
                 _ => {
+                    let target = self.walk.program.node_of_instance(address);
+                    self.import_targets.borrow_mut().extend(target);
                     self.imports.borrow_mut().insert(address.clone(), request);
                 }
             }

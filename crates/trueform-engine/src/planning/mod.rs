@@ -28,6 +28,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 use draft::Draft;
 use import_conflicts::check_imports_survive;
 use planner::Planner;
+use rounds::Hurried;
 use scope::Scope;
 
 use crate::context::{Context, Inputs};
@@ -141,18 +142,17 @@ async fn make_plan(
     diagnostics.take(configuration.check_root_aliases())?;
 
     let walk_options = walk_options(context, program, options);
-    let mut waits_by_choice = true;
+    let mut hurried = Hurried::default();
     let (walk, (draft, round)) = loop {
         let scope = Scope::new(program, options, &state);
         diagnostics.take(scope.check_moves(&moved_from))?;
         let walk = Walk::new(context, program, variables, walk_options);
-        let mut planner = Planner::new(&walk, options, scope, &state, &moves, &moved_from);
-        planner.waits_by_choice = waits_by_choice;
-        if let Some(planned) = planner.run(import.clone()).await {
-            break (walk, planned);
+        let planner = Planner::new(&walk, options, scope, &state, &moves, &moved_from, &hurried);
+        match planner.run(import.clone()).await {
+            Ok(planned) => break (walk, planned),
+            Err(nodes) => hurried.add(nodes),
         }
         walk.finish(diagnostics).await?;
-        waits_by_choice = false;
     };
     let errored = walk.finish(diagnostics).await.is_none();
     // An object that a failure has kept from taking on its new type cannot be shown under it.

@@ -8,7 +8,7 @@ use trueform_state::{InstanceAddress, Mode, ObjectAddress, Record, State};
 use trueform_value::{Code, Diagnostic, Value};
 
 use super::draft::{Draft, change_of};
-use super::rounds::{Impasse, Obstacles};
+use super::rounds::{Hurried, Impasse, Obstacles};
 use super::scope::Scope;
 use crate::graph::Status;
 use crate::moves::{MovedFrom, Moves};
@@ -31,10 +31,11 @@ pub(super) struct Planner<'a> {
     pub(super) moved_from: &'a MovedFrom,
     /// The imports that no instance has taken up yet.
     pub(super) imports: RefCell<HashMap<InstanceAddress, ImportRequest>>,
+    /// The blocks that any import has been aimed at.
+    pub(super) import_targets: RefCell<HashSet<NodeId>>,
     pub(super) draft: RefCell<Draft>,
     pub(super) obstacles: RefCell<Obstacles>,
-    /// A block may wait although Terraform would plan it at once.
-    pub(super) waits_by_choice: bool,
+    pub(super) hurried: &'a Hurried,
 }
 
 impl<'a> Planner<'a> {
@@ -45,6 +46,7 @@ impl<'a> Planner<'a> {
         state: &'a State,
         moves: &'a Moves<'a>,
         moved_from: &'a MovedFrom,
+        hurried: &'a Hurried,
     ) -> Self {
         Self {
             walk,
@@ -55,15 +57,19 @@ impl<'a> Planner<'a> {
             moves,
             moved_from,
             imports: RefCell::default(),
+            import_targets: RefCell::default(),
             draft: RefCell::default(),
             obstacles: RefCell::default(),
-            waits_by_choice: true,
+            hurried,
         }
     }
 
     /// Walks the program. `import` is that of the `import` command. Errors go to the walk.
-    /// `None` if a block that waits by choice leaves no way forward.
-    pub(super) async fn run(self, import: Option<ImportRequest>) -> Option<(Draft, Round)> {
+    /// It fails with the nodes that wait by choice, if they leave no way forward.
+    pub(super) async fn run(
+        self,
+        import: Option<ImportRequest>,
+    ) -> Result<(Draft, Round), Vec<NodeId>> {
         if let Some(request) = import {
             self.imports.borrow_mut().insert(request.address.clone(), request);
         }
@@ -87,7 +93,7 @@ impl<'a> Planner<'a> {
         let waits = |node| self.obstacles.borrow().contains_key(&node);
         let has_failed = graph.nodes().any(|node| statuses[node] == Status::Failed && !waits(node));
         if has_failed || self.walk.context.interrupt.is_triggered() {
-            return Some((self.draft.take(), round));
+            return Ok((self.draft.take(), round));
         }
         match self.close_round(&mut round).await {
             Ok(()) => {
@@ -95,10 +101,10 @@ impl<'a> Planner<'a> {
                 self.report_unused_imports();
                 self.report_unused_replacements(&round);
             }
-            Err(Impasse::Avoidable) => return None,
+            Err(Impasse::Avoidable(nodes)) => return Err(nodes),
             Err(Impasse::Refused(errors)) => self.walk.reporter.report(errors),
         }
-        Some((self.draft.take(), round))
+        Ok((self.draft.take(), round))
     }
 
     async fn step(&self, node: NodeId) -> Outcome {
@@ -133,7 +139,8 @@ impl<'a> Planner<'a> {
     async fn plan_block(&self, node: NodeId, resource: &ResourceNode<'_>) -> Outcome {
         let instances = ResourceInstances::expand(self.walk, node, resource)?;
         if self.options.selection == Selection::All {
-            self.moves.check_vacated(instances.all.iter().map(ResourceInstance::address))?;
+            let declared = instances.all.iter().map(ResourceInstance::address);
+            self.moves.check_vacated(declared, self.state, self.moved_from)?;
         }
         if self.options.mode == PlanMode::Normal {
             check_own_references(resource, &instances)?;

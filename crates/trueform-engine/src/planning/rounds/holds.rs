@@ -191,10 +191,8 @@ impl<'s> Search<'s> {
     fn hold_namesakes(&mut self, node: NodeId, address: &ObjectAddress, record: &Record) {
         let is_doomed =
             self.held.deletes.contains_key(address) || self.program.resource(node).is_none();
-        for (other, likeness) in self.namesakes.of(address, record) {
-            let is_close =
-                likeness == Likeness::Named || (likeness == Likeness::Unnamed && is_doomed);
-            if is_close || !self.index.is_needed(other) {
+        for (other, likeness) in self.namesakes.of(address, record, is_doomed) {
+            if likeness == Likeness::Close || !self.index.is_needed(other) {
                 self.pending
                     .push_back(Finding::Waits(other, Why::Other(WaitReason::Namesake, node)));
             }

@@ -7,7 +7,7 @@
 //! 2. After it, `holds` finds what else must wait, so that no object is deleted while one that
 //!    waits depends on it. It asks an `index` of the draft, `namesakes`, `sharing` and `exempt`.
 //! 3. `way_forward` refuses a plan in which that holds back a change that is waited for, and
-//!    gives its `advice`.
+//!    gives its `advice`. Or it names the blocks that are `hurried` in a new walk.
 //! 4. `withdrawal` takes what waits out of the draft, and `listing` describes it. `dependencies`
 //!    mends the records of the objects that wait, for the rounds that order their deletes.
 //!
@@ -17,6 +17,7 @@ mod advice;
 mod dependencies;
 mod exempt;
 mod holds;
+mod hurried;
 mod index;
 mod listing;
 mod namesakes;
@@ -32,6 +33,7 @@ use trueform_state::Target;
 use trueform_value::Diagnostics;
 
 pub(super) use dependencies::prepare_order;
+pub(super) use hurried::Hurried;
 pub(super) use obstacles::Obstacles;
 
 use super::Planner;
@@ -44,8 +46,8 @@ use index::Index;
 
 /// Why what waits would wait for ever.
 pub(super) enum Impasse {
-    /// The cause is a block that waits by choice. It can be planned at once, as Terraform plans it.
-    Avoidable,
+    /// These nodes wait by choice. They can be planned at once, as Terraform plans them.
+    Avoidable(Vec<NodeId>),
     Refused(Diagnostics),
 }
 

@@ -18,14 +18,13 @@ use crate::program::NodeId;
 use crate::record::{decode_record, id_of};
 
 /// How alike two objects are.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Likeness {
-    /// They have the same id, or the same names.
-    Named,
-    /// The old one has no name that can be told, and they agree in every required string.
-    Unnamed,
-    /// The arguments that would tell are not known yet.
-    Unknown,
+    /// The arguments that would tell are not known yet. Or the old one has no name that can be
+    /// told, and they agree in every required string.
+    Loose,
+    /// They have the same id or names. Or they agree in that way, and the old one is to be deleted.
+    Close,
 }
 
 /// The objects that a plan creates or imports, by type.
@@ -46,7 +45,7 @@ impl<'n> Namesakes<'n> {
             let type_name = &change.resource().type_name;
             if let (Some(_), Some(id)) = (&change.importing, id_of(&change.before)) {
                 let imported = &mut arrivals.entry(type_name).or_default().imported;
-                imported.entry(id.to_lowercase()).or_default().insert(node);
+                imported.entry(id.to_lowercase()).or_default().nodes.insert(node);
             }
             if change.action.creates() {
                 arrivals.entry(type_name).or_default().created.push((node, &change.after));
@@ -55,11 +54,13 @@ impl<'n> Namesakes<'n> {
         Self { planner, arrivals }
     }
 
-    /// The blocks that create or import what may be the object of `record`.
+    /// The blocks that create or import what may be the object of `record`. Those that were given
+    /// for an earlier object, and were as like it, may be left out.
     pub(super) fn of(
         &mut self,
         address: &ObjectAddress,
         record: &Record,
+        is_doomed: bool,
     ) -> Vec<(NodeId, Likeness)> {
         let resource = &address.instance.resource;
         let pool = self.planner.walk.context.pool;
@@ -67,7 +68,7 @@ impl<'n> Namesakes<'n> {
             && let Ok(schema) = pool.resource_schema(&record.provider.source, resource)
             && let Ok(object) = decode_record(&schema, record)
         {
-            return arrivals.like(&schema.block, &object);
+            return arrivals.like(&schema.block, &object, is_doomed);
         }
         Vec::new()
     }
@@ -77,53 +78,66 @@ impl<'n> Namesakes<'n> {
 #[derive(Default)]
 struct Arrivals<'a> {
     /// By id, in lower case.
-    imported: HashMap<String, BTreeSet<NodeId>>,
+    imported: HashMap<String, Group>,
     created: Vec<(NodeId, &'a Value)>,
     /// For each list of places that has been asked about, `created` by their words there.
-    by_words: HashMap<Vec<String>, HashMap<Texts, BTreeSet<NodeId>>>,
+    by_words: HashMap<Vec<String>, HashMap<Texts, Group>>,
 }
 
 impl Arrivals<'_> {
-    fn like(&mut self, schema: &Block, object: &Value) -> Vec<(NodeId, Likeness)> {
-        let importers = id_of(object).and_then(|id| self.imported.get(&id.to_lowercase()));
-        let mut found: Vec<_> =
-            importers.into_iter().flatten().map(|&node| (node, Likeness::Named)).collect();
-        let (marks, likeness) = match names_of(schema, object) {
-            names if names.is_empty() => (required_strings(schema, object), Likeness::Unnamed),
-            names => (names, Likeness::Named),
-        };
+    fn like(&mut self, schema: &Block, object: &Value, is_doomed: bool) -> Vec<(NodeId, Likeness)> {
+        let importers = id_of(object).and_then(|id| self.imported.get_mut(&id.to_lowercase()));
+        let mut found = importers.map(|group| group.give(Likeness::Close)).unwrap_or_default();
+        let names = names_of(schema, object);
+        let likeness =
+            if is_doomed || !names.is_empty() { Likeness::Close } else { Likeness::Loose };
+        let marks = if names.is_empty() { required_strings(schema, object) } else { names };
         if !marks.is_empty() {
             let index = self.by_words.entry(marks.keys().cloned().collect());
             let index = index.or_insert_with(|| index_by(schema, &self.created, &marks));
-            for (marks, likeness) in [(&marks, likeness), (&Texts::new(), Likeness::Unknown)] {
-                found.extend(index.get(marks).into_iter().flatten().map(|&node| (node, likeness)));
+            for (marks, likeness) in [(&marks, likeness), (&Texts::new(), Likeness::Loose)] {
+                found.extend(index.get_mut(marks).into_iter().flat_map(|it| it.give(likeness)));
             }
         }
         found
     }
 }
 
+/// Blocks whose new objects look the same.
+#[derive(Default)]
+struct Group {
+    nodes: BTreeSet<NodeId>,
+    given_as: Option<Likeness>,
+}
+
+impl Group {
+    /// The blocks, unless they have been given as so alike before. That keeps the work linear.
+    fn give(&mut self, likeness: Likeness) -> Vec<(NodeId, Likeness)> {
+        if self.given_as >= Some(likeness) {
+            return Vec::new();
+        }
+        self.given_as = Some(likeness);
+        self.nodes.iter().map(|&node| (node, likeness)).collect()
+    }
+}
+
 /// The blocks of `objects`, by their words at the places that `like` has. Under no words are those
 /// whose arguments there are given, and unknown.
-fn index_by(
-    schema: &Block,
-    objects: &[(NodeId, &Value)],
-    like: &Texts,
-) -> HashMap<Texts, BTreeSet<NodeId>> {
+fn index_by(schema: &Block, objects: &[(NodeId, &Value)], like: &Texts) -> HashMap<Texts, Group> {
     let is_given = |name: &&str| {
         let presence = schema.attributes().get(name).map(|attribute| attribute.presence);
         matches!(presence, None | Some(Presence::Required | Presence::Optional))
     };
     let given: Vec<_> =
         like.keys().map(|place| leaves::attribute_of(place)).filter(is_given).collect();
-    let mut index: HashMap<_, BTreeSet<_>> = HashMap::default();
+    let mut index: HashMap<_, Group> = HashMap::default();
     for (node, object) in objects {
         let found = leaves::texts(object, |_, leaf| {
             like.contains_key(leaf.place).then(|| words(leaf.text))
         });
         let is_unknown = |name: &&str| object.get(name).is_some_and(|it| !it.is_wholly_known());
         if !found.is_empty() || given.iter().any(is_unknown) {
-            index.entry(found).or_default().insert(*node);
+            index.entry(found).or_default().nodes.insert(*node);
         }
     }
     index

@@ -57,19 +57,24 @@ impl Planner<'_> {
     /// server, and find an object gone.
     fn blind_refresh(&self, node: NodeId) -> Option<Obstacle> {
         let program = self.walk.program;
-        let needs = self.unknown_settings(&program.nodes[node].providers);
-        if needs.is_empty() || program.mode(node) != Some(Mode::Managed) || self.forgets(node) {
-            return None;
-        }
+        let providers = &program.nodes[node].providers;
         let has_objects = !self.scope.objects(node).is_empty();
-        let is_target = |address: &_| program.node_of_instance(address) == Some(node);
-        let imports = || program.has_imports(node) && self.imports.borrow().keys().any(is_target);
         let refreshes = has_objects && !self.options.skip_refresh;
-        if !refreshes && !imports() {
+        let reads = refreshes || self.import_targets.borrow().contains(&node);
+        if !reads || program.mode(node) != Some(Mode::Managed) {
             return None;
         }
-        if !self.waits_by_choice || (has_objects && !self.can_come_first(&needs)) {
-            self.walk.reporter.report(blind_refresh_warning(&program.describe(node)));
+        let &provider = providers.iter().find(|&&it| self.walk.unknown_settings(it).is_some())?;
+        if self.forgets(node) {
+            return None;
+        }
+        let needs = self.unknown_settings(providers);
+        if needs.is_empty() {
+            self.walk.reporter.report(never_known_warning(&program.describe(provider)));
+            return None;
+        }
+        if self.hurried.has(node) || (has_objects && !self.can_come_first(&needs)) {
+            self.walk.reporter.report(held_back_warning(&program.describe(node)));
             return None;
         }
         Some(Obstacle::optional(WaitReason::ProviderSettings, needs))
@@ -217,10 +222,20 @@ fn repeated_by(repetition: &Repetition) -> Option<(WaitReason, Vec<&Expr>)> {
     }
 }
 
-fn blind_refresh_warning(block: &str) -> Diagnostic {
-    let summary = "Objects are read through a provider whose settings are unknown";
+const BLIND_REFRESH: &str = "Objects are read through a provider whose settings are unknown";
+
+fn never_known_warning(provider: &str) -> Diagnostic {
+    let detail = format!(
+        "No change makes the settings of {provider} known to a plan, as when they call uuid() or \
+         timestamp(). So, as in Terraform, the provider may fail, or ask the wrong server. Use a \
+         variable, or plantimestamp()."
+    );
+    Diagnostic::warning(Code::Waiting, BLIND_REFRESH, detail)
+}
+
+fn held_back_warning(block: &str) -> Diagnostic {
     let detail = "The settings need a change that cannot be made while these objects wait. So, as \
                   in Terraform, the provider may fail, or ask the wrong server. If that change is \
                   a replacement, set create_before_destroy on it.";
-    Diagnostic::warning(Code::Waiting, summary, detail).about(block)
+    Diagnostic::warning(Code::Waiting, BLIND_REFRESH, detail).about(block)
 }

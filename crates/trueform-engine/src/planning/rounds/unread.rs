@@ -20,12 +20,13 @@ impl Planner<'_> {
         instance: &ResourceInstance<'_>,
         change: &Change,
     ) -> bool {
-        if !self.walk.may_wait() || !self.waits_by_choice || change.action == Action::NoOp {
+        if !self.walk.may_wait() || change.action == Action::NoOp {
             return false;
         }
         let needs = self.unread_behind(instance, change);
         let waits = match needs {
             Some(_) if change.action == Action::Update => return false,
+            Some(_) if self.hurried.has(instance.node) => None,
             Some(needs) if self.can_come_first(&needs) => Some(needs),
             _ => None,
         };

@@ -14,8 +14,10 @@ use crate::program::NodeId;
 /// Plays the rounds through, as far as this plan can see them. A wait ends once the changes that it
 /// needs are not held back, and then it holds nothing back itself.
 pub(super) fn check(index: &Index<'_>, obstacles: &Obstacles, held: &Held) -> Result<(), Impasse> {
-    if has_needless_namesakes(index, obstacles) {
-        return Err(Impasse::Avoidable);
+    let is_unread = |node: &NodeId| obstacles[node].reason == WaitReason::UnreadData;
+    let unread: Vec<_> = obstacles.keys().copied().filter(is_unread).collect();
+    if holds_namesakes(index, &unread) {
+        return Err(Impasse::Avoidable(unread));
     }
     let mut left: Vec<NodeId> = obstacles.keys().copied().collect();
     let mut later;
@@ -33,8 +35,9 @@ pub(super) fn check(index: &Index<'_>, obstacles: &Obstacles, held: &Held) -> Re
         later = Held::by(index, left.iter().copied());
         held = &later;
     }
-    if left.iter().any(|node| obstacles[node].is_optional()) {
-        return Err(Impasse::Avoidable);
+    let optional: Vec<_> = left.iter().copied().filter(|it| obstacles[it].is_optional()).collect();
+    if !optional.is_empty() {
+        return Err(Impasse::Avoidable(optional));
     }
     let errors = left.into_iter().flat_map(|node| explain(index, node, &obstacles[&node], held));
     Err(Impasse::Refused(errors.collect()))
@@ -42,9 +45,8 @@ pub(super) fn check(index: &Index<'_>, obstacles: &Obstacles, held: &Held) -> Re
 
 /// Whether waiting for data would hold back the create of what may be an old object. Terraform's
 /// plan may order the two through a third change, and a later round would have lost that order.
-fn has_needless_namesakes(index: &Index<'_>, obstacles: &Obstacles) -> bool {
-    let is_unread = |node: &NodeId| obstacles[node].reason == WaitReason::UnreadData;
-    let held = Held::by(index, obstacles.keys().copied().filter(is_unread));
+fn holds_namesakes(index: &Index<'_>, unread: &[NodeId]) -> bool {
+    let held = Held::by(index, unread.iter().copied());
     held.nodes.values().any(|why| matches!(why, Why::Other(WaitReason::Namesake, _)))
 }
 

@@ -228,7 +228,8 @@ fn the_end_of_a_move_out_of_a_block_that_waits_waits_too() {
         + &users("")
         + "resource \"cloud_user\" \"other\" { zone = 2 }
            moved {\nfrom = cloud_user.user[\"a\"]\nto = cloud_user.other\n}";
-    assert!(project.apply(&text).fails(&["still declared"]).log.is_empty());
+    let undo = "state mv cloud_user.other 'cloud_user.user[\"a\"]'";
+    assert!(project.apply(&text).fails(&["still declared", undo]).log.is_empty());
 }
 
 #[test]

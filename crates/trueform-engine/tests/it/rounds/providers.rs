@@ -45,12 +45,39 @@ fn a_refresh_passes_over_objects_whose_provider_is_not_there_yet() {
 #[test]
 fn settings_that_no_round_can_make_known_are_used_as_terraform_uses_them() {
     let text = "provider \"cloud\" { endpoint = timestamp() }\n".to_owned() + &thing("a", "");
-    assert!(waiting(&applied(&text).plan(&text).ok()).is_empty());
+    assert!(waiting(&applied(&text).plan(&text).ok().says(&["timestamp()"])).is_empty());
 
     let text =
         |revision| provider(&format!("input = 1\ntriggers_replace = {revision}")) + &thing("a", "");
     let run = applied(&text(1)).apply(&text(2)).ok().says(&["create_before_destroy"]);
     assert_eq!(run.rounds, 1);
+}
+
+#[test]
+fn a_wait_that_gives_way_takes_no_other_with_it() {
+    let text = |edit: u8, label: &str| {
+        provider(&format!("input = {edit}"))
+            + &thing("guarded", "")
+            + "provider \"cloud\" { alias = \"known\" }
+               data \"cloud_setting\" \"region\" {
+                 provider   = cloud.known
+                 name       = \"region\"
+                 depends_on = [terraform_data.cluster]
+               }\n"
+            + &format!(
+                "resource \"cloud_user\" \"{label}\" {{\nprovider = cloud.known\nname = \"same\"\n}}
+                 resource \"terraform_data\" \"reader\" {{
+                   triggers_replace = data.cloud_setting.region.value
+                   input            = cloud_user.{label}.name
+                 }}"
+            )
+    };
+    let project = project();
+    project.cloud.world().settings.insert("region", "north");
+    project.apply(&text(1, "old")).ok();
+    let run = project.plan(&text(2, "renamed")).ok();
+    assert_eq!(waiting(&run), ["cloud_thing.guarded: ProviderSettings"]);
+    assert!(run.diagnostics.is_empty(), "{}", run.diagnostics);
 }
 
 #[test]
