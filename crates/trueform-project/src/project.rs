@@ -62,6 +62,11 @@ impl Project {
         }
     }
 
+    /// How it is worked on.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     /// The same folder under the same control, with other options and another frontend.
     pub(crate) fn twin(&self, options: Options, frontend: Arc<dyn Frontend>) -> Self {
         Self {

@@ -113,10 +113,17 @@ pub(super) fn print_next_step(context: &Context, plan_file: &Path) {
     if context.environment.get("TF_IN_AUTOMATION").is_some() || context.ui.streams_json() {
         return;
     }
-    let path = plan_file.to_string_lossy();
-    let quoted = shlex::try_quote(&path).unwrap_or_else(|_| path.clone());
+    let quoted = |path: &Path| {
+        let path = path.to_string_lossy();
+        shlex::try_quote(&path).unwrap_or_else(|_| path.clone()).into_owned()
+    };
+    // The plan is bound to the state file that it was made from.
+    let options = context.project.options();
+    let state = options.state_out.as_ref().or(options.state_file.as_ref());
+    let flag = state.map(|path| format!("-state={} ", quoted(path))).unwrap_or_default();
     context.ui.print_line(&format!(
-        "\nSaved the plan. To carry out exactly this, run: trueform apply {quoted}"
+        "\nSaved the plan. To carry out exactly this, run: trueform apply {flag}{}",
+        quoted(plan_file)
     ));
 }
 
