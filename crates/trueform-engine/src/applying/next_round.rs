@@ -16,8 +16,16 @@ impl Applier<'_> {
         let nodes = RemainingNodes::new(program, &subjects);
         let carried = program.nodes.keys().filter(|&node| nodes.carried.contains(node));
         let values = self.walk.evaluator.values_to_carry(carried);
-        let remainder =
-            Remainder { after: round.number(), timestamp: plan.timestamp, subjects, values };
+        let mut created = round.remainder.as_ref().map(|it| it.created.clone()).unwrap_or_default();
+        let creates = plan.changes.iter().filter(|change| change.action.creates());
+        created.extend(creates.map(|change| change.address.instance.clone()));
+        let remainder = Remainder {
+            after: round.number(),
+            timestamp: plan.timestamp,
+            subjects,
+            created,
+            values,
+        };
         Some(PlanOptions {
             skip_refresh: round.skip_refresh,
             selection: plan.selection.clone(),

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use foldhash::HashSet;
-use trueform_state::Mode;
+use trueform_state::{InstanceAddress, Mode};
 use trueform_value::Value;
 
 use super::Subject;
@@ -23,6 +23,8 @@ pub struct Remainder {
     pub(crate) timestamp: SystemTime,
     /// What waited. A delete names its object as the state now has it.
     pub(crate) subjects: Vec<Subject>,
+    /// The instances for which the rounds so far have created an object.
+    pub(crate) created: Vec<InstanceAddress>,
     /// The settled values that they need, by address.
     pub(crate) values: BTreeMap<String, Value>,
 }

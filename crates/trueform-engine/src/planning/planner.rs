@@ -97,6 +97,7 @@ impl<'a> Planner<'a> {
         }
         match self.close_round(&mut round).await {
             Ok(()) => {
+                self.protect_newcomers();
                 self.drop_reversed_dependencies();
                 self.report_unused_imports();
                 self.report_unused_replacements(&round);

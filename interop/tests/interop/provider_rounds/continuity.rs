@@ -81,6 +81,52 @@ fn waiting_for_data_gives_way_to_terraforms_order_for_such_a_file() {
     assert_eq!(project.read("app.conf"), "text");
 }
 
+#[test]
+fn it_also_gives_way_if_the_files_new_name_is_unknown() {
+    let data = UNREAD.replace("[terraform_data.revision]", "[local_file.old]");
+    let project = applied(&format!(
+        r#"{data}
+           resource "local_file" "old" {{
+             filename = "app.conf"
+             content  = "text"
+           }}
+           resource "terraform_data" "user" {{ triggers_replace = data.local_file.constant.content }}"#
+    ));
+    rename_the_file(&project);
+    project.edit("\"app.conf\"", "terraform_data.revision.output");
+    project.plans_changes().has("local_file.old will be destroyed").lacks("Waiting");
+}
+
+#[test]
+fn a_file_that_an_earlier_round_wrote_is_not_deleted_under_its_old_address() {
+    let project = applied_with_a_file(
+        r#"resource "terraform_data" "user" { for_each = toset([local_file.old.id]) }"#,
+    );
+    rename_the_file(&project);
+    project.edit("\"app.conf\"", "terraform_data.revision.output");
+    project.edit("\"second\"", "\"app.conf\"");
+    project.apply_fails().has("trueform state rm local_file.old");
+    project.run(&["state", "rm", "local_file.old"], 0);
+    project.apply();
+    assert_eq!(project.read("app.conf"), "text");
+    project.has_converged();
+}
+
+#[test]
+fn a_file_that_passes_to_a_kindred_type_waits_too() {
+    let project = applied_with_a_file(
+        r#"resource "terraform_data" "user" {
+             for_each = toset([terraform_data.revision.output])
+             input    = local_file.old.filename
+           }"#,
+    );
+    rename_the_file(&project);
+    project.edit("\"local_file\"", "\"local_sensitive_file\"");
+    project.edit("local_file.new", "local_sensitive_file.new");
+    let plan = project.plans_changes();
+    plan.has("local_sensitive_file.new: its object may be one of local_file.old");
+}
+
 /// A block with `body`, whose create writes the ephemeral password to the file `name`.
 fn given_the_password(name: &str, body: &str) -> String {
     format!(

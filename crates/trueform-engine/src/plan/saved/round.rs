@@ -45,6 +45,7 @@ struct SavedRemainder {
     after: usize,
     timestamp: SystemTime,
     subjects: Vec<SavedSubject>,
+    created: Vec<InstanceAddress>,
     values: BTreeMap<String, SavedValue>,
 }
 
@@ -120,18 +121,20 @@ impl From<SavedWaiting> for Waiting {
 }
 
 impl From<Remainder> for SavedRemainder {
-    fn from(Remainder { after, timestamp, subjects, values }: Remainder) -> Self {
+    fn from(Remainder { after, timestamp, subjects, created, values }: Remainder) -> Self {
         let subjects = subjects.into_iter().map(Into::into).collect();
         let values = values.into_iter().map(|(address, it)| (address, SavedValue(it))).collect();
-        Self { after, timestamp, subjects, values }
+        Self { after, timestamp, subjects, created, values }
     }
 }
 
 impl From<SavedRemainder> for Remainder {
-    fn from(SavedRemainder { after, timestamp, subjects, values }: SavedRemainder) -> Self {
+    fn from(
+        SavedRemainder { after, timestamp, subjects, created, values }: SavedRemainder,
+    ) -> Self {
         let subjects = subjects.into_iter().map(Into::into).collect();
         let values = values.into_iter().map(|(address, SavedValue(it))| (address, it)).collect();
-        Self { after, timestamp, subjects, values }
+        Self { after, timestamp, subjects, created, values }
     }
 }
 

@@ -19,7 +19,8 @@ use trueform_value::Text;
 
 use super::exempt::is_only_in_state;
 use super::index::Index;
-use super::namesakes::{Likeness, Namesakes};
+use super::likeness::Likeness;
+use super::namesakes::Namesakes;
 use crate::plan::{Action, Change, WaitReason};
 use crate::program::{NodeId, Program, Task};
 
@@ -39,6 +40,8 @@ pub(super) struct Held {
     pub(super) deletes: BTreeMap<ObjectAddress, Why>,
     /// For each block that waits with a replacement which deletes first, a block that uses it.
     pub(super) users: HashMap<NodeId, NodeId>,
+    /// A new object whose names are unknown may be an old one whose delete waits.
+    pub(super) has_possible_namesake: bool,
 }
 
 impl Held {
@@ -192,6 +195,7 @@ impl<'s> Search<'s> {
         let is_doomed =
             self.held.deletes.contains_key(address) || self.program.resource(node).is_none();
         for (other, likeness) in self.namesakes.of(address, record, is_doomed) {
+            self.held.has_possible_namesake |= likeness == Likeness::Possible;
             if likeness == Likeness::Close || !self.index.is_needed(other) {
                 self.pending
                     .push_back(Finding::Waits(other, Why::Other(WaitReason::Namesake, node)));

@@ -11,7 +11,8 @@
 //! 4. `withdrawal` takes what waits out of the draft, and `listing` describes it. `dependencies`
 //!    mends the records of the objects that wait, for the rounds that order their deletes.
 //!
-//! The next round plans only the [`Remainder`](crate::plan::Remainder).
+//! The next round plans only the [`Remainder`](crate::plan::Remainder), and keeps the `newcomers`
+//! of earlier rounds from being deleted under an old address.
 
 mod advice;
 mod dependencies;
@@ -19,8 +20,10 @@ mod exempt;
 mod holds;
 mod hurried;
 mod index;
+mod likeness;
 mod listing;
 mod namesakes;
+mod newcomers;
 mod obstacles;
 mod sharing;
 mod unread;

@@ -3,55 +3,62 @@
 //! That is so after a rename with no `moved` block. If such a create went ahead, and the API took
 //! it for an update, a later round's delete would remove the new object. So it waits too.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use trueform_contract::{Block, Presence};
-use trueform_state::{ObjectAddress, Record};
+use trueform_state::{InstanceAddress, ObjectAddress, Record};
 use trueform_value::{Text, Value};
 
 use super::exempt::is_only_in_state;
+use super::likeness::{Likeness, are_kindred, names_of, required_strings};
 use crate::leaves::{self, Texts, words};
 use crate::planning::Planner;
 use crate::planning::draft::Draft;
 use crate::program::NodeId;
 use crate::record::{decode_record, id_of};
 
-/// How alike two objects are.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Likeness {
-    /// The arguments that would tell are not known yet. Or the old one has no name that can be
-    /// told, and they agree in every required string.
-    Loose,
-    /// They have the same id or names. Or they agree in that way, and the old one is to be deleted.
-    Close,
-}
-
-/// The objects that a plan creates or imports, by type.
+/// Objects that are created or imported, by type.
 pub(super) struct Namesakes<'n> {
     planner: &'n Planner<'n>,
-    arrivals: HashMap<&'n Text, Arrivals<'n>>,
+    arrivals: BTreeMap<&'n Text, Arrivals<'n>>,
 }
 
 impl<'n> Namesakes<'n> {
+    /// Those of a plan.
     pub(super) fn new(planner: &'n Planner<'n>, draft: &'n Draft) -> Self {
-        let program = planner.walk.program;
-        let mut arrivals: HashMap<_, Arrivals<'_>> = HashMap::default();
-        for change in draft.changes.iter() {
-            let node = program.node_of_instance(&change.address.instance);
-            let Some(node) = node.filter(|&node| !is_only_in_state(program, node)) else {
-                continue;
-            };
-            let type_name = &change.resource().type_name;
-            if let (Some(_), Some(id)) = (&change.importing, id_of(&change.before)) {
-                let imported = &mut arrivals.entry(type_name).or_default().imported;
-                imported.entry(id.to_lowercase()).or_default().nodes.insert(node);
-            }
-            if change.action.creates() {
-                arrivals.entry(type_name).or_default().created.push((node, &change.after));
+        let creates = draft.changes.iter().filter(|change| change.action.creates());
+        let mut namesakes =
+            Self::created(planner, creates.map(|it| (&it.address.instance, &it.after)));
+        for change in draft.changes.iter().filter(|change| change.importing.is_some()) {
+            if let Some(id) = id_of(&change.before)
+                && let Some((node, arrivals)) = namesakes.place_of(&change.address.instance)
+            {
+                arrivals.imported.entry(id.to_lowercase()).or_default().nodes.insert(node);
             }
         }
-        Self { planner, arrivals }
+        namesakes
+    }
+
+    pub(super) fn created(
+        planner: &'n Planner<'n>,
+        objects: impl Iterator<Item = (&'n InstanceAddress, &'n Value)>,
+    ) -> Self {
+        let mut namesakes = Self { planner, arrivals: BTreeMap::new() };
+        for (instance, object) in objects {
+            if let Some((node, arrivals)) = namesakes.place_of(instance) {
+                arrivals.created.push((node, object));
+            }
+        }
+        namesakes
+    }
+
+    /// `None` for an object that no delete could remove.
+    fn place_of(&mut self, instance: &'n InstanceAddress) -> Option<(NodeId, &mut Arrivals<'n>)> {
+        let program = self.planner.walk.program;
+        let node =
+            program.node_of_instance(instance).filter(|&it| !is_only_in_state(program, it))?;
+        Some((node, self.arrivals.entry(&instance.resource.type_name).or_default()))
     }
 
     /// The blocks that create or import what may be the object of `record`. Those that were given
@@ -64,11 +71,14 @@ impl<'n> Namesakes<'n> {
     ) -> Vec<(NodeId, Likeness)> {
         let resource = &address.instance.resource;
         let pool = self.planner.walk.context.pool;
-        if let Some(arrivals) = self.arrivals.get_mut(&resource.type_name)
+        let kindred =
+            self.arrivals.iter_mut().filter(|(it, _)| are_kindred(it, &resource.type_name));
+        let mut kindred = kindred.map(|(_, arrivals)| arrivals).peekable();
+        if kindred.peek().is_some()
             && let Ok(schema) = pool.resource_schema(&record.provider.source, resource)
             && let Ok(object) = decode_record(&schema, record)
         {
-            return arrivals.like(&schema.block, &object, is_doomed);
+            return kindred.flat_map(|it| it.like(&schema.block, &object, is_doomed)).collect();
         }
         Vec::new()
     }
@@ -92,10 +102,11 @@ impl Arrivals<'_> {
         let likeness =
             if is_doomed || !names.is_empty() { Likeness::Close } else { Likeness::Loose };
         let marks = if names.is_empty() { required_strings(schema, object) } else { names };
+        let unknown = if is_doomed { Likeness::Possible } else { Likeness::Loose };
         if !marks.is_empty() {
             let index = self.by_words.entry(marks.keys().cloned().collect());
             let index = index.or_insert_with(|| index_by(schema, &self.created, &marks));
-            for (marks, likeness) in [(&marks, likeness), (&Texts::new(), Likeness::Loose)] {
+            for (marks, likeness) in [(&marks, likeness), (&Texts::new(), unknown)] {
                 found.extend(index.get_mut(marks).into_iter().flat_map(|it| it.give(likeness)));
             }
         }
@@ -141,27 +152,4 @@ fn index_by(schema: &Block, objects: &[(NodeId, &Value)], like: &Texts) -> HashM
         }
     }
     index
-}
-
-/// The words of the arguments that name `object`: `name`, and each that is a part of its id.
-fn names_of(schema: &Block, object: &Value) -> Texts {
-    let id = words(id_of(object).unwrap_or_default());
-    let is_argument = |name: &str| {
-        name != "id" && schema.attributes().get(name).is_none_or(|it| it.presence.is_configurable())
-    };
-    leaves::texts(object, |attribute, leaf| {
-        let text = words(leaf.text);
-        let is_in_id = !text.trim().is_empty() && id.contains(&text);
-        let is_name = leaf.is_string && (leaf.place == "name" || is_in_id);
-        (is_name && is_argument(attribute)).then_some(text)
-    })
-}
-
-fn required_strings(schema: &Block, object: &Value) -> Texts {
-    let is_required = |name: &str| {
-        schema.attributes().get(name).is_some_and(|it| it.presence == Presence::Required)
-    };
-    leaves::texts(object, |attribute, leaf| {
-        (leaf.is_string && is_required(attribute)).then(|| words(leaf.text))
-    })
 }

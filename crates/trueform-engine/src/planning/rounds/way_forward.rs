@@ -16,7 +16,7 @@ use crate::program::NodeId;
 pub(super) fn check(index: &Index<'_>, obstacles: &Obstacles, held: &Held) -> Result<(), Impasse> {
     let is_unread = |node: &NodeId| obstacles[node].reason == WaitReason::UnreadData;
     let unread: Vec<_> = obstacles.keys().copied().filter(is_unread).collect();
-    if holds_namesakes(index, &unread) {
+    if has_namesakes(index, &unread) {
         return Err(Impasse::Avoidable(unread));
     }
     let mut left: Vec<NodeId> = obstacles.keys().copied().collect();
@@ -43,11 +43,12 @@ pub(super) fn check(index: &Index<'_>, obstacles: &Obstacles, held: &Held) -> Re
     Err(Impasse::Refused(errors.collect()))
 }
 
-/// Whether waiting for data would hold back the create of what may be an old object. Terraform's
+/// Whether waiting for data would put off the delete of an object that a new one may be. Terraform's
 /// plan may order the two through a third change, and a later round would have lost that order.
-fn holds_namesakes(index: &Index<'_>, unread: &[NodeId]) -> bool {
+fn has_namesakes(index: &Index<'_>, unread: &[NodeId]) -> bool {
     let held = Held::by(index, unread.iter().copied());
-    held.nodes.values().any(|why| matches!(why, Why::Other(WaitReason::Namesake, _)))
+    held.has_possible_namesake
+        || held.nodes.values().any(|why| matches!(why, Why::Other(WaitReason::Namesake, _)))
 }
 
 /// Fails if as much is `waiting` as in the round before `round`.
