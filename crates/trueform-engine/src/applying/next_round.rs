@@ -13,8 +13,8 @@ impl Applier<'_> {
         }
         let program = self.walk.program;
         let subjects: Vec<_> = round.waiting.iter().map(|it| self.as_stored(&it.subject)).collect();
-        let nodes = RemainingNodes::new(program, &subjects);
-        let carried = program.nodes.keys().filter(|&node| nodes.carried.contains(node));
+        let carried = RemainingNodes::new(program, &subjects).carried(program);
+        let carried = program.nodes.keys().filter(|&node| carried.contains(node));
         let values = self.walk.evaluator.values_to_carry(carried);
         let mut created = round.remainder.as_ref().map(|it| it.created.clone()).unwrap_or_default();
         let creates = plan.changes.iter().filter(|change| change.action.creates());

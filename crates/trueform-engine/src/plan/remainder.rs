@@ -35,8 +35,6 @@ pub(crate) struct RemainingNodes {
     pub(crate) open: NodeSet<NodeId>,
     /// Those, and all that is evaluated for them.
     pub(crate) running: NodeSet<NodeId>,
-    /// Those of them that keep the value which an earlier round found.
-    pub(crate) carried: NodeSet<NodeId>,
 }
 
 impl RemainingNodes {
@@ -53,24 +51,27 @@ impl RemainingNodes {
             if is_restored { matches!(link, Link::Inside) } else { is_needed(program, on, link) }
         };
         let running = program.graph.upstream_along(wanted(program, subjects, &open), needs);
+        Self { open, running }
+    }
 
+    /// The running nodes that keep the value which an earlier round found.
+    pub(crate) fn carried(&self, program: &Program<'_>) -> NodeSet<NodeId> {
+        let Self { open, running } = self;
         let is_reader = |node: NodeId| open.contains(node) || keeps_its_inputs(program, node);
         let readers = program.nodes.keys().filter(|&it| is_reader(it) && !is_renewed(program, it));
         let follows = |_, on, link: &Link| is_needed(program, on, link) && !is_renewed(program, on);
         let mut carried = program.graph.upstream_along(readers, follows);
-        carried.intersect(&running);
+        carried.intersect(running);
         carried.intersect(&open.complement());
-        Self { open, running, carried }
+        carried
     }
 }
 
 /// The `open` nodes, those whose deletes were put off, and the providers that they may need.
 fn wanted(program: &Program<'_>, subjects: &[Subject], open: &NodeSet<NodeId>) -> Vec<NodeId> {
     let mut wanted: Vec<_> = program.nodes.keys().filter(|&node| open.contains(node)).collect();
-    wanted.extend(subjects.iter().filter_map(|subject| match subject {
-        Subject::Delete(object) => program.node_of_instance(&object.instance),
-        _ => None,
-    }));
+    let put_off = subjects.iter().filter_map(Subject::delete);
+    wanted.extend(put_off.filter_map(|object| program.node_of_instance(&object.instance)));
     // A late delete may read the objects that stay, through any configuration of its provider.
     let providers = wanted.iter().flat_map(|&node| program.providers_of(node));
     let sources: HashSet<_> = providers.map(|address| &address.source).collect();

@@ -90,6 +90,14 @@ impl Subject {
             _ => None,
         }
     }
+
+    /// The object whose delete is put off.
+    pub(crate) fn delete(&self) -> Option<&ObjectAddress> {
+        match self {
+            Subject::Delete(object) => Some(object),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Subject {

@@ -55,11 +55,11 @@ impl<'a> Scope<'a> {
 
     /// Keeps only what waited in the round before, and what must be evaluated for that.
     fn narrow_to(&mut self, subjects: &[Subject]) {
-        let RemainingNodes { open, running, .. } = RemainingNodes::new(self.program, subjects);
+        let RemainingNodes { open, running } = RemainingNodes::new(self.program, subjects);
         self.coverage.nodes.intersect(&running);
-        let put_off: BTreeSet<_> = subjects.iter().collect();
+        let put_off: BTreeSet<_> = subjects.iter().filter_map(Subject::delete).collect();
         for (_, objects) in self.objects.iter_mut().filter(|(node, _)| !open.contains(**node)) {
-            objects.retain(|(address, _)| put_off.contains(&Subject::Delete((*address).clone())));
+            objects.retain(|(address, _)| put_off.contains(address));
         }
         self.open = Some(open);
     }

@@ -11,6 +11,16 @@ data "local_file" "constant" {
 }
 "#;
 
+const USES_THE_FILE: &str = r#"
+resource "terraform_data" "user" {
+  for_each = toset([terraform_data.revision.output])
+  input    = local_file.old.filename
+}
+"#;
+
+const WAITS_FOR_THE_FILE: &str =
+    r#"resource "terraform_data" "user" { for_each = toset([local_file.old.id]) }"#;
+
 fn applied(config: &str) -> Project {
     let project = Project::new(Cli::Trueform, config);
     project.write("constant", "1");
@@ -38,21 +48,14 @@ fn rename_the_file(project: &Project) {
 
 #[test]
 fn a_file_that_is_renamed_with_no_move_is_not_written_a_round_before_its_delete() {
-    let project = applied_with_a_file(
-        r#"resource "terraform_data" "user" {
-             for_each = toset([terraform_data.revision.output])
-             input    = local_file.old.filename
-           }"#,
-    );
+    let project = applied_with_a_file(USES_THE_FILE);
     rename_the_file(&project);
     project.plans_changes().has("local_file.new: its object may be one of local_file.old");
 }
 
 #[test]
 fn such_a_file_is_refused_if_it_is_waited_for_and_waits_if_its_name_is_unknown() {
-    let project = applied_with_a_file(
-        r#"resource "terraform_data" "user" { for_each = toset([local_file.old.id]) }"#,
-    );
+    let project = applied_with_a_file(WAITS_FOR_THE_FILE);
     rename_the_file(&project);
     project.apply_fails().has("add a moved block");
     assert_eq!(project.read("app.conf"), "text");
@@ -99,9 +102,7 @@ fn it_also_gives_way_if_the_files_new_name_is_unknown() {
 
 #[test]
 fn a_file_that_an_earlier_round_wrote_is_not_deleted_under_its_old_address() {
-    let project = applied_with_a_file(
-        r#"resource "terraform_data" "user" { for_each = toset([local_file.old.id]) }"#,
-    );
+    let project = applied_with_a_file(WAITS_FOR_THE_FILE);
     rename_the_file(&project);
     project.edit("\"app.conf\"", "terraform_data.revision.output");
     project.edit("\"second\"", "\"app.conf\"");
@@ -114,12 +115,7 @@ fn a_file_that_an_earlier_round_wrote_is_not_deleted_under_its_old_address() {
 
 #[test]
 fn a_file_that_passes_to_a_kindred_type_waits_too() {
-    let project = applied_with_a_file(
-        r#"resource "terraform_data" "user" {
-             for_each = toset([terraform_data.revision.output])
-             input    = local_file.old.filename
-           }"#,
-    );
+    let project = applied_with_a_file(USES_THE_FILE);
     rename_the_file(&project);
     project.edit("\"local_file\"", "\"local_sensitive_file\"");
     project.edit("local_file.new", "local_sensitive_file.new");

@@ -26,10 +26,9 @@ pub(in crate::planning) fn prepare_order(
         return;
     }
     let blocks: HashSet<_> = round.subjects().filter_map(Subject::block).collect();
-    let subjects: BTreeSet<_> = round.subjects().collect();
+    let put_off: HashSet<_> = round.subjects().filter_map(Subject::delete).collect();
     let waits = |address: &ObjectAddress| {
-        blocks.contains(&address.instance.block())
-            || subjects.contains(&Subject::Delete(address.clone()))
+        blocks.contains(&address.instance.block()) || put_off.contains(address)
     };
     follow_moves(state, moved_from, waits);
     put_deletes_last(program, state, waits);

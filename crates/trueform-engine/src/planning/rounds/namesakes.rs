@@ -4,10 +4,11 @@
 //! it for an update, a later round's delete would remove the new object. So it waits too.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use foldhash::HashMap;
-use trueform_contract::{Block, Presence};
-use trueform_state::{InstanceAddress, ObjectAddress, Record};
+use trueform_contract::{Block, Presence, Schema};
+use trueform_state::{InstanceAddress, ObjectAddress, Record, ResourceName};
 use trueform_value::{Text, Value};
 
 use super::exempt::is_only_in_state;
@@ -70,17 +71,29 @@ impl<'n> Namesakes<'n> {
         is_doomed: bool,
     ) -> Vec<(NodeId, Likeness)> {
         let resource = &address.instance.resource;
-        let pool = self.planner.walk.context.pool;
         let kindred =
             self.arrivals.iter_mut().filter(|(it, _)| are_kindred(it, &resource.type_name));
         let mut kindred = kindred.map(|(_, arrivals)| arrivals).peekable();
         if kindred.peek().is_some()
-            && let Ok(schema) = pool.resource_schema(&record.provider.source, resource)
-            && let Ok(object) = decode_record(&schema, record)
+            && let Some((schema, object)) = self.planner.decode_as_stored(resource, record)
         {
             return kindred.flat_map(|it| it.like(&schema.block, &object, is_doomed)).collect();
         }
         Vec::new()
+    }
+}
+
+impl Planner<'_> {
+    /// The object of `record` with its schema, if it can be read with no call to its provider.
+    pub(super) fn decode_as_stored(
+        &self,
+        resource: &ResourceName,
+        record: &Record,
+    ) -> Option<(Arc<Schema>, Value)> {
+        let pool = self.walk.context.pool;
+        let schema = pool.resource_schema(&record.provider.source, resource).ok()?;
+        let object = decode_record(&schema, record).ok()?;
+        Some((schema, object))
     }
 }
 

@@ -10,7 +10,6 @@ use super::likeness::Likeness;
 use super::namesakes::Namesakes;
 use crate::plan::Action;
 use crate::planning::Planner;
-use crate::record::decode_record;
 use crate::selection::shell_word;
 
 impl Planner<'_> {
@@ -42,9 +41,8 @@ impl Planner<'_> {
 
     fn stored(&self, instance: &InstanceAddress) -> Option<Value> {
         let record = self.state.objects.get(&instance.current())?;
-        let pool = self.walk.context.pool;
-        let schema = pool.resource_schema(&record.provider.source, &instance.resource).ok()?;
-        decode_record(&schema, record).ok()
+        let (_, object) = self.decode_as_stored(&instance.resource, record)?;
+        Some(object)
     }
 }
 
