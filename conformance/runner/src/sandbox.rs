@@ -116,8 +116,7 @@ impl Sandbox {
         if let Some(plan) = plan {
             result["plan"] = shown::document(plan, &mut self.names);
         }
-        let earlier = self.states.values().flat_map(|state| meaning::with_deposed(&state.meaning));
-        let crowded: BTreeSet<_> = earlier.map(str::to_owned).collect();
+        let crowded: BTreeSet<_> = self.with_deposed().map(str::to_owned).collect();
         add_unless_blank(&mut result, "state", self.changed_states()?);
         for (key, stdout) in streams {
             let events = stream::events(&stdout, &crowded, &mut self.names)?;
@@ -238,6 +237,21 @@ impl Sandbox {
         Ok(shown.stdout.parse()?)
     }
 
+    /// The instances that had deposed objects when the states were last seen.
+    fn with_deposed(&self) -> impl Iterator<Item = &str> {
+        self.states.values().flat_map(|state| meaning::with_deposed(&state.meaning))
+    }
+
+    /// Terraform may count two objects of one instance as one, if it deletes them at once. These
+    /// variables have it do one thing at a time, where that could happen.
+    fn against_miscounts(&self) -> Vec<(&str, &str)> {
+        let is_terraform = self.cli.file_stem().is_some_and(|name| name == "terraform");
+        if !is_terraform || self.with_deposed().next().is_none() {
+            return Vec::new();
+        }
+        vec![("TF_CLI_ARGS_apply", "-parallelism=1"), ("TF_CLI_ARGS_destroy", "-parallelism=1")]
+    }
+
     fn call(
         &mut self,
         arguments: &[&str],
@@ -256,6 +270,7 @@ impl Sandbox {
             .env("TF_CLI_CONFIG_FILE", self.root.path().join("empty.tfrc"))
             .env("TRUEFORM_AS_TERRAFORM", if self.as_terraform { "1" } else { "0" })
             .env("PWD", &self.folder)
+            .envs(self.against_miscounts())
             .envs(environment.iter().cloned())
             .stdin(Stdio::null())
             .stdout(fs::File::create(&stdout)?)
