@@ -46,6 +46,13 @@ impl Block {
         }
     }
 
+    /// `value` with null for each attribute, at any depth, that a configuration cannot set.
+    pub fn arguments_of(&self, value: &Value) -> Value {
+        self.map_attributes(value, &|it| !it.presence.is_configurable(), &|attribute, _| {
+            Value::null(attribute.ty())
+        })
+    }
+
     /// `value` with `change` applied to each attribute, at any depth, that passes `test`.
     pub fn map_attributes(
         &self,

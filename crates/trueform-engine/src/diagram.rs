@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use foldhash::HashMap;
 use trueform_config::{Configuration, Variables};
 use trueform_state::{Mode, State};
 use trueform_value::{Code, Diagnostics, Type, Value};
@@ -59,12 +58,12 @@ pub(crate) async fn diagram(
 ) -> Option<Diagram> {
     match walked {
         Walked::Planning(configuration, state) => {
-            let program = program::build(configuration, state, context.pool, diagnostics).await?;
+            let program = program::build(context, configuration, state, diagnostics).await?;
             Some(of_program(&program))
         }
         Walked::PlanningWithCycles(configuration, state) => {
             let mut found = Diagnostics::new();
-            let program = program::draft(configuration, state, context.pool, &mut found).await;
+            let program = program::draft(context, configuration, state, &mut found).await;
             found.retain(|diagnostic| diagnostic.code != Code::Cycle);
             let is_drawable = !found.has_errors();
             diagnostics.extend(found);
@@ -78,16 +77,12 @@ pub(crate) async fn diagram(
 }
 
 fn of_program(program: &Program<'_>) -> Diagram {
-    let mut cycle_of = HashMap::default();
-    for (number, cycle) in program.graph.order().err().into_iter().flatten().enumerate() {
-        cycle_of.extend(cycle.into_iter().map(|node| (node, number)));
-    }
+    let cycles = program.graph.cycles();
     let mut diagram = Diagram::default();
     for node in program.graph.nodes() {
         let (name, shape) = describe_node(program, node);
         for (on, _) in program.graph.waits(node) {
-            let is_in_cycle =
-                cycle_of.contains_key(&node) && cycle_of.get(&node) == cycle_of.get(on);
+            let is_in_cycle = cycles.join(node, *on);
             diagram.edges.insert((name.clone(), describe_node(program, *on).0), is_in_cycle);
         }
         diagram.nodes.insert(name, shape);
@@ -119,7 +114,7 @@ async fn of_plan(
     diagnostics: &mut Diagnostics,
 ) -> Option<Diagram> {
     let program =
-        &program::build(&plan.configuration, &plan.prior_state, context.pool, diagnostics).await?;
+        &program::build(context, &plan.configuration, &plan.state_in_play(), diagnostics).await?;
     let steps = diagnostics.take(Steps::new(program, plan))?;
     let graph = diagnostics.take(order::order(&steps, &Lateness::default()))?;
     let describe = |step| {

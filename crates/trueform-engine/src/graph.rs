@@ -17,6 +17,7 @@ const MAX_IN_FLIGHT: usize = 256;
 const MAX_LOOP_STARTS: usize = 32;
 
 /// Nodes that wait for each other, named by the id type `N`. Each edge carries the reason for the wait.
+#[derive(Clone)]
 pub(crate) struct Graph<N, Reason> {
     waits: TiVec<N, Vec<(N, Reason)>>,
 }
@@ -61,6 +62,28 @@ where
     /// The other nodes of the graph.
     pub(crate) fn complement(&self) -> Self {
         Self(self.0.iter().map(|is_member| !is_member).collect())
+    }
+}
+
+/// The cycles of one graph. Those that share a node count as one.
+pub(crate) struct Cycles<N>(HashMap<N, usize>);
+
+impl<N: Copy + Eq + Hash> Cycles<N> {
+    pub(crate) fn new(cycles: &[Vec<N>]) -> Self {
+        let mut cycle_of = HashMap::default();
+        for (number, cycle) in cycles.iter().enumerate() {
+            cycle_of.extend(cycle.iter().map(|&node| (node, number)));
+        }
+        Self(cycle_of)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether one cycle has both nodes.
+    pub(crate) fn join(&self, one: N, other: N) -> bool {
+        self.0.get(&one).is_some_and(|cycle| self.0.get(&other) == Some(cycle))
     }
 }
 
@@ -132,7 +155,16 @@ where
 
     /// `seeds`, and all that waits for them.
     pub(crate) fn downstream(&self, seeds: impl IntoIterator<Item = N>) -> NodeSet<N> {
-        let waiters = self.waiters();
+        self.downstream_along(seeds, |_| true)
+    }
+
+    /// Like [`Graph::downstream`], along only the edges that `follows`.
+    pub(crate) fn downstream_along(
+        &self,
+        seeds: impl IntoIterator<Item = N>,
+        follows: impl Fn(&Reason) -> bool,
+    ) -> NodeSet<N> {
+        let waiters = self.waiters_along(follows);
         self.reachable(seeds, |node| waiters[node].iter().copied())
     }
 
@@ -154,9 +186,13 @@ where
 
     /// For each node, those that wait for it.
     pub(crate) fn waiters(&self) -> TiVec<N, Vec<N>> {
+        self.waiters_along(|_| true)
+    }
+
+    fn waiters_along(&self, follows: impl Fn(&Reason) -> bool) -> TiVec<N, Vec<N>> {
         let mut waiters: TiVec<N, Vec<N>> = self.nodes().map(|_| Vec::new()).collect();
         for (node, waits) in self.waits.iter_enumerated() {
-            for (on, _) in waits {
+            for (on, _) in waits.iter().filter(|(_, reason)| follows(reason)) {
                 waiters[*on].push(node);
             }
         }
@@ -181,6 +217,10 @@ where
             }
         }
         if cycles.is_empty() { Ok(order) } else { Err(cycles) }
+    }
+
+    pub(crate) fn cycles(&self) -> Cycles<N> {
+        Cycles::new(&self.order().err().unwrap_or_default())
     }
 
     /// A short loop through the members of a cycle: each node, with why it waits for the next.

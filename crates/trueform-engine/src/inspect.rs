@@ -34,8 +34,7 @@ pub(crate) async fn with_scope<T>(
     diagnostics: &mut Diagnostics,
     work: impl FnOnce(&dyn Scope) -> T,
 ) -> Option<T> {
-    let program =
-        &program::build(configuration, &State::default(), context.pool, diagnostics).await?;
+    let program = &program::build(context, configuration, &State::default(), diagnostics).await?;
     let options = match values {
         Values::Stored => WalkOptions::without_plan(Phase::Console),
         Values::Planned(_, time) => {
@@ -74,8 +73,7 @@ pub(crate) async fn resource_graph(
     configuration: &Configuration,
     diagnostics: &mut Diagnostics,
 ) -> Option<ResourceGraph> {
-    let program =
-        program::build(configuration, &State::default(), context.pool, diagnostics).await?;
+    let program = program::build(context, configuration, &State::default(), diagnostics).await?;
     let mut order = program.graph.order().ok()?;
     let used_by_resources = program.graph.upstream(program.blocks.values().copied());
     order.retain(|&node| used_by_resources.contains(node));

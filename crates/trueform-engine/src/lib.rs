@@ -21,6 +21,8 @@ mod moves;
 mod pool;
 mod record;
 
+mod names;
+
 mod program;
 
 mod walk;
@@ -49,8 +51,9 @@ pub use host::{Host, Interrupt};
 pub use inspect::ResourceGraph;
 pub use log::LoggedStep;
 pub use plan::{
-    Action, Change, OutputChange, Plan, PlanMode, PlanOptions, ProviderPackage, Reason,
-    RelevantAttribute, Remainder, Round, Subject, Tally, WaitReason, Waiting,
+    Action, Change, Handling, OutputChange, Plan, PlanMode, PlanOptions, ProviderPackage, Reason,
+    RelevantAttribute, Remainder, Repeat, Round, Subject, Tally, WaitReason, Waiting,
 };
+pub use program::optional_providers;
 pub use record::decode_record;
-pub use selection::{Selection, target_flags};
+pub use selection::{Selection, shell_word, target_flags};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use trueform_contract::{Object, Schema, Stored, StoredAttributes};
 use trueform_state::{Attributes, BlockAddress, Identity, MAX_STORED_DEPTH};
-use trueform_state::{Notes, Output, ProviderAddress, Record};
+use trueform_state::{Guard, Notes, Output, ProviderAddress, Record, RepeatNote, Triggered};
 use trueform_value::{Code, Diagnostic, Number, PathError, Text, Type, Value, json};
 
 use crate::secrets::SecretPaths;
@@ -86,7 +86,9 @@ pub(crate) struct RecordMetadata {
     pub(crate) dependencies: Arc<[BlockAddress]>,
     pub(crate) create_before_destroy: bool,
     pub(crate) tainted: bool,
-    pub(crate) is_triggered: bool,
+    pub(crate) triggered: Option<Box<Triggered>>,
+    pub(crate) repeats: Vec<RepeatNote>,
+    pub(crate) guards: Vec<Guard>,
 }
 
 impl RecordMetadata {
@@ -97,7 +99,9 @@ impl RecordMetadata {
             dependencies: Arc::default(),
             create_before_destroy: false,
             tainted: false,
-            is_triggered: false,
+            triggered: None,
+            repeats: Vec::new(),
+            guards: Vec::new(),
         }
     }
 
@@ -107,7 +111,9 @@ impl RecordMetadata {
             dependencies: record.dependencies.clone(),
             create_before_destroy: record.create_before_destroy,
             tainted: record.tainted,
-            is_triggered: record.notes.is_triggered,
+            triggered: record.notes.triggered.clone(),
+            repeats: record.notes.repeats.clone(),
+            guards: record.notes.guards.clone(),
         }
     }
 
@@ -145,7 +151,13 @@ impl RecordMetadata {
             private: object.private.clone(),
             dependencies: self.dependencies,
             create_before_destroy: self.create_before_destroy,
-            notes: Notes { concealed, is_triggered: self.is_triggered, ..Notes::default() },
+            notes: Notes {
+                concealed,
+                triggered: self.triggered,
+                repeats: self.repeats,
+                guards: self.guards,
+                ..Notes::default()
+            },
         }))
     }
 }

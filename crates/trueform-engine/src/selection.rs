@@ -54,16 +54,21 @@ impl<'s> Selector<'s> {
 
 /// A `-target` flag for each of `targets`, as a shell takes them.
 pub fn target_flags(targets: &[Target]) -> String {
-    let shown = targets.iter().take(MAX_FLAGS_SHOWN);
-    let mut flags: Vec<_> = shown.map(|target| format!("-target={}", shell_word(target))).collect();
-    if targets.len() > MAX_FLAGS_SHOWN {
-        flags.push(format!("and {} more", targets.len() - MAX_FLAGS_SHOWN));
+    flags_for("-target", targets)
+}
+
+/// `flag` with each of `addresses`, as a shell takes them.
+pub(crate) fn flags_for(flag: &str, addresses: &[impl Display]) -> String {
+    let shown = addresses.iter().take(MAX_FLAGS_SHOWN);
+    let mut flags: Vec<_> = shown.map(|it| format!("{flag}={}", shell_word(it))).collect();
+    if addresses.len() > MAX_FLAGS_SHOWN {
+        flags.push(format!("and {} more", addresses.len() - MAX_FLAGS_SHOWN));
     }
     flags.join(" ")
 }
 
 /// An address, in quotes if a shell needs them.
-pub(crate) fn shell_word(address: &impl Display) -> String {
+pub fn shell_word(address: &impl Display) -> String {
     // Only a text with a NUL cannot be quoted, and an address escapes that.
     shlex::try_quote(&address.to_string()).unwrap_or_default().into()
 }

@@ -18,8 +18,7 @@ pub(crate) async fn validate(
     configuration: &Configuration,
     diagnostics: &mut Diagnostics,
 ) -> Option<()> {
-    let program =
-        program::draft(configuration, &State::default(), context.pool, diagnostics).await?;
+    let program = program::draft(context, configuration, &State::default(), diagnostics).await?;
     let outcome = validate_program(context, &program, diagnostics).await;
     let latent = program.latent.warnings(diagnostics);
     diagnostics.extend(latent);

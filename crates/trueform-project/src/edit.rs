@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use trueform_state::{InstanceAddress, ObjectAddress, ProviderSource, State, Target};
+use trueform_state::{InstanceAddress, ObjectAddress, OnMove, ProviderSource, State, Target};
 use trueform_value::Diagnostic;
 
 use crate::options::Approval;
@@ -79,9 +79,13 @@ impl Edit {
         }
     }
 
-    pub(crate) fn apply_to(&self, state: &mut State) -> Result<Edited, Diagnostic> {
+    pub(crate) fn apply_to(
+        &self,
+        state: &mut State,
+        on_move: OnMove,
+    ) -> Result<Edited, Diagnostic> {
         match self {
-            Self::Move { from, to } => Ok(Edited::Moved(state.rename(from, to)?)),
+            Self::Move { from, to } => Ok(Edited::Moved(state.rename(from, to, on_move)?)),
             Self::Forget(targets) => Ok(Edited::Forgotten(state.forget(targets)?)),
             Self::Taint(instance, IfMissing::Ignore)
             | Self::Untaint(instance, IfMissing::Ignore)

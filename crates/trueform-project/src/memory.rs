@@ -109,7 +109,9 @@ pub async fn apply(engine: &Engine, plan: &Plan, state: &mut State) -> Result<()
     // Storing a state that has no lineage gives it one, which must not make the plan look stale.
     let mut plan = plan.clone();
     plan.prior_state.lineage.clone_from(&ledger.state().lineage);
-    let applied = runner(engine).apply(&plan, &mut ledger, &ApplyOptions::default()).await;
+    // A test or a probe is there to see a change that repeats.
+    let options = ApplyOptions { skip_read_back: true, ..ApplyOptions::default() };
+    let applied = runner(engine).apply(&plan, &mut ledger, &options).await;
     *state = ledger.state().clone();
     applied.map(drop).map_err(errors_only)
 }

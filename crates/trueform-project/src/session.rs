@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::runtime::Runtime;
 use trueform_config::{Configuration, Snapshot};
 use trueform_contract::{ProviderSchema, Schema};
-use trueform_engine::{Engine, Plan, decode_record};
+use trueform_engine::{Engine, Plan, decode_record, optional_providers};
 use trueform_state::{ObjectAddress, ProviderSource, Record, ResourceName, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
@@ -40,7 +40,9 @@ impl<'a> Session<'a> {
         let changes = plan.changes.iter().chain(&plan.drift);
         sources.extend(changes.map(|change| change.provider.source.clone()));
         sources.extend(plan.configuration.providers().into_keys());
-        session.load_schemas(sources)?;
+        let optional = optional_providers(&plan.configuration, &plan.prior_state);
+        session.load_schemas(&sources - &optional)?;
+        session.block_on(session.engine.load_schemas(optional, &mut Diagnostics::new()));
         Ok(session)
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use trueform_state::{Ledger, State, StoreError, Target};
+use trueform_state::{Ledger, OnMove, State, StoreError, Target};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::backend;
@@ -20,7 +20,7 @@ pub fn read(project: &Project) -> Result<State, Diagnostics> {
 pub fn edit(project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
     let ledger = open(project, edit)?;
     let mut state = ledger.state().clone();
-    let edited = edit.apply_to(&mut state)?;
+    let edited = edit.apply_to(&mut state, on_move(project)?)?;
     if let Edit::ReplaceProvider { approval: Approval::Ask, .. } = edit
         && let Edited::ProviderReplaced { from, to, objects } = edited.clone()
         && !objects.is_empty()
@@ -39,9 +39,13 @@ pub fn edit(project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
 /// As [`edit()`], but it stores nothing, and reports [`Event::WouldEdit`].
 pub fn dry_run(project: &Project, edit: &Edit) -> Result<(), Diagnostics> {
     let ledger = open(project, edit)?;
-    let edited = edit.apply_to(&mut ledger.state().clone())?;
+    let edited = edit.apply_to(&mut ledger.state().clone(), on_move(project)?)?;
     project.report(Event::WouldEdit(&edited));
     Ok(ledger.close()?)
+}
+
+fn on_move(project: &Project) -> Result<OnMove, Diagnostic> {
+    Ok(if project.acts_as_terraform()? { OnMove::Drop } else { OnMove::Follow })
 }
 
 fn open(project: &Project, edit: &Edit) -> Result<Ledger, Diagnostics> {
@@ -84,7 +88,7 @@ pub fn transfer(project: &Project, transfer: &Transfer) -> Result<(), Diagnostic
     backend::check_backup(project, destination, backup, &origin)?;
     let mut other = backend::open_file(project, destination, backup, within.operation())?;
     let (mut left, mut arrived) = (source.state().clone(), other.state().clone());
-    let edited = Edited::Moved(left.transfer(from, to, &mut arrived)?);
+    let edited = Edited::Moved(left.transfer(from, to, &mut arrived, on_move(project)?)?);
     if *is_dry_run {
         project.report(Event::WouldEdit(&edited));
     } else {

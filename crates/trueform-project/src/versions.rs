@@ -1,6 +1,7 @@
 //! What a configuration asks of this program's version, and of its providers' versions.
 
 use trueform_config::Configuration;
+use trueform_engine::optional_providers;
 use trueform_install::{ConstraintError, Constraints, Requirement, Requirements, Version};
 use trueform_state::{ProviderSource, State, TERRAFORM_VERSION};
 use trueform_value::{Code, Diagnostic, Diagnostics, Span};
@@ -56,12 +57,14 @@ pub(crate) fn requirements(
         }
     }
     needed.remove(&ProviderSource::builtin());
+    let optional = optional_providers(configuration, state);
     let mut requirements = Requirements::new();
     let mut errors = Diagnostics::new();
     for (source, written) in needed {
         let constraints = errors.take(provider_constraints(&written)).unwrap_or_default();
         let built_in = source.to_string() == terraform_provider_sandbox::SOURCE;
-        requirements.insert(source, Requirement { constraints, built_in });
+        let is_optional = optional.contains(&source);
+        requirements.insert(source, Requirement { constraints, built_in, is_optional });
     }
     errors.into_result(requirements)
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use trueform_value::{Code, Diagnostic};
 
 use crate::{
-    InstanceAddress, InstanceKey, Mode, ObjectAddress, ProviderSource, Record, State, Target,
+    InstanceAddress, InstanceKey, Mode, ObjectAddress, OnMove, ProviderSource, Record, State,
+    Target,
 };
 
 /// The old and the new address of each instance that moves.
@@ -51,10 +52,18 @@ impl State {
     }
 
     /// Gives a module, resource or instance another address, and returns each instance's move.
-    pub fn rename(&mut self, from: &Target, to: &Target) -> Result<Moves, Diagnostic> {
+    pub fn rename(
+        &mut self,
+        from: &Target,
+        to: &Target,
+        on_move: OnMove,
+    ) -> Result<Moves, Diagnostic> {
         let (mut renamed, leaving, moves) = self.take_out(from, to)?;
         renamed.take_in(leaving, &moves, from, to)?;
-        renamed.drop_dependencies_on_vacated(&moves);
+        match on_move {
+            OnMove::Follow => renamed.follow_moves(&moves),
+            OnMove::Drop => renamed.drop_dependencies_on_vacated(moves.keys()),
+        }
         *self = renamed;
         Ok(moves)
     }
@@ -65,11 +74,17 @@ impl State {
         from: &Target,
         to: &Target,
         other: &mut State,
+        on_move: OnMove,
     ) -> Result<Moves, Diagnostic> {
         let (mut left, leaving, moves) = self.take_out(from, to)?;
+        // The other state's own objects may mean other blocks by the old addresses.
+        let mut leaving = State { objects: leaving, ..State::default() };
+        if on_move == OnMove::Follow {
+            leaving.follow_moves(&moves);
+        }
         let mut arrived = other.clone();
-        arrived.take_in(leaving, &moves, from, to)?;
-        left.drop_dependencies_on_vacated(&moves);
+        arrived.take_in(leaving.objects, &moves, from, to)?;
+        left.drop_dependencies_on_vacated(moves.keys());
         (*self, *other) = (left, arrived);
         Ok(moves)
     }
@@ -126,20 +141,6 @@ impl State {
         Ok(())
     }
 
-    /// As under Terraform, the next apply records dependencies on the new address.
-    fn drop_dependencies_on_vacated(&mut self, moves: &Moves) {
-        let mut vacated: BTreeSet<_> = moves.keys().map(InstanceAddress::block).collect();
-        for instance in self.instances() {
-            vacated.remove(&instance.block());
-        }
-        for record in self.objects.values_mut() {
-            if record.dependencies.iter().any(|block| vacated.contains(block)) {
-                let kept = record.dependencies.iter().filter(|block| !vacated.contains(block));
-                Arc::make_mut(record).dependencies = kept.cloned().collect();
-            }
-        }
-    }
-
     /// Marks one managed instance for replacement.
     pub fn taint(&mut self, instance: &InstanceAddress) -> Result<(), Diagnostic> {
         self.managed_record(instance)?.tainted = true;
@@ -149,12 +150,12 @@ impl State {
     /// Clears that mark. A trigger that has fired asks for a replacement too, and is called off.
     pub fn untaint(&mut self, instance: &InstanceAddress) -> Result<(), Diagnostic> {
         let record = self.managed_record(instance)?;
-        if !record.tainted && !record.notes.is_triggered {
+        if !record.tainted && record.notes.triggered.is_none() {
             let detail = format!("{instance} is not tainted.");
             return Err(Diagnostic::error(Code::StateEdit, "Not tainted", detail));
         }
         record.tainted = false;
-        record.notes.is_triggered = false;
+        record.notes.triggered = None;
         Ok(())
     }
 

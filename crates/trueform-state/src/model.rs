@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use trueform_value::{Path, Text, Value};
 
-use crate::{BlockAddress, ObjectAddress, ProviderAddress};
+use crate::{BlockAddress, Notes, ObjectAddress, ProviderAddress};
 
 /// The deepest nesting of a value that a state file can be read back with.
 pub const MAX_STORED_DEPTH: u32 = 50;
@@ -88,29 +88,6 @@ pub struct Record {
     pub create_before_destroy: bool,
     /// What trueform has noted about it. Other tools drop this when they write the state.
     pub notes: Notes,
-}
-
-/// trueform's own notes on an object. They hold no secret.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Notes {
-    /// Its `replace_triggered_by` has fired, and it has not been replaced yet.
-    pub is_triggered: bool,
-    /// The parts that hold a secret which Terraform does not take for sensitive, in order.
-    pub concealed: Vec<Path>,
-    /// An instance that was created or imported beside it, and may be the same remote object.
-    pub taken_over_by: Option<String>,
-    /// Set once its users have begun to move away from it.
-    pub released: Option<Box<Released>>,
-}
-
-/// What a later run must know to finish a late delete safely.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Released {
-    /// A digest of each way in which its users held it.
-    pub holds: Vec<String>,
-    /// The instances that only a user's hold shows to be other objects. Empty if any may be one: they
-    /// were too many to list, or another tool has dropped the note.
-    pub suspects: Vec<String>,
 }
 
 impl Record {

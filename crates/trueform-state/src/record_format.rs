@@ -11,7 +11,7 @@ use trueform_value::json::Document;
 use trueform_value::{Path, PathError, Step, Text, Type, json as value_json};
 
 use crate::{Attributes, BlockAddress, Identity, InstanceKey, ObjectAddress, Output};
-use crate::{Notes, ProviderAddress, Record, Released};
+use crate::{Guard, Notes, ProviderAddress, Record, Released, RepeatNote, Target, Triggered};
 
 /// Added to the schema version of a [released](Notes::released) object. The API no longer protects
 /// it, and other tools do not know which objects must be held before it is deleted. They refuse to
@@ -84,6 +84,12 @@ pub(crate) struct StoredInstance<Dependencies = Arc<[BlockAddress]>> {
     trueform_concealed: Vec<StoredPath>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     trueform_triggered: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trueform_triggered_by: Option<Target>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    trueform_repeats: Vec<RepeatNote>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    trueform_guards: Vec<Guard>,
     // OpenTofu's own fields are read only to be refused: ignoring them could destroy things.
     #[serde(default, skip_serializing)]
     provider: Option<String>,
@@ -120,7 +126,10 @@ impl StoredInstance {
             trueform_taken_over_by: record.notes.taken_over_by.clone(),
             trueform_released: record.notes.released.clone(),
             trueform_concealed: record.notes.concealed.iter().cloned().map(StoredPath).collect(),
-            trueform_triggered: record.notes.is_triggered,
+            trueform_triggered: record.notes.triggered.as_ref().is_some_and(|it| !it.is_in_doubt),
+            trueform_triggered_by: record.notes.triggered.as_ref().and_then(|it| it.by.clone()),
+            trueform_repeats: record.notes.repeats.clone(),
+            trueform_guards: record.notes.guards.clone(),
             provider: None,
             skip_destroy: false,
         }
@@ -159,6 +168,10 @@ impl<Dependencies> StoredInstance<Dependencies> {
             Some(own) => (own, Some(self.trueform_released.unwrap_or_default())),
             None => (self.schema_version, self.trueform_released),
         };
+        let triggered = match (self.trueform_triggered, self.trueform_triggered_by) {
+            (false, None) => None,
+            (has_fired, by) => Some(Box::new(Triggered { by, is_in_doubt: !has_fired })),
+        };
         Ok(Record {
             provider: provider.ok_or(RecordError::NoProvider)?.clone(),
             tainted,
@@ -171,7 +184,9 @@ impl<Dependencies> StoredInstance<Dependencies> {
             dependencies,
             create_before_destroy: self.create_before_destroy,
             notes: Notes {
-                is_triggered: self.trueform_triggered,
+                triggered,
+                repeats: self.trueform_repeats,
+                guards: self.trueform_guards,
                 concealed: self.trueform_concealed.into_iter().map(|path| path.0).collect(),
                 taken_over_by: self.trueform_taken_over_by,
                 released,

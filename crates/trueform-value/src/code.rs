@@ -125,6 +125,12 @@ codes! {
     Move,
     /// The plan would destroy an object that must stay.
     DestroyPrevented,
+    /// A delete goes ahead without its `prevent_destroy` or its destroy provisioner.
+    Unguarded,
+    /// A change would only repeat one that its object did not take.
+    Repeat,
+    /// A `replace_triggered_by` does not fire where it may have been meant to.
+    Trigger,
     /// The plan leaves part of the configuration out.
     PartialPlan,
     /// Something has to wait for a later round, and cannot.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use trueform_engine::{ApplyOptions, PlanMode, PlanOptions, Selection};
+use trueform_engine::{ApplyOptions, Handling, PlanMode, PlanOptions, Selection};
 use trueform_project::Approval;
 use trueform_project::plan::{self, PendingApply, PlanError, Progress};
 use trueform_project::saved_plan::{self, PlanFile};
@@ -155,6 +155,12 @@ fn open_saved_plan<'a>(
                       and -refresh-only to `plan`.";
         return Err(usage_error(detail).into());
     }
+    let mut repeats = plan.changes.iter().flat_map(|change| &change.repeats);
+    if asked.skip_repeats && repeats.any(|repeat| repeat.handling == Handling::Planned) {
+        let detail = "A saved plan is applied as it is, and this one repeats an update. Give \
+                      -skip-repeats to `plan`.";
+        return Err(usage_error(detail).into());
+    }
     let pending = plan::prepare_saved(&context.project, plan)?;
     if context.ui.streams_json() {
         context.ui.print(&events::saved_plan(pending.plan()));
@@ -187,6 +193,6 @@ fn show_failure(ui: &Ui, error: PlanError<'_>) -> Diagnostics {
 
 impl ApplyingFlags {
     fn options(&self) -> ApplyOptions {
-        ApplyOptions { terraform_order: self.terraform_order }
+        ApplyOptions { terraform_order: self.terraform_order, ..ApplyOptions::default() }
     }
 }

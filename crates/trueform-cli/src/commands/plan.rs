@@ -37,6 +37,7 @@ flags! {
         replace: Vec<InstanceAddress> =
             values("replace", "ADDRESS", "Replace this instance even if nothing calls for it"),
         refresh: bool = refresh(),
+        skip_repeats: bool = off("skip-repeats", "Leave out updates that would only repeat"),
         invoke: Vec<String> = values("invoke", "ADDRESS", "Fail, since actions are not supported"),
         scope: ScopeFlags = group(),
     }
@@ -167,6 +168,7 @@ impl PlanningFlags {
             mode,
             selection,
             skip_refresh: !self.refresh,
+            skip_repeats: self.skip_repeats,
             replace: self.replace,
             // In Terraform, only this flag fails a check of an instance that has not been created.
             strict_checks: self.refresh_only,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use trueform_contract::ImportKey;
-use trueform_engine::{Action, Change, OutputChange, Reason};
+use trueform_engine::{Action, Change, OutputChange, Reason, Repeat};
 use trueform_state::{InstanceAddress, ModuleAddress, ObjectAddress, ProviderSource};
 use trueform_value::{Path, Step, Value};
 
@@ -22,6 +22,15 @@ pub(super) struct ResourceChange<'a> {
     change: Difference<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     action_reason: Option<&'static str>,
+    /// trueform's own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    repeats: Vec<RepeatedArgument>,
+}
+
+#[derive(Serialize)]
+struct RepeatedArgument {
+    path: Vec<Plain>,
+    handling: &'static str,
 }
 
 #[derive(Serialize)]
@@ -85,6 +94,8 @@ pub(super) fn resource_changes(changes: &[Change]) -> Vec<ResourceChange<'_>> {
 
 fn resource_change(change: &Change) -> ResourceChange<'_> {
     let Change { address, provider, action, before, after, .. } = change;
+    let repeated =
+        |it: &Repeat| RepeatedArgument { path: path(&it.path), handling: it.handling.name() };
     let plain = ResourceChange::new(address, &provider.source, *action, before, after);
     ResourceChange {
         previous_address: change.previous_address.as_ref(),
@@ -97,6 +108,7 @@ fn resource_change(change: &Change) -> ResourceChange<'_> {
             ..plain.change
         },
         action_reason: change.reason.map(Reason::name),
+        repeats: change.repeats.iter().map(repeated).collect(),
         ..plain
     }
 }
@@ -125,6 +137,7 @@ impl<'a> ResourceChange<'a> {
                 ..difference(action, before, after)
             },
             action_reason: None,
+            repeats: Vec::new(),
         }
     }
 }

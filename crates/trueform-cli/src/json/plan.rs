@@ -103,7 +103,17 @@ fn variables(plan: &Plan) -> BTreeMap<&Text, Variable> {
 }
 
 fn prior_state<'a>(plan: &'a Plan, session: &Session<'_>) -> Result<StateDocument<'a>, Diagnostic> {
-    let mut resources = state::resources(&plan.prior_state, session)?;
+    let forgets = plan.changes.iter().filter(|change| change.action == Action::Forget);
+    let forgotten: BTreeMap<_, _> = forgets.map(|it| (&it.address, &it.before)).collect();
+    let mut resources = Vec::new();
+    for (address, record) in &plan.prior_state.objects {
+        // Such an object's provider may be absent.
+        let value = match forgotten.get(address) {
+            Some(&before) => before.clone(),
+            None => session.decode(address, record)?.1,
+        };
+        resources.push(state::resource(address, record, &value));
+    }
     // Terraform gives an imported object its dependencies only once it matches its block.
     let is_unsettled =
         |change: &&Change| change.importing.is_some() && change.action != Action::NoOp;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use trueform_project::Session;
 use trueform_state::{ObjectAddress, Record, State, TERRAFORM_VERSION};
-use trueform_value::Diagnostic;
+use trueform_value::{Diagnostic, Value};
 
 use super::checks::{self, Check};
 use super::value::OutputValue;
@@ -31,7 +31,12 @@ pub(crate) fn document<'a>(
     session: &Session<'_>,
 ) -> Result<StateDocument<'a>, Diagnostic> {
     let checks = state.checks.iter().map(checks::check).collect();
-    Ok(StateDocument::new(outputs(state), resources(state, session)?, checks))
+    let resources = state.objects.iter().map(|(address, record)| {
+        let (_, value) = session.decode(address, record)?;
+        Ok(resource(address, record, &value))
+    });
+    let resources = resources.collect::<Result<_, Diagnostic>>()?;
+    Ok(StateDocument::new(outputs(state), resources, checks))
 }
 
 impl<'a> StateDocument<'a> {
@@ -58,30 +63,22 @@ pub(super) fn outputs(state: &State) -> Outputs<'_> {
     state.outputs.iter().map(|(name, output)| (name, OutputValue::stored(output))).collect()
 }
 
-pub(super) fn resources<'a>(
-    state: &'a State,
-    session: &Session<'_>,
-) -> Result<Vec<Resource<'a>>, Diagnostic> {
-    state.objects.iter().map(|(address, record)| resource(address, record, session)).collect()
-}
-
-fn resource<'a>(
+pub(super) fn resource<'a>(
     address: &'a ObjectAddress,
     record: &'a Record,
-    session: &Session<'_>,
-) -> Result<Resource<'a>, Diagnostic> {
-    let (_, value) = session.decode(address, record)?;
+    value: &Value,
+) -> Resource<'a> {
     let mut depends_on: Vec<_> = record.dependencies.iter().map(ToString::to_string).collect();
     depends_on.sort_unstable();
     let identity = record.identity.as_ref();
     let identity_json = identity.and_then(|identity| serde_json::from_str(&identity.json).ok());
     let instance = Instance::new(&address.instance, &record.provider.source);
-    Ok(Resource {
+    Resource {
         depends_on,
         tainted: record.tainted,
         deposed_key: address.deposed.as_deref(),
         identity_schema_version: identity.map(|identity| identity.version),
         identity: identity_json.map(Identity::Stored),
-        ..Resource::new(instance, record.schema_version, &value)
-    })
+        ..Resource::new(instance, record.schema_version, value)
+    }
 }

@@ -1,7 +1,7 @@
 //! What a plan says in words about one change.
 
 use trueform_contract::ImportKey;
-use trueform_engine::{Action, Change, Reason};
+use trueform_engine::{Action, Change, Handling, Reason, Repeat, shell_word};
 use trueform_state::{InstanceAddress, InstanceKey};
 
 use super::diff::quoted;
@@ -48,16 +48,40 @@ pub(super) fn remarks(change: &Change) -> Vec<String> {
     if let Some(cause) = &change.cause {
         remarks.push(format!("first caused by the change to {cause}"));
     }
+    if change.yields_to_untaint {
+        remarks.push(untaint_remark(change));
+    }
+    if change.action != Action::NoOp {
+        remarks.extend(change.repeats.iter().map(repeat_remark));
+    }
     if change.address.deposed.is_some() {
         remarks.push("the old object of an earlier replacement".into());
     }
     if change.keeps_old {
-        remarks.push("the old object stays until a later round".into());
+        remarks.push("the old object stays until a later plan".into());
     }
     for user in &change.released_by {
         remarks.push(format!("only after {user} has let go of it"));
     }
     remarks
+}
+
+fn untaint_remark(change: &Change) -> String {
+    let command = format!("trueform untaint {}", shell_word(&change.address));
+    match change.reason {
+        Some(Reason::ReplaceByTriggers) => {
+            format!("owed since an earlier apply; to call it off: {command}")
+        }
+        _ => format!("it reads as configured; to keep it: {command}"),
+    }
+}
+
+pub(super) fn repeat_remark(Repeat { path, handling }: &Repeat) -> String {
+    match handling {
+        Handling::HeldBack => format!("a replacement for {path} is held back"),
+        Handling::Planned => format!("the change to {path} repeats an update that did not take"),
+        Handling::Skipped => format!("an update of {path} is skipped"),
+    }
 }
 
 /// Gives `None` for a reason that the headline or the values already show.

@@ -10,7 +10,7 @@ use trueform_value::{Marks, Path, Value};
 
 use super::Paint;
 use super::diff::{ObjectDiff, OutputDiff, Unchanged, write_outputs};
-use super::explanation::{headline, remarks};
+use super::explanation::{headline, remarks, repeat_remark};
 use super::rounds::write_waiting;
 use super::state::header;
 
@@ -34,6 +34,7 @@ pub(crate) fn plan(plan: &Plan, session: &Session<'_>, paint: Paint) -> String {
     }
     let changes: Vec<_> = plan.changes.iter().filter(|change| change.is_noteworthy()).collect();
     write_drift(&mut out, &relevant_drift(plan, &changes), session, paint);
+    write_left_out(&mut out, plan, paint);
     if plan.errored && !plan.has_changes() {
         return out
             + &format!(
@@ -115,6 +116,19 @@ fn write_drift(out: &mut String, drift: &[&Change], session: &Session<'_>, paint
              describe these objects.\n";
 }
 
+/// The objects that differ from their blocks, and that the plan has nothing else to say of.
+fn write_left_out(out: &mut String, plan: &Plan, paint: Paint) {
+    let mut lines = String::new();
+    for change in plan.changes.iter().filter(|change| change.action == Action::NoOp) {
+        for repeat in &change.repeats {
+            lines += &format!("  {}: {}\n", change.address, repeat_remark(repeat));
+        }
+    }
+    if !lines.is_empty() {
+        *out += &format!("\n{}\n{lines}", paint.bold("These changes would only repeat:"));
+    }
+}
+
 /// What each symbol in use means, if any is.
 fn legend(changes: &[&Change], paint: Paint) -> String {
     let mut rows = String::new();
@@ -185,7 +199,9 @@ fn symbol(action: Action, paint: Paint) -> String {
 fn write_body(out: &mut String, change: &Change, session: &Session<'_>, paint: Paint) {
     let resource = &change.address.instance.resource;
     *out += &format!("{} {} ", symbol(change.action, paint), header(resource));
-    let Some(schema) = session.schema(&change.provider.source, resource) else {
+    // An object that is forgotten may have been stored under a schema that is no longer to be had.
+    let schema = session.schema(&change.provider.source, resource);
+    let Some(schema) = schema.filter(|_| change.before != Value::empty_object()) else {
         *out += "{ ... }\n";
         return;
     };

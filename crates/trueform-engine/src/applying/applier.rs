@@ -8,12 +8,14 @@ use foldhash::{HashMap, HashSet};
 use trueform_state::{Entry, InstanceAddress, Mode, ObjectAddress, Recorder};
 use trueform_value::{Code, Diagnostic, Text, Value};
 
+use super::ApplyOptions;
 use super::journal::Journal;
 use super::late::LateDeletes;
+use super::races::Races;
 use super::triggers::Triggers;
 use super::write_checks::LegacyDifferences;
 use crate::graph::{Status, Statuses};
-use crate::order::{Lateness, Step, StepId, Steps, order};
+use crate::order::{Contests, Lateness, Step, StepId, Steps, order};
 use crate::plan::{Action, Change, ChangeId, Plan, PlanMode, Tally};
 use crate::program::{Coverage, NodeId};
 use crate::record::{decode_or_unknown, stored_output};
@@ -36,6 +38,8 @@ pub(super) struct Applier<'a> {
     pub(super) deposed: HashMap<ChangeId, ObjectAddress>,
     pub(super) triggers: RefCell<Triggers<'a>>,
     pub(super) late: RefCell<LateDeletes>,
+    pub(super) races: RefCell<Races>,
+    pub(super) reads_back: bool,
     pub(super) legacy_differences: LegacyDifferences,
     pub(super) tally: RefCell<Tally>,
 }
@@ -46,7 +50,7 @@ impl<'a> Applier<'a> {
         plan: &'a Plan,
         steps: &'a Steps<'a>,
         recorder: &'a Recorder,
-        late: LateDeletes,
+        options: &ApplyOptions,
         skipped: &'a HashSet<ChangeId>,
     ) -> Self {
         let deposed = plan
@@ -55,6 +59,13 @@ impl<'a> Applier<'a> {
             .map(|(id, change)| (id, unused_deposed_address(plan, change)));
         let selection =
             if plan.mode == PlanMode::Destroy { &Selection::All } else { &plan.selection };
+        let keeps_order = options.terraform_order || plan.as_terraform;
+        let late = if keeps_order { LateDeletes::default() } else { LateDeletes::new(plan) };
+        let contests = if plan.as_terraform {
+            Contests::default()
+        } else {
+            Contests::new(walk.context.pool, steps)
+        };
         Self {
             walk,
             plan,
@@ -67,6 +78,8 @@ impl<'a> Applier<'a> {
             deposed: deposed.collect(),
             triggers: RefCell::new(Triggers::new(plan)),
             late: RefCell::new(late),
+            races: RefCell::new(Races::new(contests, options.terraform_order)),
+            reads_back: !options.skip_read_back && !plan.as_terraform,
             legacy_differences: LegacyDifferences::default(),
             tally: RefCell::default(),
         }
@@ -82,7 +95,7 @@ impl<'a> Applier<'a> {
         self.tally.replace(Tally { import, forget, ..Tally::default() });
 
         let mut statuses = graph.all_waiting();
-        self.walk.run(&graph, &mut statuses, |step| self.step(step)).await;
+        self.run_steps(&graph, &mut statuses).await;
         self.walk.reporter.take(self.delete_late(&mut statuses).await);
         self.journal.commit(self.closing_entries(&statuses)).await
     }
@@ -106,7 +119,11 @@ impl<'a> Applier<'a> {
             Some(Step::Expand(node)) => self.instances_of(node).map(drop),
             Some(Step::Write { node, change }) => Box::pin(self.write(node, change)).await,
             Some(Step::Delete { change, .. }) if self.skipped.contains(&change) => Ok(()),
-            Some(Step::Delete { node, change }) => Box::pin(self.delete(node, change)).await,
+            Some(Step::Delete { node, change }) => {
+                let outcome = Box::pin(self.delete(node, change)).await;
+                self.races.borrow_mut().contests.note_ended(change);
+                outcome
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use trueform_value::{Code, Diagnostic};
 
 use super::Applier;
 use super::provision::provision;
+use super::triggers::Progress;
 use crate::event::{Event, Verb};
 use crate::host::Host;
 use crate::plan::{Action, ChangeId};
@@ -36,7 +37,9 @@ impl Applier<'_> {
             if !is_second_try && !record.tainted {
                 self.provision_destroy(node, &remote.address, object).await?;
             }
-            self.journal.begin(self.plan.change(id), "delete", &remote.address, None).await?;
+            let change = self.plan.change(id);
+            let notes = self.triggers.borrow_mut().fire(change, Progress::Begun);
+            self.journal.begin(change, "delete", &remote.address, notes).await?;
             let reply = self.send_delete(&delete).await?;
             // Another provider call may start while this result is being journalled.
             drop(permit);
@@ -119,6 +122,7 @@ impl Applier<'_> {
             }
         } else if left.is_some_and(|left| left.value.is_null()) {
             entries.push(Entry::Object(remote.address.clone(), None));
+            entries.extend(self.triggers.borrow_mut().note_deleted(self.plan.change(*id)));
         } else {
             let fault = "neither deleted the object nor gave an error";
             errors.push(remote.breach(Code::InvalidReply, fault));

@@ -53,7 +53,7 @@ impl<'a> Journal<'a> {
         change: &Change,
         verb: &'static str,
         address: &ObjectAddress,
-        also: Option<Entry>,
+        also: Vec<Entry>,
     ) -> Outcome {
         if change.provider.source == ProviderSource::builtin() {
             return Ok(());

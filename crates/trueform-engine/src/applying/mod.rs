@@ -9,6 +9,8 @@ mod late;
 mod next_round;
 mod outage;
 mod provision;
+mod races;
+mod read_back;
 mod triggers;
 mod write;
 mod write_checks;
@@ -22,7 +24,6 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use applier::Applier;
 pub(crate) use freshness::check_fresh;
-use late::LateDeletes;
 use outage::OutagePolicy;
 
 use crate::context::Context;
@@ -39,6 +40,9 @@ pub struct ApplyOptions {
     /// Keep Terraform's order even where it fails: never run an update ahead of the delete of an
     /// object that it lets go of.
     pub terraform_order: bool,
+    /// Read no object back after its write, and so note no repeats. Later plans then show every
+    /// fault of the provider.
+    pub skip_read_back: bool,
 }
 
 /// What an apply did. The diagnostics say whether that was everything.
@@ -65,9 +69,9 @@ pub(crate) async fn apply(
     // A plan is applied as it was made, or its writes would not come out as it showed them.
     let context = &Context { as_terraform: plan.as_terraform, ..*context };
     let program =
-        &program::build(&plan.configuration, &plan.prior_state, context.pool, diagnostics).await?;
+        &program::build(context, &plan.configuration, &plan.state_in_play(), diagnostics).await?;
     let skipped = if plan.as_terraform {
-        diagnostics.take(untargeted_deletes(program, plan))?
+        diagnostics.take(untargeted_deletes(program, plan, &HashSet::default()))?
     } else {
         HashSet::default()
     };
@@ -88,9 +92,7 @@ pub(crate) async fn apply(
 
     let opening = opening_entries(plan, ledger.state());
     let work = async |recorder: &Recorder| {
-        let keeps_order = options.terraform_order || context.as_terraform;
-        let late = if keeps_order { LateDeletes::default() } else { LateDeletes::new(plan) };
-        let applier = Applier::new(&walk, plan, steps, recorder, late, &skipped);
+        let applier = Applier::new(&walk, plan, steps, recorder, options, &skipped);
         tokio::select! {
             biased;
             () = context.interrupt.abandoned() => {}

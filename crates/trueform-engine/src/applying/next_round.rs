@@ -28,6 +28,7 @@ impl Applier<'_> {
         };
         Some(PlanOptions {
             skip_refresh: round.skip_refresh,
+            skip_repeats: round.skip_repeats,
             selection: plan.selection.clone(),
             replace: round.replace.clone(),
             in_rounds: true,

@@ -1,100 +1,118 @@
 //! Remembering a replacement whose cause no later plan would see.
 //!
-//! Under `create_before_destroy`, the old object gets a note once its trigger has been applied, and
-//! is tainted while its successor is created. So after a kill or a failure, the next apply takes
-//! the replacement up again. Any other replacement deletes first, which is remembered anyway.
+//! As the source of a trigger is changed, each object that it is to replace gets a note. So after a
+//! failure, a kill or a `-target`, the next plan takes the replacement up again. Until the change's
+//! outcome is known the note is in doubt, and the next refresh of the source decides.
 //!
-//! An object that waits for a later round gets the same note, once its trigger has really changed.
+//! Under `create_before_destroy`, the old object is also tainted while its successor is created.
 
-use foldhash::HashMap;
-use trueform_state::{Entry, InstanceAddress, InstanceKey, Record};
+use foldhash::{HashMap, HashSet};
+use trueform_state::{Entry, InstanceAddress, Record, Triggered};
 
 use crate::plan::{Action, Change, OwedTrigger, Plan, Reason};
 
-/// The replacements that `replace_triggered_by` asks for, by what first sets each off.
+/// How far the change to a source has got.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Progress {
+    Begun,
+    Changed,
+}
+
+/// The objects that one source is to replace.
+#[derive(Default)]
+struct Dependents<'a> {
+    instances: Vec<&'a InstanceAddress>,
+    noted: Option<Progress>,
+}
+
 pub(super) struct Triggers<'a> {
     plan: &'a Plan,
     /// An address with no key stands for every instance of its resource.
-    by_cause: HashMap<InstanceAddress, Vec<&'a Change>>,
-    /// The instances that wait, in the same way.
-    waiting: HashMap<&'a InstanceAddress, Vec<&'a InstanceAddress>>,
+    by_source: HashMap<&'a InstanceAddress, Dependents<'a>>,
+    /// The notes that this apply has written.
+    notes: HashMap<&'a InstanceAddress, Triggered>,
+    /// The instances whose old objects have been deleted.
+    deleted: HashSet<InstanceAddress>,
 }
 
 impl<'a> Triggers<'a> {
     pub(super) fn new(plan: &'a Plan) -> Self {
-        let mut by_cause: HashMap<_, Vec<_>> = HashMap::default();
-        for change in &plan.changes {
-            if is_replaced_for(change, Reason::ReplaceByTriggers)
-                && let Some(cause) = change.cause.as_ref().and_then(|it| it.resource.instance())
-            {
-                by_cause.entry(cause).or_default().push(change);
-            }
-        }
-        let mut waiting: HashMap<_, Vec<_>> = HashMap::default();
+        let mut by_source: HashMap<_, Dependents<'_>> = HashMap::default();
         for OwedTrigger { instance, cause } in &plan.round.triggers {
-            waiting.entry(cause).or_default().push(instance);
+            by_source.entry(cause).or_default().instances.push(instance);
         }
-        Self { plan, by_cause, waiting }
+        Self { plan, by_source, notes: HashMap::default(), deleted: HashSet::default() }
     }
 
-    /// The notes on objects that wait, to record in the same step as a change to `cause`.
-    pub(super) fn fire_for_later(&mut self, cause: &InstanceAddress) -> Vec<Entry> {
-        let fired = names_of(cause).map(|name| self.waiting.remove(&name).unwrap_or_default());
-        let note = |instance: &InstanceAddress| {
-            let address = instance.current();
-            let mut record = Record::clone(self.plan.prior_state.objects.get(&address)?);
-            record.notes.is_triggered = true;
-            Some(Entry::Object(address, Some(record.into())))
-        };
-        fired.into_iter().flatten().filter_map(note).collect()
-    }
-
-    /// The notes to record in the same step as the outcome of the write of `cause`.
-    pub(super) fn fire(&mut self, cause: &InstanceAddress) -> Vec<Entry> {
-        if self.by_cause.is_empty() {
+    /// The notes to record in the same step as the `progress` of `change`.
+    pub(super) fn fire(&mut self, change: &Change, progress: Progress) -> Vec<Entry> {
+        if self.by_source.is_empty() || !change.action.alters() {
             return Vec::new();
         }
-        let mut entries = Vec::new();
-        for address in names_of(cause) {
-            let fired = self.by_cause.remove(&address).unwrap_or_default();
-            entries.extend(fired.into_iter().filter_map(|change| untainted(self.plan, change)));
+        let mut fired = Vec::new();
+        for name in OwedTrigger::causes_for(&change.address.instance) {
+            if let Some(dependents) = self.by_source.get_mut(&name)
+                && dependents.noted < Some(progress)
+            {
+                dependents.noted = Some(progress);
+                fired.extend(&dependents.instances);
+            }
         }
-        entries
+        let by = Some(change.address.instance.clone().into());
+        let note = Triggered { by, is_in_doubt: progress == Progress::Begun };
+        fired.into_iter().filter_map(|instance| self.add_note(instance, &note)).collect()
     }
-}
 
-/// The two ways in which a trigger can name `instance`: by its key, or with all of its resource.
-fn names_of(instance: &InstanceAddress) -> [InstanceAddress; 2] {
-    [instance.clone(), InstanceAddress { key: InstanceKey::None, ..instance.clone() }]
-}
-
-/// The taint to record as the create of `change` begins.
-pub(super) fn taint_at_start(plan: &Plan, change: &Change) -> Option<Entry> {
-    let record = Record { tainted: true, ..old_record(plan, change)? };
-    Some(Entry::Object(change.address.clone(), Some(record.into())))
-}
-
-/// Clears that taint after a create that left nothing.
-pub(super) fn clear_after_failure(plan: &Plan, change: &Change) -> Option<Entry> {
-    untainted(plan, change)
-}
-
-fn untainted(plan: &Plan, change: &Change) -> Option<Entry> {
-    let record = Record { tainted: false, ..old_record(plan, change)? };
-    Some(Entry::Object(change.address.clone(), Some(record.into())))
-}
-
-fn is_replaced_for(change: &Change, reason: Reason) -> bool {
-    change.action == Action::CreateThenDelete && change.reason == Some(reason)
-}
-
-/// The old object of a replacement that has to be remembered, with the note if a trigger caused it.
-fn old_record(plan: &Plan, change: &Change) -> Option<Record> {
-    let is_triggered = is_replaced_for(change, Reason::ReplaceByTriggers);
-    if !is_triggered && !is_replaced_for(change, Reason::ReplaceByRequest) {
-        return None;
+    /// The notes to record with a delete of `change` that has succeeded.
+    pub(super) fn note_deleted(&mut self, change: &Change) -> Vec<Entry> {
+        if self.by_source.is_empty() || change.action != Action::DeleteThenCreate {
+            return Vec::new();
+        }
+        self.deleted.insert(change.address.instance.clone());
+        self.fire(change, Progress::Changed)
     }
-    let mut record = Record::clone(plan.prior_record(change)?);
-    record.notes.is_triggered |= is_triggered;
-    Some(record)
+
+    /// The taint to record as the create of `change` begins.
+    pub(super) fn taint_at_start(&self, change: &Change) -> Option<Entry> {
+        self.old_object(change, true)
+    }
+
+    /// Clears that taint after a create that left nothing.
+    pub(super) fn clear_after_failure(&self, change: &Change) -> Option<Entry> {
+        self.old_object(change, false)
+    }
+
+    fn add_note(&mut self, instance: &'a InstanceAddress, note: &Triggered) -> Option<Entry> {
+        let mut record = self.record_of(instance)?;
+        if record.notes.triggered.as_ref().is_some_and(|earlier| !earlier.is_in_doubt) {
+            return None;
+        }
+        record.notes.triggered = Some(Box::new(note.clone()));
+        self.notes.insert(instance, note.clone());
+        Some(Entry::Object(instance.current(), Some(record.into())))
+    }
+
+    /// The old object of a replacement that only its taint would bring back.
+    fn old_object(&self, change: &Change, tainted: bool) -> Option<Entry> {
+        let has_passing_cause =
+            matches!(change.reason, Some(Reason::ReplaceByTriggers | Reason::ReplaceByRequest));
+        if change.action != Action::CreateThenDelete || !has_passing_cause {
+            return None;
+        }
+        let record = Record { tainted, ..self.record_of(&change.address.instance)? };
+        Some(Entry::Object(change.address.clone(), Some(record.into())))
+    }
+
+    /// The record that the plan has for an instance, with its note. It holds until the instance is
+    /// written, which is after all its sources are.
+    fn record_of(&self, instance: &InstanceAddress) -> Option<Record> {
+        if self.deleted.contains(instance) {
+            return None;
+        }
+        let mut record = Record::clone(self.plan.prior_state.objects.get(&instance.current())?);
+        if let Some(note) = self.notes.get(instance) {
+            record.notes.triggered = Some(Box::new(note.clone()));
+        }
+        Some(record)
+    }
 }

@@ -4,20 +4,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use trueform_contract::{Applied, ApplyRequest, Object, Reply, Setback, normalize_legacy};
-use trueform_state::{Entry, InstanceAddress};
+use trueform_state::{Entry, InstanceAddress, RepeatNote};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use super::applier::{Applier, instances_differ};
 use super::checkpoints::CheckpointSink;
 use super::provision::provision;
-use super::triggers::{clear_after_failure, taint_at_start};
+use super::read_back::{self, Written};
+use super::triggers::Progress;
 use super::write_checks::{WriteResult, hold_to_plan, hold_to_proposal};
 use crate::event::Verb;
 use crate::plan::{Action, Change, ChangeId};
 use crate::program::NodeId;
 use crate::record::{RecordMetadata, decode_record, object_of, visible_id};
 use crate::secrets::SecretPaths;
-use crate::walk::{Outcome, OwnBlock, Proposal, ResourceInstance, propose, unmarked};
+use crate::walk::{Outcome, OwnBlock, Proposal, ResourceInstance};
+use crate::walk::{already_reported, propose_keeping, unmarked};
 
 /// One create or update, ready to be sent.
 struct Write<'w> {
@@ -29,6 +31,13 @@ struct Write<'w> {
     prior: Object,
     proposal: Proposal,
     sink: Arc<CheckpointSink>,
+}
+
+impl Write<'_> {
+    /// How the object is recorded once all is done. An update keeps its notes of repeats.
+    fn finished_metadata(&self) -> RecordMetadata {
+        RecordMetadata { repeats: self.sink.unfinished.repeats.clone(), ..self.instance.metadata() }
+    }
 }
 
 impl Applier<'_> {
@@ -68,6 +77,9 @@ impl Applier<'_> {
     ) -> Outcome<Value> {
         let permit = self.journal.permit().await?;
         let write = self.prepare_write(instance, id).await?;
+        if self.postpones(id, &write.proposal.object.value) {
+            return Err(already_reported());
+        }
         let creates = write.change.action.creates();
         if !creates && !write.proposal.updates(&write.prior.value) {
             // What the plan did not know has turned out to be what the object has. Its record
@@ -78,16 +90,26 @@ impl Applier<'_> {
         }
         let work = async {
             let reply = self.send(&write).await?;
-            if creates && instance.resource.has_create_provisioners() {
-                let object = self.record(&write, reply).await?;
-                self.provision_create(&write, &object).await?;
-                drop(permit);
-                Ok(object.value)
-            } else {
+            let provisions = creates && instance.resource.has_create_provisioners();
+            let reads_back = self.reads_back && read_back::may_differ(instance);
+            if !provisions && !reads_back {
                 // Another provider call may start while this result is being journalled.
                 drop(permit);
-                Ok(self.record(&write, reply).await?.value)
+                return Ok(self.record(&write, reply).await?.value);
             }
+            let object = self.record(&write, reply).await?;
+            let mut metadata = write.finished_metadata();
+            let repeats = if reads_back { self.read_back(&write, &object).await } else { None };
+            let has_news = repeats.as_ref().is_some_and(|it| *it != metadata.repeats);
+            metadata.repeats = repeats.unwrap_or(metadata.repeats);
+            if provisions {
+                self.provision_create(&write, &object).await?;
+            }
+            drop(permit);
+            if provisions || has_news {
+                self.journal.commit(write.sink.entries(&object, metadata)?).await?;
+            }
+            Ok(object.value)
         };
         let verb = if creates { Verb::Create } else { Verb::Update };
         let prior_id = visible_id(&write.prior.value);
@@ -110,10 +132,11 @@ impl Applier<'_> {
         let change = self.plan.change(id);
         let record = self.plan.prior_record(change);
         let (prior, unfinished) = match record {
-            Some(record) if change.action == Action::Update => (
-                object_of(&remote.schema, record, change.before.clone()),
-                instance.metadata().also_depending_on(&record.dependencies),
-            ),
+            Some(record) if change.action == Action::Update => {
+                let mut metadata = instance.metadata().also_depending_on(&record.dependencies);
+                metadata.repeats.clone_from(&record.notes.repeats);
+                (object_of(&remote.schema, record, change.before.clone()), metadata)
+            }
             _ => {
                 let tainted = instance.resource.has_create_provisioners();
                 let nothing = Object::new(remote.schema.block.null());
@@ -122,7 +145,8 @@ impl Applier<'_> {
         };
         let arguments = known_arguments(instance)?;
         instance.validate(&arguments).await?;
-        let proposal = propose(instance, &prior, &arguments).await?;
+        let proposal =
+            propose_keeping(instance, &prior, &arguments, &change.kept_arguments()).await?;
         hold_to_plan(self.walk, &self.legacy_differences, instance, change, &arguments, &proposal)?;
 
         let deposed = self.deposed.get(&id);
@@ -148,9 +172,9 @@ impl Applier<'_> {
         let remote = &instance.remote;
         let provider = remote.provider()?;
         let verb = if change.action.creates() { "create" } else { "update" };
-        self.journal
-            .begin(change, verb, &remote.address, taint_at_start(self.plan, change))
-            .await?;
+        let mut notes = self.triggers.borrow_mut().fire(change, Progress::Begun);
+        notes.extend(self.triggers.borrow().taint_at_start(change));
+        self.journal.begin(change, verb, &remote.address, notes).await?;
         let request = ApplyRequest {
             type_name: remote.type_name().clone(),
             prior: prior.value.unmarked(),
@@ -195,18 +219,14 @@ impl Applier<'_> {
         } else if creates || has_failed {
             sink.unfinished.clone()
         } else {
-            instance.metadata()
+            write.finished_metadata()
         };
         self.late.borrow_mut().note_written(write.id, &object.value);
         let mut entries = vec![Entry::End(remote.address.clone())];
         entries.extend(errors.take(sink.entries(&object, metadata)).unwrap_or_default());
-        let has_changed = || object.value.unmarked() != prior.value.unmarked();
-        // An update that failed and changed nothing will set its triggers off again.
-        if !errors.has_errors() || has_changed() {
-            entries.extend(self.triggers.borrow_mut().fire(instance.address()));
-        }
-        if !self.plan.round.triggers.is_empty() && has_changed() {
-            entries.extend(self.triggers.borrow_mut().fire_for_later(instance.address()));
+        if !self.plan.round.triggers.is_empty() && object.value.unmarked() != prior.value.unmarked()
+        {
+            entries.extend(self.triggers.borrow_mut().fire(change, Progress::Changed));
         }
         match self.journal.commit(entries).await {
             Ok(()) => errors.into_result(object),
@@ -236,13 +256,30 @@ impl Applier<'_> {
         }
         let mut entries = vec![Entry::End(remote.address.clone())];
         if !write.sink.has_checkpoint.load(Ordering::SeqCst) {
-            entries.extend(clear_after_failure(self.plan, write.change));
+            entries.extend(self.triggers.borrow().clear_after_failure(write.change));
         }
         errors.take(self.journal.commit(entries).await);
         errors
     }
 
-    /// Runs the provisioners of a new object, and then records it as no longer tainted.
+    /// The notes of repeats that `object` should have, if a read tells before the run is stopped.
+    async fn read_back(&self, write: &Write<'_>, object: &Object) -> Option<Vec<RepeatNote>> {
+        let written = Written {
+            instance: write.instance,
+            arguments: &write.arguments,
+            prior: &write.prior.value,
+            planned: &write.proposal.object.value,
+            result: object,
+            notes: &write.sink.unfinished.repeats,
+        };
+        tokio::select! {
+            biased;
+            () = self.walk.context.interrupt.triggered() => None,
+            repeats = read_back::repeats(&written) => repeats,
+        }
+    }
+
+    /// Runs the provisioners of a new object.
     async fn provision_create(&self, write: &Write<'_>, object: &Object) -> Outcome {
         let instance = write.instance;
         let own = OwnBlock::new(instance, &object.value, |other| self.sibling(instance, other));
@@ -250,7 +287,7 @@ impl Applier<'_> {
         for provisioner in instance.resource.create_provisioners() {
             provision(self, &instance.remote.address, provisioner, scope).await?;
         }
-        self.journal.commit(write.sink.entries(object, instance.metadata())?).await
+        Ok(())
     }
 
     /// The object of another instance of the same block, once any work on that is done.

@@ -1,12 +1,12 @@
 //! The graph of an apply, and what is done when its rules make a cycle.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use trueform_value::{Code, Diagnostic};
 
 use super::reason::{Edge, Wait};
 use super::rules::{self, Lateness};
 use super::steps::{Step, StepId, Steps};
-use crate::graph::Graph;
+use crate::graph::{Cycles, Graph};
 use crate::plan::ChangeId;
 
 pub(crate) type StepGraph = Graph<StepId, Edge>;
@@ -15,36 +15,40 @@ pub(crate) type StepGraph = Graph<StepId, Edge>;
 pub(crate) fn order(steps: &Steps<'_>, late: &Lateness) -> Result<StepGraph, Diagnostic> {
     let mut graph = rules::apply(steps, late);
     let Err(cycles) = graph.order() else { return Ok(graph) };
-    break_cycles(&mut graph, &cycles, |_, edge| edge.may_yield);
+    break_cycles(&mut graph, &Cycles::new(&cycles), |_, _, edge| edge.may_yield);
 
     // A user is written after the deletes of what it used, and under `create_before_destroy` is
     // deleted after the writes of those. Neither order keeps anything from being deleted in use.
     let Err(mut cycles) = graph.order() else { return Ok(graph) };
-    cycles.retain(|cycle| cycle.iter().any(|&step| steps.deletes_leftover(step)));
-    break_cycles(&mut graph, &cycles, |step, edge| {
+    if steps.plan.as_terraform {
+        cycles.retain(|cycle| cycle.iter().any(|&step| steps.deletes_deposed(step)));
+    }
+    break_cycles(&mut graph, &Cycles::new(&cycles), |step, _, edge| {
         steps.get(step).is_some()
             && matches!(edge.wait, Wait::WriteAfterUsedDeleted | Wait::DeleteAfterUsedWritten)
     });
+
+    // Nor does a delete's wait for the create of a new user, which never held the old object.
+    let Err(cycles) = graph.order() else { return Ok(graph) };
+    if !steps.plan.as_terraform {
+        break_cycles(&mut graph, &Cycles::new(&cycles), |_, on, edge| {
+            edge.wait == Wait::DeleteAfterUserWritten && steps.creates(on)
+        });
+    }
     match graph.order() {
         Ok(_) => Ok(graph),
         Err(cycles) => Err(explain(steps, &graph, &cycles[0])),
     }
 }
 
-/// Removes each edge within one of `cycles` that `yields`, given the step that waits.
-fn break_cycles(
+/// Removes each edge within one of `cycles` that `yields`, given the step that waits and the one
+/// waited for.
+pub(super) fn break_cycles(
     graph: &mut StepGraph,
-    cycles: &[Vec<StepId>],
-    yields: impl Fn(StepId, &Edge) -> bool,
+    cycles: &Cycles<StepId>,
+    yields: impl Fn(StepId, StepId, &Edge) -> bool,
 ) {
-    let mut cycle_of = HashMap::default();
-    for (number, cycle) in cycles.iter().enumerate() {
-        cycle_of.extend(cycle.iter().map(|&step| (step, number)));
-    }
-    graph.retain(|step, on, edge| {
-        let is_in_cycle = cycle_of.contains_key(&step) && cycle_of.get(&step) == cycle_of.get(&on);
-        !(is_in_cycle && yields(step, edge))
-    });
+    graph.retain(|step, on, edge| !(cycles.join(step, on) && yields(step, on, edge)));
 }
 
 /// Takes out of `late` each delete whose waiting would close a cycle, and returns those.

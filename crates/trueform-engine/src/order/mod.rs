@@ -2,20 +2,25 @@
 //!
 //! Creates, updates and reads (together, *writes*) follow the configuration's references. Deletes
 //! follow the dependencies in the state. `rules` has both; `releases` finds the deletes that may
-//! come later than Terraform would have them.
+//! come later than Terraform would have them. Where the rules leave two steps to race,
+//! `preferences` picks the safer order, with the help of `contests` for names.
 
+mod contests;
 mod graph;
+mod preferences;
 mod reason;
 mod releases;
 mod rules;
 mod steps;
 mod targets;
 
+pub(crate) use contests::Contests;
 pub(crate) use graph::{StepGraph, drop_cyclic, order};
+pub(crate) use preferences::{add_preferences, lost_races, stop_waiting_in_vain};
 pub(crate) use releases::{
     check_no_late_delete_begun, find_releases, is_kept_while_referenced, plan_late_deletes,
     releases_among,
 };
 pub(crate) use rules::{Fence, Lateness, Releases};
 pub(crate) use steps::{Step, StepId, Steps};
-pub(crate) use targets::{drop_untargeted_deletes, untargeted_deletes};
+pub(crate) use targets::untargeted_deletes;

@@ -28,6 +28,12 @@ pub(super) enum Wait {
     /// A late delete, and a user that only lets go, come after the updates that protect the objects
     /// which stay.
     Protection,
+    /// A preference: an object gives up its name before another takes it.
+    Name,
+    /// A preference: an object is deleted after those whose blocks now depend on its own.
+    DeclaredUser,
+    /// A preference: under `create_before_destroy`, a block's new keys come before its old ones go.
+    NewKey,
     // Each of the rest is a row of `rules::DEPENDENCY_RULES`.
     DeleteAfterUserDeleted,
     WriteAfterUserDeleted,
@@ -46,13 +52,14 @@ impl Wait {
             Wait::Replacement => "that is the other half of its replacement",
             Wait::Release => "that update lets go of it",
             Wait::Protection => "that update protects an object that stays",
-            Wait::DeleteAfterUserDeleted | Wait::WriteAfterUserDeleted => {
+            Wait::Name => "it takes the name of that object",
+            Wait::DeleteAfterUserDeleted | Wait::WriteAfterUserDeleted | Wait::DeclaredUser => {
                 "that object depends on it"
             }
             Wait::WriteAfterUsedDeleted | Wait::WriteAfterReleasedDeleted => {
                 "it depended on that object, which is deleted first"
             }
-            Wait::DeleteAfterUsedWritten | Wait::DeleteAfterUserWritten => {
+            Wait::DeleteAfterUsedWritten | Wait::DeleteAfterUserWritten | Wait::NewKey => {
                 "create_before_destroy puts the delete last"
             }
         }

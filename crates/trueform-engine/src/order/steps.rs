@@ -107,13 +107,18 @@ impl<'a> Steps<'a> {
         self.deletes.get(&change).copied()
     }
 
-    /// Whether `step` deletes a [leftover](Change::is_leftover).
-    pub(super) fn deletes_leftover(&self, step: StepId) -> bool {
+    /// Whether `step` deletes an object that an earlier apply has deposed.
+    pub(super) fn deletes_deposed(&self, step: StepId) -> bool {
         let Some(Step::Delete { change, .. }) = self.get(step) else { return false };
-        self.plan.change(change).is_leftover(self.plan.as_terraform)
+        self.plan.change(change).address.deposed.is_some()
     }
 
-    pub(super) fn has_deletes(&self) -> bool {
+    pub(super) fn creates(&self, step: StepId) -> bool {
+        let Some(Step::Write { change, .. }) = self.get(step) else { return false };
+        self.plan.change(change).action.creates()
+    }
+
+    pub(crate) fn has_deletes(&self) -> bool {
         !self.deletes.is_empty()
     }
 
@@ -131,6 +136,13 @@ impl<'a> Steps<'a> {
             }
             action => action == Action::CreateThenDelete,
         }
+    }
+
+    /// Like [`Steps::deletes_last`], also where only the block says so yet, and not the state.
+    pub(super) fn prefers_last(&self, change: &Change) -> bool {
+        let node = self.program.node_of_instance(&change.address.instance);
+        let resource = node.and_then(|node| self.program.resource(node));
+        self.deletes_last(change) || resource.is_some_and(|it| it.create_before_destroy)
     }
 }
 

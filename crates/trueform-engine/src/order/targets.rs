@@ -9,26 +9,15 @@ use crate::plan::{ChangeId, Plan, PlanMode};
 use crate::program::Program;
 use crate::selection::{Selection, Selector};
 
-/// Takes the [`untargeted_deletes`] out of a plan. Terraform shows them, and skips them in the apply.
-pub(crate) fn drop_untargeted_deletes(
-    program: &Program<'_>,
-    plan: &mut Plan,
-) -> Result<(), Diagnostic> {
-    if plan.as_terraform {
-        return Ok(());
-    }
-    let dropped = untargeted_deletes(program, plan)?.into_iter();
-    let dropped: HashSet<_> = dropped.map(|id| plan.change(id).address.clone()).collect();
-    plan.changes.retain(|change| !dropped.contains(&change.address));
-    Ok(())
-}
-
 /// A block that a target needs is planned whole, with the instances that it has lost. These are the
 /// deletes of that kind which no other operation has to wait for. To Terraform, the delete that
-/// ends a replacement is of that kind too.
+/// ends a replacement is of that kind too. It shows them all, and skips them in the apply.
+///
+/// The deletes of `name_holders` are waited for in any case.
 pub(crate) fn untargeted_deletes(
     program: &Program<'_>,
     plan: &Plan,
+    name_holders: &HashSet<ChangeId>,
 ) -> Result<HashSet<ChangeId>, Diagnostic> {
     let (PlanMode::Normal, Selection::Only(_)) = (plan.mode, &plan.selection) else {
         return Ok(HashSet::default());
@@ -45,6 +34,7 @@ pub(crate) fn untargeted_deletes(
         let ends_earlier_replacement = change.address.deposed.is_some() && plan.round.number() > 1;
         if ends_replacement
             || ends_earlier_replacement
+            || name_holders.contains(&id)
             || selector.chooses(&change.address.instance)
         {
             wanted.extend(steps.delete_of(id));

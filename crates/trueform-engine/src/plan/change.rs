@@ -4,6 +4,7 @@ use trueform_contract::ImportKey;
 use trueform_state::{InstanceAddress, ObjectAddress, ProviderAddress, ResourceName};
 use trueform_value::{Marks, Path, Text, Type, Value};
 
+use super::{Handling, Repeat};
 use crate::cause::Cause;
 
 /// What happens to an object or an output.
@@ -132,8 +133,13 @@ pub struct Change {
     pub generated_config: Option<Text>,
     /// For a delete: the updates that run first, because they let go of this object.
     pub released_by: Vec<InstanceAddress>,
-    /// For a replacement that creates first: the old object stays, deposed, for a later round.
+    /// For a replacement that creates first: the old object stays, deposed, for a later plan.
     pub keeps_old: bool,
+    /// The arguments whose change would only repeat.
+    pub repeats: Vec<Repeat>,
+    /// For a replacement: `untaint` would call it off. The object is tainted and reads as it is
+    /// configured, or its trigger fired in an earlier apply.
+    pub yields_to_untaint: bool,
     /// For a delete: what the provider planned to be given back.
     pub(crate) private: Vec<u8>,
 }
@@ -166,6 +172,8 @@ impl Change {
             generated_config: None,
             released_by: Vec::new(),
             keeps_old: false,
+            repeats: Vec::new(),
+            yields_to_untaint: false,
             private: Vec::new(),
         }
     }
@@ -182,10 +190,21 @@ impl Change {
         &self.address.instance.resource
     }
 
-    /// Whether it deletes an object that nothing replaces, so that a cycle through it may give way.
-    /// Terraform gets past such a cycle only if the object is deposed.
-    pub(crate) fn is_leftover(&self, as_terraform: bool) -> bool {
-        self.action == Action::Delete && (self.address.deposed.is_some() || !as_terraform)
+    /// What is left of it once its delete is put off, if anything. The old object of a replacement
+    /// that creates first stays deposed, and a move is still shown.
+    pub(crate) fn without_delete(self) -> Option<Self> {
+        if self.action == Action::CreateThenDelete {
+            return Some(Self { keeps_old: true, ..self });
+        }
+        self.previous_address.as_ref()?;
+        let after = self.before.clone();
+        Some(Self { action: Action::NoOp, reason: None, after, ..self })
+    }
+
+    /// The arguments that it leaves as the object has them, whatever is configured.
+    pub(crate) fn kept_arguments(&self) -> Vec<Path> {
+        let kept = self.repeats.iter().filter(|it| it.handling != Handling::Planned);
+        kept.map(|repeat| repeat.path.clone()).collect()
     }
 
     /// Whether an object is deleted in this round.

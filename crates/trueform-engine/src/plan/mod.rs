@@ -2,10 +2,12 @@
 
 mod change;
 mod remainder;
+mod repeat;
 mod round;
 mod saved;
 mod variables;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Add;
 use std::sync::Arc;
@@ -19,6 +21,7 @@ use trueform_value::{Code, Diagnostic, Path, Text};
 pub use change::{Action, Change, OutputChange, Reason};
 pub use remainder::Remainder;
 pub(crate) use remainder::{RemainingNodes, waiting_nodes};
+pub use repeat::{Handling, Repeat};
 pub(crate) use round::OwedTrigger;
 pub use round::{Round, Subject, WaitReason, Waiting};
 
@@ -48,6 +51,8 @@ pub struct PlanOptions {
     pub mode: PlanMode,
     /// Trust the state instead of reading each object.
     pub skip_refresh: bool,
+    /// Leave out each update that would only repeat an earlier one.
+    pub skip_repeats: bool,
     /// Which resources to cover.
     pub selection: Selection,
     /// Instances to replace even if nothing calls for it.
@@ -186,6 +191,23 @@ impl Plan {
     pub(crate) fn find_change(&self, address: &ObjectAddress) -> Option<ChangeId> {
         let position = self.changes.binary_search_by(|change| change.address.cmp(address));
         position.ok().map(ChangeId::from)
+    }
+
+    /// The part of the prior state that an apply builds its program with. A partial plan's state
+    /// may have objects whose moves are still to be made, and whose providers have moved on.
+    pub(crate) fn state_in_play(&self) -> Cow<'_, State> {
+        if self.selection == Selection::All || self.as_terraform {
+            return Cow::Borrowed(&self.prior_state);
+        }
+        let blocks: BTreeSet<_> = self.round.subjects().filter_map(Subject::block).collect();
+        let put_off: BTreeSet<_> = self.round.subjects().filter_map(Subject::delete).collect();
+        let mut state = self.prior_state.clone();
+        state.objects.retain(|address, _| {
+            self.find_change(address).is_some()
+                || put_off.contains(address)
+                || blocks.contains(&address.instance.block())
+        });
+        Cow::Owned(state)
     }
 
     /// The record that a change starts from.

@@ -1,6 +1,8 @@
 //! Planning one instance of a data source: read it now, or leave that to the apply.
 
+use foldhash::HashSet;
 use trueform_contract::propose_unknown_read;
+use trueform_state::{ModuleAddress, ModulePath};
 use trueform_value::Value;
 
 use super::Planner;
@@ -9,12 +11,15 @@ use crate::plan::{Action, Change, PlanMode, Reason};
 use crate::program::{NodeId, ResourceNode};
 use crate::walk::{Outcome, ResourceInstance};
 
-/// The changes that may put off the reads of one data block.
+/// The instances of modules, at any depth, in which changes put off the reads of one data block.
 #[derive(Default)]
-pub(super) struct Pending {
-    is_in_another_module: bool,
-    /// The blocks of its own module that have any.
-    beside: Vec<NodeId>,
+pub(super) struct Pending(HashSet<ModuleAddress>);
+
+impl Pending {
+    fn reaches(&self, module: &ModuleAddress) -> bool {
+        let depths = 0..=module.steps().len();
+        !self.0.is_empty() && depths.map(|it| module.ancestor(it)).any(|it| self.0.contains(&it))
+    }
 }
 
 impl Planner<'_> {
@@ -67,25 +72,48 @@ impl Planner<'_> {
     }
 
     /// A destroy's changes do not count, since they come after the read.
-    pub(super) fn pending_before(&self, resource: &ResourceNode<'_>) -> Pending {
+    pub(super) fn pending_before(&self, node: NodeId, resource: &ResourceNode<'_>) -> Pending {
         let mut pending = Pending::default();
         if self.options.mode != PlanMode::Normal {
             return pending;
         }
         let work = &self.draft.borrow().work;
-        for &other in resource.read_after.iter().filter(|&&other| work.has_any(other)) {
-            match self.walk.program.block(other) {
-                Some(block) if block.module == resource.address.module => {
-                    pending.beside.push(other)
-                }
-                _ => pending.is_in_another_module = true,
+        for &other in &resource.read_after {
+            let mut modules = work.modules_of(other).peekable();
+            if modules.peek().is_some() {
+                let depth = self.shared_depth(node, other);
+                pending.0.extend(modules.map(|module| module.ancestor(depth)));
             }
         }
         pending
     }
 
-    /// Why the read must wait for the apply, if it must. A change in the data source's own module
-    /// counts only in the same instance of that module.
+    /// How deep the module lies within whose instances alone a change to `other` can matter to the
+    /// data block at `reader`. Terraform goes by instance only between two blocks of one module.
+    fn shared_depth(&self, reader: NodeId, other: NodeId) -> usize {
+        let program = self.walk.program;
+        let (Some(reading), Some(changing)) = (program.block(reader), program.block(other)) else {
+            return 0;
+        };
+        if reading.module == changing.module {
+            return reading.module.names().len();
+        }
+        if self.walk.context.as_terraform {
+            return 0;
+        }
+        let names = reading.module.names().iter().zip(changing.module.names());
+        let mut path = ModulePath::default();
+        for (name, _) in names.take_while(|(one, other)| one == other) {
+            let inner = path.child(name.clone());
+            if program.feeds_back_into(other, &inner) {
+                break;
+            }
+            path = inner;
+        }
+        path.names().len()
+    }
+
+    /// Why the read must wait for the apply, if it must.
     fn reason_to_delay(
         &self,
         instance: &ResourceInstance<'_>,
@@ -95,9 +123,7 @@ impl Planner<'_> {
         if !arguments.is_wholly_known() {
             return Some(Reason::ReadBecauseConfigUnknown);
         }
-        let work = &self.draft.borrow().work;
-        let has_work = |&other: &NodeId| work.has_any_in(other, &instance.address().module);
-        if pending.is_in_another_module || pending.beside.iter().any(has_work) {
+        if pending.reaches(&instance.address().module) {
             return Some(Reason::ReadBecauseDependencyPending);
         }
         None

@@ -22,6 +22,10 @@ pub(super) type Needs = BTreeMap<NodeId, Cause>;
 pub(super) struct Draft {
     pub(super) changes: Changes,
     pub(super) drift: Vec<Change>,
+    /// The instances that it finds gone or with other arguments, as a trigger may name them.
+    pub(super) drifted: HashSet<InstanceAddress>,
+    /// The objects whose triggers were in doubt, and are now seen to have fired.
+    pub(super) confirmed_triggers: Vec<ObjectAddress>,
     /// What the refresh makes of each object that it finds to differ from its record.
     pub(super) records: Vec<(ObjectAddress, Option<Arc<Record>>)>,
     pub(super) work: Work,

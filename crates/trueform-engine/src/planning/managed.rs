@@ -1,23 +1,16 @@
 //! Planning one instance of a managed resource.
 
-use trueform_contract::{ImportKey, Object};
+use trueform_contract::Object;
+use trueform_state::RepeatNote;
 use trueform_value::Value;
 
 use super::Planner;
-use super::draft::change_of;
+use super::decision::Current;
 use super::import::import;
 use super::prevent_destroy::prevented;
-use crate::cause::Cause;
-use crate::plan::{Action, Change, PlanMode, Reason};
+use crate::plan::{Action, PlanMode};
 use crate::record::RecordMetadata;
-use crate::walk::{Outcome, Proposal, ResourceInstance, note_provisioner_reads, propose};
-
-/// An instance's current object, refreshed or just imported.
-struct Current {
-    object: Object,
-    metadata: RecordMetadata,
-    importing: Option<ImportKey>,
-}
+use crate::walk::{Outcome, ResourceInstance, note_provisioner_reads};
 
 impl Planner<'_> {
     pub(super) async fn plan_managed(
@@ -79,7 +72,14 @@ impl Planner<'_> {
                 change.before = after.clone();
                 let object = Object { value: after.clone(), ..current.object };
                 // It matches its block, so it no longer has the dependencies of an earlier one.
-                self.keep_object(instance, &object, instance.metadata())?;
+                let mut metadata = instance.metadata();
+                // Only a read can show that an argument no longer repeats.
+                let repeats = |note: &RepeatNote| {
+                    self.options.skip_refresh
+                        || change.repeats.iter().any(|it| it.path.to_string() == note.argument)
+                };
+                metadata.repeats = current.metadata.repeats.into_iter().filter(repeats).collect();
+                self.keep_object(instance, &object, metadata)?;
             }
             _ => {
                 self.keep_refreshed(instance, current)?;
@@ -107,11 +107,14 @@ impl Planner<'_> {
             self.keep(&instance.remote.address, None);
             return Ok(None);
         };
-        let metadata = RecordMetadata {
-            tainted: old.tainted,
-            is_triggered: old.is_triggered,
-            ..instance.metadata().also_depending_on(&old.dependencies)
-        };
+        let mut metadata = instance.metadata().also_depending_on(&old.dependencies);
+        // Terraform adds the block's dependencies only as it refreshes.
+        if self.walk.context.as_terraform && self.options.skip_refresh {
+            metadata.dependencies = old.dependencies;
+        }
+        metadata.tainted = old.tainted;
+        metadata.triggered = old.triggered;
+        metadata.repeats = old.repeats;
         self.keep_object(instance, &object, metadata)?;
         Ok(Some(object.value))
     }
@@ -125,73 +128,5 @@ impl Planner<'_> {
         let remote = &instance.remote;
         self.keep(&remote.address, Some(metadata.record(&remote.schema, object)?));
         Ok(())
-    }
-
-    async fn decide(
-        &self,
-        instance: &ResourceInstance<'_>,
-        current: Option<&Current>,
-    ) -> Outcome<Change> {
-        let nothing = Object::new(instance.remote.schema.block.null());
-        let before = current.map_or(&nothing, |current| &current.object);
-        let is_tainted = current.is_some_and(|current| current.metadata.tainted);
-        let arguments = instance.arguments()?;
-        instance.validate(&arguments).await?;
-        let prior = if is_tainted { &nothing } else { before };
-        let proposal = propose(instance, prior, &arguments).await?;
-
-        let trigger = self.fired_trigger(instance)?;
-        let reason = current
-            .and_then(|it| self.reason_to_replace(instance, it, trigger.as_ref(), &proposal));
-        let action = match (current, reason) {
-            (None, _) => Action::Create,
-            (_, Some(_)) if instance.resource.create_before_destroy => Action::CreateThenDelete,
-            (_, Some(_)) => Action::DeleteThenCreate,
-            _ if proposal.updates(&before.value) => Action::Update,
-            _ => Action::NoOp,
-        };
-        if action.creates() || (action == Action::Update && arguments.deep_marks().is_ephemeral()) {
-            self.draft.borrow_mut().may_use_secrets.insert(instance.node);
-        }
-        let after = if action.replaces() && !is_tainted {
-            propose(instance, &nothing, &arguments).await?.object
-        } else {
-            proposal.object
-        };
-        // Of two equal values, one copy will do.
-        let value = if after.value == before.value { before.value.clone() } else { after.value };
-        let mut change = change_of(&instance.remote, action, before.value.clone(), value)
-            .with_identities(before.identity.clone(), after.identity);
-        change.importing = current.and_then(|current| current.importing.clone());
-        if reason.is_some() {
-            let cause = trigger.or_else(|| self.cause_of(instance, &proposal.replace_paths));
-            change.cause = cause.map(|cause| self.first_cause(cause));
-            change.reason = reason;
-            change.replace_paths = proposal.replace_paths;
-        }
-        Ok(change)
-    }
-
-    fn reason_to_replace(
-        &self,
-        instance: &ResourceInstance<'_>,
-        current: &Current,
-        trigger: Option<&Cause>,
-        proposal: &Proposal,
-    ) -> Option<Reason> {
-        let has_triggers = !instance.resource.config.lifecycle.replace_triggered_by.is_empty();
-        // Terraform does not read the note that an earlier run's trigger has left.
-        let was_triggered = current.metadata.is_triggered && !self.walk.context.as_terraform;
-        if current.metadata.tainted {
-            Some(Reason::ReplaceBecauseTainted)
-        } else if trigger.is_some() || (has_triggers && was_triggered) {
-            Some(Reason::ReplaceByTriggers)
-        } else if self.replace.contains(instance.address()) {
-            Some(Reason::ReplaceByRequest)
-        } else if proposal.replaces(&current.object.value) {
-            Some(Reason::ReplaceBecauseCannotUpdate)
-        } else {
-            None
-        }
     }
 }

@@ -3,21 +3,29 @@
 mod as_terraform;
 mod causes;
 mod data;
+mod decision;
 mod draft;
 mod generate;
+mod guards;
 mod import;
 mod import_conflicts;
 mod managed;
 mod outputs;
+mod owed;
+mod partial;
 mod planner;
 mod prevent_destroy;
 mod refresh;
 mod relevant;
 mod removal;
+mod repeats;
+mod reversals;
 mod rounds;
 mod scope;
+mod triggers;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use trueform_contract::ImportKey;
@@ -28,6 +36,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 use draft::Draft;
 use import_conflicts::check_imports_survive;
 use planner::Planner;
+use reversals::EarlierDependencies;
 use rounds::Hurried;
 use scope::Scope;
 
@@ -119,7 +128,10 @@ async fn make_plan(
     let Inputs { configuration, variables, .. } = inputs;
     let mut state = inputs.state.clone();
     let moves = diagnostics.take(Moves::read(configuration, context.as_terraform))?;
-    let moved_from = moves.apply(&mut state, diagnostics);
+    let mut moved_from = moves.apply(&mut state, diagnostics);
+    if !context.as_terraform {
+        state.follow_moves(moved_from.iter().map(|(to, from)| (from, to)));
+    }
     if let Some(ImportRequest { address: to, .. }) = &import
         && let Some(from) = moved_from.get(to)
     {
@@ -128,7 +140,7 @@ async fn make_plan(
         return None;
     }
 
-    let mut program = program::draft(configuration, &state, context.pool, diagnostics).await?;
+    let mut program = program::draft(context, configuration, &state, diagnostics).await?;
     if context.as_terraform {
         // Terraform overlooks the dependents that a partial plan leaves out.
         program::pass_on_create_before_destroy(&mut program, &options.selection);
@@ -141,11 +153,18 @@ async fn make_plan(
     diagnostics.take(program.plan_errors.clone().into_result(()))?;
     diagnostics.take(configuration.check_root_aliases())?;
 
+    let unrelated_moves = diagnostics.take(partial::take_unrelated_moves(
+        program,
+        options,
+        &state,
+        &mut moved_from,
+        context.as_terraform,
+    ))?;
+
     let walk_options = walk_options(context, program, options);
     let mut hurried = Hurried::default();
     let (walk, (draft, round)) = loop {
         let scope = Scope::new(program, options, &state);
-        diagnostics.take(scope.check_moves(&moved_from))?;
         let walk = Walk::new(context, program, variables, walk_options);
         let planner = Planner::new(&walk, options, scope, &state, &moves, &moved_from, &hurried);
         match planner.run(import.clone()).await {
@@ -162,13 +181,21 @@ async fn make_plan(
         return None;
     }
 
+    let earlier = EarlierDependencies::of(&state, &draft);
     let mut plan = Plan { errored, ..assemble(&walk, inputs, options, state, draft, round) };
-    rounds::prepare_order(program, &mut plan.prior_state, &plan.round, &moved_from);
+    if !plan.as_terraform {
+        reversals::resolve(program, &mut plan, &earlier);
+    }
+    rounds::prepare_order(program, &mut plan.prior_state, &plan.round);
     if !options.precedes_destroy {
         warn_of_omissions(&plan, diagnostics);
         plan.errored =
-            errored || settle_deletes(context, program, &mut plan, diagnostics).is_none();
+            errored || settle_deletes(context, program, options, &mut plan, diagnostics).is_none();
+        if !plan.errored {
+            diagnostics.extend(partial::unmatched_addresses(program, &plan, inputs.state));
+        }
     }
+    partial::put_back(&mut plan, &unrelated_moves);
     Some(plan)
 }
 
@@ -197,13 +224,19 @@ fn assemble(
     draft: Draft,
     round: Round,
 ) -> Plan {
-    let Draft { changes, mut drift, records, work, generated, .. } = draft;
+    let Draft { changes, mut drift, records, confirmed_triggers, work, generated, .. } = draft;
     drift.sort_by(|a, b| a.address.cmp(&b.address));
     for (address, record) in records {
         match record {
             Some(record) => state.objects.insert(address, record),
             None => state.objects.remove(&address),
         };
+    }
+    for address in confirmed_triggers {
+        let record = state.objects.get_mut(&address).map(Arc::make_mut);
+        if let Some(note) = record.and_then(|record| record.notes.triggered.as_mut()) {
+            note.is_in_doubt = false;
+        }
     }
     let declared = configuration.root().variables.values();
     let given_ephemeral = declared.filter(|it| it.ephemeral && variables.was_given(&it.name));
@@ -264,6 +297,7 @@ fn may_wait(context: &Context<'_>, program: &Program<'_>, options: &PlanOptions)
 fn settle_deletes(
     context: &Context<'_>,
     program: &Program<'_>,
+    options: &PlanOptions,
     plan: &mut Plan,
     diagnostics: &mut Diagnostics,
 ) -> Option<()> {
@@ -273,7 +307,20 @@ fn settle_deletes(
     if !plan.changes.iter().any(|change| change.action.deletes()) {
         return Some(());
     }
-    diagnostics.take(order::drop_untargeted_deletes(program, plan))?;
+    if !plan.as_terraform {
+        partial::settle_targeted_deletes(
+            context.pool,
+            program,
+            plan,
+            &options.replace,
+            diagnostics,
+        )?;
+    }
+    diagnostics.extend(guards::lost_guards(program, plan));
     diagnostics.take(check_imports_survive(context.pool, plan))?;
-    order::plan_late_deletes(context.pool, program, plan, diagnostics)
+    order::plan_late_deletes(context.pool, program, plan, diagnostics)?;
+    if !plan.as_terraform {
+        diagnostics.extend(order::lost_races(context.pool, program, plan));
+    }
+    Some(())
 }

@@ -88,6 +88,7 @@ impl<'a> Planner<'a> {
         let mut round = Round {
             remainder: self.options.remainder.clone(),
             skip_refresh: self.options.skip_refresh,
+            skip_repeats: self.options.skip_repeats,
             ..Round::default()
         };
         let waits = |node| self.obstacles.borrow().contains_key(&node);
@@ -97,6 +98,7 @@ impl<'a> Planner<'a> {
         }
         match self.close_round(&mut round).await {
             Ok(()) => {
+                round.triggers = self.review_triggers();
                 self.protect_newcomers();
                 self.drop_reversed_dependencies();
                 self.report_unused_imports();
@@ -151,7 +153,7 @@ impl<'a> Planner<'a> {
                 return Err(error.clone().into());
             }
         }
-        let pending = self.pending_before(resource);
+        let pending = self.pending_before(node, resource);
         let plan_instance = async |instance| {
             if !self.scope.coverage.has(ResourceInstance::address(instance)) {
                 return Ok(self.stored_value(instance));

@@ -19,6 +19,12 @@ pub(super) fn prevented(change: &Change) -> Diagnostic {
 /// A sentence, after a space, that says what forces a replacement.
 fn cause(change: &Change) -> String {
     match change.reason {
+        Some(Reason::ReplaceBecauseTainted) if change.yields_to_untaint => {
+            " It is tainted, but reads as configured, so `trueform untaint` would keep it.".into()
+        }
+        Some(Reason::ReplaceByTriggers) if change.yields_to_untaint => {
+            " Its replace_triggered_by fired earlier, which `trueform untaint` calls off.".into()
+        }
         Some(Reason::ReplaceBecauseTainted) => " It is tainted.".into(),
         Some(Reason::ReplaceByTriggers) => " Its replace_triggered_by has fired.".into(),
         Some(Reason::ReplaceByRequest) => " -replace names it.".into(),

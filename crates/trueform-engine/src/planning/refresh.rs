@@ -1,15 +1,16 @@
 //! From a stored record to the object as it is now.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
-use trueform_contract::{MoveRequest, Object, Provider, normalize_legacy};
-use trueform_state::{ObjectAddress, Record};
+use trueform_contract::{MoveRequest, Object, Provider, Schema, normalize_legacy};
+use trueform_state::{ObjectAddress, Record, ResourceName};
 use trueform_value::{Code, Diagnostic, Value};
 
 use super::Planner;
 use super::draft::change_of;
-use crate::plan::{Action, PlanMode};
-use crate::record::{decode_identity, stored_attributes, stored_identity};
+use crate::plan::{Action, OwedTrigger, PlanMode};
+use crate::record::{decode_identity, decode_record, stored_attributes, stored_identity};
 use crate::secrets::SecretPaths;
 use crate::walk::{Outcome, RemoteObject, redact_stored};
 
@@ -75,6 +76,18 @@ impl Planner<'_> {
         })
     }
 
+    /// The object of `record` with its schema, if it can be read with no call to its provider.
+    pub(super) fn decode_as_stored(
+        &self,
+        resource: &ResourceName,
+        record: &Record,
+    ) -> Option<(Arc<Schema>, Value)> {
+        let pool = self.walk.context.pool;
+        let schema = pool.resource_schema(&record.provider.source, resource).ok()?;
+        let object = decode_record(&schema, record).ok()?;
+        Some((schema, object))
+    }
+
     fn note_drift(&self, remote: &RemoteObject<'_>, known: Value, now: &Value) {
         let action = if now.is_null() {
             Action::Delete
@@ -83,6 +96,13 @@ impl Planner<'_> {
         } else {
             Action::NoOp
         };
+        if action != Action::NoOp && remote.address.deposed.is_none() {
+            let arguments = |it: &Value| remote.schema.block.arguments_of(it).unmarked();
+            if now.is_null() || arguments(now) != arguments(&known) {
+                let names = OwedTrigger::causes_for(&remote.address.instance);
+                self.draft.borrow_mut().drifted.extend(names);
+            }
+        }
         let moved_from = self.moved_from.get(&remote.address.instance);
         let is_worth_showing = match self.options.mode {
             PlanMode::Normal => action != Action::NoOp,

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use trueform_config::Repetition;
-use trueform_contract::{Object, PlanRequest};
-use trueform_state::{InstanceAddress, InstanceKey, Mode, ObjectAddress, Record};
-use trueform_value::Code;
+use trueform_contract::{Object, PlanRequest, normalize_legacy};
+use trueform_state::{InstanceKey, Mode, ObjectAddress, Record};
+use trueform_value::{Code, Value};
 
 use super::Planner;
 use super::draft::change_of;
 use super::prevent_destroy::prevented;
 use crate::plan::{Action, Change, PlanMode, Reason};
-use crate::program::{NodeId, Task};
-use crate::record::RecordMetadata;
+use crate::program::NodeId;
+use crate::record::{RecordMetadata, decode_identity};
 use crate::walk::{Outcome, RemoteObject, ResourceInstances, gather, unmarked};
 
 impl Planner<'_> {
@@ -44,10 +44,14 @@ impl Planner<'_> {
         address: &ObjectAddress,
         record: &Record,
     ) -> Outcome {
+        if self.walk.program.forgets(node) && !self.walk.context.as_terraform {
+            self.plan_forget(node, address, record);
+            return Ok(());
+        }
         let _permit = self.walk.permit().await?;
         let remote = self.remote_of_stored(node, address, record)?;
         // An object that only leaves the state is not read, since it may be out of reach by now.
-        let loaded = if self.forgets(node) {
+        let loaded = if self.walk.program.forgets(node) {
             self.decode(&remote, record).await.map(Some)
         } else {
             self.load(&remote, record).await
@@ -58,12 +62,28 @@ impl Planner<'_> {
         };
         self.keep_stored(&remote, record, &object)?;
 
-        let reason = match self.options.mode {
-            PlanMode::RefreshOnly => return Ok(()),
-            PlanMode::Normal if address.deposed.is_none() => self.why_gone(node, &address.instance),
-            PlanMode::Normal | PlanMode::Destroy => None,
+        if self.options.mode == PlanMode::RefreshOnly {
+            return Ok(());
+        }
+        self.plan_delete(node, &remote, &object, self.why_gone(node, address)).await
+    }
+
+    /// This calls no provider. If there is no schema that fits the record, it shows no attributes.
+    fn plan_forget(&self, node: NodeId, address: &ObjectAddress, record: &Record) {
+        if self.options.mode == PlanMode::RefreshOnly {
+            return;
+        }
+        let (before, identity) = match self.decode_as_stored(&address.instance.resource, record) {
+            Some((schema, value)) => {
+                (normalize_legacy(&schema.block, &value), decode_identity(&schema, record))
+            }
+            None => (Value::empty_object(), None),
         };
-        self.plan_delete(node, &remote, &object, reason).await
+        let after = Value::null(before.ty().clone());
+        let provider = record.provider.clone();
+        let change = Change::new(address.clone(), provider, Action::Forget, before, after)
+            .with_identities(identity, None);
+        self.add_change(node, Change { reason: self.why_gone(node, address), ..change });
     }
 
     /// A stored object of `node`. If that has a block, the block's provider manages it from now on.
@@ -102,7 +122,7 @@ impl Planner<'_> {
         object: &Object,
         reason: Option<Reason>,
     ) -> Outcome {
-        let action = if self.forgets(node) { Action::Forget } else { Action::Delete };
+        let action = if self.walk.program.forgets(node) { Action::Forget } else { Action::Delete };
         let private = if action == Action::Delete && remote.capabilities()?.plan_destroy {
             propose_delete(remote, object).await?
         } else {
@@ -124,12 +144,11 @@ impl Planner<'_> {
         outcome
     }
 
-    /// Whether a `removed` block says to forget the objects of `node`.
-    pub(super) fn forgets(&self, node: NodeId) -> bool {
-        matches!(&self.walk.program.nodes[node].task, Task::Orphans(orphans) if orphans.forget)
-    }
-
-    fn why_gone(&self, node: NodeId, instance: &InstanceAddress) -> Option<Reason> {
+    fn why_gone(&self, node: NodeId, address: &ObjectAddress) -> Option<Reason> {
+        if self.options.mode != PlanMode::Normal || address.deposed.is_some() {
+            return None;
+        }
+        let instance = &address.instance;
         let Some(resource) = self.walk.program.resource(node) else {
             if self.moved_from.contains_key(instance) {
                 return Some(Reason::DeleteBecauseNoMoveTarget);

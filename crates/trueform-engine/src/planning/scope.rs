@@ -6,11 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use trueform_config::{ModuleId, id_type};
 use trueform_state::{BlockAddress, Mode, ModuleAddress, ObjectAddress, Record, State};
-use trueform_value::{Code, Diagnostic};
 use typed_index_collections::TiVec;
 
 use crate::graph::{Graph, NodeSet};
-use crate::moves::MovedFrom;
 use crate::plan::{PlanMode, PlanOptions, RemainingNodes, Subject};
 use crate::program::{Coverage, NodeId, Program, Task};
 use crate::selection::{Selection, Selector};
@@ -87,19 +85,6 @@ impl<'a> Scope<'a> {
         address.instance.resource.mode == Mode::Data
             && *self.selection == Selection::All
             && !self.program.blocks.contains_key(&address.instance.block())
-    }
-
-    /// A move is stored whole, so a partial plan must cover both its ends.
-    pub(super) fn check_moves(&self, moved_from: &MovedFrom) -> Result<(), Diagnostic> {
-        let ends = moved_from.iter().flat_map(|(to, from)| [to, from]);
-        let selector = Selector::new(self.selection);
-        let missed: BTreeSet<_> = ends.filter(|end| !selector.chooses(end)).collect();
-        if missed.is_empty() {
-            return Ok(());
-        }
-        let list: String = missed.iter().map(|address| format!("\n  {address}")).collect();
-        let detail = format!("Plan without -target or -exclude, or cover these as well:{list}");
-        Err(Diagnostic::error(Code::PartialPlan, "A partial plan leaves out a move", detail))
     }
 }
 

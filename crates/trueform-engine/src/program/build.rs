@@ -1,5 +1,7 @@
 //! Making a node for each block.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 use trueform_config::{
     Caller, Configuration, Import, ModuleId, ModuleUse, Output, ProviderName, ProviderSlot,
@@ -12,38 +14,47 @@ use typed_index_collections::TiVec;
 
 use super::latent::LatentFaults;
 use super::own_references::OwnReferences;
-use super::removals::Removals;
+use super::removals::{Removals, check_is_gone, optional_providers};
 use super::{CallNodes, ImportNode, Link, ModuleNodes, Node, NodeId, OrphanNode, Program};
 use super::{ProviderNode, ProvisionerNode, ResourceNode, Task, Template, derive, link, meta};
+use crate::context::Context;
 use crate::graph::Graph;
 use crate::pool::Pool;
 
 /// Starts the providers that `configuration` and `state` need, and builds the program.
 pub(crate) async fn build<'c>(
+    context: &Context<'_>,
     configuration: &'c Configuration,
     state: &State,
-    pool: &Pool,
     diagnostics: &mut Diagnostics,
 ) -> Option<Program<'c>> {
-    let program = draft(configuration, state, pool, diagnostics).await?;
+    let program = draft(context, configuration, state, diagnostics).await?;
     if program.has_errors { None } else { Some(program) }
 }
 
 /// Like [`build`], but a program with errors is given back too, to be validated.
 pub(crate) async fn draft<'c>(
+    context: &Context<'_>,
     configuration: &'c Configuration,
     state: &State,
-    pool: &Pool,
     diagnostics: &mut Diagnostics,
 ) -> Option<Program<'c>> {
+    let Context { pool, as_terraform, .. } = *context;
     let orphans = || state.objects.iter().filter(|(address, _)| is_orphan(configuration, address));
-    let remembered = orphans().map(|(_, record)| record.provider.source.clone());
+    let optional =
+        if as_terraform { BTreeSet::new() } else { optional_providers(configuration, state) };
+    let (optional, remembered): (BTreeSet<_>, BTreeSet<_>) = orphans()
+        .map(|(_, record)| record.provider.source.clone())
+        .partition(|source| optional.contains(source));
     pool.start(configuration.providers().into_keys().chain(remembered), diagnostics).await?;
+    // Only for their schemas, by which a plan shows what it forgets.
+    pool.start(optional, &mut Diagnostics::new()).await;
 
     let mut builder = Builder {
         program: empty_program(configuration),
         pool,
-        removals: Removals::default(),
+        as_terraform,
+        removals: Removals::new(configuration),
         diagnostics: Diagnostics::new(),
     };
     for module in configuration.modules().keys() {
@@ -99,6 +110,7 @@ fn empty_program(configuration: &Configuration) -> Program<'_> {
 struct Builder<'c, 'p> {
     program: Program<'c>,
     pool: &'p Pool,
+    as_terraform: bool,
     removals: Removals<'c>,
     diagnostics: Diagnostics,
 }
@@ -167,7 +179,7 @@ impl<'c> Builder<'c, '_> {
             self.declare(id, Symbol::Check(name.clone()), Task::Check(check));
         }
         for removed in &used.module.removals {
-            self.program.plan_errors.take(self.removals.add(configuration, id, removed));
+            self.program.plan_errors.take(check_is_gone(configuration, id, removed));
         }
         for (source, meta) in meta::evaluate(&used.module, self.pool, &mut self.diagnostics) {
             self.program.metas.entry(source).or_default().insert(used.path.clone(), meta);
@@ -250,6 +262,9 @@ impl<'c> Builder<'c, '_> {
             Some(&node) => node,
             None => self.add_orphan_node(block),
         };
+        if self.program.forgets(node) && !self.as_terraform {
+            return;
+        }
         let Some(slot) = self.program.configuration.find_provider(&record.provider) else {
             return self.diagnostics.push(provider_is_gone(address, &record.provider));
         };

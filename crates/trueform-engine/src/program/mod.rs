@@ -39,6 +39,7 @@ pub(crate) use node::{
     SlotId, Task,
 };
 pub(crate) use reference::Referent;
+pub use removals::optional_providers;
 pub(crate) use template::Template;
 
 use crate::graph::Graph;
@@ -141,6 +142,16 @@ impl<'c> Program<'c> {
         self.upstream[node].iter().copied().chain([node])
     }
 
+    /// Whether `node`, which is inside the module at `path`, may reach other instances of that
+    /// module: through an output of one that feeds a variable, or the settings of a provider.
+    pub(crate) fn feeds_back_into(&self, node: NodeId, path: &ModulePath) -> bool {
+        let Some(module) = self.configuration.find(path) else { return true };
+        let is_variable = |it: &&NodeId| matches!(self.nodes[**it].task, Task::Variable(_));
+        let mut entrances =
+            self.slots(module).iter().filter(is_variable).chain(self.providers.values());
+        entrances.any(|&entrance| self.upstream[entrance].binary_search(&node).is_ok())
+    }
+
     /// Whether a node that waits for `on` by `link` takes its value.
     pub(crate) fn passes_value(&self, on: NodeId, link: &Link) -> bool {
         match link {
@@ -156,6 +167,11 @@ impl<'c> Program<'c> {
             Node { module: ModuleId::ROOT, task: Task::Output(output), .. } => Some(output),
             _ => None,
         }
+    }
+
+    /// Whether a `removed` block says to forget the objects of `node`.
+    pub(crate) fn forgets(&self, node: NodeId) -> bool {
+        matches!(&self.nodes[node].task, Task::Orphans(orphans) if orphans.forget)
     }
 
     /// Whether an `import` block is aimed at the block at `node`.

@@ -6,7 +6,7 @@ use trueform_config::{
     Check, Import, Local, ModuleCall, ModuleId, Output, Provisioner, Resource, Variable, id_type,
 };
 use trueform_contract::Schema;
-use trueform_state::{BlockAddress, ProviderAddress};
+use trueform_state::{BlockAddress, Guard, ProviderAddress};
 use trueform_value::Span;
 
 use super::own_references::OwnReferences;
@@ -88,6 +88,18 @@ impl<'c> ResourceNode<'c> {
 
     pub(crate) fn has_create_provisioners(&self) -> bool {
         self.create_provisioners().next().is_some()
+    }
+
+    /// What the state must remember of the block, to warn when it is gone.
+    pub(crate) fn guards(&self) -> Vec<Guard> {
+        let mut guards = Vec::new();
+        if self.config.lifecycle.prevent_destroy {
+            guards.push(Guard::PreventDestroy);
+        }
+        if self.provisioners.iter().any(|provisioner| provisioner.config.on_destroy) {
+            guards.push(Guard::DestroyProvisioner);
+        }
+        guards
     }
 }
 

@@ -15,11 +15,7 @@ pub(super) fn apply(
 ) -> Value {
     match ignored {
         _ if prior.is_null() => wanted.clone(),
-        IgnoreChanges::All => schema.map_attributes(
-            prior,
-            &|attribute| !attribute.presence.is_configurable(),
-            &|attribute, _| Value::null(attribute.ty()),
-        ),
+        IgnoreChanges::All => schema.arguments_of(prior),
         IgnoreChanges::Paths(paths) => {
             let mut paths: Vec<_> = paths.iter().map(|(path, _)| path).collect();
             paths.retain(|path| {
@@ -70,6 +66,13 @@ pub(super) fn apply_as_terraform(
     }
     let kept = apply(&IgnoreChanges::Paths(paths), schema, prior, wanted);
     kept.mark_paths(&to_mark, Marks::SENSITIVE)
+}
+
+/// `wanted`, with the parts at `paths` as `prior` has them.
+pub(super) fn keep_paths(paths: &[Path], prior: &Value, wanted: &Value) -> Value {
+    let mut paths: Vec<_> = paths.iter().map(Path::steps).collect();
+    paths.sort_by(|a, b| Step::order_all(a, b));
+    keep(&paths, prior, wanted)
 }
 
 /// [`part_at`], unless `steps` have a `.name` into a map or a `["key"]` into an object.

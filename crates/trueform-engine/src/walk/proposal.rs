@@ -8,11 +8,13 @@ use trueform_contract::{Block, Object, PlanRequest, check_plan};
 use trueform_value::{Code, Path, Value};
 
 use super::{Outcome, ResourceInstance, ignore, unmarked};
-use crate::secrets::is_equally_sensitive;
+use crate::secrets::{SecretPaths, is_equally_sensitive};
 
 pub(crate) struct Proposal {
     /// Its value is marked.
     pub(crate) object: Object,
+    /// The arguments that it was made from, with whatever was kept of the object. They are marked.
+    pub(super) arguments: Value,
     /// The attributes that change and cannot be changed in place.
     pub(crate) replace_paths: Vec<Path>,
     pub(crate) is_legacy: bool,
@@ -41,12 +43,26 @@ pub(crate) async fn propose(
     prior: &Object,
     arguments: &Value,
 ) -> Outcome<Proposal> {
+    propose_keeping(instance, prior, arguments, &[]).await
+}
+
+/// Like [`propose`], with the arguments at `kept` as `prior` has them.
+pub(crate) async fn propose_keeping(
+    instance: &ResourceInstance<'_>,
+    prior: &Object,
+    arguments: &Value,
+    kept: &[Path],
+) -> Outcome<Proposal> {
     let remote = &instance.remote;
     let block = &remote.schema.block;
     let ignored = &instance.resource.config.lifecycle.ignore_changes;
     let as_terraform = instance.eval_context().evaluator.context.as_terraform;
     let keep_ignored = if as_terraform { ignore::apply_as_terraform } else { ignore::apply };
-    let wanted = keep_ignored(ignored, block, &prior.value, arguments);
+    let mut wanted = keep_ignored(ignored, block, &prior.value, arguments);
+    if !kept.is_empty() {
+        let with_kept = ignore::keep_paths(kept, &block.arguments_of(&prior.value), &wanted);
+        wanted = SecretPaths::of(&wanted).mark(remote.provider_address, &remote.schema, &with_kept);
+    }
     let config = wanted.unmarked();
     let before = unmarked(prior);
     let request = PlanRequest {
@@ -74,6 +90,7 @@ pub(crate) async fn propose(
             IgnoreChanges::All => before.value.clone(),
             IgnoreChanges::Paths(_) => keep_ignored(ignored, block, &before.value, &value),
         };
+        value = ignore::keep_paths(kept, &before.value, &value);
     }
 
     Ok(Proposal {
@@ -83,6 +100,7 @@ pub(crate) async fn propose(
             private: planned.object.private,
             identity: planned.object.identity.or_else(|| prior.identity.clone()),
         },
+        arguments: wanted,
         is_legacy: planned.legacy_type_system,
     })
 }

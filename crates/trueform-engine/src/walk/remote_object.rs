@@ -152,6 +152,17 @@ impl<'w> RemoteObject<'w> {
     pub(crate) async fn read(&self, known: &Object) -> Outcome<Object> {
         let read = async |it: &dyn Provider| it.read(self.type_name(), unmarked(known)).await;
         let found = self.ask(&known.value, read).await?;
+        self.as_read(found, known)
+    }
+
+    /// [`Self::read`], for a read that nothing depends on. What the provider says is dropped.
+    pub(crate) async fn read_quietly(&self, known: &Object) -> Option<Object> {
+        let reply = self.provider().ok()?.read(self.type_name(), unmarked(known)).await;
+        let found = reply.value.filter(|_| !reply.diagnostics.has_errors())?;
+        self.as_read(found, known).ok()
+    }
+
+    fn as_read(&self, found: Object, known: &Object) -> Outcome<Object> {
         if !found.value.is_wholly_known() {
             let fault = "read an object with unknown values";
             return Err(self.breach(Code::InvalidReply, fault).into());

@@ -74,7 +74,8 @@ struct RepeatKey {
 impl RepeatKey {
     fn of(diagnostic: &Diagnostic) -> Self {
         let span = diagnostic.span.as_ref();
-        let is_about_instance = diagnostic.is_error() || diagnostic.code == Code::ConditionFailed;
+        let is_about_instance = diagnostic.is_error()
+            || matches!(diagnostic.code, Code::ConditionFailed | Code::Repeat | Code::Unguarded);
         Self {
             summary: diagnostic.summary.clone(),
             detail: diagnostic.detail.clone(),

@@ -167,6 +167,7 @@ impl ResourceInstance<'_> {
         RecordMetadata {
             dependencies: dependencies.clone(),
             create_before_destroy: self.resource.create_before_destroy,
+            guards: if walk.context.as_terraform { Vec::new() } else { self.resource.guards() },
             ..RecordMetadata::new(self.remote.provider_address.clone())
         }
     }

@@ -47,16 +47,29 @@ impl Installation {
         options: &InstallOptions,
         diagnostics: &mut Diagnostics,
     ) -> Option<()> {
-        let outcomes = parallel::try_map(required, |(source, requirement)| {
-            if options.skip.contains(source) {
-                return Ok(None);
-            }
+        let install = |source, requirement| -> Result<_, Diagnostic> {
             let Some(locked) = self.choose(source, requirement, catalog, options)? else {
                 return Ok(None);
             };
             let build = Build { source, version: &locked.version, platform: &self.platform };
             let placed = self.put_in_place(build, &locked.hashes, requirement, catalog, options)?;
             Ok(Some((locked, placed)))
+        };
+        let outcomes = parallel::try_map(required, |(source, requirement)| {
+            if options.skip.contains(source) {
+                return Ok(None);
+            }
+            match install(source, requirement) {
+                Err(cause) if requirement.is_optional => {
+                    let summary = &cause.summary;
+                    let step = format!(
+                        "Going on without {source}, whose objects are to be forgotten: {summary}."
+                    );
+                    catalog.network.report_step(&step);
+                    Ok(None)
+                }
+                outcome => outcome,
+            }
         });
         let outcomes = diagnostics.take(outcomes)?;
 

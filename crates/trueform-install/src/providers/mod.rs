@@ -31,6 +31,8 @@ pub struct Requirement {
     pub constraints: Constraints,
     /// The program has a copy of its own, so a package is used only if a folder has one.
     pub built_in: bool,
+    /// Its objects are only to be forgotten, so it is done without if it cannot be installed.
+    pub is_optional: bool,
 }
 
 /// What is asked of each provider.

@@ -43,7 +43,7 @@ impl Project {
     /// The version chosen, or the error.
     fn init(&self, constraints: &str, options: &InstallOptions) -> String {
         let requirement =
-            Requirement { constraints: constraints.parse().unwrap(), built_in: false };
+            Requirement { constraints: constraints.parse().unwrap(), ..Requirement::default() };
         let settings = Settings::default();
         let mut installation = self.open();
         let network = Network::new(&settings, &|_| {});

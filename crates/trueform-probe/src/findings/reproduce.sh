@@ -19,7 +19,8 @@ work=$(mktemp -d) && cd "$work" || exit 2
 latest=main
 unset TF_DATA_DIR TF_WORKSPACE
 TF_VAR_run=tfp$(od -An -N4 -tx1 /dev/urandom | tr -d ' \n')
-export TF_VAR_run TF_INPUT=0
+# trueform would otherwise hold back a replacement that only repeats.
+export TF_VAR_run TF_INPUT=0 TRUEFORM_AS_TERRAFORM=1
 cp "$here/common.tf" "$here/start/main.tf" . || exit 2
 
 # on STATE COMMAND...: runs the CLI on one of the states, and keeps its output in `log`.

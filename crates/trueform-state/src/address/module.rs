@@ -131,6 +131,11 @@ impl ModuleAddress {
         self.0.iter().cloned().chain([(name, key)]).collect()
     }
 
+    /// The instance that holds this one and lies `depth` calls deep, or else this one.
+    pub fn ancestor(&self, depth: usize) -> ModuleAddress {
+        self.0.iter().take(depth).cloned().collect()
+    }
+
     /// The module that this is an instance of.
     pub fn path(&self) -> ModulePath {
         self.0.iter().map(|(name, _)| name.clone()).collect()

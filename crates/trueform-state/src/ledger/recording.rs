@@ -49,7 +49,8 @@ impl Ledger {
         // A store may start a runtime of its own, which it cannot do on an async thread.
         let settled = std::thread::scope(|scope| scope.spawn(settle).join());
         let settled = settled.unwrap_or_else(|_| Err(self.save_error(&"the attempt crashed")));
-        diagnostics.extend(recovery::unknown_outcomes(&unfinished));
+        let has_object = |address: &ObjectAddress| self.state.objects.contains_key(address);
+        diagnostics.extend(recovery::unknown_outcomes(&unfinished, has_object));
         diagnostics.take(settled);
         outcome
     }

@@ -59,7 +59,7 @@ impl Ledger {
             as_warning(recovery.question(&self.state)).into()
         } else {
             self.spent_journal = self.journal();
-            recovery.warnings()
+            recovery.warnings(&self.state)
         };
         Ok(CarriedOut { report: decided.report, warnings })
     }
@@ -91,7 +91,7 @@ impl Ledger {
             Some(recovery) if recovery.needs_decision() => {
                 as_warning(recovery.question(&self.state)).into()
             }
-            Some(recovery) => recovery.warnings(),
+            Some(recovery) => recovery.warnings(&self.state),
             None => Diagnostics::new(),
         })
     }
@@ -109,7 +109,7 @@ impl Ledger {
         }
         self.store_recovered(state)?;
         self.spent_journal = self.journal();
-        Ok(Recovered::Whole(recovery.warnings()))
+        Ok(Recovered::Whole(recovery.warnings(&self.state)))
     }
 
     /// For a state that has no journal. Fails if it has the notice that it is behind one.

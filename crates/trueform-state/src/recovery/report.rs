@@ -12,7 +12,7 @@ use crate::{ObjectAddress, Record, State, journal};
 
 impl Recovery {
     /// What was recovered, and which operations have an unknown outcome.
-    pub(crate) fn warnings(&self) -> Diagnostics {
+    pub(crate) fn warnings(&self, state: &State) -> Diagnostics {
         let mut warnings = Diagnostics::new();
         if let Some(count @ 1..) = self.replayed {
             let detail = format!("Objects brought up to date from its journal: {count}.");
@@ -22,7 +22,7 @@ impl Recovery {
                 detail,
             ));
         }
-        warnings.extend(unknown_outcomes(&self.history.unfinished));
+        warnings.extend(self.unknown_outcomes(state));
         warnings
     }
 
@@ -49,10 +49,19 @@ impl Recovery {
                 self.list_unsaved(state)
             );
         }
-        if let Some(unknown) = unknown_outcomes(&self.history.unfinished) {
+        if let Some(unknown) = self.unknown_outcomes(state) {
             detail += &format!("\n\n{}", unknown.detail);
         }
         Diagnostic::error(Code::Recovery, "An unfinished run needs a decision", detail)
+    }
+
+    fn unknown_outcomes(&self, state: &State) -> Option<Diagnostic> {
+        let has_checkpoint = |address: &ObjectAddress| {
+            self.history.slots.get(address).is_some_and(|slot| slot.record.is_some())
+        };
+        unknown_outcomes(&self.history.unfinished, |address| {
+            state.objects.contains_key(address) || has_checkpoint(address)
+        })
     }
 
     fn list_unsaved(&self, state: &State) -> String {
@@ -112,16 +121,30 @@ pub(crate) fn describe(record: Option<&Record>) -> String {
 }
 
 /// The warning for operations that began and did not end, each of which has its verb.
-pub(crate) fn unknown_outcomes(unfinished: &BTreeMap<ObjectAddress, String>) -> Option<Diagnostic> {
+pub(crate) fn unknown_outcomes(
+    unfinished: &BTreeMap<ObjectAddress, String>,
+    has_object: impl Fn(&ObjectAddress) -> bool,
+) -> Option<Diagnostic> {
     if unfinished.is_empty() {
         return None;
     }
     let list = unfinished.iter().map(|(address, action)| format!("\n  {action} {address}"));
-    let detail = format!(
+    let mut detail = format!(
         "These were in progress when the last run stopped:{}\nA refresh will show what became of \
          updates and deletes. A create that saved no checkpoint may have left an object that the \
          state lacks: look for it, and import or delete it.",
         list.collect::<String>()
     );
+    let mut imports = String::new();
+    for (address, action) in unfinished {
+        // Nothing can be imported at an address that has an object.
+        if action == "create" && !has_object(address) {
+            imports += &format!("\n\nimport {{\n  to = {address}\n  id = \"\"\n}}");
+        }
+    }
+    if !imports.is_empty() {
+        detail += " To import it, add its block from below, and fill in its id.";
+        detail += &imports;
+    }
     Some(Diagnostic::warning(Code::Recovery, "Some operations have an unknown outcome", detail))
 }

@@ -54,7 +54,7 @@ impl Applier<'_> {
                 break;
             }
             *statuses = self.statuses_for_retry(&graph, statuses, &to_retry);
-            self.walk.run(&graph, statuses, |step| self.step(step)).await;
+            self.run_steps(&graph, statuses).await;
         }
         Ok(())
     }

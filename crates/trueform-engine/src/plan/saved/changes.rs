@@ -7,7 +7,8 @@ use trueform_value::{Text, Value};
 
 use super::values::{SavedBytes, SavedValue, paths, saved_paths};
 use crate::cause::Cause;
-use crate::plan::{Action, Change, OutputChange, PlanMode, Reason, RelevantAttribute};
+use crate::plan::{Action, Change, Handling, OutputChange, PlanMode};
+use crate::plan::{Reason, RelevantAttribute, Repeat};
 
 /// Declares the saved form of one of the engine's enums, with the same variants. The conversions
 /// are exhaustive, so a variant that is added to the engine must be given a place here too.
@@ -52,6 +53,8 @@ saved_enum!(SavedAction for Action {
     Forget,
 });
 
+saved_enum!(SavedHandling for Handling { HeldBack, Planned, Skipped });
+
 saved_enum!(SavedReason for Reason {
     ReplaceBecauseTainted,
     ReplaceBecauseCannotUpdate,
@@ -89,7 +92,26 @@ pub(super) struct SavedChange {
     released_by: Vec<InstanceAddress>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     keeps_old: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    repeats: Vec<SavedRepeat>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    yields_to_untaint: bool,
     private: SavedBytes,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedRepeat(StoredPath, SavedHandling);
+
+impl From<Repeat> for SavedRepeat {
+    fn from(Repeat { path, handling }: Repeat) -> Self {
+        Self(StoredPath(path), handling.into())
+    }
+}
+
+impl From<SavedRepeat> for Repeat {
+    fn from(SavedRepeat(StoredPath(path), handling): SavedRepeat) -> Self {
+        Self { path, handling: handling.into() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -131,6 +153,8 @@ impl From<Change> for SavedChange {
             generated_config: change.generated_config,
             released_by: change.released_by,
             keeps_old: change.keeps_old,
+            repeats: change.repeats.into_iter().map(Into::into).collect(),
+            yields_to_untaint: change.yields_to_untaint,
             private: SavedBytes(change.private),
         }
     }
@@ -157,6 +181,8 @@ impl From<SavedChange> for Change {
             generated_config: saved.generated_config,
             released_by: saved.released_by,
             keeps_old: saved.keeps_old,
+            repeats: saved.repeats.into_iter().map(Into::into).collect(),
+            yields_to_untaint: saved.yields_to_untaint,
             private: saved.private.0,
         }
     }

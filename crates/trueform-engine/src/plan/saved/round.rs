@@ -38,6 +38,8 @@ pub(super) struct SavedRound {
     /// Each instance, and then its cause.
     triggers: Vec<[InstanceAddress; 2]>,
     skip_refresh: bool,
+    #[serde(default)]
+    skip_repeats: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,12 +69,13 @@ enum SavedSubject {
 }
 
 impl SavedRound {
-    /// `None` for a plan that is the whole of its apply.
+    /// `None` for a plan that is the whole of its apply, and fires no trigger.
     pub(super) fn new(round: &Round) -> Option<Self> {
-        if round.remainder.is_none() && round.waiting.is_empty() {
+        if round.remainder.is_none() && round.waiting.is_empty() && round.triggers.is_empty() {
             return None;
         }
-        let Round { remainder, waiting, targets, replace, triggers, skip_refresh } = round.clone();
+        let Round { remainder, waiting, targets, replace, triggers, skip_refresh, skip_repeats } =
+            round.clone();
         Some(Self {
             remainder: remainder.map(Into::into),
             waiting: waiting.into_iter().map(Into::into).collect(),
@@ -80,6 +83,7 @@ impl SavedRound {
             replace,
             triggers: triggers.into_iter().map(|it| [it.instance, it.cause]).collect(),
             skip_refresh,
+            skip_repeats,
         })
     }
 }
@@ -94,6 +98,7 @@ impl From<SavedRound> for Round {
             replace: saved.replace,
             triggers: saved.triggers.into_iter().map(trigger).collect(),
             skip_refresh: saved.skip_refresh,
+            skip_repeats: saved.skip_repeats,
         }
     }
 }

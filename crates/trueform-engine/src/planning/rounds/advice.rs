@@ -29,7 +29,11 @@ pub(super) fn explain(
 
     let replaced = behind().filter(|node| held.users.contains_key(node));
     let replaced: Vec<_> = replaced.map(|node| program.describe(node)).collect();
-    let targets = target_flags(&index.planner.targets([&obstacle.needs]));
+    // Only an object that is itself a target is deleted while it is in use.
+    let needs = obstacle.needs.keys().copied();
+    let upstream = needs.clone().flat_map(|need| program.upstream[need].iter().copied());
+    let deleters = upstream.filter(|&node| index.draft.work.deletes_first(node));
+    let targets = target_flags(&index.planner.targets(needs.chain(deleters)));
     lines.push(if replaced.is_empty() {
         format!("If they may be applied apart, first apply with {targets}.")
     } else {

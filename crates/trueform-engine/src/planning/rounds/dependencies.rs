@@ -1,13 +1,11 @@
 //! The stored dependencies of objects that wait, which a later round orders their deletes by.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use trueform_state::{BlockAddress, Mode, ObjectAddress, State};
 
-use crate::moves::MovedFrom;
 use crate::plan::{Round, Subject};
 use crate::planning::Planner;
 use crate::planning::draft::Draft;
@@ -16,12 +14,7 @@ use crate::program::Program;
 
 /// Puts in the plan's `state` what a later round, or another tool, needs to order the objects that
 /// wait in `round`.
-pub(in crate::planning) fn prepare_order(
-    program: &Program<'_>,
-    state: &mut State,
-    round: &Round,
-    moved_from: &MovedFrom,
-) {
+pub(in crate::planning) fn prepare_order(program: &Program<'_>, state: &mut State, round: &Round) {
     if round.waiting.is_empty() {
         return;
     }
@@ -30,26 +23,7 @@ pub(in crate::planning) fn prepare_order(
     let waits = |address: &ObjectAddress| {
         blocks.contains(&address.instance.block()) || put_off.contains(address)
     };
-    follow_moves(state, moved_from, waits);
     put_deletes_last(program, state, waits);
-}
-
-/// Adds the new name of each dependency that has moved, since only this plan knows the old one.
-fn follow_moves(state: &mut State, moved_from: &MovedFrom, waits: impl Fn(&ObjectAddress) -> bool) {
-    let mut moved_to: HashMap<_, BTreeSet<_>> = HashMap::default();
-    for (to, from) in moved_from.iter().filter(|(to, from)| to.block() != from.block()) {
-        moved_to.entry(from.block()).or_default().insert(to.block());
-    }
-    for (address, record) in state.objects.iter_mut().filter(|(address, _)| waits(address)) {
-        let own = address.instance.block();
-        let old = &record.dependencies;
-        let new: Vec<_> = old.iter().filter_map(|block| moved_to.get(block)).flatten().collect();
-        if !new.is_empty() {
-            let all: BTreeSet<_> = old.iter().chain(new).filter(|it| **it != own).collect();
-            let dependencies = all.into_iter().cloned().collect();
-            Arc::make_mut(record).dependencies = dependencies;
-        }
-    }
 }
 
 /// Passes `create_before_destroy` on to the objects that wait, as an apply of their blocks would.
@@ -84,13 +58,13 @@ fn put_deletes_last(
 
 impl Planner<'_> {
     /// A refresh adds its block's dependencies to an object's own. The old object of a replacement
-    /// must not get one that used to run the other way, from an object that a round has left to be
-    /// deleted or will. No apply could order the two deletes.
+    /// must not get one that used to run the other way, from an object that a round has left
+    /// deposed or will. Terraform could not order the two deletes.
     pub(in crate::planning) fn drop_reversed_dependencies(&self) {
         let stored = &self.state.objects;
         let Draft { changes, records, .. } = &mut *self.draft.borrow_mut();
         let uses_of_all = LazyCell::new(|| uses(stored.iter()));
-        let leftovers = changes.iter().filter(|it| it.is_leftover(self.walk.context.as_terraform));
+        let leftovers = changes.iter().filter(|it| it.address.deposed.is_some());
         let uses_of_leftovers =
             LazyCell::new(|| uses(leftovers.filter_map(|it| stored.get_key_value(&it.address))));
         for (address, record) in records {

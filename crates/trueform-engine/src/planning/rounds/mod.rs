@@ -20,7 +20,6 @@ mod exempt;
 mod holds;
 mod hurried;
 mod index;
-mod likeness;
 mod listing;
 mod namesakes;
 mod newcomers;
@@ -72,20 +71,19 @@ impl Planner<'_> {
         let waiting = listing::list(program, &obstacles, &held);
         way_forward::check_progress(round, &waiting, &obstacles)?;
         round.waiting = waiting;
-        round.targets = self.targets(obstacles.values().map(|obstacle| &obstacle.needs));
+        round.targets = self.targets(obstacles.values().flat_map(|it| it.needs.keys().copied()));
         let replace = self.options.replace.iter();
         round.replace = replace.filter(|it| held.has(program, it)).cloned().collect();
-        round.triggers = self.owed_triggers(&held);
         self.withdraw(&held).await;
         Ok(())
     }
 
-    /// The targets that cover the changes of `needs`. A target must give each module's key.
-    fn targets<'n>(&self, needs: impl IntoIterator<Item = &'n Needs>) -> Vec<Target> {
+    /// The targets that cover the changes of `nodes`. A target must give each module's key.
+    fn targets(&self, nodes: impl Iterator<Item = NodeId>) -> Vec<Target> {
         let work = &self.draft.borrow().work;
-        let nodes: BTreeSet<_> = needs.into_iter().flat_map(Needs::keys).collect();
+        let nodes: BTreeSet<_> = nodes.collect();
         let mut targets = BTreeSet::new();
-        for &node in nodes {
+        for node in nodes {
             let Some(block) = self.walk.program.target(node) else { continue };
             let modules = work.modules_of(node).cloned();
             targets.extend(modules.map(|module| Target { module, ..block.clone() }));

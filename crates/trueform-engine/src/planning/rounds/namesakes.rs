@@ -4,20 +4,32 @@
 //! it for an update, a later round's delete would remove the new object. So it waits too.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use foldhash::HashMap;
-use trueform_contract::{Block, Presence, Schema};
-use trueform_state::{InstanceAddress, ObjectAddress, Record, ResourceName};
+use trueform_contract::{Block, Presence};
+use trueform_state::{InstanceAddress, ObjectAddress, Record};
 use trueform_value::{Text, Value};
 
 use super::exempt::is_only_in_state;
-use super::likeness::{Likeness, are_kindred, names_of, required_strings};
 use crate::leaves::{self, Texts, words};
+use crate::names::{are_kindred, names_of, required_strings};
 use crate::planning::Planner;
 use crate::planning::draft::Draft;
 use crate::program::NodeId;
-use crate::record::{decode_record, id_of};
+use crate::record::id_of;
+
+/// How alike two objects are.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Likeness {
+    /// The old one may well stay. The new one's names are unknown, or the old one has no name that
+    /// can be told and they agree in every required string.
+    Loose,
+    /// The old one is to be deleted, and the new one's names are unknown.
+    Possible,
+    /// They have the same id or names. Or the old one is to be deleted, has no name that can be
+    /// told, and they agree in every required string.
+    Close,
+}
 
 /// Objects that are created or imported, by type.
 pub(super) struct Namesakes<'n> {
@@ -80,20 +92,6 @@ impl<'n> Namesakes<'n> {
             return kindred.flat_map(|it| it.like(&schema.block, &object, is_doomed)).collect();
         }
         Vec::new()
-    }
-}
-
-impl Planner<'_> {
-    /// The object of `record` with its schema, if it can be read with no call to its provider.
-    pub(super) fn decode_as_stored(
-        &self,
-        resource: &ResourceName,
-        record: &Record,
-    ) -> Option<(Arc<Schema>, Value)> {
-        let pool = self.walk.context.pool;
-        let schema = pool.resource_schema(&record.provider.source, resource).ok()?;
-        let object = decode_record(&schema, record).ok()?;
-        Some((schema, object))
     }
 }
 

@@ -6,7 +6,7 @@
 use trueform_state::{InstanceAddress, ObjectAddress};
 use trueform_value::{Code, Diagnostic, Value};
 
-use super::likeness::Likeness;
+use super::namesakes::Likeness;
 use super::namesakes::Namesakes;
 use crate::plan::Action;
 use crate::planning::Planner;

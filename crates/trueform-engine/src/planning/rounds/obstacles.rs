@@ -65,9 +65,6 @@ impl Planner<'_> {
             return None;
         }
         let &provider = providers.iter().find(|&&it| self.walk.unknown_settings(it).is_some())?;
-        if self.forgets(node) {
-            return None;
-        }
         let needs = self.unknown_settings(providers);
         if needs.is_empty() {
             self.walk.reporter.report(never_known_warning(&program.describe(provider)));

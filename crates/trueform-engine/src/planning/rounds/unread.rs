@@ -112,7 +112,9 @@ impl Planner<'_> {
     /// `None` if the object is to be replaced whatever its triggers do.
     fn trace_triggers(&self, instance: &ResourceInstance<'_>, sources: &mut Sources) -> Option<()> {
         let record = self.state.objects.get(&instance.remote.address)?;
-        if record.notes.is_triggered || self.replace.contains(instance.address()) {
+        if self.is_owed(instance, record.notes.triggered.as_deref())
+            || self.replace.contains(instance.address())
+        {
             return None;
         }
         for trigger in &instance.resource.config.lifecycle.replace_triggered_by {

@@ -4,37 +4,13 @@ use trueform_state::{Mode, ObjectAddress, Record};
 use trueform_value::Value;
 
 use super::holds::Held;
-use crate::plan::{Action, Change, OwedTrigger};
+use crate::plan::{Action, Change};
 use crate::planning::Planner;
 use crate::program::NodeId;
 use crate::record::{decode_or_unknown, decode_record};
-use crate::walk::{Each, Outcome, RemoteObject};
+use crate::walk::{Outcome, RemoteObject};
 
 impl Planner<'_> {
-    /// The objects that wait, and whose triggers fire in this round. A later plan could not tell.
-    pub(super) fn owed_triggers(&self, held: &Held) -> Vec<OwedTrigger> {
-        let program = self.walk.program;
-        let evaluator = &self.walk.evaluator;
-        let mut owed = Vec::new();
-        for &node in held.nodes.keys() {
-            let Some(resource) = program.resource(node) else { continue };
-            let triggers = &resource.config.lifecycle.replace_triggered_by;
-            for (address, _) in self.scope.objects(node).iter().filter(|it| it.0.deposed.is_none())
-            {
-                let instance = &address.instance;
-                let module = evaluator.modules.find(program.nodes[node].module, &instance.module);
-                let Some(module) = module else { continue };
-                let each = Each { key: instance.key.clone(), value: None };
-                let scope = evaluator.context_in(&module).with_each(&each);
-                // A trigger that is wrong is reported in the object's own round.
-                let fired = triggers.iter().filter_map(|it| self.fired(scope, it).ok()?);
-                let causes = fired.filter_map(|(_, cause)| cause.resource.instance());
-                owed.extend(causes.map(|cause| OwedTrigger { instance: instance.clone(), cause }));
-            }
-        }
-        owed
-    }
-
     pub(super) async fn withdraw(&self, held: &Held) {
         self.withdraw_changes(held);
         let program = self.walk.program;
@@ -56,14 +32,13 @@ impl Planner<'_> {
         let mut draft = self.draft.borrow_mut();
         draft.records.retain(|(address, _)| !waits(address));
         draft.drift.retain(|change| !waits(&change.address));
-        draft.changes.revise(|change| match change.action {
-            _ if waits(&change.address) => None,
-            _ if !held.deletes.contains_key(&change.address) => Some(change),
-            Action::CreateThenDelete => Some(Change { keeps_old: true, ..change }),
-            _ if change.previous_address.is_none() => None,
-            _ => {
-                let after = change.before.clone();
-                Some(Change { action: Action::NoOp, reason: None, after, ..change })
+        draft.changes.revise(|change| {
+            if waits(&change.address) {
+                None
+            } else if held.deletes.contains_key(&change.address) {
+                change.without_delete()
+            } else {
+                Some(change)
             }
         });
     }

@@ -10,6 +10,8 @@ use crate::project::{Project, Run};
 fn project() -> Project {
     let mut project = Project::default();
     project.plan_options.in_rounds = true;
+    // So that every read is a refresh.
+    project.apply_options.skip_read_back = true;
     project
 }
 

@@ -1,0 +1,72 @@
+//! Reading an object just after it is written, to note the arguments that it has not taken.
+//!
+//! A write's own result need not show that, since most providers must return what they planned. Only
+//! the note comes of this read. The state holds what the write returned, as under Terraform.
+
+use std::time::Duration;
+
+use trueform_contract::{Object, check_result};
+use trueform_state::{ProviderSource, RepeatNote};
+use trueform_value::Value;
+
+use crate::walk::{Difference, ResourceInstance, differences, hold_back, propose};
+
+/// The apply goes on without a note if a provider takes longer than this.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A write that has succeeded.
+pub(super) struct Written<'w> {
+    pub(super) instance: &'w ResourceInstance<'w>,
+    pub(super) arguments: &'w Value,
+    /// Null for a create.
+    pub(super) prior: &'w Value,
+    pub(super) planned: &'w Value,
+    pub(super) result: &'w Object,
+    /// Those that the object had before.
+    pub(super) notes: &'w [RepeatNote],
+}
+
+/// Whether a read of the instance's object could differ from what its write returns. Our SDK holds
+/// each write to a read by itself, and these utilities' reads ask no server.
+pub(super) fn may_differ(instance: &ResourceInstance<'_>) -> bool {
+    let source = &instance.remote.provider_address.source;
+    let is_utility = matches!(&*source.namespace, "hashicorp" | "opentofu")
+        && matches!(&*source.name, "null" | "random" | "time" | "tls");
+    let is_on_our_sdk = !instance.remote.schema.declared.members.is_empty();
+    !(is_utility || is_on_our_sdk || *source == ProviderSource::builtin())
+}
+
+/// The notes that the object should have now. `None` if the read does not tell.
+pub(super) async fn repeats(written: &Written<'_>) -> Option<Vec<RepeatNote>> {
+    tokio::time::timeout(PATIENCE, find_repeats(written)).await.ok()?
+}
+
+async fn find_repeats(written: &Written<'_>) -> Option<Vec<RepeatNote>> {
+    let Written { instance, arguments, prior, planned, result, notes } = *written;
+    let found = instance.remote.read_quietly(result).await?;
+    if found.value.is_null() {
+        return None;
+    }
+    let schema = &instance.remote.schema.block;
+    if notes.is_empty() && check_result(schema, planned, &found.value).is_empty() {
+        return Some(Vec::new());
+    }
+
+    // An argument that an update did not send may have drifted, so only its old note counts.
+    let is_update = !prior.is_null();
+    let was_sent = |it: &Difference| {
+        let part = |object: &Value| object.at(it.path.steps()).map(Value::unmarked);
+        !is_update || part(prior) != part(planned)
+    };
+    let is_repeat = |it: &Difference| was_sent(it) || it.find_in(notes).is_some();
+    let next = propose(instance, &found, arguments).await.ok()?;
+    let (next, mut repeats) = hold_back(instance, &found, arguments, next, is_repeat).await.ok()?;
+    if is_update && !next.replaces(&found.value) {
+        repeats.extend(differences(schema, &found.value, &next).into_iter().filter(is_repeat));
+    }
+    let note = |it: &Difference| match it.find_in(notes) {
+        Some(old) if old.updated || !was_sent(it) => Some(old.clone()),
+        _ => it.note(is_update),
+    };
+    Some(repeats.iter().filter_map(note).collect())
+}

@@ -1,0 +1,205 @@
+//! The safer order for steps that the rules leave to race.
+//!
+//! Terraform could have taken each of these orders by chance. None can make a cycle: a wait that
+//! would is dropped, and the earlier preferences outrank the later.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use trueform_state::ModuleAddress;
+use trueform_value::{Code, Diagnostic, Diagnostics};
+
+use super::contests::{Contest, Contests};
+use super::graph::{StepGraph, break_cycles, order};
+use super::reason::{Edge, Wait};
+use super::rules::Lateness;
+use super::steps::{Step, StepId, Steps};
+use crate::graph::{Status, Statuses};
+use crate::plan::{Action, ChangeId, Plan, PlanMode};
+use crate::pool::Pool;
+use crate::program::{NodeId, Program};
+
+/// Adds every preference to a `graph` that has no cycle.
+pub(crate) fn add_preferences(steps: &Steps<'_>, contests: &Contests, graph: &mut StepGraph) {
+    if !steps.has_deletes() {
+        return;
+    }
+    names_first(steps, contests.iter().filter(|it| it.is_likely), graph);
+    names_first(steps, contests.iter().filter(|it| !it.is_likely), graph);
+    declared_users_first(steps, graph);
+    new_keys_first(steps, graph);
+}
+
+/// Drops the waits that do not outlast a failure, for steps that have failed or never will run.
+/// It gives whether there were any.
+///
+/// A refused delete blocks no create. But an old key stays if a new one fails, and an object stays
+/// while its user does, unless the failures are to be as under `terraform_order`.
+pub(crate) fn stop_waiting_in_vain(
+    steps: &Steps<'_>,
+    graph: &mut StepGraph,
+    statuses: &Statuses<StepId>,
+    terraform_order: bool,
+) -> bool {
+    let blocks = |edge: &Edge| match edge.wait {
+        Wait::Name => false,
+        Wait::NewKey => !terraform_order,
+        Wait::DeclaredUser => !terraform_order || steps.plan.mode == PlanMode::Destroy,
+        _ => true,
+    };
+    let failed: Vec<_> = graph.nodes().filter(|&step| statuses[step] == Status::Failed).collect();
+    if failed.is_empty() {
+        return false;
+    }
+    let stuck = graph.downstream_along(failed, blocks);
+    let mut has_dropped = false;
+    graph.retain(|_, on, edge| {
+        let is_in_vain = stuck.contains(on) && !blocks(edge);
+        has_dropped |= is_in_vain;
+        !is_in_vain
+    });
+    has_dropped
+}
+
+/// A warning for each create that takes the name of a removed object, and cannot wait for its delete.
+pub(crate) fn lost_races(pool: &Pool, program: &Program<'_>, plan: &Plan) -> Diagnostics {
+    let has = |action| plan.changes.iter().any(|change| change.action == action);
+    if !has(Action::Create) || !has(Action::Delete) {
+        return Diagnostics::new();
+    }
+    let Ok(steps) = &Steps::new(program, plan) else { return Diagnostics::new() };
+    let contests = Contests::new(pool, steps);
+    let likely: Vec<_> = contests.iter().filter(|it| it.is_likely).collect();
+    if likely.is_empty() {
+        return Diagnostics::new();
+    }
+    let Ok(mut graph) = order(steps, &Lateness::default()) else { return Diagnostics::new() };
+    let hubs: Vec<_> = likely.iter().map(|contest| join(steps, contest, &mut graph)).collect();
+    let cycles = graph.cycles();
+
+    let mut losers = BTreeMap::new();
+    for (contest, hub) in likely.into_iter().zip(hubs) {
+        let is_cyclic = |step: Option<StepId>| step.is_some_and(|step| cycles.join(step, hub));
+        let is_removal = |id: &&ChangeId| {
+            let change = plan.change(**id);
+            change.action == Action::Delete && change.address.deposed.is_none()
+        };
+        let mut removals = contest.deletes.iter().filter(is_removal);
+        let Some(&old) = removals.find(|id| is_cyclic(steps.delete_of(**id))) else { continue };
+        let creates = contest.writes.iter().filter(|id| plan.change(**id).action == Action::Create);
+        losers.extend(creates.filter(|id| is_cyclic(steps.write_of(**id))).map(|&new| (new, old)));
+    }
+    losers.into_iter().map(|(new, old)| lost_race(plan, new, old)).collect()
+}
+
+fn lost_race(plan: &Plan, new: ChangeId, old: ChangeId) -> Diagnostic {
+    let [new, old] = [new, old].map(|id| &plan.change(id).address);
+    let detail = format!(
+        "{new} seems to have the name of {old}, and has to be created before that is deleted. If \
+         they are one object, the delete will remove it. In that case, add:\n\n\
+         moved {{\n  from = {old}\n  to   = {new}\n}}"
+    );
+    Diagnostic::warning(Code::DeleteInDoubt, "A delete may remove a new object", detail).about(new)
+}
+
+/// An object is deleted before another takes its name.
+fn names_first<'c>(
+    steps: &Steps<'_>,
+    contests: impl Iterator<Item = &'c Contest>,
+    graph: &mut StepGraph,
+) {
+    let first_hub = graph.add_node();
+    let hubs: Vec<_> = contests.map(|contest| join(steps, contest, graph)).collect();
+    if !hubs.is_empty() {
+        give_way(graph, first_hub);
+    }
+}
+
+/// Has the writes of `contest` wait for its deletes, through the hub that it gives.
+fn join(steps: &Steps<'_>, contest: &Contest, graph: &mut StepGraph) -> StepId {
+    let hub = graph.add_node();
+    for delete in contest.deletes.iter().filter_map(|&id| steps.delete_of(id)) {
+        graph.add_wait(hub, delete, Edge::firm(Wait::Name));
+    }
+    for write in contest.writes.iter().filter_map(|&id| steps.write_of(id)) {
+        graph.add_wait(write, hub, Edge::firm(Wait::Name));
+    }
+    hub
+}
+
+/// An object is deleted after those that the configuration says depend on it, and the state does
+/// not. Between two blocks of one module, that holds within each instance of the module.
+fn declared_users_first(steps: &Steps<'_>, graph: &mut StepGraph) {
+    let Steps { program, plan, .. } = steps;
+    let edge = Edge::firm(Wait::DeclaredUser);
+    let deletes = steps.all.iter_enumerated().filter_map(|(step, what)| match *what {
+        Step::Delete { node, change } => Some((step, node, plan.change(change))),
+        _ => None,
+    });
+    let deletes: Vec<_> = deletes.collect();
+    let mut hubs: HashMap<(NodeId, Option<&ModuleAddress>), StepId> = HashMap::default();
+    for &(step, node, change) in &deletes {
+        for within in [None, Some(&change.address.instance.module)] {
+            let hub = *hubs.entry((node, within)).or_insert_with(|| graph.add_node());
+            graph.add_wait(step, hub, edge);
+        }
+    }
+
+    let mut has_added = false;
+    for &(step, node, change) in &deletes {
+        let Some(record) = plan.prior_record(change) else { continue };
+        for &used in program.upstream[node].iter() {
+            let is_beside = program.nodes[used].module == program.nodes[node].module;
+            let within = if is_beside { Some(&change.address.instance.module) } else { None };
+            if let Some(&hub) = hubs.get(&(used, within))
+                && program
+                    .block(used)
+                    .is_some_and(|it| record.dependencies.binary_search(it).is_err())
+            {
+                graph.add_wait(hub, step, edge);
+                has_added = true;
+            }
+        }
+    }
+    if has_added {
+        let cycles = graph.cycles();
+        break_cycles(graph, &cycles, |_, on, edge| {
+            edge.wait == Wait::DeclaredUser && steps.get(on).is_some()
+        });
+    }
+}
+
+/// Under `create_before_destroy`, a block's new instances are created before its old ones go.
+fn new_keys_first(steps: &Steps<'_>, graph: &mut StepGraph) {
+    let plan = steps.plan;
+    let edge = Edge::firm(Wait::NewKey);
+    let first_hub = graph.add_node();
+    let mut hubs = HashMap::default();
+    for (step, &what) in steps.all.iter_enumerated() {
+        if let Step::Delete { node, change } = what
+            && plan.change(change).action == Action::Delete
+            && plan.change(change).address.deposed.is_none()
+            && steps.program.resource(node).is_some_and(|it| it.create_before_destroy)
+        {
+            let hub = *hubs.entry(node).or_insert_with(|| graph.add_node());
+            graph.add_wait(step, hub, edge);
+        }
+    }
+    for (step, &what) in steps.all.iter_enumerated() {
+        if let Step::Write { node, change } = what
+            && plan.change(change).action == Action::Create
+            && let Some(&hub) = hubs.get(&node)
+        {
+            graph.add_wait(hub, step, edge);
+        }
+    }
+    if !hubs.is_empty() {
+        give_way(graph, first_hub);
+    }
+}
+
+/// Drops each wait for a hub from `first_hub` on, if it is part of a cycle.
+fn give_way(graph: &mut StepGraph, first_hub: StepId) {
+    let cycles = graph.cycles();
+    break_cycles(graph, &cycles, |_, on, _| on >= first_hub);
+}

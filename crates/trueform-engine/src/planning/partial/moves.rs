@@ -1,0 +1,83 @@
+//! The moves that a partial plan makes, and those that it leaves for a later one.
+
+use std::collections::BTreeSet;
+
+use trueform_state::{InstanceAddress, State};
+use trueform_value::{Code, Diagnostic};
+
+use crate::moves::MovedFrom;
+use crate::plan::{Plan, PlanOptions};
+use crate::planning::scope::Scope;
+use crate::program::Program;
+use crate::selection::{Selection, Selector};
+
+/// Takes out of `moved_from` the moves that the plan has nothing to do with, and gives them. It
+/// fails if the plan covers only part of a move. `state` is as all the moves have left it.
+pub(in crate::planning) fn take_unrelated_moves(
+    program: &Program<'_>,
+    options: &PlanOptions,
+    state: &State,
+    moved_from: &mut MovedFrom,
+    as_terraform: bool,
+) -> Result<MovedFrom, Diagnostic> {
+    if options.selection == Selection::All || moved_from.is_empty() {
+        return Ok(MovedFrom::new());
+    }
+    let scope = Scope::new(program, options, state);
+    let selector = Selector::new(&options.selection);
+    let has_targets = matches!(options.selection, Selection::Only(_));
+    let is_named = |end: &InstanceAddress| has_targets && selector.chooses(end);
+    let runs = |end| program.node_of_instance(end).is_some_and(|node| scope.evaluates(node));
+    let is_covered = |end: &InstanceAddress| {
+        program.node_of_instance(end).is_some_and(|node| scope.covers(node, &end.current()))
+    };
+
+    let mut unrelated = MovedFrom::new();
+    let mut missed = BTreeSet::new();
+    for (to, from) in &*moved_from {
+        let unchosen = [to, from].into_iter().filter(|end| !selector.chooses(end));
+        if as_terraform || is_named(to) || is_named(from) {
+            missed.extend(unchosen);
+        } else if is_covered(to) {
+            // Its change shows the move. Only an exclusion of the old address stands against that.
+            missed.extend(unchosen.filter(|_| !has_targets));
+        } else if runs(to) || runs(from) {
+            missed.extend(unchosen);
+        } else {
+            unrelated.insert(to.clone(), from.clone());
+        }
+    }
+    if !missed.is_empty() {
+        let list: String = missed.iter().map(|address| format!("\n  {address}")).collect();
+        let detail = format!("Plan without -target or -exclude, or cover these as well:{list}");
+        return Err(Diagnostic::error(
+            Code::PartialPlan,
+            "A partial plan leaves out a move",
+            detail,
+        ));
+    }
+    moved_from.retain(|to, _| !unrelated.contains_key(to));
+    Ok(unrelated)
+}
+
+/// Gives the objects of the `unrelated` moves their old addresses again, in a finished plan.
+pub(in crate::planning) fn put_back(plan: &mut Plan, unrelated: &MovedFrom) {
+    if unrelated.is_empty() {
+        return;
+    }
+    let state = &mut plan.prior_state;
+    let moved: Vec<_> = state
+        .objects
+        .extract_if(.., |address, _| unrelated.contains_key(&address.instance))
+        .collect();
+    for (mut address, record) in moved {
+        address.instance = unrelated[&address.instance].clone();
+        state.objects.insert(address, record);
+    }
+    state.follow_moves(unrelated);
+    for trigger in &mut plan.round.triggers {
+        if let Some(old) = unrelated.get(&trigger.instance) {
+            trigger.instance = old.clone();
+        }
+    }
+}

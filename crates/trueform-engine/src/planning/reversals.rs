@@ -1,0 +1,105 @@
+//! Dependencies that the configuration has turned round.
+//!
+//! A refresh adds a block's dependencies to those that its objects were made with. Where the two
+//! conflict, no apply could order the deletes. The objects' own then count, since those are what
+//! the old objects really use.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use trueform_state::{BlockAddress, ObjectAddress, State};
+
+use super::draft::Draft;
+use crate::graph::Graph;
+use crate::plan::{Change, Plan};
+use crate::program::{NodeId, Program};
+
+/// What the objects that are to be deleted depended on, before the plan's refresh.
+pub(super) struct EarlierDependencies(HashMap<ObjectAddress, Arc<[BlockAddress]>>);
+
+impl EarlierDependencies {
+    pub(super) fn of(stored: &State, draft: &Draft) -> Self {
+        let deletes = draft.changes.iter().filter(|change| change.action.deletes());
+        let records = deletes.filter_map(|change| stored.objects.get_key_value(&change.address));
+        Self(records.map(|(at, record)| (at.clone(), record.dependencies.clone())).collect())
+    }
+
+    fn has(&self, object: &ObjectAddress, block: &BlockAddress) -> bool {
+        self.0.get(object).is_some_and(|blocks| blocks.binary_search(block).is_ok())
+    }
+}
+
+/// One object's dependency on a block, where both have something to delete.
+struct Dependency<'p> {
+    object: &'p ObjectAddress,
+    user: NodeId,
+    block: &'p BlockAddress,
+    used: NodeId,
+}
+
+/// Takes out of the plan's state each new dependency that puts its deletes in a circle.
+pub(super) fn resolve(program: &Program<'_>, plan: &mut Plan, earlier: &EarlierDependencies) {
+    let circular = circular_dependencies(program, plan);
+    if circular.is_empty() {
+        return;
+    }
+    let added = circular.iter().filter(|it| !earlier.has(it.object, it.block));
+    let added = by_object(added);
+    drop_from(&mut plan.prior_state, added);
+
+    // An earlier refresh may have stored both directions. The configuration has the newer one.
+    let circular = circular_dependencies(program, plan);
+    let pairs: HashSet<_> = circular.iter().map(|it| (it.user, it.used)).collect();
+    let is_declared =
+        |it: &Dependency<'_>| program.upstream[it.user].binary_search(&it.used).is_ok();
+    let newer = circular.iter().filter(|it| is_declared(it) && pairs.contains(&(it.used, it.user)));
+    let newer = by_object(newer);
+    drop_from(&mut plan.prior_state, newer);
+}
+
+fn circular_dependencies<'p>(program: &Program<'_>, plan: &'p Plan) -> Vec<Dependency<'p>> {
+    let deletes = plan.changes.iter().filter(|change| change.deletes_now());
+    let with_node = |it: &'p Change| Some((it, program.node_of_instance(&it.address.instance)?));
+    let deletes: Vec<_> = deletes.filter_map(with_node).collect();
+    let deleters: HashSet<_> = deletes.iter().map(|(_, node)| *node).collect();
+    let dependencies = || {
+        let deleters = &deleters;
+        deletes.iter().flat_map(move |&(change, user)| {
+            let blocks =
+                plan.prior_record(change).into_iter().flat_map(|it| it.dependencies.iter());
+            blocks.filter_map(move |block| {
+                let used = *program.blocks.get(block)?;
+                let dependency = Dependency { object: &change.address, user, block, used };
+                if used != user && deleters.contains(&used) { Some(dependency) } else { None }
+            })
+        })
+    };
+
+    let mut graph = Graph::over(&program.nodes);
+    for (user, used) in dependencies().map(|it| (it.user, it.used)).collect::<HashSet<_>>() {
+        graph.add_wait(user, used, ());
+    }
+    let cycles = graph.cycles();
+    if cycles.is_empty() {
+        return Vec::new();
+    }
+    dependencies().filter(|it| cycles.join(it.user, it.used)).collect()
+}
+
+type BlocksByObject = HashMap<ObjectAddress, HashSet<BlockAddress>>;
+
+fn by_object<'d>(dependencies: impl Iterator<Item = &'d Dependency<'d>>) -> BlocksByObject {
+    let mut blocks = BlocksByObject::default();
+    for Dependency { object, block, .. } in dependencies {
+        blocks.entry((*object).clone()).or_default().insert((*block).clone());
+    }
+    blocks
+}
+
+fn drop_from(state: &mut State, dropped: BlocksByObject) {
+    for (address, blocks) in dropped {
+        let Some(record) = state.objects.get_mut(&address) else { continue };
+        let kept = record.dependencies.iter().filter(|block| !blocks.contains(block));
+        Arc::make_mut(record).dependencies = kept.cloned().collect();
+    }
+}
