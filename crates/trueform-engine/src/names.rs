@@ -3,7 +3,7 @@
 use trueform_contract::{Block, Presence};
 use trueform_value::Value;
 
-use crate::leaves::{self, Texts, words};
+use crate::leaves::{self, Leaf, Texts, words};
 use crate::record::id_of;
 
 /// How many objects deep a name may lie, as in `manifest.metadata.name`.
@@ -29,12 +29,30 @@ fn without_version(type_name: &str) -> &str {
 
 /// The words of the arguments that name `object`: `name`, and each that is a part of its id.
 pub(crate) fn names_of(schema: &Block, object: &Value) -> Texts {
+    let mut names = parts_of_id(schema, object);
+    names.extend(string_arguments(schema, object, |leaf| leaf.place == "name"));
+    names
+}
+
+fn parts_of_id(schema: &Block, object: &Value) -> Texts {
     let id = words(id_of(object).unwrap_or_default());
-    leaves::texts(object, |attribute, leaf| {
+    string_arguments(schema, object, |leaf| {
         let text = words(leaf.text);
-        let is_in_id = !text.trim().is_empty() && id.contains(&text);
-        let is_name = leaf.is_string && (leaf.place == "name" || is_in_id);
-        (is_name && is_argument(schema, attribute)).then_some(text)
+        !text.trim().is_empty() && id.contains(&text)
+    })
+}
+
+/// The words of each string among the arguments that `is_wanted`.
+fn string_arguments(
+    schema: &Block,
+    object: &Value,
+    is_wanted: impl Fn(&Leaf<'_>) -> bool,
+) -> Texts {
+    let is_argument = |name: &str| {
+        name != "id" && schema.attributes().get(name).is_none_or(|it| it.presence.is_configurable())
+    };
+    leaves::texts(object, |attribute, leaf| {
+        (leaf.is_string && is_argument(attribute) && is_wanted(leaf)).then(|| words(leaf.text))
     })
 }
 
@@ -73,7 +91,7 @@ pub(crate) fn possible_names(
     suspicion: Suspicion,
 ) -> Vec<Name> {
     let called = called_names(schema, type_name, object);
-    let mut in_id = names_of(schema, object);
+    let mut in_id = parts_of_id(schema, object);
     // A part that the provider can fill in, such as a default project, is unknown in a create.
     let is_given = |place: &String| !is_computed(schema, place) || called.contains_key(place);
     if in_id.keys().any(is_given) {
@@ -107,19 +125,13 @@ fn called_names(schema: &Block, type_name: &str, object: &Value) -> Texts {
         Some(kind) => type_name.ends_with(&format!("_{}", kind.trim_end_matches('_'))),
         None => false,
     };
-    let mut names = leaves::texts(object, |attribute, leaf| {
-        let word = leaf.place.rsplit('.').next().unwrap_or_default();
-        let is_name = leaf.is_string && is_argument(schema, attribute) && is_called_a_name(word);
-        is_name.then(|| words(leaf.text))
+    let mut names = string_arguments(schema, object, |leaf| {
+        is_called_a_name(leaf.place.rsplit('.').next().unwrap_or_default())
     });
     let depth = |place: &String| place.matches('.').count();
     let outermost = names.keys().map(depth).min();
     names.retain(|place, _| Some(depth(place)) == outermost && depth(place) <= MAX_NAME_DEPTH);
     names
-}
-
-fn is_argument(schema: &Block, name: &str) -> bool {
-    name != "id" && schema.attributes().get(name).is_none_or(|it| it.presence.is_configurable())
 }
 
 fn is_computed(schema: &Block, place: &str) -> bool {

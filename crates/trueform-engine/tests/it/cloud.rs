@@ -22,6 +22,17 @@ pub(crate) struct World {
     /// Things whose create is to stop at its checkpoint, not ready.
     pub(crate) is_slow: bool,
     pub(crate) refuses_deletes: bool,
+    /// The arguments that the API stores in upper case. Only a later read shows that.
+    pub(crate) upper_cases: Vec<&'static str>,
+    /// The arguments that a create leaves out, which a later read shows too.
+    pub(crate) drops_on_create: Vec<&'static str>,
+    pub(crate) fails_reads: bool,
+    /// Operations take no time.
+    pub(crate) is_instant: bool,
+    /// An operation that takes effect, and then fails with no word of that.
+    pub(crate) losing_reply: Option<String>,
+    /// An operation that takes far longer than the others.
+    pub(crate) slow: Option<String>,
     /// An operation that fails, as the log would show it.
     pub(crate) failing: Option<String>,
     /// What each `cloud_setting` reads, by name.
@@ -49,8 +60,9 @@ impl Cloud {
             ("id", text(Computed)),
             ("name", text(Optional)),
             ("parent", text(Optional)),
-            // Changing it replaces the thing.
+            // Changing either replaces the thing.
             ("zone", text(Optional)),
+            ("tier", text(Optional)),
             // If set, it is the id, so that two things can turn out to be one.
             ("path", text(Optional)),
             ("quirk", text(Optional)),
@@ -78,12 +90,7 @@ impl Cloud {
 
     fn change(&self, prior: &Value, planned: &Value) -> Result<Value, (Value, &'static str)> {
         let mut world = self.world();
-        let verb = match (prior.is_null(), planned.is_null()) {
-            (true, _) => "create",
-            (_, true) => "delete",
-            _ => "update",
-        };
-        let subject = if planned.is_null() { prior } else { planned };
+        let (verb, subject) = operation(prior, planned);
         world.log.push(format!("{verb} {}", text(subject, "name")));
         let quirk = text(subject, "quirk");
         let null = Self::block().null();
@@ -108,8 +115,45 @@ impl Cloud {
         if quirk.ends_with("shout") {
             thing = with(&thing, "name", Value::string(text(planned, "name").to_uppercase()));
         }
-        world.things.insert(canonical(&id), thing.clone());
+        let stored = world.as_stored(&thing, verb);
+        world.things.insert(canonical(&id), stored);
+        if world.losing_reply.as_ref() == world.log.last() {
+            return Err((null, "the connection broke"));
+        }
         if quirk == "half create" { Err((thing, "it never became ready")) } else { Ok(thing) }
+    }
+}
+
+impl World {
+    /// Changes one argument of every thing, as a person would by hand.
+    pub(crate) fn tamper(&mut self, name: &str, value: &str) {
+        for thing in self.things.values_mut() {
+            *thing = with(thing, name, Value::string(value));
+        }
+    }
+
+    fn as_stored(&self, thing: &Value, verb: &str) -> Value {
+        thing.map_children(|step, value| {
+            let name = step.name().unwrap();
+            match value.as_str() {
+                _ if verb == "create" && self.drops_on_create.contains(&name) => {
+                    Value::null(Type::String)
+                }
+                Some(text) if self.upper_cases.contains(&name) => {
+                    Value::string(text.to_uppercase())
+                }
+                _ => value.clone(),
+            }
+        })
+    }
+}
+
+/// The verb of a change, and the thing that it is about.
+fn operation<'v>(prior: &'v Value, planned: &'v Value) -> (&'static str, &'v Value) {
+    match (prior.is_null(), planned.is_null()) {
+        (true, _) => ("create", planned),
+        (_, true) => ("delete", prior),
+        _ => ("update", planned),
     }
 }
 
@@ -173,6 +217,9 @@ impl Provider for Cloud {
 
     async fn read(&self, _: &str, object: Object) -> Reply<Object> {
         self.world().reads.push(text(&object.value, "name").into());
+        if self.world().fails_reads {
+            return Diagnostic::error(Code::Provider, "API error", "it cannot be read").into();
+        }
         let found = self.world().things.get(&canonical(text(&object.value, "id"))).cloned();
         let kept = |thing, name| with(&thing, name, object.value.get(name).unwrap().clone());
         let found = found.map(|thing| ["id", "echo"].into_iter().fold(thing, kept));
@@ -204,7 +251,7 @@ impl Provider for Cloud {
         Reply::ok(Planned {
             legacy_type_system: text(&value, "quirk").starts_with("legacy"),
             object: Object::new(value),
-            requires_replace: vec![Path::root().attr("zone")],
+            requires_replace: vec![Path::root().attr("zone"), Path::root().attr("tier")],
         })
     }
 
@@ -214,7 +261,11 @@ impl Provider for Cloud {
             world.at_once += 1;
             world.most_at_once = world.most_at_once.max(world.at_once);
         }
-        tokio::time::sleep(Duration::from_millis(20)).await;
+        let (verb, subject) = operation(&request.prior, &request.planned.value);
+        let is_slow = self.world().slow == Some(format!("{verb} {}", text(subject, "name")));
+        if !self.world().is_instant {
+            tokio::time::sleep(Duration::from_millis(if is_slow { 200 } else { 20 })).await;
+        }
         self.world().at_once -= 1;
         let (value, diagnostics) = match self.change(&request.prior, &request.planned.value) {
             Ok(value) => (value, Diagnostics::new()),

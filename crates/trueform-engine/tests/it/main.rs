@@ -4,6 +4,7 @@
 
 mod arguments;
 mod as_terraform;
+mod blocks;
 mod cloud;
 mod contract;
 mod explanations;
@@ -14,6 +15,11 @@ mod lifecycle;
 mod limits;
 mod ordering;
 mod ordering_rules;
+mod owed_replacements;
 mod project;
+mod races;
+mod reads_in_modules;
 mod refusals;
+mod repeats;
 mod rounds;
+mod targets;

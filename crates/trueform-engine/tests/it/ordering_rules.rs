@@ -5,6 +5,9 @@
 
 use std::collections::BTreeSet;
 
+use trueform_engine::PlanMode;
+
+use crate::blocks::{applied, expand};
 use crate::project::Project;
 
 struct Rule {
@@ -96,6 +99,48 @@ const RULES: &[Rule] = &[
         chains: &["delete b < create a < create b < delete a"],
     },
     Rule {
+        name: "a reversed dependency orders the deletes by the state, and the creates anew",
+        before: "a: zone = 1\nb: zone = 1; uses a",
+        after: "a: zone = 2; uses b\nb: zone = 2",
+        chains: &["delete b < delete a < create b < create a"],
+    },
+    Rule {
+        name: "so do two new dependencies that close a circle with two old ones",
+        before: "a: zone = 1; uses b\nb: zone = 1\nc: zone = 1; uses d\nd: zone = 1",
+        after: "a: zone = 2\nb: zone = 2; uses c\nc: zone = 2\nd: zone = 2; uses a",
+        chains: &[
+            "delete a < delete b < create b",
+            "delete a < delete b < create a < create d",
+            "delete c < delete d < create d",
+            "delete c < delete d < create c < create b",
+        ],
+    },
+    Rule {
+        name: "a dependency that is reversed under create_before_destroy is no cycle",
+        before: "a: zone = 1\nb: zone = 1; uses a",
+        after: "a: zone = 2; uses b\nb: zone = 2; creates first\nc: depends_on = [cloud_thing.a]",
+        chains: &["create b < delete b < delete a < create a < create c"],
+    },
+    Rule {
+        name: "nor is create_before_destroy on the former user of a replaced object",
+        before: "a: zone = 1\nb: zone = 1; uses a",
+        after: "a: zone = 2\nb: zone = 2; creates first",
+        chains: &["create b < delete b < delete a < create a"],
+    },
+    Rule {
+        name: "a dependency follows a move",
+        before: "a: zone = 1\nb: uses a",
+        after: "c: zone = 2\nmoved {\nfrom = cloud_thing.a\nto = cloud_thing.c\n}",
+        chains: &["delete b < delete a < create c"],
+    },
+    Rule {
+        name: "two blocks that are merged by moves do not depend on each other",
+        before: "a: zone = 1\nb: uses a\nc: zone = 1; uses b",
+        after: "moved {\nfrom = cloud_thing.a\nto = cloud_thing.d[0]\n}\n\
+                moved {\nfrom = cloud_thing.c\nto = cloud_thing.d[1]\n}",
+        chains: &["delete c < delete b", "delete a"],
+    },
+    Rule {
         name: "the instances of one block do not wait for each other",
         before: "a: count = 2; name = \"a${count.index}\"; zone = 1",
         after: "a: count = 2; name = \"a${count.index}\"; zone = 2",
@@ -125,31 +170,6 @@ const RULES: &[Rule] = &[
     },
 ];
 
-/// Expands each line of the form `NAME: ITEM; ITEM` to a resource block. An item is a line of the
-/// block, `uses NAME`, or `creates first`. Other lines stay as they are.
-fn expand(text: &str) -> String {
-    let mut lines = Vec::new();
-    for line in text.lines() {
-        let Some((name, items)) = line.split_once(':') else {
-            lines.push(line.to_owned());
-            continue;
-        };
-        lines.push(format!("resource \"cloud_thing\" \"{name}\" {{"));
-        if !items.contains("name = ") {
-            lines.push(format!("name = \"{name}\""));
-        }
-        for item in items.split(';').map(str::trim) {
-            lines.push(match item.split_once(' ') {
-                Some(("uses", used)) => format!("depends_on = [cloud_thing.{used}]"),
-                Some(("creates", "first")) => "lifecycle { create_before_destroy = true }".into(),
-                _ => item.to_owned(),
-            });
-        }
-        lines.push("}".into());
-    }
-    lines.join("\n") + "\n"
-}
-
 impl Rule {
     /// The operations that reach the API when `failing` fails.
     fn attempted(&self, failing: Option<&str>) -> BTreeSet<String> {
@@ -171,6 +191,29 @@ impl Rule {
             chain.split(" < ").skip_while(move |link| *link != operation).skip(1)
         };
         self.chains.iter().flat_map(later).map(String::from).collect()
+    }
+}
+
+#[test]
+fn both_directions_of_a_dependency_that_a_refresh_has_stored_are_no_cycle() {
+    let mut project = applied("a:\nb: uses a");
+    let reversed = expand("a: uses b\nb:");
+    project.plan_options.mode = PlanMode::RefreshOnly;
+    project.apply(&reversed).ok();
+    assert!(project.state().objects.values().all(|record| record.dependencies.len() == 1));
+    project.plan_options.mode = PlanMode::Destroy;
+    project.cloud.world().slow = Some("delete b".into());
+    assert_eq!(project.apply(&reversed).ok().log, ["delete b", "delete a"]);
+}
+
+#[test]
+fn a_new_dependency_orders_a_destroy_unless_the_state_has_the_reverse() {
+    for (before, first, second) in [("a:\nb:", "b", "a"), ("a: uses b\nb:", "a", "b")] {
+        let mut project = applied(before);
+        project.plan_options.mode = PlanMode::Destroy;
+        project.cloud.world().slow = Some(format!("delete {first}"));
+        let run = project.apply(&expand("a:\nb: uses a")).ok();
+        assert_eq!(run.log, [format!("delete {first}"), format!("delete {second}")]);
     }
 }
 

@@ -1,0 +1,107 @@
+//! A replacement whose trigger has fired, and that the same apply does not get to.
+
+use trueform_engine::{PlanMode, Selection};
+
+use crate::blocks::{applied, expand, only, planned};
+use crate::project::Project;
+
+/// A server that follows an image, which has `body`.
+fn following(body: &str) -> String {
+    format!("image: {body}\nserver: follows image")
+}
+
+fn plans(project: &mut Project, text: &str) -> Vec<String> {
+    project.plan_options = Default::default();
+    planned(&project.plan(&expand(text)).ok())
+}
+
+#[test]
+fn it_outlives_a_target_or_an_exclusion_and_is_made_once() {
+    let without_server = Selection::Except(vec!["cloud_thing.server".parse().unwrap()]);
+    for selection in [only(&["image"]), without_server] {
+        let mut project = applied(&following("parent = 1"));
+        let text = following("parent = 2");
+        project.plan_options.selection = selection;
+        assert_eq!(project.apply(&expand(&text)).ok().log, ["update image"]);
+
+        project.plan_options = Default::default();
+        let run = project.apply(&expand(&text)).ok();
+        assert_eq!(run.log, ["delete server", "create server"]);
+        let change = &run.plan.unwrap().changes[1];
+        assert_eq!(change.cause.as_ref().unwrap().to_string(), "cloud_thing.image");
+        assert!(change.yields_to_untaint);
+        assert!(plans(&mut project, &text).is_empty());
+    }
+}
+
+#[test]
+fn it_outlives_a_source_that_is_deleted_and_then_fails_to_be_created() {
+    let mut project = applied(&following("zone = 1"));
+    project.plan_options.selection = only(&["image"]);
+    project.cloud.world().failing = Some("create image".into());
+    project.apply(&expand(&following("zone = 2"))).fails(&["said no"]);
+    assert_eq!(
+        plans(&mut project, &following("zone = 2")),
+        ["Create image", "DeleteThenCreate server"]
+    );
+}
+
+#[test]
+fn an_update_that_fails_owes_it_only_if_it_took_effect() {
+    let mut project = applied(&following("parent = 1"));
+    project.plan_options.selection = only(&["image"]);
+    project.cloud.world().failing = Some("update image".into());
+    project.apply(&expand(&following("parent = 2"))).fails(&["said no"]);
+    assert!(plans(&mut project, &following("parent = 1")).is_empty());
+
+    project.cloud.world().failing = None;
+    project.cloud.world().losing_reply = Some("update image".into());
+    project.plan_options.selection = only(&["image"]);
+    let text = following("parent = 2");
+    project.apply(&expand(&text)).fails(&["connection broke"]);
+    assert_eq!(plans(&mut project, &text), ["DeleteThenCreate server"]);
+
+    // Once a refresh has stored the image, no later one would see that it changed.
+    project.plan_options.mode = PlanMode::RefreshOnly;
+    project.plan_options.selection = only(&["image"]);
+    project.apply(&expand(&text)).ok();
+    assert_eq!(plans(&mut project, &text), ["DeleteThenCreate server"]);
+}
+
+#[test]
+fn only_the_instances_whose_sources_have_changed_owe_it() {
+    let text = |revision: u8| {
+        format!(
+            "image: count = 2; parent = {revision}\nserver: count = 2; follows image[count.index]"
+        )
+    };
+    let mut project = applied(&text(1));
+    project.plan_options.selection = only(&["image[1]"]);
+    project.apply(&expand(&text(2))).ok();
+    let half = text(1).replace("parent = 1", "parent = count.index + 1");
+    assert_eq!(plans(&mut project, &half), ["DeleteThenCreate server[1]"]);
+}
+
+#[test]
+fn a_note_does_not_bring_back_an_object_that_has_been_deleted() {
+    let project = applied(&following("parent = 1"));
+    project.cloud.world().failing = Some("create server".into());
+    project.apply(&expand(&following("parent = 2"))).fails(&["said no"]);
+    assert_eq!(project.addresses(), ["cloud_thing.image"]);
+}
+
+#[test]
+fn a_source_that_is_created_again_brings_a_warning_and_a_new_one_does_not() {
+    let mut project = applied(&following("path = \"image\""));
+    let text = expand(&following("path = \"image\""));
+    project.cloud.world().things.remove("image");
+    let run = project.plan(&text).ok().says(&["-replace=cloud_thing.server"]);
+    assert_eq!(planned(&run), ["Create image"]);
+
+    project.plan_options.mode = PlanMode::RefreshOnly;
+    project.apply(&text).ok();
+    project.plan_options.mode = PlanMode::Normal;
+    project.plan(&text).ok().says(&["-replace=cloud_thing.server"]);
+
+    assert!(applied("server:").plan(&text).diagnostics.is_empty());
+}

@@ -1,0 +1,140 @@
+//! Steps that no dependency orders. The one that should come first is made slow, so that it would be
+//! overtaken if nothing waited for it.
+
+use crate::blocks::{applied, expand};
+use crate::project::{Project, Run};
+
+fn apply_with_slow(project: &Project, text: &str, slow: &str) -> Run {
+    project.cloud.world().slow = Some(slow.into());
+    project.apply(&expand(text))
+}
+
+/// A block that creates first, with one instance, which has `key` and `body`.
+fn fleet(key: &str, body: &str) -> String {
+    format!("fleet: for_each = toset([\"{key}\"]); creates first; {body}")
+}
+
+#[test]
+fn an_object_is_deleted_before_another_takes_its_name() {
+    for (old, new) in [
+        ("old: name = \"site\"", "new: name = \"Site\""),
+        ("old: path = \"a/b\"", "new: path = \"a/b\""),
+        ("old: path = sensitive(\"a/b\")", "new: path = sensitive(\"a/b\")"),
+    ] {
+        let project = applied(old);
+        let slow = if old.contains("name") { "delete site" } else { "delete old" };
+        let run = apply_with_slow(&project, new, slow).ok();
+        assert_eq!(run.log[0], slow);
+        assert_eq!(project.cloud.world().things.len(), 1);
+    }
+}
+
+#[test]
+fn an_update_that_takes_a_name_waits_too() {
+    let project = applied("old: name = \"site\"\nother:");
+    let run = apply_with_slow(&project, "other: name = \"site\"", "delete site").ok();
+    assert_eq!(run.log, ["delete site", "update site"]);
+}
+
+#[test]
+fn names_that_shift_along_a_count_are_given_up_first() {
+    let things = |names: &str| {
+        format!(
+            "a: count = 2; name = {names}[count.index]; path = {names}[count.index]; zone = {names}[count.index]"
+        )
+    };
+    let project = applied(&things(r#"["x", "y"]"#));
+    apply_with_slow(&project, &things(r#"["y", "z"]"#), "delete y").ok();
+    assert!(project.cloud.world().things.keys().eq(["y", "z"]));
+}
+
+#[test]
+fn an_object_of_another_name_does_not_wait() {
+    let run = apply_with_slow(&applied("old:"), "new:", "delete old").ok();
+    assert_eq!(run.log, ["create new", "delete old"]);
+}
+
+#[test]
+fn as_terraform_nothing_waits_for_a_name() {
+    let mut project = applied("old: name = \"site\"");
+    project.as_terraform = true;
+    let run = apply_with_slow(&project, "new: name = \"site\"", "delete site").ok();
+    assert_eq!(run.log, ["create site", "delete site"]);
+}
+
+#[test]
+fn a_delete_that_is_refused_or_never_reached_blocks_no_create() {
+    for failing in ["delete site", "delete user"] {
+        let project = applied("old: name = \"site\"\nuser: uses old");
+        project.cloud.world().failing = Some(failing.into());
+        let run =
+            project.apply(&expand("new: name = \"site\"\nnext: uses new")).fails(&["said no"]);
+        assert!(run.log.ends_with(&[failing.into(), "create site".into(), "create next".into()]));
+    }
+}
+
+#[test]
+fn a_name_gives_way_to_a_cycle_with_a_warning() {
+    let family = |block: &str| {
+        format!("{block}: name = \"site\"; creates first\nuser: parent = cloud_thing.{block}.id")
+    };
+    let run = applied(&family("old")).apply(&expand(&family("new"))).ok();
+    let run = run.says(&["may remove a new object", "from = cloud_thing.old"]);
+    assert_eq!(run.log, ["create site", "update user", "delete site"]);
+}
+
+#[test]
+fn a_name_gives_way_to_a_late_delete() {
+    let family =
+        |block: &str| format!("{block}: name = \"site\"\nuser: parent = cloud_thing.{block}.id");
+    let project = Project::default();
+    project.cloud.world().declares_in_use = true;
+    project.apply(&expand(&family("old"))).ok();
+    let run = project.apply(&expand(&family("new"))).ok();
+    assert_eq!(run.log, ["create site", "update user", "delete site"]);
+}
+
+#[test]
+fn a_new_key_is_created_before_an_old_one_is_deleted() {
+    let project = applied(&fleet("blue", "name = each.key"));
+    let run = apply_with_slow(&project, &fleet("green", "name = each.key"), "create green").ok();
+    assert_eq!(run.log, ["create green", "delete blue"]);
+}
+
+#[test]
+fn an_old_key_stays_if_the_new_one_fails_unless_in_terraforms_order() {
+    for terraform_order in [false, true] {
+        let mut project = applied(&fleet("blue", "name = each.key"));
+        project.apply_options.terraform_order = terraform_order;
+        project.cloud.world().failing = Some("create green".into());
+        let run = project.apply(&expand(&fleet("green", "name = each.key"))).fails(&["said no"]);
+        assert_eq!(run.log.contains(&"delete blue".into()), terraform_order);
+    }
+}
+
+#[test]
+fn a_name_outranks_a_new_key_even_if_the_plan_does_not_know_it() {
+    let source = |revision| {
+        format!(
+            "resource \"terraform_data\" \"name\" {{\ninput = \"site\"\ntriggers_replace = {revision}\n}}\n"
+        )
+    };
+    for name in ["\"site\"", "terraform_data.name.output"] {
+        let body = format!("name = {name}; path = {name}");
+        let project = applied(&(source(1) + &fleet("blue", &body)));
+        let run =
+            apply_with_slow(&project, &(source(2) + &fleet("green", &body)), "delete site").ok();
+        assert_eq!(run.log, ["delete site", "create site"]);
+        assert_eq!(project.cloud.world().things.len(), 1);
+    }
+}
+
+#[test]
+fn an_unknown_name_that_turns_out_to_be_another_does_not() {
+    let text = |key| {
+        format!("resource \"terraform_data\" \"name\" {{ input = \"{key}\" }}\n")
+            + &fleet(key, "name = terraform_data.name.output")
+    };
+    let run = apply_with_slow(&applied(&text("blue")), &text("green"), "create green").ok();
+    assert_eq!(run.log, ["create green", "delete blue"]);
+}

@@ -1,0 +1,133 @@
+//! What `-target` leaves alone.
+
+use crate::blocks::{applied, expand, only, planned};
+
+/// A disk in `zone` with `more` in its block, and two hosts that hold its id.
+fn shared_disk(zone: u8, more: &str) -> String {
+    format!(
+        "disk: zone = {zone}; {more}\nweb: zone = cloud_thing.disk.id\nmail: zone = cloud_thing.disk.id"
+    )
+}
+
+#[test]
+fn a_replacement_under_a_user_that_is_left_out_is_refused() {
+    let mut project = applied(&shared_disk(1, ""));
+    let text = expand(&shared_disk(2, ""));
+    project.plan_options.selection = only(&["web"]);
+    let run = project.apply(&text).fails(&["-target=cloud_thing.mail", "-target=cloud_thing.disk"]);
+    assert!(run.log.is_empty());
+
+    for advised in ["mail", "disk"] {
+        project.plan_options.selection = only(&["web", advised]);
+        assert!(planned(&project.plan(&text).ok()).contains(&"DeleteThenCreate disk".into()));
+    }
+    project.plan_options.selection = only(&["web"]);
+    project.as_terraform = true;
+    project.plan(&text).ok();
+}
+
+#[test]
+fn what_replace_names_counts_as_a_target() {
+    let mut project = applied(&shared_disk(1, ""));
+    project.plan_options.selection = only(&["web"]);
+    project.plan_options.replace = vec!["cloud_thing.disk".parse().unwrap()];
+    project.plan(&expand(&shared_disk(1, ""))).ok();
+}
+
+#[test]
+fn the_old_object_of_a_replacement_that_creates_first_stays_for_its_user() {
+    let mut project = applied(&shared_disk(1, "creates first"));
+    let text = expand(&shared_disk(2, "creates first"));
+    project.plan_options.selection = only(&["web"]);
+    for log in [&["delete web", "create disk", "create web"][..], &[]] {
+        assert_eq!(project.apply(&text).ok().log, log);
+        assert!(project.addresses().contains(&"cloud_thing.disk~".into()));
+    }
+    project.plan_options.selection = Default::default();
+    assert_eq!(project.apply(&text).ok().log, ["delete mail", "create mail", "delete disk"]);
+}
+
+#[test]
+fn a_user_that_holds_another_instance_is_no_obstacle() {
+    let text = |first: u8| {
+        format!(
+            "disk: count = 2; zone = [{first}, 0][count.index]\n\
+             host: count = 2; zone = cloud_thing.disk[count.index].id"
+        )
+    };
+    let mut project = applied(&text(1));
+    project.plan_options.selection = only(&["host[0]"]);
+    project.plan(&expand(&text(2))).ok();
+    project.plan_options.selection = only(&["host[1]"]);
+    project.plan(&expand(&text(2))).fails(&["cloud_thing.host[0] still uses"]);
+}
+
+/// A network, a disk in it and a host with that disk, all with one key.
+fn stack(key: &str, network: &str) -> String {
+    let each = format!("for_each = toset([\"{key}\"])");
+    format!(
+        "net: {each}; {network}\n\
+         disk: {each}; name = each.key; zone = cloud_thing.net[each.key].id\n\
+         host: {each}; name = each.key; zone = cloud_thing.disk[each.key].id"
+    )
+}
+
+#[test]
+fn what_a_kept_object_uses_is_kept_too() {
+    let mut project = applied(&stack("blue", "name = each.key"));
+    project.plan_options.selection = only(&["host[\"green\"]"]);
+    let run = project.apply(&expand(&stack("green", "name = each.key"))).ok();
+    assert_eq!(run.says(&["Some old objects stay"]).log, ["create green"; 3]);
+}
+
+#[test]
+fn an_object_in_use_cannot_give_up_its_name() {
+    let mut project = applied(&stack("blue", "name = \"lan\""));
+    project.plan_options.selection = only(&["host[\"green\"]"]);
+    project.plan(&expand(&stack("green", "name = \"lan\""))).fails(&["delete of cloud_thing.net"]);
+}
+
+#[test]
+fn one_that_is_not_in_use_does() {
+    let text = |key: &str| format!("net: for_each = toset([\"{key}\"]); name = \"lan\"");
+    let mut project = applied(&text("blue"));
+    project.plan_options.selection = only(&["host"]);
+    let run = project.apply(&expand(&(text("green") + "\nhost: uses net"))).ok();
+    assert_eq!(run.log, ["delete lan", "create lan", "create host"]);
+}
+
+#[test]
+fn an_unrelated_move_is_left_for_a_later_plan_with_all_that_depends_on_it() {
+    let module = |name: &str| format!("module \"{name}\" {{ source = \"./m\" }}\n");
+    let inside = "-- m/main.tf\nprovider \"cloud\" { endpoint = \"own\" }\na:";
+    let mut project = applied(&format!(
+        "{}web: echo = 1\nuser: depends_on = [module.old]\n{inside}",
+        module("old")
+    ));
+    let before = project.state();
+    let text = expand(&format!(
+        "{}web: echo = 2\nuser: depends_on = [module.new]\n\
+         moved {{\nfrom = module.old\nto = module.new\n}}\n{inside}",
+        module("new")
+    ));
+    project.plan_options.selection = only(&["web"]);
+    assert_eq!(project.apply(&text).ok().log, ["update web"]);
+    let mut untouched = before.objects.iter().filter(|(at, _)| at.to_string() != "cloud_thing.web");
+    assert!(untouched.all(|(at, record)| project.state().objects.get(at) == Some(record)));
+
+    project.plan_options.selection = Default::default();
+    assert!(project.apply(&text).ok().log.is_empty());
+    assert!(project.addresses().contains(&"module.new.cloud_thing.a".into()));
+}
+
+#[test]
+fn the_move_of_something_that_a_target_needs_is_made_and_shown() {
+    let mut project = applied("old: name = \"net\"\nweb: echo = 1; uses old");
+    project.plan_options.selection = only(&["web"]);
+    let text = "new: name = \"net\"\nweb: echo = 2; uses new\n\
+                moved {\nfrom = cloud_thing.old\nto = cloud_thing.new\n}";
+    let run = project.apply(&expand(text)).ok();
+    assert!(run.plan.unwrap().changes[0].previous_address.is_some());
+    assert_eq!(run.log, ["update web"]);
+    assert_eq!(project.addresses(), ["cloud_thing.new", "cloud_thing.web"]);
+}
