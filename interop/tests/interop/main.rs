@@ -27,6 +27,7 @@ mod entra;
 mod faults;
 mod first_init;
 mod gcs_service;
+mod go_lifecycle;
 mod go_providers;
 mod group_in_use;
 mod histories;

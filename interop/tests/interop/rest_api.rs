@@ -48,7 +48,8 @@ pub(crate) fn serve_watched(objects: Objects, watch: impl Fn(&Request) + Send + 
             };
             let status = if found.is_some() { 200 } else { 404 };
             let reply = Response::from_string(found.unwrap_or_default().to_string());
-            request.respond(reply.with_status_code(status)).unwrap();
+            // The client may have been killed.
+            let _ = request.respond(reply.with_status_code(status));
         }
     });
     address
