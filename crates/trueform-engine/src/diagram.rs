@@ -82,7 +82,7 @@ fn of_program(program: &Program<'_>) -> Diagram {
     for node in program.graph.nodes() {
         let (name, shape) = describe_node(program, node);
         for (on, _) in program.graph.waits(node) {
-            let is_in_cycle = cycles.join(node, *on);
+            let is_in_cycle = cycles.has_both(node, *on);
             diagram.edges.insert((name.clone(), describe_node(program, *on).0), is_in_cycle);
         }
         diagram.nodes.insert(name, shape);
@@ -162,6 +162,7 @@ fn deleting_everything(configuration: &Configuration, state: &State) -> Plan {
         drift: Vec::new(),
         outputs: Vec::new(),
         checks: Vec::new(),
+        triggers: Vec::new(),
         prior_state: state.clone(),
         generated_config: String::new(),
         configuration: configuration.clone(),

@@ -82,7 +82,7 @@ impl<N: Copy + Eq + Hash> Cycles<N> {
     }
 
     /// Whether one cycle has both nodes.
-    pub(crate) fn join(&self, one: N, other: N) -> bool {
+    pub(crate) fn has_both(&self, one: N, other: N) -> bool {
         self.0.get(&one).is_some_and(|cycle| self.0.get(&other) == Some(cycle))
     }
 }

@@ -7,6 +7,7 @@
 // Each group of modules imports only from itself and the groups above it.
 
 mod cause;
+mod digest;
 mod event;
 mod graph;
 mod leaves;

@@ -87,6 +87,7 @@ pub(crate) struct RecordMetadata {
     pub(crate) create_before_destroy: bool,
     pub(crate) tainted: bool,
     pub(crate) triggered: Option<Box<Triggered>>,
+    pub(crate) before_update: Option<String>,
     pub(crate) repeats: Vec<RepeatNote>,
     pub(crate) guards: Vec<Guard>,
 }
@@ -100,6 +101,7 @@ impl RecordMetadata {
             create_before_destroy: false,
             tainted: false,
             triggered: None,
+            before_update: None,
             repeats: Vec::new(),
             guards: Vec::new(),
         }
@@ -112,6 +114,7 @@ impl RecordMetadata {
             create_before_destroy: record.create_before_destroy,
             tainted: record.tainted,
             triggered: record.notes.triggered.clone(),
+            before_update: record.notes.before_update.clone(),
             repeats: record.notes.repeats.clone(),
             guards: record.notes.guards.clone(),
         }
@@ -154,6 +157,7 @@ impl RecordMetadata {
             notes: Notes {
                 concealed,
                 triggered: self.triggered,
+                before_update: self.before_update,
                 repeats: self.repeats,
                 guards: self.guards,
                 ..Notes::default()

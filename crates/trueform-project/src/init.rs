@@ -74,7 +74,10 @@ pub fn init(project: &Project, options: &InitOptions) -> Result<(), Diagnostics>
             None => State::default(),
         };
         let configuration = configuration::with_hosts(project, configuration, &state)?;
-        let requirements = versions::requirements(&configuration, &state)?;
+        let mut requirements = versions::requirements(&configuration, &state)?;
+        if project.acts_as_terraform()? {
+            requirements.values_mut().for_each(|requirement| requirement.is_optional = false);
+        }
         install_providers(project, network, &requirements, options)
     })
 }

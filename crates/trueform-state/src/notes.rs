@@ -10,6 +10,9 @@ use crate::Target;
 pub struct Notes {
     /// Set once its `replace_triggered_by` has fired, until it is replaced.
     pub triggered: Option<Box<Triggered>>,
+    /// For the source of a trigger, after an update that failed: a digest of its arguments before
+    /// that. The record may hold what was planned, so only this can tell whether it has changed.
+    pub before_update: Option<String>,
     /// The arguments that it did not take as they were sent.
     pub repeats: Vec<RepeatNote>,
     /// What its block had, when that was last applied.

@@ -86,6 +86,8 @@ pub(crate) struct StoredInstance<Dependencies = Arc<[BlockAddress]>> {
     trueform_triggered: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     trueform_triggered_by: Option<Target>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trueform_before_update: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     trueform_repeats: Vec<RepeatNote>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -128,6 +130,7 @@ impl StoredInstance {
             trueform_concealed: record.notes.concealed.iter().cloned().map(StoredPath).collect(),
             trueform_triggered: record.notes.triggered.as_ref().is_some_and(|it| !it.is_in_doubt),
             trueform_triggered_by: record.notes.triggered.as_ref().and_then(|it| it.by.clone()),
+            trueform_before_update: record.notes.before_update.clone(),
             trueform_repeats: record.notes.repeats.clone(),
             trueform_guards: record.notes.guards.clone(),
             provider: None,
@@ -185,6 +188,7 @@ impl<Dependencies> StoredInstance<Dependencies> {
             create_before_destroy: self.create_before_destroy,
             notes: Notes {
                 triggered,
+                before_update: self.trueform_before_update,
                 repeats: self.trueform_repeats,
                 guards: self.trueform_guards,
                 concealed: self.trueform_concealed.into_iter().map(|path| path.0).collect(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use trueform_engine::{ApplyOptions, Handling, PlanMode, PlanOptions, Selection};
+use trueform_engine::{ApplyOptions, PlanMode, PlanOptions, Selection};
 use trueform_project::Approval;
 use trueform_project::plan::{self, PendingApply, PlanError, Progress};
 use trueform_project::saved_plan::{self, PlanFile};
@@ -150,15 +150,12 @@ fn open_saved_plan<'a>(
 ) -> Result<PendingApply<'a>, Diagnostics> {
     let plan = saved_plan::read(&context.project, path)?;
     let asks_for_other_mode = asked.mode != PlanMode::Normal && asked.mode != plan.mode;
-    if asks_for_other_mode || asked.selection != Selection::All || !asked.replace.is_empty() {
-        let detail = "A saved plan is applied as it is. Give -target, -exclude, -replace, -destroy \
-                      and -refresh-only to `plan`.";
-        return Err(usage_error(detail).into());
-    }
-    let mut repeats = plan.changes.iter().flat_map(|change| &change.repeats);
-    if asked.skip_repeats && repeats.any(|repeat| repeat.handling == Handling::Planned) {
-        let detail = "A saved plan is applied as it is, and this one repeats an update. Give \
-                      -skip-repeats to `plan`.";
+    let asks_for_other_changes = asked.selection != Selection::All
+        || !asked.replace.is_empty()
+        || (asked.skip_repeats && !plan.round.skip_repeats);
+    if asks_for_other_mode || asks_for_other_changes {
+        let detail = "A saved plan is applied as it is. Give -target, -exclude, -replace, -destroy, \
+                      -refresh-only and -skip-repeats to `plan`.";
         return Err(usage_error(detail).into());
     }
     let pending = plan::prepare_saved(&context.project, plan)?;

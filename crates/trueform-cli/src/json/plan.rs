@@ -107,9 +107,11 @@ fn prior_state<'a>(plan: &'a Plan, session: &Session<'_>) -> Result<StateDocumen
     let forgotten: BTreeMap<_, _> = forgets.map(|it| (&it.address, &it.before)).collect();
     let mut resources = Vec::new();
     for (address, record) in &plan.prior_state.objects {
-        // Such an object's provider may be absent.
+        // A provider whose objects are all to be forgotten may be absent.
+        let is_absent = session.provider_schema(&record.provider.source).is_none();
         let value = match forgotten.get(address) {
             Some(&before) => before.clone(),
+            None if is_absent => Value::empty_object(),
             None => session.decode(address, record)?.1,
         };
         resources.push(state::resource(address, record, &value));

@@ -199,9 +199,8 @@ fn symbol(action: Action, paint: Paint) -> String {
 fn write_body(out: &mut String, change: &Change, session: &Session<'_>, paint: Paint) {
     let resource = &change.address.instance.resource;
     *out += &format!("{} {} ", symbol(change.action, paint), header(resource));
-    // An object that is forgotten may have been stored under a schema that is no longer to be had.
     let schema = session.schema(&change.provider.source, resource);
-    let Some(schema) = schema.filter(|_| change.before != Value::empty_object()) else {
+    let Some(schema) = schema.filter(|_| change.has_attributes()) else {
         *out += "{ ... }\n";
         return;
     };

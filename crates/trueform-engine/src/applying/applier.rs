@@ -38,7 +38,7 @@ pub(super) struct Applier<'a> {
     pub(super) deposed: HashMap<ChangeId, ObjectAddress>,
     pub(super) triggers: RefCell<Triggers<'a>>,
     pub(super) late: RefCell<LateDeletes>,
-    pub(super) races: RefCell<Races>,
+    pub(super) races: Races,
     pub(super) reads_back: bool,
     pub(super) legacy_differences: LegacyDifferences,
     pub(super) tally: RefCell<Tally>,
@@ -78,7 +78,7 @@ impl<'a> Applier<'a> {
             deposed: deposed.collect(),
             triggers: RefCell::new(Triggers::new(plan)),
             late: RefCell::new(late),
-            races: RefCell::new(Races::new(contests, options.terraform_order)),
+            races: Races::new(contests, options.terraform_order),
             reads_back: !options.skip_read_back && !plan.as_terraform,
             legacy_differences: LegacyDifferences::default(),
             tally: RefCell::default(),
@@ -120,9 +120,7 @@ impl<'a> Applier<'a> {
             Some(Step::Write { node, change }) => Box::pin(self.write(node, change)).await,
             Some(Step::Delete { change, .. }) if self.skipped.contains(&change) => Ok(()),
             Some(Step::Delete { node, change }) => {
-                let outcome = Box::pin(self.delete(node, change)).await;
-                self.races.borrow_mut().contests.note_ended(change);
-                outcome
+                self.races.during(change, Box::pin(self.delete(node, change))).await
             }
         }
     }

@@ -3,6 +3,7 @@
 mod applier;
 mod checkpoints;
 mod delete;
+mod finishing;
 mod freshness;
 mod journal;
 mod late;
@@ -14,6 +15,7 @@ mod read_back;
 mod triggers;
 mod write;
 mod write_checks;
+mod write_result;
 
 use std::sync::Arc;
 

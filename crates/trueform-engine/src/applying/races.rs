@@ -1,24 +1,58 @@
 //! Walking the steps of an apply in the order that is preferred, for as long as that can be kept.
 
+use std::cell::RefCell;
+
 use foldhash::HashSet;
-use trueform_value::Value;
+use tokio::sync::Notify;
+use trueform_value::{Diagnostics, Value};
 
 use super::Applier;
 use crate::graph::{Status, Statuses};
-use crate::order::{Contests, StepGraph, StepId, add_preferences, stop_waiting_in_vain};
+use crate::order::{Contests, StepGraph, StepId};
+use crate::order::{add_preferences, lost_races, stop_waiting_in_vain};
 use crate::plan::ChangeId;
+use crate::walk::{Outcome, already_reported};
 
 /// What one apply knows of the names that change hands.
 pub(super) struct Races {
-    pub(super) contests: Contests,
-    /// The writes whose names have turned out to be taken, and that are to be started again.
-    postponed: HashSet<ChangeId>,
+    contests: RefCell<Contests>,
+    running_deletes: RefCell<HashSet<ChangeId>>,
+    delete_ended: Notify,
+    /// The writes that are to be started again, after deletes that had not begun.
+    postponed: RefCell<HashSet<ChangeId>>,
     terraform_order: bool,
 }
 
 impl Races {
     pub(super) fn new(contests: Contests, terraform_order: bool) -> Self {
-        Self { contests, postponed: HashSet::default(), terraform_order }
+        Self {
+            contests: RefCell::new(contests),
+            running_deletes: RefCell::default(),
+            delete_ended: Notify::new(),
+            postponed: RefCell::default(),
+            terraform_order,
+        }
+    }
+
+    /// Runs the `work` of a delete, for which writes can meanwhile wait.
+    pub(super) async fn during(
+        &self,
+        delete: ChangeId,
+        work: impl Future<Output = Outcome>,
+    ) -> Outcome {
+        self.running_deletes.borrow_mut().insert(delete);
+        let outcome = work.await;
+        self.running_deletes.borrow_mut().remove(&delete);
+        self.contests.borrow_mut().remove_delete(delete);
+        self.delete_ended.notify_waiters();
+        outcome
+    }
+
+    /// Waits until these deletes, which have begun, are over.
+    pub(super) async fn wait_for(&self, deletes: &[ChangeId]) {
+        while deletes.iter().any(|delete| self.running_deletes.borrow().contains(delete)) {
+            self.delete_ended.notified().await;
+        }
     }
 }
 
@@ -30,15 +64,18 @@ impl Applier<'_> {
         }
         loop {
             let mut graph = ruled.clone();
-            add_preferences(self.steps, &self.races.borrow().contests, &mut graph);
+            add_preferences(self.steps, &self.races.contests.borrow(), &mut graph);
             statuses.resize(graph.nodes().count(), Status::Waiting);
             self.run_preferred(&mut graph, statuses).await;
             statuses.truncate(ruled.nodes().count());
 
-            let postponed = std::mem::take(&mut self.races.borrow_mut().postponed);
+            let postponed = self.races.postponed.take();
             if postponed.is_empty() {
                 return;
             }
+            let mut lost = lost_races(self.steps, &self.races.contests.borrow(), ruled.clone());
+            lost.retain(|write, _| postponed.contains(write));
+            self.walk.reporter.report(lost.into_values().collect::<Diagnostics>());
             for step in postponed.into_iter().filter_map(|write| self.steps.write_of(write)) {
                 statuses[step] = Status::Waiting;
             }
@@ -49,23 +86,27 @@ impl Applier<'_> {
     async fn run_preferred(&self, graph: &mut StepGraph, statuses: &mut Statuses<StepId>) {
         loop {
             self.walk.run(graph, statuses, |step| self.step(step)).await;
-            let races = self.races.borrow();
-            if !races.postponed.is_empty()
-                || !stop_waiting_in_vain(self.steps, graph, statuses, races.terraform_order)
+            if !self.races.postponed.borrow().is_empty()
+                || !stop_waiting_in_vain(self.steps, graph, statuses, self.races.terraform_order)
             {
                 return;
             }
         }
     }
 
-    /// Whether a write must be left for later, now that `object` shows a name which the plan did
-    /// not know, and which is that of an object still to be deleted.
-    pub(super) fn postpones(&self, write: ChangeId, object: &Value) -> bool {
-        let mut races = self.races.borrow_mut();
-        let must_wait = races.contests.add_write(self.steps, write, object);
-        if must_wait {
-            races.postponed.insert(write);
+    /// The running deletes of objects whose names a write takes, where only `object` shows that and
+    /// the plan did not. If such a delete has not begun, it may be waiting for the write. This then
+    /// fails, and the write is started again once the steps have been ordered anew.
+    pub(super) fn rivals(&self, write: ChangeId, object: &Value) -> Outcome<Vec<ChangeId>> {
+        let Races { contests, running_deletes, postponed, .. } = &self.races;
+        let mut rivals = Vec::new();
+        for delete in contests.borrow_mut().add_write(self.steps, write, object) {
+            if !running_deletes.borrow().contains(&delete) {
+                postponed.borrow_mut().insert(write);
+                return Err(already_reported());
+            }
+            rivals.push(delete);
         }
-        must_wait
+        Ok(rivals)
     }
 }

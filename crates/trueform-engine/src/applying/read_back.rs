@@ -9,22 +9,11 @@ use trueform_contract::{Object, check_result};
 use trueform_state::{ProviderSource, RepeatNote};
 use trueform_value::Value;
 
+use super::write::Write;
 use crate::walk::{Difference, ResourceInstance, differences, hold_back, propose};
 
 /// The apply goes on without a note if a provider takes longer than this.
 const PATIENCE: Duration = Duration::from_secs(60);
-
-/// A write that has succeeded.
-pub(super) struct Written<'w> {
-    pub(super) instance: &'w ResourceInstance<'w>,
-    pub(super) arguments: &'w Value,
-    /// Null for a create.
-    pub(super) prior: &'w Value,
-    pub(super) planned: &'w Value,
-    pub(super) result: &'w Object,
-    /// Those that the object had before.
-    pub(super) notes: &'w [RepeatNote],
-}
 
 /// Whether a read of the instance's object could differ from what its write returns. Our SDK holds
 /// each write to a read by itself, and these utilities' reads ask no server.
@@ -36,13 +25,16 @@ pub(super) fn may_differ(instance: &ResourceInstance<'_>) -> bool {
     !(is_utility || is_on_our_sdk || *source == ProviderSource::builtin())
 }
 
-/// The notes that the object should have now. `None` if the read does not tell.
-pub(super) async fn repeats(written: &Written<'_>) -> Option<Vec<RepeatNote>> {
-    tokio::time::timeout(PATIENCE, find_repeats(written)).await.ok()?
+/// The notes that the object should have, now that `write` has given `result`. `None` if the read
+/// does not tell.
+pub(super) async fn repeats(write: &Write<'_>, result: &Object) -> Option<Vec<RepeatNote>> {
+    tokio::time::timeout(PATIENCE, find_repeats(write, result)).await.ok()?
 }
 
-async fn find_repeats(written: &Written<'_>) -> Option<Vec<RepeatNote>> {
-    let Written { instance, arguments, prior, planned, result, notes } = *written;
+async fn find_repeats(write: &Write<'_>, result: &Object) -> Option<Vec<RepeatNote>> {
+    let Write { instance, arguments, .. } = write;
+    let (prior, planned) = (&write.prior.value, &write.proposal.object.value);
+    let notes = &write.sink.unfinished.repeats;
     let found = instance.remote.read_quietly(result).await?;
     if found.value.is_null() {
         return None;

@@ -38,10 +38,16 @@ pub(super) struct Triggers<'a> {
 impl<'a> Triggers<'a> {
     pub(super) fn new(plan: &'a Plan) -> Self {
         let mut by_source: HashMap<_, Dependents<'_>> = HashMap::default();
-        for OwedTrigger { instance, cause } in &plan.round.triggers {
+        for OwedTrigger { instance, cause } in &plan.triggers {
             by_source.entry(cause).or_default().instances.push(instance);
         }
         Self { plan, by_source, notes: HashMap::default(), deleted: HashSet::default() }
+    }
+
+    /// Whether `change` is that of a trigger's source.
+    pub(super) fn has_source(&self, change: &Change) -> bool {
+        let names = || OwedTrigger::causes_for(&change.address.instance);
+        !self.by_source.is_empty() && names().iter().any(|name| self.by_source.contains_key(name))
     }
 
     /// The notes to record in the same step as the `progress` of `change`.
@@ -74,12 +80,14 @@ impl<'a> Triggers<'a> {
 
     /// The taint to record as the create of `change` begins.
     pub(super) fn taint_at_start(&self, change: &Change) -> Option<Entry> {
-        self.old_object(change, true)
+        let record = Record { tainted: true, ..self.old_object(change)? };
+        Some(Entry::Object(change.address.clone(), Some(record.into())))
     }
 
     /// Clears that taint after a create that left nothing.
     pub(super) fn clear_after_failure(&self, change: &Change) -> Option<Entry> {
-        self.old_object(change, false)
+        let record = self.old_object(change)?;
+        Some(Entry::Object(change.address.clone(), Some(record.into())))
     }
 
     fn add_note(&mut self, instance: &'a InstanceAddress, note: &Triggered) -> Option<Entry> {
@@ -93,14 +101,13 @@ impl<'a> Triggers<'a> {
     }
 
     /// The old object of a replacement that only its taint would bring back.
-    fn old_object(&self, change: &Change, tainted: bool) -> Option<Entry> {
+    fn old_object(&self, change: &Change) -> Option<Record> {
         let has_passing_cause =
             matches!(change.reason, Some(Reason::ReplaceByTriggers | Reason::ReplaceByRequest));
         if change.action != Action::CreateThenDelete || !has_passing_cause {
             return None;
         }
-        let record = Record { tainted, ..self.record_of(&change.address.instance)? };
-        Some(Entry::Object(change.address.clone(), Some(record.into())))
+        self.record_of(&change.address.instance)
     }
 
     /// The record that the plan has for an instance, with its note. It holds until the instance is

@@ -11,7 +11,7 @@ use trueform_value::{Text, Value};
 use typed_index_collections::TiVec;
 
 use super::Steps;
-use crate::leaves::Texts;
+use super::name_index::NameIndex;
 use crate::names::{Name, Suspicion, are_kindred, possible_names, strings_of};
 use crate::plan::{Action, ChangeId};
 use crate::pool::Pool;
@@ -29,16 +29,12 @@ pub(super) struct Contest {
     pub(super) is_likely: bool,
 }
 
-/// For each list of places at which a type has names, the contest for each name.
-type Index = BTreeMap<Vec<String>, HashMap<Texts, ContestId>>;
-
 /// A contest for each name of each object that a plan deletes.
 #[derive(Default)]
 pub(crate) struct Contests {
     all: TiVec<ContestId, Contest>,
-    by_type: BTreeMap<Text, Index>,
-    /// The deletes that have succeeded or failed so far.
-    ended: HashSet<ChangeId>,
+    by_type: BTreeMap<Text, NameIndex<ContestId>>,
+    by_delete: HashMap<ChangeId, Vec<ContestId>>,
 }
 
 impl Contests {
@@ -68,23 +64,27 @@ impl Contests {
             }
         }
         for (id, change) in writes {
-            contests.add_write(steps, id, &change.after);
+            drop(contests.add_write(steps, id, &change.after));
         }
         contests
     }
 
     fn add_delete(&mut self, type_name: &Text, Name { texts, is_likely }: Name, delete: ChangeId) {
-        let index = self.by_type.entry(type_name.clone()).or_default();
-        let names = index.entry(texts.keys().cloned().collect()).or_default();
-        let id =
-            *names.entry(texts).or_insert_with(|| self.all.push_and_get_key(Contest::default()));
+        let index = self.by_type.entry(type_name.clone()).or_insert_with(NameIndex::new);
+        let id = index.get_or_insert(texts, || self.all.push_and_get_key(Contest::default()));
+        self.by_delete.entry(delete).or_default().push(id);
         self.all[id].deletes.insert(delete);
         self.all[id].is_likely |= is_likely;
     }
 
-    /// Enters a write in the contests for the names that `object` takes. It gives whether any of
-    /// those is new to it, and has a delete that has not ended.
-    pub(crate) fn add_write(&mut self, steps: &Steps<'_>, write: ChangeId, object: &Value) -> bool {
+    /// Enters a write in the contests for the names that `object` takes. It gives the deletes of
+    /// those that it was not in yet.
+    pub(crate) fn add_write<'c>(
+        &'c mut self,
+        steps: &Steps<'_>,
+        write: ChangeId,
+        object: &Value,
+    ) -> impl Iterator<Item = ChangeId> + use<'c> {
         let change = steps.plan.change(write);
         let type_name = &change.resource().type_name;
         let mut taken = self.matching(type_name, object);
@@ -93,21 +93,16 @@ impl Contests {
             let held = self.matching(type_name, &change.before);
             taken.retain(|id| !held.contains(id));
         }
-        let mut must_wait = false;
-        for id in taken {
-            let contest = &mut self.all[id];
-            if contest.writes.insert(write) {
-                while contest.deletes.first().is_some_and(|delete| self.ended.contains(delete)) {
-                    contest.deletes.pop_first();
-                }
-                must_wait |= !contest.deletes.is_empty();
-            }
-        }
-        must_wait
+        taken.retain(|&id| self.all[id].writes.insert(write));
+        let all = &self.all;
+        taken.into_iter().flat_map(move |id| &all[id].deletes).copied()
     }
 
-    pub(crate) fn note_ended(&mut self, delete: ChangeId) {
-        self.ended.insert(delete);
+    /// Nothing need wait for a delete that has succeeded or failed.
+    pub(crate) fn remove_delete(&mut self, delete: ChangeId) {
+        for id in self.by_delete.remove(&delete).unwrap_or_default() {
+            self.all[id].deletes.remove(&delete);
+        }
     }
 
     /// The deletes of the objects whose names are likely to be taken.
@@ -123,15 +118,11 @@ impl Contests {
 
     fn matching(&self, type_name: &str, object: &Value) -> Vec<ContestId> {
         let kindred = self.by_type.iter().filter(|(other, _)| are_kindred(type_name, other));
-        let mut indexes = kindred.flat_map(|(_, index)| index).peekable();
+        let mut indexes = kindred.map(|(_, index)| index).peekable();
         if indexes.peek().is_none() {
             return Vec::new();
         }
         let strings = strings_of(&object.unmarked());
-        let entry = |place: &String| Some((place.clone(), strings.get(place)?.clone()));
-        let found = indexes.filter_map(|(places, names)| {
-            names.get(&places.iter().map(entry).collect::<Option<Texts>>()?)
-        });
-        found.copied().collect()
+        indexes.flat_map(|index| index.find(&strings)).collect()
     }
 }

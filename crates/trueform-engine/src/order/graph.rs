@@ -48,7 +48,7 @@ pub(super) fn break_cycles(
     cycles: &Cycles<StepId>,
     yields: impl Fn(StepId, StepId, &Edge) -> bool,
 ) {
-    graph.retain(|step, on, edge| !(cycles.join(step, on) && yields(step, on, edge)));
+    graph.retain(|step, on, edge| !(cycles.has_both(step, on) && yields(step, on, edge)));
 }
 
 /// Takes out of `late` each delete whose waiting would close a cycle, and returns those.

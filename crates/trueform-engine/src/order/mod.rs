@@ -7,6 +7,8 @@
 
 mod contests;
 mod graph;
+mod lost_races;
+mod name_index;
 mod preferences;
 mod reason;
 mod releases;
@@ -16,7 +18,8 @@ mod targets;
 
 pub(crate) use contests::Contests;
 pub(crate) use graph::{StepGraph, drop_cyclic, order};
-pub(crate) use preferences::{add_preferences, lost_races, stop_waiting_in_vain};
+pub(crate) use lost_races::{lost_races, races_lost_in_plan};
+pub(crate) use preferences::{add_preferences, stop_waiting_in_vain};
 pub(crate) use releases::{
     check_no_late_delete_begun, find_releases, is_kept_while_referenced, plan_late_deletes,
     releases_among,

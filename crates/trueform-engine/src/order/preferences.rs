@@ -3,21 +3,16 @@
 //! Terraform could have taken each of these orders by chance. None can make a cycle: a wait that
 //! would is dropped, and the earlier preferences outrank the later.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 use trueform_state::ModuleAddress;
-use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::contests::{Contest, Contests};
-use super::graph::{StepGraph, break_cycles, order};
+use super::graph::{StepGraph, break_cycles};
 use super::reason::{Edge, Wait};
-use super::rules::Lateness;
 use super::steps::{Step, StepId, Steps};
 use crate::graph::{Status, Statuses};
-use crate::plan::{Action, ChangeId, Plan, PlanMode};
-use crate::pool::Pool;
-use crate::program::{NodeId, Program};
+use crate::plan::{Action, PlanMode};
+use crate::program::NodeId;
 
 /// Adds every preference to a `graph` that has no cycle.
 pub(crate) fn add_preferences(steps: &Steps<'_>, contests: &Contests, graph: &mut StepGraph) {
@@ -61,47 +56,6 @@ pub(crate) fn stop_waiting_in_vain(
     has_dropped
 }
 
-/// A warning for each create that takes the name of a removed object, and cannot wait for its delete.
-pub(crate) fn lost_races(pool: &Pool, program: &Program<'_>, plan: &Plan) -> Diagnostics {
-    let has = |action| plan.changes.iter().any(|change| change.action == action);
-    if !has(Action::Create) || !has(Action::Delete) {
-        return Diagnostics::new();
-    }
-    let Ok(steps) = &Steps::new(program, plan) else { return Diagnostics::new() };
-    let contests = Contests::new(pool, steps);
-    let likely: Vec<_> = contests.iter().filter(|it| it.is_likely).collect();
-    if likely.is_empty() {
-        return Diagnostics::new();
-    }
-    let Ok(mut graph) = order(steps, &Lateness::default()) else { return Diagnostics::new() };
-    let hubs: Vec<_> = likely.iter().map(|contest| join(steps, contest, &mut graph)).collect();
-    let cycles = graph.cycles();
-
-    let mut losers = BTreeMap::new();
-    for (contest, hub) in likely.into_iter().zip(hubs) {
-        let is_cyclic = |step: Option<StepId>| step.is_some_and(|step| cycles.join(step, hub));
-        let is_removal = |id: &&ChangeId| {
-            let change = plan.change(**id);
-            change.action == Action::Delete && change.address.deposed.is_none()
-        };
-        let mut removals = contest.deletes.iter().filter(is_removal);
-        let Some(&old) = removals.find(|id| is_cyclic(steps.delete_of(**id))) else { continue };
-        let creates = contest.writes.iter().filter(|id| plan.change(**id).action == Action::Create);
-        losers.extend(creates.filter(|id| is_cyclic(steps.write_of(**id))).map(|&new| (new, old)));
-    }
-    losers.into_iter().map(|(new, old)| lost_race(plan, new, old)).collect()
-}
-
-fn lost_race(plan: &Plan, new: ChangeId, old: ChangeId) -> Diagnostic {
-    let [new, old] = [new, old].map(|id| &plan.change(id).address);
-    let detail = format!(
-        "{new} seems to have the name of {old}, and has to be created before that is deleted. If \
-         they are one object, the delete will remove it. In that case, add:\n\n\
-         moved {{\n  from = {old}\n  to   = {new}\n}}"
-    );
-    Diagnostic::warning(Code::DeleteInDoubt, "A delete may remove a new object", detail).about(new)
-}
-
 /// An object is deleted before another takes its name.
 fn names_first<'c>(
     steps: &Steps<'_>,
@@ -109,14 +63,14 @@ fn names_first<'c>(
     graph: &mut StepGraph,
 ) {
     let first_hub = graph.add_node();
-    let hubs: Vec<_> = contests.map(|contest| join(steps, contest, graph)).collect();
+    let hubs: Vec<_> = contests.map(|contest| add_contest(steps, contest, graph)).collect();
     if !hubs.is_empty() {
         give_way(graph, first_hub);
     }
 }
 
 /// Has the writes of `contest` wait for its deletes, through the hub that it gives.
-fn join(steps: &Steps<'_>, contest: &Contest, graph: &mut StepGraph) -> StepId {
+pub(super) fn add_contest(steps: &Steps<'_>, contest: &Contest, graph: &mut StepGraph) -> StepId {
     let hub = graph.add_node();
     for delete in contest.deletes.iter().filter_map(|&id| steps.delete_of(id)) {
         graph.add_wait(hub, delete, Edge::firm(Wait::Name));

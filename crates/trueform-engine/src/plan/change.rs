@@ -201,6 +201,12 @@ impl Change {
         Some(Self { action: Action::NoOp, reason: None, after, ..self })
     }
 
+    /// Whether its values are known at all. An object that is forgotten has none if its provider's
+    /// schema for them is not to be had, and `before` is then an empty object.
+    pub fn has_attributes(&self) -> bool {
+        self.before != Value::empty_object()
+    }
+
     /// The arguments that it leaves as the object has them, whatever is configured.
     pub(crate) fn kept_arguments(&self) -> Vec<Path> {
         let kept = self.repeats.iter().filter(|it| it.handling != Handling::Planned);

@@ -1,6 +1,7 @@
 //! A plan: what an apply would do, and everything that it needs to do it.
 
 mod change;
+mod owed;
 mod remainder;
 mod repeat;
 mod round;
@@ -19,10 +20,10 @@ use trueform_state::{CheckResult, InstanceAddress, Mode, ObjectAddress, Record, 
 use trueform_value::{Code, Diagnostic, Path, Text};
 
 pub use change::{Action, Change, OutputChange, Reason};
+pub(crate) use owed::OwedTrigger;
 pub use remainder::Remainder;
 pub(crate) use remainder::{RemainingNodes, waiting_nodes};
 pub use repeat::{Handling, Repeat};
-pub(crate) use round::OwedTrigger;
 pub use round::{Round, Subject, WaitReason, Waiting};
 
 use crate::selection::Selection;
@@ -113,6 +114,8 @@ pub struct Plan {
     pub files: BTreeMap<FileRead, FileAnswer>,
     /// Which round of its apply it is, and what it leaves for the next.
     pub round: Round,
+    /// The triggers that it fires, also those of objects that wait or are left out.
+    pub(crate) triggers: Vec<OwedTrigger>,
     /// Planning failed, so this is only the part that came before. It cannot be applied.
     pub errored: bool,
     /// When it was made, or else when its first round was.

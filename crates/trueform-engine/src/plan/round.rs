@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use trueform_state::{BlockAddress, InstanceAddress, InstanceKey, ModuleAddress, ObjectAddress};
+use trueform_state::{BlockAddress, InstanceAddress, ModuleAddress, ObjectAddress};
 use trueform_state::{CheckResult, ProviderAddress, ResourceName, State, Target};
 use trueform_value::Text;
 
@@ -20,10 +20,9 @@ pub struct Round {
     pub targets: Vec<Target>,
     /// The instances that `-replace` names, and that wait.
     pub replace: Vec<InstanceAddress>,
-    /// What a later round or run must still do, if this one does not.
-    pub(crate) triggers: Vec<OwedTrigger>,
     pub(crate) skip_refresh: bool,
-    pub(crate) skip_repeats: bool,
+    /// It was planned with [`PlanOptions::skip_repeats`](super::PlanOptions), as the next will be.
+    pub skip_repeats: bool,
 }
 
 impl Round {
@@ -48,21 +47,6 @@ impl Round {
         blocks.find(|it| {
             it.resource.mode == resource.mode && it.resource.type_name == resource.type_name
         })
-    }
-}
-
-/// An object whose `replace_triggered_by` names something that this round changes.
-#[derive(Clone, Debug)]
-pub(crate) struct OwedTrigger {
-    pub(crate) instance: InstanceAddress,
-    /// With no key, it stands for every instance of its resource.
-    pub(crate) cause: InstanceAddress,
-}
-
-impl OwedTrigger {
-    /// The two ways in which a trigger can name `instance`: by its key, or with all of its resource.
-    pub(crate) fn causes_for(instance: &InstanceAddress) -> [InstanceAddress; 2] {
-        [instance.clone(), InstanceAddress { key: InstanceKey::None, ..instance.clone() }]
     }
 }
 

@@ -8,7 +8,7 @@ use super::draft::change_of;
 use crate::cause::Cause;
 use crate::plan::{Action, Change, Reason};
 use crate::record::RecordMetadata;
-use crate::walk::{Outcome, ResourceInstance, propose};
+use crate::walk::{Difference, Outcome, Proposal, ResourceInstance, hold_back, propose};
 
 /// An instance's current object, refreshed or just imported.
 pub(super) struct Current {
@@ -42,13 +42,7 @@ impl Planner<'_> {
                 reason = Some(Reason::ReplaceBecauseCannotUpdate);
             }
         }
-        let action = match (current, reason) {
-            (None, _) => Action::Create,
-            (_, Some(_)) if instance.resource.create_before_destroy => Action::CreateThenDelete,
-            (_, Some(_)) => Action::DeleteThenCreate,
-            _ if proposal.updates(&before.value) => Action::Update,
-            _ => Action::NoOp,
-        };
+        let action = action_for(instance, current, reason, &proposal);
         if action.creates() || (action == Action::Update && arguments.deep_marks().is_ephemeral()) {
             self.draft.borrow_mut().may_use_secrets.insert(instance.node);
         }
@@ -66,8 +60,8 @@ impl Planner<'_> {
         if let Some(current) = current.filter(|_| reason.is_some()) {
             change.reason = reason;
             change.replace_paths = proposal.replace_paths;
-            change.yields_to_untaint = trigger.is_none()
-                && self.yields_to_untaint(instance, current, &change, &arguments).await;
+            change.yields_to_untaint =
+                trigger.is_none() && self.yields_to_untaint(instance, current, &arguments).await;
             change.cause = self.cause_of_replacement(instance, current, &change, trigger);
         }
         Ok(change)
@@ -92,28 +86,28 @@ impl Planner<'_> {
         }
     }
 
-    /// For a replacement whose trigger does not fire in this plan.
+    /// Whether `untaint` would keep an object that is to be replaced, and whose trigger does not
+    /// fire in this plan.
     async fn yields_to_untaint(
         &self,
         instance: &ResourceInstance<'_>,
-        current: &Current,
-        change: &Change,
+        Current { object, metadata, .. }: &Current,
         arguments: &Value,
     ) -> bool {
-        match change.reason {
-            _ if self.replace.contains(instance.address()) => false,
-            Some(Reason::ReplaceByTriggers) => change.replace_paths.is_empty(),
-            // No state says whether the provisioners of a tainted object have run. Nor should a
-            // replacement that is owed be taken for a healthy object's.
-            Some(Reason::ReplaceBecauseTainted)
-                if !instance.resource.has_create_provisioners()
-                    && current.metadata.triggered.is_none()
-                    && !self.options.skip_refresh =>
-            {
-                let as_it_is = propose(instance, &current.object, arguments).await;
-                as_it_is.is_ok_and(|proposal| proposal.is_same_as(&current.object.value))
-            }
-            _ => false,
+        let is_owed = self.is_owed(instance, metadata.triggered.as_deref());
+        // No state says whether the provisioners of a tainted object have run.
+        let may_be_healthy =
+            !instance.resource.has_create_provisioners() && !self.options.skip_refresh && !is_owed;
+        let is_candidate = if metadata.tainted { may_be_healthy } else { is_owed };
+        if !is_candidate || self.replace.contains(instance.address()) {
+            return false;
+        }
+        let Ok(proposal) = propose(instance, object, arguments).await else { return false };
+        let is_noted = |it: &Difference| it.find_in(&metadata.repeats).is_some();
+        match hold_back(instance, object, arguments, proposal, is_noted).await {
+            Ok((proposal, _)) if metadata.tainted => proposal.is_same_as(&object.value),
+            Ok((proposal, _)) => !proposal.replaces(&object.value),
+            Err(_) => false,
         }
     }
 
@@ -130,5 +124,21 @@ impl Planner<'_> {
         }
         let cause = trigger.or_else(|| self.cause_of(instance, &change.replace_paths))?;
         Some(self.first_cause(cause))
+    }
+}
+
+/// `reason` is why the object is to be replaced, if it is.
+fn action_for(
+    instance: &ResourceInstance<'_>,
+    current: Option<&Current>,
+    reason: Option<Reason>,
+    proposal: &Proposal,
+) -> Action {
+    match (current, reason) {
+        (None, _) => Action::Create,
+        (_, Some(_)) if instance.resource.create_before_destroy => Action::CreateThenDelete,
+        (_, Some(_)) => Action::DeleteThenCreate,
+        (Some(current), None) if proposal.updates(&current.object.value) => Action::Update,
+        (Some(_), None) => Action::NoOp,
     }
 }

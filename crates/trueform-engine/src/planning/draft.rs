@@ -11,7 +11,7 @@ use trueform_value::Value;
 use typed_index_collections::TiVec;
 
 use crate::cause::Cause;
-use crate::plan::{Action, Change};
+use crate::plan::{Action, Change, OwedTrigger};
 use crate::program::NodeId;
 use crate::walk::RemoteObject;
 
@@ -24,6 +24,7 @@ pub(super) struct Draft {
     pub(super) drift: Vec<Change>,
     /// The instances that it finds gone or with other arguments, as a trigger may name them.
     pub(super) drifted: HashSet<InstanceAddress>,
+    pub(super) triggers: Vec<OwedTrigger>,
     /// The objects whose triggers were in doubt, and are now seen to have fired.
     pub(super) confirmed_triggers: Vec<ObjectAddress>,
     /// What the refresh makes of each object that it finds to differ from its record.

@@ -41,9 +41,11 @@ pub(super) fn lost_guards(program: &Program<'_>, plan: &Plan) -> Diagnostics {
 /// Why a delete runs no provisioner even if it has one, as in Terraform.
 fn why_skipped(change: &Change, is_tainted: bool) -> Option<&'static str> {
     if change.action == Action::CreateThenDelete || change.address.deposed.is_some() {
-        Some("None runs for the old object of a create_before_destroy replacement.")
+        Some("Provisioners do not run for the old object of a create_before_destroy replacement.")
     } else if is_tainted {
-        Some("None runs for a tainted object. To run it, use `trueform untaint` first.")
+        Some(
+            "Provisioners do not run for a tainted object. To run this one, use `trueform untaint` first.",
+        )
     } else {
         None
     }

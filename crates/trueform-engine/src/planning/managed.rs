@@ -1,14 +1,13 @@
 //! Planning one instance of a managed resource.
 
 use trueform_contract::Object;
-use trueform_state::RepeatNote;
 use trueform_value::Value;
 
 use super::Planner;
 use super::decision::Current;
 use super::import::import;
 use super::prevent_destroy::prevented;
-use crate::plan::{Action, PlanMode};
+use crate::plan::{Action, Change, PlanMode};
 use crate::record::RecordMetadata;
 use crate::walk::{Outcome, ResourceInstance, note_provisioner_reads};
 
@@ -72,13 +71,7 @@ impl Planner<'_> {
                 change.before = after.clone();
                 let object = Object { value: after.clone(), ..current.object };
                 // It matches its block, so it no longer has the dependencies of an earlier one.
-                let mut metadata = instance.metadata();
-                // Only a read can show that an argument no longer repeats.
-                let repeats = |note: &RepeatNote| {
-                    self.options.skip_refresh
-                        || change.repeats.iter().any(|it| it.path.to_string() == note.argument)
-                };
-                metadata.repeats = current.metadata.repeats.into_iter().filter(repeats).collect();
+                let metadata = self.settled_metadata(instance, current.metadata, &change);
                 self.keep_object(instance, &object, metadata)?;
             }
             _ => {
@@ -95,6 +88,24 @@ impl Planner<'_> {
         // A change that is refused is shown all the same.
         self.add_change(instance.node, change);
         outcome
+    }
+
+    /// How an object that `change` leaves alone is recorded. Only a read can end its `old` notes.
+    fn settled_metadata(
+        &self,
+        instance: &ResourceInstance<'_>,
+        old: RecordMetadata,
+        change: &Change,
+    ) -> RecordMetadata {
+        let mut metadata = RecordMetadata { repeats: old.repeats, ..instance.metadata() };
+        if self.options.skip_refresh {
+            metadata.triggered = old.triggered.filter(|note| note.is_in_doubt);
+            metadata.before_update = old.before_update;
+        } else {
+            let paths: Vec<_> = change.repeats.iter().map(|it| it.path.to_string()).collect();
+            metadata.repeats.retain(|note| paths.contains(&note.argument));
+        }
+        metadata
     }
 
     /// Puts in the plan's state an object that may not match its block, and gives its value.
@@ -115,6 +126,9 @@ impl Planner<'_> {
         metadata.tainted = old.tainted;
         metadata.triggered = old.triggered;
         metadata.repeats = old.repeats;
+        if self.options.skip_refresh {
+            metadata.before_update = old.before_update;
+        }
         self.keep_object(instance, &object, metadata)?;
         Ok(Some(object.value))
     }

@@ -224,7 +224,9 @@ fn assemble(
     draft: Draft,
     round: Round,
 ) -> Plan {
-    let Draft { changes, mut drift, records, confirmed_triggers, work, generated, .. } = draft;
+    let Draft {
+        changes, mut drift, records, triggers, confirmed_triggers, work, generated, ..
+    } = draft;
     drift.sort_by(|a, b| a.address.cmp(&b.address));
     for (address, record) in records {
         match record {
@@ -264,6 +266,7 @@ fn assemble(
         providers: BTreeMap::new(),
         files: files_relied_on(&walk.evaluator, |node| work.has_any(node)),
         round,
+        triggers,
         errored: false,
         timestamp: walk.plan_time().unwrap_or_else(SystemTime::now),
     }
@@ -320,7 +323,7 @@ fn settle_deletes(
     diagnostics.take(check_imports_survive(context.pool, plan))?;
     order::plan_late_deletes(context.pool, program, plan, diagnostics)?;
     if !plan.as_terraform {
-        diagnostics.extend(order::lost_races(context.pool, program, plan));
+        diagnostics.extend(order::races_lost_in_plan(context.pool, program, plan));
     }
     Some(())
 }

@@ -14,15 +14,16 @@ use crate::selection::flags_for;
 use crate::walk::Each;
 
 impl Planner<'_> {
-    /// Gives the triggers that the apply must note as it fires them. It also settles the doubts
+    /// Lists the triggers that the apply must note as it fires them. It also settles the doubts
     /// that the refresh has answered, and warns of each source that is created again.
-    pub(super) fn review_triggers(&self) -> Vec<OwedTrigger> {
+    pub(super) fn review_triggers(&self) {
         let program = self.walk.program;
         let mut resources = program.nodes.keys().filter_map(|node| program.resource(node));
         if self.options.mode == PlanMode::Destroy
+            || self.walk.context.as_terraform
             || resources.all(|it| it.config.lifecycle.replace_triggered_by.is_empty())
         {
-            return Vec::new();
+            return;
         }
         let recreated = self.recreated();
         let mut owed = Vec::new();
@@ -53,7 +54,7 @@ impl Planner<'_> {
         for (source, dependents) in untriggered {
             self.walk.reporter.report(recreation_warning(&source, dependents));
         }
-        owed
+        self.draft.borrow_mut().triggers = owed;
     }
 
     /// What the triggers of a stored instance name. One that is wrong is reported with its block.

@@ -29,6 +29,8 @@ pub(super) struct Planner<'a> {
     pub(super) state: &'a State,
     moves: &'a Moves<'a>,
     pub(super) moved_from: &'a MovedFrom,
+    /// The old addresses of those moves. Terraform does not check them in a partial plan.
+    vacated: HashSet<&'a InstanceAddress>,
     /// The imports that no instance has taken up yet.
     pub(super) imports: RefCell<HashMap<InstanceAddress, ImportRequest>>,
     /// The blocks that any import has been aimed at.
@@ -56,6 +58,7 @@ impl<'a> Planner<'a> {
             state,
             moves,
             moved_from,
+            vacated: moved_from.values().filter(|_| !walk.context.as_terraform).collect(),
             imports: RefCell::default(),
             import_targets: RefCell::default(),
             draft: RefCell::default(),
@@ -98,9 +101,10 @@ impl<'a> Planner<'a> {
         }
         match self.close_round(&mut round).await {
             Ok(()) => {
-                round.triggers = self.review_triggers();
+                self.show_uncovered_moves().await;
+                self.review_triggers();
                 self.protect_newcomers();
-                self.drop_reversed_dependencies();
+                self.drop_reversals_beside_deposed();
                 self.report_unused_imports();
                 self.report_unused_replacements(&round);
             }
@@ -141,10 +145,12 @@ impl<'a> Planner<'a> {
 
     async fn plan_block(&self, node: NodeId, resource: &ResourceNode<'_>) -> Outcome {
         let instances = ResourceInstances::expand(self.walk, node, resource)?;
-        if self.options.selection == Selection::All {
-            let declared = instances.all.iter().map(ResourceInstance::address);
-            self.moves.check_vacated(declared, self.state, self.moved_from)?;
-        }
+        // A partial plan answers only for the moves that it makes.
+        let is_checked = |it: &&InstanceAddress| {
+            self.options.selection == Selection::All || self.vacated.contains(it)
+        };
+        let declared = instances.all.iter().map(ResourceInstance::address).filter(is_checked);
+        self.moves.check_vacated(declared, self.state, self.moved_from)?;
         if self.options.mode == PlanMode::Normal {
             check_own_references(resource, &instances)?;
             if let Some(error) = self.walk.program.latent.self_references.get(&node)

@@ -9,6 +9,7 @@ use trueform_value::{Code, Diagnostic, Value};
 
 use super::Planner;
 use super::draft::change_of;
+use crate::digest;
 use crate::plan::{Action, OwedTrigger, PlanMode};
 use crate::record::{decode_identity, decode_record, stored_attributes, stored_identity};
 use crate::secrets::SecretPaths;
@@ -29,6 +30,12 @@ impl Planner<'_> {
             return Ok(Some(known));
         }
         let now = remote.refresh(&known).await?;
+        if remote.address.deposed.is_none()
+            && has_other_arguments(remote, record, &known.value, &now.value)
+        {
+            let names = OwedTrigger::causes_for(&remote.address.instance);
+            self.draft.borrow_mut().drifted.extend(names);
+        }
         self.note_drift(remote, known.value, &now.value);
         Ok(if now.value.is_null() { None } else { Some(now) })
     }
@@ -96,13 +103,6 @@ impl Planner<'_> {
         } else {
             Action::NoOp
         };
-        if action != Action::NoOp && remote.address.deposed.is_none() {
-            let arguments = |it: &Value| remote.schema.block.arguments_of(it).unmarked();
-            if now.is_null() || arguments(now) != arguments(&known) {
-                let names = OwedTrigger::causes_for(&remote.address.instance);
-                self.draft.borrow_mut().drifted.extend(names);
-            }
-        }
         let moved_from = self.moved_from.get(&remote.address.instance);
         let is_worth_showing = match self.options.mode {
             PlanMode::Normal => action != Action::NoOp,
@@ -114,6 +114,21 @@ impl Planner<'_> {
             drift.previous_address = moved_from.cloned();
             self.draft.borrow_mut().drift.push(drift);
         }
+    }
+}
+
+/// Whether an object is `now` gone, or has other arguments than it is `known` to have had. After an
+/// update that failed, those are the ones from before it.
+fn has_other_arguments(
+    remote: &RemoteObject<'_>,
+    record: &Record,
+    known: &Value,
+    now: &Value,
+) -> bool {
+    let arguments = |object: &Value| remote.schema.block.arguments_of(object).unmarked();
+    match &record.notes.before_update {
+        Some(before) => !digest::is_of(before, &[&arguments(now)]),
+        None => now != known && arguments(now) != arguments(known),
     }
 }
 

@@ -56,18 +56,36 @@ impl Planner<'_> {
         let held = held.into_iter().map(|it| (it, Handling::HeldBack));
         let mut repeats = Vec::new();
         for (difference, handling) in held.chain(updates.into_iter().map(|it| (it, handling))) {
-            let warning = warning(instance, &difference, handling, arguments, &prior.value);
+            let warning =
+                warning(instance, &difference, self.wording(handling), arguments, &prior.value);
             self.walk.reporter.report(instance.remote.locate_all(warning.into()));
             repeats.push(Repeat { path: difference.path, handling });
         }
         Ok((proposal, repeats))
+    }
+
+    /// The summary of a warning, and its last sentence.
+    fn wording(&self, handling: Handling) -> (&'static str, &'static str) {
+        match handling {
+            Handling::HeldBack => (
+                "A replacement is held back, since it would only repeat",
+                "To replace the object anyway, use -replace.",
+            ),
+            Handling::Planned if self.options.skip_repeats => {
+                ("An update only repeats", "It is sent again, since the object is updated anyway.")
+            }
+            Handling::Planned => {
+                ("An update only repeats", "To leave the update out, use -skip-repeats.")
+            }
+            Handling::Skipped => ("An update is left out, since it would only repeat", ""),
+        }
     }
 }
 
 fn warning(
     instance: &ResourceInstance<'_>,
     difference: &Difference,
-    handling: Handling,
+    (summary, otherwise): (&str, &str),
     arguments: &Value,
     object: &Value,
 ) -> Diagnostic {
@@ -85,16 +103,6 @@ fn warning(
         format!("take {path} out")
     } else {
         format!("set {path} to {found}")
-    };
-    let (summary, otherwise) = match handling {
-        Handling::HeldBack => (
-            "A replacement is held back, since it would only repeat",
-            "To replace the object anyway, use -replace.",
-        ),
-        Handling::Planned => {
-            ("An update only repeats", "To leave the update out, use -skip-repeats.")
-        }
-        Handling::Skipped => ("An update is left out, since it would only repeat", ""),
     };
     let detail = format!(
         "This value of {path} has been sent before, and the object reads as it did afterwards.\n  \

@@ -4,12 +4,15 @@
 //! conflict, no apply could order the deletes. The objects' own then count, since those are what
 //! the old objects really use.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use trueform_state::{BlockAddress, ObjectAddress, State};
 
+use super::Planner;
 use super::draft::Draft;
+use super::scope::StoredObject;
 use crate::graph::Graph;
 use crate::plan::{Change, Plan};
 use crate::program::{NodeId, Program};
@@ -83,7 +86,7 @@ fn circular_dependencies<'p>(program: &Program<'_>, plan: &'p Plan) -> Vec<Depen
     if cycles.is_empty() {
         return Vec::new();
     }
-    dependencies().filter(|it| cycles.join(it.user, it.used)).collect()
+    dependencies().filter(|it| cycles.has_both(it.user, it.used)).collect()
 }
 
 type BlocksByObject = HashMap<ObjectAddress, HashSet<BlockAddress>>;
@@ -102,4 +105,48 @@ fn drop_from(state: &mut State, dropped: BlocksByObject) {
         let kept = record.dependencies.iter().filter(|block| !blocks.contains(block));
         Arc::make_mut(record).dependencies = kept.cloned().collect();
     }
+}
+
+impl Planner<'_> {
+    /// The old object of a replacement must not get a dependency that used to run the other way, if
+    /// either object is deposed or will be. [`resolve`] sees only the deletes of one plan, and
+    /// Terraform may have to order these.
+    pub(super) fn drop_reversals_beside_deposed(&self) {
+        let stored = &self.state.objects;
+        let Draft { changes, records, .. } = &mut *self.draft.borrow_mut();
+        let uses_of_all = LazyCell::new(|| uses(stored.iter()));
+        let deposed = changes.iter().filter(|it| it.address.deposed.is_some());
+        let uses_of_deposed =
+            LazyCell::new(|| uses(deposed.filter_map(|it| stored.get_key_value(&it.address))));
+        for (address, record) in records {
+            let (Some(record), Some(old)) = (record, stored.get(address)) else { continue };
+            if record.dependencies == old.dependencies {
+                continue;
+            }
+            let uses = match changes.get(&address.instance) {
+                Some(change) if change.keeps_old => &*uses_of_all,
+                Some(change) if change.action.replaces() => &*uses_of_deposed,
+                _ => continue,
+            };
+            let own = address.instance.block();
+            let is_reversed = |block| {
+                uses.get(block).is_some_and(|used| used.contains(&own))
+                    && !old.dependencies.contains(block)
+            };
+            let kept = record.dependencies.iter().filter(|block| !is_reversed(*block));
+            let dependencies = kept.cloned().collect();
+            Arc::make_mut(record).dependencies = dependencies;
+        }
+    }
+}
+
+/// For each block, those that any of its `objects` depends on.
+fn uses<'s>(
+    objects: impl Iterator<Item = StoredObject<'s>>,
+) -> HashMap<BlockAddress, HashSet<&'s BlockAddress>> {
+    let mut uses: HashMap<_, HashSet<_>> = HashMap::default();
+    for (address, record) in objects {
+        uses.entry(address.instance.block()).or_default().extend(&*record.dependencies);
+    }
+    uses
 }

@@ -3,12 +3,12 @@
 //! An apply finds them by reading an object back, and notes a digest of each. A plan looks for the
 //! same differences, so an edit or drift of the argument matches no note.
 
-use sha2::{Digest, Sha256};
 use trueform_contract::{Block, Nesting, Object, check_result};
 use trueform_state::RepeatNote;
-use trueform_value::{Path, Step, Value, json};
+use trueform_value::{Path, Step, Value};
 
 use super::{Outcome, Proposal, ResourceInstance, propose_keeping};
+use crate::digest;
 
 /// One argument in which a proposal differs from the object.
 pub(crate) struct Difference {
@@ -33,27 +33,18 @@ impl Difference {
 
     /// The note that a later plan matches if it meets this same difference.
     pub(crate) fn note(&self, updated: bool) -> Option<RepeatNote> {
-        let (salt, ..) = uuid::Uuid::new_v4().as_fields();
-        let digest = self.digest(&format!("{salt:08x}"))?;
+        let digest = digest::new(&self.values())?;
         Some(RepeatNote { argument: self.path.to_string(), digest, updated })
     }
 
     /// The one of `notes` that was made of this same difference.
     pub(crate) fn find_in<'n>(&self, notes: &'n [RepeatNote]) -> Option<&'n RepeatNote> {
         let argument = self.path.to_string();
-        let note = notes.iter().find(|note| note.argument == argument)?;
-        let (salt, _) = note.digest.split_once(':')?;
-        if self.digest(salt)? == note.digest { Some(note) } else { None }
+        notes.iter().find(|it| it.argument == argument && digest::is_of(&it.digest, &self.values()))
     }
 
-    /// The salt keeps two objects with one secret from showing that, and a table from reversing it.
-    fn digest(&self, salt: &str) -> Option<String> {
-        let mut hasher = Sha256::new_with_prefix(salt);
-        for value in [&self.configured, &self.planned, &self.found] {
-            hasher.update("\n");
-            hasher.update(json::encode(value, value.ty()).ok()?.get());
-        }
-        Some(format!("{salt}:{:.32x}", hasher.finalize()))
+    fn values(&self) -> [&Value; 3] {
+        [&self.configured, &self.planned, &self.found]
     }
 }
 

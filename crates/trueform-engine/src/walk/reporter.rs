@@ -50,20 +50,20 @@ impl Reporter {
         outcome
     }
 
-    /// Moves what was reported to `diagnostics`, without repeats. `None` if it had an error.
+    /// Moves what was reported to `diagnostics`, without duplicates. `None` if it had an error.
     pub(super) fn hand_over(&self, diagnostics: &mut Diagnostics) -> Option<()> {
         let mut reported = self.diagnostics.take();
         let has_failed = reported.has_errors();
-        let mut seen: HashSet<_> = diagnostics.iter().map(RepeatKey::of).collect();
-        reported.retain(|diagnostic| seen.insert(RepeatKey::of(diagnostic)));
+        let mut seen: HashSet<_> = diagnostics.iter().map(DuplicateKey::of).collect();
+        reported.retain(|diagnostic| seen.insert(DuplicateKey::of(diagnostic)));
         diagnostics.extend(reported);
         if has_failed { None } else { Some(()) }
     }
 }
 
-/// What two diagnostics share when one merely repeats the other.
+/// What two diagnostics share when one merely says the other again.
 #[derive(PartialEq, Eq, Hash)]
-struct RepeatKey {
+struct DuplicateKey {
     summary: String,
     detail: String,
     place: Option<(String, Range<usize>)>,
@@ -71,7 +71,7 @@ struct RepeatKey {
     address: Option<String>,
 }
 
-impl RepeatKey {
+impl DuplicateKey {
     fn of(diagnostic: &Diagnostic) -> Self {
         let span = diagnostic.span.as_ref();
         let is_about_instance = diagnostic.is_error()

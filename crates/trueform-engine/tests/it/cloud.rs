@@ -31,6 +31,10 @@ pub(crate) struct World {
     pub(crate) is_instant: bool,
     /// An operation that takes effect, and then fails with no word of that.
     pub(crate) losing_reply: Option<String>,
+    /// An operation that fails and returns what was planned, as in the older Go SDK.
+    pub(crate) pretending: Option<String>,
+    /// An operation, and another without which it does not end. If that never comes, it panics.
+    pub(crate) awaiting: Option<[&'static str; 2]>,
     /// An operation that takes far longer than the others.
     pub(crate) slow: Option<String>,
     /// An operation that fails, as the log would show it.
@@ -88,12 +92,30 @@ impl Cloud {
         self.world().things.values().any(|thing| text(thing, "name") == name)
     }
 
+    async fn take_time(&self, operation: &str) {
+        let World { is_instant, awaiting, .. } = *self.world();
+        let is_slow = self.world().slow.as_deref() == Some(operation);
+        if !is_instant {
+            tokio::time::sleep(Duration::from_millis(if is_slow { 200 } else { 20 })).await;
+        }
+        let Some([_, other]) = awaiting.filter(|[waiter, _]| *waiter == operation) else { return };
+        let wait = async {
+            while !self.world().log.iter().any(|it| it == other) {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        };
+        tokio::time::timeout(Duration::from_secs(60), wait).await.unwrap();
+    }
+
     fn change(&self, prior: &Value, planned: &Value) -> Result<Value, (Value, &'static str)> {
         let mut world = self.world();
         let (verb, subject) = operation(prior, planned);
         world.log.push(format!("{verb} {}", text(subject, "name")));
         let quirk = text(subject, "quirk");
         let null = Self::block().null();
+        if world.pretending.as_ref() == world.log.last() {
+            return Err((planned.clone(), "the API said no"));
+        }
         if quirk == format!("fail {verb}")
             || world.failing.as_ref() == world.log.last()
             || (planned.is_null() && world.refuses_deletes)
@@ -262,10 +284,7 @@ impl Provider for Cloud {
             world.most_at_once = world.most_at_once.max(world.at_once);
         }
         let (verb, subject) = operation(&request.prior, &request.planned.value);
-        let is_slow = self.world().slow == Some(format!("{verb} {}", text(subject, "name")));
-        if !self.world().is_instant {
-            tokio::time::sleep(Duration::from_millis(if is_slow { 200 } else { 20 })).await;
-        }
+        self.take_time(&format!("{verb} {}", text(subject, "name"))).await;
         self.world().at_once -= 1;
         let (value, diagnostics) = match self.change(&request.prior, &request.planned.value) {
             Ok(value) => (value, Diagnostics::new()),

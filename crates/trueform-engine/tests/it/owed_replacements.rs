@@ -1,8 +1,10 @@
 //! A replacement whose trigger has fired, and that the same apply does not get to.
 
 use trueform_engine::{PlanMode, Selection};
+use trueform_value::Value;
 
 use crate::blocks::{applied, expand, only, planned};
+use crate::cloud::with;
 use crate::project::Project;
 
 /// A server that follows an image, which has `body`.
@@ -66,6 +68,36 @@ fn an_update_that_fails_owes_it_only_if_it_took_effect() {
     project.plan_options.selection = only(&["image"]);
     project.apply(&expand(&text)).ok();
     assert_eq!(plans(&mut project, &text), ["DeleteThenCreate server"]);
+}
+
+#[test]
+fn a_refused_update_that_returns_its_plan_owes_it_only_if_the_source_then_differs() {
+    for (found, wanted) in [("1", &[][..]), ("2", &["DeleteThenCreate server"])] {
+        let mut project = applied(&following("path = \"image\"; parent = 1"));
+        project.plan_options.selection = only(&["image"]);
+        project.cloud.world().pretending = Some("update image".into());
+        let text = |parent| following(&format!("path = \"image\"; parent = {parent}"));
+        project.apply(&expand(&text("2"))).fails(&["said no"]);
+        project.plan_options.skip_refresh = true;
+        project.plan_options.selection = Selection::All;
+        project.apply(&expand(&text("2"))).ok();
+
+        let mut world = project.cloud.world();
+        let image = with(&world.things["image"], "parent", Value::string(found));
+        world.things.insert("image".into(), image);
+        drop(world);
+        assert_eq!(plans(&mut project, &text(found)), wanted);
+    }
+}
+
+#[test]
+fn as_terraform_nothing_is_noted() {
+    let mut project = applied(&following("parent = 1"));
+    project.plan_options.selection = only(&["image"]);
+    project.as_terraform = true;
+    project.apply(&expand(&following("parent = 2"))).ok();
+    project.as_terraform = false;
+    assert!(plans(&mut project, &following("parent = 2")).is_empty());
 }
 
 #[test]

@@ -98,6 +98,11 @@ impl Project {
             .clone()
     }
 
+    pub(crate) fn store(&self, state: State) {
+        let ledger = Ledger::open(self.store.clone(), Access::Unlocked, &mut Diagnostics::new());
+        ledger.unwrap().overwrite(state).unwrap();
+    }
+
     /// The address of each object, with `!` after a tainted one and `~` after a deposed one.
     pub(crate) fn addresses(&self) -> Vec<String> {
         let describe =

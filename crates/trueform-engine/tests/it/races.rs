@@ -50,7 +50,9 @@ fn names_that_shift_along_a_count_are_given_up_first() {
 
 #[test]
 fn an_object_of_another_name_does_not_wait() {
-    let run = apply_with_slow(&applied("old:"), "new:", "delete old").ok();
+    let project = applied("old:");
+    project.cloud.world().awaiting = Some(["delete old", "create new"]);
+    let run = project.apply(&expand("new:")).ok();
     assert_eq!(run.log, ["create new", "delete old"]);
 }
 
@@ -58,7 +60,8 @@ fn an_object_of_another_name_does_not_wait() {
 fn as_terraform_nothing_waits_for_a_name() {
     let mut project = applied("old: name = \"site\"");
     project.as_terraform = true;
-    let run = apply_with_slow(&project, "new: name = \"site\"", "delete site").ok();
+    project.cloud.world().awaiting = Some(["delete site", "create site"]);
+    let run = project.apply(&expand("new: name = \"site\"")).ok();
     assert_eq!(run.log, ["create site", "delete site"]);
 }
 
@@ -137,4 +140,27 @@ fn an_unknown_name_that_turns_out_to_be_another_does_not() {
     };
     let run = apply_with_slow(&applied(&text("blue")), &text("green"), "create green").ok();
     assert_eq!(run.log, ["create green", "delete blue"]);
+}
+
+/// `terraform_data.name`, whose output is "site" and is not known before the apply.
+const UNKNOWN_SITE: &str = "resource \"terraform_data\" \"name\" { input = \"site\" }\n";
+
+#[test]
+fn a_name_that_the_plan_did_not_know_waits_for_its_delete_and_for_nothing_else() {
+    let project = applied("old: name = \"site\"");
+    project.cloud.world().awaiting = Some(["create other", "create site"]);
+    let text = format!("{UNKNOWN_SITE}new: name = terraform_data.name.output\nother:");
+    let run = apply_with_slow(&project, &text, "delete site").ok();
+    assert_eq!(run.log, ["delete site", "create site", "create other"]);
+}
+
+#[test]
+fn such_a_name_gives_way_to_a_cycle_with_a_warning_too() {
+    let family = |block: &str, name: &str| {
+        format!("{block}: name = {name}; creates first\nuser: parent = cloud_thing.{block}.id")
+    };
+    let project = applied(&family("old", "\"site\""));
+    let text = UNKNOWN_SITE.to_owned() + &family("new", "terraform_data.name.output");
+    let run = project.apply(&expand(&text)).ok().says(&["may remove a new object"]);
+    assert_eq!(run.log, ["create site", "update user", "delete site"]);
 }

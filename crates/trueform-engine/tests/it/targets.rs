@@ -1,5 +1,7 @@
 //! What `-target` leaves alone.
 
+use trueform_engine::Selection;
+
 use crate::blocks::{applied, expand, only, planned};
 
 /// A disk in `zone` with `more` in its block, and two hosts that hold its id.
@@ -43,7 +45,7 @@ fn the_old_object_of_a_replacement_that_creates_first_stays_for_its_user() {
         assert_eq!(project.apply(&text).ok().log, log);
         assert!(project.addresses().contains(&"cloud_thing.disk~".into()));
     }
-    project.plan_options.selection = Default::default();
+    project.plan_options.selection = Selection::All;
     assert_eq!(project.apply(&text).ok().log, ["delete mail", "create mail", "delete disk"]);
 }
 
@@ -60,6 +62,22 @@ fn a_user_that_holds_another_instance_is_no_obstacle() {
     project.plan(&expand(&text(2))).ok();
     project.plan_options.selection = only(&["host[1]"]);
     project.plan(&expand(&text(2))).fails(&["cloud_thing.host[0] still uses"]);
+}
+
+#[test]
+fn a_user_that_holds_one_instance_may_use_another_too() {
+    let text = |zone: u8, mail: &str| {
+        format!(
+            "disk: count = 2; name = \"disk${{count.index}}\"; zone = [0, {zone}][count.index]\n\
+             web: uses disk\nmail: zone = cloud_thing.disk[0].id; {mail}"
+        )
+    };
+    let by_name = "count = 1; echo = cloud_thing.disk[1].name";
+    for mail in [by_name, "echo = upper(cloud_thing.disk[1].name)"] {
+        let mut project = applied(&text(1, mail));
+        project.plan_options.selection = only(&["web"]);
+        project.plan(&expand(&text(2, mail))).fails(&["cloud_thing.mail"]);
+    }
 }
 
 /// A network, a disk in it and a host with that disk, all with one key.
@@ -115,7 +133,7 @@ fn an_unrelated_move_is_left_for_a_later_plan_with_all_that_depends_on_it() {
     let mut untouched = before.objects.iter().filter(|(at, _)| at.to_string() != "cloud_thing.web");
     assert!(untouched.all(|(at, record)| project.state().objects.get(at) == Some(record)));
 
-    project.plan_options.selection = Default::default();
+    project.plan_options.selection = Selection::All;
     assert!(project.apply(&text).ok().log.is_empty());
     assert!(project.addresses().contains(&"module.new.cloud_thing.a".into()));
 }
@@ -130,4 +148,27 @@ fn the_move_of_something_that_a_target_needs_is_made_and_shown() {
     assert!(run.plan.unwrap().changes[0].previous_address.is_some());
     assert_eq!(run.log, ["update web"]);
     assert_eq!(project.addresses(), ["cloud_thing.new", "cloud_thing.web"]);
+}
+
+#[test]
+fn so_is_a_move_in_another_instance_of_the_targets_module() {
+    let cells = |inside: &str| {
+        format!("module \"cell\" {{\nsource = \"./m\"\ncount = 2\n}}\n-- m/main.tf\n{inside}")
+    };
+    let mut project = applied(&cells("old: name = \"a\""));
+    project.plan_options.selection = Selection::Only(vec!["module.cell[0]".parse().unwrap()]);
+    let moved = "new: name = \"a\"\nmoved {\nfrom = cloud_thing.old\nto = cloud_thing.new\n}";
+    let run = project.apply(&expand(&cells(moved))).ok();
+    let changes = run.plan.unwrap().changes;
+    assert_eq!(changes.iter().filter(|change| change.previous_address.is_some()).count(), 2);
+    assert!(run.log.is_empty() && project.addresses().iter().all(|it| it.ends_with("new")));
+}
+
+#[test]
+fn a_move_from_an_instance_that_is_still_declared_is_refused() {
+    let mut project = applied("a: count = 2\nweb: uses a");
+    project.plan_options.selection = only(&["web"]);
+    let text =
+        "a: count = 2\nb:\nweb: uses a\nmoved {\nfrom = cloud_thing.a[1]\nto = cloud_thing.b\n}";
+    assert!(project.apply(&expand(text)).fails(&["cloud_thing.a[1]"]).log.is_empty());
 }

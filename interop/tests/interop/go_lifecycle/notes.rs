@@ -35,11 +35,12 @@ fn every_note_is_read_past_and_dropped(cli: Cli) {
     project.apply();
     project.edit("first", "second");
     project.run(&["apply", "-auto-approve", "-target=terraform_data.image"], 0);
-    // Only a late delete leaves these two. The tests of those show how the tools treat one.
+    // Only a late delete or a failed update leaves these.
     let mut state = project.state();
     state["resources"][1]["instances"][0]["trueform_taken_over_by"] = "terraform_data.other".into();
     state["resources"][1]["instances"][0]["trueform_released"] =
         json!({ "holds": [], "suspects": [] });
+    state["resources"][1]["instances"][0]["trueform_before_update"] = "salt:hash".into();
     project.write("terraform.tfstate", &state.to_string());
     let stored = project.read("terraform.tfstate");
     for note in ["concealed", "guards", "repeats", "triggered", "triggered_by"] {

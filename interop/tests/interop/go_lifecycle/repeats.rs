@@ -145,7 +145,7 @@ fn an_update_is_marked_and_skipped_only_once_it_has_been_tried() {
     skipping(&project, 2).lacks("repeat");
     project.apply();
     project.run(&["plan", "-out=saved"], 0).has("the change to valid_until repeats an update");
-    project.run(&["apply", "-skip-repeats", "saved"], 1).has("Give -skip-repeats to `plan`");
+    project.run(&["apply", "-skip-repeats", "saved"], 1).has("-skip-repeats to `plan`");
     skipping(&project, 0).has("an update of valid_until is skipped");
     server.query("alter role guest valid until '2097-01-01'");
     skipping(&project, 2).lacks("repeat");

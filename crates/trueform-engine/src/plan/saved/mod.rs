@@ -172,7 +172,7 @@ impl SavedPlan {
             outputs: plan.outputs.iter().cloned().map(Into::into).collect(),
             relevant_attributes: plan.relevant_attributes.iter().cloned().map(Into::into).collect(),
             checks: plan.checks.clone(),
-            round: SavedRound::new(&plan.round),
+            round: SavedRound::new(&plan.round, &plan.triggers),
         }
     }
 
@@ -196,6 +196,7 @@ impl SavedPlan {
         for (name, SavedValue(given)) in self.variables_as_given {
             variables.note_given(name, given);
         }
+        let (round, triggers) = self.round.map(SavedRound::into_parts).unwrap_or_default();
         let mut diagnostics = Diagnostics::new();
         let configuration = Configuration::load(&snapshot, &mut diagnostics);
         diagnostics.into_result(Plan {
@@ -220,7 +221,8 @@ impl SavedPlan {
             state_location: self.state_location,
             providers: providers.collect(),
             files: self.files.into_iter().map(Into::into).collect(),
-            round: self.round.map(Into::into).unwrap_or_default(),
+            round,
+            triggers,
             errored: self.errored,
             timestamp: self.timestamp,
         })

@@ -69,37 +69,35 @@ enum SavedSubject {
 }
 
 impl SavedRound {
-    /// `None` for a plan that is the whole of its apply, and fires no trigger.
-    pub(super) fn new(round: &Round) -> Option<Self> {
-        if round.remainder.is_none() && round.waiting.is_empty() && round.triggers.is_empty() {
+    /// `None` if there is nothing to save.
+    pub(super) fn new(round: &Round, triggers: &[OwedTrigger]) -> Option<Self> {
+        let Round { remainder, waiting, targets, replace, skip_refresh, skip_repeats } =
+            round.clone();
+        if remainder.is_none() && waiting.is_empty() && triggers.is_empty() && !skip_repeats {
             return None;
         }
-        let Round { remainder, waiting, targets, replace, triggers, skip_refresh, skip_repeats } =
-            round.clone();
         Some(Self {
             remainder: remainder.map(Into::into),
             waiting: waiting.into_iter().map(Into::into).collect(),
             targets,
             replace,
-            triggers: triggers.into_iter().map(|it| [it.instance, it.cause]).collect(),
+            triggers: triggers.iter().cloned().map(|it| [it.instance, it.cause]).collect(),
             skip_refresh,
             skip_repeats,
         })
     }
-}
 
-impl From<SavedRound> for Round {
-    fn from(saved: SavedRound) -> Self {
+    pub(super) fn into_parts(self) -> (Round, Vec<OwedTrigger>) {
+        let round = Round {
+            remainder: self.remainder.map(Into::into),
+            waiting: self.waiting.into_iter().map(Into::into).collect(),
+            targets: self.targets,
+            replace: self.replace,
+            skip_refresh: self.skip_refresh,
+            skip_repeats: self.skip_repeats,
+        };
         let trigger = |[instance, cause]: [InstanceAddress; 2]| OwedTrigger { instance, cause };
-        Self {
-            remainder: saved.remainder.map(Into::into),
-            waiting: saved.waiting.into_iter().map(Into::into).collect(),
-            targets: saved.targets,
-            replace: saved.replace,
-            triggers: saved.triggers.into_iter().map(trigger).collect(),
-            skip_refresh: saved.skip_refresh,
-            skip_repeats: saved.skip_repeats,
-        }
+        (round, self.triggers.into_iter().map(trigger).collect())
     }
 }
 

@@ -3,6 +3,7 @@
 mod in_use;
 mod moves;
 mod unmatched;
+mod users;
 
 pub(super) use in_use::settle_targeted_deletes;
 pub(super) use moves::{put_back, take_unrelated_moves};

@@ -6,7 +6,8 @@ use trueform_state::{InstanceAddress, State};
 use trueform_value::{Code, Diagnostic};
 
 use crate::moves::MovedFrom;
-use crate::plan::{Plan, PlanOptions};
+use crate::plan::{Plan, PlanMode, PlanOptions};
+use crate::planning::Planner;
 use crate::planning::scope::Scope;
 use crate::program::Program;
 use crate::selection::{Selection, Selector};
@@ -38,13 +39,10 @@ pub(in crate::planning) fn take_unrelated_moves(
         let unchosen = [to, from].into_iter().filter(|end| !selector.chooses(end));
         if as_terraform || is_named(to) || is_named(from) {
             missed.extend(unchosen);
-        } else if is_covered(to) {
-            // Its change shows the move. Only an exclusion of the old address stands against that.
-            missed.extend(unchosen.filter(|_| !has_targets));
-        } else if runs(to) || runs(from) {
-            missed.extend(unchosen);
-        } else {
+        } else if !is_covered(to) && !runs(to) && !runs(from) {
             unrelated.insert(to.clone(), from.clone());
+        } else if !has_targets || !(is_covered(to) || can_be_shown_alone(options, to, from)) {
+            missed.extend(unchosen);
         }
     }
     if !missed.is_empty() {
@@ -58,6 +56,30 @@ pub(in crate::planning) fn take_unrelated_moves(
     }
     moved_from.retain(|to, _| !unrelated.contains_key(to));
     Ok(unrelated)
+}
+
+/// Whether a move can be made and shown although its object is not planned.
+fn can_be_shown_alone(options: &PlanOptions, to: &InstanceAddress, from: &InstanceAddress) -> bool {
+    options.mode == PlanMode::Normal && to.resource.type_name == from.resource.type_name
+}
+
+impl Planner<'_> {
+    /// Adds a change for each object that is moved and not covered. A block that is evaluated sees
+    /// such an object at its new address, so the move cannot be left for later.
+    pub(in crate::planning) async fn show_uncovered_moves(&self) {
+        if self.options.mode != PlanMode::Normal || self.options.selection == Selection::All {
+            return;
+        }
+        let moved =
+            self.state.objects.iter().filter(|it| self.moved_from.contains_key(&it.0.instance));
+        for (address, record) in moved {
+            if let Some(node) = self.walk.program.node_of_instance(&address.instance)
+                && !self.scope.covers(node, address)
+            {
+                self.walk.reporter.take(self.leave_alone(node, address, record).await);
+            }
+        }
+    }
 }
 
 /// Gives the objects of the `unrelated` moves their old addresses again, in a finished plan.
@@ -75,7 +97,7 @@ pub(in crate::planning) fn put_back(plan: &mut Plan, unrelated: &MovedFrom) {
         state.objects.insert(address, record);
     }
     state.follow_moves(unrelated);
-    for trigger in &mut plan.round.triggers {
+    for trigger in &mut plan.triggers {
         if let Some(old) = unrelated.get(&trigger.instance) {
             trigger.instance = old.clone();
         }

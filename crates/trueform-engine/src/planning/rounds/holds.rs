@@ -19,8 +19,7 @@ use trueform_value::Text;
 
 use super::exempt::is_only_in_state;
 use super::index::Index;
-use super::namesakes::Likeness;
-use super::namesakes::Namesakes;
+use super::namesakes::{Likeness, Namesakes};
 use crate::plan::{Action, Change, WaitReason};
 use crate::program::{NodeId, Program, Task};
 

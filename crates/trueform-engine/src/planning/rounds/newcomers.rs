@@ -6,8 +6,7 @@
 use trueform_state::{InstanceAddress, ObjectAddress};
 use trueform_value::{Code, Diagnostic, Value};
 
-use super::namesakes::Likeness;
-use super::namesakes::Namesakes;
+use super::namesakes::{Likeness, Namesakes};
 use crate::plan::Action;
 use crate::planning::Planner;
 use crate::selection::shell_word;

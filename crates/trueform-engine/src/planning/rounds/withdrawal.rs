@@ -44,7 +44,12 @@ impl Planner<'_> {
     }
 
     /// A move is stored whole, so it is made and shown even if its object waits.
-    async fn leave_alone(&self, node: NodeId, address: &ObjectAddress, record: &Record) -> Outcome {
+    pub(in crate::planning) async fn leave_alone(
+        &self,
+        node: NodeId,
+        address: &ObjectAddress,
+        record: &Record,
+    ) -> Outcome {
         let remote = self.remote_of_stored(node, address, record)?;
         let moved_from = self.moved_from.get(&address.instance);
         let changes_type =

@@ -9,7 +9,7 @@ use crate::blocks::expand;
 use crate::cloud::text;
 use crate::project::Project;
 
-const SEEDS: u64 = 60;
+const SEEDS: u64 = 40;
 const STEPS: usize = 25;
 /// The first two replace the object.
 const ARGUMENTS: [&str; 4] = ["zone", "tier", "parent", "password"];

@@ -3,7 +3,7 @@
 
 mod histories;
 
-use trueform_engine::{Handling, PlanMode};
+use trueform_engine::{Handling, Plan, PlanMode};
 use trueform_value::Code;
 
 use crate::blocks::{expand, planned};
@@ -77,6 +77,27 @@ fn replace_a_trigger_and_the_switch_still_replace() {
     project.as_terraform = false;
     project.plan_options.replace = vec!["cloud_thing.a".parse().unwrap()];
     assert_eq!(planned(&project.plan(&expand(&blocks(1))).ok()), ["DeleteThenCreate a"]);
+}
+
+#[test]
+fn untaint_is_offered_for_an_object_that_differs_only_by_a_repeat() {
+    let project = respelling("zone", EAST);
+    let mut state = project.state();
+    state.taint(&"cloud_thing.a".parse().unwrap()).unwrap();
+    project.store(state);
+    let change = project.plan(&expand(EAST)).ok().plan.unwrap().changes.remove(0);
+    assert!(change.action.replaces() && change.yields_to_untaint);
+}
+
+/// The sample was saved with an update of `parent`, while a replacement for `zone` was held back.
+#[test]
+fn a_saved_plan_and_a_note_of_version_2_are_understood() {
+    let plan = Plan::from_bytes(include_bytes!("../../formats/repeats-2.plan"), "sample").unwrap();
+    assert_eq!(plan.changes[0].repeats[0].handling, Handling::HeldBack);
+    let project = respelling("zone", EAST);
+    project.store(plan.prior_state);
+    let run = project.plan(&expand(EAST)).ok();
+    assert_eq!(repeats(&run), [("zone".into(), Handling::HeldBack)]);
 }
 
 #[test]
