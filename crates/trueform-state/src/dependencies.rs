@@ -1,9 +1,10 @@
 //! What becomes of stored dependencies when the objects that they name have moved.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::{BlockAddress, InstanceAddress, State};
+use crate::{BlockAddress, InstanceAddress, Record, State};
 
 /// What a move does to the dependencies on the old address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,9 +15,14 @@ pub enum OnMove {
     Drop,
 }
 
-/// For each block that has lost objects, the blocks that have them now. It is among those itself if
-/// it has kept any.
-type Successors = BTreeMap<BlockAddress, BTreeSet<BlockAddress>>;
+/// Where the objects of one block have gone.
+#[derive(Default)]
+struct Departures {
+    /// The blocks that have its objects now. It is among those itself if it has kept any.
+    heirs: BTreeSet<BlockAddress>,
+    /// The block that has each object which has left, by the object's id.
+    by_id: BTreeMap<String, BlockAddress>,
+}
 
 impl State {
     /// Has the dependencies follow `moves`, which have been made. Each is an old and a new address.
@@ -24,25 +30,17 @@ impl State {
         &mut self,
         moves: impl IntoIterator<Item = (&'m InstanceAddress, &'m InstanceAddress)>,
     ) {
-        let successors = self.successors(moves);
-        if successors.is_empty() {
+        let departures = self.departures(moves);
+        if departures.is_empty() {
             return;
         }
-        let uses = self.uses_of_successors(&successors);
-        for (address, record) in &mut self.objects {
-            if !record.dependencies.iter().any(|block| successors.contains_key(block)) {
-                continue;
+        for record in self.objects.values_mut() {
+            if record.dependencies.iter().any(|block| departures.contains_key(block)) {
+                let dependencies = followed(record, &departures).into_iter().cloned().collect();
+                Arc::make_mut(record).dependencies = dependencies;
             }
-            let own = address.instance.block();
-            // Two blocks that have been merged may each have objects that depend on the other.
-            let is_circular = |block| uses.get(block).is_some_and(|used| used.contains(&own));
-            let mut followed = after_moves(&record.dependencies, &successors);
-            followed.retain(|&block| {
-                *block != own && (!is_circular(block) || record.dependencies.contains(block))
-            });
-            let dependencies = followed.into_iter().cloned().collect();
-            Arc::make_mut(record).dependencies = dependencies;
         }
+        self.drop_circular_dependencies_on(departures.into_values().flat_map(|it| it.heirs));
     }
 
     /// Drops the dependencies on each block that `departures` have left with no object.
@@ -55,57 +53,77 @@ impl State {
             vacated.remove(&address.instance.block());
         }
         for record in self.objects.values_mut() {
-            if record.dependencies.iter().any(|block| vacated.contains(block)) {
-                let kept = record.dependencies.iter().filter(|block| !vacated.contains(block));
-                Arc::make_mut(record).dependencies = kept.cloned().collect();
-            }
+            record.drop_dependencies(|block| vacated.contains(block));
         }
     }
 
-    fn successors<'m>(
+    fn departures<'m>(
         &self,
         moves: impl IntoIterator<Item = (&'m InstanceAddress, &'m InstanceAddress)>,
-    ) -> Successors {
-        let mut successors = Successors::new();
+    ) -> BTreeMap<BlockAddress, Departures> {
+        let mut departures: BTreeMap<_, Departures> = BTreeMap::new();
         let mut arrivals = BTreeSet::new();
         for (from, to) in moves.into_iter().filter(|(from, to)| from.block() != to.block()) {
-            successors.entry(from.block()).or_default().insert(to.block());
+            let of_block = departures.entry(from.block()).or_default();
+            of_block.heirs.insert(to.block());
+            let id = self.objects.get(&to.current()).and_then(|record| record.stored_id());
+            of_block.by_id.extend(id.map(|id| (id, to.block())));
             arrivals.insert(to);
         }
-        if successors.is_empty() {
-            return successors;
+        if departures.is_empty() {
+            return departures;
         }
         for address in self.objects.keys().filter(|it| !arrivals.contains(&it.instance)) {
             let block = address.instance.block();
-            if let Some(heirs) = successors.get_mut(&block) {
-                heirs.insert(block);
+            if let Some(of_block) = departures.get_mut(&block) {
+                of_block.heirs.insert(block);
             }
         }
-        successors
+        departures
     }
 
-    /// For each of the successors, the blocks that its objects depend on after the moves.
-    fn uses_of_successors(&self, successors: &Successors) -> Successors {
-        let heirs = successors.values().flatten();
-        let mut uses: Successors = heirs.map(|heir| (heir.clone(), BTreeSet::new())).collect();
+    /// Objects that have been merged into one block may have depended on each other, directly or
+    /// through a third. No tool could delete them if that stayed.
+    fn drop_circular_dependencies_on(&mut self, heirs: impl Iterator<Item = BlockAddress>) {
+        let mut uses: BTreeMap<_, _> = heirs.map(|heir| (heir, BTreeSet::new())).collect();
         for (address, record) in &self.objects {
             if let Some(used) = uses.get_mut(&address.instance.block()) {
-                used.extend(after_moves(&record.dependencies, successors).into_iter().cloned());
+                used.extend(record.dependencies.iter().cloned());
             }
         }
-        uses
+        for (address, record) in &mut self.objects {
+            let own = address.instance.block();
+            record.drop_dependencies(|block| uses.get(block).is_some_and(|it| it.contains(&own)));
+        }
     }
 }
 
-fn after_moves<'b>(
-    blocks: &'b [BlockAddress],
-    successors: &'b Successors,
+impl Record {
+    /// Drops each dependency that `is_unwanted`. A record that has none stays shared.
+    pub fn drop_dependencies(self: &mut Arc<Self>, is_unwanted: impl Fn(&BlockAddress) -> bool) {
+        if self.dependencies.iter().any(&is_unwanted) {
+            let kept = self.dependencies.iter().filter(|block| !is_unwanted(block));
+            Arc::make_mut(self).dependencies = kept.cloned().collect();
+        }
+    }
+}
+
+/// What `record` depends on after the moves. If a block has been split, that is only the part which
+/// has stayed, and those that have an object whose id it holds.
+fn followed<'b>(
+    record: &'b Record,
+    departures: &'b BTreeMap<BlockAddress, Departures>,
 ) -> BTreeSet<&'b BlockAddress> {
+    let strings = LazyCell::new(|| record.strings());
     let mut after = BTreeSet::new();
-    for block in blocks {
-        match successors.get(block) {
-            Some(heirs) => after.extend(heirs),
+    for block in record.dependencies.iter() {
+        match departures.get(block) {
             None => after.extend([block]),
+            Some(Departures { heirs, .. }) if heirs.len() == 1 => after.extend(heirs),
+            Some(Departures { heirs, by_id }) => {
+                after.extend(heirs.get(block));
+                after.extend(strings.iter().filter_map(|text| by_id.get(text)));
+            }
         }
     }
     after

@@ -1,6 +1,6 @@
 //! What a state holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -98,6 +98,29 @@ impl Record {
             return None;
         }
         self.stored_id()
+    }
+
+    /// Every string among its attributes, secret ones included.
+    pub fn strings(&self) -> BTreeSet<String> {
+        let mut pending = match &self.attributes {
+            Attributes::Json(json) => Vec::from_iter(serde_json::from_str(json).ok()),
+            Attributes::Flat(flat) => return flat.values().cloned().collect(),
+        };
+        let mut strings = BTreeSet::new();
+        while let Some(value) = pending.pop() {
+            match value {
+                Json::String(text) => {
+                    // A string may be a document of its own, as the body of a request is.
+                    let document = serde_json::from_str::<Json>(&text).ok();
+                    pending.extend(document.filter(|it| it.is_object() || it.is_array()));
+                    strings.insert(text);
+                }
+                Json::Array(elements) => pending.extend(elements),
+                Json::Object(members) => pending.extend(members.into_values()),
+                Json::Null | Json::Bool(_) | Json::Number(_) => {}
+            }
+        }
+        strings
     }
 
     /// The `id` attribute, even if it is sensitive.

@@ -62,6 +62,22 @@ fn state_version_4_with_a_fired_trigger() {
     assert!(project.run("apply -auto-approve").contains("1 added, 0 changed, 1 destroyed"));
 }
 
+/// The sample's run applied only the source of one trigger. Its plan does the same for another.
+#[test]
+fn state_version_4_with_guards_and_a_saved_plan_that_owes_a_replacement() {
+    let project = sample("state-4-owed");
+    let stored = fs::read_to_string(project.path("terraform.tfstate")).unwrap();
+    assert_eq!(project.json("state pull"), stored.parse::<serde_json::Value>().unwrap());
+    project.run("apply saved.plan");
+    let planned = project.run("plan");
+    for source in ["image", "kernel"] {
+        assert!(planned.contains(&format!("the change to terraform_data.{source}")), "{planned}");
+    }
+    project.write("main.tf", "\n");
+    let warned = project.command().arg("plan").output().unwrap().stderr;
+    assert!(String::from_utf8_lossy(&warned).contains("terraform_data.ledger had prevent_destroy"));
+}
+
 #[test]
 fn saved_plan_version_2() {
     let project = sample("plan-2");

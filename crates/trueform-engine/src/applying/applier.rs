@@ -209,7 +209,7 @@ impl<'a> Applier<'a> {
     fn closing_entries(&self, statuses: &Statuses<StepId>) -> Vec<Entry> {
         let Plan { configuration, prior_state, mode, selection, .. } = self.plan;
         let evaluator = &self.walk.evaluator;
-        let mut entries = Vec::new();
+        let mut entries = self.notes_of_takeovers(statuses);
         for (name, value) in &self.final_outputs() {
             let declared = configuration.root().outputs.get(name);
             let output = declared.and_then(|config| stored_output(value, config));

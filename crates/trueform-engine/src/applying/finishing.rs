@@ -9,11 +9,11 @@ use super::Applier;
 use super::provision::provision;
 use super::read_back;
 use super::write::Write;
-use crate::record::decode_record;
+use crate::record::{RecordMetadata, decode_record};
 use crate::walk::{Outcome, OwnBlock, ResourceInstance};
 
 impl Applier<'_> {
-    /// Records `reply` at once, and the object again if what follows changes its record.
+    /// Records `reply` at once, and the object again with any new note, and once it is provisioned.
     pub(super) async fn finish(
         &self,
         write: &Write<'_>,
@@ -31,16 +31,14 @@ impl Applier<'_> {
 
         let object = self.record(write, reply).await?;
         let mut metadata = write.finished_metadata();
-        let mut has_news = provisions;
-        if reads_back && let Some(repeats) = self.read_back(write, &object).await {
-            has_news |= repeats != metadata.repeats;
+        let repeats = if reads_back { self.read_back(write, &object).await } else { None };
+        if let Some(repeats) = repeats.filter(|repeats| *repeats != metadata.repeats) {
             metadata.repeats = repeats;
+            let noted = RecordMetadata { tainted: provisions, ..metadata.clone() };
+            self.journal.commit(sink.entries(&object, noted)?).await?;
         }
         if provisions {
             self.provision_create(write, &object).await?;
-        }
-        drop(permit);
-        if has_news {
             self.journal.commit(sink.entries(&object, metadata)?).await?;
         }
         Ok(object.value)

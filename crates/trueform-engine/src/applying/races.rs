@@ -4,13 +4,14 @@ use std::cell::RefCell;
 
 use foldhash::HashSet;
 use tokio::sync::Notify;
+use trueform_state::Entry;
 use trueform_value::{Diagnostics, Value};
 
 use super::Applier;
 use crate::graph::{Status, Statuses};
-use crate::order::{Contests, StepGraph, StepId};
+use crate::order::{Contest, Contests, StepGraph, StepId};
 use crate::order::{add_preferences, lost_races, stop_waiting_in_vain};
-use crate::plan::ChangeId;
+use crate::plan::{Action, ChangeId};
 use crate::walk::{Outcome, already_reported};
 
 /// What one apply knows of the names that change hands.
@@ -43,7 +44,9 @@ impl Races {
         self.running_deletes.borrow_mut().insert(delete);
         let outcome = work.await;
         self.running_deletes.borrow_mut().remove(&delete);
-        self.contests.borrow_mut().remove_delete(delete);
+        if outcome.is_ok() {
+            self.contests.borrow_mut().remove_delete(delete);
+        }
         self.delete_ended.notify_waiters();
         outcome
     }
@@ -92,6 +95,27 @@ impl Applier<'_> {
                 return;
             }
         }
+    }
+
+    /// Notes on each removed object whose delete is not done that another has taken its name. The
+    /// next plan then warns before it deletes that object.
+    pub(super) fn notes_of_takeovers(&self, statuses: &Statuses<StepId>) -> Vec<Entry> {
+        let is_done = |write: &ChangeId| {
+            self.steps.write_of(*write).is_some_and(|step| statuses[step] == Status::Done)
+        };
+        let mut entries = Vec::new();
+        for Contest { deletes, writes, .. } in self.races.contests.borrow().likely() {
+            let Some(&write) = writes.iter().find(|write| is_done(write)) else { continue };
+            let newcomer = self.plan.change(write).address.to_string();
+            for &delete in
+                deletes.iter().filter(|it| self.plan.change(**it).action == Action::Delete)
+            {
+                entries.extend(self.edit_notes(delete, |notes| {
+                    notes.taken_over_by.get_or_insert_with(|| newcomer.clone());
+                }));
+            }
+        }
+        entries
     }
 
     /// The running deletes of objects whose names a write takes, where only `object` shows that and

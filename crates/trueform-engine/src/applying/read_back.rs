@@ -15,6 +15,9 @@ use crate::walk::{Difference, ResourceInstance, differences, hold_back, propose}
 /// The apply goes on without a note if a provider takes longer than this.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// How long an API is given to show an update that it still reads as if it had not been made.
+const LAG: Duration = Duration::from_secs(3);
+
 /// Whether a read of the instance's object could differ from what its write returns. Our SDK holds
 /// each write to a read by itself, and these utilities' reads ask no server.
 pub(super) fn may_differ(instance: &ResourceInstance<'_>) -> bool {
@@ -28,10 +31,38 @@ pub(super) fn may_differ(instance: &ResourceInstance<'_>) -> bool {
 /// The notes that the object should have, now that `write` has given `result`. `None` if the read
 /// does not tell.
 pub(super) async fn repeats(write: &Write<'_>, result: &Object) -> Option<Vec<RepeatNote>> {
-    tokio::time::timeout(PATIENCE, find_repeats(write, result)).await.ok()?
+    let old = &write.sink.unfinished.repeats;
+    let read = async || tokio::time::timeout(PATIENCE, find_repeats(write, result)).await.ok()?;
+    let mut repeats = read().await?;
+    let may_lag = |it: &Difference| {
+        let before = write.prior.value.at(it.path.steps()).map(Value::unmarked);
+        before.as_ref() == Some(it.found()) && it.find_in(old).is_none()
+    };
+    if repeats.iter().any(may_lag) {
+        tokio::time::sleep(LAG).await;
+        let again = read().await?;
+        repeats.retain(|it| again.contains(it));
+    }
+
+    let is_update = !write.prior.value.is_null();
+    let note = |it: &Difference| match it.find_in(old) {
+        Some(old) if old.updated || !was_sent(write, it) => Some(old.clone()),
+        _ => it.note(is_update),
+    };
+    let ignored = old.iter().filter(|note| write.instance.ignores(&note.argument));
+    let ignored =
+        ignored.filter(|note| repeats.iter().all(|it| it.path.to_string() != note.argument));
+    Some(repeats.iter().filter_map(note).chain(ignored.cloned()).collect())
 }
 
-async fn find_repeats(write: &Write<'_>, result: &Object) -> Option<Vec<RepeatNote>> {
+/// A create sends every argument, and an update those that it changes.
+fn was_sent(write: &Write<'_>, difference: &Difference) -> bool {
+    let part = |object: &Value| object.at(difference.path.steps()).map(Value::unmarked);
+    write.prior.value.is_null() || part(&write.prior.value) != part(&write.proposal.object.value)
+}
+
+/// The differences that the next plan would have, and that the object has been sent before.
+async fn find_repeats(write: &Write<'_>, result: &Object) -> Option<Vec<Difference>> {
     let Write { instance, arguments, .. } = write;
     let (prior, planned) = (&write.prior.value, &write.proposal.object.value);
     let notes = &write.sink.unfinished.repeats;
@@ -45,20 +76,11 @@ async fn find_repeats(write: &Write<'_>, result: &Object) -> Option<Vec<RepeatNo
     }
 
     // An argument that an update did not send may have drifted, so only its old note counts.
-    let is_update = !prior.is_null();
-    let was_sent = |it: &Difference| {
-        let part = |object: &Value| object.at(it.path.steps()).map(Value::unmarked);
-        !is_update || part(prior) != part(planned)
-    };
-    let is_repeat = |it: &Difference| was_sent(it) || it.find_in(notes).is_some();
+    let is_repeat = |it: &Difference| was_sent(write, it) || it.find_in(notes).is_some();
     let next = propose(instance, &found, arguments).await.ok()?;
     let (next, mut repeats) = hold_back(instance, &found, arguments, next, is_repeat).await.ok()?;
-    if is_update && !next.replaces(&found.value) {
+    if !prior.is_null() && !next.replaces(&found.value) {
         repeats.extend(differences(schema, &found.value, &next).into_iter().filter(is_repeat));
     }
-    let note = |it: &Difference| match it.find_in(notes) {
-        Some(old) if old.updated || !was_sent(it) => Some(old.clone()),
-        _ => it.note(is_update),
-    };
-    Some(repeats.iter().filter_map(note).collect())
+    Some(repeats)
 }

@@ -25,6 +25,11 @@ id_type! {
 /// The old address of each instance that has moved, by its new one.
 pub(crate) type MovedFrom = BTreeMap<InstanceAddress, InstanceAddress>;
 
+/// Has the stored dependencies of `state` follow these moves, which have been made in it.
+pub(crate) fn follow(state: &mut State, moved_from: &MovedFrom) {
+    state.follow_moves(moved_from.iter().map(|(to, from)| (from, to)));
+}
+
 /// The moves of a configuration, each after those that feed it.
 pub(crate) struct Moves<'c> {
     configuration: &'c Configuration,

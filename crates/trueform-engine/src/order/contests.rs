@@ -22,9 +22,9 @@ id_type! {
 
 /// The objects that have one name, and those that take it.
 #[derive(Default)]
-pub(super) struct Contest {
-    pub(super) deletes: BTreeSet<ChangeId>,
-    pub(super) writes: BTreeSet<ChangeId>,
+pub(crate) struct Contest {
+    pub(crate) deletes: BTreeSet<ChangeId>,
+    pub(crate) writes: BTreeSet<ChangeId>,
     /// See [`Name::is_likely`].
     pub(super) is_likely: bool,
 }
@@ -98,22 +98,21 @@ impl Contests {
         taken.into_iter().flat_map(move |id| &all[id].deletes).copied()
     }
 
-    /// Nothing need wait for a delete that has succeeded or failed.
+    /// Nothing need wait for a delete that has succeeded.
     pub(crate) fn remove_delete(&mut self, delete: ChangeId) {
         for id in self.by_delete.remove(&delete).unwrap_or_default() {
             self.all[id].deletes.remove(&delete);
         }
     }
 
-    /// The deletes of the objects whose names are likely to be taken.
-    pub(crate) fn likely_deletes(&self) -> HashSet<ChangeId> {
-        let likely = self.iter().filter(|contest| contest.is_likely);
-        likely.flat_map(|contest| &contest.deletes).copied().collect()
+    /// Those that have a write.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Contest> {
+        self.all.iter().filter(|contest| !contest.writes.is_empty())
     }
 
-    /// Those that have a write.
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Contest> {
-        self.all.iter().filter(|contest| !contest.writes.is_empty())
+    /// Those of them that are for a [likely](Name::is_likely) name.
+    pub(crate) fn likely(&self) -> impl Iterator<Item = &Contest> {
+        self.iter().filter(|contest| contest.is_likely)
     }
 
     fn matching(&self, type_name: &str, object: &Value) -> Vec<ContestId> {

@@ -11,28 +11,45 @@ use crate::plan::ChangeId;
 
 pub(crate) type StepGraph = Graph<StepId, Edge>;
 
+/// The waits that are dropped if they are part of a cycle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Concession {
+    /// A user is written after the deletes of what it used, and under `create_before_destroy` is
+    /// deleted after the writes of those. Neither order keeps anything from being deleted in use.
+    Writes,
+    /// The same, but only in a cycle that deletes a deposed object.
+    WritesBesideDeposed,
+    /// An old object is deleted after the create of a new user, which never held it.
+    NewUsers,
+    /// Any wait between the objects of two providers. An object may then be deleted in use.
+    Providers,
+}
+
+/// In the order in which they are tried.
+const CONCESSIONS: &[Concession] =
+    &[Concession::Writes, Concession::NewUsers, Concession::Providers];
+const TERRAFORMS_CONCESSIONS: &[Concession] =
+    &[Concession::Providers, Concession::WritesBesideDeposed];
+
 /// The graph in which the deletes of `late` wait for the updates that release them.
 pub(crate) fn order(steps: &Steps<'_>, late: &Lateness) -> Result<StepGraph, Diagnostic> {
     let mut graph = rules::apply(steps, late);
-    let Err(cycles) = graph.order() else { return Ok(graph) };
-    break_cycles(&mut graph, &Cycles::new(&cycles), |_, _, edge| edge.may_yield);
-
-    // A user is written after the deletes of what it used, and under `create_before_destroy` is
-    // deleted after the writes of those. Neither order keeps anything from being deleted in use.
-    let Err(mut cycles) = graph.order() else { return Ok(graph) };
-    if steps.plan.as_terraform {
-        cycles.retain(|cycle| cycle.iter().any(|&step| steps.deletes_deposed(step)));
-    }
-    break_cycles(&mut graph, &Cycles::new(&cycles), |step, _, edge| {
-        steps.get(step).is_some()
-            && matches!(edge.wait, Wait::WriteAfterUsedDeleted | Wait::DeleteAfterUsedWritten)
-    });
-
-    // Nor does a delete's wait for the create of a new user, which never held the old object.
-    let Err(cycles) = graph.order() else { return Ok(graph) };
-    if !steps.plan.as_terraform {
-        break_cycles(&mut graph, &Cycles::new(&cycles), |_, on, edge| {
-            edge.wait == Wait::DeleteAfterUserWritten && steps.creates(on)
+    let concessions = if steps.plan.as_terraform { TERRAFORMS_CONCESSIONS } else { CONCESSIONS };
+    for &concession in concessions {
+        let Err(mut cycles) = graph.order() else { return Ok(graph) };
+        if concession == Concession::WritesBesideDeposed {
+            cycles.retain(|cycle| cycle.iter().any(|&step| steps.deletes_deposed(step)));
+        }
+        break_cycles(&mut graph, &Cycles::new(&cycles), |step, on, edge| match concession {
+            Concession::Writes | Concession::WritesBesideDeposed => {
+                steps.get(step).is_some()
+                    && matches!(
+                        edge.wait,
+                        Wait::WriteAfterUsedDeleted | Wait::DeleteAfterUsedWritten
+                    )
+            }
+            Concession::NewUsers => edge.wait == Wait::DeleteAfterUserWritten && steps.creates(on),
+            Concession::Providers => edge.may_yield,
         });
     }
     match graph.order() {

@@ -1,4 +1,4 @@
-//! Warning of a create that takes the name of a removed object, and cannot wait for its delete.
+//! Warning of a create that takes the name of another object, and cannot wait for its delete.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use super::graph::{StepGraph, order};
 use super::preferences::add_contest;
 use super::rules::Lateness;
 use super::steps::{StepId, Steps};
-use crate::plan::{Action, ChangeId, Plan};
+use crate::plan::{Action, Change, ChangeId, Plan};
 use crate::pool::Pool;
 use crate::program::Program;
 
@@ -19,13 +19,16 @@ pub(crate) fn races_lost_in_plan(
     program: &Program<'_>,
     plan: &Plan,
 ) -> Vec<Diagnostic> {
-    let has = |action| plan.changes.iter().any(|change| change.action == action);
-    if !has(Action::Create) || !has(Action::Delete) {
+    if !plan.changes.iter().any(|change| change.action.creates()) {
         return Vec::new();
     }
     let Ok(steps) = &Steps::new(program, plan) else { return Vec::new() };
+    let contests = Contests::new(pool, steps);
+    if contests.likely().next().is_none() {
+        return Vec::new();
+    }
     let Ok(graph) = order(steps, &Lateness::default()) else { return Vec::new() };
-    lost_races(steps, &Contests::new(pool, steps), graph).into_values().collect()
+    lost_races(steps, &contests, graph).into_values().collect()
 }
 
 /// A warning for each such create. `graph` has only the rules' waits.
@@ -35,34 +38,34 @@ pub(crate) fn lost_races(
     mut graph: StepGraph,
 ) -> BTreeMap<ChangeId, Diagnostic> {
     let plan = steps.plan;
-    let likely = contests.iter().filter(|contest| contest.is_likely);
-    let hubs: Vec<_> = likely.map(|it| (it, add_contest(steps, it, &mut graph))).collect();
+    let hubs: Vec<_> =
+        contests.likely().map(|it| (it, add_contest(steps, it, &mut graph))).collect();
     let cycles = graph.cycles();
 
     let mut warnings = BTreeMap::new();
     for (contest, hub) in hubs {
         let is_cyclic = |step: Option<StepId>| step.is_some_and(|it| cycles.has_both(it, hub));
-        let is_removal = |id: &&ChangeId| {
-            let change = plan.change(**id);
-            change.action == Action::Delete && change.address.deposed.is_none()
+        let Some(&old) = contest.deletes.iter().find(|id| is_cyclic(steps.delete_of(**id))) else {
+            continue;
         };
-        let mut removals = contest.deletes.iter().filter(is_removal);
-        let Some(&old) = removals.find(|id| is_cyclic(steps.delete_of(**id))) else { continue };
         for &new in &contest.writes {
-            if plan.change(new).action == Action::Create && is_cyclic(steps.write_of(new)) {
-                warnings.insert(new, warning(plan, new, old));
+            if new != old && plan.change(new).action.creates() && is_cyclic(steps.write_of(new)) {
+                warnings.insert(new, warning(plan.change(new), plan.change(old)));
             }
         }
     }
     warnings
 }
 
-fn warning(plan: &Plan, new: ChangeId, old: ChangeId) -> Diagnostic {
-    let [new, old] = [new, old].map(|id| &plan.change(id).address);
-    let detail = format!(
-        "{new} seems to have the name of {old}, and has to be created before that is deleted. If \
-         they are one object, the delete removes it, and another apply creates it again. To \
-         prevent that, add this before you apply:\n\nmoved {{\n  from = {old}\n  to   = {new}\n}}"
+fn warning(create: &Change, delete: &Change) -> Diagnostic {
+    let (new, old) = (&create.address, &delete.address);
+    let mut detail = format!(
+        "{new} seems to take the name of {old}, and has to be created before that is deleted. If \
+         they are one object, the delete removes it, and only another apply brings it back."
     );
+    if create.action == Action::Create && delete.action == Action::Delete && old.deposed.is_none() {
+        detail +=
+            &format!(" To prevent that, add:\n\nmoved {{\n  from = {old}\n  to   = {new}\n}}");
+    }
     Diagnostic::warning(Code::DeleteInDoubt, "A delete may remove a new object", detail).about(new)
 }

@@ -16,7 +16,7 @@ mod rules;
 mod steps;
 mod targets;
 
-pub(crate) use contests::Contests;
+pub(crate) use contests::{Contest, Contests};
 pub(crate) use graph::{StepGraph, drop_cyclic, order};
 pub(crate) use lost_races::{lost_races, races_lost_in_plan};
 pub(crate) use preferences::{add_preferences, stop_waiting_in_vain};

@@ -19,7 +19,7 @@ pub(crate) fn add_preferences(steps: &Steps<'_>, contests: &Contests, graph: &mu
     if !steps.has_deletes() {
         return;
     }
-    names_first(steps, contests.iter().filter(|it| it.is_likely), graph);
+    names_first(steps, contests.likely(), graph);
     names_first(steps, contests.iter().filter(|it| !it.is_likely), graph);
     declared_users_first(steps, graph);
     new_keys_first(steps, graph);
@@ -123,7 +123,8 @@ fn declared_users_first(steps: &Steps<'_>, graph: &mut StepGraph) {
     }
 }
 
-/// Under `create_before_destroy`, a block's new instances are created before its old ones go.
+/// Under `create_before_destroy`, a block's new objects are created before its old keys go. One of
+/// them may replace what an earlier try has left tainted.
 fn new_keys_first(steps: &Steps<'_>, graph: &mut StepGraph) {
     let plan = steps.plan;
     let edge = Edge::firm(Wait::NewKey);
@@ -141,7 +142,7 @@ fn new_keys_first(steps: &Steps<'_>, graph: &mut StepGraph) {
     }
     for (step, &what) in steps.all.iter_enumerated() {
         if let Step::Write { node, change } = what
-            && plan.change(change).action == Action::Create
+            && plan.change(change).action.creates()
             && let Some(&hub) = hubs.get(&node)
         {
             graph.add_wait(hub, step, edge);

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use trueform_contract::propose_unknown_read;
-use trueform_state::{ModuleAddress, ModulePath};
+use trueform_state::ModuleAddress;
 use trueform_value::Value;
 
 use super::Planner;
@@ -88,29 +88,16 @@ impl Planner<'_> {
         pending
     }
 
-    /// How deep the module lies within whose instances alone a change to `other` can matter to the
-    /// data block at `reader`. Terraform goes by instance only between two blocks of one module.
+    /// Terraform goes by instance only between two blocks of one module.
     fn shared_depth(&self, reader: NodeId, other: NodeId) -> usize {
         let program = self.walk.program;
-        let (Some(reading), Some(changing)) = (program.block(reader), program.block(other)) else {
+        let Some((reading, changing)) = program.block(reader).zip(program.block(other)) else {
             return 0;
         };
-        if reading.module == changing.module {
-            return reading.module.names().len();
-        }
-        if self.walk.context.as_terraform {
+        if self.walk.context.as_terraform && reading.module != changing.module {
             return 0;
         }
-        let names = reading.module.names().iter().zip(changing.module.names());
-        let mut path = ModulePath::default();
-        for (name, _) in names.take_while(|(one, other)| one == other) {
-            let inner = path.child(name.clone());
-            if program.feeds_back_into(other, &inner) {
-                break;
-            }
-            path = inner;
-        }
-        path.names().len()
+        program.shared_depth(&reading.module, other)
     }
 
     /// Why the read must wait for the apply, if it must.

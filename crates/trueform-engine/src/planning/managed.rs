@@ -103,7 +103,9 @@ impl Planner<'_> {
             metadata.before_update = old.before_update;
         } else {
             let paths: Vec<_> = change.repeats.iter().map(|it| it.path.to_string()).collect();
-            metadata.repeats.retain(|note| paths.contains(&note.argument));
+            metadata
+                .repeats
+                .retain(|note| paths.contains(&note.argument) || instance.ignores(&note.argument));
         }
         metadata
     }

@@ -41,7 +41,7 @@ use rounds::Hurried;
 use scope::Scope;
 
 use crate::context::{Context, Inputs};
-use crate::moves::Moves;
+use crate::moves::{Moves, follow};
 use crate::order;
 use crate::plan::{Action, Plan, PlanMode, PlanOptions, Round, Subject};
 use crate::program::{self, Node, Program, Task};
@@ -129,9 +129,6 @@ async fn make_plan(
     let mut state = inputs.state.clone();
     let moves = diagnostics.take(Moves::read(configuration, context.as_terraform))?;
     let mut moved_from = moves.apply(&mut state, diagnostics);
-    if !context.as_terraform {
-        state.follow_moves(moved_from.iter().map(|(to, from)| (from, to)));
-    }
     if let Some(ImportRequest { address: to, .. }) = &import
         && let Some(from) = moved_from.get(to)
     {
@@ -160,6 +157,9 @@ async fn make_plan(
         &mut moved_from,
         context.as_terraform,
     ))?;
+    if !context.as_terraform {
+        follow(&mut state, &moved_from);
+    }
 
     let walk_options = walk_options(context, program, options);
     let mut hurried = Hurried::default();

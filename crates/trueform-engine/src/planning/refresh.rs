@@ -190,7 +190,7 @@ fn too_new() -> Diagnostic {
     Diagnostic::error(Code::StateUnreadable, "Object is too new for its provider", detail)
 }
 
-/// For an object whose late delete an earlier run gave up, in case it would delete `other`.
+/// For an object that an earlier run could not delete, in case its delete would remove `other`.
 fn takeover_warning(address: &ObjectAddress, other: &str) -> Diagnostic {
     let summary = "Two addresses may share one object";
     let detail = format!(

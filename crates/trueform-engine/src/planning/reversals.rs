@@ -102,8 +102,7 @@ fn by_object<'d>(dependencies: impl Iterator<Item = &'d Dependency<'d>>) -> Bloc
 fn drop_from(state: &mut State, dropped: BlocksByObject) {
     for (address, blocks) in dropped {
         let Some(record) = state.objects.get_mut(&address) else { continue };
-        let kept = record.dependencies.iter().filter(|block| !blocks.contains(block));
-        Arc::make_mut(record).dependencies = kept.cloned().collect();
+        record.drop_dependencies(|block| blocks.contains(block));
     }
 }
 
@@ -129,13 +128,10 @@ impl Planner<'_> {
                 _ => continue,
             };
             let own = address.instance.block();
-            let is_reversed = |block| {
+            record.drop_dependencies(|block| {
                 uses.get(block).is_some_and(|used| used.contains(&own))
                     && !old.dependencies.contains(block)
-            };
-            let kept = record.dependencies.iter().filter(|block| !is_reversed(*block));
-            let dependencies = kept.cloned().collect();
-            Arc::make_mut(record).dependencies = dependencies;
+            });
         }
     }
 }

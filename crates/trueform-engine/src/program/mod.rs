@@ -12,6 +12,7 @@ mod link;
 mod meta;
 mod node;
 mod own_references;
+mod reach;
 mod reference;
 mod reference_rules;
 mod removals;
@@ -140,16 +141,6 @@ impl<'c> Program<'c> {
     /// `node`, after the nodes with objects that it depends on.
     pub(crate) fn with_upstream(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         self.upstream[node].iter().copied().chain([node])
-    }
-
-    /// Whether `node`, which is inside the module at `path`, may reach other instances of that
-    /// module: through an output of one that feeds a variable, or the settings of a provider.
-    pub(crate) fn feeds_back_into(&self, node: NodeId, path: &ModulePath) -> bool {
-        let Some(module) = self.configuration.find(path) else { return true };
-        let is_variable = |it: &&NodeId| matches!(self.nodes[**it].task, Task::Variable(_));
-        let mut entrances =
-            self.slots(module).iter().filter(is_variable).chain(self.providers.values());
-        entrances.any(|&entrance| self.upstream[entrance].binary_search(&node).is_ok())
     }
 
     /// Whether a node that waits for `on` by `link` takes its value.

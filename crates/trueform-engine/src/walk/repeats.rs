@@ -11,6 +11,7 @@ use super::{Outcome, Proposal, ResourceInstance, propose_keeping};
 use crate::digest;
 
 /// One argument in which a proposal differs from the object.
+#[derive(PartialEq)]
 pub(crate) struct Difference {
     pub(crate) path: Path,
     configured: Value,

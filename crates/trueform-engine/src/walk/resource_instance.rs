@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
+use trueform_config::IgnoreChanges;
 use trueform_contract::{Object, Provider};
 use trueform_lang::Phase;
 use trueform_state::{BlockAddress, CheckStatus, InstanceAddress, Mode, ObjectAddress, Record};
@@ -14,6 +15,7 @@ use super::conditions::{self, ConditionKind};
 use super::expansion::{self, Each, Expansion};
 use super::{EvalContext, ModuleInstance, Outcome, RemoteObject, Walk, gather};
 use crate::event::Verb;
+use crate::leaves::attribute_of;
 use crate::pool::contract_mode;
 use crate::program::{NodeId, ResourceNode, Task};
 use crate::record::{RecordMetadata, check_storable, visible_id};
@@ -128,6 +130,17 @@ impl ResourceInstance<'_> {
             return Err(Diagnostic::error(Code::SecretValue, summary, detail).at_path(path).into());
         }
         Ok(arguments)
+    }
+
+    /// Whether `ignore_changes` names any part of the attribute that the path `argument` lies in.
+    pub(crate) fn ignores(&self, argument: &str) -> bool {
+        match &self.resource.config.lifecycle.ignore_changes {
+            IgnoreChanges::All => true,
+            IgnoreChanges::Paths(paths) => {
+                let mut names = paths.iter().filter_map(|(path, _)| path.steps().first()?.name());
+                names.any(|name| name == attribute_of(argument))
+            }
+        }
     }
 
     /// Has the provider check `arguments`.

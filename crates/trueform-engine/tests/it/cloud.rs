@@ -27,7 +27,10 @@ pub(crate) struct World {
     /// The arguments that a create leaves out, which a later read shows too.
     pub(crate) drops_on_create: Vec<&'static str>,
     pub(crate) fails_reads: bool,
-    /// Operations take no time.
+    /// The next read after each update still gives the thing as it was.
+    pub(crate) lags: bool,
+    stale: Option<Value>,
+    /// Time is simulated, so that no wait takes any.
     pub(crate) is_instant: bool,
     /// An operation that takes effect, and then fails with no word of that.
     pub(crate) losing_reply: Option<String>,
@@ -93,11 +96,9 @@ impl Cloud {
     }
 
     async fn take_time(&self, operation: &str) {
-        let World { is_instant, awaiting, .. } = *self.world();
+        let awaiting = self.world().awaiting;
         let is_slow = self.world().slow.as_deref() == Some(operation);
-        if !is_instant {
-            tokio::time::sleep(Duration::from_millis(if is_slow { 200 } else { 20 })).await;
-        }
+        tokio::time::sleep(Duration::from_millis(if is_slow { 200 } else { 20 })).await;
         let Some([_, other]) = awaiting.filter(|[waiter, _]| *waiter == operation) else { return };
         let wait = async {
             while !self.world().log.iter().any(|it| it == other) {
@@ -138,7 +139,8 @@ impl Cloud {
             thing = with(&thing, "name", Value::string(text(planned, "name").to_uppercase()));
         }
         let stored = world.as_stored(&thing, verb);
-        world.things.insert(canonical(&id), stored);
+        let earlier = world.things.insert(canonical(&id), stored);
+        world.stale = earlier.filter(|_| world.lags);
         if world.losing_reply.as_ref() == world.log.last() {
             return Err((null, "the connection broke"));
         }
@@ -243,6 +245,7 @@ impl Provider for Cloud {
             return Diagnostic::error(Code::Provider, "API error", "it cannot be read").into();
         }
         let found = self.world().things.get(&canonical(text(&object.value, "id"))).cloned();
+        let found = self.world().stale.take().or(found);
         let kept = |thing, name| with(&thing, name, object.value.get(name).unwrap().clone());
         let found = found.map(|thing| ["id", "echo"].into_iter().fold(thing, kept));
         Reply::ok(Object { value: found.unwrap_or(Self::block().null()), ..object })

@@ -67,9 +67,9 @@ fn a_note_outweighs_reads_that_differ() {
 fn a_twin_that_terraform_made_before_it_failed_is_told_by_reads() {
     on_both_routes(&in_web(), |project| {
         let respelled = groups(&["web_1"]) + &user("u", None);
-        project.apply_options.terraform_order = true;
+        project.as_terraform = true;
         project.apply(&respelled).fails(&["it is in use"]);
-        project.apply_options.terraform_order = false;
+        project.as_terraform = false;
         project.apply(&respelled).fails(STEPS).says(&["they read the same"]);
         assert!(exists(project, "web-1"));
     });
@@ -177,9 +177,9 @@ fn a_difference_that_the_provider_only_echoes_shows_nothing() {
     on_both_routes(&in_web().replace("path =", "echo = \"old\"\npath ="), |project| {
         let respelled =
             groups(&["web_1"]).replace("path =", "echo = \"new\"\npath =") + &user("u", None);
-        project.apply_options.terraform_order = true;
+        project.as_terraform = true;
         project.apply(&respelled).fails(&["it is in use"]);
-        project.apply_options.terraform_order = false;
+        project.as_terraform = false;
         project.apply(&respelled).fails(STEPS).says(&["they read the same"]);
         assert!(exists(project, "web-1"));
     });

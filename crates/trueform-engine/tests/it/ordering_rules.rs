@@ -134,6 +134,21 @@ const RULES: &[Rule] = &[
         chains: &["delete b < delete a < create c"],
     },
     Rule {
+        name: "it follows one key of a block only if the user holds that object's id",
+        before: "a: count = 3; name = \"a${count.index}\"\nb: echo = cloud_thing.a[1].id",
+        after: "moved {\nfrom = cloud_thing.a[1]\nto = cloud_thing.c\n}\n\
+                moved {\nfrom = cloud_thing.a[2]\nto = cloud_thing.d\n}",
+        chains: &["delete b < delete a0", "delete b < delete a1", "delete a2"],
+    },
+    Rule {
+        name: "a cycle costs no wait between two providers' deletes if it can do without another",
+        before: "provider \"cloud\" { alias = \"other\" }\n\
+                 a: zone = 1\nb: zone = 1; provider = cloud.other; uses a",
+        after: "provider \"cloud\" { alias = \"other\" }\n\
+                a: zone = 2\nb: zone = 2; provider = cloud.other; creates first",
+        chains: &["create b < delete b < delete a < create a"],
+    },
+    Rule {
         name: "two blocks that are merged by moves do not depend on each other",
         before: "a: zone = 1\nb: uses a\nc: zone = 1; uses b",
         after: "moved {\nfrom = cloud_thing.a\nto = cloud_thing.d[0]\n}\n\

@@ -156,7 +156,9 @@ impl Project {
             }
             Some(plan)
         };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let is_instant = self.cloud.world().is_instant;
+        let runtime = runtime.enable_all().start_paused(is_instant).build().unwrap();
         let plan = runtime.block_on(work);
         Run {
             plan,

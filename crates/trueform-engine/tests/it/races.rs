@@ -164,3 +164,33 @@ fn such_a_name_gives_way_to_a_cycle_with_a_warning_too() {
     let run = project.apply(&expand(&text)).ok().says(&["may remove a new object"]);
     assert_eq!(run.log, ["create site", "update user", "delete site"]);
 }
+
+#[test]
+fn the_next_plan_warns_of_a_refused_delete_whose_name_has_been_taken() {
+    let project = applied("old: name = \"site\"");
+    let text = expand("new: name = \"site\"");
+    project.cloud.world().failing = Some("delete site".into());
+    project.apply(&text).fails(&["said no"]);
+    project.plan(&text).ok().says(&["state rm 'cloud_thing.old'"]);
+}
+
+#[test]
+fn a_swap_of_names_under_create_before_destroy_brings_a_warning() {
+    let pair = |names: &str| {
+        format!(
+            "a: count = 2; creates first; name = {names}[count.index]; zone = {names}[count.index]"
+        )
+    };
+    let project = applied(&pair(r#"["x", "y"]"#));
+    project.plan(&expand(&pair(r#"["y", "x"]"#))).ok().says(&["may remove a new object"]);
+    assert!(project.plan(&expand(&pair(r#"["v", "w"]"#))).diagnostics.is_empty());
+}
+
+#[test]
+fn an_old_key_stays_while_a_tainted_new_one_fails_again() {
+    let project = applied(&fleet("blue", "name = each.key"));
+    let text = expand(&fleet("green", "name = each.key; quirk = \"half create\""));
+    for _ in 0..2 {
+        assert_eq!(project.apply(&text).fails(&["never became ready"]).log, ["create green"]);
+    }
+}

@@ -172,3 +172,47 @@ fn a_move_from_an_instance_that_is_still_declared_is_refused() {
         "a: count = 2\nb:\nweb: uses a\nmoved {\nfrom = cloud_thing.a[1]\nto = cloud_thing.b\n}";
     assert!(project.apply(&expand(text)).fails(&["cloud_thing.a[1]"]).log.is_empty());
 }
+
+#[test]
+fn an_object_in_use_is_not_kept_beside_one_whose_name_is_unknown() {
+    let source = |key| {
+        format!(
+            "resource \"terraform_data\" \"name\" {{\ninput = \"lan\"\ntriggers_replace = \"{key}\"\n}}\n"
+        )
+    };
+    let text = |key| source(key) + &stack(key, "name = terraform_data.name.output");
+    let mut project = applied(&text("blue"));
+    let targets = ["cloud_thing.host[\"green\"]", "terraform_data.name"];
+    project.plan_options.selection = Selection::Only(targets.map(|it| it.parse().unwrap()).into());
+    project.plan(&expand(&text("green"))).fails(&["delete of cloud_thing.net"]);
+}
+
+#[test]
+fn a_user_by_way_of_the_target_counts_only_if_it_holds_the_id() {
+    let chain = |zone: u8, held: &str| {
+        format!("a: zone = {zone}\nb: echo = cloud_thing.a.id\nc: echo = cloud_thing.b.{held}")
+    };
+    for (held, is_refused) in [("id", false), ("echo", true)] {
+        let mut project = applied(&chain(1, held));
+        project.plan_options.selection = only(&["b"]);
+        assert_eq!(project.plan(&expand(&chain(2, held))).diagnostics.has_errors(), is_refused);
+    }
+}
+
+#[test]
+fn a_user_in_another_instance_of_the_module_does_not_count() {
+    let cells = |zone: u8| {
+        format!(
+            "module \"cell\" {{\nsource = \"./cell\"\ncount = 2\nzone = [{zone}, 0][count.index]\n}}\n\
+             -- cell/main.tf\nvariable \"zone\" {{}}\na: zone = var.zone\n\
+             module \"inner\" {{\nsource = \"../inner\"\ndepends_on = [cloud_thing.a]\n}}\n\
+             -- inner/main.tf\nb:"
+        )
+    };
+    let mut project = applied(&cells(1));
+    let inner = |cell| format!("module.cell[{cell}].module.inner").parse().unwrap();
+    project.plan_options.selection = Selection::Only(vec![inner(0)]);
+    project.plan(&expand(&cells(2))).ok();
+    project.plan_options.selection = Selection::Only(vec![inner(1)]);
+    project.plan(&expand(&cells(2))).fails(&["module.cell[0].module.inner.cloud_thing.b"]);
+}

@@ -200,7 +200,11 @@ impl Applier<'_> {
     }
 
     /// Changes the notes on the object of `delete`, and gives the entry that records that.
-    fn edit_notes(&self, delete: ChangeId, edit: impl FnOnce(&mut Notes)) -> Option<Entry> {
+    pub(super) fn edit_notes(
+        &self,
+        delete: ChangeId,
+        edit: impl FnOnce(&mut Notes),
+    ) -> Option<Entry> {
         let mut record = self.record_to_delete(delete)?;
         edit(&mut Arc::make_mut(&mut record).notes);
         self.late.borrow_mut().note_record(delete, record.clone());

@@ -6,6 +6,7 @@
 use trueform_state::{InstanceAddress, ObjectAddress, Target};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
+use super::reuse::Reuse;
 use super::users::{MAX_NAMED, Users};
 use crate::order::{Contests, Steps, untargeted_deletes};
 use crate::plan::{Action, ChangeId, Plan, PlanMode};
@@ -26,10 +27,11 @@ pub(in crate::planning) fn settle_targeted_deletes(
         return Some(());
     }
     let steps = diagnostics.take(Steps::new(program, plan))?;
-    let name_holders = Contests::new(pool, &steps).likely_deletes();
+    let contests = Contests::new(pool, &steps);
+    let name_holders = contests.likely().flat_map(|it| &it.deletes).copied().collect();
     let mut dropped = diagnostics.take(untargeted_deletes(program, plan, &name_holders))?;
 
-    let mut users = Users::new(plan, replace, &dropped);
+    let mut users = Users::new(program, plan, replace, &dropped);
     let coverage = Coverage::new(program, &plan.selection);
     let is_covered = |instance: &InstanceAddress| {
         let node = program.node_of_instance(instance);
@@ -38,11 +40,12 @@ pub(in crate::planning) fn settle_targeted_deletes(
     let left_out = plan.prior_state.objects.keys().filter(|it| !is_covered(&it.instance));
     users.add_all(left_out.chain(dropped.iter().map(|&id| &plan.change(id).address)).collect());
 
+    let reuse = Reuse::new(pool, program, plan, &contests);
     let mut errors = Diagnostics::new();
     let mut kept = Vec::new();
     for (id, users) in users.of_each_delete() {
         let change = plan.change(id);
-        if change.action == Action::DeleteThenCreate || name_holders.contains(&id) {
+        if change.action == Action::DeleteThenCreate || reuse.is_possible(id) {
             errors.push(refusal(&change.address, &users));
         } else {
             kept.push((&change.address, users[0].clone()));

@@ -2,6 +2,7 @@
 
 mod in_use;
 mod moves;
+mod reuse;
 mod unmatched;
 mod users;
 

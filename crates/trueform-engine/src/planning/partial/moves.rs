@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use trueform_state::{InstanceAddress, State};
 use trueform_value::{Code, Diagnostic};
 
-use crate::moves::MovedFrom;
+use crate::moves::{MovedFrom, follow};
 use crate::plan::{Plan, PlanMode, PlanOptions};
 use crate::planning::Planner;
 use crate::planning::scope::Scope;
@@ -24,7 +24,10 @@ pub(in crate::planning) fn take_unrelated_moves(
     if options.selection == Selection::All || moved_from.is_empty() {
         return Ok(MovedFrom::new());
     }
-    let scope = Scope::new(program, options, state);
+    // A destroy covers what depends on its targets, by their new addresses.
+    let mut followed = state.clone();
+    follow(&mut followed, moved_from);
+    let scope = Scope::new(program, options, &followed);
     let selector = Selector::new(&options.selection);
     let has_targets = matches!(options.selection, Selection::Only(_));
     let is_named = |end: &InstanceAddress| has_targets && selector.chooses(end);
@@ -96,7 +99,6 @@ pub(in crate::planning) fn put_back(plan: &mut Plan, unrelated: &MovedFrom) {
         address.instance = unrelated[&address.instance].clone();
         state.objects.insert(address, record);
     }
-    state.follow_moves(unrelated);
     for trigger in &mut plan.triggers {
         if let Some(old) = unrelated.get(&trigger.instance) {
             trigger.instance = old.clone();

@@ -1,43 +1,51 @@
 //! Finding the objects that stay and use one that a partial plan deletes.
 //!
-//! A state lists dependencies by block, so a user counts as using every object of such a block. The
-//! exception is the common case of two blocks with the same keys: a user that holds the object of
-//! its own key uses only those objects of which it holds something.
+//! A state lists dependencies by block, and indirect ones too. A user counts as using every object
+//! of such a block that is within its reach, with two exceptions:
+//!
+//! - If its block depends on the other only through a third, it uses only those whose ids it holds.
+//! - If it holds the object that has its own key, it uses only those of which it holds a value.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
-use trueform_state::{Attributes, BlockAddress, InstanceAddress, InstanceKey, ModuleAddress};
+use trueform_state::{InstanceAddress, InstanceKey, ModuleAddress, ModulePath};
 use trueform_state::{ObjectAddress, Record, Target};
-use trueform_value::Value;
 
-use crate::leaves;
 use crate::plan::{ChangeId, Plan};
+use crate::program::{NodeId, Program};
 use crate::selection::Selector;
 
 /// The most objects that one message names.
 pub(super) const MAX_NAMED: usize = 20;
 
-/// The objects of one block: in one instance of its module, or in all.
-type Reach<'p> = (BlockAddress, Option<&'p ModuleAddress>);
-
-/// The deletes in one [`Reach`], and the users that may use any of their objects.
+/// The deletes of one block in one instance of a module, and the users that may use any of them.
 #[derive(Default)]
 struct Group<'p> {
     deletes: Vec<ChangeId>,
     users: Vec<&'p ObjectAddress>,
 }
 
-/// For each string in the objects of one block: the object that has it, unless several do.
-type Owners<'p> = HashMap<String, Option<&'p ObjectAddress>>;
+/// A block with an object that is deleted, and is not a target.
+#[derive(Default)]
+struct UsedBlock<'p> {
+    /// By each instance of a module that holds the objects, at any depth.
+    groups: HashMap<ModuleAddress, Group<'p>>,
+    /// For each string in its objects: the object that has it, unless several do.
+    owners: HashMap<String, Option<&'p ObjectAddress>>,
+    by_id: HashMap<String, Vec<&'p ObjectAddress>>,
+    direct_users: HashSet<NodeId>,
+    /// [`Program::shared_depth`], for each module that has been asked about.
+    depths: HashMap<ModulePath, usize>,
+}
 
 /// The users of each object that is deleted, and is not a target.
 pub(super) struct Users<'p> {
+    program: &'p Program<'p>,
     plan: &'p Plan,
     deletes: HashMap<&'p ObjectAddress, ChangeId>,
-    groups: HashMap<Reach<'p>, Group<'p>>,
-    /// For each block that has such a delete.
-    owners: HashMap<BlockAddress, Owners<'p>>,
+    blocks: HashMap<NodeId, UsedBlock<'p>>,
     /// The users that hold something of a delete's own object.
     holders: HashMap<ChangeId, Vec<&'p ObjectAddress>>,
 }
@@ -45,6 +53,7 @@ pub(super) struct Users<'p> {
 impl<'p> Users<'p> {
     /// What `replace` names counts as a target. The `dropped` deletes do not count at all.
     pub(super) fn new(
+        program: &'p Program<'p>,
         plan: &'p Plan,
         replace: &[InstanceAddress],
         dropped: &HashSet<ChangeId>,
@@ -52,26 +61,30 @@ impl<'p> Users<'p> {
         let selector = Selector::new(&plan.selection);
         let replace: HashSet<_> = replace.iter().collect();
         let mut deletes = HashMap::default();
-        let mut groups: HashMap<_, Group<'_>> = HashMap::default();
-        let mut owners: HashMap<_, Owners<'_>> = HashMap::default();
+        let mut blocks: HashMap<_, UsedBlock<'_>> = HashMap::default();
         for (id, change) in plan.changes_with_ids().filter(|(_, it)| it.deletes_now()) {
             let instance = &change.address.instance;
             if dropped.contains(&id) || selector.chooses(instance) || replace.contains(instance) {
                 continue;
             }
+            let Some(node) = program.node_of_instance(instance) else { continue };
             deletes.insert(&change.address, id);
-            for within in [None, Some(&instance.module)] {
-                groups.entry((instance.block(), within)).or_default().deletes.push(id);
+            let groups = &mut blocks.entry(node).or_default().groups;
+            for depth in 0..=instance.module.steps().len() {
+                groups.entry(instance.module.ancestor(depth)).or_default().deletes.push(id);
             }
-            owners.entry(instance.block()).or_default();
         }
         for (address, record) in &plan.prior_state.objects {
-            let Some(owners) = owners.get_mut(&address.instance.block()) else { continue };
-            for text in strings_in(record) {
-                owners.entry(text).and_modify(|owner| *owner = None).or_insert(Some(address));
+            let node = program.node_of_instance(&address.instance);
+            if let Some(block) = node.and_then(|node| blocks.get_mut(&node)) {
+                block.add_object(address, record);
             }
         }
-        Self { plan, deletes, groups, owners, holders: HashMap::default() }
+        let waiters = program.graph.waiters();
+        for (&node, block) in &mut blocks {
+            block.direct_users = program.direct_users(node, &waiters);
+        }
+        Self { program, plan, deletes, blocks, holders: HashMap::default() }
     }
 
     /// An object that is found to be in use stays too, and so is a user in its turn.
@@ -89,25 +102,34 @@ impl<'p> Users<'p> {
 
     /// Gives the deletes of what `user` uses, but perhaps not those that were given before.
     fn add(&mut self, user: &'p ObjectAddress, record: &Record) -> Vec<ChangeId> {
-        let own = user.instance.block();
-        let has_deletes = |block: &&BlockAddress| **block != own && self.owners.contains_key(block);
-        let blocks: Vec<_> = record.dependencies.iter().filter(has_deletes).collect();
-        if blocks.is_empty() {
-            return Vec::new();
-        }
-        let strings = strings_in(record);
+        let program = self.program;
+        let own = program.node_of_instance(&user.instance);
+        let strings = LazyCell::new(|| record.strings());
         let mut used = Vec::new();
-        for block in blocks {
-            let held = strings.iter().filter_map(|text| *self.owners[block].get(text)?);
-            let held: BTreeSet<_> = held.collect();
-            let within =
-                if block.module == own.module { Some(&user.instance.module) } else { None };
-            if held.iter().any(|it| share_a_key(&it.instance, &user.instance)) {
+        for &node in record.dependencies.iter().filter_map(|block| program.blocks.get(block)) {
+            let Some(block) = self.blocks.get_mut(&node).filter(|_| Some(node) != own) else {
+                continue;
+            };
+            let is_indirect = own.is_some_and(|own| {
+                program.upstream[own].binary_search(&node).is_ok()
+                    && !block.direct_users.contains(&own)
+            });
+            let held = if is_indirect {
+                block.with_ids_in(&strings)
+            } else {
+                block.with_values_in(&strings)
+            };
+            if is_indirect || held.iter().any(|it| share_a_key(&it.instance, &user.instance)) {
                 for &id in held.iter().filter_map(|object| self.deletes.get(object)) {
                     self.holders.entry(id).or_default().push(user);
                     used.push(id);
                 }
-            } else if let Some(group) = self.groups.get_mut(&(block.clone(), within)) {
+                continue;
+            }
+            let module = &user.instance.module;
+            let depth = block.depths.entry(module.path());
+            let depth = *depth.or_insert_with_key(|path| program.shared_depth(path, node));
+            if let Some(group) = block.groups.get_mut(&module.ancestor(depth)) {
                 if group.users.is_empty() {
                     used.extend(&group.deletes);
                 }
@@ -119,14 +141,33 @@ impl<'p> Users<'p> {
 
     /// Each delete that has users, with some or all of them.
     pub(super) fn of_each_delete(&self) -> BTreeMap<ChangeId, Vec<Target>> {
-        let grouped =
-            self.groups.values().flat_map(|it| it.deletes.iter().map(|id| (id, &it.users)));
+        let groups = self.blocks.values().flat_map(|block| block.groups.values());
+        let grouped = groups.flat_map(|it| it.deletes.iter().map(|id| (id, &it.users)));
         let mut in_use: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for (&id, users) in self.holders.iter().chain(grouped).filter(|it| !it.1.is_empty()) {
             let users = users.iter().take(MAX_NAMED).map(|it| Target::from(it.instance.clone()));
             in_use.entry(id).or_default().extend(users);
         }
         in_use.into_iter().map(|(id, users)| (id, users.into_iter().collect())).collect()
+    }
+}
+
+impl<'p> UsedBlock<'p> {
+    fn add_object(&mut self, address: &'p ObjectAddress, record: &Record) {
+        for text in record.strings() {
+            self.owners.entry(text).and_modify(|owner| *owner = None).or_insert(Some(address));
+        }
+        if let Some(id) = record.id() {
+            self.by_id.entry(id).or_default().push(address);
+        }
+    }
+
+    fn with_ids_in(&self, strings: &BTreeSet<String>) -> BTreeSet<&'p ObjectAddress> {
+        strings.iter().filter_map(|text| self.by_id.get(text)).flatten().copied().collect()
+    }
+
+    fn with_values_in(&self, strings: &BTreeSet<String>) -> BTreeSet<&'p ObjectAddress> {
+        strings.iter().filter_map(|text| *self.owners.get(text)?).collect()
     }
 }
 
@@ -139,16 +180,4 @@ fn share_a_key(one: &InstanceAddress, other: &InstanceAddress) -> bool {
         of_modules.chain([&instance.key]).filter(|key| !key.is_none()).cloned().collect()
     };
     !keys(one).is_disjoint(&keys(other))
-}
-
-fn strings_in(record: &Record) -> BTreeSet<String> {
-    let mut strings = BTreeSet::new();
-    if let Attributes::Json(json) = &record.attributes {
-        leaves::visit("", &Value::string(json.clone()), &mut |leaf| {
-            if leaf.is_string {
-                strings.insert(leaf.text.to_owned());
-            }
-        });
-    }
-    strings
 }

@@ -13,6 +13,7 @@ use crate::project::{Project, Run};
 /// A project whose cloud respells `argument`, and in which `blocks` have been applied.
 fn respelling(argument: &'static str, blocks: &str) -> Project {
     let project = Project::default();
+    project.cloud.world().is_instant = true;
     project.cloud.world().upper_cases.push(argument);
     project.apply(&expand(blocks)).ok();
     project
@@ -197,4 +198,32 @@ fn drift_that_an_update_did_not_see_is_not_taken_for_a_repeat() {
     project.cloud.world().tamper("zone", "west");
     project.plan_options.skip_refresh = false;
     assert_eq!(planned(&project.plan(&edited).ok()), ["DeleteThenCreate a"]);
+}
+
+#[test]
+fn an_update_that_the_api_is_slow_to_show_is_no_repeat() {
+    let project = respelling("zone", "a: parent = 1");
+    project.cloud.world().lags = true;
+    assert_eq!(project.apply(&expand("a: parent = 2")).ok().log, ["update a"]);
+    assert_eq!(notes(&project), 0);
+}
+
+#[test]
+fn the_note_outlasts_a_time_under_ignore_changes() {
+    let project = respelling("zone", EAST);
+    for parent in ["null", "1"] {
+        let ignoring =
+            format!("{EAST}; parent = {parent}; lifecycle {{ ignore_changes = [zone] }}");
+        assert!(project.apply(&expand(&ignoring)).diagnostics.is_empty());
+    }
+    assert!(project.apply(&expand(&format!("{EAST}; parent = 1"))).ok().log.is_empty());
+}
+
+#[test]
+#[cfg(unix)]
+fn a_create_whose_provisioner_fails_has_its_note_all_the_same() {
+    let project = respelling("zone", "");
+    let failing = format!("{EAST}; provisioner \"local-exec\" {{; command = \"false\"; }}");
+    project.apply(&expand(&failing)).fails(&["Provisioner failed"]);
+    assert_eq!((project.addresses(), notes(&project)), (vec!["cloud_thing.a!".into()], 1));
 }
