@@ -97,16 +97,20 @@ pub(crate) fn possible_names(
     if in_id.keys().any(is_given) {
         in_id.retain(|place, _| is_given(place));
     }
-    let has_name = !called.is_empty() || !in_id.is_empty();
-    let required = required_strings(schema, object);
+    let mut required = required_strings(schema, object);
+    let unlikely = match suspicion {
+        Suspicion::High if called.is_empty() && in_id.is_empty() => singly(required).collect(),
+        Suspicion::High => vec![required],
+        Suspicion::Low if !called.is_empty() => Vec::new(),
+        Suspicion::Low => {
+            // Two grants for one role overlap, whichever optional tables their ids also list.
+            required.retain(|place, _| in_id.is_empty() || in_id.contains_key(place));
+            vec![required]
+        }
+    };
 
     let likely = singly(called).chain([in_id]);
     let mut names: Vec<_> = likely.map(|texts| Name { texts, is_likely: true }).collect();
-    let unlikely = match (has_name, suspicion) {
-        (true, Suspicion::Low) => Vec::new(),
-        (true, Suspicion::High) | (false, Suspicion::Low) => vec![required],
-        (false, Suspicion::High) => singly(required).collect(),
-    };
     names.extend(unlikely.into_iter().map(|texts| Name { texts, is_likely: false }));
     names.retain(|name| !name.texts.is_empty());
     names

@@ -1,6 +1,7 @@
 //! What the engine mends for released Go providers, which know nothing of it.
 
 mod notes;
+mod races;
 mod repeats;
 mod unfinished;
 
