@@ -178,3 +178,10 @@ pub(crate) fn contract_mode(mode: Mode) -> trueform_contract::Mode {
         Mode::Ephemeral => trueform_contract::Mode::Ephemeral,
     }
 }
+
+/// False for the utilities whose objects are only values in the state.
+pub(crate) fn has_remote_objects(source: &ProviderSource) -> bool {
+    let is_utility = matches!(&*source.namespace, "hashicorp" | "opentofu")
+        && matches!(&*source.name, "null" | "random" | "time" | "tls");
+    !is_utility && *source != ProviderSource::builtin()
+}

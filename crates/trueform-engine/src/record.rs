@@ -1,5 +1,6 @@
 //! Objects between the form that a state stores and the form that providers see.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use trueform_contract::{Object, Schema, Stored, StoredAttributes};
@@ -87,7 +88,7 @@ pub(crate) struct RecordMetadata {
     pub(crate) create_before_destroy: bool,
     pub(crate) tainted: bool,
     pub(crate) triggered: Option<Box<Triggered>>,
-    pub(crate) before_update: Option<String>,
+    pub(crate) before_update: BTreeMap<String, String>,
     pub(crate) repeats: Vec<RepeatNote>,
     pub(crate) guards: Vec<Guard>,
 }
@@ -101,7 +102,7 @@ impl RecordMetadata {
             create_before_destroy: false,
             tainted: false,
             triggered: None,
-            before_update: None,
+            before_update: BTreeMap::new(),
             repeats: Vec::new(),
             guards: Vec::new(),
         }

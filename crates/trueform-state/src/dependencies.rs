@@ -15,6 +15,9 @@ pub enum OnMove {
     Drop,
 }
 
+/// The old address of each instance that has come from another block, by its new one.
+type Arrivals<'m> = BTreeMap<&'m InstanceAddress, &'m InstanceAddress>;
+
 /// Where the objects of one block have gone.
 #[derive(Default)]
 struct Departures {
@@ -30,17 +33,19 @@ impl State {
         &mut self,
         moves: impl IntoIterator<Item = (&'m InstanceAddress, &'m InstanceAddress)>,
     ) {
-        let departures = self.departures(moves);
-        if departures.is_empty() {
+        let between_blocks = moves.into_iter().filter(|(from, to)| from.block() != to.block());
+        let arrivals: Arrivals<'_> = between_blocks.map(|(from, to)| (to, from)).collect();
+        if arrivals.is_empty() {
             return;
         }
+        let departures = self.departures(&arrivals);
         for record in self.objects.values_mut() {
             if record.dependencies.iter().any(|block| departures.contains_key(block)) {
                 let dependencies = followed(record, &departures).into_iter().cloned().collect();
                 Arc::make_mut(record).dependencies = dependencies;
             }
         }
-        self.drop_circular_dependencies_on(departures.into_values().flat_map(|it| it.heirs));
+        self.drop_circular_dependencies_on(self.merged_blocks(&arrivals));
     }
 
     /// Drops the dependencies on each block that `departures` have left with no object.
@@ -57,23 +62,15 @@ impl State {
         }
     }
 
-    fn departures<'m>(
-        &self,
-        moves: impl IntoIterator<Item = (&'m InstanceAddress, &'m InstanceAddress)>,
-    ) -> BTreeMap<BlockAddress, Departures> {
+    fn departures(&self, arrivals: &Arrivals<'_>) -> BTreeMap<BlockAddress, Departures> {
         let mut departures: BTreeMap<_, Departures> = BTreeMap::new();
-        let mut arrivals = BTreeSet::new();
-        for (from, to) in moves.into_iter().filter(|(from, to)| from.block() != to.block()) {
+        for (to, from) in arrivals {
             let of_block = departures.entry(from.block()).or_default();
             of_block.heirs.insert(to.block());
             let id = self.objects.get(&to.current()).and_then(|record| record.stored_id());
             of_block.by_id.extend(id.map(|id| (id, to.block())));
-            arrivals.insert(to);
         }
-        if departures.is_empty() {
-            return departures;
-        }
-        for address in self.objects.keys().filter(|it| !arrivals.contains(&it.instance)) {
+        for address in self.objects.keys().filter(|it| !arrivals.contains_key(&it.instance)) {
             let block = address.instance.block();
             if let Some(of_block) = departures.get_mut(&block) {
                 of_block.heirs.insert(block);
@@ -83,18 +80,42 @@ impl State {
     }
 
     /// Objects that have been merged into one block may have depended on each other, directly or
-    /// through a third. No tool could delete them if that stayed.
-    fn drop_circular_dependencies_on(&mut self, heirs: impl Iterator<Item = BlockAddress>) {
-        let mut uses: BTreeMap<_, _> = heirs.map(|heir| (heir, BTreeSet::new())).collect();
+    /// through others. No tool could delete them if that stayed.
+    fn drop_circular_dependencies_on(&mut self, merged: BTreeSet<BlockAddress>) {
+        if merged.is_empty() {
+            return;
+        }
+        let mut uses: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for (address, record) in &self.objects {
-            if let Some(used) = uses.get_mut(&address.instance.block()) {
-                used.extend(record.dependencies.iter().cloned());
+            uses.entry(address.instance.block())
+                .or_default()
+                .extend(record.dependencies.iter().cloned());
+        }
+        let mut circular = BTreeSet::new();
+        for heir in &merged {
+            for user in reached_from(heir, &uses) {
+                if uses.get_mut(&user).is_some_and(|used| used.remove(heir)) {
+                    circular.insert((user, heir.clone()));
+                }
             }
         }
         for (address, record) in &mut self.objects {
             let own = address.instance.block();
-            record.drop_dependencies(|block| uses.get(block).is_some_and(|it| it.contains(&own)));
+            record.drop_dependencies(|block| {
+                merged.contains(block) && circular.contains(&(own.clone(), block.clone()))
+            });
         }
+    }
+
+    /// The blocks that `arrivals` have joined, and whose objects come from more than one block.
+    fn merged_blocks(&self, arrivals: &Arrivals<'_>) -> BTreeSet<BlockAddress> {
+        let mut origins: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for instance in self.objects.keys().map(|address| &address.instance) {
+            let origin = arrivals.get(instance).copied().unwrap_or(instance);
+            origins.entry(instance.block()).or_default().insert(origin.block());
+        }
+        origins.retain(|_, origins| origins.len() > 1);
+        origins.into_keys().collect()
     }
 }
 
@@ -127,4 +148,20 @@ fn followed<'b>(
         }
     }
     after
+}
+
+/// `start`, and all that it `uses`, directly or not.
+fn reached_from(
+    start: &BlockAddress,
+    uses: &BTreeMap<BlockAddress, BTreeSet<BlockAddress>>,
+) -> BTreeSet<BlockAddress> {
+    let mut reached = BTreeSet::new();
+    let mut pending = vec![start];
+    while let Some(block) = pending.pop() {
+        if !reached.contains(block) {
+            reached.insert(block.clone());
+            pending.extend(uses.get(block).into_iter().flatten());
+        }
+    }
+    reached
 }

@@ -1,5 +1,7 @@
 //! trueform's own notes on an object. They hold no secret, and other tools drop them.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use trueform_value::Path;
 
@@ -10,9 +12,11 @@ use crate::Target;
 pub struct Notes {
     /// Set once its `replace_triggered_by` has fired, until it is replaced.
     pub triggered: Option<Box<Triggered>>,
-    /// For the source of a trigger, after an update that failed: a digest of its arguments before
-    /// that. The record may hold what was planned, so only this can tell whether it has changed.
-    pub before_update: Option<String>,
+    /// For the source of a trigger, after an update that failed: a digest of what each argument was
+    /// before. The record may hold what was planned, so only these can tell whether it has changed.
+    pub before_update: BTreeMap<String, String>,
+    /// A partial plan has left its delete for later, since it was in use.
+    pub is_put_off: bool,
     /// The arguments that it did not take as they were sent.
     pub repeats: Vec<RepeatNote>,
     /// What its block had, when that was last applied.

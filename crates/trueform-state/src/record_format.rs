@@ -86,8 +86,10 @@ pub(crate) struct StoredInstance<Dependencies = Arc<[BlockAddress]>> {
     trueform_triggered: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     trueform_triggered_by: Option<Target>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    trueform_before_update: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    trueform_before_update: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    trueform_put_off: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     trueform_repeats: Vec<RepeatNote>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -131,6 +133,7 @@ impl StoredInstance {
             trueform_triggered: record.notes.triggered.as_ref().is_some_and(|it| !it.is_in_doubt),
             trueform_triggered_by: record.notes.triggered.as_ref().and_then(|it| it.by.clone()),
             trueform_before_update: record.notes.before_update.clone(),
+            trueform_put_off: record.notes.is_put_off,
             trueform_repeats: record.notes.repeats.clone(),
             trueform_guards: record.notes.guards.clone(),
             provider: None,
@@ -189,6 +192,7 @@ impl<Dependencies> StoredInstance<Dependencies> {
             notes: Notes {
                 triggered,
                 before_update: self.trueform_before_update,
+                is_put_off: self.trueform_put_off,
                 repeats: self.trueform_repeats,
                 guards: self.trueform_guards,
                 concealed: self.trueform_concealed.into_iter().map(|path| path.0).collect(),

@@ -6,10 +6,11 @@
 use std::time::Duration;
 
 use trueform_contract::{Object, check_result};
-use trueform_state::{ProviderSource, RepeatNote};
+use trueform_state::RepeatNote;
 use trueform_value::Value;
 
 use super::write::Write;
+use crate::pool::has_remote_objects;
 use crate::walk::{Difference, ResourceInstance, differences, hold_back, propose};
 
 /// The apply goes on without a note if a provider takes longer than this.
@@ -19,13 +20,10 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const LAG: Duration = Duration::from_secs(3);
 
 /// Whether a read of the instance's object could differ from what its write returns. Our SDK holds
-/// each write to a read by itself, and these utilities' reads ask no server.
+/// each write to a read by itself.
 pub(super) fn may_differ(instance: &ResourceInstance<'_>) -> bool {
-    let source = &instance.remote.provider_address.source;
-    let is_utility = matches!(&*source.namespace, "hashicorp" | "opentofu")
-        && matches!(&*source.name, "null" | "random" | "time" | "tls");
     let is_on_our_sdk = !instance.remote.schema.declared.members.is_empty();
-    !(is_utility || is_on_our_sdk || *source == ProviderSource::builtin())
+    !is_on_our_sdk && has_remote_objects(&instance.remote.provider_address.source)
 }
 
 /// The notes that the object should have, now that `write` has given `result`. `None` if the read

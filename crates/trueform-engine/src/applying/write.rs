@@ -116,6 +116,7 @@ impl Applier<'_> {
             Some(record) if change.action == Action::Update => {
                 let mut metadata = instance.metadata().also_depending_on(&record.dependencies);
                 metadata.repeats.clone_from(&record.notes.repeats);
+                metadata.before_update.clone_from(&record.notes.before_update);
                 (object_of(&remote.schema, record, change.before.clone()), metadata)
             }
             _ => {

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering;
 
-use trueform_contract::{Applied, Object, Reply, Setback, normalize_legacy};
+use trueform_contract::{Applied, Block, Object, Reply, Setback, normalize_legacy};
 use trueform_state::Entry;
-use trueform_value::{Code, Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use super::Applier;
 use super::triggers::Progress;
@@ -55,8 +55,12 @@ impl Applier<'_> {
         // The older Go SDK returns what it planned beside an error, whatever became of it.
         let is_in_doubt = has_failed && !creates;
         if is_in_doubt && self.triggers.borrow().has_source(change) {
-            metadata.before_update =
-                digest::new(&[&remote.schema.block.arguments_of(&prior.value)]);
+            note_earlier_arguments(
+                &remote.schema.block,
+                &prior.value,
+                &object.value,
+                &mut metadata,
+            );
         }
         self.late.borrow_mut().note_written(write.id, &object.value);
         let mut entries = vec![Entry::End(remote.address.clone())];
@@ -99,5 +103,23 @@ impl Applier<'_> {
         }
         errors.take(self.journal.commit(entries).await);
         errors
+    }
+}
+
+/// Notes what `prior` had in each argument that the `result` of a failed update has changed. After
+/// two failures in a row, that is what it had before the first.
+fn note_earlier_arguments(
+    schema: &Block,
+    prior: &Value,
+    result: &Value,
+    metadata: &mut RecordMetadata,
+) {
+    let [prior, result] = [prior, result].map(|it| schema.arguments_of(it).unmarked());
+    for (name, earlier) in prior.as_entries().into_iter().flat_map(|all| all.iter()) {
+        if result.get(name) != Some(earlier)
+            && let Some(digest) = digest::new(&[earlier])
+        {
+            metadata.before_update.entry(name.to_string()).or_insert(digest);
+        }
     }
 }

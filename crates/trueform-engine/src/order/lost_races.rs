@@ -63,7 +63,7 @@ fn warning(create: &Change, delete: &Change) -> Diagnostic {
         "{new} seems to take the name of {old}, and has to be created before that is deleted. If \
          they are one object, the delete removes it, and only another apply brings it back."
     );
-    if create.action == Action::Create && delete.action == Action::Delete && old.deposed.is_none() {
+    if create.action == Action::Create && delete.is_removal() {
         detail +=
             &format!(" To prevent that, add:\n\nmoved {{\n  from = {old}\n  to   = {new}\n}}");
     }

@@ -11,7 +11,7 @@ use super::graph::{StepGraph, break_cycles};
 use super::reason::{Edge, Wait};
 use super::steps::{Step, StepId, Steps};
 use crate::graph::{Status, Statuses};
-use crate::plan::{Action, PlanMode};
+use crate::plan::PlanMode;
 use crate::program::NodeId;
 
 /// Adds every preference to a `graph` that has no cycle.
@@ -132,8 +132,7 @@ fn new_keys_first(steps: &Steps<'_>, graph: &mut StepGraph) {
     let mut hubs = HashMap::default();
     for (step, &what) in steps.all.iter_enumerated() {
         if let Step::Delete { node, change } = what
-            && plan.change(change).action == Action::Delete
-            && plan.change(change).address.deposed.is_none()
+            && plan.change(change).is_removal()
             && steps.program.resource(node).is_some_and(|it| it.create_before_destroy)
         {
             let hub = *hubs.entry(node).or_insert_with(|| graph.add_node());

@@ -213,6 +213,11 @@ impl Change {
         kept.map(|repeat| repeat.path.clone()).collect()
     }
 
+    /// Whether it deletes the current object of an instance that is gone.
+    pub(crate) fn is_removal(&self) -> bool {
+        self.action == Action::Delete && self.address.deposed.is_none()
+    }
+
     /// Whether an object is deleted in this round.
     pub(crate) fn deletes_now(&self) -> bool {
         self.action.deletes() && !self.keeps_old

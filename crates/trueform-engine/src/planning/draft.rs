@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use trueform_config::id_type;
 use trueform_state::{InstanceAddress, ModuleAddress, ObjectAddress, Record};
-use trueform_value::Value;
+use trueform_value::{Text, Value};
 use typed_index_collections::TiVec;
 
 use crate::cause::Cause;
@@ -22,8 +22,8 @@ pub(super) type Needs = BTreeMap<NodeId, Cause>;
 pub(super) struct Draft {
     pub(super) changes: Changes,
     pub(super) drift: Vec<Change>,
-    /// The instances that it finds gone or with other arguments, as a trigger may name them.
-    pub(super) drifted: HashSet<InstanceAddress>,
+    /// The arguments that it finds changed, by each name that a trigger may give their instance.
+    pub(super) drifted: HashMap<InstanceAddress, HashSet<Text>>,
     pub(super) triggers: Vec<OwedTrigger>,
     /// The objects whose triggers were in doubt, and are now seen to have fired.
     pub(super) confirmed_triggers: Vec<ObjectAddress>,

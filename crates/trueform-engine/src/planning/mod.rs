@@ -1,6 +1,7 @@
 //! Planning: refresh each object, and decide what to do with it.
 
 mod as_terraform;
+mod assembly;
 mod causes;
 mod data;
 mod decision;
@@ -20,12 +21,12 @@ mod relevant;
 mod removal;
 mod repeats;
 mod reversals;
+mod review;
 mod rounds;
 mod scope;
 mod triggers;
+mod twins;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use trueform_contract::ImportKey;
@@ -33,21 +34,18 @@ use trueform_lang::Phase;
 use trueform_state::{InstanceAddress, Mode, State};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
-use draft::Draft;
-use import_conflicts::check_imports_survive;
+use assembly::assemble;
 use planner::Planner;
-use reversals::EarlierDependencies;
+use review::review;
 use rounds::Hurried;
 use scope::Scope;
 
 use crate::context::{Context, Inputs};
 use crate::moves::{Moves, follow};
-use crate::order;
-use crate::plan::{Action, Plan, PlanMode, PlanOptions, Round, Subject};
+use crate::plan::{Plan, PlanMode, PlanOptions, Subject};
 use crate::program::{self, Node, Program, Task};
-use crate::selection::Selection;
 use crate::validate::validate_program;
-use crate::walk::{ImportRequest, Walk, WalkOptions, files_relied_on};
+use crate::walk::{ImportRequest, Walk, WalkOptions};
 
 pub(crate) async fn plan(
     context: &Context<'_>,
@@ -181,19 +179,9 @@ async fn make_plan(
         return None;
     }
 
-    let earlier = EarlierDependencies::of(&state, &draft);
     let mut plan = Plan { errored, ..assemble(&walk, inputs, options, state, draft, round) };
-    if !plan.as_terraform {
-        reversals::resolve(program, &mut plan, &earlier);
-    }
-    rounds::prepare_order(program, &mut plan.prior_state, &plan.round);
     if !options.precedes_destroy {
-        warn_of_omissions(&plan, diagnostics);
-        plan.errored =
-            errored || settle_deletes(context, program, options, &mut plan, diagnostics).is_none();
-        if !plan.errored {
-            diagnostics.extend(partial::unmatched_addresses(program, &plan, inputs.state));
-        }
+        review(context, program, options, inputs.state, &mut plan, diagnostics);
     }
     partial::put_back(&mut plan, &unrelated_moves);
     Some(plan)
@@ -215,76 +203,6 @@ fn walk_options(
     }
 }
 
-/// The plan that a finished walk has drafted. `state` is the stored one, after moves.
-fn assemble(
-    walk: &Walk<'_>,
-    Inputs { configuration, variables, .. }: Inputs<'_>,
-    options: &PlanOptions,
-    mut state: State,
-    draft: Draft,
-    round: Round,
-) -> Plan {
-    let Draft {
-        changes, mut drift, records, triggers, confirmed_triggers, work, generated, ..
-    } = draft;
-    drift.sort_by(|a, b| a.address.cmp(&b.address));
-    for (address, record) in records {
-        match record {
-            Some(record) => state.objects.insert(address, record),
-            None => state.objects.remove(&address),
-        };
-    }
-    for address in confirmed_triggers {
-        let record = state.objects.get_mut(&address).map(Arc::make_mut);
-        if let Some(note) = record.and_then(|record| record.notes.triggered.as_mut()) {
-            note.is_in_doubt = false;
-        }
-    }
-    let declared = configuration.root().variables.values();
-    let given_ephemeral = declared.filter(|it| it.ephemeral && variables.was_given(&it.name));
-    let mut changes = changes.in_address_order();
-    for change in changes.iter_mut().filter(|change| change.importing.is_some()) {
-        change.generated_config = generated.get(&change.address.instance).map(|it| it[..].into());
-    }
-    let outputs = outputs::changes(walk, options, &state);
-    Plan {
-        mode: options.mode,
-        selection: options.selection.clone(),
-        as_terraform: walk.context.as_terraform,
-        relevant_attributes: relevant::attributes(walk, &changes, &outputs),
-        changes,
-        drift,
-        outputs,
-        checks: walk.evaluator.checks.results(round.earlier_checks(&state)),
-        prior_state: state,
-        generated_config: generated.into_values().collect::<Vec<_>>().join("\n"),
-        configuration: configuration.clone(),
-        variables: variables.clone(),
-        ephemeral_variables: given_ephemeral.map(|variable| variable.name.clone()).collect(),
-        workspace: walk.context.workspace.into(),
-        state_location: String::new(),
-        providers: BTreeMap::new(),
-        files: files_relied_on(&walk.evaluator, |node| work.has_any(node)),
-        round,
-        triggers,
-        errored: false,
-        timestamp: walk.plan_time().unwrap_or_else(SystemTime::now),
-    }
-}
-
-fn warn_of_omissions(plan: &Plan, diagnostics: &mut Diagnostics) {
-    if plan.changes.iter().any(|change| change.action == Action::Forget) {
-        let summary = "Some objects will no longer be managed";
-        let detail = "The plan drops them from the state, and leaves them in place. To manage one \
-                      again, import it.";
-        diagnostics.push(Diagnostic::warning(Code::Forgotten, summary, detail));
-    }
-    if plan.selection != Selection::All {
-        let detail = "It covers only some resources, so the configuration may ask for more.";
-        diagnostics.push(Diagnostic::warning(Code::PartialPlan, "The plan is partial", detail));
-    }
-}
-
 /// Whether this plan may leave work for a later round. Only a normal plan makes anything known.
 fn may_wait(context: &Context<'_>, program: &Program<'_>, options: &PlanOptions) -> bool {
     // A plan with such an import fails, or is made for the configuration that it writes.
@@ -294,36 +212,4 @@ fn may_wait(context: &Context<'_>, program: &Program<'_>, options: &PlanOptions)
         && options.mode == PlanMode::Normal
         && !context.as_terraform
         && !program.nodes.iter().any(lacks_block)
-}
-
-/// Checks the deletes of a finished plan against its other operations, and orders them.
-fn settle_deletes(
-    context: &Context<'_>,
-    program: &Program<'_>,
-    options: &PlanOptions,
-    plan: &mut Plan,
-    diagnostics: &mut Diagnostics,
-) -> Option<()> {
-    if plan.as_terraform {
-        diagnostics.take(as_terraform::check_safe(plan))?;
-    }
-    if !plan.changes.iter().any(|change| change.action.deletes()) {
-        return Some(());
-    }
-    if !plan.as_terraform {
-        partial::settle_targeted_deletes(
-            context.pool,
-            program,
-            plan,
-            &options.replace,
-            diagnostics,
-        )?;
-    }
-    diagnostics.extend(guards::lost_guards(program, plan));
-    diagnostics.take(check_imports_survive(context.pool, plan))?;
-    order::plan_late_deletes(context.pool, program, plan, diagnostics)?;
-    if !plan.as_terraform {
-        diagnostics.extend(order::races_lost_in_plan(context.pool, program, plan));
-    }
-    Some(())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use trueform_contract::{MoveRequest, Object, Provider, Schema, normalize_legacy};
 use trueform_state::{ObjectAddress, Record, ResourceName};
-use trueform_value::{Code, Diagnostic, Value};
+use trueform_value::{Code, Diagnostic, Text, Value};
 
 use super::Planner;
 use super::draft::change_of;
@@ -30,11 +30,12 @@ impl Planner<'_> {
             return Ok(Some(known));
         }
         let now = remote.refresh(&known).await?;
-        if remote.address.deposed.is_none()
-            && has_other_arguments(remote, record, &known.value, &now.value)
-        {
-            let names = OwedTrigger::causes_for(&remote.address.instance);
-            self.draft.borrow_mut().drifted.extend(names);
+        let changed = changed_arguments(remote, record, &known.value, &now.value);
+        if remote.address.deposed.is_none() && !changed.is_empty() {
+            let drifted = &mut self.draft.borrow_mut().drifted;
+            for name in OwedTrigger::causes_for(&remote.address.instance) {
+                drifted.entry(name).or_default().extend(changed.iter().cloned());
+            }
         }
         self.note_drift(remote, known.value, &now.value);
         Ok(if now.value.is_null() { None } else { Some(now) })
@@ -117,19 +118,29 @@ impl Planner<'_> {
     }
 }
 
-/// Whether an object is `now` gone, or has other arguments than it is `known` to have had. After an
-/// update that failed, those are the ones from before it.
-fn has_other_arguments(
+/// The arguments in which an object `now` differs from what it is `known` to have had: all, if it is
+/// gone. After an update that failed, what it had is what it had before that.
+fn changed_arguments(
     remote: &RemoteObject<'_>,
     record: &Record,
     known: &Value,
     now: &Value,
-) -> bool {
-    let arguments = |object: &Value| remote.schema.block.arguments_of(object).unmarked();
-    match &record.notes.before_update {
-        Some(before) => !digest::is_of(before, &[&arguments(now)]),
-        None => now != known && arguments(now) != arguments(known),
+) -> Vec<Text> {
+    let earlier = &record.notes.before_update;
+    if earlier.is_empty() && now == known {
+        return Vec::new();
     }
+    let [known, now] = [known, now].map(|it| remote.schema.block.arguments_of(it).unmarked());
+    let has_changed = |name: &str, known: &Value| match (now.get(name), earlier.get(name)) {
+        (None, _) => true,
+        (Some(now), Some(earlier)) => !digest::is_of(earlier, &[now]),
+        (Some(now), None) => now != known,
+    };
+    let arguments = known.as_entries().into_iter().flat_map(|all| all.iter());
+    arguments
+        .filter(|(name, known)| has_changed(name, known))
+        .map(|(name, _)| name.clone())
+        .collect()
 }
 
 async fn upgrade(remote: &RemoteObject<'_>, record: &Record) -> Outcome<Object> {

@@ -58,6 +58,11 @@ pub(super) fn resolve(program: &Program<'_>, plan: &mut Plan, earlier: &EarlierD
     let newer = circular.iter().filter(|it| is_declared(it) && pairs.contains(&(it.used, it.user)));
     let newer = by_object(newer);
     drop_from(&mut plan.prior_state, newer);
+
+    // So it has in a longer circle, though there an older one may go with it.
+    let circular = circular_dependencies(program, plan);
+    let declared = by_object(circular.iter().filter(|it| is_declared(it)));
+    drop_from(&mut plan.prior_state, declared);
 }
 
 fn circular_dependencies<'p>(program: &Program<'_>, plan: &'p Plan) -> Vec<Dependency<'p>> {

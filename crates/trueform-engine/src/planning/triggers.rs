@@ -110,9 +110,15 @@ impl Planner<'_> {
         change.action.alters() && (path.is_empty() || differs())
     }
 
-    /// Whether the refresh has found `source` gone, or with other arguments than were stored.
+    /// Whether the refresh has found `source` gone, or with other arguments than were stored. If it
+    /// names an argument, only that one counts.
     pub(super) fn has_drifted(&self, source: &Source) -> bool {
-        self.draft.borrow().drifted.contains(&source.address)
+        let draft = self.draft.borrow();
+        let Some(changed) = draft.drifted.get(&source.address) else { return false };
+        let Some(name) = source.path.steps().first().and_then(Step::name) else { return true };
+        let resource = self.walk.program.resource(source.node);
+        let attribute = resource.and_then(|it| it.schema.block.attributes().get(name));
+        changed.contains(name) || attribute.is_some_and(|it| !it.presence.is_configurable())
     }
 
     /// Refuses a trigger that names nothing.

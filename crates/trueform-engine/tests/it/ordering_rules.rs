@@ -149,6 +149,19 @@ const RULES: &[Rule] = &[
         chains: &["create b < delete b < delete a < create a"],
     },
     Rule {
+        name: "two merges leave no longer circle",
+        before: "a:\nb: uses a\nc: uses b\nd:\ne: uses d\nf: uses e",
+        after: "moved {\nfrom = cloud_thing.a\nto = cloud_thing.p[0]\n}\n\
+                moved {\nfrom = cloud_thing.f\nto = cloud_thing.p[1]\n}\n\
+                moved {\nfrom = cloud_thing.c\nto = cloud_thing.q[0]\n}\n\
+                moved {\nfrom = cloud_thing.d\nto = cloud_thing.q[1]\n}",
+        chains: &[
+            "delete f < delete e < delete c < delete b",
+            "delete f < delete e < delete d",
+            "delete a",
+        ],
+    },
+    Rule {
         name: "two blocks that are merged by moves do not depend on each other",
         before: "a: zone = 1\nb: uses a\nc: zone = 1; uses b",
         after: "moved {\nfrom = cloud_thing.a\nto = cloud_thing.d[0]\n}\n\

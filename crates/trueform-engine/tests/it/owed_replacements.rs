@@ -91,6 +91,20 @@ fn a_refused_update_that_returns_its_plan_owes_it_only_if_the_source_then_differ
 }
 
 #[test]
+fn two_refusals_in_a_row_and_an_argument_that_is_never_read_owe_nothing() {
+    let text = |parent: u8, echo: u8| {
+        format!("image: parent = {parent}; echo = {echo}\nserver: follows image.parent")
+    };
+    let mut project = applied(&text(1, 1));
+    project.plan_options.selection = only(&["image"]);
+    project.cloud.world().pretending = Some("update image".into());
+    project.apply(&expand(&text(2, 2))).fails(&["said no"]);
+    project.plan_options.skip_refresh = true;
+    project.apply(&expand(&text(3, 2))).fails(&["said no"]);
+    assert!(plans(&mut project, &text(1, 2)).is_empty());
+}
+
+#[test]
 fn as_terraform_nothing_is_noted() {
     let mut project = applied(&following("parent = 1"));
     project.plan_options.selection = only(&["image"]);

@@ -216,3 +216,22 @@ fn a_user_in_another_instance_of_the_module_does_not_count() {
     project.plan_options.selection = Selection::Only(vec![inner(1)]);
     project.plan(&expand(&cells(2))).fails(&["module.cell[0].module.inner.cloud_thing.b"]);
 }
+
+#[test]
+fn a_delete_that_was_put_off_is_refused_once_another_address_has_the_object() {
+    let text = |key, more| expand(&(stack(key, "name = each.key; path = each.key") + more));
+    let taken = "\nother: name = \"blue\"; path = \"blue\"";
+    for is_put_off in [true, false] {
+        let mut project = applied(&stack("blue", "name = each.key; path = each.key"));
+        if is_put_off {
+            project.plan_options.selection = only(&["host[\"green\"]"]);
+            project.apply(&text("green", taken)).ok();
+        }
+        project.plan_options.selection = only(&["other"]);
+        project.apply(&text("green", taken)).ok();
+        project.plan_options.selection = Selection::All;
+        let run =
+            project.plan(&text("green", taken)).says(&["state rm 'cloud_thing.net[\"blue\"]'"]);
+        assert_eq!(run.diagnostics.has_errors(), is_put_off);
+    }
+}

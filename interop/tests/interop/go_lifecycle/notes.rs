@@ -35,12 +35,13 @@ fn every_note_is_read_past_and_dropped(cli: Cli) {
     project.apply();
     project.edit("first", "second");
     project.run(&["apply", "-auto-approve", "-target=terraform_data.image"], 0);
-    // Only a late delete or a failed update leaves these.
+    // These take a late delete, a failed update or a delete that is put off to come about.
     let mut state = project.state();
-    state["resources"][1]["instances"][0]["trueform_taken_over_by"] = "terraform_data.other".into();
-    state["resources"][1]["instances"][0]["trueform_released"] =
-        json!({ "holds": [], "suspects": [] });
-    state["resources"][1]["instances"][0]["trueform_before_update"] = "salt:hash".into();
+    let copy = &mut state["resources"][1]["instances"][0];
+    copy["trueform_taken_over_by"] = "terraform_data.other".into();
+    copy["trueform_released"] = json!({ "holds": [], "suspects": [] });
+    copy["trueform_before_update"] = json!({ "input": "salt:hash" });
+    copy["trueform_put_off"] = true.into();
     project.write("terraform.tfstate", &state.to_string());
     let stored = project.read("terraform.tfstate");
     for note in ["concealed", "guards", "repeats", "triggered", "triggered_by"] {

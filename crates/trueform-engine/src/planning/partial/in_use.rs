@@ -3,6 +3,8 @@
 //! A block that a target needs is planned whole. Terraform makes its deletes whoever else depends
 //! on them. Here only an object that is itself a target is deleted under its users.
 
+use std::sync::Arc;
+
 use trueform_state::{InstanceAddress, ObjectAddress, Target};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
@@ -43,6 +45,7 @@ pub(in crate::planning) fn settle_targeted_deletes(
     let reuse = Reuse::new(pool, program, plan, &contests);
     let mut errors = Diagnostics::new();
     let mut kept = Vec::new();
+    let mut put_off = Vec::new();
     for (id, users) in users.of_each_delete() {
         let change = plan.change(id);
         if change.action == Action::DeleteThenCreate || reuse.is_possible(id) {
@@ -50,11 +53,19 @@ pub(in crate::planning) fn settle_targeted_deletes(
         } else {
             kept.push((&change.address, users[0].clone()));
             dropped.insert(id);
+            if change.is_removal() {
+                put_off.push(change.address.clone());
+            }
         }
     }
     diagnostics.take(errors.into_result(()))?;
     diagnostics.extend(kept_warning(&kept));
 
+    for address in put_off {
+        if let Some(record) = plan.prior_state.objects.get_mut(&address) {
+            Arc::make_mut(record).notes.is_put_off = true;
+        }
+    }
     let changes = (0..).map(ChangeId::from).zip(std::mem::take(&mut plan.changes));
     let revised = changes
         .filter_map(|(id, it)| if dropped.contains(&id) { it.without_delete() } else { Some(it) });

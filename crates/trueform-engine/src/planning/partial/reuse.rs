@@ -10,7 +10,7 @@ use trueform_value::Text;
 use crate::leaves::attribute_of;
 use crate::names::{Suspicion, are_kindred, possible_names};
 use crate::order::Contests;
-use crate::plan::{Action, Change, ChangeId, Plan};
+use crate::plan::{Change, ChangeId, Plan};
 use crate::pool::Pool;
 use crate::program::Program;
 
@@ -42,8 +42,7 @@ impl<'r> Reuse<'r> {
     pub(super) fn is_possible(&self, delete: ChangeId) -> bool {
         let change = self.plan.change(delete);
         // A replacement that creates first deletes afterwards in any plan.
-        change.action == Action::Delete
-            && change.address.deposed.is_none()
+        change.is_removal()
             && (self.contested.contains(&delete) || self.may_lose_name_to_unknown(change))
     }
 
