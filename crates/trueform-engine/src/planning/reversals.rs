@@ -14,25 +14,31 @@ use super::Planner;
 use super::draft::Draft;
 use super::scope::StoredObject;
 use crate::graph::Graph;
-use crate::plan::{Change, Plan};
+use crate::plan::{Plan, PlanMode};
 use crate::program::{NodeId, Program};
 
-/// What the objects that are to be deleted depended on, before the plan's refresh.
+/// What each object depended on before, if the plan's refresh has changed that.
 pub(super) struct EarlierDependencies(HashMap<ObjectAddress, Arc<[BlockAddress]>>);
 
 impl EarlierDependencies {
     pub(super) fn of(stored: &State, draft: &Draft) -> Self {
-        let deletes = draft.changes.iter().filter(|change| change.action.deletes());
-        let records = deletes.filter_map(|change| stored.objects.get_key_value(&change.address));
-        Self(records.map(|(at, record)| (at.clone(), record.dependencies.clone())).collect())
+        let mut earlier = HashMap::default();
+        for (address, refreshed) in &draft.records {
+            if let (Some(old), Some(new)) = (stored.objects.get(address), refreshed)
+                && old.dependencies != new.dependencies
+            {
+                earlier.insert(address.clone(), old.dependencies.clone());
+            }
+        }
+        Self(earlier)
     }
 
     fn has(&self, object: &ObjectAddress, block: &BlockAddress) -> bool {
-        self.0.get(object).is_some_and(|blocks| blocks.binary_search(block).is_ok())
+        self.0.get(object).is_none_or(|blocks| blocks.binary_search(block).is_ok())
     }
 }
 
-/// One object's dependency on a block, where both have something to delete.
+/// One object's dependency on a block.
 struct Dependency<'p> {
     object: &'p ObjectAddress,
     user: NodeId,
@@ -65,20 +71,24 @@ pub(super) fn resolve(program: &Program<'_>, plan: &mut Plan, earlier: &EarlierD
     drop_from(&mut plan.prior_state, declared);
 }
 
+/// Those between the objects that the plan deletes. A refresh deletes none, and must leave a state
+/// in which any could be.
 fn circular_dependencies<'p>(program: &Program<'_>, plan: &'p Plan) -> Vec<Dependency<'p>> {
-    let deletes = plan.changes.iter().filter(|change| change.deletes_now());
-    let with_node = |it: &'p Change| Some((it, program.node_of_instance(&it.address.instance)?));
-    let deletes: Vec<_> = deletes.filter_map(with_node).collect();
-    let deleters: HashSet<_> = deletes.iter().map(|(_, node)| *node).collect();
+    let objects: Vec<_> = if plan.mode == PlanMode::RefreshOnly {
+        plan.prior_state.objects.keys().collect()
+    } else {
+        plan.changes.iter().filter(|it| it.deletes_now()).map(|it| &it.address).collect()
+    };
+    let with_node = |it: &'p ObjectAddress| Some((it, program.node_of_instance(&it.instance)?));
+    let objects: Vec<_> = objects.into_iter().filter_map(with_node).collect();
+    let nodes: &HashSet<_> = &objects.iter().map(|(_, node)| *node).collect();
     let dependencies = || {
-        let deleters = &deleters;
-        deletes.iter().flat_map(move |&(change, user)| {
-            let blocks =
-                plan.prior_record(change).into_iter().flat_map(|it| it.dependencies.iter());
-            blocks.filter_map(move |block| {
+        objects.iter().flat_map(move |&(object, user)| {
+            let record = plan.prior_state.objects.get(object);
+            record.into_iter().flat_map(|it| it.dependencies.iter()).filter_map(move |block| {
                 let used = *program.blocks.get(block)?;
-                let dependency = Dependency { object: &change.address, user, block, used };
-                if used != user && deleters.contains(&used) { Some(dependency) } else { None }
+                let dependency = Dependency { object, user, block, used };
+                if used != user && nodes.contains(&used) { Some(dependency) } else { None }
             })
         })
     };

@@ -223,15 +223,21 @@ impl Rule {
 }
 
 #[test]
-fn both_directions_of_a_dependency_that_a_refresh_has_stored_are_no_cycle() {
-    let mut project = applied("a:\nb: uses a");
-    let reversed = expand("a: uses b\nb:");
-    project.plan_options.mode = PlanMode::RefreshOnly;
-    project.apply(&reversed).ok();
-    assert!(project.state().objects.values().all(|record| record.dependencies.len() == 1));
-    project.plan_options.mode = PlanMode::Destroy;
-    project.cloud.world().slow = Some("delete b".into());
-    assert_eq!(project.apply(&reversed).ok().log, ["delete b", "delete a"]);
+fn a_refresh_stores_no_circle_and_one_that_terraform_has_stored_is_no_cycle() {
+    for (as_terraform, stored) in [(false, 1), (true, 2)] {
+        let mut project = applied("a:\nb: uses a");
+        let reversed = expand("a: uses b\nb:");
+        project.plan_options.mode = PlanMode::RefreshOnly;
+        project.as_terraform = as_terraform;
+        project.apply(&reversed).ok();
+        let records = project.state().objects.into_values();
+        assert_eq!(records.map(|record| record.dependencies.len()).sum::<usize>(), stored);
+
+        project.as_terraform = false;
+        project.plan_options.mode = PlanMode::Destroy;
+        project.cloud.world().slow = Some("delete b".into());
+        assert_eq!(project.apply(&reversed).ok().log, ["delete b", "delete a"]);
+    }
 }
 
 #[test]
