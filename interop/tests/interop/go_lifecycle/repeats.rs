@@ -71,7 +71,7 @@ fn an_encoding_in_lower_case() {
 }
 
 #[test]
-#[ignore = "takes five minutes: interop/run --ignored --nocapture whatever_the_probe"]
+#[ignore = "takes two minutes: interop/run --ignored --nocapture whatever_the_probe"]
 fn whatever_the_probe_finds_replaced_on_each_apply() {
     let server = Postgres::start();
     let mut project = examples("postgresql");
