@@ -54,7 +54,8 @@ impl Applier<'_> {
         };
         // The older Go SDK returns what it planned beside an error, whatever became of it.
         let is_in_doubt = has_failed && !creates;
-        if is_in_doubt && self.triggers.borrow().has_source(change) {
+        let is_source = self.triggers.borrow().has_source(change);
+        if is_source && is_in_doubt {
             note_earlier_arguments(
                 &remote.schema.block,
                 &prior.value,
@@ -65,10 +66,7 @@ impl Applier<'_> {
         self.late.borrow_mut().note_written(write.id, &object.value);
         let mut entries = vec![Entry::End(remote.address.clone())];
         entries.extend(errors.take(sink.entries(&object, metadata)).unwrap_or_default());
-        if self.triggers.borrow().has_source(change)
-            && !is_in_doubt
-            && object.value.unmarked() != prior.value.unmarked()
-        {
+        if is_source && !is_in_doubt && object.value.unmarked() != prior.value.unmarked() {
             entries.extend(self.triggers.borrow_mut().fire(change, Progress::Changed));
         }
         match self.journal.commit(entries).await {

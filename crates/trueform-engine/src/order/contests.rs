@@ -12,7 +12,7 @@ use typed_index_collections::TiVec;
 
 use super::Steps;
 use super::name_index::NameIndex;
-use crate::names::{Name, Suspicion, are_kindred, possible_names, strings_of};
+use crate::names::{Name, Suspicion, are_kindred, strings_of};
 use crate::plan::{Action, ChangeId};
 use crate::pool::Pool;
 
@@ -52,14 +52,9 @@ impl Contests {
             {
                 continue;
             }
-            let Ok(schema) = pool.resource_schema(&change.provider.source, change.resource())
-            else {
-                continue;
-            };
             let suspicion =
                 if steps.prefers_last(change) { Suspicion::Low } else { Suspicion::High };
-            let object = change.before.unmarked();
-            for name in possible_names(&schema.block, type_name, &object, suspicion) {
+            for name in change.old_names(pool, suspicion).unwrap_or_default() {
                 contests.add_delete(type_name, name, id);
             }
         }

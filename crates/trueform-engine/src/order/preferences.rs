@@ -16,9 +16,6 @@ use crate::program::NodeId;
 
 /// Adds every preference to a `graph` that has no cycle.
 pub(crate) fn add_preferences(steps: &Steps<'_>, contests: &Contests, graph: &mut StepGraph) {
-    if !steps.has_deletes() {
-        return;
-    }
     names_first(steps, contests.likely(), graph);
     names_first(steps, contests.iter().filter(|it| !it.is_likely), graph);
     declared_users_first(steps, graph);

@@ -6,6 +6,8 @@ use trueform_value::{Marks, Path, Text, Type, Value};
 
 use super::{Handling, Repeat};
 use crate::cause::Cause;
+use crate::names::{Name, Suspicion, possible_names};
+use crate::pool::Pool;
 
 /// What happens to an object or an output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -216,6 +218,14 @@ impl Change {
     /// Whether it deletes the current object of an instance that is gone.
     pub(crate) fn is_removal(&self) -> bool {
         self.action == Action::Delete && self.address.deposed.is_none()
+    }
+
+    /// Each thing that could be the name of the old object. `None` if its schema is not loaded.
+    pub(crate) fn old_names(&self, pool: &Pool, suspicion: Suspicion) -> Option<Vec<Name>> {
+        let resource = self.resource();
+        let schema = pool.resource_schema(&self.provider.source, resource).ok()?;
+        let object = self.before.unmarked();
+        Some(possible_names(&schema.block, &resource.type_name, &object, suspicion))
     }
 
     /// Whether an object is deleted in this round.

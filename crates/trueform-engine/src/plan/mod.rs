@@ -202,14 +202,9 @@ impl Plan {
         if self.selection == Selection::All || self.as_terraform {
             return Cow::Borrowed(&self.prior_state);
         }
-        let blocks: BTreeSet<_> = self.round.subjects().filter_map(Subject::block).collect();
-        let put_off: BTreeSet<_> = self.round.subjects().filter_map(Subject::delete).collect();
+        let waits = self.round.waiting_objects();
         let mut state = self.prior_state.clone();
-        state.objects.retain(|address, _| {
-            self.find_change(address).is_some()
-                || put_off.contains(address)
-                || blocks.contains(&address.instance.block())
-        });
+        state.objects.retain(|address, _| self.find_change(address).is_some() || waits(address));
         Cow::Owned(state)
     }
 

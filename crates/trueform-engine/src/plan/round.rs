@@ -1,5 +1,6 @@
 //! A plan as one round of an apply: what it leaves for a later round, and why.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use trueform_state::{BlockAddress, InstanceAddress, ModuleAddress, ObjectAddress};
@@ -39,6 +40,13 @@ impl Round {
     /// What waits.
     pub(crate) fn subjects(&self) -> impl Iterator<Item = &Subject> {
         self.waiting.iter().map(|waiting| &waiting.subject)
+    }
+
+    /// A test of whether an object waits: with its block, or because its delete is put off.
+    pub(crate) fn waiting_objects(&self) -> impl Fn(&ObjectAddress) -> bool {
+        let blocks: BTreeSet<_> = self.subjects().filter_map(Subject::block).collect();
+        let put_off: BTreeSet<_> = self.subjects().filter_map(Subject::delete).collect();
+        move |address| put_off.contains(address) || blocks.contains(&address.instance.block())
     }
 
     /// A block that waits, and may have objects of the same type as `resource`.

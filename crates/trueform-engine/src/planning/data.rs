@@ -78,12 +78,9 @@ impl Planner<'_> {
             return pending;
         }
         let work = &self.draft.borrow().work;
-        for &other in &resource.read_after {
-            let mut modules = work.modules_of(other).peekable();
-            if modules.peek().is_some() {
-                let depth = self.shared_depth(node, other);
-                pending.0.extend(modules.map(|module| module.ancestor(depth)));
-            }
+        for &other in resource.read_after.iter().filter(|&&other| work.has_any(other)) {
+            let depth = self.shared_depth(node, other);
+            pending.0.extend(work.modules_of(other).map(|module| module.ancestor(depth)));
         }
         pending
     }

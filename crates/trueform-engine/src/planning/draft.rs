@@ -112,7 +112,8 @@ struct ModuleWork {
 }
 
 impl Work {
-    pub(super) fn note(&mut self, node: NodeId, Change { action, address, .. }: &Change) {
+    pub(super) fn note(&mut self, node: NodeId, change: &Change) {
+        let Change { action, address, .. } = change;
         if *action == Action::NoOp {
             return;
         }
@@ -120,7 +121,7 @@ impl Work {
         let block = self.blocks.entry(node).or_default();
         block.writes |= !matches!(action, Action::Delete | Action::Forget);
         block.deletes_first |= *action == Action::DeleteThenCreate;
-        block.removes |= *action == Action::Delete && address.deposed.is_none();
+        block.removes |= change.is_removal();
         block.by_module.entry(address.instance.module.clone()).or_default().alters |=
             action.alters();
     }

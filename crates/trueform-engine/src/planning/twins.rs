@@ -8,7 +8,7 @@ use trueform_state::ProviderAddress;
 use trueform_value::{Code, Diagnostic, Diagnostics, Text};
 
 use crate::leaves::Texts;
-use crate::names::{Suspicion, possible_names};
+use crate::names::Suspicion;
 use crate::plan::{Action, Change, Plan};
 use crate::pool::{Pool, has_remote_objects};
 use crate::record::id_of;
@@ -67,9 +67,6 @@ fn id(change: &Change) -> Option<Id<'_>> {
 }
 
 fn names(pool: &Pool, change: &Change) -> Option<Vec<Texts>> {
-    let resource = change.resource();
-    let schema = pool.resource_schema(&change.provider.source, resource).ok()?;
-    let object = change.before.unmarked();
-    let names = possible_names(&schema.block, &resource.type_name, &object, Suspicion::High);
+    let names = change.old_names(pool, Suspicion::High)?;
     Some(names.into_iter().map(|name| name.texts).collect())
 }

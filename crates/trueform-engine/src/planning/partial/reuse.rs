@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use trueform_value::Text;
 
 use crate::leaves::attribute_of;
-use crate::names::{Suspicion, are_kindred, possible_names};
+use crate::names::{Suspicion, are_kindred};
 use crate::order::Contests;
 use crate::plan::{Change, ChangeId, Plan};
 use crate::pool::Pool;
@@ -48,12 +48,7 @@ impl<'r> Reuse<'r> {
 
     fn may_lose_name_to_unknown(&self, change: &Change) -> bool {
         let type_name = &change.resource().type_name;
-        let Ok(schema) = self.pool.resource_schema(&change.provider.source, change.resource())
-        else {
-            return false;
-        };
-        let names =
-            possible_names(&schema.block, type_name, &change.before.unmarked(), Suspicion::Low);
+        let names = change.old_names(self.pool, Suspicion::Low).unwrap_or_default();
         let likely = names.iter().filter(|name| name.is_likely);
         let arguments: Vec<_> =
             likely.flat_map(|it| it.texts.keys()).map(|it| attribute_of(it)).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use trueform_state::{BlockAddress, Mode, ObjectAddress, State};
 
-use crate::plan::{Round, Subject};
+use crate::plan::Round;
 use crate::program::Program;
 
 /// Puts in the plan's `state` what a later round, or another tool, needs to order the objects that
@@ -14,12 +14,7 @@ pub(in crate::planning) fn prepare_order(program: &Program<'_>, state: &mut Stat
     if round.waiting.is_empty() {
         return;
     }
-    let blocks: HashSet<_> = round.subjects().filter_map(Subject::block).collect();
-    let put_off: HashSet<_> = round.subjects().filter_map(Subject::delete).collect();
-    let waits = |address: &ObjectAddress| {
-        blocks.contains(&address.instance.block()) || put_off.contains(address)
-    };
-    put_deletes_last(program, state, waits);
+    put_deletes_last(program, state, round.waiting_objects());
 }
 
 /// Passes `create_before_destroy` on to the objects that wait, as an apply of their blocks would.
