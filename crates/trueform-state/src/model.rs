@@ -124,7 +124,7 @@ impl Record {
     }
 
     /// The `id` attribute, even if it is sensitive.
-    pub(crate) fn stored_id(&self) -> Option<String> {
+    pub fn stored_id(&self) -> Option<String> {
         #[derive(Deserialize)]
         struct WithId {
             id: Json,

@@ -85,16 +85,19 @@ impl Planner<'_> {
         pending
     }
 
-    /// Terraform goes by instance only between two blocks of one module.
+    /// Terraform goes by instance between two blocks of one module, and nowhere else.
     fn shared_depth(&self, reader: NodeId, other: NodeId) -> usize {
         let program = self.walk.program;
         let Some((reading, changing)) = program.block(reader).zip(program.block(other)) else {
             return 0;
         };
-        if self.walk.context.as_terraform && reading.module != changing.module {
-            return 0;
+        if reading.module == changing.module {
+            reading.module.names().len()
+        } else if self.walk.context.as_terraform {
+            0
+        } else {
+            program.shared_depth(&reading.module, other)
         }
-        program.shared_depth(&reading.module, other)
     }
 
     /// Why the read must wait for the apply, if it must.

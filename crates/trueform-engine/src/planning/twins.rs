@@ -4,69 +4,114 @@
 //! under `-target`.
 
 use foldhash::{HashMap, HashSet};
-use trueform_state::ProviderAddress;
-use trueform_value::{Code, Diagnostic, Diagnostics, Text};
+use trueform_state::{Mode, ObjectAddress, ProviderAddress, Record, Target};
+use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::leaves::Texts;
-use crate::names::Suspicion;
-use crate::plan::{Action, Change, Plan};
+use crate::names::{Suspicion, are_kindred, possible_names};
+use crate::plan::{Change, Plan};
 use crate::pool::{Pool, has_remote_objects};
-use crate::record::id_of;
-use crate::selection::shell_word;
+use crate::record::{decode_record, id_of};
+use crate::selection::{Selection, shell_word};
 
-/// A provider configuration, a type, and an id in lower case. Two objects may share all three.
-type Id<'p> = (&'p ProviderAddress, &'p Text, String);
+/// What two addresses have in common if they hold one object.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness<'p> {
+    provider: &'p ProviderAddress,
+    /// In lower case.
+    id: String,
+    names: Vec<Texts>,
+}
 
 /// A warning for each such delete. It is an error for one that trueform itself has put off, since
-/// Terraform would have made that before the create.
+/// Terraform would have made that before the create, unless a `-target` names that very instance.
 pub(super) fn check_twins(pool: &Pool, plan: &Plan) -> Diagnostics {
-    let deletes = plan.changes.iter().filter(|change| change.deletes_now());
-    let deleted_ids: HashSet<_> = deletes.clone().filter_map(id).collect();
-    let key = |change| {
-        let id = id(change).filter(|id| deleted_ids.contains(id))?;
-        Some((id, names(pool, change)?))
-    };
-    let stays =
-        |it: &&Change| matches!(it.action, Action::NoOp | Action::Update) && it.importing.is_none();
-    let staying: HashMap<_, _> =
-        plan.changes.iter().filter(stays).filter_map(|it| Some((key(it)?, &it.address))).collect();
-    if staying.is_empty() {
-        return Diagnostics::new();
-    }
-
+    let deletes: Vec<_> = plan.changes.iter().filter(|change| change.deletes_now()).collect();
+    let staying = staying_objects(pool, plan, &deletes);
     let mut diagnostics = Diagnostics::new();
+    if staying.is_empty() {
+        return diagnostics;
+    }
+    let targets: HashSet<_> = match &plan.selection {
+        Selection::Only(targets) => targets.iter().filter_map(Target::instance).collect(),
+        Selection::All | Selection::Except(_) => HashSet::default(),
+    };
     for delete in deletes {
         let old = &delete.address;
-        let Some(&other) = key(delete).and_then(|key| staying.get(&key)) else { continue };
-        let Some(record) = plan.prior_record(delete) else { continue };
-        // The refresh has warned of one with that note.
-        if other.instance == old.instance || record.notes.taken_over_by.is_some() {
+        // The refresh has warned of one that is taken over.
+        let record = plan.prior_record(delete).filter(|it| it.notes.taken_over_by.is_none());
+        let Some(record) = record else { continue };
+        let Some(alike) = likeness(pool, old, record).and_then(|it| staying.get(&it)) else {
             continue;
+        };
+        let is_twin = |other: &&&ObjectAddress| {
+            other.instance != old.instance && are_kindred(type_of(other), type_of(old))
+        };
+        if let Some(other) = alike.iter().find(is_twin) {
+            let is_refused = record.notes.is_put_off && !targets.contains(&old.instance);
+            diagnostics.push(report(delete, other, is_refused));
         }
-        let mut detail = format!(
-            "{other} has the id and the name of {old}. If they are one remote object, deleting the \
-             one deletes the other."
-        );
-        if delete.is_removal() {
-            detail +=
-                &format!(" To forget the old address, run: trueform state rm {}", shell_word(old));
-        }
-        let diagnostic =
-            if record.notes.is_put_off { Diagnostic::error } else { Diagnostic::warning };
-        diagnostics.push(
-            diagnostic(Code::DeleteInDoubt, "Two addresses may share one object", detail)
-                .about(old),
-        );
     }
     diagnostics
 }
 
-fn id(change: &Change) -> Option<Id<'_>> {
-    let id = id_of(&change.before).filter(|_| has_remote_objects(&change.provider.source))?;
-    Some((&change.provider, &change.resource().type_name, id.to_lowercase()))
+/// The objects that have the id of one of the `deletes` and stay, also those that a partial plan
+/// leaves out. Imports have a check of their own.
+fn staying_objects<'p>(
+    pool: &Pool,
+    plan: &'p Plan,
+    deletes: &[&Change],
+) -> HashMap<Likeness<'p>, Vec<&'p ObjectAddress>> {
+    let ids: HashSet<_> =
+        deletes.iter().filter_map(|it| id_of(&it.before)).map(str::to_lowercase).collect();
+    let has_such_an_id = |record: &Record| {
+        has_remote_objects(&record.provider.source)
+            && record.stored_id().is_some_and(|id| ids.contains(&id.to_lowercase()))
+    };
+    let passed_over =
+        plan.changes.iter().filter(|it| it.action.deletes() || it.importing.is_some());
+    let passed_over: HashSet<_> = passed_over.map(|change| &change.address).collect();
+
+    let mut staying: HashMap<_, Vec<_>> = HashMap::default();
+    for (address, record) in &plan.prior_state.objects {
+        if address.deposed.is_none()
+            && address.instance.resource.mode == Mode::Managed
+            && !passed_over.contains(address)
+            && has_such_an_id(record)
+            && let Some(likeness) = likeness(pool, address, record)
+        {
+            staying.entry(likeness).or_default().push(address);
+        }
+    }
+    staying
 }
 
-fn names(pool: &Pool, change: &Change) -> Option<Vec<Texts>> {
-    let names = change.old_names(pool, Suspicion::High)?;
-    Some(names.into_iter().map(|name| name.texts).collect())
+fn likeness<'p>(pool: &Pool, address: &ObjectAddress, record: &'p Record) -> Option<Likeness<'p>> {
+    let provider = &record.provider;
+    let schema = pool.resource_schema(&provider.source, &address.instance.resource).ok()?;
+    let object = decode_record(&schema, record).ok()?.unmarked();
+    let id = id_of(&object)?.to_lowercase();
+    let names = possible_names(&schema.block, type_of(address), &object, Suspicion::High);
+    Some(Likeness { provider, id, names: names.into_iter().map(|name| name.texts).collect() })
+}
+
+fn type_of(address: &ObjectAddress) -> &str {
+    &address.instance.resource.type_name
+}
+
+fn report(delete: &Change, other: &ObjectAddress, is_refused: bool) -> Diagnostic {
+    let old = &delete.address;
+    let word = shell_word(old);
+    let mut detail = format!(
+        "{other} has the id and the name of {old}. If they are one remote object, deleting the \
+         one deletes the other."
+    );
+    if delete.is_removal() {
+        detail += &format!(" To forget the old address, run: trueform state rm {word}");
+    }
+    if is_refused {
+        detail += &format!("\nIf they are two, delete the old one with: -target={word}");
+    }
+    let diagnostic = if is_refused { Diagnostic::error } else { Diagnostic::warning };
+    diagnostic(Code::DeleteInDoubt, "Two addresses may share one object", detail).about(old)
 }

@@ -11,9 +11,6 @@ impl Program<'_> {
     /// `user` can depend on the block at `used`.
     pub(crate) fn shared_depth(&self, user: &ModulePath, used: NodeId) -> usize {
         let Some(block) = self.block(used) else { return 0 };
-        if *user == block.module {
-            return user.names().len();
-        }
         let names = user.names().iter().zip(block.module.names());
         let mut path = ModulePath::default();
         for (name, _) in names.take_while(|(one, other)| one == other) {

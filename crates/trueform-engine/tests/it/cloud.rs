@@ -1,5 +1,5 @@
-//! A provider of two like types, `cloud_thing` and `cloud_user`, whose arguments say how it should
-//! misbehave. The data source `cloud_setting` reads what a test has set.
+//! A provider of three like types, `cloud_thing`, `cloud_thing_v1` and `cloud_user`, whose arguments
+//! say how it should misbehave. The data source `cloud_setting` reads what a test has set.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -203,6 +203,7 @@ impl Provider for Cloud {
         let kept_while_referenced = self.world().declares_in_use;
         let schema = Schema { block: Self::block(), kept_while_referenced, ..Schema::default() };
         all.resources.insert("cloud_user", schema.clone());
+        all.resources.insert("cloud_thing_v1", schema.clone());
         all.resources.insert("cloud_thing", schema);
         all.data_sources
             .insert("cloud_setting", Schema { block: Self::setting(), ..Schema::default() });

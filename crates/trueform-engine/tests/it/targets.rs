@@ -3,6 +3,7 @@
 use trueform_engine::Selection;
 
 use crate::blocks::{applied, expand, only, planned};
+use crate::project::Project;
 
 /// A disk in `zone` with `more` in its block, and two hosts that hold its id.
 fn shared_disk(zone: u8, more: &str) -> String {
@@ -233,5 +234,81 @@ fn a_delete_that_was_put_off_is_refused_once_another_address_has_the_object() {
         let run =
             project.plan(&text("green", taken)).says(&["state rm 'cloud_thing.net[\"blue\"]'"]);
         assert_eq!(run.diagnostics.has_errors(), is_put_off);
+    }
+}
+
+/// A project in which the delete of the blue network has been put off, and in which a resource of
+/// `other_type` has since taken its name. The text is its configuration.
+fn taken_over(other_type: &str) -> (Project, String) {
+    let network = "name = each.key; path = each.key";
+    let mut project = applied(&stack("blue", network));
+    let text = expand(&stack("green", network))
+        + &format!("resource \"{other_type}\" \"other\" {{\nname = \"blue\"\npath = \"blue\"\n}}");
+    for target in ["cloud_thing.host[\"green\"]", &format!("{other_type}.other")] {
+        project.plan_options.selection = Selection::Only(vec![target.parse().unwrap()]);
+        project.apply(&text).ok();
+    }
+    (project, text)
+}
+
+#[test]
+fn it_is_refused_too_if_that_address_is_left_out_or_of_a_kindred_type() {
+    for other_type in ["cloud_thing", "cloud_thing_v1"] {
+        let (mut project, text) = taken_over(other_type);
+        for selection in [Selection::All, only(&["net", "disk", "host"])] {
+            project.plan_options.selection = selection;
+            project.plan(&text).fails(&[&format!("{other_type}.other has the id")]);
+        }
+    }
+}
+
+#[test]
+fn a_target_that_names_the_old_instance_deletes_it_regardless() {
+    let (mut project, text) = taken_over("cloud_thing");
+    project.plan_options.selection = Selection::All;
+    project.plan(&text).fails(&["-target='cloud_thing.net[\"blue\"]'"]);
+    project.plan_options.selection = only(&["net[\"blue\"]"]);
+    let run = project.plan(&text).ok().says(&["may share one object"]);
+    assert!(planned(&run).contains(&"Delete net[\"blue\"]".into()));
+}
+
+#[test]
+fn a_user_that_another_instance_of_its_module_feeds_counts() {
+    let cells = |zone: u8, peer: &str| {
+        format!(
+            "module \"cell\" {{\nsource = \"./cell\"\ncount = 2\nzone = [{zone}, 0][count.index]\n\
+             peer = [\"none\", {peer}][count.index]\n}}\nweb: echo = module.cell[0].id\n\
+             -- cell/main.tf\nvariable \"zone\" {{}}\nvariable \"peer\" {{}}\n\
+             net: zone = var.zone\nlink: echo = var.peer\n\
+             output \"id\" {{ value = cloud_thing.net.id }}"
+        )
+    };
+    let id = "module.cell[0].id";
+    let changed = "upper(module.cell[0].id)";
+    // In the last, only the state still shows that one feeds the other.
+    for (before, after) in [(id, id), (changed, changed), (id, "\"none\"")] {
+        let mut project = applied(&cells(1, before));
+        let targets = ["cloud_thing.web", "module.cell[0].cloud_thing.link"];
+        project.plan_options.selection =
+            Selection::Only(targets.map(|it| it.parse().unwrap()).into());
+        project.plan(&expand(&cells(2, after))).fails(&["module.cell[1].cloud_thing.link"]);
+    }
+}
+
+#[test]
+fn neither_a_shared_key_nor_an_id_inside_a_longer_text_hides_a_user() {
+    let text = |zone: u8, user: &str| {
+        format!(
+            "group: for_each = {{ a = 0, b = {zone} }}; name = each.key; zone = each.value\n\
+             web: uses group\nuser: for_each = toset([\"a\"]); name = each.key; {user}"
+        )
+    };
+    let by_key = "echo = upper(cloud_thing.group[\"b\"].id)";
+    let in_text =
+        "tier = cloud_thing.group[\"a\"].id; echo = \"groups/${cloud_thing.group[\"b\"].id}/all\"";
+    for user in [by_key, in_text] {
+        let mut project = applied(&text(1, user));
+        project.plan_options.selection = only(&["web"]);
+        project.plan(&expand(&text(2, user))).fails(&["cloud_thing.user[\"a\"] still uses"]);
     }
 }

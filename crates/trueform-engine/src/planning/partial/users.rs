@@ -1,10 +1,11 @@
 //! Finding the objects that stay and use one that a partial plan deletes.
 //!
 //! A state lists dependencies by block, and indirect ones too. A user counts as using every object
-//! of such a block that is within its reach, with two exceptions:
+//! of such a block that is within its reach or whose id it holds, with two exceptions:
 //!
 //! - If its block depends on the other only through a third, it uses only those whose ids it holds.
 //! - If it holds the object that has its own key, it uses only those of which it holds a value.
+//!   To hold the key itself shows nothing, since any block may write `each.key`.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -114,16 +115,18 @@ impl<'p> Users<'p> {
                 program.upstream[own].binary_search(&node).is_ok()
                     && !block.direct_users.contains(&own)
             });
-            let held = if is_indirect {
-                block.with_ids_in(&strings)
-            } else {
-                block.with_values_in(&strings)
-            };
-            if is_indirect || held.iter().any(|it| share_a_key(&it.instance, &user.instance)) {
-                for &id in held.iter().filter_map(|object| self.deletes.get(object)) {
-                    self.holders.entry(id).or_default().push(user);
-                    used.push(id);
-                }
+            let is_exception = is_indirect || block.has_counterpart_in(&strings, &user.instance);
+            let mut held = block.with_own_ids_in(&strings);
+            if is_indirect {
+                held.extend(block.with_ids_in(&strings));
+            } else if is_exception {
+                held.extend(block.with_values_in(&strings));
+            }
+            for &id in held.iter().filter_map(|object| self.deletes.get(object)) {
+                self.holders.entry(id).or_default().push(user);
+                used.push(id);
+            }
+            if is_exception {
                 continue;
             }
             let module = &user.instance.module;
@@ -166,18 +169,44 @@ impl<'p> UsedBlock<'p> {
         strings.iter().filter_map(|text| self.by_id.get(text)).flatten().copied().collect()
     }
 
+    /// The objects whose ids are among `strings`, or are parts of one, as in a URL. An id that
+    /// several have points to none.
+    fn with_own_ids_in(&self, strings: &BTreeSet<String>) -> BTreeSet<&'p ObjectAddress> {
+        let is_separator = |c: char| !c.is_alphanumeric() && !"-_.".contains(c);
+        let texts = strings.iter().flat_map(|text| text.split(is_separator).chain([&**text]));
+        let owners = texts.filter_map(|text| self.by_id.get(text));
+        owners.filter(|owners| owners.len() == 1).flatten().copied().collect()
+    }
+
     fn with_values_in(&self, strings: &BTreeSet<String>) -> BTreeSet<&'p ObjectAddress> {
         strings.iter().filter_map(|text| *self.owners.get(text)?).collect()
     }
+
+    /// Whether `strings` hold a value, other than the key, of an object that has a key of `user`.
+    fn has_counterpart_in(&self, strings: &BTreeSet<String>, user: &InstanceAddress) -> bool {
+        strings.iter().any(|text| {
+            let Some(Some(owner)) = self.owners.get(text) else { return false };
+            let keys = shared_keys(&owner.instance, user);
+            !keys.is_empty() && !keys.iter().any(|key| spells(text, key))
+        })
+    }
 }
 
-/// Whether two instances have a key in common, beyond those of the module instances that hold both.
-fn share_a_key(one: &InstanceAddress, other: &InstanceAddress) -> bool {
+fn spells(text: &str, key: &InstanceKey) -> bool {
+    match key {
+        InstanceKey::None => false,
+        InstanceKey::Index(index) => text == index.to_string(),
+        InstanceKey::Key(name) => text == &**name,
+    }
+}
+
+/// The keys that two instances have in common, beyond those of the module instances that hold both.
+fn shared_keys(one: &InstanceAddress, other: &InstanceAddress) -> BTreeSet<InstanceKey> {
     let pairs = one.module.steps().iter().zip(other.module.steps());
     let shared = pairs.take_while(|(a, b)| a == b).count();
     let keys = |instance: &InstanceAddress| -> BTreeSet<InstanceKey> {
         let of_modules = instance.module.steps().iter().skip(shared).map(|(_, key)| key);
         of_modules.chain([&instance.key]).filter(|key| !key.is_none()).cloned().collect()
     };
-    !keys(one).is_disjoint(&keys(other))
+    &keys(one) & &keys(other)
 }
