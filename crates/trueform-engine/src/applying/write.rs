@@ -31,9 +31,11 @@ pub(super) struct Write<'w> {
 }
 
 impl Write<'_> {
-    /// How the object is recorded once all is done. An update keeps its notes of repeats.
+    /// How the object is recorded once all is done. An update keeps its notes of repeats, and that
+    /// of a trigger which is still in doubt.
     pub(super) fn finished_metadata(&self) -> RecordMetadata {
-        RecordMetadata { repeats: self.sink.unfinished.repeats.clone(), ..self.instance.metadata() }
+        let RecordMetadata { repeats, triggered, .. } = self.sink.unfinished.clone();
+        RecordMetadata { repeats, triggered, ..self.instance.metadata() }
     }
 }
 
@@ -117,6 +119,7 @@ impl Applier<'_> {
                 let mut metadata = instance.metadata().also_depending_on(&record.dependencies);
                 metadata.repeats.clone_from(&record.notes.repeats);
                 metadata.before_update.clone_from(&record.notes.before_update);
+                metadata.triggered = record.notes.triggered.clone().filter(|it| it.is_in_doubt);
                 (object_of(&remote.schema, record, change.before.clone()), metadata)
             }
             _ => {

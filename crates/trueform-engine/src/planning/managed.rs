@@ -74,6 +74,11 @@ impl Planner<'_> {
                 let metadata = self.settled_metadata(instance, current.metadata, &change);
                 self.keep_object(instance, &object, metadata)?;
             }
+            Some(mut current) if change.action == Action::Update && !self.options.skip_refresh => {
+                // No replacement is owed, so the refresh has found no source of a trigger changed.
+                current.metadata.triggered.take_if(|note| note.is_in_doubt);
+                self.keep_refreshed(instance, Some(current))?;
+            }
             _ => {
                 self.keep_refreshed(instance, current)?;
             }

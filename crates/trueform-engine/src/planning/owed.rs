@@ -19,10 +19,13 @@ impl Planner<'_> {
     pub(super) fn review_triggers(&self) {
         let program = self.walk.program;
         let mut resources = program.nodes.keys().filter_map(|node| program.resource(node));
-        if self.options.mode == PlanMode::Destroy
-            || self.walk.context.as_terraform
+        if self.walk.context.as_terraform
             || resources.all(|it| it.config.lifecycle.replace_triggered_by.is_empty())
         {
+            return;
+        }
+        self.confirm_triggers();
+        if self.options.mode == PlanMode::Destroy {
             return;
         }
         let recreated = self.recreated();
@@ -41,9 +44,6 @@ impl Planner<'_> {
                         cause: source.address.clone(),
                     });
                 }
-                if is_in_doubt(record) && self.has_drifted(&source) {
-                    self.draft.borrow_mut().confirmed_triggers.push(address.clone());
-                }
                 if !action.is_some_and(Action::replaces)
                     && (recreated.contains(&source.address) || self.was_gone(&source, record))
                 {
@@ -55,6 +55,16 @@ impl Planner<'_> {
             self.walk.reporter.report(recreation_warning(&source, dependents));
         }
         self.draft.borrow_mut().triggers = owed;
+    }
+
+    /// Ends the doubt of each note whose source the refresh has found changed. Any plan must, since
+    /// it stores what it has read, and no later one would see a difference.
+    fn confirm_triggers(&self) {
+        for (address, _) in self.state.objects.iter().filter(|it| is_in_doubt(it.1)) {
+            if self.sources_of(&address.instance).iter().any(|source| self.has_drifted(source)) {
+                self.draft.borrow_mut().confirmed_triggers.push(address.clone());
+            }
+        }
     }
 
     /// What the triggers of a stored instance name. One that is wrong is reported with its block.

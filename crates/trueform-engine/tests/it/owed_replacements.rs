@@ -1,6 +1,6 @@
 //! A replacement whose trigger has fired, and that the same apply does not get to.
 
-use trueform_engine::{PlanMode, Selection};
+use trueform_engine::{PlanMode, PlanOptions, Selection};
 use trueform_value::Value;
 
 use crate::blocks::{applied, expand, only, planned};
@@ -68,6 +68,53 @@ fn an_update_that_fails_owes_it_only_if_it_took_effect() {
     project.plan_options.selection = only(&["image"]);
     project.apply(&expand(&text)).ok();
     assert_eq!(plans(&mut project, &text), ["DeleteThenCreate server"]);
+}
+
+/// A project whose image has been updated to match `text`, with no word of whether that worked.
+fn in_doubt(before: &str, text: &str) -> Project {
+    let mut project = applied(before);
+    project.plan_options.selection = only(&["image"]);
+    project.cloud.world().losing_reply = Some("update image".into());
+    project.apply(&expand(text)).fails(&["connection broke"]);
+    project
+}
+
+#[test]
+fn a_doubt_outlives_an_update_of_the_dependent_with_no_refresh() {
+    let text = |parent: u8, echo: u8| {
+        following(&format!("parent = {parent}")) + &format!("; echo = {echo}")
+    };
+    let mut project = in_doubt(&text(1, 1), &text(2, 1));
+    project.plan_options = PlanOptions { skip_refresh: true, ..PlanOptions::default() };
+    assert_eq!(project.apply(&expand(&text(1, 2))).ok().log, ["update server"]);
+    assert_eq!(plans(&mut project, &text(2, 2)), ["DeleteThenCreate server"]);
+}
+
+#[test]
+fn a_doubt_ends_with_an_update_that_finds_the_source_as_it_was() {
+    let text = |parent: u8, echo: u8| {
+        following(&format!("parent = {parent}")) + &format!("; echo = {echo}")
+    };
+    let mut project = applied(&text(1, 1));
+    project.plan_options.selection = only(&["image"]);
+    project.cloud.world().failing = Some("update image".into());
+    project.apply(&expand(&text(2, 1))).fails(&["said no"]);
+    let has_note =
+        |project: &Project| project.state().objects.values().any(|it| it.notes.triggered.is_some());
+    assert!(has_note(&project));
+    project.plan_options.selection = Selection::All;
+    assert_eq!(project.apply(&expand(&text(1, 2))).ok().log, ["update server"]);
+    assert!(!has_note(&project));
+}
+
+#[test]
+fn a_destroy_of_something_else_that_reads_the_source_does_not_hide_its_change() {
+    let text = |parent: u8| following(&format!("parent = {parent}")) + "\nother: uses image";
+    let mut project = in_doubt(&text(1), &text(2));
+    project.plan_options.mode = PlanMode::Destroy;
+    project.plan_options.selection = only(&["other"]);
+    assert_eq!(project.apply(&expand(&text(2))).ok().log, ["delete other"]);
+    assert_eq!(plans(&mut project, &text(2)), ["Create other", "DeleteThenCreate server"]);
 }
 
 #[test]
