@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::{BlockAddress, InstanceAddress, Record, State};
+use crate::{BlockAddress, InstanceAddress, ObjectAddress, Record, State};
 
 /// What a move does to the dependencies on the old address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,12 +19,26 @@ pub enum OnMove {
 type Arrivals<'m> = BTreeMap<&'m InstanceAddress, &'m InstanceAddress>;
 
 /// Where the objects of one block have gone.
-#[derive(Default)]
 struct Departures {
     /// The blocks that have its objects now. It is among those itself if it has kept any.
     heirs: BTreeSet<BlockAddress>,
-    /// The block that has each object which has left, by the object's id.
-    by_id: BTreeMap<String, BlockAddress>,
+    /// If there are several: for each string in the objects, the heir that has it, unless two do.
+    owners: BTreeMap<String, Option<BlockAddress>>,
+}
+
+impl Departures {
+    /// `objects` are all that the block had, each with the block that has it now.
+    fn new(objects: &[(BlockAddress, &Record)]) -> Self {
+        let heirs: BTreeSet<_> = objects.iter().map(|(heir, _)| heir.clone()).collect();
+        let mut owners = BTreeMap::new();
+        for (heir, record) in objects.iter().filter(|_| heirs.len() > 1) {
+            for text in record.strings() {
+                let owner = owners.entry(text).or_insert_with(|| Some(heir.clone()));
+                owner.take_if(|other| other != heir);
+            }
+        }
+        Self { heirs, owners }
+    }
 }
 
 impl State {
@@ -63,20 +77,15 @@ impl State {
     }
 
     fn departures(&self, arrivals: &Arrivals<'_>) -> BTreeMap<BlockAddress, Departures> {
-        let mut departures: BTreeMap<_, Departures> = BTreeMap::new();
-        for (to, from) in arrivals {
-            let of_block = departures.entry(from.block()).or_default();
-            of_block.heirs.insert(to.block());
-            let id = self.objects.get(&to.current()).and_then(|record| record.stored_id());
-            of_block.by_id.extend(id.map(|id| (id, to.block())));
-        }
-        for address in self.objects.keys().filter(|it| !arrivals.contains_key(&it.instance)) {
-            let block = address.instance.block();
-            if let Some(of_block) = departures.get_mut(&block) {
-                of_block.heirs.insert(block);
+        let mut objects: BTreeMap<_, Vec<_>> =
+            arrivals.values().map(|from| (from.block(), Vec::new())).collect();
+        for (ObjectAddress { instance, .. }, record) in &self.objects {
+            let origin = arrivals.get(instance).copied().unwrap_or(instance);
+            if let Some(of_block) = objects.get_mut(&origin.block()) {
+                of_block.push((instance.block(), &**record));
             }
         }
-        departures
+        objects.into_iter().map(|(block, objects)| (block, Departures::new(&objects))).collect()
     }
 
     /// Objects that have been merged into one block may have depended on each other, directly or
@@ -130,7 +139,7 @@ impl Record {
 }
 
 /// What `record` depends on after the moves. If a block has been split, that is only the part which
-/// has stayed, and those that have an object whose id it holds.
+/// has stayed, and each other of which it holds a value that no other part has.
 fn followed<'b>(
     record: &'b Record,
     departures: &'b BTreeMap<BlockAddress, Departures>,
@@ -141,9 +150,9 @@ fn followed<'b>(
         match departures.get(block) {
             None => after.extend([block]),
             Some(Departures { heirs, .. }) if heirs.len() == 1 => after.extend(heirs),
-            Some(Departures { heirs, by_id }) => {
+            Some(Departures { heirs, owners }) => {
                 after.extend(heirs.get(block));
-                after.extend(strings.iter().filter_map(|text| by_id.get(text)));
+                after.extend(strings.iter().filter_map(|text| owners.get(text)?.as_ref()));
             }
         }
     }

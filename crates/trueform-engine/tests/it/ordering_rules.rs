@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use trueform_engine::PlanMode;
+use trueform_state::OnMove;
 
 use crate::blocks::{applied, expand};
 use crate::project::Project;
@@ -261,4 +262,19 @@ fn each_operation_waits_for_exactly_what_its_rule_says() {
             assert_eq!(undone, rule.waiting_for(failing), "{}: after {failing}", rule.name);
         }
     }
+}
+
+#[test]
+fn a_dependency_follows_the_part_of_a_split_block_of_which_it_holds_a_value() {
+    let project = applied(
+        "group: count = 3; name = \"group${count.index}\"\nuser: echo = cloud_thing.group[1].name",
+    );
+    let mut state = project.state();
+    for (from, to) in [("group[1]", "used"), ("group[2]", "unused")] {
+        let [from, to] = [from, to].map(|it| format!("cloud_thing.{it}").parse().unwrap());
+        state.rename(&from, &to, OnMove::Follow).unwrap();
+    }
+    let dependencies = state.objects.values().flat_map(|record| record.dependencies.iter());
+    let dependencies: Vec<_> = dependencies.map(ToString::to_string).collect();
+    assert_eq!(dependencies, ["cloud_thing.group", "cloud_thing.used"]);
 }
