@@ -5,6 +5,7 @@ mod checkpoints;
 mod delete;
 mod finishing;
 mod freshness;
+mod held_back;
 mod journal;
 mod late;
 mod next_round;

@@ -9,6 +9,7 @@ use trueform_value::{Code, Diagnostic, Value};
 
 use super::applier::{Applier, instances_differ};
 use super::checkpoints::CheckpointSink;
+use super::held_back::HeldBack;
 use super::triggers::Progress;
 use super::write_checks::hold_to_plan;
 use crate::event::Verb;
@@ -156,18 +157,23 @@ impl Applier<'_> {
         }
         let remote = &instance.remote;
         let provider = remote.provider()?;
+        let held_back = HeldBack::of(write).await?;
         let verb = if change.action.creates() { "create" } else { "update" };
         let mut notes = self.triggers.borrow_mut().fire(change, Progress::Begun);
         notes.extend(self.triggers.borrow().taint_at_start(change));
         self.journal.begin(change, verb, &remote.address, notes).await?;
-        let request = ApplyRequest {
+        let mut request = ApplyRequest {
             type_name: remote.type_name().clone(),
             prior: prior.value.unmarked(),
             planned: unmarked(&proposal.object),
             config: arguments.unmarked(),
             observer: Some(sink.clone()),
         };
-        Ok(provider.apply(request).await)
+        let Some(held_back) = held_back else { return Ok(provider.apply(request).await) };
+        held_back.restore_in(&mut request);
+        let mut reply = provider.apply(request).await;
+        held_back.keep_in(&mut reply, &prior.value);
+        Ok(reply)
     }
 }
 

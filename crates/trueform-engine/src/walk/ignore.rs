@@ -69,14 +69,14 @@ pub(super) fn apply_as_terraform(
 }
 
 /// `wanted`, with the parts at `paths` as `prior` has them.
-pub(super) fn keep_paths(paths: &[Path], prior: &Value, wanted: &Value) -> Value {
+pub(crate) fn keep_paths(paths: &[Path], prior: &Value, wanted: &Value) -> Value {
     let mut paths: Vec<_> = paths.iter().map(Path::steps).collect();
     paths.sort_by(|a, b| Step::order_all(a, b));
     keep(&paths, prior, wanted)
 }
 
 /// [`part_at`], unless `steps` have a `.name` into a map or a `["key"]` into an object.
-fn strictly_at(value: &Value, steps: &[Step]) -> Option<Value> {
+pub(crate) fn strictly_at(value: &Value, steps: &[Step]) -> Option<Value> {
     for (length, step) in steps.iter().enumerate() {
         if let (Step::Attr(_), Type::Map(_)) | (Step::Index(_), Type::Object(_)) =
             (step, value.at(&steps[..length])?.ty())

@@ -42,6 +42,7 @@ pub(crate) use eval_context::EvalContext;
 pub(crate) use evaluator::{Evaluator, WalkOptions};
 pub(crate) use expansion::Each;
 pub(crate) use files::{files_relied_on, note_provisioner_reads};
+pub(crate) use ignore::{keep_paths, strictly_at};
 pub(crate) use import_requests::{ImportRequest, evaluate as import_requests};
 pub(crate) use modules::ModuleInstance;
 pub(crate) use outcome::{Outcome, already_reported, gather};

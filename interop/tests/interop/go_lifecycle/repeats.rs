@@ -129,6 +129,26 @@ fn an_edit_inside_the_same_nested_block_still_replaces() {
     project.plans_changes().has("must be replaced");
 }
 
+/// The provider reads the name with quotes around it, and splits the default at its comma.
+#[test]
+fn an_update_does_not_send_back_what_the_provider_has_misread() {
+    let with_default = "type = \"integer\"\ndefault = \"least(1, 2)\"";
+    for config in [
+        FUNCTION.replace(r#"= "increment""#, r#"= "incrementX""#),
+        FUNCTION.replace(r#"type = "integer""#, with_default),
+    ] {
+        let server = Postgres::start();
+        let project = on_postgres(Cli::Trueform, &server, &config);
+        project.apply();
+        let first = server.query(OBJECTS);
+        project.edit("i + 1", "i + 2");
+        project.apply().has("held back").has("0 added, 1 changed, 0 destroyed");
+        assert_eq!(server.query(OBJECTS), first);
+        assert!(server.query("select prosrc from pg_proc where oid > 16383").contains("i + 2"));
+        project.plans_nothing();
+    }
+}
+
 #[test]
 fn an_update_is_marked_and_skipped_only_once_it_has_been_tried() {
     let config = r#"

@@ -66,6 +66,20 @@ fn another_argument_is_updated_in_place_or_replaces_by_itself() {
 }
 
 #[test]
+fn such_an_update_sends_the_held_argument_as_before_and_its_users_see_it_as_it_reads() {
+    let blocks = |parent: u8| {
+        format!("{EAST}; parent = {parent}\nb: echo = [cloud_thing.a.zone, {parent}][0]")
+    };
+    let project = respelling("zone", &blocks(1));
+    project.cloud.world().upper_cases.clear();
+    assert_eq!(project.apply(&expand(&blocks(2))).ok().log, ["update a", "update b"]);
+    let world = project.cloud.world();
+    let held: Vec<_> =
+        world.things.values().map(|it| [text(it, "zone"), text(it, "echo")]).collect();
+    assert_eq!(held, [["east", ""], ["", "EAST"]]);
+}
+
+#[test]
 fn replace_a_trigger_and_the_switch_still_replace() {
     let blocks = |revision| format!("{EAST}; follows b\nb: parent = {revision}");
     let mut project = respelling("zone", &blocks(1));
