@@ -53,7 +53,15 @@ pub(super) fn resolve(program: &Program<'_>, plan: &mut Plan, earlier: &EarlierD
         return;
     }
     let added = circular.iter().filter(|it| !earlier.has(it.object, it.block));
-    let added = by_object(added);
+    let mut added = by_object(added);
+    if plan.mode != PlanMode::RefreshOnly {
+        // Others have come by way of those. The order still prefers them, where it can.
+        for (object, blocks) in &mut added {
+            let Some(record) = plan.prior_state.objects.get(object) else { continue };
+            blocks
+                .extend(record.dependencies.iter().filter(|it| !earlier.has(object, it)).cloned());
+        }
+    }
     drop_from(&mut plan.prior_state, added);
 
     // An earlier refresh may have stored both directions. The configuration has the newer one.

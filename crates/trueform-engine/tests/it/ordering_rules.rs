@@ -224,6 +224,18 @@ impl Rule {
 }
 
 #[test]
+fn an_old_object_gains_no_dependency_by_way_of_a_reversed_one() {
+    let project = applied(
+        "a: zone = 1; creates first\nb: zone = 1\nc: zone = cloud_thing.a.id; uses b; creates first",
+    );
+    let reversed = "a: zone = 2; creates first\nb: zone = 2; uses c\nc: zone = cloud_thing.a.id; creates first";
+    let log = project.apply(&expand(reversed)).ok().log;
+    let place = |operation| log.iter().position(|it| it == operation).unwrap();
+    assert!(place("create c") < place("delete c") && place("delete c") < place("delete b"));
+    assert!(place("delete c") < place("delete a") && place("delete b") < place("create b"));
+}
+
+#[test]
 fn a_refresh_stores_no_circle_and_one_that_terraform_has_stored_is_no_cycle() {
     for (as_terraform, stored) in [(false, 1), (true, 2)] {
         let mut project = applied("a:\nb: uses a");
