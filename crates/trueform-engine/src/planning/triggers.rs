@@ -9,9 +9,9 @@ use super::Planner;
 use crate::cause::Cause;
 use crate::plan::Change;
 use crate::program::{NodeId, Referent};
-use crate::secrets::{is_equally_sensitive, part_at};
+use crate::secrets::is_equally_sensitive;
 use crate::selection::Selection;
-use crate::walk::{EvalContext, Outcome, ResourceInstance, with_keys};
+use crate::walk::{EvalContext, Outcome, ResourceInstance, strictly_at, with_keys};
 
 /// What one trigger names.
 pub(super) struct Source {
@@ -103,9 +103,13 @@ impl Planner<'_> {
         }
         let Some(change) = draft.changes.get(&source.address) else { return false };
         let path = source.path.steps();
+        let as_terraform = self.walk.context.as_terraform;
         let differs = || {
-            differs_at(change, path)
-                || (self.walk.context.as_terraform && changes_sensitivity_at(change, path))
+            if as_terraform {
+                differs_for_terraform(change, path)
+            } else {
+                differs_at(change, path)
+            }
         };
         change.action.alters() && (path.is_empty() || differs())
     }
@@ -161,7 +165,13 @@ fn differs_at(change: &Change, path: &[Step]) -> bool {
     part(&change.before) != part(&change.after)
 }
 
-fn changes_sensitivity_at(change: &Change, path: &[Step]) -> bool {
-    let parts = part_at(&change.before, path).zip(part_at(&change.after, path));
-    parts.is_some_and(|(before, after)| !is_equally_sensitive(&before, &after))
+/// Terraform finds nothing at `map.key` or `object["key"]`, and counts a change of sensitivity.
+fn differs_for_terraform(change: &Change, path: &[Step]) -> bool {
+    match (strictly_at(&change.before, path), strictly_at(&change.after, path)) {
+        (Some(before), Some(after)) => {
+            before.unmarked() != after.unmarked() || !is_equally_sensitive(&before, &after)
+        }
+        (None, None) => false,
+        _ => differs_at(change, path),
+    }
 }

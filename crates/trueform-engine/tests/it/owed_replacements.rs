@@ -109,7 +109,9 @@ fn a_doubt_ends_with_an_update_that_finds_the_source_as_it_was() {
 
 #[test]
 fn a_destroy_of_something_else_that_reads_the_source_does_not_hide_its_change() {
-    let text = |parent: u8| following(&format!("parent = {parent}")) + "\nother: uses image";
+    const OTHER: &str = "\nother: provider = cloud.inner\n\
+                         provider \"cloud\" {\nalias = \"inner\"\nendpoint = cloud_thing.image.id\n}";
+    let text = |parent: u8| following(&format!("parent = {parent}")) + OTHER;
     let mut project = in_doubt(&text(1), &text(2));
     project.plan_options.mode = PlanMode::Destroy;
     project.plan_options.selection = only(&["other"]);
@@ -149,6 +151,18 @@ fn two_refusals_in_a_row_and_an_argument_that_is_never_read_owe_nothing() {
     project.plan_options.skip_refresh = true;
     project.apply(&expand(&text(3, 2))).fails(&["said no"]);
     assert!(plans(&mut project, &text(1, 2)).is_empty());
+}
+
+#[test]
+fn a_key_fires_however_it_is_spelt_unless_as_terraform() {
+    for (key, fires_for_terraform) in [("[\"a\"]", true), (".a", false)] {
+        let text =
+            |value: u8| format!("image: keys = {{ a = {value} }}\nserver: follows image.keys{key}");
+        let mut project = applied(&text(1));
+        assert_eq!(plans(&mut project, &text(2)), ["Update image", "DeleteThenCreate server"]);
+        project.as_terraform = true;
+        assert_eq!(plans(&mut project, &text(2)).len() == 2, fires_for_terraform);
+    }
 }
 
 #[test]
