@@ -35,8 +35,12 @@ impl Write<'_> {
     /// How the object is recorded once all is done. An update keeps its notes of repeats, and that
     /// of a trigger which is still in doubt.
     pub(super) fn finished_metadata(&self) -> RecordMetadata {
-        let RecordMetadata { repeats, triggered, .. } = self.sink.unfinished.clone();
-        RecordMetadata { repeats, triggered, ..self.instance.metadata() }
+        let RecordMetadata { repeats, triggered, .. } = &self.sink.unfinished;
+        RecordMetadata {
+            repeats: repeats.clone(),
+            triggered: triggered.clone(),
+            ..self.instance.metadata()
+        }
     }
 }
 

@@ -62,8 +62,12 @@ fn staying_objects<'p>(
     plan: &'p Plan,
     deletes: &[&Change],
 ) -> HashMap<Likeness<'p>, Vec<&'p ObjectAddress>> {
+    let remote = deletes.iter().filter(|it| has_remote_objects(&it.provider.source));
     let ids: HashSet<_> =
-        deletes.iter().filter_map(|it| id_of(&it.before)).map(str::to_lowercase).collect();
+        remote.filter_map(|it| id_of(&it.before)).map(str::to_lowercase).collect();
+    if ids.is_empty() {
+        return HashMap::default();
+    }
     let has_such_an_id = |record: &Record| {
         has_remote_objects(&record.provider.source)
             && record.stored_id().is_some_and(|id| ids.contains(&id.to_lowercase()))

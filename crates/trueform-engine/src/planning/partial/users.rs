@@ -115,18 +115,21 @@ impl<'p> Users<'p> {
                 program.upstream[own].binary_search(&node).is_ok()
                     && !block.direct_users.contains(&own)
             });
-            let is_exception = is_indirect || block.has_counterpart_in(&strings, &user.instance);
             let mut held = block.with_own_ids_in(&strings);
-            if is_indirect {
+            let uses_only_held = if is_indirect {
                 held.extend(block.with_ids_in(&strings));
-            } else if is_exception {
+                true
+            } else if block.has_counterpart_in(&strings, &user.instance) {
                 held.extend(block.with_values_in(&strings));
-            }
+                true
+            } else {
+                false
+            };
             for &id in held.iter().filter_map(|object| self.deletes.get(object)) {
                 self.holders.entry(id).or_default().push(user);
                 used.push(id);
             }
-            if is_exception {
+            if uses_only_held {
                 continue;
             }
             let module = &user.instance.module;
