@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use trueform_tls::Tls;
 use ureq::http::header::{AUTHORIZATION, LOCATION};
 use ureq::http::{HeaderMap, HeaderValue, Method, Request, Uri};
 use ureq::unversioned::resolver::DefaultResolver;
@@ -16,7 +17,6 @@ use crate::origin::Origin;
 use crate::proxy::ProxyRules;
 use crate::response::Response;
 use crate::retry::Retries;
-use crate::tls::Tls;
 use crate::transport::{ForwardingConnector, SecureConnector, for_proxy};
 use crate::url::Url;
 

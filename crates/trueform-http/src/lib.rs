@@ -10,7 +10,6 @@ mod origin;
 mod proxy;
 mod response;
 mod retry;
-mod tls;
 mod transport;
 mod url;
 
@@ -20,6 +19,6 @@ pub use error::Error;
 pub use proxy::ProxyRules;
 pub use response::Response;
 pub use retry::Retries;
-pub use tls::{Check, ClientIdentity, Tls, TlsError, cryptography};
+pub use trueform_tls::{Check, ClientIdentity, Tls, TlsError, cryptography};
 pub use ureq::http;
 pub use url::Url;

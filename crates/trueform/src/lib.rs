@@ -18,6 +18,8 @@ mod secrets;
 mod sync;
 #[doc(hidden)]
 pub mod test_support;
+#[cfg(feature = "tls")]
+pub mod tls;
 pub mod untyped;
 mod value;
 mod wire;

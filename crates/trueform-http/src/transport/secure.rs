@@ -5,12 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection, StreamOwned};
+use trueform_tls::Tls;
 use ureq::Error;
 use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, LazyBuffers, NextTimeout, Transport, TransportAdapter,
 };
-
-use crate::tls::Tls;
 
 /// Adds TLS to the connections for `https` URLs.
 #[derive(Debug)]

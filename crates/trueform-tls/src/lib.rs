@@ -1,4 +1,4 @@
-//! Whom to trust, and who to be, over TLS.
+//! Internal to trueform: whom to trust, and who to be, over TLS.
 
 mod certificate;
 mod verifier;
@@ -87,7 +87,8 @@ impl Tls {
         Ok(())
     }
 
-    pub(crate) fn expected_name(&self) -> Option<&ServerName<'static>> {
+    /// The name given to [`expect_name`](Self::expect_name). Whoever connects must ask for it.
+    pub fn expected_name(&self) -> Option<&ServerName<'static>> {
         self.name.as_ref()
     }
 

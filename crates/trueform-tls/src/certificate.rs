@@ -12,13 +12,13 @@ use x509_cert::der::oid::db::rfc5280::{ANY_EXTENDED_KEY_USAGE, ID_KP_SERVER_AUTH
 use x509_cert::der::{Decode, Encode};
 use x509_cert::ext::pkix::ExtendedKeyUsage;
 
-pub(super) type Algorithms = &'static [&'static dyn SignatureVerificationAlgorithm];
+pub(crate) type Algorithms = &'static [&'static dyn SignatureVerificationAlgorithm];
 
-pub(super) fn parse(der: &CertificateDer<'_>) -> Result<Certificate, Error> {
+pub(crate) fn parse(der: &CertificateDer<'_>) -> Result<Certificate, Error> {
     Certificate::from_der(der).map_err(bad_encoding)
 }
 
-pub(super) fn public_key(
+pub(crate) fn public_key(
     der: &CertificateDer<'_>,
 ) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
     if let Ok(parsed) = ParsedCertificate::try_from(der) {
@@ -29,7 +29,7 @@ pub(super) fn public_key(
 }
 
 /// Whether the holder of the key in `signer` made `signature`, by any of the algorithms.
-pub(super) fn has_signed(
+pub(crate) fn has_signed(
     signer: &CertificateDer<'_>,
     message: &[u8],
     signature: &[u8],
@@ -40,7 +40,7 @@ pub(super) fn has_signed(
     algorithms.iter().any(|&algorithm| key.verify_signature(algorithm, message, signature).is_ok())
 }
 
-pub(super) fn has_issued(
+pub(crate) fn has_issued(
     issuer: &CertificateDer<'_>,
     certificate: &Certificate,
     algorithms: Algorithms,
@@ -51,7 +51,7 @@ pub(super) fn has_issued(
 }
 
 /// Fails unless it is valid now, and may be a server's.
-pub(super) fn check_use(certificate: &Certificate, now: UnixTime) -> Result<(), Error> {
+pub(crate) fn check_use(certificate: &Certificate, now: UnixTime) -> Result<(), Error> {
     let contents = &certificate.tbs_certificate;
     if now.as_secs() < contents.validity.not_before.to_unix_duration().as_secs() {
         return Err(CertificateError::NotValidYet.into());

@@ -10,7 +10,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use x509_cert::Version;
 
-use super::{certificate, cryptography};
+use crate::{certificate, cryptography};
 
 /// What must be true of a server's certificate.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,7 +25,7 @@ pub enum Check {
 }
 
 #[derive(Debug)]
-pub(super) struct Verifier {
+pub(crate) struct Verifier {
     trust: Trust,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
@@ -41,7 +41,7 @@ enum Trust {
 
 impl Verifier {
     /// With no `roots`, it trusts the system's.
-    pub(super) fn new(
+    pub(crate) fn new(
         roots: Option<Vec<CertificateDer<'static>>>,
         check: Check,
     ) -> Result<Self, Error> {
