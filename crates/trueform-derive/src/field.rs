@@ -1,10 +1,12 @@
 //! One field of a declaration.
 
+use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
-use syn::{Ident, Type, parse_quote};
+use syn::{Attribute, Ident, Type, parse_quote};
 
+use crate::mapping::{ApiNames, Conventions};
 use crate::options::{self, Errors, Options, Spec};
-use crate::specs::{Derive, FIELD_OPTIONS, STRUCT_OPTIONS};
+use crate::specs::{Derive, FIELD_OPTIONS, OBJECT_OPTIONS, RESOURCE_OPTIONS};
 use crate::types;
 
 pub(crate) struct Field {
@@ -14,19 +16,46 @@ pub(crate) struct Field {
     pub(crate) ty: Type,
     pub(crate) doc: String,
     pub(crate) options: Options,
+    pub(crate) api: ApiNames,
+    /// How its struct says that a field is cleared, if it says.
+    pub(crate) cleared: Option<TokenStream>,
 }
 
 impl Field {
-    pub(crate) fn parse(field: &syn::Field, derive: Derive, errors: &mut Errors) -> Option<Self> {
+    pub(crate) fn parse(
+        field: &syn::Field,
+        derive: Derive,
+        conventions: &Conventions,
+        errors: &mut Errors,
+    ) -> Option<Self> {
         let ident = field.ident.clone()?;
         let is_allowed = |(name, ..): &&Spec| match derive {
             Derive::Resource => !matches!(*name, "env" | "variadic"),
-            Derive::Object => !matches!(*name, "id" | "sticky"),
+            Derive::Object => !matches!(*name, "id" | "sticky" | "parent"),
         };
         let specs: Vec<_> = FIELD_OPTIONS.iter().filter(is_allowed).copied().collect();
         let options = Options::parse(&field.attrs, &specs, elsewhere, errors);
-        let name = options.text("name").unwrap_or_else(|| ident.unraw().to_string());
-        Some(Self { ident, name, ty: field.ty.clone(), doc: options::doc(&field.attrs), options })
+        let name = ident.unraw().to_string();
+        Some(Self::new(ident, name, field.ty.clone(), &field.attrs, options, conventions))
+    }
+
+    /// It is called `name` unless an option says otherwise.
+    pub(crate) fn new(
+        ident: Ident,
+        name: String,
+        ty: Type,
+        attributes: &[Attribute],
+        options: Options,
+        conventions: &Conventions,
+    ) -> Self {
+        let name = options.text("name").unwrap_or(name);
+        let api = conventions.names(&name, &options);
+        let cleared = conventions.cleared.clone();
+        Self { ident, name, ty, doc: options::doc(attributes), options, api, cleared }
+    }
+
+    pub(crate) fn is_flattened(&self) -> bool {
+        self.options.has("flatten")
     }
 
     pub(crate) fn is_output(&self) -> bool {
@@ -56,9 +85,9 @@ fn elsewhere(option: &str) -> Option<String> {
         "local" => "make the type `Local<...>`",
         "private" => "keep it with `cx.set_private`",
         "variadic" => return Some("`variadic` is for a function's last parameter".to_owned()),
-        "sticky" => return Some("`sticky` is for a resource's own inputs".to_owned()),
+        "sticky" | "parent" => return Some(format!("`{option}` is for a resource's own inputs")),
         "force_new" | "requires_replace" => "write `replace`",
-        "rename" => "write `name = \"...\"`",
+        "rename" => "write `name = \"...\"` for users, or `api = \"...\"` for the API",
         "env" => return Some("`env` is for a provider's configuration, not a resource".to_owned()),
         "id" => {
             return Some(
@@ -67,7 +96,7 @@ fn elsewhere(option: &str) -> Option<String> {
                     .to_owned(),
             );
         }
-        _ if STRUCT_OPTIONS.iter().any(|(name, ..)| *name == option) => {
+        _ if OBJECT_OPTIONS.iter().chain(RESOURCE_OPTIONS).any(|(name, ..)| *name == option) => {
             return Some(format!("`{option}` goes on the struct, not on a field"));
         }
         _ => return None,

@@ -26,7 +26,14 @@ const FOR_INPUTS: &[&str] = &[
     "validate",
     "conflicts_with",
     "requires",
+    "parent",
+    "send_as",
+    "always_send",
+    "update_only",
 ];
+
+/// Options that a flattened field may have. It passes them on to each of its attributes.
+const FOR_FLATTENED: &[&str] = &["flatten", "id", "parent", "replace"];
 
 /// Pairs that cannot both hold, and what to do about it.
 const CONTRADICTIONS: &[(&str, &str, &str)] = &[
@@ -46,6 +53,12 @@ const CONTRADICTIONS: &[(&str, &str, &str)] = &[
     ("ignore_case", "compare_by", "fold the case inside the `compare_by` function"),
     ("block", "default", "a block that is left out is empty or `None`; remove one"),
     ("block", "server_default", "a block cannot be filled in by the server; remove `block`"),
+    ("replace", "parent", "keep `parent` if the object outlives its parent's rename"),
+    ("replace_if", "parent", "keep `parent` if the object outlives its parent's rename"),
+    ("api", "in_url", "if a reply has it, write `read_as` in place of `api`"),
+    ("send_as", "in_url", "a field that is only in the URL has no name in a body"),
+    ("always_send", "in_url", "a field that is only in the URL is in no body"),
+    ("update_only", "in_url", "a field that is only in the URL is in no body"),
     ("id", "once", "an id is needed for every read; remove `once`"),
 ];
 
@@ -72,6 +85,9 @@ fn role_mistake(field: &Field, option: &str) -> Option<String> {
     let has = |name| field.options.has(name);
     let clash = CONTRADICTIONS.iter().find(|(first, second, _)| *second == option && has(first));
     Some(match option {
+        _ if field.is_flattened() && !FOR_FLATTENED.contains(&option) => {
+            format!("`{option}` cannot go with `flatten`; put it on the fields of that struct")
+        }
         "default" | "server_default" if field.is_output() => format!(
             "an `output` cannot have a `{option}`; if the user may set it, write `server_default` \
              without `output`"
@@ -146,6 +162,12 @@ fn type_mistake(field: &Field, option: &str) -> Option<String> {
         }
         "replace" | "replace_if" if types::is_stand_in(ty) && types::name(ty) == "Local" => {
             "a change to a `Local` only updates the state; make the type `Unreadable<...>`"
+        }
+        "flatten" if types::layers(ty).count() > 1 || types::is_scalar(ty) => {
+            "only a struct or an enum that derives `Object` can be flattened, with nothing around it"
+        }
+        "parent" if types::is_stand_in(ty) || types::is_collection(ty) => {
+            "a `parent` is one name, which `read` returns"
         }
         "variadic" if types::name(ty) != "Vec" => "the further arguments are a `Vec`; make it one",
         "pattern" => {

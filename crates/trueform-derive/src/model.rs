@@ -2,12 +2,14 @@
 
 use heck::ToSnakeCase;
 use syn::ext::IdentExt;
-use syn::{Data, DeriveInput, Fields, Ident, Visibility};
+use syn::{Data, DeriveInput, Fields, Ident, Variant, Visibility};
 
 use crate::field::Field;
-use crate::field_checks;
+use crate::mapping::Conventions;
+use crate::members::Members;
 use crate::options::{self, Entry, Errors, Options, Spec, suggest};
-use crate::specs::{Derive, FIELD_OPTIONS, STRUCT_OPTIONS};
+use crate::specs::{Derive, FIELD_OPTIONS, OBJECT_OPTIONS, RESOURCE_OPTIONS};
+use crate::{field_checks, types};
 
 const KEYWORDS: [&str; 7] =
     ["connection", "count", "depends_on", "for_each", "lifecycle", "provider", "provisioner"];
@@ -31,24 +33,18 @@ impl Model {
                 return None;
             }
         };
-        let specs = if derive == Derive::Resource { STRUCT_OPTIONS } else { &STRUCT_OPTIONS[..5] };
-        let options = Options::parse(&input.attrs, specs, elsewhere, errors);
-        let mut model = Self {
-            derive,
-            ident: input.ident.clone(),
-            vis: input.vis.clone(),
-            name: options
-                .text("name")
-                .unwrap_or_else(|| input.ident.unraw().to_string().to_snake_case()),
-            doc: options::doc(&input.attrs),
-            options,
-            fields: fields.iter().filter_map(|field| Field::parse(field, derive, errors)).collect(),
-        };
-        for at in 0..model.fields.len() {
-            let field = &model.fields[at];
-            let mut faulty = field_checks::check(field, &model.ident, errors);
-            faulty.extend(model.check_references(&field.options, errors));
-            model.fields[at].options.discard(&faulty);
+        let extra = if derive == Derive::Resource { RESOURCE_OPTIONS } else { &[] };
+        let specs = [OBJECT_OPTIONS, extra].concat();
+        let options = Options::parse(&input.attrs, &specs, elsewhere, errors);
+        let conventions = Conventions::parse(&options, errors);
+        let mut model = Self::with_fields(input, derive, fields, &conventions, errors);
+        model.name = options.text("name").unwrap_or(model.name);
+        model.options = options;
+        for entry in model.options.iter().filter(|entry| is_about_first(entry)) {
+            if entry.paths().len() < 2 {
+                let mistake = format!("on a struct, write `{}(input, other_input)`", entry.name);
+                errors.add(entry.span(), mistake);
+            }
         }
         let faulty = model.check_references(&model.options, errors);
         model.options.discard(&faulty);
@@ -56,6 +52,57 @@ impl Model {
             model.check_resource(errors);
         }
         Some(model)
+    }
+
+    /// The named fields of one variant of the enum `owner`.
+    pub(crate) fn of_variant(
+        owner: &DeriveInput,
+        variant: &Variant,
+        conventions: &Conventions,
+        errors: &mut Errors,
+    ) -> Self {
+        let model = Self::with_fields(owner, Derive::Object, &variant.fields, conventions, errors);
+        let name = variant.ident.unraw().to_string().to_snake_case();
+        Self { name, doc: options::doc(&variant.attrs), ..model }
+    }
+
+    /// A model with no options of its own.
+    fn with_fields(
+        input: &DeriveInput,
+        derive: Derive,
+        fields: &Fields,
+        conventions: &Conventions,
+        errors: &mut Errors,
+    ) -> Self {
+        let fields = fields.iter().filter_map(|it| Field::parse(it, derive, conventions, errors));
+        let mut model = Self {
+            derive,
+            ident: input.ident.clone(),
+            vis: input.vis.clone(),
+            name: input.ident.unraw().to_string().to_snake_case(),
+            doc: options::doc(&input.attrs),
+            options: Options::default(),
+            fields: fields.collect(),
+        };
+        for at in 0..model.fields.len() {
+            let field = &model.fields[at];
+            let mut faulty = field_checks::check(field, &model.ident, errors);
+            faulty.extend(model.check_references(&field.options, errors));
+            model.fields[at].options.discard(&faulty);
+        }
+        model
+    }
+
+    pub(crate) fn members(&self) -> Members<'_> {
+        self.fields.iter().map(|field| (field, field.ty.clone())).collect()
+    }
+
+    pub(crate) fn input_members(&self) -> Members<'_> {
+        self.inputs().map(|field| (field, field.input_type())).collect()
+    }
+
+    pub(crate) fn has_serde(&self) -> bool {
+        self.options.has("serde") || self.options.has("rest")
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = &Field> + Clone {
@@ -66,7 +113,7 @@ impl Model {
         self.fields.iter().filter(|field| field.options.has("id"))
     }
 
-    pub(crate) fn input(&self, ident: &Ident) -> Option<&Field> {
+    fn input(&self, ident: &Ident) -> Option<&Field> {
         self.inputs().find(|field| field.ident == *ident)
     }
 
@@ -74,30 +121,60 @@ impl Model {
     fn check_references(&self, options: &Options, errors: &mut Errors) -> Vec<String> {
         let mut faulty = Vec::new();
         for entry in options.iter() {
-            for ident in references(entry).into_iter().filter(|ident| self.input(ident).is_none()) {
-                let problem = if self.fields.iter().any(|field| field.ident == *ident) {
-                    format!("`{ident}` is an output, and `{}` can name only inputs", entry.name)
-                } else {
-                    format!("`{}` has no field `{ident}`", self.ident)
-                };
-                let inputs = self.inputs().map(|field| field.ident.to_string());
-                errors.add(
-                    ident.span(),
-                    format!("{problem}; {}", suggest(&ident.to_string(), inputs, "inputs")),
-                );
-                faulty.push(entry.name.to_string());
+            for (ident, inside) in references(entry) {
+                if let Some(mistake) = self.reference_mistake(entry, ident, &inside) {
+                    errors.add(ident.span(), mistake);
+                    faulty.push(entry.name.to_string());
+                }
             }
         }
         faulty
     }
 
-    fn check_resource(&self, errors: &mut Errors) {
-        if self.ids().next().is_none() {
-            let mistake = "a resource needs an id; write `#[tf(output, id)]` on the field that the \
-                           API assigns, or `#[tf(id)]` on the inputs that identify the object";
-            errors.add(self.ident.span(), mistake);
+    fn reference_mistake(&self, entry: &Entry, ident: &Ident, inside: &[String]) -> Option<String> {
+        let option = &entry.name;
+        let Some(field) = self.input(ident) else {
+            let problem = if self.fields.iter().any(|field| field.ident == *ident) {
+                format!("`{ident}` is an output, and `{option}` can name only inputs")
+            } else {
+                format!("`{}` has no field `{ident}`", self.ident)
+            };
+            let inputs = self.inputs().map(|field| field.ident.to_string());
+            return Some(format!("{problem}; {}", suggest(&ident.to_string(), inputs, "inputs")));
+        };
+        let own_depth = usize::from(field.is_flattened());
+        if inside.len() < own_depth {
+            let advice = match entry.call() {
+                Some(_) => "put this on that struct".to_owned(),
+                None => format!("name one of its attributes, as in `{ident}.name`"),
+            };
+            Some(format!("`{ident}` is flattened, and so is no attribute; {advice}"))
+        } else if inside.len() > own_depth && option == "follows" {
+            Some(format!("`follows` takes whole inputs; write `follows({ident})`"))
+        } else if !inside.is_empty() && types::is_scalar(types::leaf(&field.ty)) {
+            Some(format!("`{ident}` is not an object, so it has no attributes"))
+        } else {
+            None
         }
-        for field in self.fields.iter().filter(|field| KEYWORDS.contains(&field.name.as_str())) {
+    }
+
+    fn check_resource(&self, errors: &mut Errors) {
+        match (self.ids().next(), self.options.get("singleton")) {
+            (None, None) => {
+                let mistake = "a resource needs an id; write `#[tf(output, id)]` on the field that \
+                               the API assigns, `#[tf(id)]` on the inputs that identify the object, \
+                               or `#[tf(singleton)]` on the struct if there is only ever one";
+                errors.add(self.ident.span(), mistake);
+            }
+            (Some(_), Some(entry)) => {
+                let mistake = "a `singleton` has no id; for one that each parent has, write \
+                               `outlives_delete` instead";
+                errors.add(entry.span(), mistake);
+            }
+            _ => {}
+        }
+        let is_reserved = |it: &&Field| !it.is_flattened() && KEYWORDS.contains(&it.name.as_str());
+        for field in self.fields.iter().filter(is_reserved) {
             let mistake = format!(
                 "Terraform reserves `{}` in a resource; choose another name with `#[tf(name = \"...\")]`",
                 field.name
@@ -117,7 +194,9 @@ impl Model {
             let mistake = format!("this makes states of version {next}; write `version = {next}`");
             errors.add(entry.span(), mistake);
         }
-        if let Some(syntax) = self.options.get("import").and_then(Entry::text) {
+        if let Some(syntax) = self.options.get("import").and_then(Entry::text)
+            && !self.ids().any(Field::is_flattened)
+        {
             let ids: Vec<_> = self.ids().map(|field| format!("{{{}}}", field.name)).collect();
             let text = syntax.value();
             if text.matches('{').count() != ids.len() || !ids.iter().all(|id| text.contains(id)) {
@@ -131,32 +210,37 @@ impl Model {
 
 fn named_fields(input: &DeriveInput) -> syn::Result<&Fields> {
     let mistake = match &input.data {
-        _ if !input.generics.params.is_empty() => "a schema is fixed, so this cannot be generic",
         Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => return Ok(&data.fields),
-        Data::Enum(_) => "for an enum, write `#[derive(trueform::Enum)]`",
+        Data::Enum(_) => {
+            "a resource is a struct; give it this enum as a field with `#[tf(flatten)]`"
+        }
         _ => "attributes need names; write a struct with named fields",
     };
     Err(syn::Error::new(input.ident.span(), mistake))
 }
 
-fn references(entry: &Entry) -> Vec<&Ident> {
+/// The fields that `entry` names, each with the attributes inside it that follow.
+fn references(entry: &Entry) -> Vec<(&Ident, Vec<String>)> {
     match entry.name.to_string().as_str() {
         "follows" | "conflicts_with" | "requires" | "exactly_one_of" | "at_least_one_of" => {
-            entry.names()
+            entry.paths()
         }
-        "predict" | "validate" => entry
-            .call()
-            .into_iter()
-            .flat_map(|call| call.arguments)
-            .map(|(ident, _)| ident)
-            .collect(),
+        "predict" | "validate" => {
+            let arguments = entry.call().into_iter().flat_map(|call| call.arguments);
+            arguments.map(|(ident, _)| (ident, Vec::new())).collect()
+        }
         _ => Vec::new(),
     }
 }
 
+/// Whether `entry`, on a struct, is a rule about the first input that it names.
+pub(crate) fn is_about_first(entry: &Entry) -> bool {
+    entry.name == "conflicts_with" || entry.name == "requires"
+}
+
 fn elsewhere(option: &str) -> Option<String> {
     let is_among = |specs: &[Spec]| specs.iter().any(|(name, ..)| *name == option);
-    if is_among(STRUCT_OPTIONS) {
+    if is_among(RESOURCE_OPTIONS) {
         Some(format!("`{option}` is for a `Resource`, and this is an `Object`"))
     } else if is_among(FIELD_OPTIONS) {
         Some(format!("`{option}` goes on a field, not on the struct"))

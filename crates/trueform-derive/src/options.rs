@@ -4,7 +4,9 @@ use proc_macro2::{Span, TokenStream};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token, parenthesized, token};
+use syn::{
+    Attribute, Expr, ExprLit, Ident, Lit, LitStr, Member, Meta, Token, parenthesized, token,
+};
 
 /// Every mistake found so far.
 #[derive(Default)]
@@ -29,10 +31,13 @@ pub(crate) enum Form {
     Text,
     /// `option(a, b)` or `option = a`, naming fields.
     Names,
+    /// Likewise, where a name may go on to an attribute inside the field, as `a.b` does.
+    Paths,
     /// `option = function(a, &b)`, naming fields.
     Call,
     /// `option` or `option(a = x, b = y)`.
     Settings,
+    TextOrSettings,
     /// `option(0 = function, 1 = function)`.
     Upgrades,
     /// `option(a, b = function, c(2) = function)`, naming resource types and their versions.
@@ -75,14 +80,16 @@ impl Entry {
     }
 
     pub(crate) fn text(&self) -> Option<&LitStr> {
-        match &self.value {
-            Some(Expr::Lit(ExprLit { lit: Lit::Str(text), .. })) => Some(text),
-            _ => None,
-        }
+        as_text(self.value.as_ref()?)
     }
 
     pub(crate) fn names(&self) -> Vec<&Ident> {
         self.value.iter().chain(&self.list).filter_map(as_ident).collect()
+    }
+
+    /// Each field that is named, with the attributes inside it that follow.
+    pub(crate) fn paths(&self) -> Vec<(&Ident, Vec<String>)> {
+        self.value.iter().chain(&self.list).filter_map(as_path).collect()
     }
 
     pub(crate) fn call(&self) -> Option<Call<'_>> {
@@ -136,6 +143,8 @@ impl Entry {
             Form::FlagOrValue => self.list.is_empty(),
             Form::Text => self.text().is_some(),
             Form::Names => parts > 0 && self.names().len() == parts,
+            Form::Paths => parts > 0 && self.paths().len() == parts,
+            Form::TextOrSettings => self.text().is_some() || self.settings().len() == parts,
             Form::Call => self.call().is_some(),
             Form::Settings => self.settings().len() == parts,
             Form::Upgrades => parts > 0 && self.upgrades().len() == parts,
@@ -144,7 +153,19 @@ impl Entry {
     }
 }
 
-fn as_ident(expr: &Expr) -> Option<&Ident> {
+fn as_path(expr: &Expr) -> Option<(&Ident, Vec<String>)> {
+    let Expr::Field(access) = expr else { return Some((as_ident(expr)?, Vec::new())) };
+    let Member::Named(name) = &access.member else { return None };
+    let (field, mut inside) = as_path(&access.base)?;
+    inside.push(name.unraw().to_string());
+    Some((field, inside))
+}
+
+pub(crate) fn as_text(expr: &Expr) -> Option<&LitStr> {
+    if let Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) = expr { Some(text) } else { None }
+}
+
+pub(crate) fn as_ident(expr: &Expr) -> Option<&Ident> {
     if let Expr::Path(path) = expr { path.path.get_ident() } else { None }
 }
 
@@ -154,10 +175,12 @@ pub(crate) fn as_integer(expr: &Expr) -> Option<u64> {
 }
 
 /// The well-formed options of one item.
+#[derive(Default)]
 pub(crate) struct Options(Vec<Entry>);
 
 /// These may be given several times.
-const REPEATABLE: [&str; 3] = ["validate", "exactly_one_of", "at_least_one_of"];
+const REPEATABLE: [&str; 5] =
+    ["validate", "exactly_one_of", "at_least_one_of", "conflicts_with", "requires"];
 
 impl Options {
     /// `elsewhere` says what to write for an option that exists, but not in this place or spelling.
@@ -236,10 +259,9 @@ pub(crate) fn suggest(name: &str, known: impl Iterator<Item = String>, plural: &
 /// The doc comment, as Markdown.
 pub(crate) fn doc(attributes: &[Attribute]) -> String {
     let lines = attributes.iter().filter_map(|attribute| match &attribute.meta {
-        Meta::NameValue(pair) if pair.path.is_ident("doc") => match &pair.value {
-            Expr::Lit(ExprLit { lit: Lit::Str(line), .. }) => Some(line.value()),
-            _ => None,
-        },
+        Meta::NameValue(pair) if pair.path.is_ident("doc") => {
+            as_text(&pair.value).map(LitStr::value)
+        }
         _ => None,
     });
     let lines: Vec<_> =

@@ -6,39 +6,56 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, Type};
+use syn::{Expr, Ident, Type};
 
 use crate::field::Field;
-use crate::model::Model;
+use crate::mapping::cleared_keyword;
+use crate::model::{Model, is_about_first};
 use crate::options::Entry;
 use crate::types;
 
 pub(crate) fn expand(model: &Model) -> TokenStream {
     let Model { name, doc, .. } = model;
-    let fields = model.fields.iter().map(|field| expand_field(model, field));
-    let between = model.fields.iter().flat_map(|field| {
-        field.options.iter().filter_map(move |entry| rule_between(model, field, entry))
+    let siblings = &model.fields[..];
+    let fields = siblings.iter().map(|member| {
+        let ty = &member.ty;
+        if member.is_flattened() {
+            let shared = member.options.iter().map(|entry| &entry.name).filter(|it| *it != "flatten");
+            let each = quote!(|field| field #(.#shared())*);
+            return quote_spanned!(ty.span()=> .flatten(<#ty as ::trueform::Object>::schema(), #each));
+        }
+        let field = field(siblings, member, &shape_of(ty));
+        quote!(.field(#field))
     });
-    let options = model.options.iter().filter_map(|entry| struct_option(model, entry));
+    let between = siblings.iter().flat_map(|field| {
+        let entries = field.options.iter().filter(|entry| is_about_first(entry));
+        entries.map(|entry| rule_between(entry, &field.name, &attributes(siblings, entry.paths())))
+    });
+    let options = model.options.iter().filter_map(|entry| struct_option(siblings, entry));
     let blocks = model.fields.iter().filter(|field| field.options.has("block")).map(|field| {
         let leaf = types::leaf(&field.ty);
         quote_spanned!(leaf.span()=> ::trueform::derive_support::is_object::<#leaf>();)
     });
     quote! {
         #(#blocks)*
-        ::trueform::untyped::Schema::new(#name).doc(#doc) #(.field(#fields))* #(#between)* #(#options)*
+        ::trueform::untyped::Schema::new(#name).doc(#doc) #(#fields)* #(#between)* #(#options)*
     }
 }
 
-fn struct_option(model: &Model, entry: &Entry) -> Option<TokenStream> {
+fn struct_option(siblings: &[Field], entry: &Entry) -> Option<TokenStream> {
     let Entry { name, value, .. } = entry;
     Some(match name.to_string().as_str() {
         "exactly_one_of" | "at_least_one_of" => {
-            let names = attributes(model, entry.names());
-            quote!(.#name(#names))
+            let names = attributes(siblings, entry.paths());
+            quote!(.#name(&[#(#names),*]))
+        }
+        _ if is_about_first(entry) => {
+            let names = attributes(siblings, entry.paths());
+            let (first, others) = names.split_first()?;
+            rule_between(entry, first, others)
         }
         "validate" => {
-            let (names, call) = call(model, entry)?;
+            let (names, call) = call(siblings, entry)?;
             quote_spanned!(entry.span()=> .validate(#names, |__object| #call))
         }
         "timeouts" => {
@@ -70,7 +87,7 @@ fn struct_option(model: &Model, entry: &Entry) -> Option<TokenStream> {
             });
             moves.collect()
         }
-        "name" => return None,
+        "name" | "serde" | "api_case" | "cleared" | "rest" => return None,
         _ => quote!(.#name(#value)),
     })
 }
@@ -79,23 +96,40 @@ fn step(function: &Expr) -> TokenStream {
     quote_spanned!(function.span()=> ::trueform::derive_support::step(#function))
 }
 
-fn rule_between(model: &Model, field: &Field, entry: &Entry) -> Option<TokenStream> {
-    let name = &field.name;
-    let others = attributes(model, entry.names());
-    match entry.name.to_string().as_str() {
-        "conflicts_with" => Some(quote!(.conflicts(#name, #others))),
-        "requires" => Some(quote!(.requires(#name, #others))),
-        _ => None,
-    }
+fn rule_between(entry: &Entry, subject: &str, others: &[String]) -> TokenStream {
+    let method = if entry.name == "requires" { quote!(requires) } else { quote!(conflicts) };
+    quote!(.#method(#subject, &[#(#others),*]))
 }
 
-fn expand_field(model: &Model, field: &Field) -> TokenStream {
-    let Field { name, ty, doc, .. } = field;
+pub(crate) fn shape_of(ty: &Type) -> TokenStream {
+    quote_spanned!(ty.span()=> <#ty as ::trueform::Data>::shape())
+}
+
+/// The SDK's `Field` for `field`, whose options may name its `siblings`.
+pub(crate) fn field(siblings: &[Field], field: &Field, shape: &TokenStream) -> TokenStream {
+    let Field { name, doc, .. } = field;
     let constructor = if field.is_output() { quote!(output) } else { quote!(input) };
-    let shape = quote_spanned!(ty.span()=> <#ty as ::trueform::Data>::shape());
     let shaping = field.options.iter().filter_map(|entry| shape_option(field, entry));
-    let planning = field.options.iter().filter_map(|entry| field_option(model, field, entry));
-    quote!(::trueform::untyped::Field::#constructor(#name, #shape #(#shaping)*).doc(#doc) #(#planning)*)
+    let planning = field.options.iter().filter_map(|entry| field_option(siblings, field, entry));
+    let mapping = mapping(field);
+    quote!(::trueform::untyped::Field::#constructor(#name, #shape #(#shaping)*).doc(#doc) #mapping #(#planning)*)
+}
+
+/// Where `field` is in the API's JSON, and how its struct clears it, if not as by default.
+fn mapping(field: &Field) -> TokenStream {
+    let Field { name, api, options, cleared, .. } = field;
+    let place = |path: &str, is_there| match is_there {
+        true => quote!(::core::option::Option::Some(#path)),
+        false => quote!(::core::option::Option::None),
+    };
+    let in_url = options.has("in_url");
+    let mut calls: TokenStream = cleared.iter().map(|it| quote!(.cleared(#it))).collect();
+    if in_url || api.send != *name || api.read != *name {
+        let send = place(&api.send, !in_url);
+        let read = place(&api.read, !in_url || options.has("read_as"));
+        calls.extend(quote!(.api(#send, #read)));
+    }
+    calls
 }
 
 fn shape_option(field: &Field, entry: &Entry) -> Option<TokenStream> {
@@ -136,7 +170,7 @@ fn shape_option(field: &Field, entry: &Entry) -> Option<TokenStream> {
     })
 }
 
-fn field_option(model: &Model, field: &Field, entry: &Entry) -> Option<TokenStream> {
+fn field_option(siblings: &[Field], field: &Field, entry: &Entry) -> Option<TokenStream> {
     let Entry { name, value, .. } = entry;
     let span = entry.value.as_ref().map_or(entry.span(), Spanned::span);
     let ty = &field.ty;
@@ -144,8 +178,13 @@ fn field_option(model: &Model, field: &Field, entry: &Entry) -> Option<TokenStre
     let given = value.as_ref().map(|value| literal(&present, value));
     Some(match name.to_string().as_str() {
         "id" | "replace" | "stable" | "sticky" | "once" | "env" | "block" | "deprecated"
-        | "variadic" => {
+        | "variadic" | "parent" | "always_send" | "update_only" => {
             quote!(.#name(#value))
+        }
+        "cleared" => {
+            let as_given = || quote!(::trueform::derive_support::Cleared::As(#given));
+            let cleared = value.as_ref().and_then(cleared_keyword).unwrap_or_else(as_given);
+            quote!(.cleared(#cleared))
         }
         "default" => {
             let implied = quote_spanned!(span=> ::trueform::Data::to_value(&<#present as ::core::default::Default>::default()));
@@ -162,11 +201,11 @@ fn field_option(model: &Model, field: &Field, entry: &Entry) -> Option<TokenStre
             quote_spanned!(span=> .replace_if(::trueform::derive_support::replace_if::<#input>(#value)))
         }
         "follows" => {
-            let names = attributes(model, entry.names());
-            quote!(.follows(#names))
+            let names = attributes(siblings, entry.paths());
+            quote!(.follows(&[#(#names),*]))
         }
         "predict" => {
-            let (names, call) = call(model, entry)?;
+            let (names, call) = call(siblings, entry)?;
             quote_spanned!(span=> .predict(#names, |__object| {
                 let predicted: #ty = #call;
                 ::core::result::Result::Ok(::trueform::Data::to_value(&predicted))
@@ -180,22 +219,37 @@ fn literal(ty: &Type, value: &Expr) -> TokenStream {
     quote_spanned!(value.span()=> ::trueform::derive_support::literal::<#ty, _>(#value))
 }
 
-fn attributes<'a>(model: &Model, idents: impl IntoIterator<Item = &'a syn::Ident>) -> TokenStream {
-    let names = idents.into_iter().filter_map(|ident| model.input(ident)).map(|field| &field.name);
-    quote!(&[#(#names),*])
+fn sibling<'a>(siblings: &'a [Field], ident: &Ident) -> Option<&'a Field> {
+    siblings.iter().find(|field| field.ident == *ident)
+}
+
+/// Each of `paths` as the SDK takes it, such as `network.subnet`.
+fn attributes(siblings: &[Field], paths: Vec<(&Ident, Vec<String>)>) -> Vec<String> {
+    let attribute = |(ident, mut names): (_, Vec<String>)| {
+        let field = sibling(siblings, ident)?;
+        if !field.is_flattened() {
+            names.insert(0, field.name.clone());
+        }
+        Some(names.join("."))
+    };
+    paths.into_iter().filter_map(attribute).collect()
 }
 
 /// The attributes that a call names, and the call with each of them taken from `__object`.
-fn call(model: &Model, entry: &Entry) -> Option<(TokenStream, TokenStream)> {
+fn call(siblings: &[Field], entry: &Entry) -> Option<(TokenStream, TokenStream)> {
     let call = entry.call()?;
-    let arguments = call.arguments.iter().filter_map(|&(ident, by_reference)| {
-        let field = model.input(ident)?;
-let name = &field.name;
-let ty = field.input_type();
-let borrow = if by_reference { quote!(&) } else { quote!() };
-        Some(quote_spanned!(ident.span()=> #borrow ::trueform::derive_support::member::<#ty>(__object, #name)?))
-    });
-    let names = attributes(model, call.arguments.iter().map(|&(ident, _)| ident));
+    let mut names = Vec::new();
+    let mut arguments = Vec::new();
+    for &(ident, by_reference) in &call.arguments {
+        let field = sibling(siblings, ident)?;
+        let name = &field.name;
+        let ty = field.input_type();
+        let borrow = if by_reference { quote!(&) } else { quote!() };
+        names.push(name);
+        arguments.push(
+            quote_spanned!(ident.span()=> #borrow ::trueform::derive_support::member::<#ty>(__object, #name)?),
+        );
+    }
     let function = call.function;
-    Some((names, quote_spanned!(function.span()=> #function(#(#arguments),*))))
+    Some((quote!(&[#(#names),*]), quote_spanned!(function.span()=> #function(#(#arguments),*))))
 }

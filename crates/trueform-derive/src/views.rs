@@ -1,22 +1,22 @@
 //! The trait implementations of a declaration, and the types that are derived from it.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
+use syn::Ident;
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
-use syn::{Ident, Type};
 
 use crate::field::Field;
+use crate::members::{self, Members};
 use crate::model::Model;
-use crate::schema;
+use crate::options::Errors;
 use crate::specs::Derive;
+use crate::{mapping, rest, schema, uses};
 
-pub(crate) fn expand(model: &Model) -> TokenStream {
+pub(crate) fn expand(model: &Model, errors: &mut Errors) -> TokenStream {
     let ident = &model.ident;
     let input = format_ident!("{ident}Input");
-    let members: Vec<_> = model.fields.iter().map(|field| (field, field.ty.clone())).collect();
-    let data = data(model, ident, &input, &members);
-    let inputs: Vec<_> = model.inputs().map(|field| (field, field.input_type())).collect();
+    let data = data(model, ident, &input, &model.members());
+    let inputs = model.input_members();
     let input_view =
         view(model, &input, &format!("What the user writes for a [`{ident}`]."), &inputs);
     let schema = schema::expand(model);
@@ -27,11 +27,18 @@ pub(crate) fn expand(model: &Model) -> TokenStream {
         quote!((#from, #to))
     });
     let resource = match model.derive {
-        Derive::Resource => resource(model, &input),
+        Derive::Resource => resource(model, &input, errors),
         Derive::Object => TokenStream::new(),
     };
+    let checks = uses::checks(model.fields.iter(), model.derive == Derive::Resource);
+    let mut serde = TokenStream::new();
+    if model.has_serde() {
+        serde.extend([mapping::reply(ident), mapping::create(ident, &input)]);
+    }
     quote! {
         #data
+        #checks
+        #serde
         #input_view
         #constants
         #resource
@@ -48,36 +55,35 @@ pub(crate) fn expand(model: &Model) -> TokenStream {
     }
 }
 
-fn data(model: &Model, ident: &Ident, input: &Ident, members: &[(&Field, Type)]) -> TokenStream {
+fn data(model: &Model, ident: &Ident, input: &Ident, members: &Members) -> TokenStream {
     let owner = &model.ident;
-    let encode = members.iter().map(|(Field { ident, name, .. }, ty)| {
-        quote_spanned!(ty.span()=> (#name, <#ty as ::trueform::Data>::to_value(&self.#ident)))
-    });
-    let decode = members.iter().map(|(Field { ident, name, .. }, ty)| {
-        quote_spanned!(ty.span()=> #ident: ::trueform::derive_support::member::<#ty>(__object, #name)?)
-    });
+    let encode = members::encode(members, |ident| quote!(&self.#ident));
+    let decode = members::decode(members);
+    let uses = uses::of(model.fields.iter());
     quote! {
         #[automatically_derived]
         impl ::trueform::Data for #ident {
             type Input = #input;
+
+            const USES: ::trueform::derive_support::Uses = #uses;
 
             fn shape() -> ::trueform::untyped::Shape {
                 ::trueform::untyped::Shape::object(<#owner as ::trueform::Object>::schema())
             }
 
             fn to_value(&self) -> ::trueform::Value {
-                ::trueform::Value::map::<&str>([#(#encode),*])
+                #encode
             }
 
             fn from_value(__object: &::trueform::Value) -> ::trueform::Result<Self> {
-                ::core::result::Result::Ok(Self { #(#decode),* })
+                ::core::result::Result::Ok(Self { #decode })
             }
         }
     }
 }
 
 /// A struct of some of the fields.
-fn view(model: &Model, ident: &Ident, doc: &str, members: &[(&Field, Type)]) -> TokenStream {
+fn view(model: &Model, ident: &Ident, doc: &str, members: &Members) -> TokenStream {
     let definition = definition(model, ident, doc, members);
     let data = data(model, ident, ident, members);
     quote! {
@@ -87,7 +93,7 @@ fn view(model: &Model, ident: &Ident, doc: &str, members: &[(&Field, Type)]) -> 
     }
 }
 
-fn definition(model: &Model, ident: &Ident, doc: &str, members: &[(&Field, Type)]) -> TokenStream {
+fn definition(model: &Model, ident: &Ident, doc: &str, members: &Members) -> TokenStream {
     let vis = &model.vis;
     let fields = members.iter().map(|(field, ty)| {
         let ident = &field.ident;
@@ -112,10 +118,12 @@ fn describe(field: &Field) -> String {
 fn constants(model: &Model) -> TokenStream {
     let Model { ident, vis, .. } = model;
     let constants = model.fields.iter().map(|field| {
-        let Field { name, ty, .. } = field;
+        let ty = &field.ty;
+        // The SDK takes an empty name for the object that the attributes were flattened into.
+        let name = if field.is_flattened() { "" } else { &field.name };
         let constant = format_ident!("{}", field.ident.unraw().to_string().to_uppercase());
-let input = field.input_type();
-let doc = format!("Names `{name}` in a plan hook or an error.");
+        let input = field.input_type();
+        let doc = format!("Names `{}` in a plan hook or an error.", field.name);
         quote! {
             #[doc = #doc]
             #vis const #constant: ::trueform::Attr<Self, #ty, #input> = ::trueform::Attr::new(#name);
@@ -127,13 +135,14 @@ let doc = format!("Names `{name}` in a plan hook or an error.");
     }
 }
 
-fn resource(model: &Model, input: &Ident) -> TokenStream {
+fn resource(model: &Model, input: &Ident, errors: &mut Errors) -> TokenStream {
     let Model { ident, vis, .. } = model;
     let id = format_ident!("{ident}Id");
     let change = format_ident!("{ident}Change");
     let ids: Vec<_> = model.ids().map(|field| (field, field.ty.clone())).collect();
     let id_doc = format!("What identifies a [`{ident}`].");
     let id_view = match &ids[..] {
+        [] => quote!(#[doc = #id_doc] #vis type #id = ();),
         [(_, ty)] => quote!(#[doc = #id_doc] #vis type #id = #ty;),
         _ => view(model, &id, &id_doc, &ids),
     };
@@ -144,12 +153,20 @@ fn resource(model: &Model, input: &Ident) -> TokenStream {
     });
     let change_doc = format!("What an update is to change in a [`{ident}`].");
     let change_view = definition(model, &change, &change_doc, &changes.collect::<Vec<_>>());
-    let names = model.inputs().map(|field| &field.name);
+    let changes = model.inputs().map(|field| match &field.name {
+        _ if field.is_flattened() => quote!(flattened()),
+        name => quote!(field(#name)),
+    });
+    let patch = patch(model);
+    let serde = if model.has_serde() { mapping::update(ident, &change, &patch) } else { quote!() };
+    let rest = rest::expand(model, &patch, errors);
     let idents: Vec<_> = model.inputs().map(|field| &field.ident).collect();
     quote! {
         #id_view
         #[allow(clippy::type_complexity)]
         #change_view
+        #serde
+        #rest
 
         #[allow(dead_code)]
         impl #change {
@@ -165,8 +182,21 @@ fn resource(model: &Model, input: &Ident) -> TokenStream {
             type Change = #change;
 
             fn change(__changes: &::trueform::untyped::Changes) -> ::trueform::Result<#change> {
-                ::core::result::Result::Ok(#change { #(#idents: __changes.field(#names)?),* })
+                ::core::result::Result::Ok(#change { #(#idents: __changes.#changes?),* })
             }
         }
     }
+}
+
+/// An expression that makes the SDK's `Patch` of a variable `change`.
+fn patch(model: &Model) -> TokenStream {
+    let parts = model.inputs().map(|field| {
+        let Field { ident, name, .. } = field;
+        if field.is_flattened() {
+            quote!(.with_flattened(&change.#ident))
+        } else {
+            quote!(.with(#name, &change.#ident))
+        }
+    });
+    quote!(::trueform::derive_support::Patch::default() #(#parts)*)
 }

@@ -7,8 +7,8 @@ use crate::location::{Location, Step};
 use crate::planning::inputs;
 use crate::planning::pairing::{Elements, unpaired};
 use crate::schema::meaning::same;
-use crate::schema::{Arrangement, Kind, Schema, Shape};
-use crate::{Data, Error, Input, Result, Value};
+use crate::schema::{Arrangement, Field, Kind, Schema, Shape};
+use crate::{Attr, Data, Error, Input, Object, Result, Value};
 
 /// One input of an update: what it was, what is wanted, and whether the two differ in meaning.
 ///
@@ -22,6 +22,8 @@ pub struct Change<T, I = Input<T>> {
     removed: Option<T>,
     /// Collections of one element each.
     altered: Vec<(T, I)>,
+    /// The attributes of a nested or flattened object that have changed.
+    members: BTreeSet<String>,
 }
 
 impl<T, I> Change<T, I> {
@@ -32,6 +34,11 @@ impl<T, I> Change<T, I> {
     /// an input that the API never shows, after an import or after a write of it that failed.
     pub fn changed(&self) -> Option<&I> {
         if self.changed { Some(&self.wanted) } else { None }
+    }
+
+    /// Whether one field of a nested or flattened object has to be sent.
+    pub fn is_changed_at<U, J>(&self, field: Attr<T, U, J>) -> bool {
+        self.members.contains(field.as_ref())
     }
 
     /// The value in the state, with any outputs nested in it.
@@ -75,6 +82,51 @@ where
     }
 }
 
+/// A typed change as values again, for a request. The derive fills it in.
+pub struct Patch {
+    pub(crate) wanted: Value,
+    pub(crate) changed: BTreeSet<String>,
+}
+
+impl Patch {
+    /// Adds the change to the input `name`.
+    pub fn with<T, I: Data>(mut self, name: &str, change: &Change<T, I>) -> Self {
+        self.wanted.set(name, change.wanted.to_value());
+        if change.changed {
+            self.changed.insert(name.to_owned());
+        }
+        self
+    }
+
+    /// Adds the changes to the inputs of a flattened object.
+    pub fn with_flattened<T, I: Data>(mut self, change: &Change<T, I>) -> Self {
+        self.wanted.extend(change.wanted.to_value());
+        self.changed.extend(change.members.iter().cloned());
+        self
+    }
+
+    /// The inputs that the body of the update has.
+    ///
+    /// Even where all are sent, some are not unless they have changed: what the server chose, and
+    /// what the state cannot vouch for, such as a password that has been changed elsewhere.
+    pub(crate) fn names(&self, schema: &Schema) -> BTreeSet<String> {
+        let is_sent = |field: &&Field| {
+            let is_left_to_server =
+                field.has_server_default() && self.wanted.get(&field.name).is_null();
+            self.changed.contains(&field.name)
+                || field.mapping.always_send && !is_left_to_server
+                || schema.send_all && !is_left_to_server && !field.shape.unreadable
+        };
+        schema.fields.iter().filter(is_sent).map(|field| field.name.clone()).collect()
+    }
+}
+
+impl Default for Patch {
+    fn default() -> Self {
+        Self { wanted: Value::Map(Default::default()), changed: BTreeSet::new() }
+    }
+}
+
 /// Every input of an update.
 pub struct Changes {
     pub(crate) schema: Arc<Schema>,
@@ -110,6 +162,7 @@ impl Changes {
             added: None,
             removed: None,
             altered: Vec::new(),
+            members: field.shape.schema().map(|s| self.members(s, &at)).unwrap_or_default(),
         };
         if changed && let Some(parts) = self.parts(&field.shape, before, config, &at) {
             change.added = Some(new(&parts.added)?);
@@ -119,6 +172,28 @@ impl Changes {
             change.altered = pairs.collect::<Result<_>>()?;
         }
         Ok(change)
+    }
+
+    /// The change to the inputs that were flattened from a `T`.
+    #[doc(hidden)]
+    pub fn flattened<T: Object, I: Data>(&self) -> Result<Change<T, I>> {
+        let members = self.members(&T::schema(), &Location::default());
+        Ok(Change {
+            before: T::from_value(&self.prior)?,
+            wanted: I::from_value(&self.wanted())?,
+            changed: !members.is_empty(),
+            added: None,
+            removed: None,
+            altered: Vec::new(),
+            members,
+        })
+    }
+
+    /// The inputs of the object at `at` that have changed.
+    fn members(&self, schema: &Schema, at: &Location) -> BTreeSet<String> {
+        let inputs = schema.fields.iter().filter(|field| !field.is_output());
+        let changed = inputs.filter(|field| self.changed.contains(&at.attr(&field.name)));
+        changed.map(|field| field.name.clone()).collect()
     }
 
     /// All the inputs, as create would be given them.

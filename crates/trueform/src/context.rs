@@ -64,7 +64,13 @@ impl<C: Send + Sync + 'static> Context<C> {
     ///
     /// This is how `delete` learns a [`Local`](crate::Local), and `update` an output.
     pub fn stored<O, T, I: Data>(&self, field: Attr<O, T, I>) -> Option<I> {
-        decode_known(self.operation.stored()?.get(field.as_ref()))
+        decode_known(self.operation.stored()?.attribute(field.as_ref()))
+    }
+
+    /// The whole of what [`stored`](Self::stored) takes from.
+    #[cfg(feature = "http")]
+    pub(crate) fn stored_object(cx: &Self) -> &Value {
+        cx.operation.stored().unwrap_or(&Value::Null)
     }
 
     /// One field of what `read`'s reply will be compared with: the plan during a create or an update,
@@ -72,7 +78,9 @@ impl<C: Send + Sync + 'static> Context<C> {
     ///
     /// It lets `read` keep a spelling whose meaning only the API knows, such as "all".
     pub fn expected<O, T, I: Data>(&self, field: Attr<O, T, I>) -> Option<I> {
-        decode_known(self.operation.planned().or(self.operation.stored())?.get(field.as_ref()))
+        decode_known(
+            self.operation.planned().or(self.operation.stored())?.attribute(field.as_ref()),
+        )
     }
 
     /// What [`set_private`](Self::set_private) last kept under `key` for this object.

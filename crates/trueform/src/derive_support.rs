@@ -4,8 +4,20 @@
 
 use std::ops::RangeBounds;
 
+pub use serde;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub use crate::change::Patch;
+pub use crate::data::Uses;
 use crate::error::caught;
+pub use crate::json::Mapped;
+use crate::json::{Body, Purpose, reply};
 use crate::operation::logging;
+#[cfg(feature = "http")]
+pub use crate::rest::routes::{Route, Routes};
+pub use crate::schema::Cleared;
+use crate::schema::JsonPath;
 use crate::secrets::Secrets;
 use crate::untyped::Rule;
 use crate::{Data, Number, Object, Result, Textual, Value};
@@ -108,3 +120,68 @@ pub fn attribute<T: Object>(field: &'static str) -> &'static str {
 }
 
 pub fn is_object<T: Object>() {}
+
+/// An object of these attributes, and of those in each `flattened` object.
+pub fn object<const N: usize, const M: usize>(
+    attributes: [(&str, Value); N],
+    flattened: [Value; M],
+) -> Value {
+    let mut object = Value::map(attributes);
+    flattened.into_iter().for_each(|part| object.extend(part));
+    object
+}
+
+/// An object of `all` the variants of an enum, in which only one is set.
+pub fn variant(all: &[&str], (name, value): (&str, Value)) -> Value {
+    let mut object = Value::map(all.iter().map(|&name| (name, Value::Null)));
+    object.set(name, value);
+    object
+}
+
+pub fn deserialize_reply<'de, T: Mapped, D: Deserializer<'de>>(json: D) -> Result<T, D::Error> {
+    let value = reply::decode(T::mapped(), &Value::deserialize(json)?);
+    value.and_then(|value| T::from_value(&value)).map_err(D::Error::custom)
+}
+
+pub fn serialize_reply<T: Mapped, S: Serializer>(object: &T, json: S) -> Result<S::Ok, S::Error> {
+    body::<T>(&object.to_value(), Purpose::Reply).serialize(json)
+}
+
+pub fn serialize_create<T: Mapped, S: Serializer>(
+    want: &T::Input,
+    json: S,
+) -> Result<S::Ok, S::Error> {
+    body::<T>(&want.to_value(), Purpose::Create(None)).serialize(json)
+}
+
+pub fn serialize_update<T: Mapped, S: Serializer>(
+    patch: &Patch,
+    json: S,
+) -> Result<S::Ok, S::Error> {
+    let names = T::mapped().schema().map(|schema| patch.names(schema)).unwrap_or_default();
+    body::<T>(&patch.wanted, Purpose::Update(&names)).serialize(json)
+}
+
+fn body<'a, T: Mapped>(value: &'a Value, purpose: Purpose<'a>) -> Body<'a> {
+    Body { shape: T::mapped(), value, purpose, within: JsonPath::default() }
+}
+
+/// Its argument, which is the code for `#[tf(rest)]`.
+#[cfg(feature = "http")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_http {
+    ($($code:tt)*) => { $($code)* };
+}
+
+/// An error in place of its argument, which is the code for `#[tf(rest)]`.
+#[cfg(not(feature = "http"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_http {
+    ($($code:tt)*) => {
+        compile_error!(
+            "`rest` needs a feature of the SDK; run `cargo add trueform --features http`"
+        );
+    };
+}

@@ -6,12 +6,18 @@ mod data;
 #[doc(hidden)]
 pub mod derive_support;
 mod error;
+#[cfg(feature = "http")]
+pub mod http;
+mod json;
 mod kinds;
 mod lifecycle;
 mod location;
+mod lookup;
 mod operation;
 mod planning;
 mod provider;
+#[cfg(feature = "http")]
+pub mod rest;
 mod runtime;
 mod schema;
 mod secrets;
@@ -30,6 +36,7 @@ pub use data::{
     Data, Enum, Input, Json, Local, Network, Object, Secret, Textual, Unreadable, WriteOnly,
 };
 pub use error::{Error, ErrorKind, Result};
+pub use json::Exposed;
 pub use kinds::{Action, DataSource, Ephemeral, Function, Listing};
 pub use lifecycle::{Created, Found, Lifecycle, Resource};
 pub use planning::hook::{Attr, Plan, Planned};

@@ -42,7 +42,11 @@ impl Secrets {
             Value::Number(number) => number.to_string(),
             _ => return value.children().for_each(|item| self.learn_all(item)),
         };
-        lock(&self.0).add(&text);
+        self.add(&text);
+    }
+
+    pub(crate) fn add(&self, secret: &str) {
+        lock(&self.0).add(secret);
     }
 
     /// `text` without any secret, whether that is written plainly or with escapes.

@@ -72,6 +72,11 @@ impl Value {
         !matches!(self, Self::Unknown) && self.children().all(Self::is_known)
     }
 
+    /// Like [`get`](Self::get), where an empty name is that of a flattened field, and so means this.
+    pub(crate) fn attribute(&self, name: &str) -> &Value {
+        if name.is_empty() { self } else { self.get(name) }
+    }
+
     pub(crate) fn entries(&self) -> &BTreeMap<String, Value> {
         static NONE: BTreeMap<String, Value> = BTreeMap::new();
         if let Self::Map(entries) = self { entries } else { &NONE }
@@ -113,6 +118,13 @@ impl Value {
     pub(crate) fn set(&mut self, key: &str, value: Value) {
         if let Self::Map(entries) = self {
             entries.insert(key.to_owned(), value);
+        }
+    }
+
+    /// Sets each entry of `other`, if both are maps or objects.
+    pub(crate) fn extend(&mut self, other: Value) {
+        if let (Self::Map(entries), Self::Map(added)) = (self, other) {
+            entries.extend(added);
         }
     }
 

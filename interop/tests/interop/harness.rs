@@ -114,7 +114,7 @@ impl Project {
         let os = std::env::consts::OS.replace("macos", "darwin");
         let arch = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
         let mirror = self.root.path().join("plugins");
-        for name in ["sandbox", "coffee", "faulty", "lab", "postgresql"] {
+        for name in ["sandbox", "faulty", "gitea", "lab", "postgresql"] {
             let binary = format!("terraform-provider-{name}");
             let folder = mirror.join(format!("trueform.local/examples/{name}/0.1.0/{os}_{arch}"));
             fs::create_dir_all(&folder).unwrap();

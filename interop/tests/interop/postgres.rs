@@ -118,7 +118,7 @@ impl Drop for Postgres {
     }
 }
 
-/// PostgreSQL refuses to run as root, so root runs it under another name in a user namespace.
+/// Servers refuse to run as root, so root runs one under another name in a user namespace.
 pub(crate) fn unprivileged(program: &Path) -> Command {
     if !Uid::effective().is_root() {
         return Command::new(program);

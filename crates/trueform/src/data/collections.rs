@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 
-use super::{Data, must_be};
+use super::{Data, Uses, must_be};
 use crate::schema::Shape;
 use crate::{Result, Value};
 
 impl<T: Data> Data for Option<T> {
     type Input = Option<T::Input>;
+
+    const USES: Uses = T::USES;
 
     fn shape() -> Shape {
         T::shape().nullable()
@@ -27,6 +29,8 @@ macro_rules! sequence {
     ($collection:ident, $shape:ident $(, $($bound:tt)+)?) => {
         impl<T: Data> Data for $collection<T> $(where T: $($bound)+, T::Input: $($bound)+)? {
             type Input = $collection<T::Input>;
+
+            const USES: Uses = T::USES;
 
             fn shape() -> Shape {
                 Shape::$shape(T::shape())
@@ -53,6 +57,8 @@ macro_rules! maps {
     ($($map:ident)*) => {$(
         impl<T: Data> Data for $map<String, T> {
             type Input = $map<String, T::Input>;
+
+            const USES: Uses = T::USES;
 
             fn shape() -> Shape {
                 Shape::map(T::shape())

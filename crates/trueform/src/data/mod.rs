@@ -5,6 +5,7 @@ mod formats;
 mod ranges;
 mod scalars;
 mod timeouts;
+mod uses;
 mod wrappers;
 
 use std::fmt::Debug;
@@ -13,6 +14,7 @@ use crate::schema::{Rule, Schema, Shape};
 use crate::{Error, Result, Value};
 
 pub use formats::{Json, Network};
+pub use uses::Uses;
 pub use wrappers::{Local, Secret, Unreadable, WriteOnly};
 
 /// A type that a field can have.
@@ -54,6 +56,9 @@ pub use wrappers::{Local, Secret, Unreadable, WriteOnly};
 pub trait Data: Sized + Send + Sync + 'static {
     /// What the user writes: this type without its outputs, at every depth.
     type Input: Data<Input = Self::Input> + Clone + Debug + PartialEq;
+
+    #[doc(hidden)]
+    const USES: Uses = Uses::NONE;
 
     /// The Terraform type, with its rules and what makes two values the same.
     fn shape() -> Shape;

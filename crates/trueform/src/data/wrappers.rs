@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::Data;
+use super::{Data, Uses};
 use crate::schema::Shape;
 use crate::{Result, Value};
 
@@ -43,6 +43,8 @@ impl<T> fmt::Debug for Secret<T> {
 impl<T: Data> Data for Secret<T> {
     type Input = Secret<T::Input>;
 
+    const USES: Uses = T::USES;
+
     fn shape() -> Shape {
         T::shape().sensitive()
     }
@@ -58,7 +60,7 @@ impl<T: Data> Data for Secret<T> {
 
 /// Declares a type that holds nothing, for an input that `read` has no value for.
 macro_rules! stand_in {
-    ($(#[$doc:meta])* $name:ident => $shape:ident) => {
+    ($(#[$doc:meta])* $name:ident => $shape:ident, $uses:ident) => {
         $(#[$doc])*
         pub struct $name<T>(PhantomData<fn() -> T>);
 
@@ -100,6 +102,8 @@ macro_rules! stand_in {
         impl<T: Data> Data for $name<T> {
             type Input = T::Input;
 
+            const USES: Uses = T::USES.and(Uses::$uses);
+
             fn shape() -> Shape {
                 T::shape().$shape()
             }
@@ -122,7 +126,7 @@ stand_in! {
     /// nothing, and the state keeps what was last written. After an import the state has no
     /// value, so the next apply sends the configured one. That never replaces the object: where no
     /// update could send it, the apply only records it.
-    Unreadable => unreadable
+    Unreadable => unreadable, NONE
 }
 
 stand_in! {
@@ -139,7 +143,7 @@ stand_in! {
     /// password_version: Unreadable<Option<u32>>,
     /// # }
     /// ```
-    WriteOnly => write_only
+    WriteOnly => write_only, WRITE_ONLY
 }
 
 stand_in! {
@@ -149,5 +153,5 @@ stand_in! {
     /// A change to it updates the state and calls nothing, and an import gives it its default.
     /// Create and update are given a plain `T`; `read` and `delete` ask
     /// [`Context::stored`](crate::Context::stored).
-    Local => local
+    Local => local, LOCAL
 }

@@ -90,7 +90,11 @@ impl Error {
     /// Give the innermost step first: `.at(Host::ZONE).at_index(1).at(Cluster::HOST)`.
     #[must_use]
     pub fn at(self, attribute: impl AsRef<str>) -> Self {
-        self.under(&[Step::Attr(attribute.as_ref().to_owned())])
+        match attribute.as_ref() {
+            // The constant of a flattened field.
+            "" => self,
+            name => self.under(&[Step::Attr(name.to_owned())]),
+        }
     }
 
     /// This error, about one element of a list.
@@ -113,6 +117,11 @@ impl Error {
         } else {
             classify::kind_here(self).unwrap_or_default()
         }
+    }
+
+    /// The error of type `E` that this was converted from, or that caused that one.
+    pub fn cause<E: StdError + 'static>(&self) -> Option<&E> {
+        self.causes().find_map(|cause| cause.downcast_ref())
     }
 
     fn has_final_kind(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::panic::AssertUnwindSafe;
+use std::sync::Weak;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -17,7 +18,18 @@ use crate::{Data, Error, ErrorKind, Result, Value};
 const WRITE_GRACE: Duration = Duration::from_secs(30);
 const READ_GRACE: Duration = Duration::from_secs(5);
 
+tokio::task_local! {
+    /// The operation whose author's call this task is running.
+    static CURRENT: Weak<Operation>;
+}
+
 impl Operation {
+    /// There is none in a task that the author started, or outside a provider.
+    #[cfg(feature = "http")]
+    pub(crate) fn current() -> Option<std::sync::Arc<Self>> {
+        CURRENT.try_with(Weak::upgrade).ok().flatten()
+    }
+
     /// Starts the clock, with the timeout that `object` sets for `phase`.
     pub(crate) fn begin(&self, phase: Phase, object: &Value) {
         let set = Duration::from_value(object.get(TIMEOUTS).get(phase.name()));
@@ -105,7 +117,8 @@ impl Operation {
     ) -> Result<T> {
         let cutoff = lock(&self.limit).deadline + grace;
         let classifiers = &self.session.classifiers;
-        let call = AssertUnwindSafe(classifiers.scope(call)).catch_unwind();
+        let call = CURRENT.scope(self.this.clone(), classifiers.scope(call));
+        let call = AssertUnwindSafe(call).catch_unwind();
         match tokio::time::timeout_at(cutoff, call).await {
             Ok(Ok(result)) => result.map_err(|error| error.classified(classifiers)),
             Ok(Err(panic)) => Err(panicked(&*panic)),

@@ -8,7 +8,7 @@ mod saving;
 
 use std::any::Any;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use tokio::sync::{Mutex as AsyncMutex, watch};
@@ -52,6 +52,7 @@ impl Session {
 }
 
 pub(crate) struct Operation {
+    this: Weak<Self>,
     pub(crate) session: Arc<Session>,
     pub(crate) schema: Arc<Schema>,
     pub(crate) observer: Option<Arc<dyn Observer>>,
@@ -79,9 +80,10 @@ impl Operation {
         schema: Arc<Schema>,
         observer: Option<Arc<dyn Observer>>,
         meta: Value,
-    ) -> Self {
+    ) -> Arc<Self> {
         let limit = Limit { phase: Phase::Read, timeout: Duration::ZERO, deadline: Instant::now() };
-        Self {
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             session,
             schema,
             observer,
@@ -93,7 +95,7 @@ impl Operation {
             notes: Mutex::default(),
             diagnostics: Mutex::default(),
             secrets: Secrets::new(),
-        }
+        })
     }
 
     /// Shows the author the object that this is about, and its private data.

@@ -87,6 +87,10 @@ impl<'a> Place<'a> {
     }
 
     fn member(&self, name: &str) -> Self {
+        // The attributes of a flattened field are this object's own.
+        if name.is_empty() {
+            return self.clone();
+        }
         let field = self.schema.and_then(|schema| schema.get(name));
         let config = self.config.get(name);
         let is_computed = |f: &Field| f.is_output() || f.has_server_default() && config.is_null();

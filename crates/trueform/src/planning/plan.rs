@@ -125,7 +125,7 @@ impl Planner<'_> {
     fn causes(&self, draft: &Draft, prior: &Value) -> Vec<Location> {
         let mut causes = Vec::new();
         for field in &self.schema.fields {
-            if field.is_local() || field.shape.write_only {
+            if field.is_local() || field.shape.write_only || field.parent {
                 continue;
             }
             let at = Location::default().attr(&field.name);

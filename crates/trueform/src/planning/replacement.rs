@@ -18,6 +18,9 @@ pub(super) fn is_needed(
 ) -> bool {
     let test = match &field.replace {
         Replace::Never => return false,
+        Replace::IfSwitched => {
+            return *config == Value::Unknown || config.is_null() != before.is_null();
+        }
         Replace::If(test) if config.is_known() => test,
         Replace::If(_) | Replace::Always => return true,
     };

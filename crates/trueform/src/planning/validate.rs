@@ -62,6 +62,38 @@ fn is_set(field: &Field, config: &Value) -> Option<bool> {
     }
 }
 
+/// [`is_set`], for a path such as `network.subnet`. One element that sets it is enough.
+fn is_path_set(schema: &Schema, path: &str, config: &Value) -> Option<bool> {
+    let Some((name, rest)) = path.split_once('.') else {
+        return is_set(schema.get(path)?, config.get(path));
+    };
+    is_set_within(&schema.get(name)?.shape, rest, config.get(name))
+}
+
+fn is_set_within(shape: &Shape, path: &str, config: &Value) -> Option<bool> {
+    match &shape.kind {
+        _ if *config == Value::Unknown => None,
+        Kind::Object(schema) => is_path_set(schema, path, config),
+        Kind::List(element, _) | Kind::Map(element) => {
+            let mut any = Some(false);
+            for item in config.children() {
+                match is_set_within(element, path, item) {
+                    Some(true) => return Some(true),
+                    Some(false) => {}
+                    None => any = None,
+                }
+            }
+            any
+        }
+        _ => Some(false),
+    }
+}
+
+/// The outermost attribute of a path such as `network.subnet`.
+fn outermost(path: &str) -> &str {
+    path.split_once('.').map_or(path, |(name, _)| name)
+}
+
 /// Everything that is wrong with one value.
 pub(crate) fn alone(shape: &Shape, config: &Value) -> Vec<Error> {
     let mut errors = Vec::new();
@@ -85,11 +117,11 @@ fn object(schema: &Schema, config: &Value, at: &Location, errors: &mut Vec<Error
             value(&field.shape, config, &at, errors);
         }
         if errors.len() > before {
-            invalid.push(&field.name);
+            invalid.push(field.name.as_str());
         }
     }
     for constraint in &schema.constraints {
-        if !constraint.fields.iter().any(|name| invalid.contains(&name)) {
+        if !constraint.fields.iter().any(|name| invalid.contains(&outermost(name))) {
             errors.extend(breach(schema, constraint, config).map(|error| error.under(at.steps())));
         }
     }
@@ -150,7 +182,7 @@ fn has_duplicate_objects(set: &Shape, config: &Value) -> bool {
 
 fn breach(schema: &Schema, constraint: &Constraint, config: &Value) -> Option<Error> {
     let names = &constraint.fields;
-    let state = |name: &String| is_set(schema.get(name)?, config.get(name));
+    let state = |name: &String| is_path_set(schema, name, config);
     let set: Vec<_> = names.iter().filter(|name| state(name) == Some(true)).collect();
     let all_unset = names.iter().all(|name| state(name) == Some(false));
     let (first, others) = names.split_first()?;
@@ -178,7 +210,8 @@ fn breach(schema: &Schema, constraint: &Constraint, config: &Value) -> Option<Er
         }
         _ => return None,
     };
-    Some(Error::new(message).at(about))
+    let message = if about.contains('.') { format!("`{about}`: {message}") } else { message };
+    Some(Error::new(message).at(outermost(about)))
 }
 
 pub(crate) fn list(names: &[String]) -> String {

@@ -68,7 +68,7 @@ impl Job<'_> {
         // The call is about no one object, so it is shown no state and can keep no private data.
         let session = self.operation.session.clone();
         let schema = self.kind.schema.clone();
-        let operation = Arc::new(Operation::new(session, schema, None, Value::Null));
+        let operation = Operation::new(session, schema, None, Value::Null);
         operation.begin(Phase::Read, &Value::Null);
         let context_parts =
             ContextParts { operation: operation.clone(), ..self.context_parts.clone() };

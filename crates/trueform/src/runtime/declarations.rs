@@ -37,11 +37,12 @@ fn collect(
 ) {
     for field in &schema.fields {
         let path = format!("{prefix}{}", field.name);
-        let is_compared = !field.is_output() && !field.is_local() && !field.shape.write_only;
+        let is_compared =
+            !field.is_output() && !field.is_local() && !field.shape.write_only && !field.parent;
         let replaces = match field.replace {
             _ if enclosing == Replaces::Always && is_compared => Replaces::Always,
             Replace::Always => Replaces::Always,
-            Replace::If(_) => Replaces::Sometimes,
+            Replace::If(_) | Replace::IfSwitched => Replaces::Sometimes,
             Replace::Never => Replaces::Never,
         };
         if let Some(inner) = field.shape.leaf().schema() {
@@ -54,15 +55,21 @@ fn collect(
         };
         let layers = std::iter::successors(Some(&field.shape), |shape| shape.element());
         let own = layers.flat_map(|shape| &shape.rules).filter_map(|rule| rule.declared.clone());
-        let shared = schema.constraints.iter().filter_map(|rule| between(rule, &field.name));
         let declared = Declared {
             default,
             env: field.env.clone(),
             replaces,
-            rules: own.chain(shared).collect(),
+            rules: own.collect(),
             notes: notes(field),
         };
         all.insert(path, declared);
+    }
+    for constraint in &schema.constraints {
+        for name in &constraint.fields {
+            if let Some(declared) = all.get_mut(&format!("{prefix}{name}")) {
+                declared.rules.extend(between(constraint, name));
+            }
+        }
     }
 }
 
@@ -86,6 +93,9 @@ fn notes(field: &Field) -> Vec<String> {
     let mut notes = Vec::new();
     if field.has_undeclared_default() {
         notes.push("The server chooses if this is unset.".to_owned());
+    }
+    if field.parent {
+        notes.push("It follows a rename. To move to another parent, use `-replace`.".to_owned());
     }
     if field.sticky {
         notes.push("Removing it leaves the object as it is.".to_owned());

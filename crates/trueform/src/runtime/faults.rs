@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::planning::validate;
-use crate::schema::{Fallback, Field, Kind, Schema, Shape, Stability, Use};
+use crate::schema::{Fallback, Field, Kind, Schema, Shape, Stability, Test, Use};
 use crate::wire::id::ImportSyntax;
 
 /// Names that the language keeps for itself at the top of a block.
@@ -38,8 +38,9 @@ impl Schema {
             faults.push(format!("{}: {fault}", self.name));
         }
         if usage == Use::Resource {
-            if self.ids().next().is_none() {
-                faults.push(format!("{}: a resource needs a field marked `id`", self.name));
+            if self.ids().next().is_none() != self.singleton {
+                let fault = "a resource needs a field marked `id`, or else to be a singleton";
+                faults.push(format!("{}: {fault}", self.name));
             } else if let Err(fault) = ImportSyntax::of(self) {
                 faults.push(format!("{}: {fault}", self.name));
             }
@@ -62,8 +63,15 @@ impl Schema {
                 schema.check_members(usage, &at, faults);
             }
         }
-        let named = self.constraints.iter().flat_map(|constraint| &constraint.fields);
-        faults.extend(self.no_input_among(named).map(|fault| format!("{at}: {fault}")));
+        for constraint in &self.constraints {
+            let is_input = |path: &&String| match constraint.test {
+                Test::Custom(_) => self.get(path).is_some_and(|field| !field.is_output()),
+                _ => self.nested_field(path.split('.')).is_some_and(|field| !field.is_output()),
+            };
+            if let Some(path) = constraint.fields.iter().find(|path| !is_input(path)) {
+                faults.push(format!("{at}: `{path}` is not an input of `{}`", self.name));
+            }
+        }
     }
 
     fn no_input_among<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Option<String> {
@@ -117,6 +125,11 @@ impl Schema {
             (
                 shape.unreadable && shape.has_field(&|f| f.is_output() || f.has_server_default()),
                 "an unreadable object cannot hold outputs or server defaults",
+            ),
+            (
+                field.parent && (output || field.replaces() || shape.unreadable)
+                    || shape.has_field(&|field| field.parent),
+                "only a resource's own readable input can name its parent, and it cannot replace it",
             ),
             (field.id && (shape.unreadable || shape.holds_secret()), "an id cannot be hidden"),
             (

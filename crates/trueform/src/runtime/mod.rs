@@ -22,6 +22,7 @@ mod faults;
 mod function;
 mod job;
 mod listing;
+mod parent;
 mod provider_config;
 mod refresh;
 mod resource;

@@ -103,7 +103,7 @@ impl Service {
         if let Ok(connection) = self.connection() {
             operation.learn_secrets(&self.definition.config, &connection.config);
         }
-        Arc::new(operation)
+        operation
     }
 
     pub(super) async fn context_parts(&self, operation: &Arc<Operation>) -> Result<ContextParts> {

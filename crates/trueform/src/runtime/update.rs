@@ -139,6 +139,7 @@ impl Job<'_> {
         if conform(self.schema, &self.current().await).is_err() {
             self.confirm().await;
         }
+        self.follow_parents(planned).await?;
         let free_id = self.free_id(planned).await;
         let wrote = self.call_update(config, free_id.as_ref()).await?;
         if !wrote && planned.is_known() {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::mapping::Mapping;
 use super::meaning::same;
 use super::{Function, Shape, owned};
 use crate::{Result, Value};
@@ -15,6 +16,9 @@ pub struct Field {
     pub(crate) shape: Shape,
     pub(crate) role: Role,
     pub(crate) id: bool,
+    pub(crate) parent: bool,
+    /// It is one of several alternatives, of which exactly one is set.
+    pub(crate) variant: bool,
     pub(crate) block: bool,
     pub(crate) once: bool,
     pub(crate) replace: Replace,
@@ -25,6 +29,7 @@ pub struct Field {
     pub(crate) env: Option<String>,
     pub(crate) variadic: bool,
     pub(crate) deprecation: Option<String>,
+    pub(crate) mapping: Mapping,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +47,8 @@ pub(crate) enum Replace {
     Never,
     Always,
     If(Comparison),
+    /// If it is set where it was not, or the other way round.
+    IfSwitched,
 }
 
 /// What an input is when the user leaves it out.
@@ -65,12 +72,16 @@ pub(crate) enum Stability {
 impl Field {
     /// A value that the user sets. It is required unless it is nullable or has a default.
     pub fn input(name: impl Into<String>, shape: Shape) -> Self {
+        let name = name.into();
         Self {
-            name: name.into(),
+            mapping: Mapping::named(&name),
+            name,
             doc: String::new(),
             shape,
             role: Role::Input,
             id: false,
+            parent: false,
+            variant: false,
             block: false,
             once: false,
             replace: Replace::Never,
@@ -85,7 +96,8 @@ impl Field {
     }
 
     /// A value that the API sets.
-    pub fn output(name: impl Into<String>, shape: Shape) -> Self {
+    pub fn output(name: impl Into<String>, mut shape: Shape) -> Self {
+        forget_own_inputs(&mut shape);
         Self { role: Role::Output, ..Self::input(name, shape) }
     }
 
@@ -97,6 +109,22 @@ impl Field {
     /// This is the resource's id, or part of it.
     pub fn id(self) -> Self {
         Self { id: true, ..self }
+    }
+
+    /// This names the resource's parent, whose rename the resource follows in place.
+    pub fn parent(self) -> Self {
+        Self { parent: true, ..self }
+    }
+
+    /// This is one of several alternatives, of which [exactly one](super::Schema::exactly_one_of)
+    /// is set. It counts as set even if it is empty.
+    pub fn variant(self) -> Self {
+        Self { variant: true, shape: self.shape.nullable().distinct_empty(), ..self }
+    }
+
+    /// Setting this, or no longer setting it, replaces the resource.
+    pub fn replace_on_switch(self) -> Self {
+        Self { replace: Replace::IfSwitched, ..self }
     }
 
     /// This object, or collection of objects, is written as blocks.
@@ -231,5 +259,13 @@ impl Field {
     /// Whether a reply from the API says nothing about this field.
     pub(crate) fn is_carried(&self) -> bool {
         self.shape.unreadable || self.role == Role::Local
+    }
+}
+
+/// Drops the options that only a resource's own inputs have, so that an output can hold resources.
+fn forget_own_inputs(shape: &mut Shape) {
+    for field in shape.leaf_schema_mut().into_iter().flat_map(|schema| &mut schema.fields) {
+        field.sticky = false;
+        field.parent = false;
     }
 }

@@ -1,6 +1,7 @@
 //! Declarations: what the derives build, and the untyped layer builds by hand.
 
 mod field;
+mod mapping;
 pub(crate) mod meaning;
 mod rule;
 mod shape;
@@ -15,6 +16,8 @@ use crate::{Result, Value};
 
 pub use field::Field;
 pub(crate) use field::{Fallback, Replace, Role, Stability};
+pub use mapping::Cleared;
+pub(crate) use mapping::JsonPath;
 pub use rule::Rule;
 pub use shape::Shape;
 pub(crate) use shape::{Arrangement, Kind};
@@ -34,6 +37,11 @@ pub struct Schema {
     pub(crate) lag: Duration,
     pub(crate) kept_while_referenced: bool,
     pub(crate) outlives_delete: bool,
+    pub(crate) singleton: bool,
+    /// The id is an object, even if it has only one attribute.
+    pub(crate) has_flattened_id: bool,
+    /// An update sends the inputs that have not changed, too.
+    pub(crate) send_all: bool,
     pub(crate) deprecation: Option<String>,
     pub(crate) version: u64,
     /// By the version that each converts to the next.
@@ -45,7 +53,7 @@ pub struct Schema {
 /// From stored attributes to those of them that change.
 pub(crate) type Conversion = Function<Result<Value>>;
 
-/// A rule between the attributes of one object.
+/// A rule between the attributes of one object, or of those within it.
 #[derive(Clone)]
 pub(crate) struct Constraint {
     pub(crate) fields: Vec<String>,
@@ -78,6 +86,9 @@ impl Schema {
             lag: Duration::from_secs(10),
             kept_while_referenced: false,
             outlives_delete: false,
+            singleton: false,
+            has_flattened_id: false,
+            send_all: false,
             deprecation: None,
             version: 0,
             upgrades: BTreeMap::new(),
@@ -97,7 +108,18 @@ impl Schema {
         self
     }
 
-    /// If `field` is set, none of `others` may be.
+    /// Adds what `each` makes of every attribute of `shared`, and the rules between them.
+    pub fn flatten(mut self, shared: Schema, each: impl Fn(Field) -> Field) -> Self {
+        for field in shared.fields.into_iter().map(each) {
+            self.has_flattened_id |= field.id;
+            self.fields.push(field);
+        }
+        self.constraints.extend(shared.constraints);
+        self
+    }
+
+    /// If `field` is set, none of `others` may be. Here and in the next three, a name such as
+    /// `network.subnet` is of a nested attribute, which is set if any element sets it.
     pub fn conflicts(self, field: &str, others: &[&str]) -> Self {
         self.constrain(&[&[field], others].concat(), Test::Conflicts)
     }
@@ -157,6 +179,19 @@ impl Schema {
         self
     }
 
+    /// The API always has exactly one of this resource, which therefore has no id.
+    pub fn singleton(mut self) -> Self {
+        self.singleton = true;
+        self.outlives_delete()
+    }
+
+    /// Only the derive needs this, since an untyped resource makes its own requests.
+    #[doc(hidden)]
+    pub fn send_all(mut self) -> Self {
+        self.send_all = true;
+        self
+    }
+
     /// Users of this type are warned, with `advice`.
     pub fn deprecated(mut self, advice: impl Into<String>) -> Self {
         self.deprecation = Some(advice.into());
@@ -199,7 +234,14 @@ impl Schema {
 
     /// The innermost field that `at` is in.
     pub(crate) fn field_at(&self, at: &Location) -> Option<&Field> {
-        let mut names = at.field_names();
+        self.nested_field(at.field_names())
+    }
+
+    /// The field that `names` lead to, from the outermost inwards.
+    pub(crate) fn nested_field<'a>(
+        &self,
+        mut names: impl Iterator<Item = &'a str>,
+    ) -> Option<&Field> {
         let outermost = self.get(names.next()?)?;
         names.try_fold(outermost, |field, name| field.shape.leaf().schema()?.get(name))
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::mapping::Spellings;
 use super::{Field, Function, Rule, Schema, owned};
 use crate::Value;
 use crate::location::Step;
@@ -22,6 +23,7 @@ pub struct Shape {
     pub(crate) distinct_empty: bool,
     pub(crate) meaning: Option<Function<Value>>,
     pub(crate) rules: Vec<Rule>,
+    pub(crate) spellings: Spellings,
 }
 
 #[derive(Clone)]
@@ -67,6 +69,7 @@ impl Shape {
             distinct_empty: false,
             meaning: None,
             rules: Vec::new(),
+            spellings: Spellings::default(),
         }
     }
 
@@ -225,6 +228,10 @@ impl Shape {
             Kind::List(ref mut element, _) | Kind::Map(ref mut element) => element.leaf_mut(),
             _ => self,
         }
+    }
+
+    pub(crate) fn leaf_schema_mut(&mut self) -> Option<&mut Schema> {
+        if let Kind::Object(schema) = &mut self.leaf_mut().kind { Some(schema) } else { None }
     }
 
     pub(crate) fn element(&self) -> Option<&Shape> {

@@ -9,7 +9,7 @@ use crate::{Error, Result, Value};
 fn only_id(schema: &Schema) -> Option<&Field> {
     let mut ids = schema.ids();
     let first = ids.next()?;
-    if ids.next().is_none() { Some(first) } else { None }
+    if ids.next().is_none() && !schema.has_flattened_id { Some(first) } else { None }
 }
 
 /// The id of `object`, in the form that authors are given.
@@ -47,6 +47,9 @@ pub(crate) struct ImportSyntax<'a> {
 impl<'a> ImportSyntax<'a> {
     pub(crate) fn of(schema: &'a Schema) -> Result<Self> {
         let template = schema.import.clone().unwrap_or_else(|| {
+            if schema.singleton {
+                return schema.name.clone();
+            }
             schema.ids().map(|field| format!("{{{}}}", field.name)).collect::<Vec<_>>().join("/")
         });
         let mut pieces = template.split('{');
@@ -92,6 +95,9 @@ impl<'a> ImportSyntax<'a> {
                 return Err(Error::new(format!("in the id {text:?}, {}", error.at(&field.name))));
             }
             object.set(&field.name, value);
+        }
+        if !rest.is_empty() {
+            return Err(malformed());
         }
         Ok(id_of(self.schema, &object))
     }

@@ -27,8 +27,11 @@ fn is_required(field: &Field) -> bool {
         || !field.shape.nullable && (field.is_output() || field.has_server_default())
 }
 
-/// None if an id field has a type that an identity cannot.
+/// None for a singleton, or if an id field has a type that an identity cannot.
 pub(crate) fn schema(schema: &Schema) -> Option<IdentitySchema> {
+    if schema.singleton {
+        return None;
+    }
     let attributes = schema.ids().map(|field| {
         let presence = if is_required(field) { Presence::Required } else { Presence::Optional };
         let attribute = Attribute::new(type_of(field)?, presence);
@@ -40,7 +43,7 @@ pub(crate) fn schema(schema: &Schema) -> Option<IdentitySchema> {
 
 /// The identity of `object`, unless there is no object or its id is not known.
 pub(crate) fn of(schema: &Schema, object: &Value) -> Option<Raw> {
-    if object.is_null() {
+    if object.is_null() || schema.singleton {
         return None;
     }
     let mut parts = Vec::new();

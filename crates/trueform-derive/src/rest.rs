@@ -1,0 +1,262 @@
+//! `#[tf(rest)]`: a resource's routes, checked, and the `Lifecycle` that uses them.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::Expr;
+use syn::spanned::Spanned;
+
+use crate::field::Field;
+use crate::model::Model;
+use crate::options::{Entry, Errors, as_ident, as_text, suggest};
+
+const SETTINGS: [&str; 9] =
+    ["path", "create", "read", "update", "rotate", "delete", "body_in", "reply_in", "client"];
+const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
+
+struct Route {
+    method: String,
+    path: String,
+    span: Span,
+}
+
+struct Routes<'a> {
+    model: &'a Model,
+    entry: &'a Entry,
+    /// The path of one object.
+    path: String,
+    errors: &'a mut Errors,
+}
+
+/// `patch` makes the SDK's `Patch` of a variable `change`.
+pub(crate) fn expand(
+    model: &Model,
+    patch: &TokenStream,
+    errors: &mut Errors,
+) -> Option<TokenStream> {
+    let entry = model.options.get("rest")?;
+    let mut routes = Routes::new(model, entry, errors);
+    let path = routes.path.clone();
+    let collection = collection(&path).to_owned();
+    let create = if model.options.has("singleton") {
+        routes.refuse("create", "a singleton is made as configured by its `update`; remove this");
+        None
+    } else {
+        routes.required("create", "POST", &collection)
+    };
+    let is_listed = routes.setting("read").is_some_and(|it| is_keyword(it, "listed"));
+    let read = if is_listed {
+        Some(Route { method: "GET".to_owned(), path: collection, span: entry.span() })
+    } else {
+        routes.required("read", "GET", &path)
+    };
+    let update = routes.optional("update", "PATCH");
+    let rotate = routes.setting("rotate").and_then(|_| routes.optional("rotate", "POST"));
+    let is_forgotten = model.options.has("singleton") && routes.setting("delete").is_none();
+    let delete = if is_forgotten { None } else { routes.optional("delete", "DELETE") };
+    routes.check_needs(update.is_some(), rotate.is_some(), delete.is_some());
+
+    let create = routes.emit(create, "an input", |field| !field.is_output());
+    let is_id = |field: &Field| field.options.has("id");
+    let read = routes.emit(read, "an id", is_id)?;
+    let is_updatable = update.is_some();
+    let [update, rotate, delete] =
+        [update, rotate, delete].map(|it| routes.emit(it, "an id", is_id));
+    let [create, update, rotate, delete] =
+        [create, update, rotate, delete].map(|route| match route {
+            Some(route) => quote!(::core::option::Option::Some(#route)),
+            None => quote!(::core::option::Option::None),
+        });
+    let [body_in, reply_in] =
+        ["body_in", "reply_in"].map(|name| routes.text(name).unwrap_or_default());
+    let client =
+        routes.setting("client").map_or(quote!(::trueform::http::Client), |it| quote!(#it));
+    let ident = &model.ident;
+    let lifecycle = lifecycle(model, &client, is_updatable);
+    Some(quote! {
+        ::trueform::with_http! {
+            #[automatically_derived]
+            #[allow(unused_variables)]
+            impl ::trueform::rest::Routed for #ident {
+                type Api = #client;
+
+                const ROUTES: ::trueform::derive_support::Routes = ::trueform::derive_support::Routes {
+                    create: #create,
+                    read: #read,
+                    is_listed: #is_listed,
+                    update: #update,
+                    rotate: #rotate,
+                    delete: #delete,
+                    body_in: #body_in,
+                    reply_in: #reply_in,
+                };
+
+                fn patch(change: &Self::Change) -> ::trueform::derive_support::Patch {
+                    #patch
+                }
+            }
+
+            #lifecycle
+        }
+    })
+}
+
+/// Each method returns the very future of `Rest`'s, by whose type the SDK knows if it is written.
+fn lifecycle(model: &Model, client: &TokenStream, is_updatable: bool) -> TokenStream {
+    let ident = &model.ident;
+    let rest = quote_spanned!(ident.span()=> <#ident as ::trueform::rest::Rest>);
+    let method = |name: TokenStream, parameters: TokenStream, arguments: TokenStream, output| {
+        quote! {
+            fn #name(cx: &::trueform::Context<#client>, #parameters)
+                -> impl ::core::future::Future<Output = ::trueform::Result<#output>> + ::core::marker::Send
+            {
+                #rest::#name(cx, #arguments)
+            }
+        }
+    };
+    let id = quote!(id: &Self::Id);
+    let mut methods = vec![
+        method(
+            quote!(create),
+            quote!(want: Self::Input),
+            quote!(want),
+            quote!(::trueform::Created<Self>),
+        ),
+        method(quote!(read), id.clone(), quote!(id), quote!(::trueform::Found<Self>)),
+        method(quote!(delete), id.clone(), quote!(id), quote!(())),
+    ];
+    if is_updatable {
+        let parameters = quote!(#id, change: Self::Change);
+        methods.push(method(quote!(update), parameters, quote!(id, change), quote!(())));
+    }
+    quote! {
+        #[automatically_derived]
+        impl ::trueform::Lifecycle for #ident {
+            type Client = #client;
+
+            #(#methods)*
+
+            fn plan(plan: ::trueform::Plan<'_, Self>) -> ::trueform::Result<()> {
+                #rest::plan(plan)
+            }
+        }
+    }
+}
+
+impl<'a> Routes<'a> {
+    fn new(model: &'a Model, entry: &'a Entry, errors: &'a mut Errors) -> Self {
+        for (name, _) in entry.settings() {
+            if !SETTINGS.iter().any(|known| name == known) {
+                let known = SETTINGS.iter().map(|known| (*known).to_owned());
+                let advice = suggest(&name.to_string(), known, "settings");
+                errors.add(name.span(), format!("`rest` has no setting `{name}`; {advice}"));
+            }
+        }
+        let mut routes = Self { model, entry, path: String::new(), errors };
+        match entry.text().map(syn::LitStr::value).or_else(|| routes.text("path")) {
+            Some(path) if path.starts_with('/') => routes.path = path,
+            _ => {
+                let mistake = "give the path of one object, as in `rest = \"/things/{id}\"` or \
+                               `rest(path = \"/things/{id}\", ...)`";
+                routes.errors.add(entry.span(), mistake);
+            }
+        }
+        routes
+    }
+
+    fn setting(&self, name: &str) -> Option<&'a Expr> {
+        let mut settings = self.entry.settings().into_iter();
+        settings.find(|(setting, _)| *setting == name).map(|(_, value)| value)
+    }
+
+    fn text(&mut self, name: &str) -> Option<String> {
+        let text = as_text(self.setting(name)?).map(syn::LitStr::value);
+        if text.is_none() {
+            self.refuse(name, "write this as a string");
+        }
+        text
+    }
+
+    fn refuse(&mut self, name: &str, mistake: &str) {
+        if let Some(value) = self.setting(name) {
+            self.errors.add(value.span(), mistake);
+        }
+    }
+
+    /// The route of an operation that may be `none`.
+    fn optional(&mut self, name: &str, method: &str) -> Option<Route> {
+        if self.setting(name).is_some_and(|value| is_keyword(value, "none")) {
+            return None;
+        }
+        self.required(name, method, &self.path.clone())
+    }
+
+    /// The setting `name`, which has a method, a path, or both. A method alone has the object's path.
+    fn required(&mut self, name: &str, method: &str, path: &str) -> Option<Route> {
+        let span = self.setting(name).map_or(self.entry.span(), Spanned::span);
+        let text = self.text(name);
+        let (method, path) = match text.as_deref() {
+            None => (method, path),
+            Some(path) if path.starts_with('/') => (method, path),
+            Some(text) => text.split_once(' ').unwrap_or((text, &self.path)),
+        };
+        let route = Route { method: method.to_owned(), path: path.to_owned(), span };
+        if !METHODS.contains(&method) || text.is_some() && !path.starts_with('/') {
+            self.refuse(name, "write a method, a path or both, as in \"PUT\" or \"POST /things\"");
+        }
+        Some(route)
+    }
+
+    /// Checks the options that need a route, or the lack of one.
+    fn check_needs(&mut self, has_update: bool, has_rotate: bool, has_delete: bool) {
+        let Model { options, fields, .. } = self.model;
+        let any_field = |test: &dyn Fn(&Field) -> bool| fields.iter().any(test);
+        let needs_update =
+            options.has("singleton") || any_field(&|field| field.options.has("update_only"));
+        if !has_update && (needs_update || has_rotate) {
+            self.refuse("update", "`singleton`, `update_only` and `rotate` need an `update`");
+        }
+        if has_rotate && !any_field(&|it| it.options.has("once") && it.options.has("follows")) {
+            self.refuse("rotate", "`rotate` needs an output with `once` and `follows(input)`");
+        }
+        if !has_delete && !options.has("singleton") && !options.has("outlives_delete") {
+            self.refuse("delete", "with no `delete` the object stays; add `outlives_delete`");
+        }
+    }
+
+    /// The SDK's `Route`. Each placeholder must name a field that passes `test`, and so has `role`.
+    fn emit(
+        &mut self,
+        route: Option<Route>,
+        role: &str,
+        test: impl Fn(&Field) -> bool,
+    ) -> Option<TokenStream> {
+        let Route { method, path, span } = route?;
+        let fields = self.model.fields.iter().filter(|field| test(field));
+        // A macro cannot see into another struct.
+        let may_be_flattened = fields.clone().any(Field::is_flattened);
+        let choices: Vec<_> = fields.map(|field| field.name.clone()).collect();
+        for piece in path.split('{').skip(1) {
+            let name = piece.split_once('}').map_or("", |(name, _)| name);
+            if !may_be_flattened && !choices.iter().any(|choice| choice == name) {
+                let advice = suggest(name, choices.iter().cloned(), "choices");
+                let mistake = format!("`{{{name}}}` in {method} {path} is not {role}; {advice}");
+                self.errors.add(span, mistake);
+            }
+        }
+        Some(quote!(::trueform::derive_support::Route { method: #method, path: #path }))
+    }
+}
+
+/// `path` without its last segment.
+fn collection(path: &str) -> &str {
+    match path.trim_end_matches('/').rsplit_once('/') {
+        // An API that ends its paths with a slash does so throughout.
+        Some((start, _)) if path.ends_with('/') || start.is_empty() => &path[..=start.len()],
+        Some((start, _)) => start,
+        None => path,
+    }
+}
+
+fn is_keyword(value: &Expr, keyword: &str) -> bool {
+    as_ident(value).is_some_and(|ident| ident == keyword)
+}

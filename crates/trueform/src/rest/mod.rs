@@ -1,0 +1,76 @@
+//! Resources whose requests are declared, with the feature `http`.
+//!
+//! ```
+//! use trueform::Resource;
+//! use trueform::rest::Rest;
+//!
+//! /// A label for a project's tickets.
+//! #[derive(Resource)]
+//! #[tf(rest = "/projects/{project}/labels/{id}")]
+//! struct Label {
+//!     #[tf(id, replace)]
+//!     project: String,
+//!     #[tf(output, id)]
+//!     id: u64,
+//!     name: String,
+//! }
+//!
+//! impl Rest for Label {}
+//! ```
+//!
+//! That is a whole resource, which is created with `POST /projects/{project}/labels`, and read,
+//! updated and deleted with `GET`, `PATCH` and `DELETE`. To write one operation by hand, give
+//! [`Rest`] that method. It can call the function of its name here for the ordinary part.
+
+mod reading;
+pub(crate) mod routes;
+mod writing;
+
+use crate::{Context, Created, Found, Plan, Result};
+pub use reading::read;
+pub use routes::Routed;
+pub use writing::{create, delete, update};
+
+/// The operations of a resource that has `#[tf(rest)]`, which implements
+/// [`Lifecycle`](crate::Lifecycle) with them. Each is as it is there, and has a default.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has `rest`, but does not implement `Rest`",
+    note = "write `impl trueform::rest::Rest for {Self} {{}}`"
+)]
+pub trait Rest: Routed {
+    /// [`create`], unless it is written.
+    fn create(
+        cx: &Context<Self::Api>,
+        want: Self::Input,
+    ) -> impl Future<Output = Result<Created<Self>>> + Send {
+        create(cx, want)
+    }
+
+    /// [`read`], unless it is written.
+    fn read(
+        cx: &Context<Self::Api>,
+        id: &Self::Id,
+    ) -> impl Future<Output = Result<Found<Self>>> + Send {
+        read(cx, id)
+    }
+
+    /// [`update`], unless it is written. It is never called under `update = none`.
+    fn update(
+        cx: &Context<Self::Api>,
+        id: &Self::Id,
+        change: Self::Change,
+    ) -> impl Future<Output = Result<()>> + Send {
+        update::<Self>(cx, id, change)
+    }
+
+    /// [`delete`], unless it is written.
+    fn delete(cx: &Context<Self::Api>, id: &Self::Id) -> impl Future<Output = Result<()>> + Send {
+        delete::<Self>(cx, id)
+    }
+
+    /// As [`Lifecycle::plan`](crate::Lifecycle::plan).
+    fn plan(plan: Plan<'_, Self>) -> Result<()> {
+        let _ = plan;
+        Ok(())
+    }
+}

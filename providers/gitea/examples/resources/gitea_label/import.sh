@@ -1,0 +1,1 @@
+terraform import gitea_label.bug support/tickets/3

@@ -1,0 +1,1 @@
+terraform import gitea_team_membership.me 7/admin

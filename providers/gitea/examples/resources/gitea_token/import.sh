@@ -1,0 +1,1 @@
+terraform import gitea_token.ci admin/4

@@ -1,0 +1,1 @@
+terraform import gitea_variable.region platform/deploy/region

@@ -1,0 +1,1 @@
+terraform import gitea_webhook.chat builds/app/2
