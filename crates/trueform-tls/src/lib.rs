@@ -1,6 +1,7 @@
 //! Internal to trueform: whom to trust, and who to be, over TLS.
 
 mod certificate;
+mod chain;
 mod verifier;
 
 use std::sync::Arc;

@@ -8,9 +8,8 @@ use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
-use x509_cert::Version;
 
-use crate::{certificate, cryptography};
+use crate::{certificate, chain, cryptography};
 
 /// What must be true of a server's certificate.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -69,13 +68,9 @@ impl Verifier {
         }
         let algorithms = self.algorithms.all;
         if let Ok(parsed) = certificate::parse(own)
-            && parsed.tbs_certificate.version == Version::V1
+            && chain::is_needed_for(&parsed)
         {
-            // rustls builds no chain from one of these, so a root must have signed it directly.
-            if !roots.iter().any(|root| certificate::has_issued(root, &parsed, algorithms)) {
-                return Err(CertificateError::UnknownIssuer.into());
-            }
-            return certificate::check_use(&parsed, now);
+            return chain::check(parsed, chain, roots, now, algorithms);
         }
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(roots.iter().cloned());
@@ -101,9 +96,9 @@ impl ServerCertVerifier for Verifier {
             Trust::Anyone => {}
             Trust::Roots(roots) => self.check_issuer(roots, own, chain, now)?,
             Trust::System(system) => match system.verify_server_cert(own, chain, name, ocsp, now) {
-                // On Linux, that refuses a certificate that is its own root.
-                Err(_) if cfg!(target_os = "linux") && system_roots().contains(own) => {
-                    certificate::check_use(&certificate::parse(own)?, now)?;
+                // On Linux, that is rustls with the system's roots, and refuses what rustls does.
+                Err(_) if cfg!(target_os = "linux") => {
+                    self.check_issuer(&system_roots(), own, chain, now)?;
                 }
                 verdict => return verdict,
             },
