@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
-use trueform::{Created, Error, Found, Lifecycle, Local, Resource, Result, Unreadable};
+use trueform::{Created, Error, Found, Lifecycle, Local, Plan, Planned};
+use trueform::{Resource, Result, Unreadable};
 
 use crate::config::Server;
 use crate::privileges::Step;
 use crate::session::{Cx, Session, missing};
-use crate::sql::{Name, demand, has_no_nul, literal};
+use crate::sql::{Name, demand, fits_a_name, has_no_nul, literal};
 
 const PRISTINE: &str = "template0";
+
+const DEFAULT: &str = "DEFAULT";
 
 /// Those that a database can have, as the server spells them.
 const ENCODINGS: &str = "UTF8 SQL_ASCII EUC_CN EUC_JIS_2004 EUC_JP EUC_KR EUC_TW ISO_8859_5 \
@@ -18,6 +21,9 @@ const ENCODINGS: &str = "UTF8 SQL_ASCII EUC_CN EUC_JIS_2004 EUC_JP EUC_KR EUC_TW
     WIN1255 WIN1256 WIN1257 WIN1258";
 
 /// A database. Destroying it ends the sessions that are connected to it.
+///
+/// An argument that takes `DEFAULT` also takes an empty string, for what a new database gets when
+/// the argument is unset. Changing an encoding or a locale to either leaves the database as it is.
 #[derive(Resource)]
 #[tf(lag = Duration::ZERO)]
 pub(crate) struct Database {
@@ -25,22 +31,29 @@ pub(crate) struct Database {
     #[tf(id)]
     name: Name,
     /// The role that owns it, by default the provider's user.
-    #[tf(server_default, sentinel = "DEFAULT", stable)]
+    #[tf(server_default, sentinel = DEFAULT, stable, distinct_empty, compare_by = owner_meaning)]
     owner: Name,
-    /// The database that it is made as a copy of.
-    #[tf(default = PRISTINE, sticky, replace)]
-    template: Unreadable<Name>,
-    /// Its character set: by default `UTF8`, or that of a `template` other than `template0`.
-    #[tf(server_default, sticky, replace, validate = is_encoding, compare_by = letters_and_digits)]
+    /// The database that it is made as a copy of. `DEFAULT` means `template0`.
+    #[tf(default = PRISTINE, sticky, replace, validate = fits_a_name)]
+    #[tf(distinct_empty, compare_by = template_name)]
+    template: Unreadable<String>,
+    /// Its character set. `DEFAULT` means the template's. Unset, it is `UTF8`, or that of a
+    /// `template` other than `template0`.
+    #[tf(server_default, sentinel = DEFAULT, sticky, stable, replace_if = are_both_named)]
+    #[tf(validate = is_encoding, distinct_empty, compare_by = encoding_meaning)]
     encoding: String,
     /// The locale that orders its text, by default the template's.
-    #[tf(server_default, sticky, replace, validate = is_locale, compare_by = locale)]
+    #[tf(server_default, sentinel = DEFAULT, sticky, stable, replace_if = are_both_named)]
+    #[tf(validate = has_no_nul, distinct_empty, compare_by = locale_meaning)]
     lc_collate: String,
     /// The locale that classifies its characters, by default the template's.
-    #[tf(server_default, sticky, replace, validate = is_locale, compare_by = locale)]
+    #[tf(server_default, sentinel = DEFAULT, sticky, stable, replace_if = are_both_named)]
+    #[tf(validate = has_no_nul, distinct_empty, compare_by = locale_meaning)]
     lc_ctype: String,
-    /// Where its files are. A change moves them, which needs it to have no sessions.
-    #[tf(server_default, sentinel = "DEFAULT", stable)]
+    /// Where its files are, by default where the template's are. A change moves them, which needs it
+    /// to have no sessions.
+    #[tf(server_default, sentinel = DEFAULT, stable)]
+    #[tf(distinct_empty, compare_by = tablespace_meaning)]
     tablespace_name: Name,
     /// How many connections it may have at once. -1 sets no limit.
     #[tf(default = -1, range = -1..)]
@@ -59,6 +72,31 @@ pub(crate) struct Database {
     id: String,
 }
 
+fn asks_for_default(text: &str) -> bool {
+    text.is_empty() || text.eq_ignore_ascii_case(DEFAULT)
+}
+
+/// `default` in lower case is a role's name, as it is for the Go provider.
+fn owner_meaning(owner: &Name) -> String {
+    if owner.text().is_empty() { DEFAULT.to_owned() } else { owner.to_text() }
+}
+
+fn tablespace_meaning(tablespace: &Name) -> String {
+    if asks_for_default(tablespace.text()) { DEFAULT.to_owned() } else { tablespace.to_text() }
+}
+
+fn template_name(text: &str) -> Name {
+    Name::new(if asks_for_default(text) { PRISTINE } else { text })
+}
+
+fn encoding_meaning(text: &str) -> String {
+    if asks_for_default(text) { DEFAULT.to_owned() } else { letters_and_digits(text) }
+}
+
+fn are_both_named(old: &Option<String>, new: &Option<String>) -> bool {
+    old.is_some() && new.is_some()
+}
+
 fn letters_and_digits(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_uppercase()).collect()
 }
@@ -66,17 +104,13 @@ fn letters_and_digits(text: &str) -> String {
 fn is_encoding(text: &str) -> Result<()> {
     let is_known =
         ENCODINGS.split(' ').any(|known| letters_and_digits(known) == letters_and_digits(text));
-    demand(is_known, &format!("must be one of {}", ENCODINGS.replace(' ', ", ")))
-}
-
-fn is_locale(text: &str) -> Result<()> {
-    demand(!matches!(text, "" | "DEFAULT"), "must name a locale; leave it out for the template's")?;
-    has_no_nul(text)
+    demand(is_known, &format!("must be one of {}, or {DEFAULT}", ENCODINGS.replace(' ', ", ")))
 }
 
 /// The C library takes `en_US.UTF-8` for `en_US.utf8`, and `POSIX` for `C`.
-fn locale(text: &str) -> String {
+fn locale_meaning(text: &str) -> String {
     match text.split_once('.') {
+        None if asks_for_default(text) => DEFAULT.to_owned(),
         Some((language, encoding)) => format!("{language}.{}", letters_and_digits(encoding)),
         None => text.replace("POSIX", "C"),
     }
@@ -85,12 +119,30 @@ fn locale(text: &str) -> String {
 impl Lifecycle for Database {
     type Client = Server;
 
+    fn plan(plan: Plan<'_, Self>) -> Result<()> {
+        let template = plan.at(Self::TEMPLATE);
+        if let Planned::Known(wanted) = template.wanted()
+            && asks_for_default(&wanted)
+            && template.is_changed()
+            && plan.at(Self::NAME).prior().is_some()
+        {
+            return Err(template.error(
+                "the database was made from another template. Remove the argument to keep the \
+                 database, or write \"template0\" to replace it and lose its data",
+            ));
+        }
+        Ok(())
+    }
+
     async fn create(cx: &Cx, want: DatabaseInput) -> Result<Created<Self>> {
         let DatabaseInput { name, owner, connection_limit, allow_connections, .. } = want;
-        let template = Some(want.template).filter(|template| template.text() != "DEFAULT");
-        let template = template.unwrap_or(Name::new(PRISTINE));
+        let template = template_name(&want.template);
+        // `want` has `None` both for an encoding that is unset and for `DEFAULT`.
+        let as_written = cx.stored(Self::ENCODING).flatten().unwrap_or_default();
+        let follows_template =
+            as_written.eq_ignore_ascii_case(DEFAULT) || template.text() != PRISTINE;
         let encoding = match want.encoding {
-            None if template.text() == PRISTINE => Some("UTF8".to_owned()),
+            None if !follows_template => Some("UTF8".to_owned()),
             encoding => encoding,
         };
         let options = [
@@ -136,6 +188,7 @@ impl Lifecycle for Database {
     }
 
     async fn update(cx: &Cx, name: &Name, change: DatabaseChange) -> Result<()> {
+        check_encoding_and_locales(cx, name, &change).await?;
         if *change.alter_object_ownership.wanted()
             && let Some(new_owner) = change.owner.changed()
         {
@@ -145,7 +198,13 @@ impl Lifecycle for Database {
         let owner = owner_of(&session, name).await?.ok_or_else(|| missing("database", name))?;
         let alter = |clause: String| format!("ALTER DATABASE {name} {clause}");
         if let Some(tablespace) = change.tablespace_name.changed() {
-            let tablespace = tablespace.clone().unwrap_or(Name::new("pg_default"));
+            let tablespace = match tablespace {
+                Some(tablespace) => tablespace.clone(),
+                None => {
+                    let template = cx.stored(Self::TEMPLATE).unwrap_or_default();
+                    tablespace_of(&session, &template_name(&template)).await?
+                }
+            };
             session.run_alone(&[&owner], &alter(format!("SET TABLESPACE {tablespace}"))).await?;
         }
         let new_owner =
@@ -179,6 +238,39 @@ impl Lifecycle for Database {
         }
         session.run_alone(&[&owner], &format!("DROP DATABASE {name} WITH (FORCE)")).await
     }
+}
+
+/// A state that holds `DEFAULT` does not say what that stood for, so the plan could not tell whether
+/// a name that takes its place is a change.
+async fn check_encoding_and_locales(cx: &Cx, name: &Name, change: &DatabaseChange) -> Result<()> {
+    let changes = [&change.encoding, &change.lc_collate, &change.lc_ctype];
+    if changes.iter().all(|change| change.changed().is_none()) {
+        return Ok(());
+    }
+    let Found::Ready(actual) = Database::read(cx, name).await? else {
+        return Err(missing("database", name));
+    };
+    let check =
+        |argument, new: Option<&Option<String>>, actual, meaning: fn(&str) -> String| match new {
+            Some(Some(new)) if meaning(new) != meaning(actual) => Err(is_fixed(argument, actual)),
+            _ => Ok(()),
+        };
+    check("encoding", change.encoding.changed(), &actual.encoding, encoding_meaning)?;
+    check("lc_collate", change.lc_collate.changed(), &actual.lc_collate, locale_meaning)?;
+    check("lc_ctype", change.lc_ctype.changed(), &actual.lc_ctype, locale_meaning)
+}
+
+fn is_fixed(argument: &str, actual: &str) -> Error {
+    let remedy = "write that, or replace the database and lose its data";
+    Error::new(format!("the database was made with {actual:?}, which cannot change; {remedy}"))
+        .at(argument)
+}
+
+/// `pg_default` if the database is gone, as a template may be.
+async fn tablespace_of(session: &Session, database: &Name) -> Result<Name> {
+    let sql = "SELECT spcname FROM pg_database d JOIN pg_tablespace t ON t.oid = d.dattablespace
+               WHERE datname = $1";
+    Ok(session.look_up(sql, database).await?.unwrap_or(Name::new("pg_default")))
 }
 
 async fn owner_of(session: &Session, name: &Name) -> Result<Option<Name>> {
