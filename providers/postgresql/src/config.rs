@@ -7,10 +7,11 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio_postgres::config::SslMode as Negotiation;
 use tokio_postgres_rustls::MakeRustlsConnect;
+use trueform::tls::{Check, ClientIdentity};
 use trueform::{Enum, Error, Object, Result, Secret};
 
 use crate::sql::Name;
-use crate::tls::{self, Trust};
+use crate::tls;
 
 /// Each of these would send libpq to another server than we would reach, or check it more.
 const UNSUPPORTED_VARIABLES: [&str; 5] =
@@ -37,13 +38,17 @@ pub(crate) struct Config {
     /// Whether to use TLS, and what to check of the server's certificate, as in libpq.
     #[tf(env = "PGSSLMODE", default = SslMode::Require)]
     sslmode: SslMode,
-    /// A PEM file of the authorities to trust, or `system` for this machine's. With it, `require`
-    /// checks the issuer too.
+    /// The authorities to trust: a PEM file, the PEM text itself, or `system` for this machine's. With
+    /// it, `require` checks the issuer too. With `system`, the server's name is always checked.
     #[tf(env = "PGSSLROOTCERT")]
     sslrootcert: Option<String>,
     /// A certificate to log in with. Without this block, `PGSSLCERT` and `PGSSLKEY` name its files.
     #[tf(block)]
     clientcert: Option<ClientCert>,
+    /// Whether to send roles' passwords as they are written, for a service that refuses hashed ones
+    /// or checks their strength. Whoever can read the connection can then read them.
+    #[tf(default)]
+    send_plain_passwords: bool,
     /// How many seconds to wait for a connection. 0 sets no limit.
     #[tf(env = "PGCONNECT_TIMEOUT", default = 180)]
     connect_timeout: u32,
@@ -85,6 +90,7 @@ pub(crate) struct Server {
     pub(crate) login: tokio_postgres::Config,
     pub(crate) tls: MakeRustlsConnect,
     pub(crate) database: Name,
+    pub(crate) sends_plain_passwords: bool,
     pub(crate) connect_timeout: Duration,
     pub(crate) connections: Arc<Semaphore>,
 }
@@ -95,26 +101,17 @@ impl Server {
             return Err(Error::new(format!("{name} is not supported; unset it")));
         }
         let roots = config.sslrootcert.as_deref().filter(|path| !path.is_empty());
-        let (negotiation, trust) = match config.sslmode {
-            _ if config.host.starts_with('/') => (Negotiation::Disable, Trust::Anyone),
-            SslMode::Disable => (Negotiation::Disable, Trust::Anyone),
-            SslMode::Prefer => (Negotiation::Prefer, Trust::Anyone),
-            SslMode::Require if roots.is_none() => (Negotiation::Require, Trust::Anyone),
+        let (negotiation, check) = match config.sslmode {
+            _ if config.host.starts_with('/') => (Negotiation::Disable, Check::Nothing),
+            SslMode::Disable => (Negotiation::Disable, Check::Nothing),
+            SslMode::Prefer => (Negotiation::Prefer, Check::Nothing),
+            SslMode::Require if roots.is_none() => (Negotiation::Require, Check::Nothing),
             // Anyone can get a certificate from a public authority, so only its name means anything.
-            SslMode::Require | SslMode::VerifyCa if roots.is_some_and(|path| path != "system") => {
-                (Negotiation::Require, Trust::Issuer(tls::authorities(roots)?))
-            }
-            _ => (Negotiation::Require, Trust::IssuerAndName(tls::authorities(roots)?)),
+            _ if roots == Some(tls::SYSTEM) => (Negotiation::Require, Check::IssuerAndName),
+            SslMode::Require | SslMode::VerifyCa => (Negotiation::Require, Check::Issuer),
+            SslMode::VerifyFull => (Negotiation::Require, Check::IssuerAndName),
         };
-        let identity = match config.clientcert {
-            Some(ClientCert { cert, key, sslinline: true }) => Some((cert, key.into_exposed())),
-            Some(files) => Some((tls::read(&files.cert)?, tls::read(files.key.expose())?)),
-            None => match (variable("PGSSLCERT"), variable("PGSSLKEY")) {
-                (Some(cert), Some(key)) => Some((tls::read(&cert)?, tls::read(&key)?)),
-                (None, None) => None,
-                _ => return Err(Error::new("set both PGSSLCERT and PGSSLKEY, or neither")),
-            },
-        };
+        let tls = tls::connector(check, roots, identity(config.clientcert)?)?;
 
         let mut login = tokio_postgres::Config::new();
         login.host(config.host).port(config.port).user(config.username).ssl_mode(negotiation);
@@ -127,8 +124,9 @@ impl Server {
         }
         Ok(Self {
             login,
-            tls: MakeRustlsConnect::new(tls::client(trust, identity)?),
+            tls,
             database: config.database,
+            sends_plain_passwords: config.send_plain_passwords,
             connect_timeout: match config.connect_timeout {
                 0 => Duration::MAX,
                 seconds => Duration::from_secs(seconds.into()),
@@ -139,6 +137,23 @@ impl Server {
             })),
         })
     }
+}
+
+fn identity(block: Option<ClientCert>) -> Result<Option<ClientIdentity>> {
+    let (chain, key) = match block {
+        Some(ClientCert { cert, key, sslinline: true }) => (cert, key.into_exposed()),
+        Some(ClientCert { cert, key, sslinline: false }) => {
+            (tls::read("clientcert.cert", &cert)?, tls::read("clientcert.key", key.expose())?)
+        }
+        None => match (variable("PGSSLCERT"), variable("PGSSLKEY")) {
+            (Some(cert), Some(key)) => {
+                (tls::read("PGSSLCERT", &cert)?, tls::read("PGSSLKEY", &key)?)
+            }
+            (None, None) => return Ok(None),
+            _ => return Err(Error::new("set both PGSSLCERT and PGSSLKEY, or neither")),
+        },
+    };
+    Ok(Some(ClientIdentity { chain, key }))
 }
 
 fn variable(name: &str) -> Option<String> {

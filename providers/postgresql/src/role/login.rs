@@ -5,30 +5,49 @@ use jiff::fmt::temporal::Pieces;
 use postgres_protocol::password;
 use trueform::{Result, Secret};
 
-use crate::session::Session;
+use crate::session::{Cx, Session};
 use crate::sql::{Name, demand, has_no_nul, literal};
 
 pub(super) fn is_password(password: &Secret<String>) -> Result<()> {
     has_no_nul(password.expose())
 }
 
-/// The password is hashed here, as psql does, so that it cannot reach the server's log.
-pub(super) async fn password_clause(
-    session: &Session,
-    role: &Name,
-    password: Option<&Secret<String>>,
-) -> Result<String> {
-    let hash = match password.map_or("", |password| password.expose()) {
-        text if text.is_empty() || text.eq_ignore_ascii_case("NULL") => {
-            return Ok("PASSWORD NULL".to_owned());
+/// How a password gets to the server.
+pub(super) enum Password {
+    /// A clause of `CREATE ROLE` or `ALTER ROLE`, which holds a hash or `NULL`.
+    Clause(String),
+    /// The password itself, which no statement may hold.
+    Plain(Secret<String>),
+}
+
+impl Password {
+    /// Unless the provider is told otherwise, the password is hashed here, as psql does.
+    pub(super) async fn new(
+        cx: &Cx,
+        session: &Session,
+        role: &Name,
+        password: Option<&Secret<String>>,
+    ) -> Result<Self> {
+        let hash = match password.map_or("", |password| password.expose()) {
+            text if text.is_empty() || text.eq_ignore_ascii_case("NULL") => {
+                return Ok(Self::Clause("PASSWORD NULL".to_owned()));
+            }
+            text if is_hash(text) => text.to_owned(),
+            text if cx.sends_plain_passwords => return Ok(Self::Plain(text.to_owned().into())),
+            text => match session.query_one("SHOW password_encryption", &[]).await?.try_get(0)? {
+                "md5" => password::md5(text.as_bytes(), role.text()),
+                _ => password::scram_sha_256(text.as_bytes()),
+            },
+        };
+        Ok(Self::Clause(format!("PASSWORD {}", literal(&hash))))
+    }
+
+    pub(super) fn clause(&self) -> Option<String> {
+        match self {
+            Self::Clause(clause) => Some(clause.clone()),
+            Self::Plain(_) => None,
         }
-        text if is_hash(text) => text.to_owned(),
-        text => match session.query_one("SHOW password_encryption", &[]).await?.try_get(0)? {
-            "md5" => password::md5(text.as_bytes(), role.text()),
-            _ => password::scram_sha_256(text.as_bytes()),
-        },
-    };
-    Ok(format!("PASSWORD {}", literal(&hash)))
+    }
 }
 
 fn is_hash(text: &str) -> bool {

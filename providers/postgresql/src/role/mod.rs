@@ -1,6 +1,7 @@
 //! Roles.
 
 mod login;
+mod plain_password;
 mod settings;
 
 use std::collections::BTreeSet;
@@ -10,7 +11,7 @@ use tokio_postgres::error::SqlState;
 use trueform::{Created, Error, ErrorKind, Found, Lifecycle, Local, Resource, Result};
 use trueform::{Secret, Unreadable, WriteOnly};
 
-use self::login::{expiry_clause, expiry_in_utc, is_expiry, is_password, password_clause};
+use self::login::{Password, expiry_clause, expiry_in_utc, is_expiry, is_password};
 use self::settings::{IDLE_TIMEOUT, ROLE, SEARCH_PATH, STATEMENT_TIMEOUT, Settings};
 use crate::config::Server;
 use crate::membership::memberships;
@@ -55,8 +56,8 @@ pub(crate) struct Role {
     /// How many connections it may have at once. -1 sets no limit.
     #[tf(default = -1, range = -1..)]
     connection_limit: i32,
-    /// Its password, or an MD5 or SCRAM hash of that. The server is sent only a hash, but the state
-    /// holds this as it is written. `NULL` means none.
+    /// Its password, or an MD5 or SCRAM hash of that. The server is sent only a hash, unless the
+    /// provider has `send_plain_passwords`. The state holds this as it is written. `NULL` means none.
     #[tf(conflicts_with(password_wo), validate = is_password)]
     password: Unreadable<Option<Secret<String>>>,
     /// Like `password`, but it reaches no plan or state.
@@ -119,7 +120,9 @@ impl Lifecycle for Role {
     async fn create(cx: &Cx, want: RoleInput) -> Result<Created<Self>> {
         let session = Session::writer(cx, &cx.database).await?;
         let name = &want.name;
-        let options = [
+        let password = want.password.as_ref().or(want.password_wo.as_ref());
+        let password = Password::new(cx, &session, name, password).await?;
+        let mut options = vec![
             flag(want.login, "LOGIN"),
             flag(want.superuser, "SUPERUSER"),
             flag(want.create_database, "CREATEDB"),
@@ -129,14 +132,13 @@ impl Lifecycle for Role {
             flag(want.bypass_row_level_security, "BYPASSRLS"),
             format!("CONNECTION LIMIT {}", want.connection_limit),
             expiry_clause(&want.valid_until),
-            password_clause(&session, name, want.password.as_ref().or(want.password_wo.as_ref()))
-                .await?,
         ];
+        options.extend(password.clause());
         let mut statements = vec![format!("CREATE ROLE {name} {}", options.join(" "))];
         statements.extend(Settings::default().changes_to(&settings_of(&want), name));
         statements
             .extend(want.roles.iter().flatten().map(|group| format!("GRANT {group} TO {name}")));
-        session.transact(&[], &statements).await?;
+        write(&session, name, &statements, Some(password)).await?;
         cx.set_private(LISTED_ROLES, &want.roles);
         Ok(Created::Accepted(want.name))
     }
@@ -203,9 +205,11 @@ impl Lifecycle for Role {
         let password = change.password.wanted().as_ref().or(change.password_wo.wanted().as_ref());
         // An MD5 hash is salted with the name, so the server drops it in a rename.
         let is_lost = name != *old_name && password.is_some();
+        let mut new_password = None;
         if is_lost || change.password.changed().or(change.password_wo.changed()).is_some() {
-            options.push(password_clause(&session, &name, password).await?);
+            new_password = Some(Password::new(cx, &session, &name, password).await?);
         }
+        options.extend(new_password.as_ref().and_then(Password::clause));
 
         let mut statements = Vec::new();
         if name != *old_name {
@@ -232,7 +236,7 @@ impl Lifecycle for Role {
         let want = change.into_wanted();
         let settings = Settings::of(&session, old_name).await?;
         statements.extend(settings.changes_to(&settings_of(&want), &name));
-        session.transact(&[], &statements).await?;
+        write(&session, &name, &statements, new_password).await?;
         cx.set_private(LISTED_ROLES, &want.roles);
         Ok(())
     }
@@ -254,6 +258,21 @@ impl Lifecycle for Role {
         }
         Ok(session.batch_execute("COMMIT").await?)
     }
+}
+
+/// Runs `statements`, and then sets a plain password, all in one transaction.
+async fn write(
+    session: &Session,
+    role: &Name,
+    statements: &[String],
+    password: Option<Password>,
+) -> Result<()> {
+    session.batch_execute("BEGIN").await?;
+    session.run_as(&[], statements).await?;
+    if let Some(Password::Plain(password)) = password {
+        plain_password::set(session, role, &password).await?;
+    }
+    Ok(session.batch_execute("COMMIT").await?)
 }
 
 fn in_use(error: tokio_postgres::Error) -> Error {
