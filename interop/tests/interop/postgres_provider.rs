@@ -11,11 +11,13 @@ under!(
     a_failed_update_hides_no_pending_change,
     passwords_can_be_write_only,
     the_go_providers_objects_are_taken_over,
+    default_settles_and_replaces_nothing,
 );
 
 const OURS: &str = "trueform.local/examples/postgresql";
+pub(crate) const THEIRS: &str = "registry.terraform.io/hashicorp/postgresql";
 
-fn required(source: &str) -> String {
+pub(crate) fn required(source: &str) -> String {
     format!("terraform {{\nrequired_providers {{\npostgresql = {{ source = {source:?} }}\n}}\n}}")
 }
 
@@ -318,6 +320,12 @@ const FOR_BOTH: &str = r#"
     output "ids" { value = [postgresql_role.full.id, postgresql_schema.full.id, postgresql_grant.column.id] }
 "#;
 
+pub(crate) fn take_over(project: &Project) {
+    project.run(&["state", "replace-provider", "-auto-approve", THEIRS, OURS], 0);
+    project.write("terraform.tf", &required(OURS));
+    project.init();
+}
+
 fn the_go_providers_objects_are_taken_over(cli: Cli) {
     let server = Postgres::start();
     server.query(
@@ -325,16 +333,13 @@ fn the_go_providers_objects_are_taken_over(cli: Cli) {
          CREATE FUNCTION s.f(int) RETURNS int RETURN 1",
     );
     let mut project = Project::new(cli, FOR_BOTH);
-    project.write("terraform.tf", &required("registry.terraform.io/hashicorp/postgresql"));
+    project.write("terraform.tf", &required(THEIRS));
     project.env = server.env();
     project.init();
     // In parallel, its grants fail with "tuple concurrently updated".
     project.run(&["apply", "-auto-approve", "-parallelism=1"], 0).has("18 added");
 
-    let theirs = "registry.terraform.io/hashicorp/postgresql";
-    project.run(&["state", "replace-provider", "-auto-approve", theirs, OURS], 0);
-    project.write("terraform.tf", &required(OURS));
-    project.init();
+    take_over(&project);
     project.plans_nothing().has("an empty list covers every object");
     project.apply().has("0 added, 0 changed, 0 destroyed");
     project.edit("template   = \"template1\"", "");
@@ -346,4 +351,74 @@ fn the_go_providers_objects_are_taken_over(cli: Cli) {
     project.apply().has("0 added, 2 changed, 0 destroyed");
     project.destroy().has("18 destroyed");
     assert_eq!(server.query("SELECT rolname FROM pg_roles WHERE oid > 16000"), "full");
+}
+
+/// A server whose `template0` has LATIN1, and whose database `model` differs from it in every way.
+pub(crate) fn server_with_templates() -> Postgres {
+    let server = Postgres::with_settings(&["allow_in_place_tablespaces=on"]);
+    for statement in [
+        "UPDATE pg_database SET encoding = pg_char_to_encoding('LATIN1') WHERE datname = 'template0'",
+        "CREATE ROLE \"default\"",
+        "CREATE TABLESPACE far LOCATION ''",
+        "CREATE DATABASE model TEMPLATE template0 ENCODING UTF8 LOCALE 'C.utf8' TABLESPACE far",
+    ] {
+        server.query(statement);
+    }
+    server
+}
+
+/// Each argument is `NAME=VALUE`, with spaces between them.
+pub(crate) fn database(name: &str, arguments: &str) -> String {
+    let arguments = arguments.split_whitespace().map(|it| it.replace('=', " = \"") + "\"\n");
+    let arguments = String::from_iter(arguments);
+    format!("resource \"postgresql_database\" {name:?} {{\nname = {name:?}\n{arguments}}}\n")
+}
+
+/// The owner, encoding, locales and tablespace of a database.
+pub(crate) fn facts_of(server: &Postgres, name: &str) -> String {
+    server.query(&format!(
+        "SELECT pg_get_userbyid(datdba), pg_encoding_to_char(encoding), datcollate, datctype, spcname
+         FROM pg_database JOIN pg_tablespace t ON t.oid = dattablespace WHERE datname = '{name}'"
+    ))
+}
+
+fn default_settles_and_replaces_nothing(cli: Cli) {
+    let server = server_with_templates();
+    let all = |word: &str| {
+        let names = ["encoding", "lc_collate", "lc_ctype", "tablespace_name"];
+        names.map(|name| format!("{name}={word} ")).concat()
+    };
+    let named = "template=model encoding=utf-8 lc_collate=C.utf8 lc_ctype=C.utf8";
+    let (pristine, copy) = ("postgres|LATIN1|C|C|pg_default", "postgres|UTF8|C.utf8|C.utf8|far");
+    let cases = [
+        ("upper", all("DEFAULT") + "template=DEFAULT owner=DEFAULT", pristine),
+        (
+            "lower",
+            all("default") + "template=default owner=default",
+            "default|LATIN1|C|C|pg_default",
+        ),
+        ("empty", all("") + "template= owner=", "postgres|UTF8|C|C|pg_default"),
+        ("copy", all("DEFAULT") + "template=model", copy),
+    ];
+    let fixed = String::from_iter(cases.iter().map(|(name, it, _)| database(name, it)));
+    let project = project(cli, &server, &database("it", named));
+    project.write("fixed.tf", &fixed);
+    project.apply().has("5 added");
+    for (name, _, facts) in cases {
+        assert_eq!(facts_of(&server, name), facts, "{name}");
+    }
+    project.plans_nothing();
+
+    for arguments in [&all("DEFAULT"), named] {
+        let arguments = arguments.replace("tablespace_name=DEFAULT", "");
+        project.write("main.tf", &database("it", &arguments));
+        project.apply().has("0 added, 1 changed, 0 destroyed");
+        assert_eq!(facts_of(&server, "it"), copy);
+        project.plans_nothing();
+    }
+    project.write("fixed.tf", &fixed.replace("\"DEFAULT\"", "\"\""));
+    project.apply().has("0 added, 2 changed, 0 destroyed");
+    assert_eq!(facts_of(&server, "upper"), pristine);
+    project.edit("C.utf8", "C");
+    project.plans_changes().has("1 to add, 0 to change, 1 to destroy");
 }

@@ -1,13 +1,17 @@
 //! The corners of our PostgreSQL provider, which do not depend on the CLI.
 
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 use std::{fs, io};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
-use crate::harness::{Cli, Project};
+use crate::harness::{Cli, Project, peers};
+use crate::lab::assert_in_no_file;
 use crate::postgres::Postgres;
-use crate::postgres_provider::project;
+use crate::postgres_provider::{
+    THEIRS, database, facts_of, project, required, server_with_templates, take_over,
+};
 
 const ROLE: &str = "resource \"postgresql_role\" \"it\" { name = \"ann\" }\n";
 
@@ -42,7 +46,7 @@ fn what_the_server_would_change_is_refused_before_any_connection() {
         (role("name = \"a\"\nvalid_until = \"2030-01-01\""), "with its offset"),
         (role("name = \"a\"\npassword_wo = \"b\""), "together with `password_wo_version`"),
         (database("encoding = \"unicode\""), "must be one of UTF8"),
-        (database("lc_ctype = \"DEFAULT\""), "leave it out"),
+        (database("lc_ctype = \"a\\u0000\""), "NUL"),
         (grant("it", "object_type = \"table\"; privileges = [\"USAGE\"]"), "has only SELECT"),
         (grant("it", "object_type = \"column\"; privileges = []"), "must be set for `column`"),
         (grant("it", "object_type = \"table\"; privileges = [\"ALL ON x\"]"), "must be one of"),
@@ -283,6 +287,231 @@ fn a_rename_keeps_an_md5_password() {
 }
 
 #[test]
+fn a_change_from_default_must_name_what_the_database_has() {
+    let server = server_with_templates();
+    let project = project(Cli::Terraform, &server, "");
+    let write = |arguments| project.write("main.tf", &database("it", arguments));
+    write("template=model lc_ctype=DEFAULT tablespace_name=pg_default owner=default");
+    project.apply();
+    write("template=model lc_ctype=DEFAULT tablespace_name=DEFAULT owner=DEFAULT");
+    project.apply().has("0 added, 1 changed, 0 destroyed");
+    assert_eq!(facts_of(&server, "it"), "postgres|UTF8|C.utf8|C.utf8|far");
+
+    write("template=DEFAULT lc_ctype=DEFAULT");
+    project.run(&["plan"], 1).has("made from another template");
+    write("template=model lc_ctype=C");
+    project.apply_fails().has("made with \"C.utf8\", which cannot change");
+    project.plans_changes().has("1 to add, 0 to change, 1 to destroy");
+    write("template=model lc_ctype=C.utf8");
+    project.apply().has("0 added").has("0 destroyed");
+    project.plans_nothing();
+}
+
+#[test]
+fn databases_that_the_go_provider_made_with_default_are_taken_over() {
+    let server = server_with_templates();
+    let config = [
+        database("upper", "encoding=DEFAULT lc_collate=DEFAULT tablespace_name=DEFAULT"),
+        database(
+            "lower",
+            "encoding=default lc_ctype=default tablespace_name=default owner=default",
+        ),
+        database("empty", "encoding= lc_collate= lc_ctype= tablespace_name= owner= template="),
+        database(
+            "copy",
+            "template=model encoding=DEFAULT lc_ctype=DEFAULT tablespace_name=DEFAULT",
+        ),
+        database("usual", "template=DEFAULT"),
+    ];
+    let mut project = Project::new(Cli::Terraform, &config.concat());
+    project.write("terraform.tf", &required(THEIRS));
+    project.env = server.env();
+    project.init();
+    project.apply().has("5 added");
+    project.plans_changes().has("3 to destroy");
+
+    take_over(&project);
+    project.plans_nothing();
+    project.edit("name = \"upper\"", "name = \"upper\"\nconnection_limit = 3");
+    project.apply().has("0 added, 1 changed, 0 destroyed");
+    project.plans_nothing();
+    project.edit("encoding = \"default\"", "encoding = \"LATIN1\"");
+    project.plans_nothing();
+}
+
+/// A module for the server that refuses hashes, and quotes a password that it does not like.
+const REFUSES_HASHES: &str = r#"
+    #include "postgres.h"
+    #include "fmgr.h"
+    #include "commands/user.h"
+    PG_MODULE_MAGIC;
+    static check_password_hook_type next;
+    static void check(const char *role, const char *text, PasswordType type, Datum end, bool endless) {
+      if (type != PASSWORD_TYPE_PLAINTEXT) elog(ERROR, "hashes are refused");
+      if (strstr(text, "common")) elog(ERROR, "%s is too common", text);
+      next(role, text, type, end, endless);
+    }
+    void _PG_init(void) { next = check_password_hook; check_password_hook = check; }
+"#;
+
+#[test]
+fn a_plain_password_reaches_a_server_that_refuses_hashes_and_not_its_log() {
+    let files = tempfile::tempdir().unwrap();
+    fs::write(files.path().join("module.c"), REFUSES_HASHES).unwrap();
+    // The server's headers include this, which today's C libraries have merged into `locale.h`.
+    fs::write(files.path().join("xlocale.h"), "").unwrap();
+    let headers = ["include/server", "include"].map(|it| peers().join("servers").join(it));
+    let mut compiler = Command::new("cc");
+    compiler.args(headers.map(|folder| format!("-I{}", folder.display())));
+    compiler.args(["-I.", "-shared", "-fPIC", "-omodule.so", "module.c"]).current_dir(&files);
+    assert!(compiler.status().unwrap().success());
+    let server = Postgres::with_settings(&[
+        &format!("shared_preload_libraries=passwordcheck,{}/module.so", files.path().display()),
+        "log_statement=all",
+        "log_parameter_max_length_on_error=-1",
+    ]);
+    server.query("CREATE ROLE admin LOGIN CREATEROLE PASSWORD 'first-user-1'");
+    let config = r#"
+        variable "password" { ephemeral = true }
+        resource "postgresql_role" "it" {
+          name                = "A \"%s\" n"
+          login               = true
+          password_wo         = var.password
+          password_wo_version = "1"
+        }
+    "#;
+    let mut project = project(Cli::Terraform, &server, config);
+    set(&mut project, "PGUSER", "admin");
+    set(&mut project, "PGPASSWORD", "first-user-1");
+    set(&mut project, "TF_LOG_PROVIDER", "trace");
+    let awkward = "-pw-'; \\' $$ %s \"Ж\"\n--";
+    set(&mut project, "TF_VAR_password", awkward);
+    project.apply_fails().has("hashes are refused");
+
+    project.write("provider.tf", "provider \"postgresql\" { send_plain_passwords = true }");
+    for (password, error) in [("-pw-", "too short"), ("-pw-common", "a reason that quotes it")] {
+        set(&mut project, "TF_VAR_password", password);
+        project.apply_fails().has(error).lacks("-pw-");
+    }
+    assert_eq!(server.query("SELECT rolname FROM pg_roles WHERE oid > 16000"), "admin");
+    set(&mut project, "TF_VAR_password", awkward);
+    project.apply().lacks("-pw-");
+    assert!(server.lets_in("A \"%s\" n", awkward));
+    project.plans_nothing();
+
+    // The server warns of MD5, and a warning's context would quote the statement.
+    server.query("ALTER ROLE admin SET password_encryption = md5");
+    set(&mut project, "TF_VAR_password", "-pw-second");
+    project.edit("\"1\"", "\"2\"");
+    project.edit("A \\\"%s\\\" n", "ann");
+    project.apply().has("0 added, 1 changed").lacks("-pw-");
+    let is_set = "SELECT rolpassword FROM pg_authid WHERE rolname = 'ann'";
+    assert!(server.log().contains("ALTER ROLE") && !server.log().contains("-pw-"));
+    assert_eq!(server.query(is_set), server.query("SELECT 'md5' || md5('-pw-secondann')"));
+    assert_in_no_file(&project, "-pw-");
+}
+
+/// Each `NAME.crt` has the chain that a server would show. With no extensions, it is of version 1.
+const CERTIFICATES: &str = r#"
+    set -e
+    umask 077
+    key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
+    ca=basicConstraints=critical,CA:TRUE
+    host=subjectAltName=DNS:localhost
+    root() { openssl req -x509 $key -keyout $1.key -out $1.crt -subj /CN=$1 -addext $host; }
+    issue() {
+      name=$1 issuer=$2
+      shift 2
+      printf '%s\n' "$@" > extensions
+      openssl req $key -keyout $name.key -subj /CN=$name |
+        openssl x509 -req -CA $issuer.crt -CAkey $issuer.key ${1:+-extfile extensions} > $name.crt
+      [ $issuer = root ] || cat $issuer.crt >> $name.crt
+    }
+    root root
+    root stranger
+    issue usual root $host
+    issue old root
+    issue authority root $ca,pathlen:0 $host
+    issue old_by_authority authority
+    issue old_by_server usual
+    issue too_deep authority $ca
+    issue old_by_too_deep too_deep
+    issue limited root $ca 'nameConstraints=critical,permitted;DNS:example.test'
+    issue beyond_limits limited $ca $host
+"#;
+
+#[test]
+fn certificates_are_accepted_and_refused_as_by_the_go_provider() {
+    let files = tempfile::tempdir().unwrap();
+    let made = Command::new("sh").args(["-c", CERTIFICATES]).current_dir(&files).output().unwrap();
+    assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+    let path = |name: &str| files.path().join(name).display().to_string();
+    let show = |name: &str| {
+        for end in ["crt", "key"] {
+            fs::copy(path(&format!("{name}.{end}")), path(&format!("shown.{end}"))).unwrap();
+        }
+    };
+    show("usual");
+    let server = Postgres::with_settings(&[
+        "ssl=on",
+        &format!("ssl_cert_file={}", path("shown.crt")),
+        &format!("ssl_key_file={}", path("shown.key")),
+    ]);
+    // Each has its mode, its host and its `sslrootcert`. The machine trusts only `root`.
+    let settings = [
+        ("require", "localhost", None),
+        ("require", "localhost", Some("stranger.crt")),
+        ("verify-ca", "localhost", Some("stranger.crt")),
+        ("verify-ca", "127.0.0.1", Some("root.crt")),
+        ("verify-ca", "127.0.0.1", None),
+        ("verify-full", "localhost", Some("root.crt")),
+        ("verify-full", "localhost", None),
+        ("verify-full", "127.0.0.1", Some("root.crt")),
+        ("verify-full", "127.0.0.1", None),
+    ];
+    let mut config = String::new();
+    for (n, (mode, host, roots)) in settings.iter().enumerate() {
+        let roots = roots.map(path).unwrap_or_default();
+        config += &format!(
+            "provider \"postgresql\" {{\nalias = \"p{n}\"\nsslmode = {mode:?}\nhost = {host:?}\n\
+             sslrootcert = {roots:?}\n}}\n\
+             resource \"postgresql_role\" \"r{n}\" {{\nprovider = postgresql.p{n}\nname = \"r{n}\"\n}}\n"
+        );
+    }
+    let ours = project(Cli::Trueform, &server, &config);
+    let mut theirs = Project::new(Cli::Trueform, &config);
+    theirs.write("terraform.tf", &required(THEIRS));
+    theirs.env = server.env();
+    theirs.init();
+    let mut projects = [("the Go provider", theirs), ("ours", ours)];
+    for (_, project) in &mut projects {
+        set(project, "SSL_CERT_FILE", &path("root.crt"));
+    }
+    for (certificate, accepted) in [
+        ("usual", "r0 r3 r4 r5 r6"),
+        ("root", "r0 r3 r4 r5 r6"),
+        ("authority", "r0 r3 r4 r5 r6"),
+        ("old", "r0 r3 r4"),
+        ("old_by_authority", "r0 r3 r4"),
+        ("old_by_server", "r0"),
+        ("old_by_too_deep", "r0"),
+        ("beyond_limits", "r0"),
+    ] {
+        show(certificate);
+        server.restart();
+        for (whose, project) in &projects {
+            let output = project.apply_fails().0;
+            let made =
+                "SELECT string_agg(rolname, ' ' ORDER BY rolname) FROM pg_roles WHERE oid > 16000";
+            assert_eq!(server.query(made), accepted, "{certificate}, {whose}: {output}");
+            server.query(&format!("DROP ROLE {}", accepted.replace(' ', ", ")));
+            fs::remove_file(project.path("terraform.tfstate")).unwrap();
+            let _ = fs::remove_file(project.path("terraform.tfstate.backup"));
+        }
+    }
+}
+
+#[test]
 fn tls_checks_what_sslmode_asks() {
     let files = tempfile::tempdir().unwrap();
     let write = |name: &str, pem: String| {
@@ -349,6 +578,17 @@ fn tls_checks_what_sslmode_asks() {
         ),
     );
     project.plans_nothing();
+
+    let inline = format!(
+        "provider \"postgresql\" {{\nsslrootcert = file({root:?})\n\
+         clientcert {{\ncert = file({cert:?})\nkey = file({key:?})\nsslinline = true\n}}\n}}"
+    );
+    project.write("provider.tf", &inline);
+    project.plans_nothing();
+    let key_as_path =
+        inline.replace("true", "false").replace(&format!("file({cert:?})"), &format!("{cert:?}"));
+    project.write("provider.tf", &key_as_path);
+    project.run(&["plan"], 1).has("clientcert.key must name a file").lacks("PRIVATE KEY");
 }
 
 #[test]
