@@ -15,7 +15,7 @@ macro_rules! templates {
     };
 }
 
-const FILES: [(&str, &str); 11] = templates! {
+const FILES: [(&str, &str); 12] = templates! {
     "Cargo.toml": "manifest.toml",
     "README.md": "README.md",
     ".gitignore": "gitignore",
@@ -24,6 +24,7 @@ const FILES: [(&str, &str); 11] = templates! {
     "src/main.rs": "main.rs",
     "src/note.rs": "note.rs",
     "tests/note.rs": "test.rs",
+    "examples/fake_api.rs": "fake_api.rs",
     "examples/provider/provider.tf": "provider.tf",
     "examples/resources/__name___note/resource.tf": "resource.tf",
     "examples/resources/__name___note/import.sh": "import.sh",
@@ -76,7 +77,7 @@ pub fn create(
 ) -> Result<PathBuf, Diagnostic> {
     let dependency = |name| {
         let (kind, place) = sdk.source(name);
-        format!("{{ {kind} = {place} }}")
+        format!("{kind} = {place}")
     };
     let (cli_kind, cli_place) = sdk.source("trueform-cli");
     let values = [

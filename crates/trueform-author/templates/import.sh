@@ -1,1 +1,1 @@
-terraform import __name___note.shopping shopping
+terraform import __name___note.shopping 1

@@ -2,27 +2,27 @@
 
 mod note;
 
-use std::path::PathBuf;
+use trueform::http::{Client, Paging};
+use trueform::{Object, Provider, Result, Secret};
 
-use trueform::{Object, Provider, Result};
-
-/// Manages notes, which are files in a folder.
+/// Manages notes through their API.
 #[derive(Object)]
 struct Config {
-    /// Where the notes are kept.
-    #[tf(env = "__variable___DIR", default = "notes")]
-    dir: String,
-}
-
-/// Stands in for the client of your API.
-pub struct Client {
-    dir: PathBuf,
+    /// Where the API is.
+    #[tf(env = "__variable___URL")]
+    url: String,
+    /// The token to sign in with.
+    #[tf(env = "__variable___TOKEN")]
+    token: Secret<String>,
 }
 
 async fn connect(config: Config) -> Result<Client> {
-    std::fs::create_dir_all(&config.dir)?;
-    let dir = config.dir.into();
-    Ok(Client { dir })
+    Client::builder(config.url)
+        .bearer(&config.token)
+        .paging(Paging::numbered("page"))
+        // If the URL is wrong this fails too, and so no object is taken for deleted.
+        .confirm_with("/notes")
+        .build()
 }
 
 pub fn provider() -> Provider<Client> {

@@ -5,5 +5,7 @@ terraform {
 }
 
 provider "__name__" {
-  dir = "notes"
+  # This is where `cargo run --example fake_api` listens.
+  url   = "http://127.0.0.1:8642"
+  token = "let-me-in"
 }

@@ -250,8 +250,11 @@ impl Options {
 /// The nearest of `known` to `name`, or all of them.
 pub(crate) fn suggest(name: &str, known: impl Iterator<Item = String>, plural: &str) -> String {
     let known: Vec<_> = known.collect();
-    match trueform_value::closest(name, &known) {
-        Some(nearest) => format!("did you mean `{nearest}`?"),
+    // `trueform-value` has this too, but a macro that used it would have it built a second time.
+    let most_edits = (name.len() / 3).clamp(1, 3);
+    let distances = known.iter().map(|known| (strsim::osa_distance(name, known), known));
+    match distances.filter(|(edits, _)| (1..=most_edits).contains(edits)).min() {
+        Some((_, nearest)) => format!("did you mean `{nearest}`?"),
         None => format!("the {plural} are `{}`", known.join("`, `")),
     }
 }

@@ -37,12 +37,15 @@ pub(crate) fn expand(input: &DeriveInput, data: &DataEnum, errors: &mut Errors) 
     }
     let conventions = Conventions::parse(&options, errors);
     let variants = data.variants.iter().map(|it| Variant::parse(input, it, &conventions, errors));
-    let variants: Vec<_> = variants.collect();
+    let variants: Vec<_> = variants.flatten().collect();
     if variants.is_empty() {
         errors.add(ident.span(), "an enum needs a variant");
     }
     for variant in &variants {
         variant.check_inline(&options, errors);
+    }
+    if variants.len() < data.variants.len() {
+        return TokenStream::new();
     }
     let input_ident = format_ident!("{ident}Input");
     let vis = &input.vis;
@@ -149,16 +152,18 @@ impl Variant {
         variant: &syn::Variant,
         conventions: &Conventions,
         errors: &mut Errors,
-    ) -> Self {
+    ) -> Option<Self> {
         let ident = variant.ident.clone();
+        if matches!(&variant.fields, Fields::Unnamed(fields) if fields.unnamed.len() != 1) {
+            errors.add(ident.span(), "attributes need names; write a variant with named fields");
+            return None;
+        }
         let (ty, payload): (Type, _) = match &variant.fields {
-            Fields::Unnamed(fields) if fields.unnamed.len() == 1 => {
-                (fields.unnamed[0].ty.clone(), Payload::One)
+            Fields::Unnamed(fields) => {
+                let ty = fields.unnamed.first().map(|field| field.ty.clone());
+                (ty?, Payload::One)
             }
-            fields => {
-                if matches!(fields, Fields::Unnamed(_)) {
-                    errors.add(ident.span(), "attributes need names; give these fields some");
-                }
+            _ => {
                 let model = Model::of_variant(owner, variant, conventions, errors);
                 (parse_quote!(()), Payload::Members(Box::new(model)))
             }
@@ -172,7 +177,7 @@ impl Variant {
         let mut field = Field::new(ident.clone(), name, ty, &variant.attrs, options, conventions);
         let faulty = field_checks::check(&field, &owner.ident, errors);
         field.options.discard(&faulty);
-        Self { ident, field, payload }
+        Some(Self { ident, field, payload })
     }
 
     /// A plain value cannot share an object with its tag.

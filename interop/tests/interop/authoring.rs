@@ -6,7 +6,7 @@ use std::process::Command;
 
 use walkdir::WalkDir;
 
-use crate::harness::{Cli, Project, built, peers};
+use crate::harness::{Cli, Project, Running, built, peers};
 use crate::registry::{Registry, Release};
 
 const SECRET_KEY: &str = include_str!("../keys/secret.asc");
@@ -42,6 +42,58 @@ fn cargo_test(package: &Path) -> String {
     printed
 }
 
+/// A program that [`cargo_test`] has built.
+fn in_build_folder(name: &str) -> PathBuf {
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name)
+}
+
+/// Starts a new provider's fake API, and gives `config` with its URL.
+fn with_fake_api(project: &Project, config: &str) -> (Running, String) {
+    let api = project.spawn_program(&in_build_folder("examples/fake_api"), &["127.0.0.1:0"]);
+    api.wait_until("said where it listens", || api.output().0.ends_with('\n'));
+    let config = config.replace("http://127.0.0.1:8642", api.output().0.trim());
+    (api, config)
+}
+
+/// The code in the first block of the guide after `words`.
+fn from_guide(words: &str) -> String {
+    let guide = fs::read_to_string(repository().join("docs/sdk-guide.md")).unwrap();
+    let block = guide.split_once(words).unwrap().1.split("```").nth(1).unwrap();
+    block.split_once('\n').unwrap().1.to_owned()
+}
+
+/// Does what the guide says to `package`, the provider `my-notes`, and runs the result.
+fn follow_the_guide(package: &Path, config: &str) {
+    let source = |name: &str| package.join("src").join(name);
+    assert_eq!(fs::read_to_string(source("note.rs")).unwrap(), from_guide("`src/note.rs`"));
+    for name in ["key.rs", "reminder.rs", "search.rs"] {
+        fs::write(source(name), from_guide(&format!("`src/{name}`"))).unwrap();
+    }
+    let first = ".resource::<note::Note>()";
+    let library = fs::read_to_string(source("lib.rs")).unwrap();
+    let library = library.replace(first, &format!("{first}{}", from_guide(&format!("`{first}`"))));
+    fs::write(source("lib.rs"), library + "mod key; mod reminder; mod search;").unwrap();
+    assert!(!cargo_test(package).contains("warning"));
+
+    let mut user = Project::new(Cli::Terraform, "");
+    let overrides = format!("\"registry.example.com/me/my-notes\" = {:?}", in_build_folder(""));
+    user.write(
+        "dev.tfrc",
+        &format!("provider_installation {{\ndev_overrides {{ {overrides} }}\n}}"),
+    );
+    user.env.push(("TF_CLI_CONFIG_FILE".into(), text(user.path("dev.tfrc"))));
+    let more = from_guide("`main.tf`").replace("notes_", "my-notes_");
+    let (_api, config) = with_fake_api(&user, &(config.to_owned() + &more));
+    user.write("main.tf", &config);
+    user.apply().has("3 added").has("text = \"milk and coffee\"");
+    user.edit("kitchen", "hall");
+    user.apply().has("0 added, 1 changed");
+    user.edit("chat    = { room", "mail = { address");
+    user.apply().has("1 added, 0 changed, 1 destroyed");
+    let secret = &user.instance("my-notes_key.robot")["attributes"]["secret"];
+    assert!(secret.as_str().unwrap().starts_with("secret-"));
+}
+
 #[test]
 fn a_new_provider_is_tested_released_and_installed() {
     let mut author = Project::new(Cli::Trueform, "");
@@ -50,13 +102,7 @@ fn a_new_provider_is_tested_released_and_installed() {
     let printed = cargo_test(&package);
     assert!(printed.contains("1 passed") && !printed.contains("warning"), "{printed}");
 
-    let binary = std::env::current_exe()
-        .unwrap()
-        .ancestors()
-        .nth(2)
-        .unwrap()
-        .join("terraform-provider-my-notes");
-    let binary = text(binary);
+    let binary = text(in_build_folder("terraform-provider-my-notes"));
     let inside = format!("-chdir={}", package.display());
     author.run(&[&inside, "docs", "-check", &binary], 3).has("+ resources/note.md");
     author.run(&[&inside, "docs", &binary], 0);
@@ -75,7 +121,9 @@ fn a_new_provider_is_tested_released_and_installed() {
     let example = |name| fs::read_to_string(package.join("examples").join(name)).unwrap();
     let config = example("provider/provider.tf") + &example("resources/my-notes_note/resource.tf");
     for cli in [Cli::Terraform, Cli::Tofu, Cli::Trueform] {
-        let mut user = Project::new(cli, &config);
+        let mut user = Project::new(cli, "");
+        let (_api, config) = with_fake_api(&user, &config);
+        user.write("main.tf", &config);
         for (release, exit_code) in [(&forged, 1), (&release, 0)] {
             let registry = Registry::start();
             registry.publish("registry.example.com/me/my-notes", "0.1.0", release);
@@ -83,8 +131,9 @@ fn a_new_provider_is_tested_released_and_installed() {
             user.run(&["init"], exit_code).has("sign");
         }
         user.apply().has("1 added");
-        assert_eq!(user.read("notes/shopping"), "milk and coffee");
+        user.plans_nothing();
     }
+    follow_the_guide(&package, &config);
 }
 
 #[test]
@@ -128,7 +177,7 @@ fn new_overwrites_nothing_and_can_name_a_git_url() {
     author.run(&["new", "-sdk=.", "acme"], 1).has("not a checkout of trueform");
     author.run(&["new", "-sdk=https://example.com/trueform.git", "acme"], 0);
     let manifest = author.read("terraform-provider-acme/Cargo.toml");
-    assert!(manifest.contains("trueform = { git = \"https://example.com/trueform.git\" }"));
+    assert!(manifest.contains("trueform = { git = \"https://example.com/trueform.git\", features"));
     author.run(&["new", "acme"], 1).has("acme already exists").has("Choose another name");
     assert_eq!(author.read("terraform-provider-acme/Cargo.toml"), manifest);
 }
@@ -157,10 +206,12 @@ fn docs_cover_every_kind_of_type_and_any_provider() {
 }
 
 #[test]
-fn the_postgresql_providers_docs_are_current() {
-    let inside = format!("-chdir={}", repository().join("providers/postgresql").display());
-    let binary = text(built("terraform-provider-postgresql"));
-    Project::new(Cli::Trueform, "").run(&[&inside, "docs", "-check", &binary], 0);
+fn the_example_providers_docs_are_current() {
+    for name in ["gitea", "postgresql"] {
+        let inside = format!("-chdir={}", repository().join("providers").join(name).display());
+        let binary = text(built(&format!("terraform-provider-{name}")));
+        Project::new(Cli::Trueform, "").run(&[&inside, "docs", "-check", &binary], 0);
+    }
 }
 
 #[test]

@@ -67,6 +67,9 @@ mod manual {
     #[doc = include_str!("../../../docs/sdk-guide.md")]
     struct Guide;
 
+    #[doc = include_str!("../../../docs/sdk-http.md")]
+    struct Http;
+
     #[doc = include_str!("../../../docs/sdk-lifecycle.md")]
     struct Lifecycle;
 
@@ -75,4 +78,7 @@ mod manual {
 
     #[doc = include_str!("../../../docs/sdk-features.md")]
     struct Features;
+
+    #[doc = include_str!("../../../crates/trueform/tests/released.md")]
+    struct Released;
 }

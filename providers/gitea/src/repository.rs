@@ -22,7 +22,7 @@ pub(crate) struct Repository {
     #[tf(default)]
     private: bool,
     /// Once the repository has commits, this must be one of its branches.
-    #[tf(server_default, sticky, length = 1..=100)]
+    #[tf(default = "main", length = 1..=100)]
     default_branch: String,
     #[tf(default = true, update_only)]
     has_issues: bool,

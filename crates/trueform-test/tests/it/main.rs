@@ -3,11 +3,14 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod five_cases;
+mod http;
 mod ignored;
 mod kit;
 mod not_found;
 mod once;
 mod probe;
+mod rest;
+mod server;
 mod unreadable;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -8,7 +8,7 @@ use crate::http::{Client, Reply};
 use crate::json::{Purpose, reply};
 use crate::planning::{inputs, once};
 use crate::schema::{Field, Stability};
-use crate::wire::id::id_of;
+use crate::wire::id::{ImportSyntax, id_of};
 use crate::{Context, Created, Data, Error, Result, Value};
 
 /// Creates the object, and then sends any input that is `update_only`.
@@ -52,6 +52,9 @@ impl Declaration {
             self.send_update(client, &want, &want, &names).await?;
             return Ok(Created::Accepted(id_of(self.schema, &want)));
         };
+        if route.method == "PUT" && !self.schema.outlives_delete {
+            self.refuse_existing(client, &want).await?;
+        }
         let reply = self.send_create(cx, route, &want).await?;
         let known = self.with_new_id(&want, &reply).map_err(|error| {
             let advice = "The API has created the object, but it cannot be put in the state.";
@@ -73,6 +76,16 @@ impl Declaration {
             self.send_update(client, &known, &want, &names).await?;
         }
         Ok(created)
+    }
+
+    /// A `PUT` would overwrite an object that has the id, and a later destroy would delete it.
+    async fn refuse_existing(self, client: &Client, want: &Value) -> Result<()> {
+        let has_id = self.schema.ids().all(|field| !want.get(&field.name).is_null());
+        if has_id && self.fetch(client, want).await?.is_some() {
+            let name = ImportSyntax::of(self.schema)?.name(want);
+            return Err(Error::new(format!("it already exists. To manage it, import {name:?}.")));
+        }
+        Ok(())
     }
 
     async fn send_create(

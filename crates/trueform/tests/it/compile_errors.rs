@@ -76,3 +76,8 @@ fn mistakes_in_options() {
 fn mistakes_in_types() {
     check("types.rs");
 }
+
+#[test]
+fn mistakes_in_shapes_and_routes() {
+    check("shapes.rs");
+}

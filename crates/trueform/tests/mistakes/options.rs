@@ -91,7 +91,7 @@ struct Grant {
 #[derive(Enum)]
 enum Source {
     Image(String),
-    //~ write an `Object` of `Option`s with `exactly_one_of(...)`
+    //~ write `#[derive(trueform::Object)]` on this enum
 }
 
 #[derive(Resource)]
