@@ -186,7 +186,7 @@ pub struct Terms {
 }
 
 /// Asks which objects of a resource type exist.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ListRequest {
     /// The resource type.
     pub type_name: Text,
@@ -194,6 +194,14 @@ pub struct ListRequest {
     pub config: Value,
     /// The most objects that are wanted.
     pub limit: usize,
+    /// Takes objects as they are found. Without it, all of them are in the reply.
+    pub sink: Option<Arc<dyn ListSink>>,
+}
+
+/// Where a provider may send each object of a query at once, in place of keeping it for the reply.
+pub trait ListSink: Send + Sync {
+    /// Passes an object on. After an error, the provider should send no more.
+    fn send(&self, listed: Listed) -> Result<(), Diagnostic>;
 }
 
 /// An object that a query found.

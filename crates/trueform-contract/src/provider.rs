@@ -86,7 +86,8 @@ pub trait Provider: Send + Sync {
     /// Checks the arguments of a query, which may hold unknowns.
     async fn validate_list(&self, type_name: &str, config: Value) -> Reply<()>;
 
-    /// Finds the objects of a resource type, managed or not.
+    /// Finds the objects of a resource type, managed or not. The reply has those that were not sent
+    /// to the request's sink. A caller that wants no more drops the future.
     async fn list(&self, request: ListRequest) -> Reply<Vec<Listed>>;
 
     /// The same provider, with `terms` on each call. None if they make no difference to it.

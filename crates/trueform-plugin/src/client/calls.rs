@@ -365,7 +365,7 @@ impl Provider for Connection {
                 with_objects: true,
                 limit: request.limit.try_into().unwrap_or(i64::MAX),
             };
-            Ok(self.collect_listed(wire, &schema, request.limit).await?)
+            Ok(self.collect_listed(wire, &schema, &request).await?)
         })
         .await
     }

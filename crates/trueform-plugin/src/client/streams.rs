@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use prost::Message;
 use tonic::{Status, Streaming};
-use trueform_contract::{Listed, Observer, Reply, Schema, Setback};
+use trueform_contract::{ListRequest, Listed, Observer, Reply, Schema, Setback};
 use trueform_value::{Diagnostic, Diagnostics};
 
 use super::connection::Connection;
@@ -79,27 +79,33 @@ impl Connection {
         }
     }
 
-    /// Runs a query. A provider that sends more than `limit` objects is cut short.
+    /// Runs a query. A provider that sends more objects than the limit is cut short.
     pub(super) async fn collect_listed(
         &self,
-        request: pb::ListRequest,
+        wire: pb::ListRequest,
         schema: &Schema,
-        limit: usize,
+        request: &ListRequest,
     ) -> Result<Reply<Vec<Listed>>, Diagnostic> {
         let path = Method::ListResource.path(self.link().await?.protocol);
-        let mut events = self.subscribe(path, request).await?;
+        let mut events = self.subscribe(path, wire).await?;
         let mut found = Vec::new();
+        let mut count = 0;
         let mut diagnostics = Diagnostics::new();
         while let Some(event) = events.next::<pb::ListEvent>().await? {
             diagnostics.extend(decode_diagnostics(event.diagnostics));
             if event.identity.is_none() && event.object.is_none() {
                 continue;
             }
-            if found.len() == limit {
+            if count == request.limit {
                 break;
             }
             let object = decode_object((event.object, Bytes::new(), event.identity), schema)?;
-            found.push(Listed { name: event.name, object });
+            let listed = Listed { name: event.name, object };
+            match &request.sink {
+                Some(sink) => sink.send(listed)?,
+                None => found.push(listed),
+            }
+            count += 1;
         }
         Ok(Reply::with(found, diagnostics))
     }

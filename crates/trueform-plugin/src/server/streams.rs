@@ -6,8 +6,10 @@ use bytes::Bytes;
 use prost::Message;
 use tokio::sync::mpsc::WeakUnboundedSender;
 use tonic::Status;
-use trueform_contract::{ListRequest, Mode, Object, Observer, async_trait};
-use trueform_value::{Code, Diagnostic, Value};
+use trueform_contract::{
+    ListRequest, ListSink, Listed, Mode, Object, Observer, Schema, async_trait,
+};
+use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use super::calls::{Answer, DEFERRED, Outcome, respond};
 use super::service::Service;
@@ -69,36 +71,61 @@ impl Service {
         respond(reply, |()| Ok(Default::default()))
     }
 
+    /// Sends each object as it is found. A query changes nothing, so it ends when its caller does.
     pub(super) async fn list(&self, request: pb::ListRequest, replies: &Replies) {
-        let events = self.list_events(request).await.unwrap_or_else(|errors| {
-            vec![pb::ListEvent { diagnostics: encode_diagnostics(errors), ..Default::default() }]
-        });
-        for event in events {
+        let diagnostics = tokio::select! {
+            outcome = self.send_listed(request, replies) => outcome.unwrap_or_else(|errors| errors),
+            () = replies.closed() => return,
+        };
+        if !diagnostics.is_empty() {
+            let diagnostics = encode_diagnostics(diagnostics);
+            let event = pb::ListEvent { diagnostics, ..Default::default() };
             // This fails only if the caller has gone.
             let _ = replies.send(Ok(event.encode_to_vec().into()));
         }
     }
 
-    async fn list_events(&self, request: pb::ListRequest) -> Outcome<Vec<pb::ListEvent>> {
+    async fn send_listed(
+        &self,
+        request: pb::ListRequest,
+        replies: &Replies,
+    ) -> Outcome<Diagnostics> {
         let schema = self.schema_of(Mode::Managed, &request.type_name).await?;
         let config = self.query(&request.type_name, request.config).await?;
         let limit = match request.limit.try_into() {
             Ok(0) | Err(_) => usize::MAX,
             Ok(limit) => limit,
         };
+        let with_objects = request.with_objects;
+        let results = Arc::new(Results { events: replies.downgrade(), schema, with_objects });
         let type_name = request.type_name.into();
-        let reply = self.provider.list(ListRequest { type_name, config, limit }).await;
-        let mut events = Vec::new();
+        let request = ListRequest { type_name, config, limit, sink: Some(results.clone()) };
+        let reply = self.provider.list(request).await;
         for listed in reply.value.unwrap_or_default() {
-            let (object, _, identity) = encode_object(listed.object, &schema)?;
-            let object = if request.with_objects { object } else { None };
-            events.push(pb::ListEvent { identity, name: listed.name, object, diagnostics: vec![] });
+            results.send(listed)?;
         }
-        if !reply.diagnostics.is_empty() {
-            let diagnostics = encode_diagnostics(reply.diagnostics);
-            events.push(pb::ListEvent { diagnostics, ..Default::default() });
+        Ok(reply.diagnostics)
+    }
+}
+
+/// The stream of a query's objects.
+struct Results {
+    /// Weak, so that a provider which keeps its sink does not keep the call open.
+    events: WeakUnboundedSender<Result<Bytes, Status>>,
+    schema: Arc<Schema>,
+    with_objects: bool,
+}
+
+impl ListSink for Results {
+    fn send(&self, listed: Listed) -> Result<(), Diagnostic> {
+        let (object, _, identity) = encode_object(listed.object, &self.schema)?;
+        let object = if self.with_objects { object } else { None };
+        let event = pb::ListEvent { identity, name: listed.name, object, diagnostics: vec![] };
+        if let Some(events) = self.events.upgrade() {
+            // This fails only if the caller has gone.
+            let _ = events.send(Ok(event.encode_to_vec().into()));
         }
-        Ok(events)
+        Ok(())
     }
 }
 

@@ -300,7 +300,8 @@ async fn a_query_brings_objects_with_their_identities_up_to_its_limit() {
     let validated = client.validate_list("thing", config.clone()).await;
     assert_eq!(validated.diagnostics.to_string(), "Query checked\n");
 
-    let reply = client.list(ListRequest { type_name: "thing".into(), config, limit: 2 }).await;
+    let request = ListRequest { type_name: "thing".into(), config, limit: 2, sink: None };
+    let reply = client.list(request).await;
     assert_eq!(reply.diagnostics.to_string(), "There are more\n");
     let found = reply.value.unwrap();
     assert_eq!(found.iter().map(|listed| &listed.name).collect::<Vec<_>>(), ["a", "b"]);
