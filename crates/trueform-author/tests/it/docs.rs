@@ -3,7 +3,7 @@ use std::path::Path;
 
 use trueform::untyped::Schema;
 use trueform::{Object, Resource, Secret, Unreadable};
-use trueform_author::docs::{Stale, Tree};
+use trueform_author::docs::{Sources, Stale, Tree};
 
 use crate::{acme, schema_of};
 
@@ -91,7 +91,7 @@ In place of `id`, an `import` block can have an `identity` with these attributes
 
 fn tree(root: &Path, resources: impl IntoIterator<Item = Schema>) -> Tree {
     let schema = schema_of(acme::<()>(resources));
-    Tree::of(&"acme".parse().unwrap(), &schema, &root.join("examples")).unwrap()
+    Tree::of(&"acme".parse().unwrap(), &schema, &Sources::in_folder(root)).unwrap()
 }
 
 #[test]

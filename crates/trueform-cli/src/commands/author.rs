@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use trueform_author::docs::Tree;
+use trueform_author::docs::{Sources, Tree};
 use trueform_author::release::{Build, Release};
 use trueform_author::scaffold::{self, Sdk};
 use trueform_author::{Name, SigningKey, compatibility};
@@ -38,6 +38,8 @@ flags! {
         binary: PathBuf = operand("BINARY"),
         check: bool = off("check", "Change nothing, and exit with 3 if a page is stale"),
         examples: Option<PathBuf> = value("examples", "DIR", "Take the examples from here (examples)"),
+        templates: Option<PathBuf> =
+            value("templates", "DIR", "Take the templates and guides from here (templates)"),
         out: Option<PathBuf> = value("out", "DIR", "Write the pages here (docs)"),
     }
 
@@ -70,14 +72,17 @@ pub(super) fn new(context: &Context, flags: NewFlags) -> Result<(), Diagnostics>
 
 pub(super) fn docs(context: &Context, flags: DocsFlags) -> Result<(), Diagnostics> {
     let ui = &context.ui;
-    if let Some(examples) = &flags.examples
-        && !examples.is_dir()
-    {
-        return Err(file_error(examples, "there is no such folder").into());
+    for folder in flags.examples.iter().chain(&flags.templates) {
+        if !folder.is_dir() {
+            return Err(file_error(folder, "there is no such folder").into());
+        }
     }
+    let mut sources = Sources::in_folder("");
+    sources.examples = flags.examples.unwrap_or(sources.examples);
+    sources.templates = flags.templates.unwrap_or(sources.templates);
     let name = Name::of_binary(&flags.binary)?;
     let schema = schema_of_binary(&context.project, &flags.binary)?;
-    let tree = Tree::of(&name, &schema, flags.examples.as_deref().unwrap_or("examples".as_ref()))?;
+    let tree = Tree::of(&name, &schema, &sources)?;
     let folder = flags.out.unwrap_or("docs".into());
     let stale = if flags.check { tree.compare(&folder)? } else { tree.write(&folder)? };
     for page in &stale {
