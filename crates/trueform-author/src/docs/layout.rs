@@ -58,6 +58,8 @@ impl Templates {
             return Err(other.duplicates(&path));
         }
         let text = read_text(&path)?.ok_or_else(|| file_error(&path, "it links to nothing"))?;
+        // Some editors end lines with a carriage return alone.
+        let text = text.replace('\r', "\n");
         let template = if path.extension().is_some_and(|extension| extension == "tmpl") {
             Template::parse(&text).map_err(|fault| invalid(&path, fault, ""))?
         } else {

@@ -124,7 +124,8 @@ import it
 
 #[test]
 fn a_template_in_the_style_of_tfplugindocs_is_filled_in_however_it_was_saved() {
-    for template in [TEMPLATE.to_owned(), format!("\u{feff}{}", TEMPLATE.replace('\n', "\r\n"))] {
+    for (mark, line_end) in [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r")] {
+        let template = mark.to_owned() + &TEMPLATE.replace('\n', line_end);
         let repository = Repository::with(&[
             (OWN_TEMPLATE, &template),
             ("examples/resources/acme_job_queue/resource.tf", "first {{ .Name }}\n"),
