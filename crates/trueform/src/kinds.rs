@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::lifecycle::Unwritten;
-use crate::{Context, Data, Lifecycle, Object, Result};
+use crate::{Context, Data, Error, Lifecycle, Object, Result};
 
 /// An [`Object`](derive@crate::Object) that is looked up by its inputs.
 #[diagnostic::on_unimplemented(
@@ -117,6 +117,8 @@ pub trait Action: Object {
 }
 
 /// A resource whose objects `terraform query` can find, to import them in bulk.
+///
+/// Write either `list` or `list_page`, as an `async fn`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be listed",
     note = "write `impl trueform::Listing for {Self}`"
@@ -125,10 +127,38 @@ pub trait Listing: Lifecycle {
     /// The arguments of a `list` block: an [`Object`](derive@crate::Object), or `()`.
     type Query: Object;
 
-    /// The objects that match. Any beyond `limit` are dropped. Write it as an `async fn`.
+    /// All the objects that match. Any beyond `limit` are dropped.
     fn list(
         cx: &Context<Self::Client>,
         query: Self::Query,
         limit: usize,
-    ) -> impl Future<Output = Result<Vec<Self>>> + Send;
+    ) -> impl Future<Output = Result<Vec<Self>>> + Send {
+        let _ = (cx, query, limit);
+        async { Err(Error::new("the provider's `Listing` has neither `list` nor `list_page`")) }
+    }
+
+    /// One page of the objects that match, which reaches the engine before the next is asked for.
+    ///
+    /// `cursor` is the [`next`](Page::next) of the page before, and none at first. `limit` is that
+    /// of the whole query, and the same for every page. No page is asked for once the limit is
+    /// reached or the engine has hung up. A retry repeats only the page that failed.
+    fn list_page(
+        cx: &Context<Self::Client>,
+        query: Self::Query,
+        cursor: Option<String>,
+        limit: usize,
+    ) -> impl Future<Output = Result<Page<Self>>> + Send {
+        let _ = cursor;
+        async move { Ok(Page { objects: Self::list(cx, query, limit).await?, next: None }) }
+    }
+}
+
+/// Some of the objects of a [`Listing`].
+#[derive(Debug)]
+pub struct Page<T> {
+    /// It may be empty. An object that an earlier page had is dropped.
+    pub objects: Vec<T>,
+    /// What finds the next page, such as a token, a link or a number. None, or an empty string,
+    /// ends the list.
+    pub next: Option<String>,
 }

@@ -30,7 +30,7 @@ pub use data::{
     Data, Enum, Input, Json, Local, Network, Object, Secret, Textual, Unreadable, WriteOnly,
 };
 pub use error::{Error, ErrorKind, Result};
-pub use kinds::{Action, DataSource, Ephemeral, Function, Listing};
+pub use kinds::{Action, DataSource, Ephemeral, Function, Listing, Page};
 pub use lifecycle::{Created, Found, Lifecycle, Resource};
 pub use planning::hook::{Attr, Plan, Planned};
 pub use provider::Provider;

@@ -6,6 +6,7 @@ mod compile_errors;
 mod deferral;
 mod driver;
 mod inherited;
+mod lists;
 mod mock;
 mod planning;
 mod property;
