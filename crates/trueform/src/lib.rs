@@ -26,6 +26,7 @@ mod wire;
 
 pub use change::Change;
 pub use context::{Context, Lock};
+pub use data::{Base64, Email, Hostname, HttpUrl, MacAddress, Regex, Url, Uuid, validate};
 pub use data::{
     Data, Enum, Input, Json, Local, Network, Object, Secret, Textual, Unreadable, WriteOnly,
 };

@@ -4,7 +4,9 @@ mod collections;
 mod formats;
 mod ranges;
 mod scalars;
+mod texts;
 mod timeouts;
+pub mod validate;
 mod wrappers;
 
 use std::fmt::Debug;
@@ -13,6 +15,7 @@ use crate::schema::{Rule, Schema, Shape};
 use crate::{Error, Result, Value};
 
 pub use formats::{Json, Network};
+pub use texts::{Base64, Email, Hostname, HttpUrl, MacAddress, Regex, Url, Uuid};
 pub use wrappers::{Local, Secret, Unreadable, WriteOnly};
 
 /// A type that a field can have.

@@ -5,6 +5,7 @@
 mod compile_errors;
 mod deferral;
 mod driver;
+mod formats;
 mod inherited;
 mod lists;
 mod mock;
