@@ -40,11 +40,14 @@ impl<C: Send + Sync + 'static> Context<C> {
         self.operation.idempotency_key().await
     }
 
-    /// Records the object's id, which must be of the resource's `Id` type, so that it is not lost
-    /// whatever happens next.
+    /// Records the object's id, a value of the resource's `Id` type, so that it is not lost whatever
+    /// happens next.
     ///
     /// Call it between the steps of a create, which is then never repeated. After a rename in an
     /// update, it gets the new id into trueform's journal before the run can be killed.
+    ///
+    /// A value of another type brings a warning, and no error. The SDK still records the id if the
+    /// plan knows it, or the value has it: as a member, or as a number in place of a string.
     pub async fn checkpoint(&self, id: &impl Data) -> Result<()> {
         self.operation.checkpoint(id.to_value()).await
     }
@@ -55,6 +58,9 @@ impl<C: Send + Sync + 'static> Context<C> {
     /// An update must call it if it adds an element with such an output, or changes an input that
     /// one `follows`. An output that the plan already knows, or that is `None` in `reply`, keeps
     /// the value that it has.
+    ///
+    /// A value of another type brings a warning, and no error. The SDK still keeps the outputs if
+    /// the value has all of them as members, or is itself the only one.
     pub async fn keep_once(cx: &Self, reply: &impl Data) -> Result<()> {
         cx.operation.keep_once(&reply.to_value()).await
     }

@@ -36,6 +36,10 @@ pub trait Lifecycle: Resource {
     /// What the [provider](crate::Provider::new) connects to.
     type Client: Send + Sync + 'static;
 
+    /// What else [`resolve_import`](Self::resolve_import) accepts, in Markdown sentences. It is shown
+    /// in the generated documentation, and to a user whose id is not understood.
+    const IMPORT_DOC: &'static str = "";
+
     /// Makes the object. Return as soon as its id is known, and leave the waiting to the SDK.
     fn create(
         cx: &Context<Self::Client>,
@@ -83,6 +87,39 @@ pub trait Lifecycle: Resource {
     fn plan(plan: Plan<'_, Self>) -> Result<()> {
         let _ = plan;
         Ok(())
+    }
+
+    /// Checks a create or an update with the API's help, after [`plan`](Self::plan) has run. It may
+    /// refuse, warn, replace the object, or set an output that is not inside a set.
+    ///
+    /// It runs only for a plan that writes to the API, and only while the provider's configuration
+    /// is known. It must change nothing, and [private data](Context::set_private) that it sets is
+    /// not kept. It is retried and timed as a `read` is.
+    ///
+    /// An engine plans again just before it applies. If the API's answer then leads to another
+    /// output or another action, the engine fails the change without making it. A replacement is
+    /// also planned as a create, while the old object still exists and again once it is gone. So do
+    /// not refuse a create because its name is taken: the object may be this resource's own.
+    fn review_plan(
+        cx: &Context<Self::Client>,
+        plan: Plan<'_, Self>,
+    ) -> impl Future<Output = Result<()>> + Send {
+        let _ = (cx, plan);
+        Unwritten::new()
+    }
+
+    /// Turns the `text` of an import into an id, such as a name into the API's number for it. The
+    /// SDK then reads that object.
+    ///
+    /// Return `None` to have `text` read in the declared syntax. Do so for text that is already an
+    /// id, since the generated documentation and the probe rely on that syntax. An import by
+    /// identity does not come here.
+    fn resolve_import(
+        cx: &Context<Self::Client>,
+        text: &str,
+    ) -> impl Future<Output = Result<Option<Self::Id>>> + Send {
+        let _ = (cx, text);
+        Unwritten::new()
     }
 }
 

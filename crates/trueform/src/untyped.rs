@@ -91,6 +91,31 @@ pub trait Handler: Send + Sync + 'static {
         let _ = plan;
         Ok(())
     }
+
+    /// Checks a plan with the API's help. See [`Lifecycle::review_plan`](crate::Lifecycle::review_plan).
+    fn review_plan(
+        &self,
+        cx: &Context<Self::Client>,
+        plan: Plan<'_, Value>,
+    ) -> impl Future<Output = Result<()>> + Send {
+        let _ = (cx, plan);
+        Unwritten::new()
+    }
+
+    /// Turns the text of an import into an id, or gives `None` to use the declared syntax.
+    fn resolve_import(
+        &self,
+        cx: &Context<Self::Client>,
+        text: &str,
+    ) -> impl Future<Output = Result<Option<Value>>> + Send {
+        let _ = (cx, text);
+        Unwritten::new()
+    }
+
+    /// What else [`resolve_import`](Self::resolve_import) accepts, in Markdown sentences.
+    fn import_doc(&self) -> &str {
+        ""
+    }
 }
 
 /// [`DataSource`](crate::DataSource), on [`Value`]s.

@@ -1,9 +1,9 @@
 //! Typed access to a plan, for what no declaration can say.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Mutex;
 
 use super::inputs;
 use super::pairing::Elements;
@@ -12,6 +12,7 @@ use crate::data::decode_known;
 use crate::location::{Location, Step};
 use crate::schema::meaning::same;
 use crate::schema::{Field, Kind, Schema, Shape};
+use crate::sync::lock;
 use crate::{Data, Error, Input, Result, Value};
 
 /// Names a field of `O` whose type is `T`, and `I` among the inputs.
@@ -43,7 +44,8 @@ pub enum Planned<T> {
     Unknown,
 }
 
-/// A place in the plan of one resource, which holds a `T`. See [`Lifecycle::plan`].
+/// A place in the plan of one resource, which holds a `T`. See [`Lifecycle::plan`] and
+/// [`Lifecycle::review_plan`](crate::Lifecycle::review_plan).
 ///
 /// ```
 /// # use trueform::{Object, Plan, Planned, Result};
@@ -65,9 +67,20 @@ pub struct Plan<'a, T, I = Input<T>> {
     types: Types<T, I>,
 }
 
+/// Which of the author's methods has the plan.
+#[derive(Clone, Copy)]
+pub(crate) enum Hook {
+    Plan,
+    /// `may_lapse` says that the update has unknowns, and so may turn out to change nothing.
+    Review {
+        may_lapse: bool,
+    },
+}
+
 #[derive(Clone)]
 struct Place<'a> {
-    draft: &'a RefCell<Draft>,
+    draft: &'a Mutex<Draft>,
+    hook: Hook,
     location: Location,
     /// The members, if this is an object.
     schema: Option<&'a Schema>,
@@ -79,6 +92,8 @@ struct Place<'a> {
     prior: &'a Value,
     /// The provider, and not the user, decides this value.
     computed: bool,
+    /// It is an output, or a part of one.
+    is_output: bool,
 }
 
 impl<'a> Place<'a> {
@@ -92,6 +107,7 @@ impl<'a> Place<'a> {
         let is_computed = |f: &Field| f.is_output() || f.has_server_default() && config.is_null();
         Self {
             draft: self.draft,
+            hook: self.hook,
             location: self.location.attr(name),
             schema: field.and_then(|field| field.shape.schema()),
             shape: field.map(|field| &field.shape),
@@ -99,6 +115,7 @@ impl<'a> Place<'a> {
             config,
             prior: self.prior.get(name),
             computed: self.computed || field.is_some_and(is_computed),
+            is_output: self.is_output || field.is_some_and(Field::is_output),
         }
     }
 
@@ -131,7 +148,7 @@ impl<'a> Place<'a> {
     }
 
     fn planned(&self) -> Value {
-        self.draft.borrow().planned.at(&self.location).clone()
+        lock(self.draft).planned.at(&self.location).clone()
     }
 
     fn write(&self, value: Value) -> Result<()> {
@@ -144,8 +161,19 @@ impl<'a> Place<'a> {
                 );
             }
         };
+        let is_in_set = self.location.steps().iter().any(|step| matches!(step, Step::Member(_)));
+        let value = match self.hook {
+            // An apply finds what `ignore_changes` did by planning again without the review. So the
+            // review must move neither an input nor the place of an element in a set.
+            Hook::Review { .. } if !self.is_output || is_in_set => {
+                return refuse("`review_plan` can set only an output that is not inside a set");
+            }
+            // If the update lapses, no review runs at apply, and the output keeps its prior value.
+            Hook::Review { may_lapse: true } if !same(shape, &value, self.prior) => Value::Unknown,
+            _ => value,
+        };
         let holds = same(shape, &value, self.prior);
-        let mut draft = self.draft.borrow_mut();
+        let mut draft = lock(self.draft);
         let Some(planned) = draft.planned.at_mut(&self.location) else {
             return refuse("a plan hook cannot set a part of something null or unknown");
         };
@@ -157,15 +185,27 @@ impl<'a> Place<'a> {
 
 impl<'a> Plan<'a, Value> {
     pub(crate) fn root(
-        draft: &'a RefCell<Draft>,
+        draft: &'a Mutex<Draft>,
+        hook: Hook,
         schema: &'a Schema,
         config: &'a Value,
         prior: &'a Value,
     ) -> Self {
         let location = Location::default();
         let schema = Some(schema);
-        Place { draft, location, schema, shape: None, field: None, config, prior, computed: false }
-            .typed()
+        Place {
+            draft,
+            hook,
+            location,
+            schema,
+            shape: None,
+            field: None,
+            config,
+            prior,
+            computed: false,
+            is_output: false,
+        }
+        .typed()
     }
 
     pub(crate) fn into_typed<T: Data>(self) -> Plan<'a, T> {
@@ -220,7 +260,7 @@ impl<'a, T: Data, I: Data> Plan<'a, T, I> {
 
     /// Whether the inputs here differ in meaning from the state's, or may.
     pub fn is_changed(&self) -> bool {
-        self.place.draft.borrow().changed.contains(&self.place.location)
+        lock(self.place.draft).changed.contains(&self.place.location)
     }
 
     /// Says what this output will be. If that is not what it is now, the plan is an update.
@@ -238,16 +278,15 @@ impl<'a, T: Data, I: Data> Plan<'a, T, I> {
     pub fn replace(&self) {
         let place = &self.place;
         let moves = |shape| !same(shape, &place.planned(), place.prior);
-        let is_edited =
-            self.is_changed() && !place.draft.borrow().unedited.contains(&place.location);
+        let is_edited = self.is_changed() && !lock(place.draft).unedited.contains(&place.location);
         if is_edited || place.computed && place.shape.is_some_and(moves) {
-            place.draft.borrow_mut().replace.insert(place.location.outside_collections());
+            lock(place.draft).replace.insert(place.location.outside_collections());
         }
     }
 
     /// Shows a warning about this value with the plan.
     pub fn warn(&self, message: impl fmt::Display) {
-        self.place.draft.borrow_mut().warnings.push(self.error(message));
+        lock(self.place.draft).warnings.push(self.error(message));
     }
 
     /// An error about this value, for the hook to return.

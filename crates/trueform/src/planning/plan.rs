@@ -1,8 +1,10 @@
 //! Planning one resource, from its configuration and prior state.
 
-use std::cell::RefCell;
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
 
+use super::hook::Hook;
 use super::memo::{Memo, Pending};
 use super::walk::{Cursor, Pairings, Pass, Walk};
 use super::{inherited, inputs};
@@ -49,11 +51,7 @@ impl Planner<'_> {
         if memo.lacks_once {
             return self.replace_failed(config, "it ended before its one-time outputs were saved");
         }
-        let prior = if memo.inherited {
-            &inherited::without_zeros(self.schema, config, prior)
-        } else {
-            prior
-        };
+        let prior = &*as_compared(self.schema, config, prior, memo);
         let pairings = &mut Pairings::new();
         let pass = if self.updatable { Pass::FindAnyChange } else { Pass::AtRest };
         let mut draft = self.walk(Walk::new(memo, pairings, pass), config, prior)?;
@@ -116,9 +114,9 @@ impl Planner<'_> {
 
     /// Runs the author's hook.
     fn adjust(&self, draft: Draft, config: &Value, prior: &Value) -> Result<Draft> {
-        let draft = RefCell::new(draft);
-        (self.hook)(Plan::root(&draft, self.schema, config, prior))?;
-        Ok(draft.into_inner())
+        let draft = Mutex::new(draft);
+        (self.hook)(Plan::root(&draft, Hook::Plan, self.schema, config, prior))?;
+        Ok(draft.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// The attributes that make `draft`, in which no output was made unknown, a change.
@@ -167,6 +165,20 @@ impl Planner<'_> {
 }
 
 impl Draft {
+    /// A copy with no warnings, for a hook to work on.
+    pub(crate) fn for_review(&self) -> Self {
+        Self {
+            planned: self.planned.clone(),
+            changed: self.changed.clone(),
+            replace: self.replace.clone(),
+            unedited: self.unedited.clone(),
+            adopted: self.adopted.clone(),
+            resent: self.resent.clone(),
+            warnings: Vec::new(),
+            writes: self.writes,
+        }
+    }
+
     /// Makes sure that an engine carries out a plan that finishes a create by sending inputs again.
     /// It applies only a plan that differs from the state, and replaces only for a part that does.
     pub(crate) fn show_resent(&mut self, schema: &Schema, prior: &Value) -> Result<()> {
@@ -185,6 +197,20 @@ impl Draft {
             ));
         }
         Ok(())
+    }
+}
+
+/// The `prior` state as a plan compares it with `config`.
+pub(crate) fn as_compared<'a>(
+    schema: &Schema,
+    config: &Value,
+    prior: &'a Value,
+    memo: &Memo,
+) -> Cow<'a, Value> {
+    if memo.inherited && !prior.is_null() {
+        Cow::Owned(inherited::without_zeros(schema, config, prior))
+    } else {
+        Cow::Borrowed(prior)
     }
 }
 

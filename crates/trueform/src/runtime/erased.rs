@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use futures_util::future::BoxFuture;
 
+use crate::lifecycle::is_written;
 use crate::operation::ContextParts;
 use crate::untyped::{Changes, Handler, Lookup};
 use crate::{Context, Created, Data, DataSource, Found, Lifecycle, Plan, Result, Value};
@@ -21,11 +22,28 @@ pub(crate) trait AnyHandler: Send + Sync {
     ) -> Call<'a, ()>;
     fn delete<'a>(&'a self, context_parts: ContextParts, id: &'a Value) -> Call<'a, ()>;
     fn plan(&self, plan: Plan<'_, Value>) -> Result<()>;
+    /// Whether the author has written `review_plan`.
+    fn reviews_plans(&self) -> bool;
+    fn review_plan<'a>(
+        &'a self,
+        context_parts: ContextParts,
+        plan: Plan<'a, Value>,
+    ) -> Call<'a, ()>;
+    /// What users are told of `resolve_import`, or none if the author has not written that.
+    fn import_doc(&self) -> Option<&str>;
+    fn resolve_import<'a>(
+        &'a self,
+        context_parts: ContextParts,
+        text: &'a str,
+    ) -> Call<'a, Option<Value>>;
 }
 
 impl<H: Handler> AnyHandler for H {
     fn create(&self, context_parts: ContextParts, want: Value) -> Call<'_, Created<Value, Value>> {
-        Box::pin(async { Handler::create(self, &Context::new(context_parts)?, want).await })
+        Box::pin(async {
+            let operation = context_parts.operation.clone();
+            operation.creating(Handler::create(self, &Context::new(context_parts)?, want)).await
+        })
     }
 
     fn read<'a>(&'a self, context_parts: ContextParts, id: &'a Value) -> Call<'a, Found<Value>> {
@@ -48,6 +66,35 @@ impl<H: Handler> AnyHandler for H {
     fn plan(&self, plan: Plan<'_, Value>) -> Result<()> {
         Handler::plan(self, plan)
     }
+
+    fn reviews_plans(&self) -> bool {
+        is_written(|(handler, cx, plan): (&'static H, &'static _, Plan<'static, Value>)| {
+            Handler::review_plan(handler, cx, plan)
+        })
+    }
+
+    fn review_plan<'a>(
+        &'a self,
+        context_parts: ContextParts,
+        plan: Plan<'a, Value>,
+    ) -> Call<'a, ()> {
+        Box::pin(async { Handler::review_plan(self, &Context::new(context_parts)?, plan).await })
+    }
+
+    fn import_doc(&self) -> Option<&str> {
+        let resolves = is_written(|(handler, cx): (&'static H, &'static _)| {
+            Handler::resolve_import(handler, cx, "")
+        });
+        if resolves { Some(Handler::import_doc(self)) } else { None }
+    }
+
+    fn resolve_import<'a>(
+        &'a self,
+        context_parts: ContextParts,
+        text: &'a str,
+    ) -> Call<'a, Option<Value>> {
+        Box::pin(async { Handler::resolve_import(self, &Context::new(context_parts)?, text).await })
+    }
 }
 
 pub(crate) trait AnyLookup: Send + Sync {
@@ -69,31 +116,72 @@ impl<T> Typed<T> {
     }
 }
 
-impl<R: Lifecycle> Handler for Typed<R> {
-    type Client = R::Client;
-
-    async fn create(&self, cx: &Context<R::Client>, want: Value) -> Result<Created<Value, Value>> {
-        Ok(match R::create(cx, Data::from_value(&want)?).await? {
-            Created::Done(object) => Created::Done(object.to_value()),
-            Created::Accepted(id) => Created::Accepted(id.to_value()),
-            Created::Started(object) => Created::Started(object.to_value()),
+impl<R: Lifecycle> AnyHandler for Typed<R> {
+    fn create(&self, context_parts: ContextParts, want: Value) -> Call<'_, Created<Value, Value>> {
+        Box::pin(async move {
+            let operation = context_parts.operation.clone();
+            let cx = Context::new(context_parts)?;
+            Ok(match operation.creating(R::create(&cx, Data::from_value(&want)?)).await? {
+                Created::Done(object) => Created::Done(object.to_value()),
+                Created::Accepted(id) => Created::Accepted(id.to_value()),
+                Created::Started(object) => Created::Started(object.to_value()),
+            })
         })
     }
 
-    async fn read(&self, cx: &Context<R::Client>, id: &Value) -> Result<Found<Value>> {
-        Ok(R::read(cx, &Data::from_value(id)?).await?.map(|object| object.to_value()))
+    fn read<'a>(&'a self, context_parts: ContextParts, id: &'a Value) -> Call<'a, Found<Value>> {
+        Box::pin(async {
+            let found = R::read(&Context::new(context_parts)?, &Data::from_value(id)?).await?;
+            Ok(found.map(|object| object.to_value()))
+        })
     }
 
-    async fn update(&self, cx: &Context<R::Client>, id: &Value, changes: Changes) -> Result<()> {
-        R::update(cx, &Data::from_value(id)?, R::change(&changes)?).await
+    fn update<'a>(
+        &'a self,
+        context_parts: ContextParts,
+        id: &'a Value,
+        changes: Changes,
+    ) -> Call<'a, ()> {
+        Box::pin(async move {
+            let cx = Context::new(context_parts)?;
+            R::update(&cx, &Data::from_value(id)?, R::change(&changes)?).await
+        })
     }
 
-    async fn delete(&self, cx: &Context<R::Client>, id: &Value) -> Result<()> {
-        R::delete(cx, &Data::from_value(id)?).await
+    fn delete<'a>(&'a self, context_parts: ContextParts, id: &'a Value) -> Call<'a, ()> {
+        Box::pin(async { R::delete(&Context::new(context_parts)?, &Data::from_value(id)?).await })
     }
 
     fn plan(&self, plan: Plan<'_, Value>) -> Result<()> {
         R::plan(plan.into_typed())
+    }
+
+    fn reviews_plans(&self) -> bool {
+        is_written(|(cx, plan): (&'static _, Plan<'static, R>)| R::review_plan(cx, plan))
+    }
+
+    fn review_plan<'a>(
+        &'a self,
+        context_parts: ContextParts,
+        plan: Plan<'a, Value>,
+    ) -> Call<'a, ()> {
+        Box::pin(async { R::review_plan(&Context::new(context_parts)?, plan.into_typed()).await })
+    }
+
+    fn import_doc(&self) -> Option<&str> {
+        let resolves = is_written(|cx: &'static _| R::resolve_import(cx, ""));
+        if resolves { Some(R::IMPORT_DOC) } else { None }
+    }
+
+    fn resolve_import<'a>(
+        &'a self,
+        context_parts: ContextParts,
+        text: &'a str,
+    ) -> Call<'a, Option<Value>> {
+        Box::pin(async {
+            let id = R::resolve_import(&Context::new(context_parts)?, text).await?;
+            Ok(id.map(|id| id.to_value()))
+        })
     }
 }
 

@@ -12,7 +12,7 @@ use crate::planning::memo::{Label, Memo, Pending};
 use crate::planning::plan::pending_signal;
 use crate::planning::reconcile::reconcile;
 use crate::schema::{Phase, Schema};
-use crate::wire::id::{ImportSyntax, id_of};
+use crate::wire::id::{ImportSyntax, id_of, with_id};
 use crate::wire::identity;
 use crate::{ErrorKind, Found, Result, Value};
 
@@ -90,7 +90,7 @@ impl Job<'_> {
 
     pub(super) async fn import(&self, key: &ImportKey) -> Result<Outcome> {
         let id = match key {
-            ImportKey::Id(text) => ImportSyntax::of(self.schema)?.parse(text)?,
+            ImportKey::Id(text) => self.id_to_import(text).await?,
             ImportKey::Identity(identity) => identity::to_id(self.schema, identity)?,
         };
         match self.until_ready(&id, Duration::ZERO).await? {
@@ -101,6 +101,22 @@ impl Job<'_> {
             }
             Settled::Failed(why) => Err(failed(&id, &why)),
             Settled::Gone => Err(missing(&id)),
+        }
+    }
+
+    /// The id that `text` stands for, to the author's own code or else in the declared syntax.
+    async fn id_to_import(&self, text: &str) -> Result<Value> {
+        let syntax = ImportSyntax::of(self.schema)?;
+        let handler = &self.kind.handler;
+        let Some(doc) = handler.import_doc() else { return syntax.parse(text) };
+        let resolve = || handler.resolve_import(self.context_parts.clone(), text);
+        match self.operation.retry_read(resolve).await? {
+            Some(id) => {
+                let object = with_id(self.schema, &Value::Map(Default::default()), &id)?;
+                Ok(id_of(self.schema, &object))
+            }
+            None if doc.is_empty() => syntax.parse(text),
+            None => syntax.parse(text).map_err(|error| advise(error, doc)),
         }
     }
 }

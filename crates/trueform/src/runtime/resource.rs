@@ -1,6 +1,6 @@
 //! An engine's calls about a managed resource.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use trueform_contract::{
     Applied, ApplyRequest, ImportKey, Imported, MoveRequest, Object, PlanRequest, Planned, Reply,
@@ -15,13 +15,18 @@ use super::stored::Attributes;
 use crate::error::caught;
 use crate::location::Location;
 use crate::operation::Operation;
+use crate::planning::hook::Hook;
 use crate::planning::inputs;
-use crate::planning::memo::Memo;
-use crate::planning::plan::Draft;
+use crate::planning::memo::{Memo, Pending};
+use crate::planning::plan::{Draft, as_compared};
 use crate::schema::{Phase, Schema, Use};
 use crate::wire::value::to_raw;
 use crate::wire::{self, identity};
-use crate::{Error, Result, Value};
+use crate::{Error, Plan, Result, Value};
+
+const NOT_REVIEWED: &str = "\
+the provider's configuration is not known until apply, so this change has not been checked with the \
+API. The apply checks it first, and fails without making it if the plan was wrong.";
 
 impl Service {
     async fn job<'a>(
@@ -132,8 +137,12 @@ impl Service {
                 return Ok(planned);
             }
             let memo = Memo::decode(&request.prior.private)?;
-            let mut draft =
-                kind.plan(&inputs::completed(schema, config, &prior, &memo), &prior, &memo)?;
+            let config = inputs::completed(schema, config, &prior, &memo);
+            let mut draft = kind.plan(&config, &prior, &memo)?;
+            if draft.writes && kind.handler.reviews_plans() {
+                draft =
+                    Box::pin(self.review(kind, &operation, draft, &config, &prior, &memo)).await?;
+            }
             if !draft.adopted.is_empty() {
                 // A default is nothing that the user has said about the object.
                 let written = Value::from_raw(&request.config);
@@ -160,6 +169,55 @@ impl Service {
             Ok(planned)
         };
         run(&operation, "plan", work).await
+    }
+
+    /// `draft` as the author's `review_plan` leaves it.
+    ///
+    /// An apply's own plans leave this out. They ask only what is still to be sent, which a review
+    /// cannot alter, and the engine's plan already holds the outputs that it set.
+    async fn review(
+        &self,
+        kind: &ResourceType,
+        operation: &Arc<Operation>,
+        mut draft: Draft,
+        config: &Value,
+        prior: &Value,
+        memo: &Memo,
+    ) -> Result<Draft> {
+        let is_create = prior.is_null();
+        // A failed object is replaced, and the engine asks for the plan of its successor next.
+        let has_failed = memo.lacks_once || matches!(memo.pending, Some(Pending::Failed(_)));
+        if has_failed && !is_create {
+            return Ok(draft);
+        }
+        if self.awaits_configuration() {
+            if !is_create {
+                draft.warnings.push(Error::new(NOT_REVIEWED));
+            }
+            return Ok(draft);
+        }
+        // The server moves a plan that waits off the connection's thread, before the API is called.
+        tokio::task::yield_now().await;
+        operation.begin(Phase::Read, config);
+        if !is_create {
+            operation.set_stored(prior, memo);
+        }
+        let context_parts = self.context_parts(operation).await?;
+        let prior = &*as_compared(&kind.schema, config, prior, memo);
+        let hook = Hook::Review { may_lapse: !is_create && !config.is_known() };
+        let attempt = || async {
+            let copy = Mutex::new(draft.for_review());
+            let plan = Plan::root(&copy, hook, &kind.schema, config, prior);
+            kind.handler.review_plan(context_parts.clone(), plan).await?;
+            Ok(copy.into_inner().unwrap_or_else(PoisonError::into_inner))
+        };
+        let reviewed = operation.retry_read(attempt).await?;
+        draft.planned = reviewed.planned;
+        draft.warnings.extend(reviewed.warnings);
+        if !is_create {
+            draft.replace = reviewed.replace;
+        }
+        Ok(draft)
     }
 
     pub(super) async fn apply_change(&self, request: ApplyRequest) -> Reply<Applied> {

@@ -35,6 +35,51 @@ pub(crate) fn with_id(schema: &Schema, object: &Value, id: &Value) -> Result<Val
     Ok(object)
 }
 
+/// Whether `id` is a value of the resource's `Id` type.
+pub(crate) fn is_id(schema: &Schema, id: &Value) -> bool {
+    match only_id(schema) {
+        Some(field) => fits(field, id),
+        None => {
+            matches!(id, Value::Map(_))
+                && schema.ids().all(|field| fits(field, id.get(&field.name)))
+        }
+    }
+}
+
+/// The id of `object`, where an author has `given` something of another type in its place.
+///
+/// Each part comes from the member of `given` with its name, or else from `object`. If that leaves
+/// one part unknown, it is `given` itself. Numbers and strings convert as they do in Terraform.
+pub(crate) fn recover_id(schema: &Schema, object: &Value, given: &Value) -> Option<Value> {
+    let unknown = schema.ids().filter(|field| !object.get(&field.name).is_known()).count();
+    let mut object = object.clone();
+    for field in schema.ids() {
+        let part = match given.entries().get(&field.name) {
+            Some(member) => member,
+            None if object.get(&field.name).is_known() => continue,
+            None if unknown == 1 => given,
+            None => return None,
+        };
+        let part = match (&field.shape.kind, part) {
+            (Kind::String, Value::Number(_)) => part.to_string().into(),
+            (Kind::Number, Value::String(text)) => Value::Number(text.parse().ok()?),
+            _ => part.clone(),
+        };
+        if !fits(field, &part) {
+            return None;
+        }
+        object.set(&field.name, part);
+    }
+    Some(id_of(schema, &object))
+}
+
+/// An input's rules are for users, and the API may respell it against them. An output has only the
+/// rules of its type.
+fn fits(field: &Field, part: &Value) -> bool {
+    conform_part(&field.shape, part).is_ok()
+        && (!field.is_output() || validate::alone(&field.shape, part).is_empty())
+}
+
 /// A template such as `{database}/{role}`.
 pub(crate) struct ImportSyntax<'a> {
     schema: &'a Schema,
