@@ -1,5 +1,6 @@
 //! Each of the SDK's features beyond a resource's lifecycle, under every CLI that has it.
 
+use nix::sys::signal::Signal;
 use serde_json::{Value as Json, json};
 
 use crate::harness::{Cli, Project};
@@ -17,6 +18,7 @@ under!(
     private_data_and_local_settings,
     provider_meta,
     refreshes_share_calls,
+    plans_are_reviewed_and_imports_resolved,
     unknown_provider_configuration,
 );
 
@@ -253,6 +255,21 @@ fn terraform_runs_actions() {
     project.run(&["validate"], 1).has("message: must be at least 1");
 }
 
+fn plans_are_reviewed_and_imports_resolved(cli: Cli) {
+    let project = project(cli, "resource \"lab_disk\" \"it\" {\nname = \"it\"\nsize_gb = 8\n}\n");
+    project.write(".lab/quota-gb", "4");
+    project.run(&["plan"], 1).has("size_gb: exceeds the quota of 4");
+    project.write(".lab/quota-gb", "8");
+    project.run(&["plan", "-out=saved"], 0);
+    project.write(".lab/quota-gb", "7");
+    project.run(&["apply", "saved"], 1).has("size_gb: exceeds the quota of 7");
+    assert!(!project.path(".lab/it.json").exists());
+
+    project.write(".lab/it.json", r#"{"size_mb":8192}"#);
+    project.run(&["import", "lab_disk.it", "#1"], 0);
+    project.plans_nothing();
+}
+
 const QUERY: &str = r#"
     list "lab_record" "found" {
       provider         = lab
@@ -272,9 +289,27 @@ fn terraform_queries_and_imports_what_it_finds() {
     project.write("all.tfquery.hcl", QUERY);
     let found = project.run(&["query", "-generate-config-out=found.tf"], 0);
     found.has("name=a1").has("name=a2").lacks("a3").lacks("b1");
+    let pages = calls(&project).into_iter().filter(|call| call.starts_with("list"));
+    assert_eq!(Vec::from_iter(pages), [r#"list after """#, r#"list after "a1""#]);
     project.apply().has("2 imported, 0 added, 0 changed");
     project.write(".lab/refuse-list", "");
     project.run(&["query"], 1).has("the lab refuses to list");
+}
+
+#[test]
+fn an_interrupt_ends_a_query_between_its_pages() {
+    let project = project(Cli::Terraform, "");
+    for name in ["a1", "a2"] {
+        let record = json!({ "name": name, "size_mb": 7, "rule": [] });
+        project.write(&format!(".lab/{name}.json"), &record.to_string());
+    }
+    project.write("all.tfquery.hcl", QUERY);
+    project.write(".lab/hold-a2", "");
+    project.write(".lab/calls", "");
+    let mut query = project.spawn(&["query"]);
+    query.wait_until("asked for a second page", || project.read(".lab/calls").contains("a1"));
+    query.signal_group(Signal::SIGINT);
+    query.wait().1.has("interrupted while waiting for the page");
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! The managed resources.
 
+use std::num::NonZeroUsize;
+
 use trueform::{
-    Context, Created, Error, Found, Lifecycle, Listing, Local, Object, Resource, Result,
+    Context, Created, Error, Found, Lifecycle, Listing, Local, Object, Page, Resource, Result,
 };
-use trueform::{Unreadable, WriteOnly};
+use trueform::{Plan, Planned, Unreadable, WriteOnly};
 
 use crate::Meta;
 use crate::store::Store;
@@ -146,10 +148,21 @@ pub(crate) struct Query {
 impl Listing for Record {
     type Query = Query;
 
-    async fn list(cx: &Context<Store>, query: Query, _: usize) -> Result<Vec<Self>> {
-        cx.call("list")?;
-        let names = cx.names()?.into_iter().filter(|name| name.starts_with(&query.prefix));
-        names.filter_map(|name| cx.get(&name).transpose()).collect()
+    /// Each page has one record, and its name is the cursor.
+    async fn list_page(
+        cx: &Context<Store>,
+        query: Query,
+        cursor: Option<String>,
+        _: usize,
+    ) -> Result<Page<Self>> {
+        let after = cursor.unwrap_or_default();
+        cx.call(&format!("list after {after:?}"))?;
+        let is_wanted = |name: &String| name.starts_with(&query.prefix) && *name > after;
+        let next = cx.names()?.into_iter().find(is_wanted);
+        let Some(name) = &next else { return Ok(Page { objects: Vec::new(), next }) };
+        let released = || async { Ok(if cx.is_held(name) { None } else { Some(()) }) };
+        cx.wait_for("the page", released).await?;
+        Ok(Page { objects: Vec::from_iter(cx.get(name)?), next })
     }
 }
 
@@ -202,6 +215,24 @@ pub(crate) struct Disk {
 
 impl Lifecycle for Disk {
     type Client = Store;
+
+    const IMPORT_DOC: &str = "`#1` is the first disk in the order of their names.";
+
+    async fn resolve_import(cx: &Context<Store>, text: &str) -> Result<Option<DiskId>> {
+        let Some(number) = text.strip_prefix('#') else { return Ok(None) };
+        let name = cx.names()?.into_iter().nth(number.parse::<NonZeroUsize>()?.get() - 1);
+        name.map(Some).ok_or_else(|| Error::new("there are not that many disks"))
+    }
+
+    async fn review_plan(cx: &Context<Store>, plan: Plan<'_, Self>) -> Result<()> {
+        let size = plan.at(Self::SIZE_GB);
+        match (size.wanted(), cx.quota_gb()?) {
+            (Planned::Known(wanted), Some(quota)) if wanted > quota => {
+                Err(size.error(format!("exceeds the quota of {quota}")))
+            }
+            _ => Ok(()),
+        }
+    }
 
     async fn create(cx: &Context<Store>, want: DiskInput) -> Result<Created<Self>> {
         let record =

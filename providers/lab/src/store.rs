@@ -25,6 +25,19 @@ impl Store {
         Ok(())
     }
 
+    /// Whether a file such as `hold-a1` keeps a record from being listed for now.
+    pub(crate) fn is_held(&self, name: &str) -> bool {
+        self.0.join(format!("hold-{name}")).exists()
+    }
+
+    /// The largest disk that may be made, if the file `quota-gb` sets one.
+    pub(crate) fn quota_gb(&self) -> Result<Option<u32>> {
+        match fs::read_to_string(self.0.join("quota-gb")) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            text => Ok(Some(text?.parse()?)),
+        }
+    }
+
     pub(crate) fn calls(&self) -> Result<String> {
         Ok(fs::read_to_string(self.0.join("calls"))?)
     }
