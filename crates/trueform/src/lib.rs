@@ -32,12 +32,13 @@ mod wire;
 
 pub use change::Change;
 pub use context::{Context, Lock};
+pub use data::{Base64, Email, Hostname, HttpUrl, MacAddress, Regex, Url, Uuid, validate};
 pub use data::{
     Data, Enum, Input, Json, Local, Network, Object, Secret, Textual, Unreadable, WriteOnly,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use json::Exposed;
-pub use kinds::{Action, DataSource, Ephemeral, Function, Listing};
+pub use kinds::{Action, DataSource, Ephemeral, Function, Listing, Page};
 pub use lifecycle::{Created, Found, Lifecycle, Resource};
 pub use planning::hook::{Attr, Plan, Planned};
 pub use provider::Provider;

@@ -4,8 +4,10 @@ mod collections;
 mod formats;
 mod ranges;
 mod scalars;
+mod texts;
 mod timeouts;
 mod uses;
+pub mod validate;
 mod wrappers;
 
 use std::fmt::Debug;
@@ -14,6 +16,7 @@ use crate::schema::{Rule, Schema, Shape};
 use crate::{Error, Result, Value};
 
 pub use formats::{Json, Network};
+pub use texts::{Base64, Email, Hostname, HttpUrl, MacAddress, Regex, Url, Uuid};
 pub use uses::Uses;
 pub use wrappers::{Local, Secret, Unreadable, WriteOnly};
 
