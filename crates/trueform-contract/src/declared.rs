@@ -8,6 +8,8 @@ use std::ops::RangeInclusive;
 pub struct Declarations {
     /// How an import names an object, such as `{database}/{role}`.
     pub import: Option<String>,
+    /// What else an import accepts, in Markdown sentences.
+    pub import_note: Option<String>,
     /// By the names that lead to each attribute or block, joined with dots.
     pub members: BTreeMap<String, Declared>,
     /// The older versions of the schema whose states the provider converts.

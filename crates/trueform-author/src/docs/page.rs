@@ -195,6 +195,7 @@ impl Page {
             let text = "Write each argument's value in place of its name and braces:";
             paragraphs.extend([text.to_owned(), fenced("terraform", &block)]);
         }
+        paragraphs.extend(schema.declared.import_note.clone());
         paragraphs.extend(examples.read("import.sh")?.map(|script| fenced("shell", &script)));
         let identity = schema.identity.as_ref().map(|identity| members::identity(&identity.block));
         if let Some(identity) = &identity {

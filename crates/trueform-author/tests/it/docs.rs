@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use trueform::untyped::Schema;
-use trueform::{Object, Resource, Secret, Unreadable};
+use trueform::{Context, Created, Found, Lifecycle, Object, Resource, Result, Secret, Unreadable};
 use trueform_author::docs::{Sources, Stale, Tree};
 
 use crate::{acme, schema_of};
@@ -127,4 +127,42 @@ fn only_our_own_pages_are_rewritten_or_removed() {
     fs::write(root.join(page), "mine too").unwrap();
     assert!(first.write(root).unwrap_err().detail.contains("will not overwrite it"));
     assert_eq!(fs::read_to_string(root.join(page)).unwrap(), "mine too");
+}
+
+#[derive(Resource)]
+struct Team {
+    #[tf(output, id)]
+    id: u64,
+}
+
+impl Lifecycle for Team {
+    type Client = ();
+
+    const IMPORT_DOC: &str = "Or write `@NAME`.";
+
+    async fn resolve_import(_: &Context<()>, _: &str) -> Result<Option<TeamId>> {
+        Ok(None)
+    }
+
+    async fn create(_: &Context<()>, _: TeamInput) -> Result<Created<Self>> {
+        Ok(Created::Accepted(1))
+    }
+
+    async fn read(_: &Context<()>, _: &TeamId) -> Result<Found<Self>> {
+        Ok(Found::Gone)
+    }
+
+    async fn delete(_: &Context<()>, _: &TeamId) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_page_says_what_else_an_import_accepts() {
+    let root = tempfile::tempdir().unwrap();
+    let schema = schema_of(acme::<()>([]).resource::<Team>());
+    let tree = Tree::of(&"acme".parse().unwrap(), &schema, &Sources::in_folder(root.path()));
+    tree.unwrap().write(root.path()).unwrap();
+    let page = fs::read_to_string(root.path().join("resources/team.md")).unwrap();
+    assert!(page.contains("  id = \"{id}\"\n}\n```\n\nOr write `@NAME`.\n\n"), "{page}");
 }

@@ -100,16 +100,19 @@ impl Service {
         })
     }
 
-    /// Runs a call that reaches no API on the connection's thread, until one such call is slow.
-    async fn compute(self: Arc<Self>, call: impl Future<Output = ()> + Send + 'static) {
+    /// Runs a call that mostly reaches no API on the connection's thread, until one such call is
+    /// slow. A call that waits, as a plan does before it asks an API, carries on among the workers.
+    async fn compute(self: Arc<Self>, mut call: impl Future<Output = ()> + Send + Unpin + 'static) {
         if self.has_been_slow.load(Ordering::Relaxed) {
             self.workers.spawn(call);
-        } else {
-            let began = Instant::now();
-            call.await;
-            if began.elapsed() > SLOW_COMPUTATION {
-                self.has_been_slow.store(true, Ordering::Relaxed);
-            }
+            return;
+        }
+        let began = Instant::now();
+        if (&mut call).now_or_never().is_none() {
+            self.workers.spawn(call);
+        }
+        if began.elapsed() > SLOW_COMPUTATION {
+            self.has_been_slow.store(true, Ordering::Relaxed);
         }
     }
 

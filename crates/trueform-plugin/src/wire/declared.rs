@@ -19,6 +19,7 @@ pub(super) fn encode(declarations: &Declarations) -> pb::Declarations {
     });
     pb::Declarations {
         import: declarations.import.clone(),
+        import_note: declarations.import_note.clone(),
         members: members.collect(),
         upgrades: declarations.upgrades.clone(),
         moves: declarations.moves.clone(),
@@ -54,6 +55,7 @@ pub(super) fn decode(wire: pb::Declarations) -> Declarations {
     });
     Declarations {
         import: wire.import,
+        import_note: wire.import_note,
         members: members.collect(),
         upgrades: wire.upgrades,
         moves: wire.moves,

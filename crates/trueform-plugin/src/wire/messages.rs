@@ -307,7 +307,13 @@ messages! {
         6 actions: {bytes},
         7 lists: {bytes},
     }
-    Declarations { 1 import: (string), 2 members: [Declared], 3 upgrades: [uint64], 4 moves: [string], }
+    Declarations {
+        1 import: (string),
+        2 members: [Declared],
+        3 upgrades: [uint64],
+        4 moves: [string],
+        5 import_note: (string),
+    }
     Declared {
         1 path: string,
         2 default: (string),

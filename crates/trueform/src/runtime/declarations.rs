@@ -22,6 +22,10 @@ pub(super) fn of_resource(resource: &ResourceType) -> Declarations {
     collect(schema, "", enclosing, &mut members);
     Declarations {
         import: ImportSyntax::of(schema).ok().map(|syntax| syntax.template),
+        import_note: resource.handler.import_doc().map(|doc| match doc {
+            "" => "The provider may accept other forms of `id` too.".to_owned(),
+            doc => doc.to_owned(),
+        }),
         members,
         upgrades: schema.upgrades.keys().copied().collect(),
         moves: schema.moves.keys().map(|(name, _)| name.clone()).collect(),
