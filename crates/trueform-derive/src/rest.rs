@@ -1,7 +1,7 @@
 //! `#[tf(rest)]`: a resource's routes, checked, and the `Lifecycle` that uses them.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::Expr;
 use syn::spanned::Spanned;
 
@@ -104,34 +104,35 @@ pub(crate) fn expand(
 fn lifecycle(model: &Model, client: &TokenStream, is_updatable: bool) -> TokenStream {
     let ident = &model.ident;
     let rest = quote_spanned!(ident.span()=> <#ident as ::trueform::rest::Rest>);
-    let method = |name: TokenStream, parameters: TokenStream, arguments: TokenStream, output| {
+    let method = |name: &str, parameters: &[TokenStream], output: TokenStream| {
+        let name = format_ident!("{name}");
+        let names: Vec<_> = (0..parameters.len()).map(|at| format_ident!("argument{at}")).collect();
         quote! {
-            fn #name(cx: &::trueform::Context<#client>, #parameters)
+            fn #name(cx: &::trueform::Context<#client>, #(#names: #parameters),*)
                 -> impl ::core::future::Future<Output = ::trueform::Result<#output>> + ::core::marker::Send
             {
-                #rest::#name(cx, #arguments)
+                #rest::#name(cx, #(#names),*)
             }
         }
     };
-    let id = quote!(id: &Self::Id);
+    let id = || quote!(&Self::Id);
     let mut methods = vec![
-        method(
-            quote!(create),
-            quote!(want: Self::Input),
-            quote!(want),
-            quote!(::trueform::Created<Self>),
-        ),
-        method(quote!(read), id.clone(), quote!(id), quote!(::trueform::Found<Self>)),
-        method(quote!(delete), id.clone(), quote!(id), quote!(())),
+        method("create", &[quote!(Self::Input)], quote!(::trueform::Created<Self>)),
+        method("read", &[id()], quote!(::trueform::Found<Self>)),
+        method("read_many", &[quote!(&[Self::Id])], quote!(::std::vec::Vec<Self>)),
+        method("delete", &[id()], quote!(())),
+        method("review_plan", &[quote!(::trueform::Plan<'_, Self>)], quote!(())),
+        method("resolve_import", &[quote!(&str)], quote!(::core::option::Option<Self::Id>)),
     ];
     if is_updatable {
-        let parameters = quote!(#id, change: Self::Change);
-        methods.push(method(quote!(update), parameters, quote!(id, change), quote!(())));
+        methods.push(method("update", &[id(), quote!(Self::Change)], quote!(())));
     }
     quote! {
         #[automatically_derived]
         impl ::trueform::Lifecycle for #ident {
             type Client = #client;
+
+            const IMPORT_DOC: &'static str = #rest::IMPORT_DOC;
 
             #(#methods)*
 

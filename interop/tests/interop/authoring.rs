@@ -1,5 +1,6 @@
 //! From `trueform new` to a release that each CLI installs, and the tools on the way.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -29,16 +30,27 @@ fn go_provider(name: &str) -> String {
 }
 
 /// It shares the workspace's build folder and profile, so that few crates are built again.
+/// It must need no crate in two forms, as it would if a macro and the SDK asked for other features.
 fn cargo_test(package: &Path) -> String {
     let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
-        .args(["test", "--offline"])
+        .args(["test", "--offline", "--message-format=json-render-diagnostics"])
         .current_dir(package)
         .env("CARGO_TARGET_DIR", std::env::current_exe().unwrap().ancestors().nth(3).unwrap())
         .env("CARGO_PROFILE_DEV_DEBUG", "false")
         .output()
         .unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let (messages, lines): (Vec<_>, Vec<_>) = printed.lines().partition(|it| it.starts_with('{'));
+    let printed = lines.join("\n");
     assert!(output.status.success(), "{printed}");
+    let mut libraries = BTreeSet::new();
+    for message in messages.into_iter().map(|line| line.parse::<serde_json::Value>().unwrap()) {
+        if message["target"]["kind"][0] == "lib" && message["profile"]["test"] == false {
+            let package = message["package_id"].to_string();
+            assert!(libraries.insert(package.clone()), "{package} is built twice");
+        }
+    }
+    assert!(libraries.len() > 100);
     printed
 }
 

@@ -5,8 +5,9 @@ use std::convert::identity;
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
+use trueform::http::Client;
 use trueform::rest::Rest;
-use trueform::{Object, Resource, Secret, Unreadable};
+use trueform::{Context, Object, Plan, Resource, Result, Secret, Unreadable};
 use trueform_test::Action;
 
 use crate::server::{Answer, Asked, Server, answer};
@@ -331,4 +332,40 @@ fn a_put_does_not_take_over_an_object_that_exists() {
     let flag = "resource \"acme_flag\" \"f\" {\nname = \"beta\"\nvalue = \"ours\"\n}";
     test.apply_fails(flag, "it already exists. To manage it, import \"beta\"");
     assert_eq!(server.writes(), json!([]));
+}
+
+#[derive(Resource)]
+#[tf(rest = "/volumes/{id}")]
+struct Volume {
+    #[tf(output, id)]
+    id: u64,
+    size: u32,
+    #[tf(flatten)]
+    common: Common,
+}
+
+impl Rest for Volume {
+    async fn review_plan(cx: &Context<Client>, plan: Plan<'_, Self>) -> Result<()> {
+        if cx.get("/names-are-fixed").fetch().await? {
+            plan.at(Self::COMMON).replace();
+        }
+        Ok(())
+    }
+
+    async fn resolve_import(_: &Context<Client>, text: &str) -> Result<Option<u64>> {
+        Ok(text.strip_prefix("volume-").map(str::parse).transpose()?)
+    }
+}
+
+#[test]
+fn hooks_work_beside_declared_requests_and_on_a_flattened_field() {
+    let server = serve(|asked, _| asked.line.ends_with("fixed").then(|| answer(200, true.into())));
+    let volume = |name: &str, size: u32| {
+        format!("resource \"acme_volume\" \"v\" {{\nname = \"{name}\"\nsize = {size}\n}}")
+    };
+    let mut test = server.test(identity, |acme| acme.resource::<Volume>());
+    test.apply(&volume("a", 1));
+    test.import("acme_volume.v", "\"volume-1\"").expect(&[]);
+    test.plan(&volume("a", 2)).expect(&[("acme_volume.v", Action::Update)]);
+    test.plan(&volume("b", 1)).expect(&[("acme_volume.v", Action::Replace)]);
 }

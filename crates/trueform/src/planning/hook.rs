@@ -94,6 +94,8 @@ struct Place<'a> {
     computed: bool,
     /// It is an output, or a part of one.
     is_output: bool,
+    /// It is a flattened field, whose attributes are among those of the object at `location`.
+    is_flattened: bool,
 }
 
 impl<'a> Place<'a> {
@@ -102,9 +104,8 @@ impl<'a> Place<'a> {
     }
 
     fn member(&self, name: &str) -> Self {
-        // The attributes of a flattened field are this object's own.
         if name.is_empty() {
-            return self.clone();
+            return Self { is_flattened: true, ..self.clone() };
         }
         let field = self.schema.and_then(|schema| schema.get(name));
         let config = self.config.get(name);
@@ -120,6 +121,7 @@ impl<'a> Place<'a> {
             prior: self.prior.get(name),
             computed: self.computed || field.is_some_and(is_computed),
             is_output: self.is_output || field.is_some_and(Field::is_output),
+            is_flattened: false,
         }
     }
 
@@ -153,6 +155,18 @@ impl<'a> Place<'a> {
 
     fn planned(&self) -> Value {
         lock(self.draft).planned.at(&self.location).clone()
+    }
+
+    fn is_changed(&self) -> bool {
+        lock(self.draft).changed.contains(&self.location)
+    }
+
+    fn replace(&self) {
+        let moves = |shape| !same(shape, &self.planned(), self.prior);
+        let is_edited = self.is_changed() && !lock(self.draft).unedited.contains(&self.location);
+        if is_edited || self.computed && self.shape.is_some_and(moves) {
+            lock(self.draft).replace.insert(self.location.outside_collections());
+        }
     }
 
     fn write(&self, value: Value) -> Result<()> {
@@ -208,6 +222,7 @@ impl<'a> Plan<'a, Value> {
             prior,
             computed: false,
             is_output: false,
+            is_flattened: false,
         }
         .typed()
     }
@@ -264,7 +279,7 @@ impl<'a, T: Data, I: Data> Plan<'a, T, I> {
 
     /// Whether the inputs here differ in meaning from the state's, or may.
     pub fn is_changed(&self) -> bool {
-        lock(self.place.draft).changed.contains(&self.place.location)
+        self.places().iter().any(Place::is_changed)
     }
 
     /// Says what this output will be. If that is not what it is now, the plan is an update.
@@ -280,12 +295,17 @@ impl<'a, T: Data, I: Data> Plan<'a, T, I> {
     /// Replaces the resource if this value changes. An [`Unreadable`](crate::Unreadable) that the
     /// state has no record of, as after an import, does not count as a change here.
     pub fn replace(&self) {
-        let place = &self.place;
-        let moves = |shape| !same(shape, &place.planned(), place.prior);
-        let is_edited = self.is_changed() && !lock(place.draft).unedited.contains(&place.location);
-        if is_edited || place.computed && place.shape.is_some_and(moves) {
-            lock(place.draft).replace.insert(place.location.outside_collections());
+        self.places().iter().for_each(Place::replace);
+    }
+
+    /// This place, or each attribute of a flattened field.
+    fn places(&self) -> Vec<Place<'a>> {
+        if !self.place.is_flattened {
+            return vec![self.place.clone()];
         }
+        let shape = T::shape();
+        let fields = shape.schema().into_iter().flat_map(|schema| &schema.fields);
+        fields.map(|field| self.place.member(&field.name)).collect()
     }
 
     /// Shows a warning about this value with the plan.

@@ -26,6 +26,7 @@ mod reading;
 pub(crate) mod routes;
 mod writing;
 
+use crate::lifecycle::Unwritten;
 use crate::{Context, Created, Found, Plan, Result};
 pub use reading::read;
 pub use routes::Routed;
@@ -38,6 +39,9 @@ pub use writing::{create, delete, update};
     note = "write `impl trueform::rest::Rest for {Self} {{}}`"
 )]
 pub trait Rest: Routed {
+    /// As [`Lifecycle::IMPORT_DOC`](crate::Lifecycle::IMPORT_DOC).
+    const IMPORT_DOC: &'static str = "";
+
     /// [`create`], unless it is written.
     fn create(
         cx: &Context<Self::Api>,
@@ -66,6 +70,33 @@ pub trait Rest: Routed {
     /// [`delete`], unless it is written.
     fn delete(cx: &Context<Self::Api>, id: &Self::Id) -> impl Future<Output = Result<()>> + Send {
         delete::<Self>(cx, id)
+    }
+
+    /// As [`Lifecycle::read_many`](crate::Lifecycle::read_many).
+    fn read_many(
+        cx: &Context<Self::Api>,
+        ids: &[Self::Id],
+    ) -> impl Future<Output = Result<Vec<Self>>> + Send {
+        let _ = (cx, ids);
+        Unwritten::new()
+    }
+
+    /// As [`Lifecycle::resolve_import`](crate::Lifecycle::resolve_import).
+    fn resolve_import(
+        cx: &Context<Self::Api>,
+        text: &str,
+    ) -> impl Future<Output = Result<Option<Self::Id>>> + Send {
+        let _ = (cx, text);
+        Unwritten::new()
+    }
+
+    /// As [`Lifecycle::review_plan`](crate::Lifecycle::review_plan).
+    fn review_plan(
+        cx: &Context<Self::Api>,
+        plan: Plan<'_, Self>,
+    ) -> impl Future<Output = Result<()>> + Send {
+        let _ = (cx, plan);
+        Unwritten::new()
     }
 
     /// As [`Lifecycle::plan`](crate::Lifecycle::plan).
