@@ -1,7 +1,8 @@
 //! How a provider process and its parent find each other: variables in, one line out.
 
-use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
+use std::{env, fmt};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -13,6 +14,14 @@ pub(crate) const COOKIE: (&str, &str) =
 pub(crate) const VERSIONS_VARIABLE: &str = "PLUGIN_PROTOCOL_VERSIONS";
 pub(crate) const CERTIFICATE_VARIABLE: &str = "PLUGIN_CLIENT_CERT";
 pub(crate) const SOCKET_DIR_VARIABLE: &str = "PLUGIN_UNIX_SOCKET_DIR";
+/// Asks a Go provider for a kind of connection that we do not speak.
+pub(crate) const MULTIPLEX_VARIABLE: &str = "PLUGIN_MULTIPLEX_GRPC";
+
+/// Where this process's sockets go. A parent that names a folder removes it, even after a kill.
+pub(crate) fn socket_folder() -> PathBuf {
+    let named = env::var_os(SOCKET_DIR_VARIABLE).filter(|folder| !folder.is_empty());
+    named.map_or_else(env::temp_dir, Into::into)
+}
 
 /// A major version of the provider protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@
 //! protocol 6. Between two trueform programs the trait's extensions travel on a second service.
 //! Nothing here plans.
 
+mod caller;
 mod client;
 mod grpc;
 mod handshake;

@@ -21,7 +21,15 @@ pub struct Log {
     name: Arc<str>,
     file: Option<Arc<File>>,
     threshold: LevelFilter,
-    is_json: bool,
+    form: Form,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Text,
+    Json,
+    /// As the provider wrote it, for an engine to read.
+    Verbatim,
 }
 
 /// The file that `TF_LOG_PATH` names cannot be opened.
@@ -35,7 +43,13 @@ pub struct LogError {
 impl Log {
     /// The log of the provider called `name`.
     pub fn from_environment(name: &str) -> Result<Self, LogError> {
-        Self::open(name, variable("TF_LOG_PROVIDER").or_else(|| variable("TF_LOG")))
+        Self::open(name, provider_setting())
+    }
+
+    /// The log of a provider that another has started. It goes on to the engine of that one.
+    pub(crate) fn relay() -> Self {
+        let threshold = threshold_for(provider_setting());
+        Self { name: "".into(), file: None, threshold, form: Form::Verbatim }
     }
 
     /// The log of the engine. As in Terraform, `TF_LOG` outranks `TF_LOG_CORE`.
@@ -43,18 +57,17 @@ impl Log {
         Self::open("trueform", variable("TF_LOG").or_else(|| variable("TF_LOG_CORE")))
     }
 
-    /// A `setting` that is neither a level nor `off` asks for everything.
     fn open(name: &str, setting: Option<String>) -> Result<Self, LogError> {
-        let mut log =
-            Self { name: name.into(), file: None, threshold: LevelFilter::OFF, is_json: false };
-        let setting = match setting {
-            Some(setting) if !setting.eq_ignore_ascii_case("off") => setting,
-            _ => return Ok(log),
-        };
-        log.threshold = level_named(&setting).unwrap_or(Level::TRACE).into();
+        let threshold = threshold_for(setting);
+        let mut log = Self { name: name.into(), file: None, threshold, form: Form::Text };
+        if !log.is_enabled() {
+            return Ok(log);
+        }
         // The file is shared, so one request for JSON covers every record in it.
         let settings = ["TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER"].map(variable);
-        log.is_json = settings.iter().flatten().any(|setting| setting.eq_ignore_ascii_case("json"));
+        if settings.iter().flatten().any(|setting| setting.eq_ignore_ascii_case("json")) {
+            log.form = Form::Json;
+        }
         if let Some(path) = variable("TF_LOG_PATH") {
             let file = File::options().create(true).append(true).open(&path);
             log.file = Some(Arc::new(file.map_err(|cause| LogError { path, cause })?));
@@ -81,8 +94,10 @@ impl Log {
         if level > self.threshold {
             return;
         }
-        if !self.is_json {
-            return self.append(format!("{}: {line}", self.name));
+        match self.form {
+            Form::Text => return self.append(format!("{}: {line}", self.name)),
+            Form::Verbatim => return self.append(line.into()),
+            Form::Json => {}
         }
         let mut record = serde_json::from_str(line)
             .unwrap_or_else(|_| Map::from_iter([("@message".into(), line.into())]));
@@ -92,7 +107,7 @@ impl Log {
 
     /// Writes one record, whatever its level.
     pub fn record(&self, level: Level, message: &str, fields: Vec<(&str, Json)>) {
-        if self.is_json {
+        if self.form == Form::Json {
             let fields = fields.into_iter().chain([("@message", message.into())]);
             return self.append_json(level, fields.map(|(name, it)| (name.into(), it)).collect());
         }
@@ -126,6 +141,20 @@ impl Log {
             Some(mut file) => file.write_all(line.as_bytes()),
             None => io::stderr().write_all(line.as_bytes()),
         };
+    }
+}
+
+fn provider_setting() -> Option<String> {
+    variable("TF_LOG_PROVIDER").or_else(|| variable("TF_LOG"))
+}
+
+/// A `setting` that is neither a level nor `off` asks for everything.
+fn threshold_for(setting: Option<String>) -> LevelFilter {
+    match setting {
+        Some(setting) if !setting.eq_ignore_ascii_case("off") => {
+            level_named(&setting).unwrap_or(Level::TRACE).into()
+        }
+        _ => LevelFilter::OFF,
     }
 }
 

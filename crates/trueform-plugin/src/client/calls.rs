@@ -10,6 +10,7 @@ use trueform_contract::{
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
 use super::connection::Connection;
+use crate::caller;
 use crate::handshake::Protocol;
 use crate::wire::messages as pb;
 use crate::wire::method::Method;
@@ -17,9 +18,6 @@ use crate::wire::values::{
     decode, decode_diagnostics, decode_identity, decode_lease, decode_object, decode_path, encode,
     encode_identity, encode_object, encode_stored, lookup, malformed,
 };
-
-/// The Terraform release whose behaviour providers may expect of us.
-const TERRAFORM_VERSION: &str = "1.15.5";
 
 /// Lets a call use `?` for the failures that come before the provider's own answer.
 async fn attempt<T>(call: impl Future<Output = Result<Reply<T>, Diagnostics>>) -> Reply<T> {
@@ -46,7 +44,9 @@ impl Provider for Connection {
 
     async fn validate_provider(&self, config: Value) -> Reply<Value> {
         attempt(async {
-            let ty = self.offer().await?.schema.provider.block.ty();
+            let block = &self.offer().await?.schema.provider.block;
+            self.learn_secrets(block, &config);
+            let ty = block.ty();
             let request = pb::ValidateProviderRequest { config: encode(&config, ty)? };
             let reply: pb::ValidateProviderReply =
                 self.request(Method::ValidateProviderConfig, request).await?;
@@ -57,6 +57,9 @@ impl Provider for Connection {
                 Ok(prepared) if prepared.is_null() => Ok(config),
                 outcome => outcome,
             };
+            if let Ok(prepared) = &prepared {
+                self.learn_secrets(block, prepared);
+            }
             answer(reply.diagnostics, prepared)
         })
         .await
@@ -80,9 +83,11 @@ impl Provider for Connection {
 
     async fn configure(&self, config: Value) -> Reply<()> {
         attempt(async {
+            let block = &self.offer().await?.schema.provider.block;
+            self.learn_secrets(block, &config);
             let request = pb::ConfigureRequest {
-                terraform_version: TERRAFORM_VERSION.into(),
-                config: encode(&config, self.offer().await?.schema.provider.block.ty())?,
+                terraform_version: caller::version(),
+                config: encode(&config, block.ty())?,
                 capabilities: self.capabilities(),
             };
             let reply: pb::DiagnosticsReply =
@@ -377,7 +382,9 @@ impl Provider for Connection {
     }
 
     async fn stop(&self) {
-        if self.is_started() {
+        if self.would_forget_objects() {
+            self.kill().await;
+        } else if self.is_started() {
             // If the provider is gone, the calls in flight will say so.
             let _ = self.request::<pb::StopReply>(Method::StopProvider, pb::Empty {}).await;
         }

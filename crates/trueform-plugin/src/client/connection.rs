@@ -1,15 +1,15 @@
 //! The connection to one provider process: calls, their failures, and the schema.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use bytes::Bytes;
 use prost::Message;
 use tokio::sync::{Mutex, OnceCell};
 use tonic::Status;
-use trueform_contract::{Mode, Schema, Terms};
+use trueform_contract::{Block, Mode, Schema, Terms};
 use trueform_os::socket;
-use trueform_value::{Code, Diagnostic, Diagnostics};
+use trueform_value::{Code, Diagnostic, Diagnostics, Redaction, Value};
 
 use super::Binary;
 use super::offer::{Answers, Offer};
@@ -30,6 +30,8 @@ pub(super) struct Connection {
     link: Arc<OnceCell<Result<Link, Diagnostic>>>,
     /// Set once this process has been asked for its schema, which some need before any other call.
     primed: Arc<OnceCell<()>>,
+    /// The secrets of the provider's configuration, which its last words may hold.
+    secrets: Arc<RwLock<Redaction>>,
     pub(super) terms: Terms,
 }
 
@@ -48,8 +50,14 @@ impl Connection {
             binary,
             link: Arc::new(OnceCell::new_with(link.map(Ok))),
             primed: Arc::default(),
+            secrets: Arc::default(),
             terms: Terms::default(),
         }
+    }
+
+    pub(super) fn learn_secrets(&self, block: &Block, config: &Value) {
+        let mut secrets = self.secrets.write().unwrap_or_else(PoisonError::into_inner);
+        secrets.add_marked(&block.mark_sensitive(config));
     }
 
     pub(super) async fn link(&self) -> Result<&Link, Diagnostic> {
@@ -133,6 +141,8 @@ impl Connection {
             && let Some(process) = link.process.lock().await.as_mut()
             && let Some(exit_report) = process.exit_report().await
         {
+            let secrets = self.secrets.read().unwrap_or_else(PoisonError::into_inner);
+            let exit_report = secrets.mask(&exit_report);
             let detail = format!("The provider {name} did not answer {call}: {exit_report}");
             return Diagnostic::error(Code::ProviderCrashed, "Provider crashed", detail);
         }
@@ -140,6 +150,21 @@ impl Connection {
         let message = status.message();
         let detail = format!("The provider {name} did not answer {call} ({code:?}): {message}");
         Diagnostic::error(Code::ProviderCallFailed, "Provider call failed", detail)
+    }
+
+    /// Whether the provider is on our SDK, and its replies can no longer reach an engine. Asked to
+    /// stop, it would take its unfinished creates for recorded, and delete their checkpoints.
+    pub(super) fn would_forget_objects(&self) -> bool {
+        self.binary.engine.as_ref().is_some_and(|engine| engine.has_ended())
+            && self.binary.offer.get().is_some_and(|offer| offer.has_extensions)
+    }
+
+    pub(super) async fn kill(&self) {
+        if let Some(Ok(link)) = self.link.get()
+            && let Some(process) = link.process.lock().await.take()
+        {
+            process.kill().await;
+        }
     }
 
     pub(super) async fn shut_down(&self) {

@@ -14,6 +14,7 @@ use std::time::Instant;
 
 use tokio::sync::OnceCell;
 use trueform_contract::Provider;
+use trueform_os::process::Parent;
 use trueform_value::{Code, Diagnostic};
 
 use self::connection::{Connection, Link};
@@ -30,12 +31,26 @@ pub struct Binary {
     program: PathBuf,
     offer: Arc<OnceCell<Offer>>,
     cache: Option<Arc<Cache>>,
+    /// The engine that started this process, if this process is itself a provider.
+    engine: Option<Arc<Parent>>,
 }
 
 impl Binary {
     /// `name` is what messages call the provider.
     pub fn new(name: impl Into<String>, program: impl Into<PathBuf>) -> Self {
-        Self { name: name.into(), program: program.into(), offer: Arc::default(), cache: None }
+        Self {
+            name: name.into(),
+            program: program.into(),
+            offer: Arc::default(),
+            cache: None,
+            engine: None,
+        }
+    }
+
+    /// For a process that is itself a provider, and passes its engine's calls to the binary. That
+    /// engine gets the binary's log, line for line.
+    pub fn wrapped(self) -> Self {
+        Self { engine: Some(Arc::new(Parent::current())), ..self }
     }
 
     /// Keeps a large schema in `file`, for as long as the binary's package has this `checksum`.
@@ -62,7 +77,11 @@ impl Binary {
         };
         let began = Instant::now();
         tracing::debug!(provider = self.name, program = %self.program.display(), "starting a provider");
-        let log = Log::from_environment(&self.name).map_err(|cause| failed(&cause))?;
+        let log = if self.engine.is_some() {
+            Log::relay()
+        } else {
+            Log::from_environment(&self.name).map_err(|cause| failed(&cause))?
+        };
         let credentials = Credentials::generate().map_err(|cause| failed(&cause))?;
         let (mut process, handshake) =
             Process::start(&self.program, credentials.certificate.pem(), log.clone())

@@ -56,12 +56,13 @@ impl Process {
         certificate: String,
         log: Log,
     ) -> Result<(Self, Handshake), StartError> {
-        let sockets = socket::private_folder(&env::temp_dir())?;
+        let sockets = socket::private_folder(&handshake::socket_folder())?;
         let mut command = Command::new(program);
         command
             .env(handshake::COOKIE.0, handshake::COOKIE.1)
             .env(handshake::VERSIONS_VARIABLE, "6,5")
-            .env(handshake::SOCKET_DIR_VARIABLE, sockets.path());
+            .env(handshake::SOCKET_DIR_VARIABLE, sockets.path())
+            .env_remove(handshake::MULTIPLEX_VARIABLE);
         // A provider that is given no certificate announces none, and listens without TLS.
         if env::var_os(DISABLE_TLS).is_some_and(|value| !value.is_empty()) {
             command.env_remove(handshake::CERTIFICATE_VARIABLE);

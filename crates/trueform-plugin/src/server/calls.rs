@@ -11,6 +11,7 @@ use trueform_contract::{
 use trueform_value::{Code, Diagnostic, Diagnostics, Path, Value};
 
 use super::service::{Service, parse};
+use crate::caller;
 use crate::grpc::Replies;
 use crate::wire::method::Method;
 use crate::wire::values::{
@@ -161,7 +162,10 @@ impl Service {
 
     async fn configure(&self, request: pb::ConfigureRequest) -> Outcome<pb::DiagnosticsReply> {
         let config = decode(request.config, self.schema().await?.provider.block.ty())?;
-        respond(self.provider.configure(config).await, |()| Ok(Default::default()))
+        let provider = self.under(None, request.capabilities).await?;
+        let configuring = provider.configure(config);
+        let reply = caller::on_behalf_of(request.terraform_version, configuring).await;
+        respond(reply, |()| Ok(Default::default()))
     }
 
     async fn upgrade(&self, request: pb::UpgradeRequest) -> Outcome<pb::UpgradeStateReply> {

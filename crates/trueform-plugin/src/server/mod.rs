@@ -152,11 +152,9 @@ impl Server {
         tls: Option<TlsAcceptor>,
         transport: &Handle,
     ) -> io::Result<Self> {
-        let parent = env::var_os(handshake::SOCKET_DIR_VARIABLE).filter(|dir| !dir.is_empty());
-        let folder = parent.map_or_else(env::temp_dir, Into::into);
         let service = Arc::new(Service::new(provider, Handle::current()));
         let _on_transport = transport.enter();
-        let (listener, address) = Listener::bind(&folder)?;
+        let (listener, address) = Listener::bind(&handshake::socket_folder())?;
         let mut accepting = JoinSet::new();
         accepting.spawn(accept(listener, tls, Arc::clone(&service)));
         Ok(Self { service, address, _accepting: accepting })
