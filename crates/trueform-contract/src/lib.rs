@@ -15,6 +15,7 @@ mod provider;
 mod schema;
 mod schema_paths;
 mod violation;
+pub mod wrapping;
 
 pub use async_trait::async_trait;
 pub use catalog::{Capabilities, Catalog, Function, Parameter, ProviderSchema};

@@ -14,8 +14,8 @@ use crate::lifecycle::is_written;
 use crate::operation::checkpoints::remember_engine;
 use crate::operation::{Client, logging};
 use crate::runtime::{
-    ActionType, Batch, Definition, EphemeralType, FunctionType, ListType, ResourceType, Service,
-    Typed,
+    ActionType, Batch, Definition, EphemeralType, FunctionType, ListType, Logs, ResourceType,
+    Router, Service, Typed, Whereabouts,
 };
 use crate::untyped::{Changes, Handler, Lookup, Schema};
 use crate::{
@@ -133,6 +133,52 @@ impl<C: Send + Sync + 'static> Provider<C> {
         self
     }
 
+    /// Passes every type that is not added here to another provider, of protocol 5 or 6. Its
+    /// release is unpacked in the folder `wrapped`, beside this provider's binary.
+    ///
+    /// The `provider` block is then the wrapped provider's, and the configuration that `connect`
+    /// takes has some of its arguments. If a user sets any other, the types that are added here
+    /// refuse to work, unless it is [ignored](Self::ignore_arguments).
+    ///
+    /// ```no_run
+    /// # use trueform::{Object, Provider};
+    /// #[derive(Object)]
+    /// struct Config {
+    ///     endpoint: String,
+    /// }
+    ///
+    /// fn main() -> std::process::ExitCode {
+    ///     Provider::new("example.com/acme/acme", async |config: Config| Ok(config.endpoint))
+    ///         .wrap()
+    ///         .ignore_arguments(&["max_retries"])
+    ///         .serve()
+    /// }
+    /// ```
+    pub fn wrap(self) -> Self {
+        self.wrapping(Whereabouts::Packaged)
+    }
+
+    /// [`wrap`](Self::wrap), for a test, whose executable has no such folder beside it. It takes
+    /// the place of an earlier `wrap`.
+    pub fn wrap_binary(self, path: impl Into<PathBuf>) -> Self {
+        self.wrapping(Whereabouts::At(path.into()))
+    }
+
+    fn wrapping(mut self, whereabouts: Whereabouts) -> Self {
+        // This method is generic, so the mark is only in a binary that calls it.
+        std::hint::black_box(trueform_contract::wrapping::MARK);
+        self.definition.wrapped = Some(whereabouts);
+        self
+    }
+
+    /// Names provider arguments that make no difference to the types that are added here, so that
+    /// either this configuration or the [wrapped](Self::wrap) provider's may lack them. One inside a
+    /// block is written as `"block.argument"`.
+    pub fn ignore_arguments(mut self, names: &[&str]) -> Self {
+        self.definition.ignored_arguments.extend(names.iter().map(|&name| name.to_owned()));
+        self
+    }
+
     /// Runs as the plugin that an engine has started, and returns what `main` should.
     ///
     /// Given the argument `-debug`, it instead keeps running and prints the `TF_REATTACH_PROVIDERS`
@@ -141,7 +187,7 @@ impl<C: Send + Sync + 'static> Provider<C> {
         logging::install();
         let debug = std::env::args_os().skip(1).any(|arg| arg == "-debug" || arg == "--debug");
         let source = self.definition.source.clone();
-        let provider = self.in_process(None);
+        let provider = self.assemble(Logs::Relayed, None);
         let served = Runtime::new().and_then(|runtime| {
             let served = if debug {
                 runtime.block_on(trueform_plugin::serve_debug(provider, &source))
@@ -208,6 +254,17 @@ impl<C: Send + Sync + 'static> Provider<C> {
     #[doc(hidden)]
     pub fn in_process(self, data_dir: Option<PathBuf>) -> Arc<dyn trueform_contract::Provider> {
         logging::install_in_process(&self.definition.source);
-        Arc::new(Service::new(self.definition, data_dir))
+        self.assemble(Logs::Written, data_dir)
+    }
+
+    fn assemble(
+        self,
+        logs: Logs,
+        data_dir: Option<PathBuf>,
+    ) -> Arc<dyn trueform_contract::Provider> {
+        match self.definition.wrapped.clone() {
+            Some(wrapped) => Arc::new(Router::new(self.definition, wrapped, logs, data_dir)),
+            None => Arc::new(Service::new(self.definition, data_dir)),
+        }
     }
 }

@@ -8,7 +8,7 @@ use trueform_contract::{self as contract, Capabilities, Catalog, ProviderSchema}
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::erased::{AnyHandler, AnyLookup};
-use super::{ActionType, Batch, EphemeralType, FunctionType, ListType, declarations};
+use super::{ActionType, Batch, EphemeralType, FunctionType, ListType, Whereabouts, declarations};
 use crate::error::caught;
 use crate::error::classify::Classifier;
 use crate::operation::Client;
@@ -29,6 +29,10 @@ pub(crate) struct Definition {
     pub(crate) meta: Option<Arc<Schema>>,
     /// The test kit is running the provider, so a delete also checks `read`.
     pub(crate) is_under_test: bool,
+    /// The binary that serves every other type.
+    pub(crate) wrapped: Option<Whereabouts>,
+    /// The provider arguments that make no difference to our types, where there is such a binary.
+    pub(crate) ignored_arguments: Vec<String>,
     pub(super) config: Arc<Schema>,
     pub(super) connect: Connect,
     pub(super) resources: BTreeMap<String, ResourceType>,
@@ -71,6 +75,8 @@ impl Definition {
             classifiers: Vec::new(),
             meta: None,
             is_under_test: false,
+            wrapped: None,
+            ignored_arguments: Vec::new(),
             config: Arc::new(config),
             connect,
             resources: BTreeMap::new(),
@@ -153,11 +159,12 @@ impl Definition {
                 faults.push(format!("{name}: {fault}"));
             }
         }
-        let report = |fault| {
-            Diagnostic::error(Code::InvalidSchema, "The provider's declarations are invalid", fault)
-        };
-        faults.into_iter().map(report).collect::<Diagnostics>().into_result(described)
+        faults.into_iter().map(invalid_declarations).collect::<Diagnostics>().into_result(described)
     }
+}
+
+pub(super) fn invalid_declarations(fault: String) -> Diagnostic {
+    Diagnostic::error(Code::InvalidSchema, "The provider's declarations are invalid", fault)
 }
 
 fn checked(schema: &Schema, usage: Use, faults: &mut Vec<String>) -> Arc<contract::Schema> {

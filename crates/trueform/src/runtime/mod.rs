@@ -28,6 +28,7 @@ mod resource;
 mod service;
 mod stored;
 mod update;
+mod wrapping;
 
 pub(crate) use action::ActionType;
 pub(crate) use batch::Batch;
@@ -37,3 +38,4 @@ pub(crate) use erased::Typed;
 pub(crate) use function::FunctionType;
 pub(crate) use listing::ListType;
 pub(crate) use service::Service;
+pub(crate) use wrapping::{Logs, Router, Whereabouts};
