@@ -8,6 +8,7 @@ mod executable;
 pub mod release;
 pub mod scaffold;
 mod signing;
+mod wrapped;
 
 use std::fmt::{self, Display};
 use std::path::Path;

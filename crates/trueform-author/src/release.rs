@@ -9,10 +9,12 @@ use std::str::FromStr;
 use semver::Version;
 use serde_json::json;
 use sha2::{Digest, Sha256};
+use trueform_contract::wrapping::is_binary;
 use trueform_os::platform;
 use trueform_value::{Code, Diagnostic, file_error};
 use zip::write::SimpleFileOptions;
 
+use crate::wrapped::Wrapped;
 use crate::{Name, SigningKey, executable, write_file};
 
 const SYSTEMS: [&str; 6] = ["darwin", "freebsd", "linux", "openbsd", "solaris", "windows"];
@@ -56,8 +58,9 @@ impl FromStr for Build {
 }
 
 impl Build {
-    /// A zip that holds the binary as `stem`, with the extension that its platform needs.
-    fn zip(&self, stem: &str) -> Result<Vec<u8>, Diagnostic> {
+    /// A zip that holds the binary as `stem`, with the extension that its platform needs, and any
+    /// provider that it wraps. The name of that one's binary comes with it.
+    fn zip(&self, stem: &str) -> Result<(Vec<u8>, Option<String>), Diagnostic> {
         let Self { platform, binary } = self;
         let program = fs::read(binary).map_err(|cause| file_error(binary, cause))?;
         if !executable::may_run_on(&program, platform) {
@@ -66,7 +69,13 @@ impl Build {
             return Err(Diagnostic::error(Code::Authoring, summary, detail));
         }
         let extension = if platform.starts_with("windows") { ".exe" } else { "" };
-        zip_of(&program, &format!("{stem}{extension}")).map_err(|cause| file_error(binary, cause))
+        let wrapped = Wrapped::beside(binary, &program, platform)?;
+        let (wrapped_name, mut files) = match wrapped {
+            Some(Wrapped { name, files }) => (Some(name), files),
+            None => (None, BTreeMap::new()),
+        };
+        files.insert(format!("{stem}{extension}"), program);
+        Ok((zip_of(&files).map_err(|cause| file_error(binary, cause))?, wrapped_name))
     }
 }
 
@@ -88,14 +97,25 @@ impl Release {
         let version = self.version()?;
         let stem = format!("{}_{version}", name.binary());
         let mut files = BTreeMap::new();
+        let mut wrapped_names = BTreeMap::new();
         for build in &self.builds {
             let platform = &build.platform;
-            let zip = build.zip(&format!("{}_v{version}", name.binary()))?;
+            let (zip, wrapped_name) = build.zip(&format!("{}_v{version}", name.binary()))?;
+            wrapped_names.insert(wrapped_name, platform);
             if files.insert(format!("{stem}_{platform}.zip"), zip).is_some() {
                 let summary = format!("Two binaries are for {platform}");
                 let detail = "Write each as OS_ARCH=PATH, with its own platform.";
                 return Err(Diagnostic::error(Code::Authoring, summary, detail));
             }
+        }
+        if wrapped_names.len() > 1 {
+            let each = wrapped_names.iter().map(|(name, platform)| {
+                format!("{platform} wraps {}", name.as_deref().unwrap_or("nothing"))
+            });
+            let detail =
+                format!("{}. Give each the same release.", Vec::from_iter(each).join(", "));
+            let summary = "The binaries wrap different providers";
+            return Err(Diagnostic::error(Code::Authoring, summary, detail));
         }
         let protocols = [format!("{}.0", self.protocol)];
         let manifest = json!({ "version": 1, "metadata": { "protocol_versions": protocols } });
@@ -133,10 +153,14 @@ impl Release {
     }
 }
 
-fn zip_of(program: &[u8], name: &str) -> io::Result<Vec<u8>> {
+fn zip_of(files: &BTreeMap<String, Vec<u8>>) -> io::Result<Vec<u8>> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let options = SimpleFileOptions::default().last_modified_time(zip::DateTime::default());
-    writer.start_file(name, options.unix_permissions(0o755))?;
-    writer.write_all(program)?;
+    for (path, contents) in files {
+        let is_program = path.rsplit('/').next().is_some_and(is_binary);
+        writer
+            .start_file(path, options.unix_permissions(if is_program { 0o755 } else { 0o644 }))?;
+        writer.write_all(contents)?;
+    }
     Ok(writer.finish()?.into_inner())
 }

@@ -51,11 +51,11 @@ jobs:
       - run: cargo install --locked --__cli_kind__ "$TRUEFORM" trueform-cli
         env:
           TRUEFORM: __cli_place__
-      - run: chmod +x built/*/* && trueform docs -check built/linux_amd64/*
+      - run: chmod -R +x built && trueform docs -check built/linux_amd64/terraform-provider-*
       - name: Package
         run: |
           builds=()
-          for binary in built/*/*; do builds+=("$(basename "$(dirname "$binary")")=$binary"); done
+          for binary in built/*/terraform-provider-*; do builds+=("$(basename "$(dirname "$binary")")=$binary"); done
           trueform package "$GITHUB_REF_NAME" "${builds[@]}"
         env:
           TRUEFORM_SIGNING_KEY: ${{ secrets.SIGNING_KEY }}

@@ -109,18 +109,24 @@ impl Project {
         project
     }
 
-    /// Ours are scripts that run the real binary, which a CLI would otherwise hash at every command.
-    fn mirror_providers(&self) {
+    /// Puts a shell `command` in the mirror as the provider `source`, in place of any of this version.
+    /// A CLI would hash a real binary at every command.
+    pub(crate) fn mirror(&self, source: &str, version: &str, command: &str) {
         let os = std::env::consts::OS.replace("macos", "darwin");
         let arch = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
+        let folder = self.root.path().join(format!("plugins/{source}/{version}/{os}_{arch}"));
+        let script =
+            folder.join(format!("terraform-provider-{}", source.rsplit('/').next().unwrap()));
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(&script, format!("#!/bin/sh\nexec {command} \"$@\"\n")).unwrap();
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    fn mirror_providers(&self) {
         let mirror = self.root.path().join("plugins");
         for name in ["sandbox", "coffee", "faulty", "lab", "postgresql"] {
-            let binary = format!("terraform-provider-{name}");
-            let folder = mirror.join(format!("trueform.local/examples/{name}/0.1.0/{os}_{arch}"));
-            fs::create_dir_all(&folder).unwrap();
-            let script = format!("#!/bin/sh\nexec '{}' \"$@\"\n", built(&binary).display());
-            fs::write(folder.join(&binary), script).unwrap();
-            fs::set_permissions(folder.join(&binary), fs::Permissions::from_mode(0o755)).unwrap();
+            let command = format!("'{}'", built(&format!("terraform-provider-{name}")).display());
+            self.mirror(&format!("trueform.local/examples/{name}"), "0.1.0", &command);
         }
         // Each CLI looks under its own registry's name, and follows a link only to a package.
         let released = peers().join("plugins/registry.terraform.io");

@@ -77,3 +77,4 @@ mod stale_journals;
 mod terragrunt;
 mod tfe;
 mod twins;
+mod wrapping;

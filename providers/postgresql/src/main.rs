@@ -1,32 +1,5 @@
-//! A provider for PostgreSQL 13 and later.
+//! The provider's binary.
 
-mod config;
-mod database;
-mod default_privileges;
-mod extension;
-mod grant;
-mod grant_targets;
-mod membership;
-mod privileges;
-mod role;
-mod schema;
-mod session;
-mod sql;
-mod tls;
-
-use std::process::ExitCode;
-
-use trueform::Provider;
-
-fn main() -> ExitCode {
-    Provider::new("trueform.local/examples/postgresql", async |config| config::Server::new(config))
-        .classify(session::classify)
-        .resource::<database::Database>()
-        .resource::<default_privileges::DefaultPrivileges>()
-        .resource::<extension::Extension>()
-        .resource::<grant::Grant>()
-        .resource::<membership::GrantRole>()
-        .resource::<role::Role>()
-        .resource::<schema::Schema>()
-        .serve()
+fn main() -> std::process::ExitCode {
+    terraform_provider_postgresql::provider().serve()
 }

@@ -1,0 +1,130 @@
+//! The wrapped binary's process: its crashes, and its end.
+
+use std::fs;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::{go_provider, project};
+use crate::harness::{Cli, Project, Running, built, eventually};
+
+under!(
+    [terraform, tofu, trueform]:
+    a_panic_is_shown_and_loses_no_object,
+    a_go_provider_that_dies_in_a_delete_loses_no_object,
+    a_crash_at_the_start_is_shown,
+);
+under!([terraform, trueform]: an_interrupt_stops_it, it_outlives_no_kill);
+
+fn a_panic_is_shown_and_loses_no_object(cli: Cli) {
+    let config = r#"
+        provider "faulty" { dir = "api" }
+        resource "faulty_queue" "it" {
+          name   = "it"
+          shards = 1
+        }
+    "#;
+    let project = project(cli, &[("faulty", built("terraform-provider-faulty"))], config);
+    project.apply();
+    let before = project.instance("faulty_queue.it")["attributes"].clone();
+    project.edit("shards = 1", "shards = 0");
+    project
+        .apply_fails()
+        .has("Provider crashed")
+        .has("The provider wrapped/terraform-provider-faulty did not answer")
+        .has("panic: runtime error: integer divide by zero");
+    assert_eq!(project.instance("faulty_queue.it")["attributes"], before);
+}
+
+fn sleeper(cli: Cli, argument: &str) -> Project {
+    let config = format!("resource \"time_sleep\" \"it\" {{ {argument} = \"10m\" }}");
+    let mut project = project(cli, &[("time", go_provider("time"))], &config);
+    project.env.push(("TF_LOG_PROVIDER".into(), "trace".into()));
+    project
+}
+
+/// Starts `command`, and waits until the Go provider says that it has been asked to write.
+fn begin_to_write(project: &Project, command: &str) -> Running {
+    let running = project.spawn(&[command, "-auto-approve"]);
+    running.wait_until("began to write", || running.output().contains("ApplyResourceChange"));
+    running
+}
+
+/// The processes of the project whose executable's name begins with `prefix`.
+fn running(project: &Project, prefix: &str) -> Vec<Pid> {
+    let mut processes = project.processes();
+    processes.retain(|id| {
+        let program = fs::read_link(format!("/proc/{id}/exe")).unwrap_or_default();
+        program.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))
+    });
+    processes
+}
+
+fn kill_each(project: &Project, prefix: &str) {
+    let processes = running(project, prefix);
+    assert!(!processes.is_empty(), "no {prefix} is running");
+    for id in processes {
+        kill(id, Signal::SIGKILL).unwrap();
+    }
+}
+
+fn a_go_provider_that_dies_in_a_delete_loses_no_object(cli: Cli) {
+    let project = sleeper(cli, "destroy_duration");
+    project.apply();
+    let destroy = begin_to_write(&project, "destroy");
+    kill_each(&project, "terraform-provider-time");
+    let failed = destroy.finish(1);
+    failed
+        .has("The provider wrapped/terraform-provider-time_v")
+        .has("did not answer")
+        .has("SIGKILL");
+    assert_eq!(project.instance("time_sleep.it")["attributes"]["destroy_duration"], "10m");
+}
+
+fn a_crash_at_the_start_is_shown(cli: Cli) {
+    let elsewhere = Project::new(cli, "");
+    elsewhere.mirror("a/b/broken", "1", "sh -c 'echo panic: no such region >&2; exit 2'");
+    let mut files = walkdir::WalkDir::new(elsewhere.path("../plugins/a")).into_iter();
+    let broken = files.find_map(|it| it.ok().filter(|it| it.file_type().is_file())).unwrap();
+    let project =
+        project(cli, &[("broken", broken.into_path())], "resource \"broken_x\" \"it\" {}");
+    let failed = project.run(&["plan"], 1);
+    failed.has("wrapped/terraform-provider-broken could not be started").has("no such region");
+}
+
+#[test]
+fn a_wrapped_provider_on_the_sdk_adopts_what_a_killed_run_made() {
+    let config = "resource \"sandbox_appliance\" \"it\" {\nname = \"a\"\nboot_seconds = 600\n}";
+    let sandbox = [("sandbox", built("terraform-provider-sandbox"))];
+    let mut project = project(Cli::Terraform, &sandbox, config);
+    project.env.push(("TF_LOG_PROVIDER".into(), "info".into()));
+    let mut apply = project.spawn(&["apply", "-auto-approve"]);
+    apply.wait_until("waited", || apply.output().contains("to become ready"));
+    apply.kill();
+    eventually("every process has ended", || project.processes().is_empty());
+    project.tamper("sandbox_appliance", "created_at", 0);
+    project.apply().has("Adopted an object");
+    assert_eq!(project.objects("sandbox_appliance").len(), 1);
+}
+
+fn an_interrupt_stops_it(cli: Cli) {
+    let project = sleeper(cli, "create_duration");
+    let mut apply = begin_to_write(&project, "apply");
+    apply.signal_group(Signal::SIGINT);
+    let (code, output) = apply.wait();
+    assert!(code.is_some(), "{}", output.0);
+    output.has("context canceled").lacks("crashed");
+    eventually("every process has ended", || project.processes().is_empty());
+}
+
+fn it_outlives_no_kill(cli: Cli) {
+    let project = sleeper(cli, "create_duration");
+    let apply = begin_to_write(&project, "apply");
+    kill_each(&project, "terraform-provider-wrapper");
+    apply.finish(1);
+    eventually("every process has ended", || project.processes().is_empty());
+
+    let project = sleeper(cli, "create_duration");
+    begin_to_write(&project, "apply").kill();
+    eventually("every process has ended", || project.processes().is_empty());
+}
