@@ -1,9 +1,12 @@
 //! The wrapped binary's process: its crashes, and its end.
 
 use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use tempfile::TempDir;
 
 use super::{go_provider, project};
 use crate::harness::{Cli, Project, Running, built, eventually};
@@ -81,15 +84,45 @@ fn a_go_provider_that_dies_in_a_delete_loses_no_object(cli: Cli) {
     assert_eq!(project.instance("time_sleep.it")["attributes"]["destroy_duration"], "10m");
 }
 
+/// A provider that is this shell script. It lasts as long as `folder`.
+fn script(folder: &TempDir, text: &str) -> PathBuf {
+    let source = folder.path().join("source");
+    let program = folder.path().join("terraform-provider-script");
+    fs::write(&source, format!("#!/bin/sh\n{text}\n")).unwrap();
+    // Copied by another process: a file that this one held open could be busy when it is run.
+    assert!(Command::new("install").arg(&source).arg(&program).status().unwrap().success());
+    program
+}
+
 fn a_crash_at_the_start_is_shown(cli: Cli) {
-    let elsewhere = Project::new(cli, "");
-    elsewhere.mirror("a/b/broken", "1", "sh -c 'echo panic: no such region >&2; exit 2'");
-    let mut files = walkdir::WalkDir::new(elsewhere.path("../plugins/a")).into_iter();
-    let broken = files.find_map(|it| it.ok().filter(|it| it.file_type().is_file())).unwrap();
-    let project =
-        project(cli, &[("broken", broken.into_path())], "resource \"broken_x\" \"it\" {}");
+    let folder = tempfile::tempdir().unwrap();
+    let broken = script(&folder, "echo panic: no such region >&2; exit 2");
+    let project = project(cli, &[("broken", broken)], "resource \"broken_x\" \"it\" {}");
     let failed = project.run(&["plan"], 1);
-    failed.has("wrapped/terraform-provider-broken could not be started").has("no such region");
+    failed.has("wrapped/terraform-provider-script could not be started").has("no such region");
+}
+
+#[test]
+fn its_last_words_show_no_secret_of_its_configuration() {
+    let config = r#"
+        provider "tls" {
+          proxy {
+            url      = "http://127.0.0.1:1"
+            username = "ann"
+            password = "hunter2"
+          }
+        }
+        resource "tls_private_key" "first" {
+          algorithm = "ED25519"
+          provisioner "local-exec" { command = "kill -KILL $(cat pid)" }
+        }
+        resource "tls_private_key" "second" { algorithm = tls_private_key.first.algorithm }
+    "#;
+    let folder = tempfile::tempdir().unwrap();
+    let run = format!("'{}' & echo $! >pid; wait", go_provider("tls").display());
+    let talkative = script(&folder, &format!("{run}; echo panic: ann:hunter2 >&2"));
+    let failed = project(Cli::Terraform, &[("tls", talkative)], config).apply_fails();
+    failed.has("panic: ann:(sensitive value)").lacks("hunter2");
 }
 
 #[test]
