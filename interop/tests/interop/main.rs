@@ -78,3 +78,4 @@ mod stale_journals;
 mod terragrunt;
 mod tfe;
 mod twins;
+mod wrapping;
