@@ -9,7 +9,8 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
-use crate::{certificate, chain, cryptography};
+use crate::algorithms::cryptography;
+use crate::{certificate, chain};
 
 /// What must be true of a server's certificate.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

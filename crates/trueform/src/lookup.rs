@@ -56,15 +56,17 @@ impl<R: Lifecycle> Lookup for ById<R> {
     async fn read(&self, cx: &Context<R::Client>, query: Value) -> Result<Value> {
         let shown = id_of(&self.resource, &query);
         let id = R::Id::from_value(&shown)?;
-        let read = async || match R::read(cx, &id).await? {
-            Found::Ready(object) => Ok(Some(object.to_value())),
-            Found::Pending => Ok(None),
-            Found::Failed(why) => Err(Error::new(format!("{shown} has failed: {why}"))),
-            Found::Gone => Err(Error::new(format!("the API cannot find {shown}"))),
+        let read = || async {
+            match R::read(cx, &id).await? {
+                Found::Ready(object) => Ok(Some(object.to_value())),
+                Found::Pending => Ok(None),
+                Found::Failed(why) => Err(Error::new(format!("{shown} has failed: {why}"))),
+                Found::Gone => Err(Error::new(format!("the API cannot find {shown}"))),
+            }
         };
         match read().await? {
             Some(object) => Ok(object),
-            None => cx.wait_for(&format!("{shown} to become ready"), || read()).await,
+            None => cx.wait_for(&format!("{shown} to become ready"), read).await,
         }
     }
 }

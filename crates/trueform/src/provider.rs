@@ -10,6 +10,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::runtime::{Builder, Runtime};
 
+use crate::data::Uses;
 use crate::lifecycle::is_written;
 use crate::operation::checkpoints::remember_engine;
 use crate::operation::{Client, logging};
@@ -19,7 +20,7 @@ use crate::runtime::{
 };
 use crate::untyped::{Changes, Handler, Lookup, Schema};
 use crate::{
-    Action, Context, DataSource, Ephemeral, ErrorKind, Function, Lifecycle, Listing, Object,
+    Action, Context, Data, DataSource, Ephemeral, ErrorKind, Function, Lifecycle, Listing, Object,
     Result, Value,
 };
 
@@ -54,10 +55,24 @@ impl<C: Send + Sync + 'static> Provider<C> {
     /// `connect` turns its configuration, an [`Object`](derive@crate::Object) or `()`, into the
     /// client. It is called when an operation first needs one, so validating and planning a create
     /// need no credentials.
+    ///
+    /// Here and in the other methods, a struct with an option that does not suit its use stops the
+    /// build:
+    ///
+    /// ```compile_fail,E0080
+    /// #[derive(trueform::Object)]
+    /// struct Config {
+    ///     #[tf(output)]
+    ///     account: String,
+    /// }
+    ///
+    /// let provider = trueform::Provider::new("example.com/acme/acme", async |_: Config| Ok(()));
+    /// ```
     pub fn new<K: Object, F>(source: &str, connect: impl Fn(K) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<C>> + Send + 'static,
     {
+        const { K::USES.allow(Uses::ENV) };
         Self::untyped(source, K::schema(), move |config| {
             let connecting = K::from_value(&config).map(&connect);
             async { connecting?.await }
@@ -84,23 +99,27 @@ impl<C: Send + Sync + 'static> Provider<C> {
 
     /// Adds a data source.
     pub fn data_source<D: DataSource<Client = C>>(self) -> Self {
+        const { D::USES.allow(Uses::OUTPUT) };
         self.untyped_data_source(D::schema(), Typed::<D>::new())
     }
 
     /// Adds an ephemeral resource type.
     pub fn ephemeral<E: Ephemeral<Client = C>>(mut self) -> Self {
+        const { E::USES.allow(Uses::OUTPUT) };
         self.definition.add(E::schema(), EphemeralType::of::<E>(), |all| &mut all.ephemerals);
         self
     }
 
     /// Adds a function.
     pub fn function<F: Function>(mut self) -> Self {
+        const { F::USES.allow(Uses::VARIADIC) };
         self.definition.add_function(F::schema(), FunctionType::of::<F>());
         self
     }
 
     /// Adds an action.
     pub fn action<A: Action<Client = C>>(mut self) -> Self {
+        const { A::USES.allow(Uses::WRITE_ONLY) };
         let mut schema = A::schema();
         schema.timeouts.update = A::TIMEOUT;
         self.definition.add(schema, ActionType::of::<A>(), |all| &mut all.actions);
@@ -109,6 +128,7 @@ impl<C: Send + Sync + 'static> Provider<C> {
 
     /// Lets users list the objects of a type that is also added as a [resource](Self::resource).
     pub fn listing<R: Listing<Client = C>>(mut self) -> Self {
+        const { R::Query::USES.allow(Uses::NONE) };
         let query = Schema { name: R::schema().name, ..R::Query::schema() };
         self.definition.add(query, ListType::of::<R>(), |all| &mut all.lists);
         self
@@ -117,6 +137,7 @@ impl<C: Send + Sync + 'static> Provider<C> {
     /// Lets a module say something to this provider, such as its own name and version, in a
     /// `provider_meta` block with the fields of `M`. See [`Context::meta`].
     pub fn meta<M: Object>(mut self) -> Self {
+        const { M::USES.allow(Uses::NONE) };
         self.definition.meta = Some(Arc::new(M::schema()));
         self
     }

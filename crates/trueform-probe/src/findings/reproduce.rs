@@ -50,6 +50,7 @@ install_older() {
   cp -RP .terraform/providers older || give_up
   for package in older/*/"$1"/*/*; do
     rm -rf "$package" && mkdir -p "$package" && cp "$2" "$package/terraform-provider-${1#*/}" || give_up
+    [ ! -d "$(dirname "$2")/wrapped" ] || cp -RL "$(dirname "$2")/wrapped" "$package" || give_up
   done
   reinstall -plugin-dir="$work/older"
 }

@@ -12,7 +12,7 @@ impl Uses {
     pub const OUTPUT: Self = Self(1);
     pub const ENV: Self = Self(2);
     pub const VARIADIC: Self = Self(4);
-    pub(super) const WRITE_ONLY: Self = Self(8);
+    pub(crate) const WRITE_ONLY: Self = Self(8);
     pub(super) const LOCAL: Self = Self(16);
     /// `sticky` or `parent`.
     pub const OWN_INPUT: Self = Self(32);
