@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::convert::identity;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
@@ -368,4 +370,63 @@ fn hooks_work_beside_declared_requests_and_on_a_flattened_field() {
     test.import("acme_volume.v", "\"volume-1\"").expect(&[]);
     test.plan(&volume("a", 2)).expect(&[("acme_volume.v", Action::Update)]);
     test.plan(&volume("b", 1)).expect(&[("acme_volume.v", Action::Replace)]);
+}
+
+#[derive(Resource)]
+#[tf(rest(path = "/folders/{name}", create = "PUT"))]
+struct Folder {
+    #[tf(id)]
+    name: String,
+}
+
+impl Rest for Folder {}
+
+/// Folders, whose pins move with them. An old name is not found. A read fails while `is_failing`.
+fn folders(is_failing: Arc<AtomicBool>) -> Server {
+    serve(move |asked, store| match asked.line.split_once(' ').unwrap() {
+        ("PUT", path) => {
+            store.objects.insert(path.into(), json!({}));
+            Some(answer(204, Json::Null))
+        }
+        ("PATCH", old) => {
+            let new = format!("/folders/{}", asked.body["name"].as_str().unwrap());
+            let objects = std::mem::take(&mut store.objects).into_iter();
+            store.objects =
+                objects.map(|(path, object)| (path.replace(old, &new), object)).collect();
+            Some(answer(204, Json::Null))
+        }
+        ("GET", "/folders/b/pins/1") if is_failing.load(Ordering::Relaxed) => {
+            Some(answer(500, Json::Null))
+        }
+        _ => None,
+    })
+}
+
+fn pinned(folder: &str, text: &str) -> String {
+    format!(
+        r#"
+        resource "acme_folder" "f" {{ name = "{folder}" }}
+        resource "acme_pin" "p" {{
+          folder = acme_folder.f.name
+          text   = "{text}"
+          lifecycle {{ create_before_destroy = true }}
+        }}"#
+    )
+}
+
+#[test]
+fn a_child_that_a_rename_left_behind_is_neither_forgotten_nor_spared_its_delete() {
+    let is_failing = Arc::new(AtomicBool::new(false));
+    let server = folders(is_failing.clone());
+    let mut test = server.test(identity, |acme| acme.resource::<Folder>().resource::<Pin>());
+    test.apply(&pinned("a", "ours"));
+    is_failing.store(true, Ordering::Relaxed);
+    test.apply_fails(&pinned("b", "ours"), "500");
+    test.check("acme_folder.f.name == \"b\" && acme_pin.p.folder == \"a\"");
+    is_failing.store(false, Ordering::Relaxed);
+    test.plan(&pinned("b", "ours")).expect(&[]);
+
+    server.asked();
+    test.apply(&pinned("c", "new"));
+    assert!(server.lines().contains(&"DELETE /folders/c/pins/1".to_owned()));
 }

@@ -4,6 +4,7 @@ mod backoff;
 mod calls;
 pub(crate) mod checkpoints;
 pub(crate) mod logging;
+mod renames;
 mod saving;
 
 use std::any::Any;
@@ -17,13 +18,14 @@ use trueform_contract::{Object, Observer};
 use trueform_value::{Code, Diagnostic, Diagnostics, Severity, Value as Raw};
 
 use crate::error::classify::{Classifier, Classifiers};
-use crate::planning::memo::{Memo, Notes};
+use crate::planning::memo::{FormerNames, Memo, Notes};
 use crate::schema::{Phase, Schema};
 use crate::secrets::Secrets;
 use crate::sync::lock;
 use crate::wire::identity;
 use crate::wire::value::to_raw;
 use crate::{Error, Value};
+use renames::Renames;
 use saving::InFlight;
 
 pub(crate) use backoff::Backoff;
@@ -36,12 +38,15 @@ pub(crate) struct Session {
     pub(crate) stop: watch::Sender<bool>,
     locks: Mutex<HashMap<String, Arc<AsyncMutex<()>>>>,
     classifiers: Arc<Classifiers>,
+    /// Absent unless one of the provider's types has a parent.
+    pub(crate) renames: Option<Renames>,
 }
 
 impl Session {
-    pub(crate) fn new(classifiers: Vec<Classifier>) -> Self {
+    pub(crate) fn new(classifiers: Vec<Classifier>, has_children: bool) -> Self {
         let classifiers = Classifiers::register(classifiers);
-        Self { stop: watch::Sender::new(false), locks: Mutex::default(), classifiers }
+        let renames = if has_children { Some(Renames::default()) } else { None };
+        Self { stop: watch::Sender::new(false), locks: Mutex::default(), classifiers, renames }
     }
 
     pub(crate) fn mutex(&self, key: String) -> Arc<AsyncMutex<()>> {
@@ -60,6 +65,7 @@ pub(crate) struct Operation {
     /// Null unless the module has a `provider_meta` block.
     pub(crate) meta: Value,
     stored: OnceLock<Value>,
+    former_names: OnceLock<FormerNames>,
     planned: OnceLock<Value>,
     notes: Mutex<Notes>,
     limit: Mutex<Limit>,
@@ -91,6 +97,7 @@ impl Operation {
             limit: Mutex::new(limit),
             in_flight: AsyncMutex::default(),
             stored: OnceLock::new(),
+            former_names: OnceLock::new(),
             planned: OnceLock::new(),
             notes: Mutex::default(),
             diagnostics: Mutex::default(),
@@ -101,6 +108,7 @@ impl Operation {
     /// Shows the author the object that this is about, and its private data.
     pub(crate) fn set_stored(&self, object: &Value, memo: &Memo) {
         self.stored.get_or_init(|| object.clone());
+        self.former_names.get_or_init(|| memo.former_names.clone());
         lock(&self.notes).clone_from(&memo.notes);
     }
 
@@ -130,9 +138,16 @@ impl Operation {
 
     /// `state` for an engine to keep. For `sources`, see [`to_raw`].
     pub(crate) fn object(&self, state: &Value, memo: &Memo, sources: &[&Raw]) -> Object {
+        let former_names = match (&self.session.renames, self.former_names.get(), self.stored()) {
+            (Some(renames), Some(former), Some(before)) => {
+                renames.note(&self.schema, former, before, state)
+            }
+            _ => FormerNames::new(),
+        };
         Object {
             value: to_raw(&self.schema, state, sources),
-            private: Memo { notes: lock(&self.notes).clone(), ..memo.clone() }.encode(),
+            private: Memo { notes: lock(&self.notes).clone(), former_names, ..memo.clone() }
+                .encode(),
             identity: identity::of(&self.schema, state),
         }
     }

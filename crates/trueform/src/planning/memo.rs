@@ -35,6 +35,9 @@ pub(crate) struct Memo {
     /// The author's own private data.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) notes: Notes,
+    /// It only helps a child to find its parent, so a provider that drops it needs no new version.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) former_names: FormerNames,
     /// The [`Label`]s of the server defaults that the user has overridden.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) configured: BTreeSet<String>,
@@ -42,6 +45,9 @@ pub(crate) struct Memo {
 
 /// JSON texts, by key.
 pub(crate) type Notes = BTreeMap<String, String>;
+
+/// What each id field has been, the latest first.
+pub(crate) type FormerNames = BTreeMap<String, Vec<String>>;
 
 /// How far an unfinished create got.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,10 @@
 //! Following an object whose parent has been renamed.
 
+use std::iter::repeat;
+
 use super::job::Job;
 use crate::planning::inputs;
+use crate::planning::reconcile::reconcile;
 use crate::schema::Field;
 use crate::schema::meaning::same;
 use crate::wire::id::id_of;
@@ -33,6 +36,49 @@ impl Job<'_> {
         let id = id_of(self.schema, &after);
         self.operation.in_flight.lock().await.object = after;
         self.operation.checkpoint(id).await
+    }
+
+    /// The id of `stored`, whose parent this run may have renamed, as it has if the object is being
+    /// replaced under `create_before_destroy`.
+    pub(super) async fn present_id(&self, stored: &Value) -> Result<Value> {
+        let id = id_of(self.schema, stored);
+        match self.find_moved(stored).await? {
+            Some(moved) if matches!(self.read(&id).await?, Found::Gone) => {
+                Ok(id_of(self.schema, &moved))
+            }
+            _ => Ok(id),
+        }
+    }
+
+    /// `stored` under the names that its parents now have, if they have others and it is there.
+    ///
+    /// Nobody has said that it moved, so the object there must also be just as it was stored.
+    pub(super) async fn find_moved(&self, stored: &Value) -> Result<Option<Value>> {
+        let Some(renames) = &self.operation.session.renames else { return Ok(None) };
+        let fields = || self.schema.fields.iter();
+        if !fields().any(|field| is_birthmark(field, stored)) {
+            return Ok(None);
+        }
+        let mut places = vec![stored.clone()];
+        for field in fields().filter(|field| field.parent && field.id) {
+            let names = renames.of(|it| same(&field.shape, &it.into(), stored.get(&field.name)));
+            for (place, name) in places.clone().iter().flat_map(|it| repeat(it).zip(&names)) {
+                let mut place = place.clone();
+                place.set(&field.name, name.as_str().into());
+                places.push(place);
+            }
+        }
+        for place in places.into_iter().skip(1) {
+            let Found::Ready(there) = self.read(&id_of(self.schema, &place)).await? else {
+                continue;
+            };
+            let now = reconcile(self.schema, &place, &there).value;
+            let mut telling = fields().filter(|it| !it.is_output() || is_birthmark(it, stored));
+            if telling.all(|field| now.get(&field.name) == place.get(&field.name)) {
+                return Ok(Some(now));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the object that `after` names is the one that `before` did. Another parent may well

@@ -34,7 +34,10 @@ impl Job<'_> {
                 let memo = self.finished(&state, memo);
                 return Ok(Outcome::new(self.showing_doubt(state, &memo), memo));
             }
-            Found::Gone => return Ok(Outcome::default()),
+            Found::Gone => {
+                let moved = self.find_moved(&prior).await?;
+                return Ok(moved.map_or_else(Outcome::default, |state| Outcome::new(state, memo)));
+            }
             Found::Failed(why) if memo.pending.is_some() => {
                 memo.pending = Some(Pending::Failed(why))
             }

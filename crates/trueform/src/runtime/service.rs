@@ -54,7 +54,10 @@ pub(super) struct Connection {
 
 impl Service {
     pub(crate) fn new(mut definition: Definition, data_dir: Option<PathBuf>) -> Self {
-        let session = Arc::new(Session::new(std::mem::take(&mut definition.classifiers)));
+        let mut schemas = definition.resources.values().map(|kind| &kind.schema);
+        let has_children = schemas.any(|schema| schema.fields.iter().any(|field| field.parent));
+        let classifiers = std::mem::take(&mut definition.classifiers);
+        let session = Arc::new(Session::new(classifiers, has_children));
         let shared =
             Shared { described: OnceLock::new(), session, data_dir, connection: Mutex::default() };
         Self { definition: Arc::new(definition), shared: Arc::new(shared), terms: Terms::default() }
