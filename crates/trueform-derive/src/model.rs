@@ -181,6 +181,14 @@ impl Model {
             );
             errors.add(field.ident.span(), mistake);
         }
+        let all = self.fields.iter().map(|field| &field.options).chain([&self.options]);
+        for entry in all.filter_map(|options| options.get("cleared")) {
+            let is_omitted = entry.names().iter().any(|name| *name == "omitted");
+            if is_omitted && !self.options.has("send_all") {
+                let mistake = "an update of only the changes would clear nothing; add `send_all`";
+                errors.add(entry.span(), mistake);
+            }
+        }
         let version = match self.options.get("version").and_then(|entry| entry.value.as_ref()) {
             Some(version) => options::as_integer(version),
             None => Some(0),

@@ -1,5 +1,7 @@
 //! `#[tf(rest)]`: a resource's routes, checked, and the `Lifecycle` that uses them.
 
+use std::collections::HashSet;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::Expr;
@@ -8,9 +10,12 @@ use syn::spanned::Spanned;
 use crate::field::Field;
 use crate::model::Model;
 use crate::options::{Entry, Errors, as_ident, as_text, suggest};
+use crate::types;
 
-const SETTINGS: [&str; 9] =
-    ["path", "create", "read", "update", "rotate", "delete", "body_in", "reply_in", "client"];
+const SETTINGS: [&str; 10] = [
+    "path", "create", "read", "update", "rotate", "delete", "body_in", "reply_in", "items_at",
+    "client",
+];
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
 struct Route {
@@ -53,6 +58,10 @@ pub(crate) fn expand(
     let rotate = routes.setting("rotate").and_then(|_| routes.optional("rotate", "POST"));
     let is_forgotten = model.options.has("singleton") && routes.setting("delete").is_none();
     let delete = if is_forgotten { None } else { routes.optional("delete", "DELETE") };
+    if !is_listed {
+        routes.refuse("items_at", "`items_at` is for `read = listed`");
+    }
+    routes.check_fields();
     routes.check_needs(update.is_some(), rotate.is_some(), delete.is_some());
 
     let create = routes.emit(create, "an input", |field| !field.is_output());
@@ -66,8 +75,8 @@ pub(crate) fn expand(
             Some(route) => quote!(::core::option::Option::Some(#route)),
             None => quote!(::core::option::Option::None),
         });
-    let [body_in, reply_in] =
-        ["body_in", "reply_in"].map(|name| routes.text(name).unwrap_or_default());
+    let [body_in, reply_in, items_at] =
+        ["body_in", "reply_in", "items_at"].map(|name| routes.text(name).unwrap_or_default());
     let client =
         routes.setting("client").map_or(quote!(::trueform::http::Client), |it| quote!(#it));
     let ident = &model.ident;
@@ -88,6 +97,7 @@ pub(crate) fn expand(
                     delete: #delete,
                     body_in: #body_in,
                     reply_in: #reply_in,
+                    items_at: #items_at,
                 };
 
                 fn patch(change: &Self::Change) -> ::trueform::derive_support::Patch {
@@ -145,8 +155,11 @@ fn lifecycle(model: &Model, client: &TokenStream, is_updatable: bool) -> TokenSt
 
 impl<'a> Routes<'a> {
     fn new(model: &'a Model, entry: &'a Entry, errors: &'a mut Errors) -> Self {
+        let mut seen = HashSet::new();
         for (name, _) in entry.settings() {
-            if !SETTINGS.iter().any(|known| name == known) {
+            if !seen.insert(name) {
+                errors.add(name.span(), format!("`{name}` is given twice; keep one"));
+            } else if !SETTINGS.iter().any(|known| name == known) {
                 let known = SETTINGS.iter().map(|known| (*known).to_owned());
                 let advice = suggest(&name.to_string(), known, "settings");
                 errors.add(name.span(), format!("`rest` has no setting `{name}`; {advice}"));
@@ -205,6 +218,18 @@ impl<'a> Routes<'a> {
             self.refuse(name, "write a method, a path or both, as in \"PUT\" or \"POST /things\"");
         }
         Some(route)
+    }
+
+    /// A read must be able to give each field.
+    fn check_fields(&mut self) {
+        for field in &self.model.fields {
+            let has = |option| field.options.has(option);
+            if has("in_url") && !has("id") && !has("read_as") && !types::is_stand_in(&field.ty) {
+                let mistake = "no read could give this; say where a reply has it with `read_as`, or \
+                               make the type `Unreadable<...>`";
+                self.errors.add(field.ident.span(), mistake);
+            }
+        }
     }
 
     /// Checks the options that need a route, or the lack of one.

@@ -70,11 +70,24 @@ pub(crate) const VARIANTS_OPTIONS: &[Spec] = &[
 pub(crate) const VARIANT_OPTIONS: &[Spec] = &[
     ("name", Form::Text, "name = \"attribute_name\""),
     ("block", Form::Flag, "block"),
-    ("ordered", Form::Flag, "ordered"),
-    ("unordered", Form::Flag, "unordered"),
-    ("set", Form::Flag, "set"),
     DEPRECATED,
     API,
+];
+
+/// Those of a field's options that are also for a variant which holds one value.
+pub(crate) const FOR_VALUES: &[&str] = &[
+    "ordered",
+    "unordered",
+    "set",
+    "key",
+    "ignore_case",
+    "compare_by",
+    "range",
+    "length",
+    "size",
+    "pattern",
+    "one_of",
+    "validate",
 ];
 
 pub(crate) const FIELD_OPTIONS: &[Spec] = &[

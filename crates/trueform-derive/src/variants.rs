@@ -10,7 +10,7 @@ use crate::field::Field;
 use crate::mapping::{self, Conventions};
 use crate::model::Model;
 use crate::options::{self, Errors, Options};
-use crate::specs::{VARIANT_OPTIONS, VARIANTS_OPTIONS};
+use crate::specs::{FIELD_OPTIONS, FOR_VALUES, VARIANT_OPTIONS, VARIANTS_OPTIONS};
 use crate::{field_checks, members, schema, types, uses};
 
 struct Variant {
@@ -172,7 +172,11 @@ impl Variant {
             let mistake = "a variant is known by having a value; put this in a named field";
             errors.add(ident.span(), mistake);
         }
-        let options = Options::parse(&variant.attrs, VARIANT_OPTIONS, |_| None, errors);
+        let mut specs = VARIANT_OPTIONS.to_vec();
+        if matches!(payload, Payload::One) {
+            specs.extend(FIELD_OPTIONS.iter().filter(|(name, ..)| FOR_VALUES.contains(name)));
+        }
+        let options = Options::parse(&variant.attrs, &specs, |_| None, errors);
         let name = ident.unraw().to_string().to_snake_case();
         let mut field = Field::new(ident.clone(), name, ty, &variant.attrs, options, conventions);
         let faulty = field_checks::check(&field, &owner.ident, errors);

@@ -73,10 +73,9 @@ impl<C: Send + Sync + 'static> Context<C> {
         decode_known(self.operation.stored()?.attribute(field.as_ref()))
     }
 
-    /// The whole of what [`stored`](Self::stored) takes from.
     #[cfg(feature = "http")]
-    pub(crate) fn stored_object(cx: &Self) -> &Value {
-        cx.operation.stored().unwrap_or(&Value::Null)
+    pub(crate) fn operation(cx: &Self) -> &Operation {
+        &cx.operation
     }
 
     /// One field of what `read`'s reply will be compared with: the plan during a create or an update,

@@ -92,6 +92,8 @@ fn update_each(project: &Project, server: &Gitea) {
     project.edit("name        = \"site\"", "name = \"home\"");
     project.edit("\"https://www.example.com\"", "null");
     project.edit("\"repo.wiki\" = \"write\"", "\"repo.pulls\" = \"admin\"");
+    project.edit("\"They keep the wiki\"", "null\nincludes_all_repositories = true");
+    project.edit("units        = { \"repo.code\" = \"read\" }", "admin = {}");
     project.edit("#E33", "0A0b0C");
     project.edit("name        = \"region\"", "name = \"zone\"");
     project.edit("\"eu-west\"", r#""eu\r\nwest""#);
@@ -99,13 +101,14 @@ fn update_each(project: &Project, server: &Gitea) {
     project.edit("\"The build farm\"", "null");
     // A token and a membership cannot change in place.
     project.edit("\"read:user\"", "\"all\"");
-    project.apply().has("1 added, 7 changed, 1 destroyed");
+    project.apply().has("1 added, 8 changed, 1 destroyed");
     project.plans_nothing();
     let get = |address| server.get(&path_of(project, address));
     let organization = get("gitea_organization.acme");
     assert_eq!([&organization["full_name"], &organization["description"]], ["Acme Tools", ""]);
     assert_eq!(get("gitea_repository.site")["website"], "");
     assert_eq!(get("gitea_team.writers")["units_map"]["repo.pulls"], "admin");
+    assert_eq!(get("gitea_team.writers")["includes_all_repositories"], true);
     assert_eq!(get("gitea_label.bug")["color"], "0a0b0c");
     assert_eq!(get("gitea_variable.region")["description"], "Where the workflows deploy");
     assert_eq!(get("gitea_webhook.chat")["events"].as_array().unwrap().len(), 2);
@@ -121,6 +124,8 @@ fn import_each(project: &Project) {
     project.run(&[&["state", "rm"], &addresses[..]].concat(), 0);
     project.apply().has("9 imported, 0 added, 0 changed, 0 destroyed");
     project.write("imports.tf", "");
+    project.edit("admin = {}", "units = { \"repo.wiki\" = \"read\" }");
+    project.apply().has("0 added, 1 changed");
 }
 
 fn repair_drift(project: &Project, server: &Gitea) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use trueform::rest::Rest;
-use trueform::{Enum, Error, Resource, Result};
+use trueform::{Enum, Error, Object, Resource, Result};
 
 const UNITS: [&str; 10] = [
     "repo.actions",
@@ -20,7 +20,8 @@ const UNITS: [&str; 10] = [
 
 /// A team of an organisation.
 #[derive(Resource)]
-#[tf(rest(path = "/teams/{id}", create = "/orgs/{organization}/teams"), cleared = empty)]
+// Gitea's PATCH ignores `includes_all_repositories` unless it has `permission` too.
+#[tf(rest(path = "/teams/{id}", create = "/orgs/{organization}/teams"), send_all, cleared = empty)]
 pub(crate) struct Team {
     #[tf(output, id)]
     id: u64,
@@ -30,10 +31,9 @@ pub(crate) struct Team {
     name: String,
     #[tf(length = ..=255)]
     description: Option<String>,
-    /// What the team may do in each part of a repository, such as `repo.code` or `repo.issues`.
-    #[tf(api = "units_map", size = 1.., validate = known_units)]
-    units: BTreeMap<String, Access>,
-    /// Whether that holds of every repository of the organisation.
+    #[tf(flatten)]
+    rights: Rights,
+    /// Whether its rights are in every repository of the organisation.
     #[tf(default)]
     includes_all_repositories: bool,
     /// Whether its members can create repositories in the organisation.
@@ -42,6 +42,16 @@ pub(crate) struct Team {
 }
 
 impl Rest for Team {}
+
+#[derive(Object)]
+#[tf(tag = "permission", content = "units_map")]
+pub(crate) enum Rights {
+    /// The team may do anything in its repositories. Write `admin = {}`.
+    Admin,
+    /// What the team may do in each part of a repository, such as `repo.code` or `repo.issues`.
+    #[tf(api = "none", size = 1.., validate = known_units)]
+    Units(BTreeMap<String, Access>),
+}
 
 #[derive(Clone, Debug, PartialEq, Enum)]
 pub(crate) enum Access {

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use trueform::http::{Client, HttpError, Paging, Reply};
 use trueform::{Error, ErrorKind, Found, Result, Secret};
 
-use crate::server::{Answer, Server, answer};
+use crate::server::{Answer, Server, answer, text};
 
 fn empty(status: u16) -> Answer {
     answer(status, Json::Null)
@@ -69,19 +69,26 @@ async fn statuses_have_kinds_and_secrets_are_masked_in_them() {
 
 #[tokio::test]
 async fn a_404_from_the_wrong_server_forgets_nothing() {
-    let server = Server::start(|_| empty(404).with("Content-Type", "text/html"));
-    for builder in [server.builder(), server.builder().confirm_with("/me")] {
-        let error =
-            refusal(builder.build().unwrap().get("/a").send().await, &["Check the API's URL"]);
-        assert_eq!(error.kind(), ErrorKind::Other);
-    }
     let html = || empty(404).with("Content-Type", "text/html");
-    let server = Server::scripted([html(), answer(200, json!({})), html()]);
+    let (json, me) = (|| answer(404, json!({})), || answer(200, json!({})));
+    let is_gone = async |api: &Client| match api.get("/a").found::<Json>().await {
+        Ok(found) => matches!(found, Found::Gone),
+        Err(error) => !error.to_string().contains("Check the API's URL"),
+    };
+    let server = Server::scripted([html(), text(404, "not found"), json()]);
+    let api = server.builder().build().unwrap();
+    assert_eq!(
+        [is_gone(&api).await, is_gone(&api).await, is_gone(&api).await],
+        [false, false, true]
+    );
+
+    let answers = [json(), json(), json(), me(), json(), html(), empty(404), empty(404)];
+    let server = Server::scripted(answers);
     let api = server.builder().confirm_with("/me").build().unwrap();
-    for _ in 0..2 {
-        assert!(matches!(api.get("/a").found::<Json>().await, Ok(Found::Gone)));
+    for expected in [false, true, true, false, false] {
+        assert_eq!(is_gone(&api).await, expected);
     }
-    assert_eq!(server.lines(), ["GET /a", "GET /me", "GET /a"]);
+    assert_eq!(server.lines().iter().filter(|line| *line == "GET /me").count(), 3);
 }
 
 #[tokio::test]
@@ -125,6 +132,10 @@ async fn redirects_keep_the_method_and_the_origin() {
     let writes = json!(["PATCH /old", { "a": 1 }, "PATCH /new", { "a": 1 }, "DELETE /a", null]);
     assert_eq!(server.writes(), writes);
     assert!(elsewhere.lines().is_empty());
+
+    let server = Server::scripted([moved(303, "/a/1"), empty(404)]);
+    let reply = server.builder().build().unwrap().post("/a").send().await;
+    assert_eq!(refusal(reply, &["/a was carried out"]).kind(), ErrorKind::Other);
 
     let server = Server::start(move |_| moved(307, "/a"));
     refusal(server.builder().build().unwrap().get("/a").send().await, &["in a circle"]);
@@ -213,7 +224,8 @@ async fn a_list_that_may_be_partial_is_an_error() {
         (listed(Paging::numbered("p"), [page(), empty(404)]).await, "broke off"),
         (listed(Paging::links(), [away]).await, "on another server"),
         (
-            listed(Paging::links().items_at("data"), [answer(200, json!({ "items": [1] }))]).await,
+            listed(Paging::links().items_at("data"), [answer(200, json!({ "a": { "b": [1] } }))])
+                .await,
             "no list",
         ),
     ];

@@ -10,6 +10,7 @@ mod not_found;
 mod once;
 mod probe;
 mod rest;
+mod rest_hazards;
 mod server;
 mod unreadable;
 

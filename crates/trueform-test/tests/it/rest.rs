@@ -1,6 +1,5 @@
 //! Resources whose requests are declared.
 
-use std::collections::BTreeMap;
 use std::convert::identity;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,45 +11,7 @@ use trueform::rest::Rest;
 use trueform::{Context, Object, Plan, Resource, Result, Secret, Unreadable};
 use trueform_test::Action;
 
-use crate::server::{Answer, Asked, Server, answer};
-
-/// An API that stores what it is sent. A `POST` to a collection numbers the object.
-#[derive(Default)]
-struct Store {
-    objects: BTreeMap<String, Json>,
-    made: u64,
-}
-
-impl Store {
-    fn respond(&mut self, asked: &Asked) -> Answer {
-        let (method, path) = asked.line.split_once(' ').unwrap();
-        let object = match (method, self.objects.get_mut(path)) {
-            ("POST", _) => {
-                self.made += 1;
-                let mut object = asked.body.clone();
-                object["id"] = self.made.into();
-                self.objects.entry(format!("{path}/{}", self.made)).or_insert(object)
-            }
-            (_, None) => return answer(404, Json::Null),
-            ("DELETE", _) => &mut self.objects.remove(path).unwrap(),
-            (_, Some(object)) => {
-                for (key, value) in asked.body.as_object().into_iter().flatten() {
-                    object[key] = value.clone();
-                }
-                object
-            }
-        };
-        answer(200, object.clone())
-    }
-}
-
-/// A store, behind whatever `intercept` answers itself.
-fn serve(
-    mut intercept: impl FnMut(&Asked, &mut Store) -> Option<Answer> + Send + 'static,
-) -> Server {
-    let mut store = Store::default();
-    Server::start(move |asked| intercept(asked, &mut store).unwrap_or_else(|| store.respond(asked)))
-}
+use crate::server::{Server, answer, serve};
 
 #[derive(Resource)]
 #[tf(rest = "/projects/{project}/queues/{id}", api_case = "camelCase")]

@@ -1,5 +1,6 @@
 //! An HTTP server on loopback whose answers a test writes.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -32,8 +33,11 @@ pub(crate) struct Answer {
 
 /// A null `body` is an empty one.
 pub(crate) fn answer(status: u16, body: Json) -> Answer {
-    let body = if body.is_null() { String::new() } else { body.to_string() };
-    Answer { status, body, headers: Vec::new() }
+    text(status, &if body.is_null() { String::new() } else { body.to_string() })
+}
+
+pub(crate) fn text(status: u16, body: &str) -> Answer {
+    Answer { status, body: body.to_owned(), headers: Vec::new() }
 }
 
 impl Answer {
@@ -116,4 +120,42 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.socket.unblock();
     }
+}
+
+/// An API that stores what it is sent. A `POST` to a collection numbers the object.
+#[derive(Default)]
+pub(crate) struct Store {
+    pub(crate) objects: BTreeMap<String, Json>,
+    made: u64,
+}
+
+impl Store {
+    pub(crate) fn respond(&mut self, asked: &Asked) -> Answer {
+        let (method, path) = asked.line.split_once(' ').unwrap();
+        let object = match (method, self.objects.get_mut(path)) {
+            ("POST", _) => {
+                self.made += 1;
+                let mut object = asked.body.clone();
+                object["id"] = self.made.into();
+                self.objects.entry(format!("{path}/{}", self.made)).or_insert(object)
+            }
+            (_, None) => return answer(404, Json::Null),
+            ("DELETE", _) => &mut self.objects.remove(path).unwrap(),
+            (_, Some(object)) => {
+                for (key, value) in asked.body.as_object().into_iter().flatten() {
+                    object[key] = value.clone();
+                }
+                object
+            }
+        };
+        answer(200, object.clone())
+    }
+}
+
+/// A store, behind whatever `intercept` answers itself.
+pub(crate) fn serve(
+    mut intercept: impl FnMut(&Asked, &mut Store) -> Option<Answer> + Send + 'static,
+) -> Server {
+    let mut store = Store::default();
+    Server::start(move |asked| intercept(asked, &mut store).unwrap_or_else(|| store.respond(asked)))
 }

@@ -137,6 +137,13 @@ impl Error {
         self
     }
 
+    /// This error, of which no classifier is asked.
+    #[cfg(feature = "http")]
+    pub(crate) fn with_final_kind(mut self) -> Self {
+        self.0.is_classified = true;
+        self
+    }
+
     pub(crate) fn halted(halt: Halt, message: String) -> Self {
         let mut error = Self::new(message);
         error.0.halt = Some(halt);

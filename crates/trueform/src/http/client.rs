@@ -98,6 +98,10 @@ impl Client {
         Request::new(self, Method::DELETE, path)
     }
 
+    pub(crate) fn paging(&self) -> Paging {
+        self.0.settings.paging.clone()
+    }
+
     pub(crate) fn idempotency_header(&self) -> Option<&'static str> {
         self.0.settings.idempotency_header
     }
@@ -187,7 +191,7 @@ impl Builder {
     /// Believes no 404 until a `GET` of `path`, such as `/user`, has given JSON.
     ///
     /// A wrong base URL, or a token that may not see the objects, would otherwise look as if every
-    /// object had been deleted. Without this, only a 404 that is an HTML page is not believed.
+    /// object had been deleted. Without this, a 404 is believed if its body is JSON or empty.
     pub fn confirm_with(mut self, path: &'static str) -> Self {
         self.settings.confirmation = Some(path);
         self

@@ -29,6 +29,8 @@ const MAY_HAVE_WORKED: &str = "\
 The API may have carried this out all the same, so it was not sent again. If it was to create an \
 object and that now exists, import it.";
 
+const HAS_WORKED: &str = "was carried out. If it created an object, import that.";
+
 #[derive(Clone)]
 pub(super) struct Outgoing {
     pub(super) method: Method,
@@ -51,18 +53,29 @@ enum Failure {
 
 impl Client {
     pub(super) async fn exchange(&self, request: &Outgoing) -> Result<Reply> {
-        let mut request = request.clone();
+        let mut last = request.clone();
+        match self.follow(&mut last).await {
+            // A redirect has said that the write is done, and only the read after it has failed.
+            Err(error) if last.method != request.method => {
+                Err(Error::new(format!("{error}\n\n{} {HAS_WORKED}", self.name(request))))
+            }
+            result => result,
+        }
+    }
+
+    /// Sends `request`, which becomes each one that a redirect asks for.
+    async fn follow(&self, request: &mut Outgoing) -> Result<Reply> {
         for _ in 0..=MOST_REDIRECTS {
-            let reply = self.persist(&request).await?;
+            let reply = self.persist(request).await?;
             if reply.status.is_success() {
                 return Ok(reply);
             }
             if !reply.status.is_redirection() {
-                return Err(self.refusal(&request, &reply).await);
+                return Err(self.refusal(request, &reply).await);
             }
-            request = self.redirected(request, &reply)?;
+            *request = self.redirected(request.clone(), &reply)?;
         }
-        Err(self.unanswered(&request, "the API redirects it in a circle".to_owned()).into())
+        Err(self.unanswered(request, "the API redirects it in a circle".to_owned()).into())
     }
 
     /// Sends `request` until there is an answer that another try would not improve on.
@@ -98,7 +111,7 @@ impl Client {
                 Ok(reply) => return Ok(reply),
                 Err(Failure::Lasting(error)) => return Err(error),
                 Err(Failure::Unanswered(why)) if !request.is_repeatable => {
-                    return Err(self.unanswered(request, why).advising(MAY_HAVE_WORKED).into());
+                    return Err(in_doubt(self.unanswered(request, why)));
                 }
                 Err(Failure::Unsent(why) | Failure::Unanswered(why)) => {
                     let error = self.unanswered(request, why);
@@ -197,7 +210,7 @@ impl Client {
             (307 | 308, _) | (301..=303, &Method::GET) => Ok(Outgoing { url, ..request }),
             (301, method) if method != Method::POST => Ok(Outgoing { url, ..request }),
             (303, _) => Ok(Outgoing::get(url)),
-            _ => refuse(MAY_HAVE_WORKED.to_owned()),
+            _ => Err(in_doubt(HttpError::refused(self, reply))),
         }
     }
 
@@ -212,17 +225,21 @@ impl Client {
                 Error::from(error).with_kind(ErrorKind::InUse)
             }
             401 => error.advising("Check the provider's credentials.").into(),
-            502..=504 if !request.is_repeatable => error.advising(MAY_HAVE_WORKED).into(),
+            500..=599 if !request.is_repeatable => in_doubt(error),
             _ => error.into(),
         }
     }
 
-    /// Why a 404 may not mean that there is no such object.
+    /// Why a 404 may not mean that there is no such object. One that is not JSON may come from a
+    /// proxy that has lost its way since the API was last confirmed.
     async fn doubt_about(&self, reply: &Reply) -> Option<String> {
+        let is_json = serde_json::from_slice::<IgnoredAny>(reply.bytes()).is_ok();
         let cause = match self.0.settings.confirmation {
+            _ if reply.is_html() => "a JSON API does not answer in HTML".to_owned(),
+            Some(_) if is_json && self.0.is_confirmed.load(Ordering::Relaxed) => return None,
             Some(path) => self.confirm(path).await.err()?.to_string(),
-            None if reply.is_html() => "a JSON API does not answer in HTML".to_owned(),
-            None => return None,
+            None if is_json || reply.bytes().is_empty() => return None,
+            None => "it is not JSON, and the provider's client has no `confirm_with`".to_owned(),
         };
         Some(format!(
             "This is not taken to mean that the object is gone. Check the API's URL and the \
@@ -231,9 +248,6 @@ impl Client {
     }
 
     async fn confirm(&self, path: &str) -> Result<()> {
-        if self.0.is_confirmed.load(Ordering::Relaxed) {
-            return Ok(());
-        }
         let reply =
             self.persist(&Outgoing::get(super::path::fill(&self.0.base, path, &[])?)).await?;
         if !reply.status.is_success() {
@@ -267,6 +281,11 @@ impl Outgoing {
             is_repeatable: true,
         }
     }
+}
+
+/// The error of a write that may have been carried out. No classifier can have it repeated.
+fn in_doubt(error: HttpError) -> Error {
+    Error::from(error.advising(MAY_HAVE_WORKED)).with_final_kind()
 }
 
 fn failure(error: reqwest::Error) -> Failure {

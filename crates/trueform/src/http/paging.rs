@@ -151,7 +151,7 @@ impl<'a, T: DeserializeOwned> Pages<'a, T> {
             Some(Json::Array(items)) => Ok(items),
             Some(Json::Null) => Ok(&[]),
             // Some APIs leave an empty list out. Another list in its place shows a wrong path.
-            None if page.as_object().is_some_and(|it| !it.values().any(Json::is_array)) => Ok(&[]),
+            None if page.is_object() && !has_items(page) => Ok(&[]),
             _ => Err(reply.unexpected(
                 "it has no list. For the provider's author: say where it is with `Paging::items_at`.",
             )),
@@ -193,6 +193,14 @@ impl<'a, T: DeserializeOwned> Pages<'a, T> {
 
 fn part<'a>(page: &'a Json, path: &JsonPath) -> Option<&'a Json> {
     path.keys().try_fold(page, |part, key| part.get(key))
+}
+
+fn has_items(json: &Json) -> bool {
+    match json {
+        Json::Array(items) => !items.is_empty(),
+        Json::Object(entries) => entries.values().any(has_items),
+        _ => false,
+    }
 }
 
 fn text_at(page: &Json, path: &JsonPath) -> Option<String> {

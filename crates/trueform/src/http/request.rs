@@ -122,7 +122,7 @@ impl<'a> Request<'a> {
     /// The pages of a list, of which none is fetched until it is asked for.
     pub fn pages<T: DeserializeOwned>(mut self) -> Pages<'a, T> {
         let client = self.client;
-        let paging = self.paging.take().unwrap_or_else(|| client.0.settings.paging.clone());
+        let paging = self.paging.take().unwrap_or_else(|| client.paging());
         Pages::new(client, paging, self.outgoing())
     }
 

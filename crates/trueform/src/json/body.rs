@@ -58,13 +58,11 @@ fn encode(shape: &Shape, value: &Value, purpose: Purpose) -> Result<Value> {
                 |(key, item): (&String, _)| Ok((key.clone(), encode(element, item, purpose)?));
             entries.iter().map(entry).collect::<Result<_>>().map(Value::Map)
         }
-        (_, Value::String(text)) => {
-            Ok(match shape.spellings.iter().find(|[written, ..]| written == text) {
-                Some(&[_, _, read]) if matches!(purpose, Purpose::Reply) => read.into(),
-                Some(&[_, sent, _]) => sent.into(),
-                None => value.clone(),
-            })
+        (_, Value::String(text)) if matches!(purpose, Purpose::Reply) => {
+            let spelling = shape.spellings.iter().find(|[written, ..]| written == text);
+            Ok(spelling.map_or(text.as_str(), |[.., read]| read).into())
         }
+        (_, Value::String(text)) => Ok(shape.as_sent(text).into()),
         _ => Ok(value.clone()),
     }
 }
@@ -85,6 +83,7 @@ fn object(schema: &Schema, object: &Value, purpose: Purpose) -> Result<Value> {
         let value = object.get(&field.name);
         let encoded = match value {
             Value::Null => cleared(field, purpose),
+            Value::Unknown if field.shape.write_only => None,
             _ => Some(encode(&field.shape, value, inner)),
         };
         let Some(encoded) = encoded else { continue };
@@ -112,12 +111,13 @@ impl Purpose<'_> {
 
 /// What is sent for a field that has no value, if anything is.
 fn cleared(field: &Field, purpose: Purpose) -> Option<Result<Value>> {
-    if field.variant || matches!(purpose, Purpose::Reply | Purpose::Create(_)) {
+    if field.mapping.tag.is_some() || matches!(purpose, Purpose::Reply | Purpose::Create(_)) {
         return None;
     }
     match (&field.mapping.cleared, &field.fallback) {
         (Cleared::As(value), _) => Some(encode(&field.shape, value, purpose)),
         (Cleared::Omitted, _) => None,
+        _ if field.variant => Some(Ok(Value::Null)),
         (_, Fallback::Server(Some(default))) => Some(encode(&field.shape, default, purpose)),
         (_, Fallback::Server(None)) if matches!(purpose, Purpose::Replace) => None,
         (Cleared::Empty, _) if field.shape.schema().is_none() => Some(Ok(field.shape.zero())),

@@ -1,6 +1,6 @@
 //! From the JSON of an API's reply to a declared value.
 
-use crate::schema::meaning::{is_empty, same};
+use crate::schema::meaning::is_empty;
 use crate::schema::{Cleared, Field, Kind, Schema, Shape};
 use crate::{Error, Result, Value};
 
@@ -67,9 +67,7 @@ fn found(field: &Field, json: &Value) -> Result<Value> {
         return Ok(Value::Null);
     }
     let value = decode(shape, part)?;
-    let is_cleared =
-        matches!(&field.mapping.cleared, Cleared::As(none) if same(shape, none, &value));
-    Ok(if shape.nullable && is_cleared { Value::Null } else { value })
+    Ok(if value == shape.nothing && is_empty(shape, &value) { Value::Null } else { value })
 }
 
 /// What it means that a reply has no value for `field`.

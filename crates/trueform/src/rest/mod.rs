@@ -22,15 +22,20 @@
 //! updated and deleted with `GET`, `PATCH` and `DELETE`. To write one operation by hand, give
 //! [`Rest`] that method. It can call the function of its name here for the ordinary part.
 
-mod reading;
+mod call;
+mod create;
+mod delete;
+mod read;
 pub(crate) mod routes;
-mod writing;
+mod update;
 
 use crate::lifecycle::Unwritten;
 use crate::{Context, Created, Found, Plan, Result};
-pub use reading::read;
+pub use create::create;
+pub use delete::delete;
+pub use read::read;
 pub use routes::Routed;
-pub use writing::{create, delete, update};
+pub use update::update;
 
 /// The operations of a resource that has `#[tf(rest)]`, which implements
 /// [`Lifecycle`](crate::Lifecycle) with them. Each is as it is there, and has a default.
@@ -42,7 +47,7 @@ pub trait Rest: Routed {
     /// As [`Lifecycle::IMPORT_DOC`](crate::Lifecycle::IMPORT_DOC).
     const IMPORT_DOC: &'static str = "";
 
-    /// [`create`], unless it is written.
+    /// [`create()`], unless it is written.
     fn create(
         cx: &Context<Self::Api>,
         want: Self::Input,
@@ -50,7 +55,7 @@ pub trait Rest: Routed {
         create(cx, want)
     }
 
-    /// [`read`], unless it is written.
+    /// [`read()`], unless it is written.
     fn read(
         cx: &Context<Self::Api>,
         id: &Self::Id,
@@ -58,16 +63,16 @@ pub trait Rest: Routed {
         read(cx, id)
     }
 
-    /// [`update`], unless it is written. It is never called under `update = none`.
+    /// [`update()`], unless it is written. It is never called under `update = none`.
     fn update(
         cx: &Context<Self::Api>,
         id: &Self::Id,
         change: Self::Change,
     ) -> impl Future<Output = Result<()>> + Send {
-        update::<Self>(cx, id, change)
+        update::alone::<Self>(cx, id, change)
     }
 
-    /// [`delete`], unless it is written.
+    /// [`delete()`], unless it is written.
     fn delete(cx: &Context<Self::Api>, id: &Self::Id) -> impl Future<Output = Result<()>> + Send {
         delete::<Self>(cx, id)
     }

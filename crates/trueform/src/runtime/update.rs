@@ -9,7 +9,7 @@ use crate::planning::doubt::{self, Doubt};
 use crate::planning::memo::{Memo, Pending};
 use crate::planning::reconcile::{Merged, reconcile};
 use crate::planning::{ignored, once};
-use crate::schema::Phase;
+use crate::schema::{Field, Phase};
 use crate::wire::id::{id_of, with_id};
 use crate::wire::value::{conform, to_raw};
 use crate::{Error, Found, Result, Value};
@@ -146,14 +146,41 @@ impl Job<'_> {
             return Ok(Merged { value: planned.clone(), differences: Vec::new() });
         }
         let id = self.planned_id(planned).await;
-        if id != id_of(self.schema, &self.current().await) {
+        let old_id = id_of(self.schema, &self.current().await);
+        if id != old_id {
+            if free_id.is_none() && self.are_two_objects(&old_id, &id).await {
+                return Err(not_renamed(&old_id, &id));
+            }
             self.operation.checkpoint(id.clone()).await?;
         }
         match self.settle(&id, planned).await? {
+            Settled::Gone if id != old_id && self.is_there(&old_id).await => {
+                self.operation.checkpoint(old_id.clone()).await?;
+                Err(not_renamed(&old_id, &id))
+            }
             Settled::Ready(merged) => Ok(merged),
             Settled::Failed(why) => Err(failed(&id, &why)),
             Settled::Gone => Err(missing(&id)),
         }
+    }
+
+    async fn is_there(&self, id: &Value) -> bool {
+        matches!(self.read_once(id).await, Ok(Found::Ready(_)))
+    }
+
+    /// Whether reads of both ids show objects that differ in more than those.
+    async fn are_two_objects(&self, first: &Value, second: &Value) -> bool {
+        let (Ok(Found::Ready(first)), Ok(Found::Ready(second))) =
+            (self.read_once(first).await, self.read_once(second).await)
+        else {
+            return false;
+        };
+        let lasting = |it: &&Field| !it.is_output() && !it.id || it.is_output() && it.is_for_life();
+        self.schema
+            .fields
+            .iter()
+            .filter(lasting)
+            .any(|it| first.get(&it.name) != second.get(&it.name))
     }
 
     /// The id that the object has once the update is done.
@@ -255,4 +282,9 @@ impl Job<'_> {
             self.operation.in_flight.lock().await.object = state;
         }
     }
+}
+
+fn not_renamed(old_id: &Value, id: &Value) -> Error {
+    let error = Error::new(format!("the update did not rename {old_id} to {id}"));
+    advise(error, "For the provider's author: if this id cannot change, declare `replace` on it.")
 }

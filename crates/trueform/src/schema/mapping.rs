@@ -104,6 +104,11 @@ impl Field {
     }
 
     pub fn cleared(mut self, cleared: Cleared) -> Self {
+        self.shape.nothing = match &cleared {
+            Cleared::Empty if self.shape.nullable && self.shape.is_scalar() => self.shape.zero(),
+            Cleared::As(value) if self.shape.nullable => value.clone(),
+            _ => Value::Null,
+        };
         self.mapping.cleared = cleared;
         self
     }
@@ -119,8 +124,14 @@ impl Field {
     }
 }
 
-#[doc(hidden)]
 impl Shape {
+    /// What requests call the variant that users write as `text`.
+    pub(crate) fn as_sent<'a>(&self, text: &'a str) -> &'a str {
+        let spelling = self.spellings.iter().find(|[written, ..]| *written == text);
+        spelling.map_or(text, |[_, sent, _]| sent)
+    }
+
+    #[doc(hidden)]
     pub fn spelt(self, spellings: &[[&'static str; 3]]) -> Self {
         Self { spellings: spellings.into(), ..self }
     }

@@ -97,6 +97,7 @@ pub(crate) fn is_empty(shape: &Shape, value: &Value) -> bool {
     match (&shape.kind, value) {
         (_, Value::Null) => true,
         _ if shape.distinct_empty => false,
+        _ if *value == shape.nothing => true,
         (Kind::Object(schema), Value::Map(_)) => {
             schema.fields.iter().all(|field| is_empty(&field.shape, value.get(&field.name)))
         }

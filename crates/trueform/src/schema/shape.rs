@@ -21,6 +21,8 @@ pub struct Shape {
     /// Engines are not told that it is sensitive. They would record that in states, for nothing.
     pub(crate) masked_only: bool,
     pub(crate) distinct_empty: bool,
+    /// A value that the API does not tell from null, besides the empty ones.
+    pub(crate) nothing: Value,
     pub(crate) meaning: Option<Function<Value>>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) spellings: Spellings,
@@ -67,6 +69,7 @@ impl Shape {
             local: false,
             masked_only: false,
             distinct_empty: false,
+            nothing: Value::Null,
             meaning: None,
             rules: Vec::new(),
             spellings: Spellings::default(),

@@ -9,7 +9,12 @@ use trueform::{Local, Object, Resource, WriteOnly};
 struct Team {
     #[tf(output, id)]
     id: u64,
+    #[tf(cleared = omitted)]
+    //~ add `send_all`
     name: String,
+    #[tf(in_url, replace)]
+    organization: String,
+    //~ no read could give this
 }
 
 impl Rest for Team {}

@@ -1,29 +1,28 @@
 //! The declared read.
 
-use super::routes::{Declaration, Routed};
-use crate::http::Client;
+use super::call::Call;
+use super::routes::Routed;
 use crate::json::reply;
 use crate::planning::inputs;
 use crate::schema::meaning::same;
-use crate::{Context, Data, ErrorKind, Found, Result, Value};
+use crate::{Context, ErrorKind, Found, Result, Value};
 
 /// Reads the object. It is gone if the API answers 404, or if its list no longer has it.
 ///
 /// An id field that the reply lacks is taken from `id`.
 pub async fn read<R: Routed>(cx: &Context<R::Api>, id: &R::Id) -> Result<Found<R>> {
-    let declaration = Declaration::of::<R>()?;
-    let known = declaration.identified(&id.to_value())?;
-    let object = declaration.fetch((**cx).as_ref(), &known).await?;
+    let call = Call::of::<R>(cx)?;
+    let object = call.read(&call.identified(id)?).await?;
     Ok(object.as_ref().map(R::from_value).transpose()?.into())
 }
 
-impl Declaration {
+impl Call<'_> {
     /// The object that has the id of `known`, if there is one.
-    pub(super) async fn fetch(self, client: &Client, known: &Value) -> Result<Option<Value>> {
+    pub(super) async fn read(self, known: &Value) -> Result<Option<Value>> {
         let found = if self.routes.is_listed {
-            self.find(client, known).await
+            self.find(known).await
         } else {
-            self.get(client, known).await.map(Some)
+            self.get(known).await.map(Some)
         };
         let json = match found {
             Ok(Some(json)) => json,
@@ -35,8 +34,8 @@ impl Declaration {
         Ok(Some(inputs::without(self.schema, &object, &|field| field.once)))
     }
 
-    async fn get(self, client: &Client, known: &Value) -> Result<Value> {
-        let reply = self.routes.read.request(client, known)?.send().await?;
+    async fn get(self, known: &Value) -> Result<Value> {
+        let reply = self.request(self.routes.read, known)?.send().await?;
         match self.unwrap(&reply)? {
             json @ Value::Map(_) => Ok(json),
             // An API may say no more than that an object exists, if that is all there is to it.
@@ -51,9 +50,13 @@ impl Declaration {
 
     /// A delete elsewhere can move an item to a page that has been read, so a long list is searched
     /// twice before the object counts as gone.
-    async fn find(self, client: &Client, known: &Value) -> Result<Option<Value>> {
+    async fn find(self, known: &Value) -> Result<Option<Value>> {
         for _ in 0..2 {
-            let mut pages = self.routes.read.request(client, known)?.pages::<Value>();
+            let mut request = self.request(self.routes.read, known)?;
+            if !self.routes.items_at.is_empty() {
+                request = request.paging(self.client.paging().items_at(self.routes.items_at));
+            }
+            let mut pages = request.pages::<Value>();
             let mut requests = 0;
             while let Some(items) = pages.next().await? {
                 requests += 1;

@@ -1,5 +1,7 @@
 //! What an update is asked to do.
 
+mod patch;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -9,6 +11,8 @@ use crate::planning::pairing::{Elements, unpaired};
 use crate::schema::meaning::same;
 use crate::schema::{Arrangement, Field, Kind, Schema, Shape};
 use crate::{Attr, Data, Error, Input, Object, Result, Value};
+
+pub use patch::Patch;
 
 /// One input of an update: what it was, what is wanted, and whether the two differ in meaning.
 ///
@@ -24,6 +28,8 @@ pub struct Change<T, I = Input<T>> {
     altered: Vec<(T, I)>,
     /// The attributes of a nested or flattened object that have changed.
     members: BTreeSet<String>,
+    /// The write-only inputs in it that have not changed, from the resource's root.
+    withheld: Vec<Location>,
 }
 
 impl<T, I> Change<T, I> {
@@ -82,51 +88,6 @@ where
     }
 }
 
-/// A typed change as values again, for a request. The derive fills it in.
-pub struct Patch {
-    pub(crate) wanted: Value,
-    pub(crate) changed: BTreeSet<String>,
-}
-
-impl Patch {
-    /// Adds the change to the input `name`.
-    pub fn with<T, I: Data>(mut self, name: &str, change: &Change<T, I>) -> Self {
-        self.wanted.set(name, change.wanted.to_value());
-        if change.changed {
-            self.changed.insert(name.to_owned());
-        }
-        self
-    }
-
-    /// Adds the changes to the inputs of a flattened object.
-    pub fn with_flattened<T, I: Data>(mut self, change: &Change<T, I>) -> Self {
-        self.wanted.extend(change.wanted.to_value());
-        self.changed.extend(change.members.iter().cloned());
-        self
-    }
-
-    /// The inputs that the body of the update has.
-    ///
-    /// Even where all are sent, some are not unless they have changed: what the server chose, and
-    /// what the state cannot vouch for, such as a password that has been changed elsewhere.
-    pub(crate) fn names(&self, schema: &Schema) -> BTreeSet<String> {
-        let is_sent = |field: &&Field| {
-            let is_left_to_server =
-                field.has_server_default() && self.wanted.get(&field.name).is_null();
-            self.changed.contains(&field.name)
-                || field.mapping.always_send && !is_left_to_server
-                || schema.send_all && !is_left_to_server && !field.shape.unreadable
-        };
-        schema.fields.iter().filter(is_sent).map(|field| field.name.clone()).collect()
-    }
-}
-
-impl Default for Patch {
-    fn default() -> Self {
-        Self { wanted: Value::Map(Default::default()), changed: BTreeSet::new() }
-    }
-}
-
 /// Every input of an update.
 pub struct Changes {
     pub(crate) schema: Arc<Schema>,
@@ -163,6 +124,7 @@ impl Changes {
             removed: None,
             altered: Vec::new(),
             members: field.shape.schema().map(|s| self.members(s, &at)).unwrap_or_default(),
+            withheld: self.withheld(field, &self.config, &Location::default()),
         };
         if changed && let Some(parts) = self.parts(&field.shape, before, config, &at) {
             change.added = Some(new(&parts.added)?);
@@ -177,7 +139,9 @@ impl Changes {
     /// The change to the inputs that were flattened from a `T`.
     #[doc(hidden)]
     pub fn flattened<T: Object, I: Data>(&self) -> Result<Change<T, I>> {
-        let members = self.members(&T::schema(), &Location::default());
+        let (schema, root) = (T::schema(), Location::default());
+        let members = self.members(&schema, &root);
+        let withheld = schema.fields.iter().flat_map(|it| self.withheld(it, &self.config, &root));
         Ok(Change {
             before: T::from_value(&self.prior)?,
             wanted: I::from_value(&self.wanted())?,
@@ -186,6 +150,7 @@ impl Changes {
             removed: None,
             altered: Vec::new(),
             members,
+            withheld: withheld.collect(),
         })
     }
 
@@ -194,6 +159,39 @@ impl Changes {
         let inputs = schema.fields.iter().filter(|field| !field.is_output());
         let changed = inputs.filter(|field| self.changed.contains(&at.attr(&field.name)));
         changed.map(|field| field.name.clone()).collect()
+    }
+
+    /// The write-only inputs that have not changed, in `field` of the `object` at `at`. Such a value
+    /// may be new in every run, so a request must not carry it along with what holds it.
+    fn withheld(&self, field: &Field, object: &Value, at: &Location) -> Vec<Location> {
+        let at = at.attr(&field.name);
+        if !field.shape.write_only {
+            return self.withheld_within(&field.shape, object.get(&field.name), &at);
+        }
+        if self.changed.contains(&at) || field.mapping.always_send { Vec::new() } else { vec![at] }
+    }
+
+    fn withheld_within(&self, shape: &Shape, value: &Value, at: &Location) -> Vec<Location> {
+        let within = |shape, item, step| self.withheld_within(shape, item, &at.join(step));
+        match &shape.kind {
+            _ if !shape.has_field(&|field| field.shape.write_only) => Vec::new(),
+            Kind::Object(schema) => {
+                schema.fields.iter().flat_map(|field| self.withheld(field, value, at)).collect()
+            }
+            Kind::List(shape, arrangement) => {
+                let items = value.items().iter().enumerate();
+                items
+                    .flat_map(|(index, item)| within(shape, item, arrangement.step(index)))
+                    .collect()
+            }
+            Kind::Map(shape) => {
+                let entries = value.entries().iter();
+                entries
+                    .flat_map(|(key, item)| within(shape, item, Step::Key(key.clone())))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// All the inputs, as create would be given them.

@@ -1,0 +1,141 @@
+//! Declarations and APIs with which a declared request could lose an object or a value.
+
+use std::convert::identity;
+
+use serde_json::{Value as Json, json};
+use trueform::http::HttpError;
+use trueform::rest::Rest;
+use trueform::{Enum, ErrorKind, Object, Resource, Secret, Unreadable, WriteOnly};
+
+use crate::server::{answer, serve};
+
+fn block(kind: &str, arguments: &[&str]) -> String {
+    format!("resource \"acme_{kind}\" \"it\" {{\n{}\n}}", arguments.join("\n"))
+}
+
+/// Its author has forgotten `replace` on both of the inputs in its path.
+#[derive(Resource)]
+#[tf(rest = "/{kind}/{project}/{id}")]
+struct Careless {
+    #[tf(id, in_url)]
+    kind: Kind,
+    #[tf(id)]
+    project: String,
+    #[tf(output, id)]
+    id: u64,
+    note: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Enum)]
+#[tf(api_case = "kebab-case")]
+enum Kind {
+    LoadBalancer,
+    Disk,
+}
+
+impl Rest for Careless {}
+
+#[test]
+fn an_id_that_the_api_did_not_change_stays_in_the_state() {
+    let server = serve(|asked, store| {
+        store.objects.insert("/load-balancer/taken/1".into(), json!({ "id": 1, "note": "theirs" }));
+        asked.line.starts_with("PATCH").then(|| answer(204, Json::Null))
+    });
+    let mut test = server.test(identity, |acme| acme.resource::<Careless>());
+    let config = block("careless", &["kind = \"load_balancer\"", "project = \"ours\""]);
+    test.apply(&config);
+    assert_eq!(server.lines()[0], "POST /load-balancer/ours");
+    test.apply_fails(&config.replace("load_balancer", "disk"), "no request can change this");
+    for project in ["free", "taken"] {
+        test.apply_fails(&config.replace("ours", project), "the update did not rename");
+    }
+    test.plan(&config).expect(&[]);
+}
+
+#[test]
+fn no_classifier_repeats_a_create_that_may_have_worked() {
+    let server = serve(|_, _| Some(answer(503, Json::Null)));
+    let mut test = server.test(identity, |acme| {
+        acme.classify(|_: &HttpError| ErrorKind::Retryable).resource::<Careless>()
+    });
+    let config = block("careless", &["kind = \"disk\"", "project = \"p\""]);
+    test.apply_fails(&config, "may have carried this out");
+    assert_eq!(server.lines(), ["POST /disk/p"]);
+}
+
+#[derive(Resource)]
+#[tf(rest = "/groups/{name}")]
+struct Group {
+    #[tf(id, replace, ignore_case)]
+    name: String,
+}
+
+impl Rest for Group {}
+
+#[test]
+fn a_path_has_the_apis_spelling_of_an_id() {
+    let server = serve(|asked, store| {
+        let name = asked.body["name"].as_str()?.to_lowercase();
+        store.objects.insert(format!("/groups/{name}"), json!({ "name": name }));
+        Some(answer(201, json!({ "name": name })))
+    });
+    let mut test = server.test(identity, |acme| acme.resource::<Group>());
+    test.apply(&block("group", &["name = \"Admins\""]));
+    test.check("acme_group.it.name == \"Admins\"");
+    test.apply("");
+    assert_eq!(server.writes()[2], "DELETE /groups/admins");
+}
+
+#[derive(Resource)]
+#[tf(rest = "/users/{id}", send_all, cleared = empty)]
+struct User {
+    #[tf(output, id)]
+    id: u64,
+    quota: Option<u32>,
+    login: Login,
+    #[tf(flatten)]
+    contact: Contact,
+    #[tf(output, once)]
+    token: Option<Secret<String>>,
+}
+
+#[derive(Object)]
+struct Login {
+    #[tf(in_url)]
+    version: Unreadable<u32>,
+    #[tf(follows(version), update_only)]
+    password: WriteOnly<String>,
+}
+
+#[derive(Object)]
+enum Contact {
+    Mail(String),
+    Phone(String),
+}
+
+impl Rest for User {}
+
+#[test]
+fn each_value_is_sent_when_it_is_due_and_no_sooner() {
+    let mut is_lagging = true;
+    let server = serve(move |asked, store| match asked.line.as_str() {
+        "POST /users" => {
+            store.respond(asked);
+            Some(answer(201, json!({ "id": 1, "token": "shown-once" })))
+        }
+        "PATCH /users/1" if std::mem::take(&mut is_lagging) => Some(answer(404, Json::Null)),
+        _ => None,
+    });
+    let user = |rest: &[&str]| {
+        block("user", &[&["login = { version = 1, password = \"hunter2\" }"], rest].concat())
+    };
+    let mut test = server.test(identity, |acme| acme.resource::<User>());
+    test.apply(&user(&["quota = 5", "mail = \"m\""]));
+    test.check("acme_user.it.token == \"shown-once\"");
+    assert_eq!(server.writes()[5]["login"], json!({ "password": "hunter2" }));
+
+    test.apply(&user(&["phone = \"p\""]));
+    assert_eq!(server.writes()[1], json!({ "quota": 0, "login": {}, "mail": null, "phone": "p" }));
+    test.apply(&user(&["phone = \"p\"", "quota = 0"]));
+    assert_eq!(server.writes(), json!([]));
+}

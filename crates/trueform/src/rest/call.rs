@@ -1,0 +1,125 @@
+//! What the declared operations share: one resource's routes, at work in one operation.
+
+use std::collections::BTreeSet;
+
+use super::routes::{Route, Routed, Routes};
+use crate::http::{Client, Reply, Request, path};
+use crate::json::{Body, Purpose, reply};
+use crate::operation::Operation;
+use crate::schema::meaning::same;
+use crate::schema::{Field, JsonPath, Schema, Shape, Stability};
+use crate::wire::id::with_id;
+use crate::{Context, Data, Error, Result, Value};
+
+/// The key in private data of the id fields that the API spells in its own way.
+const SPELLINGS: &str = "trueform.id";
+
+/// It has the resource's type erased, so that the operations are compiled once.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    shape: &'static Shape,
+    pub(super) schema: &'static Schema,
+    pub(super) routes: &'static Routes,
+    pub(super) client: &'a Client,
+    pub(super) operation: &'a Operation,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn of<R: Routed>(cx: &'a Context<R::Api>) -> Result<Self> {
+        let shape = R::mapped();
+        Ok(Self {
+            shape,
+            schema: shape.schema().ok_or_else(|| Error::new("a resource must be an object"))?,
+            routes: const { &R::ROUTES },
+            client: (**cx).as_ref(),
+            operation: Context::operation(cx),
+        })
+    }
+
+    /// An object that has nothing but `id`.
+    pub(super) fn identified(self, id: &impl Data) -> Result<Value> {
+        with_id(self.schema, &Value::Map(Default::default()), &id.to_value())
+    }
+
+    /// The request of `route` about `object`.
+    pub(super) fn request(self, route: Route, object: &Value) -> Result<Request<'a>> {
+        let spellings = self.spellings()?;
+        let mut request = Request::new(self.client, route.method.parse()?, route.path);
+        for name in path::placeholders(route.path) {
+            let lacks = || Error::new(format!("the path {} needs a value", route.path)).at(name);
+            let shape = &self.schema.get(name).ok_or_else(lacks)?.shape;
+            let (ours, theirs) = (object.get(name), spellings.get(name));
+            request = match if same(shape, theirs, ours) { theirs } else { ours } {
+                Value::String(text) => request.arg(shape.as_sent(text)),
+                part @ (Value::Number(_) | Value::Bool(_)) => request.arg(part),
+                _ => return Err(lacks()),
+            };
+        }
+        Ok(request)
+    }
+
+    fn spellings(self) -> Result<Value> {
+        let none = || Ok(Value::Map(Default::default()));
+        self.operation.note(SPELLINGS).map_or_else(none, |json| Value::from_json(&json))
+    }
+
+    /// Gives `object` the id fields of the `reply` to a request that `had` them in its body. The
+    /// state keeps the user's spelling of one, which the API's paths may not accept.
+    pub(super) fn adopt_ids(
+        self,
+        reply: &Reply,
+        object: &mut Value,
+        had: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        // A reply need not have the object, nor even be JSON.
+        let json = self.unwrap(reply).unwrap_or_default();
+        let mut spellings = self.spellings()?;
+        for field in self.schema.ids().filter(|field| had(&field.name)) {
+            let Ok(theirs) = reply::member(field, &json, object) else { continue };
+            let ours = object.get(&field.name);
+            if theirs != *ours && same(&field.shape, &theirs, ours) {
+                spellings.set(&field.name, theirs.clone());
+                self.operation.set_note(SPELLINGS, Some(spellings.to_string()));
+            }
+            object.set(&field.name, theirs);
+        }
+        Ok(())
+    }
+
+    /// `request`, with `object` as its body.
+    pub(super) fn with_body(
+        self,
+        request: Request<'a>,
+        object: &Value,
+        purpose: Purpose,
+    ) -> Request<'a> {
+        let within = JsonPath::parse(self.routes.body_in);
+        request.json(&Body { shape: self.shape, value: object, purpose, within })
+    }
+
+    /// The object's JSON in `reply`, which is null if there is none.
+    pub(super) fn unwrap(self, reply: &Reply) -> Result<Value> {
+        Ok(JsonPath::parse(self.routes.reply_in).get(&reply.json()?).clone())
+    }
+
+    /// The names of the inputs that pass `test`, and that a body can have.
+    pub(super) fn sendable(self, test: impl Fn(&Field) -> bool) -> BTreeSet<String> {
+        let fields = self.schema.fields.iter().filter(|field| self.is_sendable(field));
+        fields.filter(|field| test(field)).map(|field| field.name.clone()).collect()
+    }
+
+    pub(super) fn is_sendable(self, field: &Field) -> bool {
+        let is_trigger = self.routes.rotate.is_some()
+            && field.shape.unreadable
+            && self.schema.fields.iter().flat_map(renewed_by).any(|name| *name == field.name);
+        !field.is_output() && !field.is_local() && field.mapping.send.is_some() && !is_trigger
+    }
+}
+
+/// The inputs that `field` follows, if it is a `once` output.
+pub(super) fn renewed_by(field: &Field) -> &[String] {
+    match &field.stability {
+        Stability::Follows(inputs) if field.once => inputs,
+        _ => &[],
+    }
+}

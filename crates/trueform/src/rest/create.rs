@@ -1,0 +1,131 @@
+//! The declared create.
+
+use tokio::time::Instant;
+
+use super::call::Call;
+use super::routes::{Route, Routed};
+use crate::change::Patch;
+use crate::http::Reply;
+use crate::json::{Purpose, reply};
+use crate::operation::Backoff;
+use crate::schema::Field;
+use crate::wire::id::{ImportSyntax, id_of};
+use crate::{Context, Created, Data, Error, ErrorKind, Result, Value};
+
+const NO_ID: &str =
+    "The API has created the object, but it cannot be put in the state. Import it, or delete it.";
+
+/// Creates the object, and then sends any input that is `update_only`.
+///
+/// The id is taken from the inputs and the reply. The SDK then reads the object, since what an API
+/// answers to a create is often not what it stores.
+pub async fn create<R: Routed>(cx: &Context<R::Api>, want: R::Input) -> Result<Created<R>> {
+    let call = Call::of::<R>(cx)?;
+    let object = call.create(want.to_value()).await?;
+    if call.has_once() {
+        R::from_value(&object).map(Created::Started)
+    } else {
+        R::Id::from_value(&id_of(call.schema, &object)).map(Created::Accepted)
+    }
+}
+
+impl Call<'_> {
+    /// Gives the inputs and the id, and the outputs too if any is shown only once.
+    async fn create(self, want: Value) -> Result<Value> {
+        let is_chosen = |field: &Field| !want.get(&field.name).is_null();
+        let Some(route) = self.routes.create else {
+            let names = self.sendable(|field| is_chosen(field) || !field.has_server_default());
+            let reply = self.send_update(&want, &want, &names).await?;
+            return self.with_outputs(&reply, want).await;
+        };
+        if route.method == "PUT" && !self.schema.outlives_delete {
+            self.refuse_existing(&want).await?;
+        }
+        let reply = self.send_create(route, &want).await?;
+        let object = self.with_new_id(route, &reply, &want);
+        let object = object.map_err(|error| error.reworded(|why| format!("{why}\n\n{NO_ID}")))?;
+        let is_late = |field: &Field| field.mapping.update_only;
+        let late =
+            self.sendable(|it| is_chosen(it) && (is_late(it) || it.shape.has_field(&is_late)));
+        if self.has_once() || !late.is_empty() {
+            self.operation.checkpoint(id_of(self.schema, &object)).await?;
+        }
+        if !late.is_empty() {
+            let names = Patch { wanted: want.clone(), changed: late }.names(self.schema);
+            self.once_visible(|| self.send_update(&object, &want, &names)).await?;
+        }
+        self.with_outputs(&reply, object).await
+    }
+
+    /// A `PUT` would overwrite an object that has the id, and a later destroy would delete it.
+    async fn refuse_existing(self, want: &Value) -> Result<()> {
+        let has_id = self.schema.ids().all(|field| !want.get(&field.name).is_null());
+        if has_id && self.read(want).await?.is_some() {
+            let name = ImportSyntax::of(self.schema)?.name(want);
+            return Err(Error::new(format!("it already exists. To manage it, import {name:?}.")));
+        }
+        Ok(())
+    }
+
+    async fn send_create(self, route: Route, want: &Value) -> Result<Reply> {
+        let mut request = self.request(route, want)?;
+        request = match self.client.idempotency_header() {
+            Some(header) => request.header(header, &self.operation.idempotency_key().await?),
+            // Even a `PUT` may refuse an object that exists, or answer without its secret.
+            None => request.repeatable(false),
+        };
+        let names = self.sendable(|field| !route.names(&field.name) || field.mapping.always_send);
+        if !names.is_empty() || route.method == "POST" {
+            request = self.with_body(request, want, Purpose::Create(Some(&names)));
+        }
+        request.send().await
+    }
+
+    /// `want`, with the id that the API has given it.
+    fn with_new_id(self, route: Route, reply: &Reply, want: &Value) -> Result<Value> {
+        let mut object = want.clone();
+        for field in self.schema.ids().filter(|field| want.get(&field.name).is_null()) {
+            object.set(&field.name, reply::member(field, &self.unwrap(reply)?, &Value::Null)?);
+        }
+        self.adopt_ids(reply, &mut object, |name| !route.names(name))?;
+        Ok(object)
+    }
+
+    /// `object` with any `once` outputs of `reply`, which need not have all the others.
+    async fn with_outputs(self, reply: &Reply, object: Value) -> Result<Value> {
+        if !self.has_once() {
+            return Ok(object);
+        }
+        let json = self.unwrap(reply)?;
+        if let Ok(whole) = reply::object(self.schema, &json, &object) {
+            return Ok(whole);
+        }
+        let absent =
+            || Error::new("the API cannot find the new object").with_kind(ErrorKind::NotFound);
+        let read = self.once_visible(|| async { self.read(&object).await?.ok_or_else(absent) });
+        reply::object(self.schema, &json, &read.await?)
+    }
+
+    /// Makes a request about the new object, which has the resource's `lag` to appear.
+    async fn once_visible<T, F>(self, request: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let start = Instant::now();
+        let mut backoff = Backoff::for_polling();
+        loop {
+            match request().await {
+                Err(error)
+                    if error.kind() == ErrorKind::NotFound && start.elapsed() < self.schema.lag =>
+                {
+                    self.operation.pause(backoff.next(), "waiting for the new object").await?;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    pub(super) fn has_once(self) -> bool {
+        self.schema.has_field(&|field| field.once)
+    }
+}
