@@ -27,13 +27,14 @@ const FOR_INPUTS: &[&str] = &[
     "conflicts_with",
     "requires",
     "parent",
+    "renamable",
     "send_as",
     "always_send",
     "update_only",
 ];
 
 /// Options that a flattened field may have. It passes them on to each of its attributes.
-const FOR_FLATTENED: &[&str] = &["flatten", "id", "parent", "replace"];
+const FOR_FLATTENED: &[&str] = &["flatten", "id", "parent", "renamable", "replace"];
 
 /// Pairs that cannot both hold, and what to do about it.
 const CONTRADICTIONS: &[(&str, &str, &str)] = &[
@@ -55,6 +56,7 @@ const CONTRADICTIONS: &[(&str, &str, &str)] = &[
     ("block", "server_default", "a block cannot be filled in by the server; remove `block`"),
     ("replace", "parent", "keep `parent` if the object outlives its parent's rename"),
     ("replace_if", "parent", "keep `parent` if the object outlives its parent's rename"),
+    ("replace", "renamable", "keep `renamable` if an update can change this id"),
     ("api", "in_url", "if a reply has it, write `read_as` in place of `api`"),
     ("send_as", "in_url", "a field that is only in the URL has no name in a body"),
     ("always_send", "in_url", "a field that is only in the URL is in no body"),
@@ -109,6 +111,7 @@ fn role_mistake(field: &Field, option: &str) -> Option<String> {
         "sticky" if !has("default") && !has("server_default") => {
             "`sticky` needs a value for a new object; add `default` or `server_default`".to_owned()
         }
+        "renamable" if !has("id") => "`renamable` is for an `id`; remove it".to_owned(),
         "sentinel" if !has("server_default") => {
             "a `sentinel` asks for the server's default; add `server_default`".to_owned()
         }

@@ -41,7 +41,7 @@ pub(crate) fn expand(
     let entry = model.options.get("rest")?;
     let mut routes = Routes::new(model, entry, errors);
     let path = routes.path.clone();
-    let collection = collection(&path).to_owned();
+    let collection = collection(&path);
     let create = if model.options.has("singleton") {
         routes.refuse("create", "a singleton is made as configured by its `update`; remove this");
         None
@@ -61,7 +61,7 @@ pub(crate) fn expand(
     if !is_listed {
         routes.refuse("items_at", "`items_at` is for `read = listed`");
     }
-    routes.check_fields();
+    routes.check_fields(update.is_some());
     routes.check_needs(update.is_some(), rotate.is_some(), delete.is_some());
 
     let create = routes.emit(create, "an input", |field| !field.is_output());
@@ -220,13 +220,19 @@ impl<'a> Routes<'a> {
         Some(route)
     }
 
-    /// A read must be able to give each field.
-    fn check_fields(&mut self) {
+    /// A read must be able to give each field, and an update must know what a new id means.
+    fn check_fields(&mut self, has_update: bool) {
         for field in &self.model.fields {
             let has = |option| field.options.has(option);
             if has("in_url") && !has("id") && !has("read_as") && !types::is_stand_in(&field.ty) {
                 let mistake = "no read could give this; say where a reply has it with `read_as`, or \
                                make the type `Unreadable<...>`";
+                self.errors.add(field.ident.span(), mistake);
+            }
+            let is_settled = ["output", "replace", "replace_if", "parent", "renamable"].map(has);
+            if has_update && has("id") && !is_settled.contains(&true) {
+                let mistake = "say what a change to this id means: `replace`, `parent` if it names a \
+                               parent that can be renamed, or `renamable` if an update can change it";
                 self.errors.add(field.ident.span(), mistake);
             }
         }
@@ -273,14 +279,16 @@ impl<'a> Routes<'a> {
     }
 }
 
-/// `path` without its last segment.
-fn collection(path: &str) -> &str {
-    match path.trim_end_matches('/').rsplit_once('/') {
+/// `path` without its last segment, and with any query.
+fn collection(path: &str) -> String {
+    let (path, query) = path.split_at(path.find('?').unwrap_or(path.len()));
+    let collection = match path.trim_end_matches('/').rsplit_once('/') {
         // An API that ends its paths with a slash does so throughout.
         Some((start, _)) if path.ends_with('/') || start.is_empty() => &path[..=start.len()],
         Some((start, _)) => start,
         None => path,
-    }
+    };
+    format!("{collection}{query}")
 }
 
 fn is_keyword(value: &Expr, keyword: &str) -> bool {

@@ -20,7 +20,7 @@ pub(crate) fn expand(model: &Model) -> TokenStream {
     let fields = siblings.iter().map(|member| {
         let ty = &member.ty;
         if member.is_flattened() {
-            let shared = member.options.iter().map(|entry| &entry.name).filter(|it| *it != "flatten");
+            let shared = member.options.iter().map(|entry| &entry.name).filter(|it| *it != "flatten" && *it != "renamable");
             let each = quote!(|field| field #(.#shared())*);
             return quote_spanned!(ty.span()=> .flatten(<#ty as ::trueform::Object>::schema(), #each));
         }
@@ -87,7 +87,8 @@ fn struct_option(siblings: &[Field], entry: &Entry) -> Option<TokenStream> {
             });
             moves.collect()
         }
-        "name" | "serde" | "api_case" | "cleared" | "rest" => return None,
+        "name" | "serde" | "api_case" | "cleared" => return None,
+        "rest" => quote!(.refuse_namesakes()),
         _ => quote!(.#name(#value)),
     })
 }

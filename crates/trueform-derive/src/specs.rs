@@ -45,6 +45,7 @@ pub(crate) const RESOURCE_OPTIONS: &[Spec] = &[
     ("upgrade_from", Form::Upgrades, "upgrade_from(0 = function, 1 = other_function)"),
     ("move_from", Form::Moves, "move_from(acme_old, acme_other = function, acme_versioned(2) = f)"),
     ("send_all", Form::Flag, "send_all"),
+    ("merge_patch", Form::Flag, "merge_patch"),
     ("rest", Form::TextOrSettings, "rest(path = \"/things/{id}\", update = \"PUT\")"),
 ];
 
@@ -94,6 +95,7 @@ pub(crate) const FIELD_OPTIONS: &[Spec] = &[
     ("output", Form::Flag, "output"),
     ("id", Form::Flag, "id"),
     ("parent", Form::Flag, "parent"),
+    ("renamable", Form::Flag, "renamable"),
     ("flatten", Form::Flag, "flatten"),
     ("name", Form::Text, "name = \"attribute_name\""),
     ("block", Form::Flag, "block"),

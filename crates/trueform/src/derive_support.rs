@@ -151,18 +151,18 @@ pub fn serialize_create<T: Mapped, S: Serializer>(
     want: &T::Input,
     json: S,
 ) -> Result<S::Ok, S::Error> {
-    body::<T>(&want.to_value(), Purpose::Create(None)).serialize(json)
+    body::<T>(&want.to_value(), Purpose::Create).serialize(json)
 }
 
 pub fn serialize_update<T: Mapped, S: Serializer>(
     patch: &Patch,
     json: S,
 ) -> Result<S::Ok, S::Error> {
-    let names = T::mapped().schema().map(|schema| patch.names(schema)).unwrap_or_default();
-    body::<T>(&patch.wanted, Purpose::Update(&names)).serialize(json)
+    let sent = T::mapped().schema().map(|schema| patch.body(schema)).unwrap_or_default();
+    body::<T>(&sent, Purpose::Update).serialize(json)
 }
 
-fn body<'a, T: Mapped>(value: &'a Value, purpose: Purpose<'a>) -> Body<'a> {
+fn body<'a, T: Mapped>(value: &'a Value, purpose: Purpose) -> Body<'a> {
     Body { shape: T::mapped(), value, purpose, within: JsonPath::default() }
 }
 

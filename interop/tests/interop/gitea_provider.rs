@@ -9,7 +9,7 @@ use crate::gitea::{Gitea, PASSWORD, USER};
 use crate::harness::{Cli, Project};
 
 under!([terraform, tofu, trueform]: every_resource_has_a_whole_life);
-under!([terraform, trueform]: children_follow_a_rename_and_nothing_else);
+under!([terraform, trueform]: children_follow_a_rename_and_nothing_else, a_name_that_is_reused_is_not_taken_for_its_old_object);
 
 /// One resource of each example, with the path of its object and how an import names it. Each
 /// `{attribute}` is taken from the state.
@@ -218,6 +218,61 @@ fn children_follow_a_rename_and_nothing_else(cli: Cli) {
     project.edit("gitea      = {}", "discord = {}");
     project.apply().has("1 added, 0 changed, 1 destroyed");
     assert_eq!(server.get("/repos/renamed/uno/hooks")[0]["type"], "discord");
+}
+
+/// The repository `old` has children, and `new` is to take its name.
+const SUCCESSION: &str = r#"
+resource "gitea_organization" "o" { name = "o" }
+resource "gitea_repository" "old" {
+  owner = gitea_organization.o.name
+  name  = "app"
+}
+resource "gitea_repository" "new" {
+  owner      = gitea_organization.o.name
+  name       = "next"
+  depends_on = [gitea_repository.old]
+}
+resource "gitea_label" "old" {
+  owner      = "o"
+  repository = gitea_repository.old.name
+  name       = "bug"
+  color      = "fff"
+}
+resource "gitea_variable" "each" {
+  for_each   = { old = gitea_repository.old, new = gitea_repository.new }
+  owner      = "o"
+  repository = each.value.name
+  name       = "V"
+  value      = each.key
+}
+"#;
+
+fn a_name_that_is_reused_is_not_taken_for_its_old_object(cli: Cli) {
+    let server = Gitea::start();
+    let project = project(cli, &server, SUCCESSION);
+    project.apply();
+    project.edit("\"app\"", "\"retired\"");
+    project.edit("\"next\"", "\"app\"");
+    project.apply().has("0 added, 5 changed, 0 destroyed");
+
+    // This time the run ends before the children have followed.
+    project.edit("\"retired\"", "\"archived\"");
+    project.edit("\"app\"", "\"retired\"");
+    project.run(&["apply", "-auto-approve", "-target=gitea_repository.new"], 0);
+    project.apply().has("0 added").has("0 destroyed");
+    project.plans_nothing();
+    assert_eq!(server.get("/repos/o/archived/labels").as_array().unwrap().len(), 1);
+    assert_eq!(server.get("/repos/o/archived/actions/variables/V")["data"], "old");
+    assert_eq!(server.get("/repos/o/retired/actions/variables/V")["data"], "new");
+
+    server.call("PATCH", "/repos/o/retired", &json!({ "name": "elsewhere" }));
+    server.call("POST", "/orgs/o/repos", &json!({ "name": "retired", "private": true }));
+    project.run(&["plan"], 1).has("is now another object");
+    server.call("POST", "/user/repos", &json!({ "name": "own" }));
+    project.run(&["state", "rm", "gitea_repository.new"], 0);
+    project
+        .run(&["import", "gitea_repository.new", &format!("{USER}/own")], 1)
+        .has("no organisation");
 }
 
 #[test]

@@ -10,7 +10,8 @@ use trueform::{Context, Enum, Resource, Result, Value};
 #[tf(rest = "/orgs/{name}", send_all, cleared = empty)]
 pub(crate) struct Organization {
     /// Its name in URLs. Its repositories and teams follow a rename.
-    #[tf(id, api = "username", length = 1..=40, pattern = "[a-zA-Z0-9]+([._-][a-zA-Z0-9]+)*")]
+    #[tf(id, renamable, api = "username")]
+    #[tf(length = 1..=40, pattern = "[a-zA-Z0-9]+([._-][a-zA-Z0-9]+)*")]
     name: String,
     /// Its name on pages.
     #[tf(length = ..=100)]

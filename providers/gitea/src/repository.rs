@@ -2,7 +2,7 @@
 
 use trueform::http::Client;
 use trueform::rest::Rest;
-use trueform::{Context, DataSource, Object, Resource, Result};
+use trueform::{Context, DataSource, Error, Found, Object, Resource, Result, Value};
 
 /// A repository of an organisation.
 #[derive(Resource)]
@@ -12,7 +12,7 @@ pub(crate) struct Repository {
     #[tf(id, parent, ignore_case, in_url, read_as = "owner.login")]
     owner: String,
     /// Its name in URLs. Its labels, variables and webhooks follow a rename.
-    #[tf(id, length = 1..=100, pattern = "[a-zA-Z0-9._-]+")]
+    #[tf(id, renamable, length = 1..=100, pattern = "[a-zA-Z0-9._-]+")]
     name: String,
     #[tf(length = ..=2048)]
     description: Option<String>,
@@ -34,7 +34,19 @@ pub(crate) struct Repository {
     clone_url: String,
 }
 
-impl Rest for Repository {}
+impl Rest for Repository {
+    /// Refuses a user's own repository, which a replacement could delete but not create.
+    async fn resolve_import(cx: &Context<Client>, text: &str) -> Result<Option<RepositoryId>> {
+        if let Some((owner, _)) = text.split_once('/')
+            && let Found::Gone = cx.get("/orgs/{}").arg(owner).found::<Value>().await?
+        {
+            return Err(Error::new(format!("there is no organisation {owner:?}")));
+        }
+        Ok(None)
+    }
+
+    const IMPORT_DOC: &str = "The owner must be an organisation.";
+}
 
 /// The repository that something belongs to.
 #[derive(Clone, Debug, PartialEq, Object)]

@@ -6,7 +6,7 @@ use trueform::rest::Rest;
 use trueform::{Resource, Secret};
 
 const AREAS: &str =
-    "activitypub|admin|issue|misc|notification|organization|package|repository|user";
+    "activitypub admin issue misc notification organization package repository user";
 
 /// An access token. Gitea cannot change one, so any change makes another.
 #[derive(Resource)]
@@ -20,7 +20,7 @@ pub(crate) struct Token {
     #[tf(length = 1..=255)]
     name: String,
     /// What it allows: `all`, or such as `read:user` and `write:repository`.
-    #[tf(size = 1.., compare_by = granted)]
+    #[tf(size = 1.., pattern = "all|public-only|(read|write):[a-z]+", compare_by = granted)]
     scopes: BTreeSet<String>,
     /// The token itself.
     #[tf(output, once, api = "sha1")]
@@ -33,7 +33,7 @@ impl Rest for Token {}
 fn granted(scopes: &BTreeSet<String>) -> BTreeSet<String> {
     let mut granted = scopes.clone();
     let has_all = granted.remove("all");
-    for area in AREAS.split('|') {
+    for area in AREAS.split(' ') {
         if has_all || scopes.contains(&format!("write:{area}")) {
             granted.extend([format!("read:{area}"), format!("write:{area}")]);
         }

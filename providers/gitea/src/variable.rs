@@ -17,7 +17,7 @@ pub(crate) struct Variable {
     #[tf(flatten, id, parent)]
     place: InRepository,
     /// Gitea stores it in upper case.
-    #[tf(id, ignore_case, pattern = "[a-zA-Z_][a-zA-Z0-9_]*")]
+    #[tf(id, renamable, ignore_case, pattern = "[a-zA-Z_][a-zA-Z0-9_]*")]
     name: String,
     /// Gitea ends its lines with a line feed alone.
     #[tf(read_as = "data", length = 1.., compare_by = |text: &str| text.replace("\r\n", "\n"))]

@@ -361,12 +361,7 @@ impl ExperimentRun<'_> {
         {
             return;
         }
-        if self
-            .trial
-            .plan(Slot::Copy, &from.into())
-            .await
-            .is_ok_and(|change| change.action == Action::NoOp)
-        {
+        if self.plans_nothing(Slot::Copy, from).await && !self.still_has(from, member).await {
             let summary = format!(
                 "After {member} is changed through a copy of the state, the plan is empty."
             );
@@ -382,6 +377,19 @@ impl ExperimentRun<'_> {
             )
             .cause = "outside edit".into();
         }
+    }
+
+    async fn plans_nothing(&mut self, slot: Slot, arguments: &Arguments) -> bool {
+        let planned = self.trial.plan(slot, &arguments.into()).await;
+        planned.is_ok_and(|change| change.action == Action::NoOp)
+    }
+
+    /// Whether an import shows `member`, and agrees with `arguments`. An edit away from them was
+    /// then only another way to say the same, and left nothing to notice.
+    async fn still_has(&mut self, arguments: &Arguments, member: &str) -> bool {
+        let imported = self.import().await;
+        self.compared(imported.as_ref(), member).is_some_and(|shown| !shown.is_empty())
+            && self.plans_nothing(Slot::Imported, arguments).await
     }
 
     fn check_lasting_outputs(&mut self, to: &Arguments, change: &Change) {

@@ -196,7 +196,7 @@ async fn each_kind_of_paging_reads_to_the_end() {
         .await,
         listed(Paging::offset("skip"), [json!([1, 2]), json!([3]), json!(null)].map(page)).await,
         listed(
-            Paging::cursor("after", "meta.next").items_at("data"),
+            Paging::cursor("after", "meta.next").items_at("data").may_omit_items(),
             [json!({ "data": [1, 2, 3], "meta": { "next": "c=1" } }), json!({ "meta": {} })]
                 .map(page),
         )
@@ -224,8 +224,7 @@ async fn a_list_that_may_be_partial_is_an_error() {
         (listed(Paging::numbered("p"), [page(), empty(404)]).await, "broke off"),
         (listed(Paging::links(), [away]).await, "on another server"),
         (
-            listed(Paging::links().items_at("data"), [answer(200, json!({ "a": { "b": [1] } }))])
-                .await,
+            listed(Paging::links().items_at("data"), [answer(200, json!({ "data": null }))]).await,
             "no list",
         ),
     ];

@@ -147,6 +147,8 @@ struct Settings {
     banner: Option<String>,
     #[tf(server_default)]
     theme: String,
+    #[tf(server_default = 5)]
+    retries: u32,
 }
 
 impl Rest for Settings {}
@@ -157,7 +159,7 @@ fn a_singleton_is_taken_over_and_left_behind() {
         store
             .objects
             .entry("/settings".into())
-            .or_insert(json!({ "banner": "old", "theme": "dark" }));
+            .or_insert(json!({ "banner": "old", "theme": "dark", "retries": 9 }));
         None
     });
     let mut test =
@@ -165,9 +167,12 @@ fn a_singleton_is_taken_over_and_left_behind() {
     test.apply("resource \"acme_settings\" \"s\" {}");
     test.check("acme_settings.s.theme == \"dark\"");
     test.import("acme_settings.s", "\"acme_settings\"").expect(&[]);
+    test.apply("resource \"acme_settings\" \"s\" { banner = \"new\" }");
     test.apply("data \"acme_settings\" \"s\" {}");
     test.check("data.acme_settings.s.theme == \"dark\"");
-    assert_eq!(server.writes(), json!(["PUT /settings", { "banner": null }]));
+    let created = json!({ "banner": null, "retries": 5 });
+    let updated = json!({ "banner": "new", "theme": "dark", "retries": 5 });
+    assert_eq!(server.writes(), json!(["PUT /settings", created, "PUT /settings", updated]));
 }
 
 #[derive(Clone, Debug, PartialEq, Object)]
@@ -336,7 +341,7 @@ fn hooks_work_beside_declared_requests_and_on_a_flattened_field() {
 #[derive(Resource)]
 #[tf(rest(path = "/folders/{name}", create = "PUT"))]
 struct Folder {
-    #[tf(id)]
+    #[tf(id, renamable)]
     name: String,
 }
 
@@ -390,4 +395,33 @@ fn a_child_that_a_rename_left_behind_is_neither_forgotten_nor_spared_its_delete(
     server.asked();
     test.apply(&pinned("c", "new"));
     assert!(server.lines().contains(&"DELETE /folders/c/pins/1".to_owned()));
+}
+
+/// The API keeps only the greatest of its levels.
+#[derive(Resource)]
+#[tf(rest = "/grants/{id}")]
+struct Grant {
+    #[tf(output, id)]
+    id: u64,
+    name: String,
+    #[tf(unordered, size = 1.., one_of = ["read", "write"])]
+    #[tf(compare_by = |it: &Vec<String>| it.iter().max().cloned())]
+    levels: Vec<String>,
+}
+
+impl Rest for Grant {}
+
+#[test]
+fn the_probe_takes_no_respelling_for_a_change_that_was_missed() {
+    let server = serve(|asked, store| {
+        let mut asked = asked.clone();
+        if let Some(Json::Array(levels)) = asked.body.get_mut("levels")
+            && levels.contains(&"write".into())
+        {
+            *levels = vec!["write".into()];
+        }
+        Some(store.respond(&asked))
+    });
+    let test = server.test(identity, |acme| acme.resource::<Grant>());
+    test.probe("resource \"acme_grant\" \"g\" {\nname = \"g\"\nlevels = [\"read\", \"write\"]\n}");
 }

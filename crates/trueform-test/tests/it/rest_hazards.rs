@@ -1,5 +1,6 @@
 //! Declarations and APIs with which a declared request could lose an object or a value.
 
+use std::collections::BTreeMap;
 use std::convert::identity;
 
 use serde_json::{Value as Json, json};
@@ -13,13 +14,13 @@ fn block(kind: &str, arguments: &[&str]) -> String {
     format!("resource \"acme_{kind}\" \"it\" {{\n{}\n}}", arguments.join("\n"))
 }
 
-/// Its author has forgotten `replace` on both of the inputs in its path.
+/// Neither of the inputs in its path can really be renamed.
 #[derive(Resource)]
 #[tf(rest = "/{kind}/{project}/{id}")]
 struct Careless {
-    #[tf(id, in_url)]
+    #[tf(id, renamable, in_url)]
     kind: Kind,
-    #[tf(id)]
+    #[tf(id, renamable)]
     project: String,
     #[tf(output, id)]
     id: u64,
@@ -138,4 +139,34 @@ fn each_value_is_sent_when_it_is_due_and_no_sooner() {
     assert_eq!(server.writes()[1], json!({ "quota": 0, "login": {}, "mail": null, "phone": "p" }));
     test.apply(&user(&["phone = \"p\"", "quota = 0"]));
     assert_eq!(server.writes(), json!([]));
+}
+
+#[derive(Resource)]
+#[tf(rest = "/tagged/{id}?project={project}", merge_patch)]
+struct Tagged {
+    #[tf(id, replace)]
+    project: String,
+    #[tf(output, id)]
+    id: u64,
+    tags: BTreeMap<String, String>,
+}
+
+impl Rest for Tagged {}
+
+#[test]
+fn a_merge_patch_removes_keys_and_every_path_has_the_query() {
+    let server = serve(|asked, store| {
+        let mut asked = asked.clone();
+        asked.line = asked.line.strip_suffix("?project=p")?.to_owned();
+        if let Some(tags) = asked.body.get_mut("tags").and_then(Json::as_object_mut) {
+            tags.retain(|_, value| !value.is_null());
+        }
+        Some(store.respond(&asked))
+    });
+    let tagged = |tags| block("tagged", &["project = \"p\"", tags]);
+    let mut test = server.test(identity, |acme| acme.resource::<Tagged>());
+    test.apply(&tagged("tags = { a = \"1\", b = \"2\" }"));
+    assert_eq!(server.lines()[0], "POST /tagged?project=p");
+    test.apply(&tagged("tags = { a = \"1\" }"));
+    assert_eq!(server.writes()[1], json!({ "tags": { "a": "1", "b": null } }));
 }

@@ -4,19 +4,26 @@ use std::collections::BTreeSet;
 
 use super::Change;
 use crate::location::Location;
-use crate::schema::{Field, Schema};
+use crate::schema::{Field, Kind, Schema, Shape};
 use crate::{Data, Value};
 
 /// A typed change as values again, for a request. The derive fills it in.
 pub struct Patch {
+    before: Value,
     /// It has an unknown for each write-only input that is not to be sent.
     pub(crate) wanted: Value,
     pub(crate) changed: BTreeSet<String>,
 }
 
 impl Patch {
+    /// Sends the inputs of `wanted` that are `changed`, to an object of which nothing is known.
+    pub(crate) fn new(wanted: Value, changed: BTreeSet<String>) -> Self {
+        Self { before: Value::Map(Default::default()), wanted, changed }
+    }
+
     /// Adds the change to the input `name`.
-    pub fn with<T, I: Data>(mut self, name: &str, change: &Change<T, I>) -> Self {
+    pub fn with<T: Data, I: Data>(mut self, name: &str, change: &Change<T, I>) -> Self {
+        self.before.set(name, change.before.to_value());
         self.wanted.set(name, change.wanted.to_value());
         if change.changed {
             self.changed.insert(name.to_owned());
@@ -25,7 +32,8 @@ impl Patch {
     }
 
     /// Adds the changes to the inputs of a flattened object.
-    pub fn with_flattened<T, I: Data>(mut self, change: &Change<T, I>) -> Self {
+    pub fn with_flattened<T: Data, I: Data>(mut self, change: &Change<T, I>) -> Self {
+        self.before.extend(change.before.to_value());
         self.wanted.extend(change.wanted.to_value());
         self.changed.extend(change.members.iter().cloned());
         self.withholding(&change.withheld)
@@ -40,24 +48,54 @@ impl Patch {
         self
     }
 
-    /// The inputs that the body of the update has.
-    ///
-    /// Even where all are sent, some are not unless they have changed: what the server chose, and
-    /// what the state cannot vouch for, such as a password that has been changed elsewhere.
-    pub(crate) fn names(&self, schema: &Schema) -> BTreeSet<String> {
-        let is_sent = |field: &&Field| {
-            let is_left_to_server =
-                field.has_server_default() && self.wanted.get(&field.name).is_null();
-            self.changed.contains(&field.name)
-                || field.mapping.always_send && !is_left_to_server
-                || schema.send_all && !is_left_to_server && !field.shape.unreadable
-        };
-        schema.fields.iter().filter(is_sent).map(|field| field.name.clone()).collect()
+    /// An object of only the inputs that the update sends.
+    pub(crate) fn body(&self, schema: &Schema) -> Value {
+        schema.rebuild(&self.wanted, |field, wanted| {
+            let before = self.before.get(&field.name);
+            if !self.changed.contains(&field.name) {
+                return unchanged(schema, field, before, wanted);
+            }
+            Some(if schema.merge_patch {
+                with_removals(&field.shape, before, wanted)
+            } else {
+                wanted.clone()
+            })
+        })
     }
 }
 
 impl Default for Patch {
     fn default() -> Self {
-        Self { wanted: Value::Map(Default::default()), changed: BTreeSet::new() }
+        Self::new(Value::Map(Default::default()), BTreeSet::new())
+    }
+}
+
+/// What is sent of an input that has not changed, if anything is. One that the API never shows is
+/// left out even of everything, since it may have been changed elsewhere.
+fn unchanged(schema: &Schema, field: &Field, before: &Value, wanted: &Value) -> Option<Value> {
+    let is_sent = field.mapping.always_send || schema.send_all && !field.shape.unreadable;
+    if !is_sent || field.is_output() {
+        return None;
+    }
+    if !field.is_open(wanted) {
+        return Some(wanted.clone());
+    }
+    // The server's own choice goes back to it, or a `PUT` would have it choose again.
+    if field.is_open(before) { None } else { Some(before.clone()) }
+}
+
+/// `wanted`, with a null for each key that a map has lost since `before`.
+fn with_removals(shape: &Shape, before: &Value, wanted: &Value) -> Value {
+    match (&shape.kind, wanted) {
+        (Kind::Object(schema), _) => schema.rebuild(wanted, |field, wanted| {
+            Some(with_removals(&field.shape, before.get(&field.name), wanted))
+        }),
+        (Kind::Map(element), Value::Map(entries)) => {
+            let keys = before.entries().keys().chain(entries.keys());
+            Value::map(
+                keys.map(|key| (key, with_removals(element, before.get(key), wanted.get(key)))),
+            )
+        }
+        _ => wanted.clone(),
     }
 }

@@ -65,7 +65,7 @@ impl HttpError {
 impl fmt::Display for HttpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.request, self.outcome)?;
-        self.advice.iter().try_for_each(|advice| write!(f, "\n\n{advice}"))
+        self.advice.iter().try_for_each(|advice| write!(f, ".\n\n{advice}"))
     }
 }
 

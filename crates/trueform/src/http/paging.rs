@@ -22,6 +22,7 @@ pub struct Paging {
     next: Next,
     size: Option<(&'static str, u32)>,
     items: JsonPath,
+    may_omit_items: bool,
 }
 
 /// What leads from a page to the next.
@@ -36,7 +37,7 @@ enum Next {
 
 impl Paging {
     fn by(next: Next) -> Self {
-        Self { next, size: None, items: JsonPath::default() }
+        Self { next, size: None, items: JsonPath::default(), may_omit_items: false }
     }
 
     /// Each page but the last has a `Link` header with `rel="next"`.
@@ -78,6 +79,12 @@ impl Paging {
     /// The items are at `path` in a page's body, such as `data`, and are not the whole of it.
     pub fn items_at(self, path: &str) -> Self {
         Self { items: JsonPath::parse(path), ..self }
+    }
+
+    /// A page with no items may leave them out, or have null there. Otherwise that is an error,
+    /// since some APIs report a failure so.
+    pub fn may_omit_items(self) -> Self {
+        Self { may_omit_items: true, ..self }
     }
 }
 
@@ -149,11 +156,11 @@ impl<'a, T: DeserializeOwned> Pages<'a, T> {
     fn items_of<'p>(&self, page: &'p Json, reply: &Reply) -> Result<&'p [Json]> {
         match part(page, &self.paging.items) {
             Some(Json::Array(items)) => Ok(items),
-            Some(Json::Null) => Ok(&[]),
-            // Some APIs leave an empty list out. Another list in its place shows a wrong path.
-            None if page.is_object() && !has_items(page) => Ok(&[]),
+            _ if page.is_null() => Ok(&[]),
+            None | Some(Json::Null) if self.paging.may_omit_items => Ok(&[]),
             _ => Err(reply.unexpected(
-                "it has no list. For the provider's author: say where it is with `Paging::items_at`.",
+                "it has no list. For the provider's author: see `Paging::items_at` and \
+                 `may_omit_items`.",
             )),
         }
     }
@@ -193,14 +200,6 @@ impl<'a, T: DeserializeOwned> Pages<'a, T> {
 
 fn part<'a>(page: &'a Json, path: &JsonPath) -> Option<&'a Json> {
     path.keys().try_fold(page, |part, key| part.get(key))
-}
-
-fn has_items(json: &Json) -> bool {
-    match json {
-        Json::Array(items) => !items.is_empty(),
-        Json::Object(entries) => entries.values().any(has_items),
-        _ => false,
-    }
 }
 
 fn text_at(page: &Json, path: &JsonPath) -> Option<String> {

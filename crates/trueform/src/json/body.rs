@@ -1,7 +1,5 @@
 //! From a declared value to the JSON that an API is sent.
 
-use std::collections::BTreeSet;
-
 use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 
@@ -14,22 +12,23 @@ use crate::{Error, Result, Value};
 pub(crate) struct Body<'a> {
     pub(crate) shape: &'a Shape,
     pub(crate) value: &'a Value,
-    pub(crate) purpose: Purpose<'a>,
+    pub(crate) purpose: Purpose,
     /// Where in the body the value goes.
     pub(crate) within: JsonPath,
 }
 
-/// Which fields a body has.
+/// Which of a value's attributes a body has.
 #[derive(Clone, Copy)]
-pub(crate) enum Purpose<'a> {
-    /// Every field that has a value, as a reply would give it.
+pub(crate) enum Purpose {
+    /// Every one that is not null, as a reply would give it.
     Reply,
-    /// The inputs that have a value, or of the outermost object only those of them that are named.
-    Create(Option<&'a BTreeSet<String>>),
-    /// These inputs of the outermost object, each of them whole, and cleared if it has no value.
-    Update(&'a BTreeSet<String>),
-    /// Every input, likewise. This is for the objects within an update.
-    Replace,
+    /// The inputs that are not null.
+    Create,
+    /// The inputs, with each null spelt as its field is cleared.
+    Update,
+    /// Likewise, for the objects within an update. These are sent whole, so a null is not a change,
+    /// and a value that the server chooses is left out.
+    Nested,
 }
 
 impl Serialize for Body<'_> {
@@ -68,19 +67,14 @@ fn encode(shape: &Shape, value: &Value, purpose: Purpose) -> Result<Value> {
 }
 
 fn object(schema: &Schema, object: &Value, purpose: Purpose) -> Result<Value> {
-    let inner = match purpose {
-        Purpose::Update(_) => Purpose::Replace,
-        Purpose::Create(_) => Purpose::Create(None),
-        _ => purpose,
-    };
+    let inner = if matches!(purpose, Purpose::Update) { Purpose::Nested } else { purpose };
     let mut json = Value::Map(Default::default());
     for field in schema.fields.iter().filter(|field| purpose.takes(field)) {
         let path = match purpose {
             Purpose::Reply => &field.mapping.read,
             _ => &field.mapping.send,
         };
-        let Some(path) = path else { continue };
-        let value = object.get(&field.name);
+        let (Some(path), Some(value)) = (path, object.entries().get(&field.name)) else { continue };
         let encoded = match value {
             Value::Null => cleared(field, purpose),
             Value::Unknown if field.shape.write_only => None,
@@ -95,23 +89,20 @@ fn object(schema: &Schema, object: &Value, purpose: Purpose) -> Result<Value> {
     Ok(json)
 }
 
-impl Purpose<'_> {
+impl Purpose {
     fn takes(self, field: &Field) -> bool {
         match self {
             Self::Reply => true,
             _ if field.is_output() || field.is_local() => false,
-            Self::Create(names) => {
-                !field.mapping.update_only && names.is_none_or(|it| it.contains(&field.name))
-            }
-            Self::Update(names) => names.contains(&field.name),
-            Self::Replace => true,
+            Self::Create => !field.mapping.update_only,
+            Self::Update | Self::Nested => true,
         }
     }
 }
 
 /// What is sent for a field that has no value, if anything is.
 fn cleared(field: &Field, purpose: Purpose) -> Option<Result<Value>> {
-    if field.mapping.tag.is_some() || matches!(purpose, Purpose::Reply | Purpose::Create(_)) {
+    if field.mapping.tag.is_some() || matches!(purpose, Purpose::Reply | Purpose::Create) {
         return None;
     }
     match (&field.mapping.cleared, &field.fallback) {
@@ -119,7 +110,7 @@ fn cleared(field: &Field, purpose: Purpose) -> Option<Result<Value>> {
         (Cleared::Omitted, _) => None,
         _ if field.variant => Some(Ok(Value::Null)),
         (_, Fallback::Server(Some(default))) => Some(encode(&field.shape, default, purpose)),
-        (_, Fallback::Server(None)) if matches!(purpose, Purpose::Replace) => None,
+        (_, Fallback::Server(None)) if matches!(purpose, Purpose::Nested) => None,
         (Cleared::Empty, _) if field.shape.schema().is_none() => Some(Ok(field.shape.zero())),
         (Cleared::Empty | Cleared::Null, _) => Some(Ok(Value::Null)),
     }

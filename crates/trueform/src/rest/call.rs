@@ -1,7 +1,5 @@
 //! What the declared operations share: one resource's routes, at work in one operation.
 
-use std::collections::BTreeSet;
-
 use super::routes::{Route, Routed, Routes};
 use crate::http::{Client, Reply, Request, path};
 use crate::json::{Body, Purpose, reply};
@@ -102,10 +100,11 @@ impl<'a> Call<'a> {
         Ok(JsonPath::parse(self.routes.reply_in).get(&reply.json()?).clone())
     }
 
-    /// The names of the inputs that pass `test`, and that a body can have.
-    pub(super) fn sendable(self, test: impl Fn(&Field) -> bool) -> BTreeSet<String> {
-        let fields = self.schema.fields.iter().filter(|field| self.is_sendable(field));
-        fields.filter(|field| test(field)).map(|field| field.name.clone()).collect()
+    /// An object of the attributes of `object` that pass `test`, and that a body can have.
+    pub(super) fn sendable(self, object: &Value, test: impl Fn(&Field) -> bool) -> Value {
+        let fields = self.schema.fields.iter().filter(|it| self.is_sendable(it) && test(it));
+        let entries = fields.filter_map(|field| object.entries().get_key_value(&field.name));
+        Value::map(entries.map(|(name, value)| (name, value.clone())))
     }
 
     pub(super) fn is_sendable(self, field: &Field) -> bool {

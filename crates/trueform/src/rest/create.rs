@@ -1,5 +1,7 @@
 //! The declared create.
 
+use std::collections::BTreeSet;
+
 use tokio::time::Instant;
 
 use super::call::Call;
@@ -34,8 +36,8 @@ impl Call<'_> {
     async fn create(self, want: Value) -> Result<Value> {
         let is_chosen = |field: &Field| !want.get(&field.name).is_null();
         let Some(route) = self.routes.create else {
-            let names = self.sendable(|field| is_chosen(field) || !field.has_server_default());
-            let reply = self.send_update(&want, &want, &names).await?;
+            let body = self.sendable(&want, |it| is_chosen(it) || !it.has_undeclared_default());
+            let reply = self.send_update(&want, &body).await?;
             return self.with_outputs(&reply, want).await;
         };
         if route.method == "PUT" && !self.schema.outlives_delete {
@@ -45,14 +47,15 @@ impl Call<'_> {
         let object = self.with_new_id(route, &reply, &want);
         let object = object.map_err(|error| error.reworded(|why| format!("{why}\n\n{NO_ID}")))?;
         let is_late = |field: &Field| field.mapping.update_only;
-        let late =
-            self.sendable(|it| is_chosen(it) && (is_late(it) || it.shape.has_field(&is_late)));
+        let late = self
+            .sendable(&want, |it| is_chosen(it) && (is_late(it) || it.shape.has_field(&is_late)));
+        let late: BTreeSet<_> = late.entries().keys().cloned().collect();
         if self.has_once() || !late.is_empty() {
             self.operation.checkpoint(id_of(self.schema, &object)).await?;
         }
         if !late.is_empty() {
-            let names = Patch { wanted: want.clone(), changed: late }.names(self.schema);
-            self.once_visible(|| self.send_update(&object, &want, &names)).await?;
+            let body = self.update_body(&Patch::new(want.clone(), late));
+            self.once_visible(|| self.send_update(&object, &body)).await?;
         }
         self.with_outputs(&reply, object).await
     }
@@ -74,9 +77,9 @@ impl Call<'_> {
             // Even a `PUT` may refuse an object that exists, or answer without its secret.
             None => request.repeatable(false),
         };
-        let names = self.sendable(|field| !route.names(&field.name) || field.mapping.always_send);
-        if !names.is_empty() || route.method == "POST" {
-            request = self.with_body(request, want, Purpose::Create(Some(&names)));
+        let body = self.sendable(want, |it| !route.names(&it.name) || it.mapping.always_send);
+        if !body.entries().is_empty() || route.method == "POST" {
+            request = self.with_body(request, &body, Purpose::Create);
         }
         request.send().await
     }

@@ -13,7 +13,9 @@ use crate::{Context, ErrorKind, Found, Result, Value};
 pub async fn read<R: Routed>(cx: &Context<R::Api>, id: &R::Id) -> Result<Found<R>> {
     let call = Call::of::<R>(cx)?;
     let object = call.read(&call.identified(id)?).await?;
-    Ok(object.as_ref().map(R::from_value).transpose()?.into())
+    let decoded = object.as_ref().map(R::from_value).transpose();
+    let unknown = |why: &str| format!("the provider cannot use the API's value, which {why}");
+    Ok(decoded.map_err(|error| error.reworded(unknown))?.into())
 }
 
 impl Call<'_> {

@@ -1,7 +1,5 @@
 //! The declared update, and the rotation of a secret.
 
-use std::collections::BTreeSet;
-
 use super::call::{Call, renewed_by};
 use super::routes::Routed;
 use crate::change::Patch;
@@ -52,21 +50,15 @@ impl Call<'_> {
     async fn update(self, mut object: Value, patch: &Patch) -> Result<()> {
         let is_due =
             |output: &Field| renewed_by(output).iter().any(|it| patch.changed.contains(it));
-        let changed = self.sendable(|field| patch.changed.contains(&field.name));
-        if let Some(route) = self.routes.update
-            && !changed.is_empty()
-        {
-            let all = patch.names(self.schema);
-            let names = self.sendable(|Field { name, mapping, .. }| {
-                let is_in_path = route.names(name) && !mapping.always_send;
-                changed.contains(name) || all.contains(name) && !is_in_path
-            });
-            let reply = self.send_update(&object, &patch.wanted, &names).await?;
+        let changed = self.sendable(&patch.wanted, |field| patch.changed.contains(&field.name));
+        let is_changed = |name: &str| changed.entries().contains_key(name);
+        if !changed.entries().is_empty() {
+            let reply = self.send_update(&object, &self.update_body(patch)).await?;
             self.keep_once(&reply, |output| self.routes.rotate.is_none() && is_due(output)).await?;
-            for field in self.schema.ids().filter(|field| changed.contains(&field.name)) {
-                object.set(&field.name, patch.wanted.get(&field.name).clone());
+            for field in self.schema.ids().filter(|field| is_changed(&field.name)) {
+                object.set(&field.name, changed.get(&field.name).clone());
             }
-            self.adopt_ids(&reply, &mut object, |name| changed.contains(name))?;
+            self.adopt_ids(&reply, &mut object, is_changed)?;
         }
         if let Some(route) = self.routes.rotate
             && self.schema.fields.iter().any(is_due)
@@ -77,18 +69,21 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Sends the inputs of `wanted` that are called `names` to the object that has the id of `object`.
-    pub(super) async fn send_update(
-        self,
-        object: &Value,
-        wanted: &Value,
-        names: &BTreeSet<String>,
-    ) -> Result<Reply> {
+    /// An input that the path has is in the body only for a rename.
+    pub(super) fn update_body(self, patch: &Patch) -> Value {
+        self.sendable(&patch.body(self.schema), |Field { name, mapping, .. }| {
+            let is_in_path = self.routes.update.is_some_and(|route| route.names(name));
+            !is_in_path || mapping.always_send || patch.changed.contains(name)
+        })
+    }
+
+    /// Sends `body` to the object that has the id of `object`.
+    pub(super) async fn send_update(self, object: &Value, body: &Value) -> Result<Reply> {
         let route = self.routes.update.ok_or_else(|| Error::new("the resource has no update"))?;
         // It sets values, so that a second does nothing more, unless it also makes a secret.
         let may_rotate = self.routes.rotate.is_none() && self.has_once();
         let request = self.request(route, object)?.repeatable(!may_rotate);
-        self.with_body(request, wanted, Purpose::Update(names)).send().await
+        self.with_body(request, body, Purpose::Update).send().await
     }
 
     /// Hands over the `once` outputs of `reply` that are due, and those of new elements. For any

@@ -1,4 +1,4 @@
-//! Following an object whose parent has been renamed.
+//! Following an object whose parent has been renamed, and telling it from a namesake.
 
 use std::iter::repeat;
 
@@ -6,7 +6,7 @@ use super::job::Job;
 use crate::planning::inputs;
 use crate::planning::reconcile::reconcile;
 use crate::schema::Field;
-use crate::schema::meaning::same;
+use crate::schema::meaning::{is_empty, same};
 use crate::wire::id::id_of;
 use crate::{Error, Found, Result, Value};
 
@@ -42,12 +42,18 @@ impl Job<'_> {
     /// replaced under `create_before_destroy`.
     pub(super) async fn present_id(&self, stored: &Value) -> Result<Value> {
         let id = id_of(self.schema, stored);
-        match self.find_moved(stored).await? {
-            Some(moved) if matches!(self.read(&id).await?, Found::Gone) => {
-                Ok(id_of(self.schema, &moved))
-            }
-            _ => Ok(id),
-        }
+        let Some(moved) = self.find_moved(stored).await? else { return Ok(id) };
+        let has_left = match self.read(&id).await? {
+            Found::Ready(here) => self.foreign_mark(stored, &here).is_some(),
+            found => matches!(found, Found::Gone),
+        };
+        Ok(if has_left { id_of(self.schema, &moved) } else { id })
+    }
+
+    /// An output by which `reply` is another object than `stored`, whatever its name.
+    pub(super) fn foreign_mark(&self, stored: &Value, reply: &Value) -> Option<&Field> {
+        let mut marks = self.schema.fields.iter().filter(|field| is_birthmark(field, stored));
+        marks.find(|it| !same(&it.shape, stored.get(&it.name), reply.get(&it.name)))
     }
 
     /// `stored` under the names that its parents now have, if they have others and it is there.
@@ -101,8 +107,11 @@ impl Job<'_> {
         let but_parents = |object| inputs::without(self.schema, object, &|field| field.parent);
         Ok(match self.read(&old_id).await? {
             Found::Gone => true,
-            // An API may answer to the old name too.
-            Found::Ready(here) => !marks.is_empty() && but_parents(&here) == but_parents(&there),
+            // Another parent may have taken the old name, or the API may answer to it too.
+            Found::Ready(here) => {
+                let is_alias = !marks.is_empty() && but_parents(&here) == but_parents(&there);
+                is_alias || self.foreign_mark(before, &here).is_some()
+            }
             Found::Pending | Found::Failed(_) => false,
         })
     }
@@ -110,5 +119,8 @@ impl Job<'_> {
 
 /// Whether the server gave `object` this field for life, so that it tells it from a namesake.
 fn is_birthmark(field: &Field, object: &Value) -> bool {
-    field.is_output() && field.is_for_life() && !field.once && !object.get(&field.name).is_null()
+    field.is_output()
+        && field.is_for_life()
+        && !field.once
+        && !is_empty(&field.shape, object.get(&field.name))
 }

@@ -14,7 +14,7 @@ use crate::planning::reconcile::reconcile;
 use crate::schema::{Phase, Schema};
 use crate::wire::id::{ImportSyntax, id_of, with_id};
 use crate::wire::identity;
-use crate::{ErrorKind, Found, Result, Value};
+use crate::{Error, ErrorKind, Found, Result, Value};
 
 impl Job<'_> {
     pub(super) async fn refresh(&self, prior: Value, mut memo: Memo) -> Result<Outcome> {
@@ -28,7 +28,16 @@ impl Job<'_> {
             },
         };
         let stale = "The plan uses what the state last recorded.";
+        let knows_marks =
+            self.schema.refuses_namesakes && memo.pending.is_none() && !memo.inherited;
         match found {
+            Found::Ready(reply)
+                if knows_marks && let Some(mark) = self.foreign_mark(&prior, &reply) =>
+            {
+                let moved = self.find_moved(&prior).await?;
+                let state = moved.ok_or_else(|| namesake(&id).at(&mark.name))?;
+                return Ok(Outcome::new(state, memo));
+            }
             Found::Ready(reply) => {
                 let state = reconcile(self.schema, &prior, &reply).value;
                 let memo = self.finished(&state, memo);
@@ -122,6 +131,14 @@ impl Job<'_> {
             None => syntax.parse(text).map_err(|error| advise(error, doc)),
         }
     }
+}
+
+fn namesake(id: &Value) -> Error {
+    Error::new(format!(
+        "this never changes, yet it is not what the state has. So {id} is now another object, and \
+         the one in the state was renamed or deleted.\n\nRun `state rm` on this resource. Then \
+         import the object that it should manage, or apply to make a new one."
+    ))
 }
 
 /// The state of an object that is known only from the API's `reply`.

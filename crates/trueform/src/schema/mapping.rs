@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Field, Shape};
+use super::{Field, Schema, Shape};
 use crate::Value;
 
 /// One field, as the API has it.
@@ -121,6 +121,21 @@ impl Field {
     pub fn update_only(mut self) -> Self {
         self.mapping.update_only = true;
         self
+    }
+}
+
+#[doc(hidden)]
+impl Schema {
+    pub fn send_all(self) -> Self {
+        Self { send_all: true, ..self }
+    }
+
+    pub fn merge_patch(self) -> Self {
+        Self { merge_patch: true, ..self }
+    }
+
+    pub fn refuse_namesakes(self) -> Self {
+        Self { refuses_namesakes: true, ..self }
     }
 }
 

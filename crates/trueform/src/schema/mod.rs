@@ -42,6 +42,10 @@ pub struct Schema {
     pub(crate) has_flattened_id: bool,
     /// An update sends the inputs that have not changed, too.
     pub(crate) send_all: bool,
+    /// The API merges a map with the one that it has, and removes a key that is null.
+    pub(crate) merge_patch: bool,
+    /// A refresh refuses an object whose `stable` outputs show it to be another one.
+    pub(crate) refuses_namesakes: bool,
     pub(crate) deprecation: Option<String>,
     pub(crate) version: u64,
     /// By the version that each converts to the next.
@@ -89,6 +93,8 @@ impl Schema {
             singleton: false,
             has_flattened_id: false,
             send_all: false,
+            merge_patch: false,
+            refuses_namesakes: false,
             deprecation: None,
             version: 0,
             upgrades: BTreeMap::new(),
@@ -104,6 +110,7 @@ impl Schema {
 
     /// Adds an attribute or a block.
     pub fn field(mut self, field: Field) -> Self {
+        self.refuses_namesakes |= field.parent;
         self.fields.push(field);
         self
     }
@@ -112,7 +119,7 @@ impl Schema {
     pub fn flatten(mut self, shared: Schema, each: impl Fn(Field) -> Field) -> Self {
         for field in shared.fields.into_iter().map(each) {
             self.has_flattened_id |= field.id;
-            self.fields.push(field);
+            self = self.field(field);
         }
         self.constraints.extend(shared.constraints);
         self
@@ -183,13 +190,6 @@ impl Schema {
     pub fn singleton(mut self) -> Self {
         self.singleton = true;
         self.outlives_delete()
-    }
-
-    /// Only the derive needs this, since an untyped resource makes its own requests.
-    #[doc(hidden)]
-    pub fn send_all(mut self) -> Self {
-        self.send_all = true;
-        self
     }
 
     /// Users of this type are warned, with `advice`.

@@ -12,6 +12,9 @@ struct Team {
     #[tf(cleared = omitted)]
     //~ add `send_all`
     name: String,
+    #[tf(id)]
+    region: String,
+    //~ say what a change to this id means
     #[tf(in_url, replace)]
     organization: String,
     //~ no read could give this
