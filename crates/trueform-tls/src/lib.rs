@@ -3,6 +3,7 @@
 mod algorithms;
 mod certificate;
 mod chain;
+mod issuer;
 mod settings;
 mod verifier;
 

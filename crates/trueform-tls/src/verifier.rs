@@ -7,10 +7,15 @@ use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_na
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme,
+};
 
 use crate::algorithms::cryptography;
+use crate::issuer::has_sound_chain;
 use crate::{certificate, chain};
+
+const UNFIT_ISSUER: &str = "an issuer in its chain is out of date, or has no right to issue it";
 
 /// What must be true of a server's certificate.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -49,6 +54,8 @@ impl Verifier {
             (Check::Nothing, _) => Trust::Anyone,
             (_, Some(roots)) => Trust::Roots(roots),
             (Check::Issuer, None) => Trust::Roots(system_roots()),
+            // Linux has no verifier of its own, only roots.
+            (_, None) if cfg!(target_os = "linux") => Trust::Roots(system_roots()),
             (Check::IssuerAndName, None) => {
                 Trust::System(Arc::new(rustls_platform_verifier::Verifier::new(cryptography())?))
             }
@@ -75,8 +82,14 @@ impl Verifier {
         }
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(roots.iter().cloned());
+        if has_sound_chain(own, chain, roots, &store, now, algorithms) {
+            return Ok(());
+        }
+        // rustls gives the reason, unless it would have accepted the chain.
         let own = ParsedCertificate::try_from(own)?;
-        verify_server_cert_signed_by_trust_anchor(&own, &store, chain, now, algorithms)
+        verify_server_cert_signed_by_trust_anchor(&own, &store, chain, now, algorithms)?;
+        let reason = Box::<dyn std::error::Error + Send + Sync>::from(UNFIT_ISSUER);
+        Err(CertificateError::Other(OtherError(reason.into())).into())
     }
 }
 
@@ -96,13 +109,7 @@ impl ServerCertVerifier for Verifier {
         match &self.trust {
             Trust::Anyone => {}
             Trust::Roots(roots) => self.check_issuer(roots, own, chain, now)?,
-            Trust::System(system) => match system.verify_server_cert(own, chain, name, ocsp, now) {
-                // On Linux, that is rustls with the system's roots, and refuses what rustls does.
-                Err(_) if cfg!(target_os = "linux") => {
-                    self.check_issuer(&system_roots(), own, chain, now)?;
-                }
-                verdict => return verdict,
-            },
+            Trust::System(system) => return system.verify_server_cert(own, chain, name, ocsp, now),
         }
         if self.checks_name {
             verify_server_name(&ParsedCertificate::try_from(own)?, name)?;

@@ -424,7 +424,8 @@ const CERTIFICATES: &str = r#"
       shift 2
       printf '%s\n' "$@" > extensions
       openssl req $key -keyout $name.key -subj /CN=$name |
-        openssl x509 -req -CA $issuer.crt -CAkey $issuer.key ${1:+-extfile extensions} > $name.crt
+        openssl x509 -req -CA $issuer.crt -CAkey $issuer.key -days ${days:-9} \
+          ${1:+-extfile extensions} > $name.crt
       [ $issuer = root ] || cat $issuer.crt >> $name.crt
     }
     root root
@@ -438,6 +439,22 @@ const CERTIFICATES: &str = r#"
     issue old_by_too_deep too_deep
     issue limited root $ca 'nameConstraints=critical,permitted;DNS:example.test'
     issue beyond_limits limited $ca $host
+    issue named_below_limits limited $ca $host
+    issue old_beyond_limits named_below_limits
+    issue signs_no_certificates root $ca keyUsage=digitalSignature
+    issue by_wrong_key_usage signs_no_certificates $host
+    # The rest are trusted along with `root`, and Go refuses each all the same.
+    trust() { openssl x509 -in $1.crt >> root.crt; }
+    issue server stranger $host
+    (days=-1; issue expired stranger $ca)
+    issue for_clients stranger $ca extendedKeyUsage=clientAuth
+    issue obscure stranger $ca $host 1.2.3.4=critical,ASN1:NULL
+    issue shallow stranger $ca,pathlen:0
+    issue below_shallow shallow $ca
+    issue by_below_shallow below_shallow $host
+    for issuer in server expired for_clients; do issue by_$issuer $issuer $host; done
+    issue old_by_expired expired
+    for name in server expired for_clients obscure shallow; do trust $name; done
 "#;
 
 #[test]
@@ -496,6 +513,14 @@ fn certificates_are_accepted_and_refused_as_by_the_go_provider() {
         ("old_by_server", "r0"),
         ("old_by_too_deep", "r0"),
         ("beyond_limits", "r0"),
+        ("old_beyond_limits", "r0"),
+        ("by_wrong_key_usage", "r0"),
+        ("by_server", "r0"),
+        ("by_expired", "r0"),
+        ("old_by_expired", "r0"),
+        ("by_for_clients", "r0"),
+        ("by_below_shallow", "r0"),
+        ("obscure", "r0"),
     ] {
         show(certificate);
         server.restart();
