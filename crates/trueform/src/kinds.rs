@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::lifecycle::Unwritten;
-use crate::{Context, Data, Error, Lifecycle, Object, Result};
+use crate::{Context, Data, Lifecycle, Object, Result};
 
 /// An [`Object`](derive@crate::Object) that is looked up by its inputs.
 #[diagnostic::on_unimplemented(
@@ -118,7 +118,7 @@ pub trait Action: Object {
 
 /// A resource whose objects `terraform query` can find, to import them in bulk.
 ///
-/// Write either `list` or `list_page`, as an `async fn`.
+/// Write either `list` or `list_page`, as an `async fn`. With neither, the provider does not start.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be listed",
     note = "write `impl trueform::Listing for {Self}`"
@@ -134,7 +134,7 @@ pub trait Listing: Lifecycle {
         limit: usize,
     ) -> impl Future<Output = Result<Vec<Self>>> + Send {
         let _ = (cx, query, limit);
-        async { Err(Error::new("the provider's `Listing` has neither `list` nor `list_page`")) }
+        Unwritten::new()
     }
 
     /// One page of the objects that match, which reaches the engine before the next is asked for.
@@ -148,8 +148,8 @@ pub trait Listing: Lifecycle {
         cursor: Option<String>,
         limit: usize,
     ) -> impl Future<Output = Result<Page<Self>>> + Send {
-        let _ = cursor;
-        async move { Ok(Page { objects: Self::list(cx, query, limit).await?, next: None }) }
+        let _ = (cx, query, cursor, limit);
+        Unwritten::new()
     }
 }
 

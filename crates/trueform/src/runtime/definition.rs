@@ -148,7 +148,10 @@ impl Definition {
             faults.extend(schema.faults(Use::Function));
             described.functions.insert(name.as_str(), code.describe(schema));
         }
-        for name in self.lists.keys() {
+        for (name, (_, code)) in &self.lists {
+            if !code.is_written {
+                faults.push(format!("{name}: its `Listing` needs `list` or `list_page`"));
+            }
             if self
                 .resources
                 .get(name)

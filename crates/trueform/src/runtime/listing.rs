@@ -8,6 +8,7 @@ use trueform_contract::{ListRequest, Listed, Reply};
 use super::erased::Call;
 use super::refresh::first_state;
 use super::service::{Service, find, run};
+use crate::lifecycle::is_written;
 use crate::operation::ContextParts;
 use crate::planning::inputs;
 use crate::planning::memo::Memo;
@@ -18,30 +19,45 @@ use crate::{Context, Data, Error, Listing, Page, Value};
 
 const ENDLESS: &str = "the API gave the same cursor for two pages, so the list would never end";
 
-/// The author's `list_page`.
-pub(crate) struct ListType(
-    fn(ContextParts, Value, Option<String>, usize) -> Call<'static, Page<Value>>,
-);
+pub(crate) struct ListType {
+    /// The author's `list_page`, or else their `list` as one page.
+    list_page: fn(ContextParts, Value, Option<String>, usize) -> Call<'static, Page<Value>>,
+    /// The author has written one of them.
+    pub(super) is_written: bool,
+}
 
 impl ListType {
     pub(crate) fn of<R: Listing>() -> Self {
-        Self(|context_parts, query, cursor, limit| {
-            Box::pin(async move {
-                let cx = Context::new(context_parts)?;
-                let page = R::list_page(&cx, Data::from_value(&query)?, cursor, limit).await?;
-                Ok(Page {
-                    objects: page.objects.iter().map(R::to_value).collect(),
-                    next: page.next,
+        let has_list = is_written(|(cx, query): (&'static _, R::Query)| R::list(cx, query, 0));
+        Self {
+            is_written: has_list || has_pages::<R>(),
+            list_page: |context_parts, query, cursor, limit| {
+                Box::pin(async move {
+                    let cx = Context::new(context_parts)?;
+                    let query = Data::from_value(&query)?;
+                    let page = if has_pages::<R>() {
+                        R::list_page(&cx, query, cursor, limit).await?
+                    } else {
+                        Page { objects: R::list(&cx, query, limit).await?, next: None }
+                    };
+                    Ok(Page {
+                        objects: page.objects.iter().map(R::to_value).collect(),
+                        next: page.next,
+                    })
                 })
-            })
-        })
+            },
+        }
     }
+}
+
+fn has_pages<R: Listing>() -> bool {
+    is_written(|(cx, query): (&'static _, R::Query)| R::list_page(cx, query, None, 0))
 }
 
 impl Service {
     pub(super) async fn search(&self, request: ListRequest) -> Reply<Vec<Listed>> {
         let ListRequest { type_name, config, limit, sink } = request;
-        let (arguments, ListType(list_page)) =
+        let (arguments, ListType { list_page, .. }) =
             or_return!(find(&self.definition.lists, "list", &type_name));
         let schema = &or_return!(self.resource(&type_name)).schema;
         let query = inputs::with_defaults(arguments, &Value::from_raw(&config));

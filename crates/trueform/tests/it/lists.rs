@@ -58,7 +58,7 @@ macro_rules! resources {
     )*};
 }
 
-resources!(Paged Whole);
+resources!(Paged Whole Empty);
 
 impl Listing for Paged {
     type Query = ();
@@ -93,6 +93,10 @@ impl Listing for Whole {
     async fn list(_: &Context<Shared<Api>>, (): (), _: usize) -> Result<Vec<Self>> {
         Ok(["a", "b", "c"].map(|name| Self { name: name.into() }).into())
     }
+}
+
+impl Listing for Empty {
+    type Query = ();
 }
 
 struct Names(mpsc::UnboundedSender<String>);
@@ -155,6 +159,13 @@ async fn pages_are_asked_for_only_until_the_limit() {
 #[tokio::test]
 async fn a_list_with_no_pages_is_cut_at_the_limit() {
     assert_eq!(Served::new(&[]).await.list("test_whole", 2).await, ("ab".into(), String::new()));
+}
+
+#[tokio::test]
+async fn a_listing_with_no_method_stops_the_provider_from_starting() {
+    let provider = Shared::<Api>::new().provider().resource::<Empty>().listing::<Empty>();
+    let errors = provider.in_process(None).schema().await.diagnostics.to_string();
+    assert!(errors.contains("test_empty: its `Listing` needs `list` or `list_page`"), "{errors}");
 }
 
 #[tokio::test]
