@@ -52,9 +52,9 @@ pub(crate) struct Config {
     /// How many seconds to wait for a connection. 0 sets no limit.
     #[tf(env = "PGCONNECT_TIMEOUT", default = 180)]
     connect_timeout: u32,
-    /// How many connections may be open at once. 0 sets no limit.
-    #[tf(default = 20)]
-    max_connections: u16,
+    /// How many connections may be open at once. 0 or -1 sets no limit.
+    #[tf(default = 20, range = -1..)]
+    max_connections: i32,
     /// How to connect. The cloud vendors' own drivers are not supported.
     #[tf(one_of = ["postgres"])]
     scheme: Option<String>,
@@ -131,9 +131,9 @@ impl Server {
                 0 => Duration::MAX,
                 seconds => Duration::from_secs(seconds.into()),
             },
-            connections: Arc::new(Semaphore::new(match config.max_connections {
-                0 => Semaphore::MAX_PERMITS,
-                most => most.into(),
+            connections: Arc::new(Semaphore::new(match usize::try_from(config.max_connections) {
+                Ok(0) | Err(_) => Semaphore::MAX_PERMITS,
+                Ok(most) => most.min(Semaphore::MAX_PERMITS),
             })),
         })
     }

@@ -35,6 +35,7 @@ const CONFIG: &str = r#"
       password          = "PASSWORD"
       database_username = "postgres"
       superuser         = true
+      max_connections   = -1
     }
     resource "postgresql_role" "owner" {
       name             = "owner"
