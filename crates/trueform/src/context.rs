@@ -46,8 +46,9 @@ impl<C: Send + Sync + 'static> Context<C> {
     /// Call it between the steps of a create, which is then never repeated. After a rename in an
     /// update, it gets the new id into trueform's journal before the run can be killed.
     ///
-    /// A value of another type brings a warning, and no error. The SDK still records the id if the
-    /// plan knows it, or the value has it: as a member, or as a number in place of a string.
+    /// A value of another type brings a warning, and no error. A create still records the id if the
+    /// plan knows it, or the value has it: as a member, or as a number in place of a string. An
+    /// update records a new id only from members.
     pub async fn checkpoint(&self, id: &impl Data) -> Result<()> {
         self.operation.checkpoint(id.to_value()).await
     }
