@@ -6,6 +6,7 @@
 
 mod caller;
 mod client;
+mod engine;
 mod grpc;
 mod handshake;
 mod log;
@@ -14,5 +15,6 @@ mod tls;
 mod wire;
 
 pub use client::{Binary, Reattach};
+pub use engine::Engine;
 pub use log::{Log, LogError};
 pub use server::{DebugServer, serve, serve_debug};

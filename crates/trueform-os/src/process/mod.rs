@@ -1,4 +1,4 @@
-//! This process: its parent and its limits.
+//! This process: its parent, others that it watches, and its limits.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -12,6 +12,27 @@ impl Parent {
     /// Call this early: a parent that has already ended cannot be found.
     pub fn current() -> Self {
         Self(sys::Parent::current())
+    }
+
+    /// Its process id.
+    pub fn id(&self) -> u32 {
+        self.0.id
+    }
+
+    /// Whether it has exited or been killed.
+    pub fn has_ended(&self) -> bool {
+        self.0.has_ended()
+    }
+}
+
+/// Any process of this user's.
+#[derive(Debug)]
+pub struct Watched(sys::Watched);
+
+impl Watched {
+    /// The process that has this id now.
+    pub fn new(id: u32) -> Self {
+        Self(sys::Watched::new(id))
     }
 
     /// Its process id.

@@ -13,17 +13,24 @@ use windows_sys::Win32::System::Threading::{
 
 use crate::win32::{check, own};
 
+pub(super) type Parent = Watched;
+
 #[derive(Debug)]
-pub(super) struct Parent {
+pub(super) struct Watched {
     pub(super) id: u32,
-    /// While this is open, the id is given to no other process. A parent that cannot be opened is
+    /// While this is open, the id is given to no other process. One that cannot be opened is
     /// taken to live on.
     handle: Option<OwnedHandle>,
 }
 
 impl Parent {
     pub(super) fn current() -> Self {
-        let id = parent_id().unwrap_or_default();
+        Self::new(parent_id().unwrap_or_default())
+    }
+}
+
+impl Watched {
+    pub(super) fn new(id: u32) -> Self {
         // SAFETY: the call takes integers, and its handle is new.
         let handle = unsafe { own(OpenProcess(PROCESS_SYNCHRONIZE, 0, id)) };
         Self { id, handle: handle.ok() }

@@ -152,11 +152,16 @@ impl Connection {
         Diagnostic::error(Code::ProviderCallFailed, "Provider call failed", detail)
     }
 
-    /// Whether the provider is on our SDK, and its replies can no longer reach an engine. Asked to
-    /// stop, it would take its unfinished creates for recorded, and delete their checkpoints.
+    /// Whether the provider is on our SDK, and cannot tell that its replies no longer reach an
+    /// engine. Asked to stop, it would take its unfinished creates for recorded, and delete their
+    /// checkpoints.
     pub(super) fn would_forget_objects(&self) -> bool {
         self.binary.engine.as_ref().is_some_and(|engine| engine.has_ended())
-            && self.binary.offer.get().is_some_and(|offer| offer.has_extensions)
+            && self
+                .binary
+                .offer
+                .get()
+                .is_some_and(|offer| offer.has_extensions && !offer.watches_engine)
     }
 
     pub(super) async fn kill(&self) {

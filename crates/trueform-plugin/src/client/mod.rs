@@ -14,12 +14,12 @@ use std::time::Instant;
 
 use tokio::sync::OnceCell;
 use trueform_contract::Provider;
-use trueform_os::process::Parent;
 use trueform_value::{Code, Diagnostic};
 
 use self::connection::{Connection, Link};
 use self::offer::{Cache, Offer};
 use self::process::Process;
+use crate::Engine;
 use crate::Log;
 use crate::handshake::{Handshake, Protocol};
 use crate::tls::Credentials;
@@ -32,7 +32,7 @@ pub struct Binary {
     offer: Arc<OnceCell<Offer>>,
     cache: Option<Arc<Cache>>,
     /// The engine that started this process, if this process is itself a provider.
-    engine: Option<Arc<Parent>>,
+    engine: Option<Arc<Engine>>,
 }
 
 impl Binary {
@@ -50,7 +50,7 @@ impl Binary {
     /// For a process that is itself a provider, and passes its engine's calls to the binary. That
     /// engine gets the binary's log, line for line.
     pub fn wrapped(self) -> Self {
-        Self { engine: Some(Arc::new(Parent::current())), ..self }
+        Self { engine: Some(Arc::new(Engine::current())), ..self }
     }
 
     /// Keeps a large schema in `file`, for as long as the binary's package has this `checksum`.
@@ -83,8 +83,9 @@ impl Binary {
             Log::from_environment(&self.name).map_err(|cause| failed(&cause))?
         };
         let credentials = Credentials::generate().map_err(|cause| failed(&cause))?;
+        let certificate = credentials.certificate.pem();
         let (mut process, handshake) =
-            Process::start(&self.program, credentials.certificate.pem(), log.clone())
+            Process::start(&self.program, certificate, self.engine.as_deref(), log.clone())
                 .await
                 .map_err(|cause| failed(&cause))?;
         match connection::dial(&handshake, Some(credentials)).await {

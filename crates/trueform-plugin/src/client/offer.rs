@@ -26,6 +26,8 @@ pub(super) struct Offer {
     pub(super) schema: Arc<ProviderSchema>,
     pub(super) warnings: Diagnostics,
     pub(super) has_extensions: bool,
+    /// It sees for itself when the engine behind its wrapper ends.
+    pub(super) watches_engine: bool,
     /// Without this, each process must be asked for its schema before anything else.
     pub(super) schema_optional: bool,
 }
@@ -60,7 +62,9 @@ impl Answers {
         }
         let schema_optional = reply.capabilities.as_ref().is_some_and(|can| can.schema_optional);
         let schema = schema_in::provider(reply, identities.schemas, &extensions, protocol)?;
-        Ok(Offer { schema: Arc::new(schema), warnings, has_extensions, schema_optional })
+        let schema = Arc::new(schema);
+        let watches_engine = extensions.watches_engine;
+        Ok(Offer { schema, warnings, has_extensions, watches_engine, schema_optional })
     }
 }
 

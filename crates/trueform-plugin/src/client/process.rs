@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use trueform_os::child::Child;
 use trueform_os::socket;
 
+use crate::engine::{self, Engine};
 use crate::handshake::{self, Handshake, HandshakeError};
 use crate::log::{Log, level_of};
 
@@ -50,10 +51,12 @@ pub(super) struct Process {
 }
 
 impl Process {
-    /// Starts `program` and waits until it says where it listens.
+    /// Starts `program` and waits until it says where it listens. `engine` is that of this process,
+    /// if it wraps the program.
     pub(super) async fn start(
         program: &Path,
         certificate: String,
+        engine: Option<&Engine>,
         log: Log,
     ) -> Result<(Self, Handshake), StartError> {
         let sockets = socket::private_folder(&handshake::socket_folder())?;
@@ -63,6 +66,9 @@ impl Process {
             .env(handshake::VERSIONS_VARIABLE, "6,5")
             .env(handshake::SOCKET_DIR_VARIABLE, sockets.path())
             .env_remove(handshake::MULTIPLEX_VARIABLE);
+        if let Some(engine) = engine {
+            command.env(engine::VARIABLE, engine.for_wrapped());
+        }
         // A provider that is given no certificate announces none, and listens without TLS.
         if env::var_os(DISABLE_TLS).is_some_and(|value| !value.is_empty()) {
             command.env_remove(handshake::CERTIFICATE_VARIABLE);

@@ -13,6 +13,7 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use super::calls::Answer;
 use super::service::Service;
+use crate::Engine;
 use crate::grpc::Replies;
 use crate::wire::values::{decode_diagnostic, encode_object};
 use crate::wire::{messages as pb, schema_out};
@@ -21,7 +22,8 @@ impl Service {
     pub(super) async fn describe(&self) -> Result<Bytes, Status> {
         let internal = |errors: Diagnostics| Status::internal(errors.to_string());
         let schema = self.schema().await.map_err(internal)?;
-        let description = schema_out::extensions(schema).map_err(|error| internal(error.into()))?;
+        let description = schema_out::extensions(schema, Engine::current().is_behind_wrapper());
+        let description = description.map_err(|error| internal(error.into()))?;
         Ok(description.encode_to_vec().into())
     }
 

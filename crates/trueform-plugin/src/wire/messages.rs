@@ -306,6 +306,7 @@ messages! {
         5 ephemeral_resources: {bytes},
         6 actions: {bytes},
         7 lists: {bytes},
+        8 watches_engine: bool,
     }
     Declarations {
         1 import: (string),

@@ -76,7 +76,10 @@ pub(crate) fn functions(offered: &ProviderSchema) -> Encoded {
     })
 }
 
-pub(crate) fn extensions(offered: &ProviderSchema) -> Result<pb::Description, Diagnostic> {
+pub(crate) fn extensions(
+    offered: &ProviderSchema,
+    watches_engine: bool,
+) -> Result<pb::Description, Diagnostic> {
     let mut kept_while_referenced = Vec::new();
     for name in offered.resources.names() {
         if lookup(&offered.resources, name)?.kept_while_referenced {
@@ -93,6 +96,7 @@ pub(crate) fn extensions(offered: &ProviderSchema) -> Result<pb::Description, Di
         ephemeral_resources: declared(&offered.ephemeral_resources)?,
         actions: declared(&offered.actions)?,
         lists: declared(&offered.lists)?,
+        watches_engine,
     })
 }
 

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep};
 use trueform_os::file::{sync_data, sync_folder};
 use trueform_os::lock;
-use trueform_os::process::Parent;
+use trueform_plugin::Engine;
 use uuid::Uuid;
 
 use crate::planning::inputs;
@@ -310,20 +310,20 @@ fn create_locked(path: &Path) -> io::Result<File> {
 }
 
 /// The engine that started this one, if one did.
-static ENGINE: OnceLock<Parent> = OnceLock::new();
+static ENGINE: OnceLock<Engine> = OnceLock::new();
 
-/// Notes that this process is a plugin, whose parent is its engine.
+/// Notes that this process is a plugin, which an engine or a wrapping provider has started.
 pub(crate) fn remember_engine() {
-    ENGINE.get_or_init(Parent::current);
+    ENGINE.get_or_init(Engine::current);
 }
 
 /// Whether the engine has died, so that no reply will reach a state.
 pub(crate) fn is_orphaned() -> bool {
-    ENGINE.get().is_some_and(Parent::has_ended)
+    ENGINE.get().is_some_and(Engine::has_ended)
 }
 
 fn this_run() -> u32 {
-    ENGINE.get().map_or_else(std::process::id, Parent::id)
+    ENGINE.get().map_or_else(std::process::id, Engine::id)
 }
 
 /// What the inputs of `config` mean, less its secrets. Those that are unset are left out, so that

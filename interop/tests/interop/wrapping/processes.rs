@@ -1,12 +1,14 @@
 //! The wrapped binary's process: its crashes, and its end.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use super::{go_provider, project};
 use crate::harness::{Cli, Project, Running, built, eventually};
@@ -136,6 +138,39 @@ fn a_wrapped_provider_on_the_sdk_adopts_what_a_killed_run_made() {
     apply.kill();
     eventually("every process has ended", || project.processes().is_empty());
     project.tamper("sandbox_appliance", "created_at", 0);
+    project.apply().has("Adopted an object");
+    assert_eq!(project.objects("sandbox_appliance").len(), 1);
+}
+
+#[test]
+fn it_adopts_what_it_finished_before_its_wrapper_noticed_the_kill() {
+    let config = "resource \"sandbox_appliance\" \"it\" {\nname = \"a\"\nboot_seconds = 600\n}";
+    let sandbox = [("sandbox", built("terraform-provider-sandbox"))];
+    let mut project = project(Cli::Terraform, &sandbox, config);
+    project.env.push(("TF_LOG_PROVIDER".into(), "info".into()));
+    let mut apply = project.spawn(&["apply", "-auto-approve"]);
+    apply.wait_until("waited", || apply.output().contains("to become ready"));
+    let checkpoints = || {
+        let files = WalkDir::new(project.path(".terraform/trueform-checkpoints")).into_iter();
+        String::from_iter(files.flatten().filter_map(|file| fs::read_to_string(file.path()).ok()))
+    };
+    let unfinished = checkpoints();
+
+    // The system hangs up on a group that has a stopped process, unless a member has a parent
+    // outside it.
+    let mut member = Command::new("cat");
+    let mut member =
+        member.stdin(Stdio::piped()).process_group(apply.pid().as_raw()).spawn().unwrap();
+    let wrappers = running(&project, "terraform-provider-wrapper");
+    let signal_wrappers = |signal| wrappers.iter().for_each(|&id| kill(id, signal).unwrap());
+    signal_wrappers(Signal::SIGSTOP);
+    apply.kill();
+    project.tamper("sandbox_appliance", "created_at", 0);
+    eventually("the create has ended", || checkpoints() != unfinished);
+    signal_wrappers(Signal::SIGCONT);
+    member.wait().unwrap();
+    eventually("every process has ended", || project.processes().is_empty());
+
     project.apply().has("Adopted an object");
     assert_eq!(project.objects("sandbox_appliance").len(), 1);
 }
