@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
+use rustls::crypto::verify_tls13_signature_with_raw_key;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{
     CertificateError, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme,
 };
 
-use crate::algorithms::cryptography;
+use crate::algorithms::{SIGNATURES, cryptography};
 use crate::issuer::has_sound_chain;
 use crate::{certificate, chain};
 
@@ -33,7 +33,6 @@ pub enum Check {
 pub(crate) struct Verifier {
     trust: Trust,
     checks_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
 }
 
 #[derive(Debug)]
@@ -60,8 +59,7 @@ impl Verifier {
                 Trust::System(Arc::new(rustls_platform_verifier::Verifier::new(cryptography())?))
             }
         };
-        let algorithms = cryptography().signature_verification_algorithms;
-        Ok(Self { trust, checks_name: check == Check::IssuerAndName, algorithms })
+        Ok(Self { trust, checks_name: check == Check::IssuerAndName })
     }
 
     fn check_issuer(
@@ -74,7 +72,7 @@ impl Verifier {
         if roots.contains(own) {
             return certificate::check_use(&certificate::parse(own)?, now);
         }
-        let algorithms = self.algorithms.all;
+        let algorithms = SIGNATURES.all;
         if let Ok(parsed) = certificate::parse(own)
             && chain::is_needed_for(&parsed)
         {
@@ -123,7 +121,7 @@ impl ServerCertVerifier for Verifier {
         own: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        let is_valid = self.algorithms.mapping.iter().any(|&(scheme, algorithms)| {
+        let is_valid = SIGNATURES.mapping.iter().any(|&(scheme, algorithms)| {
             scheme == signed.scheme
                 && certificate::has_signed(own, message, signed.signature(), algorithms)
         });
@@ -140,10 +138,10 @@ impl ServerCertVerifier for Verifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         let key = certificate::public_key(own)?;
-        verify_tls13_signature_with_raw_key(message, &key, signed, &self.algorithms)
+        verify_tls13_signature_with_raw_key(message, &key, signed, &SIGNATURES)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
+        SIGNATURES.supported_schemes()
     }
 }

@@ -424,7 +424,7 @@ const CERTIFICATES: &str = r#"
       shift 2
       printf '%s\n' "$@" > extensions
       openssl req $key -keyout $name.key -subj /CN=$name |
-        openssl x509 -req -CA $issuer.crt -CAkey $issuer.key -days ${days:-9} \
+        openssl x509 -req -CA $issuer.crt -CAkey $issuer.key -days ${days:-9} -${hash:-sha256} \
           ${1:+-extfile extensions} > $name.crt
       [ $issuer = root ] || cat $issuer.crt >> $name.crt
     }
@@ -443,6 +443,7 @@ const CERTIFICATES: &str = r#"
     issue old_beyond_limits named_below_limits
     issue signs_no_certificates root $ca keyUsage=digitalSignature
     issue by_wrong_key_usage signs_no_certificates $host
+    (key=${key%P-*}'P-521 -nodes'; hash=sha512; issue large root $ca; hash=; issue by_large large $host)
     # The rest are trusted along with `root`, and Go refuses each all the same.
     trust() { openssl x509 -in $1.crt >> root.crt; }
     issue server stranger $host
@@ -508,6 +509,7 @@ fn certificates_are_accepted_and_refused_as_by_the_go_provider() {
         ("usual", "r0 r3 r4 r5 r6"),
         ("root", "r0 r3 r4 r5 r6"),
         ("authority", "r0 r3 r4 r5 r6"),
+        ("by_large", "r0 r3 r4 r5 r6"),
         ("old", "r0 r3 r4"),
         ("old_by_authority", "r0 r3 r4"),
         ("old_by_server", "r0"),
