@@ -4,9 +4,14 @@ use std::error::Error as StdError;
 use std::fmt;
 
 use super::{Client, Reply};
+use crate::Error;
 
 /// The most of a refusal's body that is shown, in characters.
 const LONGEST_QUOTE: usize = 600;
+
+const MAY_HAVE_WORKED: &str = "\
+The API may have carried this out all the same, so it was not sent again. If it was to create an \
+object and that now exists, import it.";
 
 /// Why a request failed. Find it with [`Error::cause`](crate::Error::cause), or give it a kind
 /// with [`Provider::classify`](crate::Provider::classify).
@@ -55,6 +60,11 @@ impl HttpError {
 
     pub(super) fn unanswered(request: String, outcome: String) -> Self {
         Self { request, status: None, outcome, body: String::new(), advice: None }
+    }
+
+    /// The error of a write that may have been carried out. No classifier can have it repeated.
+    pub(super) fn in_doubt(self) -> Error {
+        Error::from(self.advising(MAY_HAVE_WORKED)).with_final_kind()
     }
 
     pub(super) fn advising(self, advice: impl Into<String>) -> Self {

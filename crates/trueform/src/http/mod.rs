@@ -21,11 +21,13 @@ mod client;
 mod credentials;
 mod error;
 mod exchange;
+mod outgoing;
 mod pace;
 mod paging;
 pub(crate) mod path;
 mod reply;
 mod request;
+mod tries;
 
 pub use client::{Builder, Client};
 pub use error::HttpError;

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use trueform_value::json::describe_error;
 
-use super::exchange::Outgoing;
+use super::outgoing::Outgoing;
 use super::{Client, Reply};
 use crate::schema::JsonPath;
 use crate::{Error, Result};

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use tracing::Level;
 
 use super::credentials::header;
-use super::exchange::Outgoing;
+use super::outgoing::Outgoing;
 use super::{Client, Pages, Paging, Reply, path};
 use crate::json::exposure::Exposure;
 use crate::{Error, ErrorKind, Found, Result};

@@ -1,9 +1,9 @@
-//! `#[tf(rest)]`: a resource's routes, checked, and the `Lifecycle` that uses them.
+//! The settings of `#[tf(rest)]`, checked.
 
 use std::collections::HashSet;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::quote;
 use syn::Expr;
 use syn::spanned::Spanned;
 
@@ -24,7 +24,7 @@ struct Route {
     span: Span,
 }
 
-struct Routes<'a> {
+pub(super) struct Routes<'a> {
     model: &'a Model,
     entry: &'a Entry,
     /// The path of one object.
@@ -32,129 +32,8 @@ struct Routes<'a> {
     errors: &'a mut Errors,
 }
 
-/// `patch` makes the SDK's `Patch` of a variable `change`.
-pub(crate) fn expand(
-    model: &Model,
-    patch: &TokenStream,
-    errors: &mut Errors,
-) -> Option<TokenStream> {
-    let entry = model.options.get("rest")?;
-    let mut routes = Routes::new(model, entry, errors);
-    let path = routes.path.clone();
-    let collection = collection(&path);
-    let create = if model.options.has("singleton") {
-        routes.refuse("create", "a singleton is made as configured by its `update`; remove this");
-        None
-    } else {
-        routes.required("create", "POST", &collection)
-    };
-    let is_listed = routes.setting("read").is_some_and(|it| is_keyword(it, "listed"));
-    let read = if is_listed {
-        Some(Route { method: "GET".to_owned(), path: collection, span: entry.span() })
-    } else {
-        routes.required("read", "GET", &path)
-    };
-    let update = routes.optional("update", "PATCH");
-    let rotate = routes.setting("rotate").and_then(|_| routes.optional("rotate", "POST"));
-    let is_forgotten = model.options.has("singleton") && routes.setting("delete").is_none();
-    let delete = if is_forgotten { None } else { routes.optional("delete", "DELETE") };
-    if !is_listed {
-        routes.refuse("items_at", "`items_at` is for `read = listed`");
-    }
-    routes.check_fields(update.is_some());
-    routes.check_needs(update.is_some(), rotate.is_some(), delete.is_some());
-
-    let create = routes.emit(create, "an input", |field| !field.is_output());
-    let is_id = |field: &Field| field.options.has("id");
-    let read = routes.emit(read, "an id", is_id)?;
-    let is_updatable = update.is_some();
-    let [update, rotate, delete] =
-        [update, rotate, delete].map(|it| routes.emit(it, "an id", is_id));
-    let [create, update, rotate, delete] =
-        [create, update, rotate, delete].map(|route| match route {
-            Some(route) => quote!(::core::option::Option::Some(#route)),
-            None => quote!(::core::option::Option::None),
-        });
-    let [body_in, reply_in, items_at] =
-        ["body_in", "reply_in", "items_at"].map(|name| routes.text(name).unwrap_or_default());
-    let client =
-        routes.setting("client").map_or(quote!(::trueform::http::Client), |it| quote!(#it));
-    let ident = &model.ident;
-    let lifecycle = lifecycle(model, &client, is_updatable);
-    Some(quote! {
-        ::trueform::with_http! {
-            #[automatically_derived]
-            #[allow(unused_variables)]
-            impl ::trueform::rest::Routed for #ident {
-                type Api = #client;
-
-                const ROUTES: ::trueform::derive_support::Routes = ::trueform::derive_support::Routes {
-                    create: #create,
-                    read: #read,
-                    is_listed: #is_listed,
-                    update: #update,
-                    rotate: #rotate,
-                    delete: #delete,
-                    body_in: #body_in,
-                    reply_in: #reply_in,
-                    items_at: #items_at,
-                };
-
-                fn patch(change: &Self::Change) -> ::trueform::derive_support::Patch {
-                    #patch
-                }
-            }
-
-            #lifecycle
-        }
-    })
-}
-
-/// Each method returns the very future of `Rest`'s, by whose type the SDK knows if it is written.
-fn lifecycle(model: &Model, client: &TokenStream, is_updatable: bool) -> TokenStream {
-    let ident = &model.ident;
-    let rest = quote_spanned!(ident.span()=> <#ident as ::trueform::rest::Rest>);
-    let method = |name: &str, parameters: &[TokenStream], output: TokenStream| {
-        let name = format_ident!("{name}");
-        let names: Vec<_> = (0..parameters.len()).map(|at| format_ident!("argument{at}")).collect();
-        quote! {
-            fn #name(cx: &::trueform::Context<#client>, #(#names: #parameters),*)
-                -> impl ::core::future::Future<Output = ::trueform::Result<#output>> + ::core::marker::Send
-            {
-                #rest::#name(cx, #(#names),*)
-            }
-        }
-    };
-    let id = || quote!(&Self::Id);
-    let mut methods = vec![
-        method("create", &[quote!(Self::Input)], quote!(::trueform::Created<Self>)),
-        method("read", &[id()], quote!(::trueform::Found<Self>)),
-        method("read_many", &[quote!(&[Self::Id])], quote!(::std::vec::Vec<Self>)),
-        method("delete", &[id()], quote!(())),
-        method("review_plan", &[quote!(::trueform::Plan<'_, Self>)], quote!(())),
-        method("resolve_import", &[quote!(&str)], quote!(::core::option::Option<Self::Id>)),
-    ];
-    if is_updatable {
-        methods.push(method("update", &[id(), quote!(Self::Change)], quote!(())));
-    }
-    quote! {
-        #[automatically_derived]
-        impl ::trueform::Lifecycle for #ident {
-            type Client = #client;
-
-            const IMPORT_DOC: &'static str = #rest::IMPORT_DOC;
-
-            #(#methods)*
-
-            fn plan(plan: ::trueform::Plan<'_, Self>) -> ::trueform::Result<()> {
-                #rest::plan(plan)
-            }
-        }
-    }
-}
-
 impl<'a> Routes<'a> {
-    fn new(model: &'a Model, entry: &'a Entry, errors: &'a mut Errors) -> Self {
+    pub(super) fn new(model: &'a Model, entry: &'a Entry, errors: &'a mut Errors) -> Self {
         let mut seen = HashSet::new();
         for (name, _) in entry.settings() {
             if !seen.insert(name) {
@@ -177,6 +56,62 @@ impl<'a> Routes<'a> {
         routes
     }
 
+    /// The SDK's `Routes`, and whether they have an update.
+    pub(super) fn expand(&mut self) -> (TokenStream, bool) {
+        let is_singleton = self.model.options.has("singleton");
+        let create = if is_singleton {
+            self.refuse("create", "a singleton is made as configured by its `update`; remove this");
+            None
+        } else {
+            Some(self.route("create", "POST", &collection(&self.path)))
+        };
+        let is_listed = self.is("read", "listed");
+        let read = if is_listed {
+            Route {
+                method: "GET".to_owned(),
+                path: collection(&self.path),
+                span: self.entry.span(),
+            }
+        } else {
+            self.refuse("items_at", "`items_at` is for `read = listed`");
+            self.route("read", "GET", &self.path.clone())
+        };
+        let update = self.optional("update", "PATCH", true);
+        let rotate = self.optional("rotate", "POST", false);
+        let delete = self.optional("delete", "DELETE", !is_singleton);
+        let is_updatable = update.is_some();
+        self.check_fields(is_updatable);
+        self.check_needs(is_updatable, rotate.is_some(), delete.is_some());
+
+        let create = some(create.map(|it| self.emit(it, "an input", |field| !field.is_output())));
+        let mut by_id = |route| self.emit(route, "an id", |field| field.options.has("id"));
+        let read = by_id(read);
+        let [update, rotate, delete] = [update, rotate, delete].map(|it| some(it.map(&mut by_id)));
+        let [body_in, reply_in, items_at] =
+            ["body_in", "reply_in", "items_at"].map(|name| self.text(name).unwrap_or_default());
+        let routes = quote!(::trueform::derive_support::Routes {
+            create: #create,
+            read: #read,
+            is_listed: #is_listed,
+            update: #update,
+            rotate: #rotate,
+            delete: #delete,
+            body_in: #body_in,
+            reply_in: #reply_in,
+            items_at: #items_at,
+        });
+        (routes, is_updatable)
+    }
+
+    /// The type of the provider's client.
+    pub(super) fn client(&self) -> TokenStream {
+        self.setting("client").map_or(quote!(::trueform::http::Client), |client| quote!(#client))
+    }
+
+    fn is(&self, name: &str, keyword: &str) -> bool {
+        self.setting(name).and_then(as_ident).is_some_and(|ident| ident == keyword)
+    }
+
     fn setting(&self, name: &str) -> Option<&'a Expr> {
         let mut settings = self.entry.settings().into_iter();
         settings.find(|(setting, _)| *setting == name).map(|(_, value)| value)
@@ -197,15 +132,15 @@ impl<'a> Routes<'a> {
     }
 
     /// The route of an operation that may be `none`.
-    fn optional(&mut self, name: &str, method: &str) -> Option<Route> {
-        if self.setting(name).is_some_and(|value| is_keyword(value, "none")) {
+    fn optional(&mut self, name: &str, method: &str, is_there_by_default: bool) -> Option<Route> {
+        if self.is(name, "none") || !is_there_by_default && self.setting(name).is_none() {
             return None;
         }
-        self.required(name, method, &self.path.clone())
+        Some(self.route(name, method, &self.path.clone()))
     }
 
     /// The setting `name`, which has a method, a path, or both. A method alone has the object's path.
-    fn required(&mut self, name: &str, method: &str, path: &str) -> Option<Route> {
+    fn route(&mut self, name: &str, method: &str, path: &str) -> Route {
         let span = self.setting(name).map_or(self.entry.span(), Spanned::span);
         let text = self.text(name);
         let (method, path) = match text.as_deref() {
@@ -217,7 +152,7 @@ impl<'a> Routes<'a> {
         if !METHODS.contains(&method) || text.is_some() && !path.starts_with('/') {
             self.refuse(name, "write a method, a path or both, as in \"PUT\" or \"POST /things\"");
         }
-        Some(route)
+        route
     }
 
     /// A read must be able to give each field, and an update must know what a new id means.
@@ -256,13 +191,8 @@ impl<'a> Routes<'a> {
     }
 
     /// The SDK's `Route`. Each placeholder must name a field that passes `test`, and so has `role`.
-    fn emit(
-        &mut self,
-        route: Option<Route>,
-        role: &str,
-        test: impl Fn(&Field) -> bool,
-    ) -> Option<TokenStream> {
-        let Route { method, path, span } = route?;
+    fn emit(&mut self, route: Route, role: &str, test: impl Fn(&Field) -> bool) -> TokenStream {
+        let Route { method, path, span } = route;
         let fields = self.model.fields.iter().filter(|field| test(field));
         // A macro cannot see into another struct.
         let may_be_flattened = fields.clone().any(Field::is_flattened);
@@ -275,7 +205,7 @@ impl<'a> Routes<'a> {
                 self.errors.add(span, mistake);
             }
         }
-        Some(quote!(::trueform::derive_support::Route { method: #method, path: #path }))
+        quote!(::trueform::derive_support::Route { method: #method, path: #path })
     }
 }
 
@@ -291,6 +221,10 @@ fn collection(path: &str) -> String {
     format!("{collection}{query}")
 }
 
-fn is_keyword(value: &Expr, keyword: &str) -> bool {
-    as_ident(value).is_some_and(|ident| ident == keyword)
+/// An expression of type `Option`.
+fn some(value: Option<TokenStream>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
 }
