@@ -45,6 +45,9 @@ const CONTRADICTIONS: &[(&str, &str, &str)] = &[
         "keep `default` to send the value, or write `server_default = value`",
     ),
     ("stable", "follows", "keep `follows` if the value can change"),
+    ("unique", "follows", "a `unique` output never changes; keep one"),
+    ("unique", "predict", "a `unique` output never changes; keep one"),
+    ("unique", "once", "every read must give a `unique` output; keep one"),
     ("stable", "predict", "keep `predict` if the value can change"),
     ("follows", "predict", "keep `predict`, which already follows its arguments"),
     ("once", "predict", "a value that can be predicted need not be kept; remove `once`"),
@@ -99,7 +102,7 @@ fn role_mistake(field: &Field, option: &str) -> Option<String> {
                 "`{option}` is for inputs, and the user cannot set an `output`; remove one of them"
             )
         }
-        "predict" | "once" if !field.is_output() => {
+        "predict" | "once" | "unique" if !field.is_output() => {
             format!("`{option}` is for outputs; add `output`")
         }
         "follows" if types::name(&field.ty) == "WriteOnly" => return None,
@@ -169,6 +172,7 @@ fn type_mistake(field: &Field, option: &str) -> Option<String> {
         "flatten" if types::layers(ty).count() > 1 || types::is_scalar(ty) => {
             "only a struct or an enum that derives `Object` can be flattened, with nothing around it"
         }
+        "unique" if types::is_collection(ty) => "a `unique` output is one string or number",
         "parent" if types::is_stand_in(ty) || types::is_collection(ty) => {
             "a `parent` is one name, which `read` returns"
         }

@@ -179,7 +179,7 @@ fn field_option(siblings: &[Field], field: &Field, entry: &Entry) -> Option<Toke
     let given = value.as_ref().map(|value| literal(&present, value));
     Some(match name.to_string().as_str() {
         "id" | "replace" | "stable" | "sticky" | "once" | "env" | "block" | "deprecated"
-        | "variadic" | "parent" | "always_send" | "update_only" => {
+        | "variadic" | "parent" | "unique" | "always_send" | "update_only" => {
             quote!(.#name(#value))
         }
         "cleared" => {

@@ -107,6 +107,7 @@ pub(crate) const FIELD_OPTIONS: &[Spec] = &[
     ("sticky", Form::Flag, "sticky"),
     ("env", Form::Text, "env = \"VARIABLE\""),
     ("stable", Form::Flag, "stable"),
+    ("unique", Form::Flag, "unique"),
     ("follows", Form::Paths, "follows(input, other_input)"),
     ("predict", Form::Call, "predict = function(input, &other_input)"),
     ("once", Form::Flag, "once"),

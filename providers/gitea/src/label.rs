@@ -11,7 +11,7 @@ use crate::repository::InRepository;
 pub(crate) struct Label {
     #[tf(flatten, id, parent)]
     place: InRepository,
-    #[tf(output, id)]
+    #[tf(output, id, unique)]
     id: u64,
     #[tf(length = 1..)]
     name: String,

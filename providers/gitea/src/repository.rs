@@ -28,7 +28,7 @@ pub(crate) struct Repository {
     has_issues: bool,
     #[tf(default = true, update_only)]
     has_wiki: bool,
-    #[tf(output, stable)]
+    #[tf(output, unique)]
     id: u64,
     #[tf(output, follows(owner, name))]
     clone_url: String,

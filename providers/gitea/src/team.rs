@@ -23,7 +23,7 @@ const UNITS: [&str; 10] = [
 // Gitea's PATCH ignores `includes_all_repositories` unless it has `permission` too.
 #[tf(rest(path = "/teams/{id}", create = "/orgs/{organization}/teams"), send_all, cleared = empty)]
 pub(crate) struct Team {
-    #[tf(output, id)]
+    #[tf(output, id, unique)]
     id: u64,
     #[tf(parent, ignore_case, in_url, read_as = "organization.name")]
     organization: String,

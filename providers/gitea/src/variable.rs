@@ -25,7 +25,7 @@ pub(crate) struct Variable {
     #[tf(length = ..=4096)]
     description: Option<String>,
     /// It tells this variable from one of the same name in another repository.
-    #[tf(output, stable, api = "repo_id")]
+    #[tf(output, unique, api = "repo_id")]
     repository_id: u64,
 }
 

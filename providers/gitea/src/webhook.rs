@@ -14,7 +14,7 @@ use crate::repository::InRepository;
 pub(crate) struct Webhook {
     #[tf(flatten, id, parent)]
     place: InRepository,
-    #[tf(output, id)]
+    #[tf(output, id, unique)]
     id: u64,
     /// Where the request goes.
     #[tf(api = "config.url", pattern = "https?://.+")]

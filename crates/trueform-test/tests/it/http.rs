@@ -194,7 +194,8 @@ async fn each_kind_of_paging_reads_to_the_end() {
             [json!([1]), json!([2, 3]), json!([])].map(page),
         )
         .await,
-        listed(Paging::offset("skip"), [json!([1, 2]), json!([3]), json!(null)].map(page)).await,
+        listed(Paging::offset("skip"), [page(json!([1, 2])), page(json!([3])), text(200, "null")])
+            .await,
         listed(
             Paging::cursor("after", "meta.next").items_at("data").may_omit_items(),
             [json!({ "data": [1, 2, 3], "meta": { "next": "c=1" } }), json!({ "meta": {} })]
@@ -222,6 +223,7 @@ async fn a_list_that_may_be_partial_is_an_error() {
     let cases = [
         (listed(Paging::numbered("p"), [page(), page()]).await, "repeats an earlier page"),
         (listed(Paging::numbered("p"), [page(), empty(404)]).await, "broke off"),
+        (listed(Paging::links(), [empty(200)]).await, "no list"),
         (listed(Paging::links(), [away]).await, "on another server"),
         (
             listed(Paging::links().items_at("data"), [answer(200, json!({ "data": null }))]).await,

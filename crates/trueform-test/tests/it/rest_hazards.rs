@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::convert::identity;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value as Json, json};
 use trueform::http::HttpError;
 use trueform::rest::Rest;
 use trueform::{Enum, ErrorKind, Object, Resource, Secret, Unreadable, WriteOnly};
 
-use crate::server::{answer, serve};
+use crate::server::{Answer, Asked, Store, answer, serve};
 
 fn block(kind: &str, arguments: &[&str]) -> String {
     format!("resource \"acme_{kind}\" \"it\" {{\n{}\n}}", arguments.join("\n"))
@@ -169,4 +171,166 @@ fn a_merge_patch_removes_keys_and_every_path_has_the_query() {
     assert_eq!(server.lines()[0], "POST /tagged?project=p");
     test.apply(&tagged("tags = { a = \"1\" }"));
     assert_eq!(server.writes()[1], json!({ "tags": { "a": "1", "b": null } }));
+}
+
+/// Each project numbers its own.
+#[derive(Resource)]
+#[tf(rest = "/{project}/tickets/{id}")]
+struct Ticket {
+    #[tf(id, parent)]
+    project: String,
+    #[tf(output, id)]
+    id: u64,
+}
+
+impl Rest for Ticket {}
+
+#[derive(Resource)]
+#[tf(rest(path = "/tags/{name}", create = "PUT"))]
+struct Tag {
+    #[tf(id, renamable)]
+    name: String,
+}
+
+impl Rest for Tag {}
+
+/// Answers the create of a tag, and its rename unless `is_slow`.
+fn tags(asked: &Asked, store: &mut Store, is_slow: bool) -> Option<Answer> {
+    match asked.line.split_once(' ')? {
+        ("PUT", path) => _ = store.objects.insert(path.into(), json!({})),
+        ("PATCH", _) if is_slow => {}
+        ("PATCH", path) => {
+            store.objects.remove(path);
+            store.objects.insert(format!("/tags/{}", asked.body["name"].as_str()?), json!({}));
+        }
+        _ => return None,
+    }
+    Some(answer(204, Json::Null))
+}
+
+#[test]
+fn a_namesake_under_another_parent_is_never_taken_over() {
+    let is_missing = Arc::new(AtomicBool::new(false));
+    let hides = is_missing.clone();
+    let server = serve(move |asked, store| {
+        store.objects.entry("/prod/tickets/1".into()).or_insert(json!({ "id": 1 }));
+        if asked.line == "GET /dev/tickets/1" && hides.load(Ordering::Relaxed) {
+            return Some(answer(404, Json::Null));
+        }
+        tags(asked, store, false)
+    });
+    let config = |tag: &str, project: &str| {
+        let (name, project) = (format!("name = {tag:?}"), format!("project = {project:?}"));
+        block("tag", &[&name]) + "\n" + &block("ticket", &[&project, "depends_on = [acme_tag.it]"])
+    };
+    let mut test = server.test(identity, |acme| acme.resource::<Tag>().resource::<Ticket>());
+    test.apply(&config("dev", "dev"));
+    test.apply_fails(&config("dev", "prod"), "only when the parent is renamed");
+
+    // A tag, which is no parent of the ticket, goes from "dev" to "prod". Then the ticket is deleted.
+    test.apply(&config("prod", "dev"));
+    is_missing.store(true, Ordering::Relaxed);
+    test.plan_fails(&config("prod", "dev"), "an object just like it");
+    is_missing.store(false, Ordering::Relaxed);
+    test.apply("");
+    assert!(!server.lines().contains(&"DELETE /prod/tickets/1".to_owned()));
+}
+
+#[test]
+fn a_redirect_shows_that_a_child_has_moved() {
+    let server = serve(|asked, store| {
+        if asked.line == "GET /new%20name/tickets/1"
+            && let Some(it) = store.objects.remove("/old/tickets/1")
+        {
+            store.objects.insert("/new%20name/tickets/1".into(), it);
+        }
+        let has_moved =
+            asked.line == "GET /old/tickets/1" && !store.objects.contains_key("/old/tickets/1");
+        has_moved.then(|| answer(301, Json::Null).with("Location", "/new%20name/tickets/1"))
+    });
+    let mut test = server.test(identity, |acme| acme.resource::<Ticket>());
+    test.apply(&block("ticket", &["project = \"old\""]));
+    test.apply(&block("ticket", &["project = \"new name\""]));
+}
+
+#[test]
+fn a_rename_that_shows_late_is_followed() {
+    let has_shown = Arc::new(AtomicBool::new(false));
+    let shows = has_shown.clone();
+    let server = serve(move |asked, store| {
+        if shows.load(Ordering::Relaxed) && store.objects.remove("/tags/old").is_some() {
+            store.objects.insert("/tags/new".into(), json!({}));
+        }
+        tags(asked, store, true)
+    });
+    let mut test = server.test(identity, |acme| acme.resource::<Tag>());
+    test.apply(&block("tag", &["name = \"old\""]));
+    let renamed = block("tag", &["name = \"new\""]);
+    test.apply_fails(&renamed, "did not rename");
+    has_shown.store(true, Ordering::Relaxed);
+    test.plan(&renamed).expect(&[]);
+}
+
+#[test]
+fn a_reply_gives_another_id_only_if_reads_bear_it_out() {
+    let server = serve(|asked, store| {
+        let sent = asked.body["name"].as_str()?;
+        let stored = sent.replace(' ', "-");
+        store.objects.insert(format!("/groups/{stored}"), json!({ "name": stored }));
+        Some(answer(202, json!({ "name": if sent == stored { "job-7" } else { &stored } })))
+    });
+    let mut test = server.test(identity, |acme| acme.resource::<Group>());
+    test.apply(&block("group", &["name = \"plain\""]));
+    test.apply_fails(&block("group", &["name = \"two words\""]), "the API returned \"two-words\"");
+    test.check("acme_group.it.name == \"two-words\"");
+}
+
+#[derive(Resource)]
+#[tf(rest = "/hosts/{id}", send_all, merge_patch, cleared = empty)]
+struct Host {
+    #[tf(output, id)]
+    id: u64,
+    size: u32,
+    #[tf(server_default, follows(size))]
+    iops: u32,
+    labels: Option<BTreeMap<String, String>>,
+    #[tf(ordered)]
+    accounts: Vec<Account>,
+}
+
+#[derive(Object)]
+struct Account {
+    name: String,
+    #[tf(server_default)]
+    shell: String,
+    password: WriteOnly<String>,
+}
+
+impl Rest for Host {}
+
+#[test]
+fn an_update_says_what_the_server_is_to_choose_again() {
+    let server = serve(|asked, store| {
+        let mut asked = asked.clone();
+        if let Some(body) = asked.body.as_object_mut() {
+            body.insert("iops".into(), 100.into());
+            body["labels"].as_object_mut()?.retain(|_, value| !value.is_null());
+            body["accounts"].as_array_mut()?.iter_mut().for_each(|it| it["shell"] = "sh".into());
+        }
+        Some(store.respond(&asked))
+    });
+    let account =
+        |name: &str, rest: &str| format!("{{ name = {name:?}, password = \"pw-{name}\" {rest} }}");
+    let mut test = server.test(identity, |acme| acme.resource::<Host>());
+    let accounts =
+        format!("accounts = [{}, {}]", account("a", ""), account("b", ", shell = \"sh\""));
+    test.apply(&block("host", &["size = 1", "labels = { k = \"v\" }", &accounts]));
+    server.asked();
+    let accounts = format!("accounts = [{}, {}]", account("a", ""), account("c", ""));
+    test.apply(&block("host", &["size = 2", &accounts]));
+    let accounts = json!([{ "name": "a" }, { "name": "c", "shell": null, "password": "pw-c" }]);
+    assert_eq!(
+        server.writes()[1],
+        json!({ "size": 2, "labels": { "k": null }, "accounts": accounts })
+    );
 }

@@ -1,6 +1,7 @@
 //! What an update is asked to do.
 
 mod patch;
+mod withheld;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use crate::location::{Location, Step};
 use crate::planning::inputs;
 use crate::planning::pairing::{Elements, unpaired};
 use crate::schema::meaning::same;
-use crate::schema::{Arrangement, Field, Kind, Schema, Shape};
+use crate::schema::{Arrangement, Kind, Schema, Shape};
 use crate::{Attr, Data, Error, Input, Object, Result, Value};
 
 pub use patch::Patch;
@@ -28,7 +29,7 @@ pub struct Change<T, I = Input<T>> {
     altered: Vec<(T, I)>,
     /// The attributes of a nested or flattened object that have changed.
     members: BTreeSet<String>,
-    /// The write-only inputs in it that have not changed, from the resource's root.
+    /// The inputs in it that a request must leave out, from the resource's root.
     withheld: Vec<Location>,
 }
 
@@ -159,39 +160,6 @@ impl Changes {
         let inputs = schema.fields.iter().filter(|field| !field.is_output());
         let changed = inputs.filter(|field| self.changed.contains(&at.attr(&field.name)));
         changed.map(|field| field.name.clone()).collect()
-    }
-
-    /// The write-only inputs that have not changed, in `field` of the `object` at `at`. Such a value
-    /// may be new in every run, so a request must not carry it along with what holds it.
-    fn withheld(&self, field: &Field, object: &Value, at: &Location) -> Vec<Location> {
-        let at = at.attr(&field.name);
-        if !field.shape.write_only {
-            return self.withheld_within(&field.shape, object.get(&field.name), &at);
-        }
-        if self.changed.contains(&at) || field.mapping.always_send { Vec::new() } else { vec![at] }
-    }
-
-    fn withheld_within(&self, shape: &Shape, value: &Value, at: &Location) -> Vec<Location> {
-        let within = |shape, item, step| self.withheld_within(shape, item, &at.join(step));
-        match &shape.kind {
-            _ if !shape.has_field(&|field| field.shape.write_only) => Vec::new(),
-            Kind::Object(schema) => {
-                schema.fields.iter().flat_map(|field| self.withheld(field, value, at)).collect()
-            }
-            Kind::List(shape, arrangement) => {
-                let items = value.items().iter().enumerate();
-                items
-                    .flat_map(|(index, item)| within(shape, item, arrangement.step(index)))
-                    .collect()
-            }
-            Kind::Map(shape) => {
-                let entries = value.entries().iter();
-                entries
-                    .flat_map(|(key, item)| within(shape, item, Step::Key(key.clone())))
-                    .collect()
-            }
-            _ => Vec::new(),
-        }
     }
 
     /// All the inputs, as create would be given them.

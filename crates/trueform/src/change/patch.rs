@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::Change;
 use crate::location::Location;
-use crate::schema::{Field, Kind, Schema, Shape};
+use crate::schema::{Field, Kind, Schema, Shape, Stability};
 use crate::{Data, Value};
 
 /// A typed change as values again, for a request. The derive fills it in.
 pub struct Patch {
     before: Value,
-    /// It has an unknown for each write-only input that is not to be sent.
+    /// It has an unknown for each input that is withheld.
     pub(crate) wanted: Value,
     pub(crate) changed: BTreeSet<String>,
 }
@@ -53,7 +53,7 @@ impl Patch {
         schema.rebuild(&self.wanted, |field, wanted| {
             let before = self.before.get(&field.name);
             if !self.changed.contains(&field.name) {
-                return unchanged(schema, field, before, wanted);
+                return self.unchanged(schema, field);
             }
             Some(if schema.merge_patch {
                 with_removals(&field.shape, before, wanted)
@@ -61,6 +61,24 @@ impl Patch {
                 wanted.clone()
             })
         })
+    }
+
+    /// What is sent of an input that has not changed, if anything is. One that the API never shows
+    /// is left out even of everything, since it may have been changed elsewhere.
+    fn unchanged(&self, schema: &Schema, field: &Field) -> Option<Value> {
+        let is_sent = field.mapping.always_send || schema.send_all && !field.shape.unreadable;
+        let (before, wanted) = (self.before.get(&field.name), self.wanted.get(&field.name));
+        if !is_sent {
+            return None;
+        }
+        if !field.has_undeclared_default() || *wanted != Value::Unknown {
+            return Some(wanted.clone());
+        }
+        // The server's own choice goes back to it, or a `PUT` would have it choose again. It should
+        // choose again if what the value follows has changed.
+        let is_outdated = matches!(&field.stability,
+            Stability::Follows(inputs) if inputs.iter().any(|input| self.changed.contains(input)));
+        if is_outdated || field.is_open(before) { None } else { Some(before.clone()) }
     }
 }
 
@@ -70,31 +88,18 @@ impl Default for Patch {
     }
 }
 
-/// What is sent of an input that has not changed, if anything is. One that the API never shows is
-/// left out even of everything, since it may have been changed elsewhere.
-fn unchanged(schema: &Schema, field: &Field, before: &Value, wanted: &Value) -> Option<Value> {
-    let is_sent = field.mapping.always_send || schema.send_all && !field.shape.unreadable;
-    if !is_sent || field.is_output() {
-        return None;
-    }
-    if !field.is_open(wanted) {
-        return Some(wanted.clone());
-    }
-    // The server's own choice goes back to it, or a `PUT` would have it choose again.
-    if field.is_open(before) { None } else { Some(before.clone()) }
-}
-
 /// `wanted`, with a null for each key that a map has lost since `before`.
 fn with_removals(shape: &Shape, before: &Value, wanted: &Value) -> Value {
     match (&shape.kind, wanted) {
         (Kind::Object(schema), _) => schema.rebuild(wanted, |field, wanted| {
             Some(with_removals(&field.shape, before.get(&field.name), wanted))
         }),
-        (Kind::Map(element), Value::Map(entries)) => {
-            let keys = before.entries().keys().chain(entries.keys());
-            Value::map(
-                keys.map(|key| (key, with_removals(element, before.get(key), wanted.get(key)))),
-            )
+        (Kind::Map(element), Value::Map(_) | Value::Null) if !before.entries().is_empty() => {
+            let keys = before.entries().keys().chain(wanted.entries().keys());
+            Value::map(keys.map(|key| match wanted.get(key) {
+                Value::Null => (key, Value::Null),
+                kept => (key, with_removals(element, before.get(key), kept)),
+            }))
         }
         _ => wanted.clone(),
     }

@@ -28,10 +28,10 @@ impl Client {
 
     /// Sends `request`, which becomes each one that a redirect asks for.
     async fn follow(&self, request: &mut Outgoing) -> Result<Reply> {
-        for _ in 0..=MOST_REDIRECTS {
+        for redirects in 0..=MOST_REDIRECTS {
             let reply = self.persist(request).await?;
             if reply.status.is_success() {
-                return Ok(reply);
+                return Ok(Reply { is_redirected: redirects > 0, ..reply });
             }
             if !reply.status.is_redirection() {
                 return Err(self.refusal(request, &reply).await);

@@ -156,7 +156,8 @@ impl<'a, T: DeserializeOwned> Pages<'a, T> {
     fn items_of<'p>(&self, page: &'p Json, reply: &Reply) -> Result<&'p [Json]> {
         match part(page, &self.paging.items) {
             Some(Json::Array(items)) => Ok(items),
-            _ if page.is_null() => Ok(&[]),
+            // Go writes an empty list so.
+            Some(Json::Null) if reply.bytes().trim_ascii() == b"null" => Ok(&[]),
             None | Some(Json::Null) if self.paging.may_omit_items => Ok(&[]),
             _ => Err(reply.unexpected(
                 "it has no list. For the provider's author: see `Paging::items_at` and \

@@ -24,11 +24,8 @@ pub(crate) enum Purpose {
     Reply,
     /// The inputs that are not null.
     Create,
-    /// The inputs, with each null spelt as its field is cleared.
+    /// The inputs, with each null spelt as its field is cleared. An unknown one is left out.
     Update,
-    /// Likewise, for the objects within an update. These are sent whole, so a null is not a change,
-    /// and a value that the server chooses is left out.
-    Nested,
 }
 
 impl Serialize for Body<'_> {
@@ -67,7 +64,6 @@ fn encode(shape: &Shape, value: &Value, purpose: Purpose) -> Result<Value> {
 }
 
 fn object(schema: &Schema, object: &Value, purpose: Purpose) -> Result<Value> {
-    let inner = if matches!(purpose, Purpose::Update) { Purpose::Nested } else { purpose };
     let mut json = Value::Map(Default::default());
     for field in schema.fields.iter().filter(|field| purpose.takes(field)) {
         let path = match purpose {
@@ -77,8 +73,8 @@ fn object(schema: &Schema, object: &Value, purpose: Purpose) -> Result<Value> {
         let (Some(path), Some(value)) = (path, object.entries().get(&field.name)) else { continue };
         let encoded = match value {
             Value::Null => cleared(field, purpose),
-            Value::Unknown if field.shape.write_only => None,
-            _ => Some(encode(&field.shape, value, inner)),
+            Value::Unknown if matches!(purpose, Purpose::Update) => None,
+            _ => Some(encode(&field.shape, value, purpose)),
         };
         let Some(encoded) = encoded else { continue };
         merge(&mut json, path.wrap(encoded.map_err(|error| error.at(&field.name))?));
@@ -95,7 +91,7 @@ impl Purpose {
             Self::Reply => true,
             _ if field.is_output() || field.is_local() => false,
             Self::Create => !field.mapping.update_only,
-            Self::Update | Self::Nested => true,
+            Self::Update => true,
         }
     }
 }
@@ -110,7 +106,6 @@ fn cleared(field: &Field, purpose: Purpose) -> Option<Result<Value>> {
         (Cleared::Omitted, _) => None,
         _ if field.variant => Some(Ok(Value::Null)),
         (_, Fallback::Server(Some(default))) => Some(encode(&field.shape, default, purpose)),
-        (_, Fallback::Server(None)) if matches!(purpose, Purpose::Nested) => None,
         (Cleared::Empty, _) if field.shape.schema().is_none() => Some(Ok(field.shape.zero())),
         (Cleared::Empty | Cleared::Null, _) => Some(Ok(Value::Null)),
     }

@@ -4,7 +4,7 @@
 //! former names in its private state. An engine reads it before whatever refers to it, so those
 //! names are known by the time that a child is found missing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use crate::Value;
@@ -15,9 +15,9 @@ use crate::sync::lock;
 /// The most former names that are kept of one id field.
 const MOST_NAMES: usize = 4;
 
-/// Each former name of the objects that one provider has seen, with its present one.
+/// The present names of the objects that one provider has seen, by each former name in lower case.
 #[derive(Default)]
-pub(crate) struct Renames(Mutex<BTreeSet<(String, String)>>);
+pub(crate) struct Renames(Mutex<BTreeMap<String, BTreeSet<String>>>);
 
 impl Renames {
     /// The former names of an object that had `former` when it was `before`, and is now `after`.
@@ -35,7 +35,9 @@ impl Renames {
             let names = before.get(&field.name).as_str().into_iter().chain(older);
             let names = names.filter(|name| *name != present).take(MOST_NAMES);
             let names: Vec<_> = names.map(str::to_owned).collect();
-            lock(&self.0).extend(names.iter().map(|name| (name.clone(), present.to_owned())));
+            for name in &names {
+                lock(&self.0).entry(name.to_lowercase()).or_default().insert(present.to_owned());
+            }
             if !names.is_empty() {
                 all.insert(field.name.clone(), names);
             }
@@ -43,10 +45,8 @@ impl Renames {
         all
     }
 
-    /// The present names of the objects that had a name which passes `test`.
-    pub(crate) fn of(&self, test: impl Fn(&str) -> bool) -> Vec<String> {
-        let renames = lock(&self.0);
-        let matching = renames.iter().filter(|(former, _)| test(former));
-        matching.map(|(_, present)| present.clone()).collect()
+    /// The present names of the objects, of any type, that were once called `former`.
+    pub(crate) fn of(&self, former: &str) -> BTreeSet<String> {
+        lock(&self.0).get(&former.to_lowercase()).cloned().unwrap_or_default()
     }
 }

@@ -12,7 +12,7 @@ use crate::schema::meaning::is_empty;
 use crate::schema::{Field, Kind, Schema, Shape};
 use crate::{Error, Result, Value};
 
-/// Version 2 adds `doubt` and `lacks_once`.
+/// Version 2 adds `doubt`, `lacks_once` and `renaming_to`.
 const VERSION: u32 = 2;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,9 @@ pub(crate) struct Memo {
     /// The create has not handed over its `once` outputs. If it ends that way, they are lost.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) lacks_once: bool,
+    /// The id, as JSON, that an update was to give the object. No read has shown it there yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) renaming_to: Option<String>,
     /// The author's own private data.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) notes: Notes,
@@ -87,7 +90,8 @@ impl Memo {
 
     pub(crate) fn encode(&self) -> Vec<u8> {
         // The oldest version that holds it all, so that users can go back to an earlier provider.
-        let version = if self.doubt.is_empty() && !self.lacks_once { 1 } else { VERSION };
+        let is_settled = self.doubt.is_empty() && !self.lacks_once && self.renaming_to.is_none();
+        let version = if is_settled { 1 } else { VERSION };
         let envelope = Envelope { trueform: Some(Versioned { version, memo: self }) };
         serde_json::to_vec(&envelope).unwrap_or_default()
     }

@@ -46,8 +46,9 @@ impl<'a> Call<'a> {
         for name in path::placeholders(route.path) {
             let lacks = || Error::new(format!("the path {} needs a value", route.path)).at(name);
             let shape = &self.schema.get(name).ok_or_else(lacks)?.shape;
-            let (ours, theirs) = (object.get(name), spellings.get(name));
-            request = match if same(shape, theirs, ours) { theirs } else { ours } {
+            let ours = object.get(name);
+            let theirs = spellings.get(name).items().iter().find(|it| same(shape, it, ours));
+            request = match theirs.unwrap_or(ours) {
                 Value::String(text) => request.arg(shape.as_sent(text)),
                 part @ (Value::Number(_) | Value::Bool(_)) => request.arg(part),
                 _ => return Err(lacks()),
@@ -61,25 +62,37 @@ impl<'a> Call<'a> {
         self.operation.note(SPELLINGS).map_or_else(none, |json| Value::from_json(&json))
     }
 
-    /// Gives `object` the id fields of the `reply` to a request that `had` them in its body. The
-    /// state keeps the user's spelling of one, which the API's paths may not accept.
-    pub(super) fn adopt_ids(
+    /// `object` with the id fields of the `reply` to a request that `had` them in its body.
+    pub(super) fn with_ids_of(
         self,
         reply: &Reply,
-        object: &mut Value,
+        object: &Value,
         had: impl Fn(&str) -> bool,
-    ) -> Result<()> {
+    ) -> Value {
         // A reply need not have the object, nor even be JSON.
         let json = self.unwrap(reply).unwrap_or_default();
-        let mut spellings = self.spellings()?;
+        let mut answered = object.clone();
         for field in self.schema.ids().filter(|field| had(&field.name)) {
-            let Ok(theirs) = reply::member(field, &json, object) else { continue };
-            let ours = object.get(&field.name);
-            if theirs != *ours && same(&field.shape, &theirs, ours) {
-                spellings.set(&field.name, theirs.clone());
+            if let Ok(theirs) = reply::member(field, &json, object) {
+                answered.set(&field.name, theirs);
+            }
+        }
+        answered
+    }
+
+    /// Keeps each id field that `answered` spells otherwise than `object`. The state has the user's
+    /// spelling, which the API's paths may not accept.
+    pub(super) fn keep_spellings(self, object: &Value, answered: &Value) -> Result<()> {
+        let mut spellings = self.spellings()?;
+        for Field { name, shape, .. } in self.schema.ids() {
+            let (ours, theirs) = (object.get(name), answered.get(name));
+            if theirs != ours && same(shape, theirs, ours) {
+                // The one before is needed until a rename is sure.
+                let earlier = spellings.get(name).items().iter().take(1);
+                let both = [theirs].into_iter().chain(earlier).cloned().collect();
+                spellings.set(name, Value::List(both));
                 self.operation.set_note(SPELLINGS, Some(spellings.to_string()));
             }
-            object.set(&field.name, theirs);
         }
         Ok(())
     }

@@ -10,7 +10,8 @@ use crate::change::Patch;
 use crate::http::Reply;
 use crate::json::{Purpose, reply};
 use crate::operation::Backoff;
-use crate::schema::Field;
+use crate::schema::meaning::same;
+use crate::schema::{Field, Schema};
 use crate::wire::id::{ImportSyntax, id_of};
 use crate::{Context, Created, Data, Error, ErrorKind, Result, Value};
 
@@ -36,7 +37,7 @@ impl Call<'_> {
     async fn create(self, want: Value) -> Result<Value> {
         let is_chosen = |field: &Field| !want.get(&field.name).is_null();
         let Some(route) = self.routes.create else {
-            let body = self.sendable(&want, |it| is_chosen(it) || !it.has_undeclared_default());
+            let body = self.sendable(&without_open(self.schema, &want), |_| true);
             let reply = self.send_update(&want, &body).await?;
             return self.with_outputs(&reply, want).await;
         };
@@ -44,7 +45,7 @@ impl Call<'_> {
             self.refuse_existing(&want).await?;
         }
         let reply = self.send_create(route, &want).await?;
-        let object = self.with_new_id(route, &reply, &want);
+        let object = self.with_new_id(route, &reply, &want).await;
         let object = object.map_err(|error| error.reworded(|why| format!("{why}\n\n{NO_ID}")))?;
         let is_late = |field: &Field| field.mapping.update_only;
         let late = self
@@ -54,7 +55,7 @@ impl Call<'_> {
             self.operation.checkpoint(id_of(self.schema, &object)).await?;
         }
         if !late.is_empty() {
-            let body = self.update_body(&Patch::new(want.clone(), late));
+            let body = self.update_body(&Patch::new(without_open(self.schema, &want), late));
             self.once_visible(|| self.send_update(&object, &body)).await?;
         }
         self.with_outputs(&reply, object).await
@@ -85,13 +86,20 @@ impl Call<'_> {
     }
 
     /// `want`, with the id that the API has given it.
-    fn with_new_id(self, route: Route, reply: &Reply, want: &Value) -> Result<Value> {
+    async fn with_new_id(self, route: Route, reply: &Reply, want: &Value) -> Result<Value> {
         let mut object = want.clone();
         for field in self.schema.ids().filter(|field| want.get(&field.name).is_null()) {
             object.set(&field.name, reply::member(field, &self.unwrap(reply)?, &Value::Null)?);
         }
-        self.adopt_ids(reply, &mut object, |name| !route.names(name))?;
-        Ok(object)
+        let answered = self.with_ids_of(reply, &object, |name| !route.names(name));
+        self.keep_spellings(&object, &answered)?;
+        // The reply may be about something else, such as a job, so only reads can say that the API
+        // has chosen another id than it was sent.
+        let is_other = |it: &Field| !same(&it.shape, object.get(&it.name), answered.get(&it.name));
+        let has_other_id = self.schema.ids().any(is_other)
+            && matches!(self.read(&object).await, Ok(None))
+            && matches!(self.read(&answered).await, Ok(Some(_)));
+        Ok(if has_other_id { answered } else { object })
     }
 
     /// `object` with any `once` outputs of `reply`, which need not have all the others.
@@ -131,4 +139,12 @@ impl Call<'_> {
     pub(super) fn has_once(self) -> bool {
         self.schema.has_field(&|field| field.once)
     }
+}
+
+/// `want` with an unknown, which is not sent, for each value that is left to the server.
+fn without_open(schema: &Schema, want: &Value) -> Value {
+    schema.rebuild(want, |field, value| {
+        let is_open = field.has_undeclared_default() && value.is_null();
+        Some(if is_open { Value::Unknown } else { field.shape.map_objects(value, &without_open) })
+    })
 }

@@ -58,7 +58,7 @@ impl Call<'_> {
             for field in self.schema.ids().filter(|field| is_changed(&field.name)) {
                 object.set(&field.name, changed.get(&field.name).clone());
             }
-            self.adopt_ids(&reply, &mut object, is_changed)?;
+            self.keep_spellings(&object, &self.with_ids_of(&reply, &object, is_changed))?;
         }
         if let Some(route) = self.routes.rotate
             && self.schema.fields.iter().any(is_due)

@@ -1,18 +1,15 @@
 //! Following an object whose parent has been renamed, and telling it from a namesake.
 
-use std::iter::repeat;
-
 use super::job::Job;
-use crate::planning::inputs;
 use crate::planning::reconcile::reconcile;
 use crate::schema::Field;
 use crate::schema::meaning::{is_empty, same};
-use crate::wire::id::id_of;
+use crate::wire::id::{ImportSyntax, id_of};
 use crate::{Error, Found, Result, Value};
 
 const NOT_RENAMED: &str = "\
-this can change in place only when the parent is renamed, and the API does not have the object under \
-the new name. Nothing was changed.
+this can change in place only when the parent is renamed, and the API does not show that this object \
+is now under the new name. Nothing was changed.
 
 If the parent is renamed in this configuration, refer to it here, so that it goes first. To make the \
 object anew under another parent, apply with -replace.";
@@ -21,10 +18,7 @@ impl Job<'_> {
     /// Gives the object in flight the parents that are `planned`, if reads show it under them.
     pub(super) async fn follow_parents(&self, planned: &Value) -> Result<()> {
         let before = self.operation.in_flight.lock().await.object.clone();
-        let differs = |field: &&Field| {
-            field.parent && !same(&field.shape, planned.get(&field.name), before.get(&field.name))
-        };
-        let renamed: Vec<_> = self.schema.fields.iter().filter(differs).collect();
+        let renamed: Vec<_> = self.parents().filter(|it| !agree(it, planned, &before)).collect();
         let Some(first) = renamed.first() else { return Ok(()) };
         let mut after = before.clone();
         for field in &renamed {
@@ -38,89 +32,103 @@ impl Job<'_> {
         self.operation.checkpoint(id).await
     }
 
+    /// Whether the object that `after` names is the one that `before` did.
+    async fn has_moved(&self, before: &Value, after: &Value) -> Result<bool> {
+        let is_under_new_names = |reply: &Value| self.parents().all(|it| agree(it, after, reply));
+        let Some(there) = self.read_own(after).await? else { return Ok(false) };
+        if !is_under_new_names(&there) {
+            return Ok(false);
+        }
+        if self.is_unmistakable(before) {
+            return Ok(true);
+        }
+        // It may be another parent's child of the same name, unless ours has left the old one.
+        Ok(match self.read(&id_of(self.schema, before)).await? {
+            Found::Gone => true,
+            Found::Ready(here) => {
+                is_under_new_names(&here) || self.foreign_output(before, &here).is_some()
+            }
+            Found::Pending | Found::Failed(_) => false,
+        })
+    }
+
     /// The id of `stored`, whose parent this run may have renamed, as it has if the object is being
     /// replaced under `create_before_destroy`.
     pub(super) async fn present_id(&self, stored: &Value) -> Result<Value> {
-        let id = id_of(self.schema, stored);
-        let Some(moved) = self.find_moved(stored).await? else { return Ok(id) };
-        let has_left = match self.read(&id).await? {
-            Found::Ready(here) => self.foreign_mark(stored, &here).is_some(),
-            found => matches!(found, Found::Gone),
-        };
-        Ok(if has_left { id_of(self.schema, &moved) } else { id })
+        if self.other_places(stored).is_empty() || self.read_own(stored).await?.is_some() {
+            return Ok(id_of(self.schema, stored));
+        }
+        Ok(id_of(self.schema, self.find_moved(stored).await?.as_ref().unwrap_or(stored)))
     }
 
-    /// An output by which `reply` is another object than `stored`, whatever its name.
-    pub(super) fn foreign_mark(&self, stored: &Value, reply: &Value) -> Option<&Field> {
-        let mut marks = self.schema.fields.iter().filter(|field| is_birthmark(field, stored));
-        marks.find(|it| !same(&it.shape, stored.get(&it.name), reply.get(&it.name)))
-    }
-
-    /// `stored` under the names that its parents now have, if they have others and it is there.
-    ///
-    /// Nobody has said that it moved, so the object there must also be just as it was stored.
+    /// `stored`, which is not where the state has it, under the names that its parents now have.
     pub(super) async fn find_moved(&self, stored: &Value) -> Result<Option<Value>> {
-        let Some(renames) = &self.operation.session.renames else { return Ok(None) };
-        let fields = || self.schema.fields.iter();
-        if !fields().any(|field| is_birthmark(field, stored)) {
-            return Ok(None);
-        }
-        let mut places = vec![stored.clone()];
-        for field in fields().filter(|field| field.parent && field.id) {
-            let names = renames.of(|it| same(&field.shape, &it.into(), stored.get(&field.name)));
-            for (place, name) in places.clone().iter().flat_map(|it| repeat(it).zip(&names)) {
-                let mut place = place.clone();
-                place.set(&field.name, name.as_str().into());
-                places.push(place);
-            }
-        }
-        for place in places.into_iter().skip(1) {
-            let Found::Ready(there) = self.read(&id_of(self.schema, &place)).await? else {
-                continue;
-            };
+        for place in self.other_places(stored) {
+            let Some(there) = self.read_own(&place).await? else { continue };
             let now = reconcile(self.schema, &place, &there).value;
-            let mut telling = fields().filter(|it| !it.is_output() || is_birthmark(it, stored));
-            if telling.all(|field| now.get(&field.name) == place.get(&field.name)) {
+            if self.is_unmistakable(stored) {
                 return Ok(Some(now));
+            }
+            if self.schema.fields.iter().all(|it| it.is_output() || agree(it, &place, &now)) {
+                let name = ImportSyntax::of(self.schema)?.name(&place);
+                return Err(Error::new(format!(
+                    "it is gone from its parent, or has moved with a rename to {name:?}, where \
+                     there is an object just like it.\n\nRun `state rm` on this resource. If that \
+                     is the same object, then import it.\n\nFor the provider's author: an output \
+                     that is `unique` would settle this."
+                )));
             }
         }
         Ok(None)
     }
 
-    /// Whether the object that `after` names is the one that `before` did. Another parent may well
-    /// have a child of the same name.
-    async fn has_moved(&self, before: &Value, after: &Value) -> Result<bool> {
-        let Found::Ready(there) = self.read(&id_of(self.schema, after)).await? else {
-            return Ok(false);
-        };
-        let fields = || self.schema.fields.iter();
-        let is_as_expected =
-            |field: &Field| same(&field.shape, after.get(&field.name), there.get(&field.name));
-        let marks: Vec<_> = fields().filter(|field| is_birthmark(field, before)).collect();
-        if !fields().filter(|field| field.parent).chain(marks.iter().copied()).all(is_as_expected) {
-            return Ok(false);
-        }
-        let old_id = id_of(self.schema, before);
-        if old_id == id_of(self.schema, after) {
-            return Ok(true);
-        }
-        let but_parents = |object| inputs::without(self.schema, object, &|field| field.parent);
-        Ok(match self.read(&old_id).await? {
-            Found::Gone => true,
-            // Another parent may have taken the old name, or the API may answer to it too.
-            Found::Ready(here) => {
-                let is_alias = !marks.is_empty() && but_parents(&here) == but_parents(&there);
-                is_alias || self.foreign_mark(before, &here).is_some()
+    /// `stored` with each combination of the names that its parents may have been given since.
+    fn other_places(&self, stored: &Value) -> Vec<Value> {
+        let Some(renames) = &self.operation.session.renames else { return Vec::new() };
+        let mut places = vec![stored.clone()];
+        for field in self.parents().filter(|field| field.id) {
+            let earlier = places.clone();
+            for name in renames.of(stored.get(&field.name).as_str().unwrap_or_default()) {
+                for mut place in earlier.iter().cloned() {
+                    place.set(&field.name, name.as_str().into());
+                    places.push(place);
+                }
             }
-            Found::Pending | Found::Failed(_) => false,
+        }
+        places.split_off(1)
+    }
+
+    /// What the API has under the id of `object`, unless that is nothing or is another object.
+    async fn read_own(&self, object: &Value) -> Result<Option<Value>> {
+        Ok(match self.read(&id_of(self.schema, object)).await? {
+            Found::Ready(reply) if self.foreign_output(object, &reply).is_none() => Some(reply),
+            _ => None,
         })
+    }
+
+    /// An output by which `reply` is another object than `stored`, whatever its name.
+    pub(super) fn foreign_output(&self, stored: &Value, reply: &Value) -> Option<&Field> {
+        let mut lasting = self.schema.fields.iter().filter(|field| is_lasting(field, stored));
+        lasting.find(|field| !agree(field, stored, reply))
+    }
+
+    /// Whether every other object has a [foreign output](Self::foreign_output), or another id.
+    fn is_unmistakable(&self, stored: &Value) -> bool {
+        self.schema.fields.iter().any(|field| field.unique && is_lasting(field, stored))
+    }
+
+    fn parents(&self) -> impl Iterator<Item = &Field> {
+        self.schema.fields.iter().filter(|field| field.parent)
     }
 }
 
-/// Whether the server gave `object` this field for life, so that it tells it from a namesake.
-fn is_birthmark(field: &Field, object: &Value) -> bool {
-    field.is_output()
-        && field.is_for_life()
-        && !field.once
-        && !is_empty(&field.shape, object.get(&field.name))
+fn agree(field: &Field, first: &Value, second: &Value) -> bool {
+    same(&field.shape, first.get(&field.name), second.get(&field.name))
+}
+
+/// Whether `object` has a value for `field` that every read of it gives again. An object or a
+/// collection does not count, since a later provider may add to it.
+fn is_lasting(field: &Field, object: &Value) -> bool {
+    let is_for_life = field.is_output() && field.is_for_life() && !field.once;
+    is_for_life && field.shape.is_scalar() && !is_empty(&field.shape, object.get(&field.name))
 }

@@ -28,14 +28,14 @@ impl Job<'_> {
             },
         };
         let stale = "The plan uses what the state last recorded.";
-        let knows_marks =
+        let tells_namesakes =
             self.schema.refuses_namesakes && memo.pending.is_none() && !memo.inherited;
         match found {
             Found::Ready(reply)
-                if knows_marks && let Some(mark) = self.foreign_mark(&prior, &reply) =>
+                if tells_namesakes && let Some(output) = self.foreign_output(&prior, &reply) =>
             {
                 let moved = self.find_moved(&prior).await?;
-                let state = moved.ok_or_else(|| namesake(&id).at(&mark.name))?;
+                let state = moved.ok_or_else(|| namesake(&id).at(&output.name))?;
                 return Ok(Outcome::new(state, memo));
             }
             Found::Ready(reply) => {
@@ -44,6 +44,9 @@ impl Job<'_> {
                 return Ok(Outcome::new(self.showing_doubt(state, &memo), memo));
             }
             Found::Gone => {
+                if let Some(state) = self.find_renamed(&prior, memo.renaming_to.take()).await? {
+                    return Ok(Outcome::new(state, memo));
+                }
                 let moved = self.find_moved(&prior).await?;
                 return Ok(moved.map_or_else(Outcome::default, |state| Outcome::new(state, memo)));
             }
@@ -65,6 +68,17 @@ impl Job<'_> {
             return Ok(Outcome::new(without_placeholders(self.schema, &prior, &memo), memo));
         }
         Ok(Outcome::new(self.showing_doubt(prior, &memo), memo))
+    }
+
+    /// `stored` under the id that an update was to give it, if that rename has shown since.
+    async fn find_renamed(&self, stored: &Value, id: Option<String>) -> Result<Option<Value>> {
+        let Some(id) = id.as_deref().map(Value::from_json).transpose()? else { return Ok(None) };
+        let renamed = with_id(self.schema, stored, &id)?;
+        Ok(match self.read(&id).await.map_err(explain_not_found)? {
+            Found::Ready(reply) => Some(reconcile(self.schema, &renamed, &reply).value),
+            Found::Pending | Found::Failed(_) => Some(renamed),
+            Found::Gone => None,
+        })
     }
 
     /// `state`, changed so that a plan which sends the inputs in doubt again differs from it.

@@ -148,39 +148,47 @@ impl Job<'_> {
         let id = self.planned_id(planned).await;
         let old_id = id_of(self.schema, &self.current().await);
         if id != old_id {
-            if free_id.is_none() && self.are_two_objects(&old_id, &id).await {
-                return Err(not_renamed(&old_id, &id));
-            }
             self.operation.checkpoint(id.clone()).await?;
         }
-        match self.settle(&id, planned).await? {
-            Settled::Gone if id != old_id && self.is_there(&old_id).await => {
-                self.operation.checkpoint(old_id.clone()).await?;
-                Err(not_renamed(&old_id, &id))
-            }
+        let settled = self.settle(&id, planned).await?;
+        if id != old_id && self.is_left_behind(&old_id, &settled, free_id.is_some()).await {
+            // The rename may yet show. Whatever then has an id that was free is this object.
+            self.operation.in_flight.lock().await.memo.renaming_to =
+                free_id.map(|it| it.to_string());
+            self.operation.checkpoint(old_id.clone()).await?;
+            return Err(not_renamed(&old_id, &id));
+        }
+        match settled {
             Settled::Ready(merged) => Ok(merged),
             Settled::Failed(why) => Err(failed(&id, &why)),
             Settled::Gone => Err(missing(&id)),
         }
     }
 
-    async fn is_there(&self, id: &Value) -> bool {
-        matches!(self.read_once(id).await, Ok(Found::Ready(_)))
-    }
-
-    /// Whether reads of both ids show objects that differ in more than those.
-    async fn are_two_objects(&self, first: &Value, second: &Value) -> bool {
-        let (Ok(Found::Ready(first)), Ok(Found::Ready(second))) =
-            (self.read_once(first).await, self.read_once(second).await)
-        else {
-            return false;
+    /// Whether the object still has `old_id` after an update that was to rename it, where the wait
+    /// for it under its new id has `settled` on nothing, or on an object that was there before.
+    async fn is_left_behind(
+        &self,
+        old_id: &Value,
+        settled: &Settled<Merged>,
+        was_free: bool,
+    ) -> bool {
+        let there = match settled {
+            _ if self.schema.outlives_delete => return false,
+            Settled::Gone => None,
+            Settled::Ready(merged) if !was_free && !merged.differences.is_empty() => {
+                Some(&merged.value)
+            }
+            Settled::Ready(_) | Settled::Failed(_) => return false,
         };
-        let lasting = |it: &&Field| !it.is_output() && !it.id || it.is_output() && it.is_for_life();
-        self.schema
-            .fields
-            .iter()
-            .filter(lasting)
-            .any(|it| first.get(&it.name) != second.get(&it.name))
+        let Ok(Found::Ready(here)) = self.read_once(old_id).await else { return false };
+        // An API may answer to both names, as it does if they differ only in case.
+        there.is_none_or(|there| {
+            let here = reconcile(self.schema, there, &here).value;
+            let is_telling = |it: &&Field| if it.is_output() { it.is_for_life() } else { !it.id };
+            let mut telling = self.schema.fields.iter().filter(is_telling);
+            telling.any(|field| here.get(&field.name) != there.get(&field.name))
+        })
     }
 
     /// The id that the object has once the update is done.

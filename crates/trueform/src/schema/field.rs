@@ -17,6 +17,7 @@ pub struct Field {
     pub(crate) role: Role,
     pub(crate) id: bool,
     pub(crate) parent: bool,
+    pub(crate) unique: bool,
     /// It is one of several alternatives, of which exactly one is set.
     pub(crate) variant: bool,
     pub(crate) block: bool,
@@ -81,6 +82,7 @@ impl Field {
             role: Role::Input,
             id: false,
             parent: false,
+            unique: false,
             variant: false,
             block: false,
             once: false,
@@ -114,6 +116,12 @@ impl Field {
     /// This names the resource's parent, whose rename the resource follows in place.
     pub fn parent(self) -> Self {
         Self { parent: true, ..self }
+    }
+
+    /// This output, which is [stable](Self::stable), tells the object from any other with the same
+    /// id under another parent.
+    pub fn unique(self) -> Self {
+        Self { unique: true, ..self.stable() }
     }
 
     /// This is one of several alternatives, of which [exactly one](super::Schema::exactly_one_of)
