@@ -8,6 +8,7 @@ use syn::{DataEnum, DeriveInput, Fields, Ident, Type, parse_quote};
 
 use crate::field::Field;
 use crate::mapping::{self, Conventions};
+use crate::members::DataImpl;
 use crate::model::Model;
 use crate::options::{self, Errors, Options};
 use crate::specs::{FIELD_OPTIONS, FOR_VALUES, VARIANT_OPTIONS, VARIANTS_OPTIONS};
@@ -108,42 +109,24 @@ fn schema_of(input: &DeriveInput, options: &Options, variants: &[Variant]) -> To
 
 /// `Data` for `ident`, which is the enum `owner` or its `input`.
 fn data_impl(owner: &Ident, ident: &Ident, input: &Ident, variants: &[Variant]) -> TokenStream {
-    let is_input = ident == input;
-    let names: Vec<_> = variants.iter().map(|variant| &variant.field.name).collect();
-    let (encode, decode): (Vec<_>, Vec<_>) =
-        variants.iter().map(|it| it.conversions(is_input)).unzip();
+    let names: Vec<_> = variants.iter().map(|variant| variant.field.name.as_str()).collect();
+    let conversions = variants.iter().map(|variant| variant.conversions(ident == input));
+    let (arms, constructors): (Vec<_>, Vec<_>) = conversions.unzip();
+    let encode =
+        quote!(::trueform::derive_support::variant(&[#(#names),*], match self { #(#arms),* }));
+    let refusal = format!("must be one of `{}`", names.join("`, `"));
+    let decode = quote! {
+        #(
+            if !__object.get(#names).is_null() {
+                let __object = __object.get(#names);
+                let decode = || ::trueform::Result::Ok(#constructors);
+                return decode().map_err(|error: ::trueform::Error| error.at(#names));
+            }
+        )*
+        ::core::result::Result::Err(::trueform::Error::new(#refusal))
+    };
     let uses = uses::of(variants.iter().flat_map(Variant::fields));
-    let refusal = format!(
-        "must be one of `{}`",
-        variants.iter().map(|it| &*it.field.name).collect::<Vec<_>>().join("`, `")
-    );
-    quote! {
-        #[automatically_derived]
-        impl ::trueform::Data for #ident {
-            type Input = #input;
-
-            const USES: ::trueform::derive_support::Uses = #uses;
-
-            fn shape() -> ::trueform::untyped::Shape {
-                ::trueform::untyped::Shape::object(<#owner as ::trueform::Object>::schema())
-            }
-
-            fn to_value(&self) -> ::trueform::Value {
-                ::trueform::derive_support::variant(&[#(#names),*], match self { #(#encode),* })
-            }
-
-            fn from_value(__variants: &::trueform::Value) -> ::trueform::Result<Self> {
-                #(
-                    let __object = __variants.get(#names);
-                    if !__object.is_null() {
-                        let decode = || ::trueform::Result::Ok(#decode);
-                        return decode().map_err(|error: ::trueform::Error| error.at(#names));
-                    }
-                )*
-                ::core::result::Result::Err(::trueform::Error::new(#refusal))
-            }
-        }
-    }
+    DataImpl { owner, ident, input, uses, encode, decode }.expand()
 }
 
 impl Variant {

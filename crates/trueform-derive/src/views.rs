@@ -6,7 +6,7 @@ use syn::Ident;
 use syn::ext::IdentExt;
 
 use crate::field::Field;
-use crate::members::{self, Members};
+use crate::members::{self, DataImpl, Members};
 use crate::model::Model;
 use crate::options::Errors;
 use crate::specs::Derive;
@@ -56,30 +56,11 @@ pub(crate) fn expand(model: &Model, errors: &mut Errors) -> TokenStream {
 }
 
 fn data(model: &Model, ident: &Ident, input: &Ident, members: &Members) -> TokenStream {
-    let owner = &model.ident;
     let encode = members::encode(members, |ident| quote!(&self.#ident));
-    let decode = members::decode(members);
+    let initialisers = members::decode(members);
+    let decode = quote!(::core::result::Result::Ok(Self { #initialisers }));
     let uses = uses::of(model.fields.iter());
-    quote! {
-        #[automatically_derived]
-        impl ::trueform::Data for #ident {
-            type Input = #input;
-
-            const USES: ::trueform::derive_support::Uses = #uses;
-
-            fn shape() -> ::trueform::untyped::Shape {
-                ::trueform::untyped::Shape::object(<#owner as ::trueform::Object>::schema())
-            }
-
-            fn to_value(&self) -> ::trueform::Value {
-                #encode
-            }
-
-            fn from_value(__object: &::trueform::Value) -> ::trueform::Result<Self> {
-                ::core::result::Result::Ok(Self { #decode })
-            }
-        }
-    }
+    DataImpl { owner: &model.ident, ident, input, uses, encode, decode }.expand()
 }
 
 /// A struct of some of the fields.

@@ -4,24 +4,19 @@ use trueform::http::Client;
 use trueform::rest::{self, Rest};
 use trueform::{Context, Enum, Resource, Result, Value};
 
+use crate::user::Profile;
+
 /// An organisation, which owns repositories and teams.
 #[derive(Resource)]
 // Gitea's PATCH clears whatever it is not sent.
-#[tf(rest = "/orgs/{name}", send_all, cleared = empty)]
+#[tf(rest = "/orgs/{name}", send_all)]
 pub(crate) struct Organization {
     /// Its name in URLs. Its repositories and teams follow a rename.
     #[tf(id, renamable, api = "username")]
     #[tf(length = 1..=40, pattern = "[a-zA-Z0-9]+([._-][a-zA-Z0-9]+)*")]
     name: String,
-    /// Its name on pages.
-    #[tf(length = ..=100)]
-    full_name: Option<String>,
-    #[tf(length = ..=255)]
-    description: Option<String>,
-    #[tf(length = ..=255)]
-    website: Option<String>,
-    #[tf(length = ..=50)]
-    location: Option<String>,
+    #[tf(flatten)]
+    profile: Profile,
     /// Who can see it: anyone, those who have signed in, or its members.
     #[tf(default = Visibility::Public)]
     visibility: Visibility,

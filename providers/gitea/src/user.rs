@@ -6,16 +6,10 @@ use trueform::{Context, DataSource, Object, Resource, Result};
 
 /// The profile of the user that the provider signs in as. A destroy leaves it as it is.
 #[derive(Resource)]
-#[tf(singleton, rest = "/user/settings", cleared = empty)]
+#[tf(singleton, rest = "/user/settings")]
 pub(crate) struct UserSettings {
-    #[tf(length = ..=100)]
-    full_name: Option<String>,
-    #[tf(length = ..=255)]
-    description: Option<String>,
-    #[tf(length = ..=255)]
-    website: Option<String>,
-    #[tf(length = ..=50)]
-    location: Option<String>,
+    #[tf(flatten)]
+    profile: Profile,
     /// Whether other users are kept from seeing the address.
     #[tf(default)]
     hide_email: bool,
@@ -25,6 +19,21 @@ pub(crate) struct UserSettings {
 }
 
 impl Rest for UserSettings {}
+
+/// What the page of a user or an organisation says.
+#[derive(Object)]
+#[tf(cleared = empty)]
+pub(crate) struct Profile {
+    /// The name that pages show.
+    #[tf(length = ..=100)]
+    full_name: Option<String>,
+    #[tf(length = ..=255)]
+    description: Option<String>,
+    #[tf(length = ..=255)]
+    website: Option<String>,
+    #[tf(length = ..=50)]
+    location: Option<String>,
+}
 
 /// The user that the provider signs in as.
 #[derive(Object)]
