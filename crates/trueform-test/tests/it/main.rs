@@ -11,6 +11,7 @@ mod once;
 mod probe;
 mod rest;
 mod rest_hazards;
+mod rest_renames;
 mod server;
 mod unreadable;
 

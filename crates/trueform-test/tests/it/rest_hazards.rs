@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::convert::identity;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value as Json, json};
 use trueform::http::HttpError;
 use trueform::rest::Rest;
 use trueform::{Enum, ErrorKind, Object, Resource, Secret, Unreadable, WriteOnly};
 
-use crate::server::{Answer, Asked, Store, answer, serve};
+use crate::server::{answer, serve};
 
-fn block(kind: &str, arguments: &[&str]) -> String {
+pub(crate) fn block(kind: &str, arguments: &[&str]) -> String {
     format!("resource \"acme_{kind}\" \"it\" {{\n{}\n}}", arguments.join("\n"))
 }
 
@@ -173,116 +171,23 @@ fn a_merge_patch_removes_keys_and_every_path_has_the_query() {
     assert_eq!(server.writes()[1], json!({ "tags": { "a": "1", "b": null } }));
 }
 
-/// Each project numbers its own.
-#[derive(Resource)]
-#[tf(rest = "/{project}/tickets/{id}")]
-struct Ticket {
-    #[tf(id, parent)]
-    project: String,
-    #[tf(output, id)]
-    id: u64,
-}
-
-impl Rest for Ticket {}
-
-#[derive(Resource)]
-#[tf(rest(path = "/tags/{name}", create = "PUT"))]
-struct Tag {
-    #[tf(id, renamable)]
-    name: String,
-}
-
-impl Rest for Tag {}
-
-/// Answers the create of a tag, and its rename unless `is_slow`.
-fn tags(asked: &Asked, store: &mut Store, is_slow: bool) -> Option<Answer> {
-    match asked.line.split_once(' ')? {
-        ("PUT", path) => _ = store.objects.insert(path.into(), json!({})),
-        ("PATCH", _) if is_slow => {}
-        ("PATCH", path) => {
-            store.objects.remove(path);
-            store.objects.insert(format!("/tags/{}", asked.body["name"].as_str()?), json!({}));
-        }
-        _ => return None,
-    }
-    Some(answer(204, Json::Null))
-}
-
 #[test]
-fn a_namesake_under_another_parent_is_never_taken_over() {
-    let is_missing = Arc::new(AtomicBool::new(false));
-    let hides = is_missing.clone();
+fn a_reply_gives_another_id_only_if_a_read_bears_it_out() {
+    let mut is_lagging = true;
     let server = serve(move |asked, store| {
-        store.objects.entry("/prod/tickets/1".into()).or_insert(json!({ "id": 1 }));
-        if asked.line == "GET /dev/tickets/1" && hides.load(Ordering::Relaxed) {
+        if asked.line == "GET /groups/taken-1" && std::mem::take(&mut is_lagging) {
             return Some(answer(404, Json::Null));
         }
-        tags(asked, store, false)
-    });
-    let config = |tag: &str, project: &str| {
-        let (name, project) = (format!("name = {tag:?}"), format!("project = {project:?}"));
-        block("tag", &[&name]) + "\n" + &block("ticket", &[&project, "depends_on = [acme_tag.it]"])
-    };
-    let mut test = server.test(identity, |acme| acme.resource::<Tag>().resource::<Ticket>());
-    test.apply(&config("dev", "dev"));
-    test.apply_fails(&config("dev", "prod"), "only when the parent is renamed");
-
-    // A tag, which is no parent of the ticket, goes from "dev" to "prod". Then the ticket is deleted.
-    test.apply(&config("prod", "dev"));
-    is_missing.store(true, Ordering::Relaxed);
-    test.plan_fails(&config("prod", "dev"), "an object just like it");
-    is_missing.store(false, Ordering::Relaxed);
-    test.apply("");
-    assert!(!server.lines().contains(&"DELETE /prod/tickets/1".to_owned()));
-}
-
-#[test]
-fn a_redirect_shows_that_a_child_has_moved() {
-    let server = serve(|asked, store| {
-        if asked.line == "GET /new%20name/tickets/1"
-            && let Some(it) = store.objects.remove("/old/tickets/1")
-        {
-            store.objects.insert("/new%20name/tickets/1".into(), it);
-        }
-        let has_moved =
-            asked.line == "GET /old/tickets/1" && !store.objects.contains_key("/old/tickets/1");
-        has_moved.then(|| answer(301, Json::Null).with("Location", "/new%20name/tickets/1"))
-    });
-    let mut test = server.test(identity, |acme| acme.resource::<Ticket>());
-    test.apply(&block("ticket", &["project = \"old\""]));
-    test.apply(&block("ticket", &["project = \"new name\""]));
-}
-
-#[test]
-fn a_rename_that_shows_late_is_followed() {
-    let has_shown = Arc::new(AtomicBool::new(false));
-    let shows = has_shown.clone();
-    let server = serve(move |asked, store| {
-        if shows.load(Ordering::Relaxed) && store.objects.remove("/tags/old").is_some() {
-            store.objects.insert("/tags/new".into(), json!({}));
-        }
-        tags(asked, store, true)
-    });
-    let mut test = server.test(identity, |acme| acme.resource::<Tag>());
-    test.apply(&block("tag", &["name = \"old\""]));
-    let renamed = block("tag", &["name = \"new\""]);
-    test.apply_fails(&renamed, "did not rename");
-    has_shown.store(true, Ordering::Relaxed);
-    test.plan(&renamed).expect(&[]);
-}
-
-#[test]
-fn a_reply_gives_another_id_only_if_reads_bear_it_out() {
-    let server = serve(|asked, store| {
+        store.objects.insert("/groups/taken".into(), json!({ "name": "taken" }));
         let sent = asked.body["name"].as_str()?;
-        let stored = sent.replace(' ', "-");
+        let stored = sent.replace("taken", "taken-1");
         store.objects.insert(format!("/groups/{stored}"), json!({ "name": stored }));
         Some(answer(202, json!({ "name": if sent == stored { "job-7" } else { &stored } })))
     });
     let mut test = server.test(identity, |acme| acme.resource::<Group>());
     test.apply(&block("group", &["name = \"plain\""]));
-    test.apply_fails(&block("group", &["name = \"two words\""]), "the API returned \"two-words\"");
-    test.check("acme_group.it.name == \"two-words\"");
+    test.apply_fails(&block("group", &["name = \"taken\""]), "the API returned \"taken-1\"");
+    test.check("acme_group.it.name == \"taken-1\"");
 }
 
 #[derive(Resource)]

@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::outgoing::Outgoing;
 use super::{Client, HttpError, Reply};
+use crate::operation::Operation;
 use crate::{Error, ErrorKind, Result};
 
 const MOST_REDIRECTS: usize = 5;
@@ -31,7 +32,10 @@ impl Client {
         for redirects in 0..=MOST_REDIRECTS {
             let reply = self.persist(request).await?;
             if reply.status.is_success() {
-                return Ok(Reply { is_redirected: redirects > 0, ..reply });
+                if let Some(operation) = Operation::current() {
+                    operation.note_answer(request.url.as_str(), redirects > 0);
+                }
+                return Ok(reply);
             }
             if !reply.status.is_redirection() {
                 return Err(self.refusal(request, &reply).await);

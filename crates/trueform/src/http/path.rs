@@ -1,6 +1,6 @@
 //! Paths with placeholders, such as `/orgs/{org}/teams/{}`.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
 
 use crate::{Error, Result};
@@ -38,21 +38,4 @@ pub(super) fn fill(base: &Url, template: &str, arguments: &[String]) -> Result<U
         rest = placeholder.split_once('}').unwrap_or_default().1;
     }
     Ok(Url::parse(&(url + rest))?)
-}
-
-/// What `url` has for each placeholder of `template` that is a whole segment, if it ends as that does.
-pub(super) fn arguments<'a>(template: &'a str, url: &Url) -> Option<Vec<(&'a str, String)>> {
-    let mut segments = url.path().rsplit('/');
-    let mut arguments = Vec::new();
-    for pattern in template.split('?').next()?.strip_prefix('/')?.rsplit('/') {
-        let segment = segments.next()?;
-        match pattern.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            Some(name) => {
-                arguments.push((name, percent_decode_str(segment).decode_utf8().ok()?.into()))
-            }
-            None if pattern == segment || pattern.contains('{') => {}
-            None => return None,
-        }
-    }
-    Some(arguments)
 }

@@ -9,7 +9,6 @@ use reqwest::{StatusCode, Url};
 use serde::de::DeserializeOwned;
 use trueform_value::json::describe_error;
 
-use super::path;
 use crate::{Error, Result};
 
 /// A successful answer. It has no `Debug`, since it may hold a secret.
@@ -17,7 +16,6 @@ pub struct Reply {
     /// The method, and the URL without its query.
     pub(super) request: String,
     pub(super) url: Url,
-    pub(super) is_redirected: bool,
     pub(super) status: StatusCode,
     pub(super) headers: HeaderMap,
     pub(super) body: Vec<u8>,
@@ -50,14 +48,6 @@ impl Reply {
                 self.unexpected(describe_error(&error))
             }
         })
-    }
-
-    /// The arguments for the path `template` that a redirect has led to, if one has.
-    pub(crate) fn redirected_arguments<'a>(&self, template: &'a str) -> Vec<(&'a str, String)> {
-        if !self.is_redirected {
-            return Vec::new();
-        }
-        path::arguments(template, &self.url).unwrap_or_default()
     }
 
     /// An error about what the body holds.

@@ -143,7 +143,6 @@ impl Client {
         Ok(Reply {
             request: self.name(request),
             url: request.url.clone(),
-            is_redirected: false,
             status: response.status(),
             headers: std::mem::take(response.headers_mut()),
             body,

@@ -6,6 +6,7 @@ pub(crate) mod checkpoints;
 pub(crate) mod logging;
 mod renames;
 mod saving;
+mod trail;
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ use crate::wire::value::to_raw;
 use crate::{Error, Value};
 use renames::Renames;
 use saving::InFlight;
+use trail::Trail;
 
 pub(crate) use backoff::Backoff;
 
@@ -68,6 +70,8 @@ pub(crate) struct Operation {
     former_names: OnceLock<FormerNames>,
     planned: OnceLock<Value>,
     notes: Mutex<Notes>,
+    /// Present while a read is being followed.
+    trail: Mutex<Option<Trail>>,
     limit: Mutex<Limit>,
     diagnostics: Mutex<Diagnostics>,
     secrets: Secrets,
@@ -100,6 +104,7 @@ impl Operation {
             former_names: OnceLock::new(),
             planned: OnceLock::new(),
             notes: Mutex::default(),
+            trail: Mutex::default(),
             diagnostics: Mutex::default(),
             secrets: Secrets::new(),
         })

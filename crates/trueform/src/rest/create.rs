@@ -93,12 +93,11 @@ impl Call<'_> {
         }
         let answered = self.with_ids_of(reply, &object, |name| !route.names(name));
         self.keep_spellings(&object, &answered)?;
-        // The reply may be about something else, such as a job, so only reads can say that the API
+        // The reply may be about something else, such as a job, so only a read can say that the API
         // has chosen another id than it was sent.
         let is_other = |it: &Field| !same(&it.shape, object.get(&it.name), answered.get(&it.name));
-        let has_other_id = self.schema.ids().any(is_other)
-            && matches!(self.read(&object).await, Ok(None))
-            && matches!(self.read(&answered).await, Ok(Some(_)));
+        let has_other_id =
+            self.schema.ids().any(is_other) && self.read_new(&answered).await.is_ok();
         Ok(if has_other_id { answered } else { object })
     }
 
@@ -111,10 +110,13 @@ impl Call<'_> {
         if let Ok(whole) = reply::object(self.schema, &json, &object) {
             return Ok(whole);
         }
+        reply::object(self.schema, &json, &self.read_new(&object).await?)
+    }
+
+    async fn read_new(self, object: &Value) -> Result<Value> {
         let absent =
             || Error::new("the API cannot find the new object").with_kind(ErrorKind::NotFound);
-        let read = self.once_visible(|| async { self.read(&object).await?.ok_or_else(absent) });
-        reply::object(self.schema, &json, &read.await?)
+        self.once_visible(|| async { self.read(object).await?.ok_or_else(absent) }).await
     }
 
     /// Makes a request about the new object, which has the resource's `lag` to appear.

@@ -4,13 +4,12 @@ use super::call::Call;
 use super::routes::Routed;
 use crate::json::reply;
 use crate::planning::inputs;
-use crate::schema::Field;
 use crate::schema::meaning::same;
 use crate::{Context, ErrorKind, Found, Result, Value};
 
 /// Reads the object. It is gone if the API answers 404, or if its list no longer has it.
 ///
-/// An id field that the reply lacks is taken from `id`, or for a parent from any redirect.
+/// An id field that the reply lacks is taken from `id`.
 pub async fn read<R: Routed>(cx: &Context<R::Api>, id: &R::Id) -> Result<Found<R>> {
     let call = Call::of::<R>(cx)?;
     let object = call.read(&call.identified(id)?).await?;
@@ -23,35 +22,27 @@ impl Call<'_> {
     /// The object that has the id of `known`, if there is one.
     pub(super) async fn read(self, known: &Value) -> Result<Option<Value>> {
         let found = if self.routes.is_listed {
-            self.find(known).await.map(|json| Some((json?, known.clone())))
+            self.find(known).await
         } else {
             self.get(known).await.map(Some)
         };
-        let (json, known) = match found {
-            Ok(Some(found)) => found,
+        let json = match found {
+            Ok(Some(json)) => json,
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => return Ok(None),
         };
-        let object = reply::object(self.schema, &json, &known)?;
+        let object = reply::object(self.schema, &json, known)?;
         // What a read shows of these is a mask, or nothing.
         Ok(Some(inputs::without(self.schema, &object, &|field| field.once)))
     }
 
-    /// The object's JSON, and `known` with the parents that any redirect has led to.
-    async fn get(self, known: &Value) -> Result<(Value, Value)> {
+    async fn get(self, known: &Value) -> Result<Value> {
         let reply = self.request(self.routes.read, known)?.send().await?;
-        let mut known = known.clone();
-        for (name, text) in reply.redirected_arguments(self.routes.read.path) {
-            let is_parent = |field: &Field| field.parent && field.shape.spellings.is_empty();
-            if known.get(name).as_str().is_some() && self.schema.get(name).is_some_and(is_parent) {
-                known.set(name, text.into());
-            }
-        }
         match self.unwrap(&reply)? {
-            json @ Value::Map(_) => Ok((json, known)),
+            json @ Value::Map(_) => Ok(json),
             // An API may say no more than that an object exists, if that is all there is to it.
             Value::Null if self.schema.fields.iter().all(|it| it.id || it.is_carried()) => {
-                Ok((Value::Null, known))
+                Ok(Value::Null)
             }
             _ => Err(reply.unexpected(
                 "it has no object. For the provider's author: say where that is with `reply_in`.",

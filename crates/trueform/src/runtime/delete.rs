@@ -25,7 +25,7 @@ and apply.";
 impl Job<'_> {
     pub(super) async fn delete(&self, prior: Value, memo: Memo) -> Outcome {
         let id = id_of(self.schema, &prior);
-        let Err(mut error) = self.delete_and_wait(&prior).await else {
+        let Err(mut error) = self.delete_and_wait(&prior, &memo).await else {
             self.checkpoints.clear(&id);
             return Outcome::default();
         };
@@ -38,8 +38,8 @@ impl Job<'_> {
         Outcome { setback, ..Outcome::new(prior, memo) }
     }
 
-    async fn delete_and_wait(&self, prior: &Value) -> Result<()> {
-        let id = &self.present_id(prior).await?;
+    async fn delete_and_wait(&self, prior: &Value, memo: &Memo) -> Result<()> {
+        let id = &self.present_id(prior, memo).await?;
         let delete = || self.kind.handler.delete(self.context_parts.clone(), id);
         match self.operation.retry_write(delete).await {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),

@@ -1,10 +1,11 @@
-//! Following an object whose parent has been renamed, and telling it from a namesake.
+//! Following an object that has been renamed, or whose parent has, and telling it from a namesake.
 
 use super::job::Job;
+use crate::planning::memo::Memo;
 use crate::planning::reconcile::reconcile;
 use crate::schema::Field;
 use crate::schema::meaning::{is_empty, same};
-use crate::wire::id::{ImportSyntax, id_of};
+use crate::wire::id::{ImportSyntax, id_of, with_id};
 use crate::{Error, Found, Result, Value};
 
 const NOT_RENAMED: &str = "\
@@ -13,6 +14,18 @@ is now under the new name. Nothing was changed.
 
 If the parent is renamed in this configuration, refer to it here, so that it goes first. To make the \
 object anew under another parent, apply with -replace.";
+
+const NEEDS_UNIQUE: &str =
+    "For the provider's author: an output that is `unique` would settle this.";
+
+/// Where an object is, if not under the id that the state has.
+enum Elsewhere {
+    /// With its state there.
+    Found(Value),
+    /// An import would give this name to an object that may be it, or only a namesake.
+    Perhaps(String),
+    Nowhere,
+}
 
 impl Job<'_> {
     /// Gives the object in flight the parents that are `planned`, if reads show it under them.
@@ -35,7 +48,8 @@ impl Job<'_> {
     /// Whether the object that `after` names is the one that `before` did.
     async fn has_moved(&self, before: &Value, after: &Value) -> Result<bool> {
         let is_under_new_names = |reply: &Value| self.parents().all(|it| agree(it, after, reply));
-        let Some(there) = self.read_own(after).await? else { return Ok(false) };
+        let (there, new_trail) = self.operation.trailed(self.read_own(after)).await;
+        let Some(there) = there? else { return Ok(false) };
         if !is_under_new_names(&there) {
             return Ok(false);
         }
@@ -43,43 +57,76 @@ impl Job<'_> {
             return Ok(true);
         }
         // It may be another parent's child of the same name, unless ours has left the old one.
-        Ok(match self.read(&id_of(self.schema, before)).await? {
+        let old_id = id_of(self.schema, before);
+        let (here, old_trail) = self.operation.trailed(self.read(&old_id)).await;
+        Ok(match here? {
             Found::Gone => true,
             Found::Ready(here) => {
-                is_under_new_names(&here) || self.foreign_output(before, &here).is_some()
+                old_trail.leads_to(&new_trail)
+                    || is_under_new_names(&here)
+                    || self.foreign_output(before, &here).is_some()
             }
             Found::Pending | Found::Failed(_) => false,
         })
     }
 
-    /// The id of `stored`, whose parent this run may have renamed, as it has if the object is being
-    /// replaced under `create_before_destroy`.
-    pub(super) async fn present_id(&self, stored: &Value) -> Result<Value> {
-        if self.other_places(stored).is_empty() || self.read_own(stored).await?.is_some() {
-            return Ok(id_of(self.schema, stored));
+    /// The id that `stored` has now. It may have been renamed since it was read, or its parent may,
+    /// as it is if the object is being replaced under `create_before_destroy`.
+    pub(super) async fn present_id(&self, stored: &Value, memo: &Memo) -> Result<Value> {
+        let may_have_left = memo.renaming_to.is_some() || !self.other_places(stored).is_empty();
+        if may_have_left && self.read_own(stored).await?.is_none() {
+            match self.look_elsewhere(stored, memo).await? {
+                Elsewhere::Found(object) => return Ok(id_of(self.schema, &object)),
+                Elsewhere::Perhaps(name) => self.operation.warn(
+                    &format!("An old {} may be left", self.schema.name),
+                    &format!(
+                        "{} If that is the same object, delete it.\n\n{NEEDS_UNIQUE}",
+                        perhaps(&name)
+                    ),
+                ),
+                Elsewhere::Nowhere => {}
+            }
         }
-        Ok(id_of(self.schema, self.find_moved(stored).await?.as_ref().unwrap_or(stored)))
+        Ok(id_of(self.schema, stored))
     }
 
-    /// `stored`, which is not where the state has it, under the names that its parents now have.
-    pub(super) async fn find_moved(&self, stored: &Value) -> Result<Option<Value>> {
+    /// The state of `stored`, which is not where it was, if it has been renamed or has moved.
+    pub(super) async fn find_moved(&self, stored: &Value, memo: &Memo) -> Result<Option<Value>> {
+        match self.look_elsewhere(stored, memo).await? {
+            Elsewhere::Found(state) => Ok(Some(state)),
+            Elsewhere::Perhaps(name) => Err(Error::new(format!(
+                "{}\n\nRun `state rm` on this resource. If that is the same object, then import \
+                 it.\n\n{NEEDS_UNIQUE}",
+                perhaps(&name)
+            ))),
+            Elsewhere::Nowhere => Ok(None),
+        }
+    }
+
+    /// Looks under the id that an update was to give `stored`, and under its parents' new names.
+    async fn look_elsewhere(&self, stored: &Value, memo: &Memo) -> Result<Elsewhere> {
+        if let Some(id) = &memo.renaming_to {
+            let id = Value::from_json(id)?;
+            let renamed = with_id(self.schema, stored, &id)?;
+            match self.read(&id).await? {
+                Found::Ready(there) if self.foreign_output(stored, &there).is_none() => {
+                    return Ok(Elsewhere::Found(reconcile(self.schema, &renamed, &there).value));
+                }
+                Found::Pending | Found::Failed(_) => return Ok(Elsewhere::Found(renamed)),
+                Found::Ready(_) | Found::Gone => {}
+            }
+        }
         for place in self.other_places(stored) {
             let Some(there) = self.read_own(&place).await? else { continue };
             let now = reconcile(self.schema, &place, &there).value;
             if self.is_unmistakable(stored) {
-                return Ok(Some(now));
+                return Ok(Elsewhere::Found(now));
             }
             if self.schema.fields.iter().all(|it| it.is_output() || agree(it, &place, &now)) {
-                let name = ImportSyntax::of(self.schema)?.name(&place);
-                return Err(Error::new(format!(
-                    "it is gone from its parent, or has moved with a rename to {name:?}, where \
-                     there is an object just like it.\n\nRun `state rm` on this resource. If that \
-                     is the same object, then import it.\n\nFor the provider's author: an output \
-                     that is `unique` would settle this."
-                )));
+                return Ok(Elsewhere::Perhaps(ImportSyntax::of(self.schema)?.name(&place)));
             }
         }
-        Ok(None)
+        Ok(Elsewhere::Nowhere)
     }
 
     /// `stored` with each combination of the names that its parents may have been given since.
@@ -120,6 +167,13 @@ impl Job<'_> {
     fn parents(&self) -> impl Iterator<Item = &Field> {
         self.schema.fields.iter().filter(|field| field.parent)
     }
+}
+
+fn perhaps(name: &str) -> String {
+    format!(
+        "The object is gone from its parent, or has moved with a rename to {name:?}, where there is \
+         an object just like it."
+    )
 }
 
 fn agree(field: &Field, first: &Value, second: &Value) -> bool {

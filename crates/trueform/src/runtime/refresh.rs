@@ -34,7 +34,7 @@ impl Job<'_> {
             Found::Ready(reply)
                 if tells_namesakes && let Some(output) = self.foreign_output(&prior, &reply) =>
             {
-                let moved = self.find_moved(&prior).await?;
+                let moved = self.find_moved(&prior, &memo).await?;
                 let state = moved.ok_or_else(|| namesake(&id).at(&output.name))?;
                 return Ok(Outcome::new(state, memo));
             }
@@ -44,10 +44,7 @@ impl Job<'_> {
                 return Ok(Outcome::new(self.showing_doubt(state, &memo), memo));
             }
             Found::Gone => {
-                if let Some(state) = self.find_renamed(&prior, memo.renaming_to.take()).await? {
-                    return Ok(Outcome::new(state, memo));
-                }
-                let moved = self.find_moved(&prior).await?;
+                let moved = self.find_moved(&prior, &memo).await?;
                 return Ok(moved.map_or_else(Outcome::default, |state| Outcome::new(state, memo)));
             }
             Found::Failed(why) if memo.pending.is_some() => {
@@ -68,17 +65,6 @@ impl Job<'_> {
             return Ok(Outcome::new(without_placeholders(self.schema, &prior, &memo), memo));
         }
         Ok(Outcome::new(self.showing_doubt(prior, &memo), memo))
-    }
-
-    /// `stored` under the id that an update was to give it, if that rename has shown since.
-    async fn find_renamed(&self, stored: &Value, id: Option<String>) -> Result<Option<Value>> {
-        let Some(id) = id.as_deref().map(Value::from_json).transpose()? else { return Ok(None) };
-        let renamed = with_id(self.schema, stored, &id)?;
-        Ok(match self.read(&id).await.map_err(explain_not_found)? {
-            Found::Ready(reply) => Some(reconcile(self.schema, &renamed, &reply).value),
-            Found::Pending | Found::Failed(_) => Some(renamed),
-            Found::Gone => None,
-        })
     }
 
     /// `state`, changed so that a plan which sends the inputs in doubt again differs from it.
