@@ -77,7 +77,7 @@ pub(super) fn inherit_secrets(own: &mut Schema, wrapped: &Block) {
     for field in &mut own.fields {
         let attribute = wrapped.attributes().get(&field.name);
         let nested = wrapped.nested().find(|(name, ..)| ***name == *field.name);
-        let is_secret = match (nested, objects_of(&mut field.shape)) {
+        let is_secret = match (nested, field.shape.leaf_schema_mut()) {
             _ if attribute.is_some_and(|attribute| attribute.sensitive) => true,
             (Some((.., block)), Some(members)) => {
                 inherit_secrets(members, block);
@@ -89,14 +89,6 @@ pub(super) fn inherit_secrets(own: &mut Schema, wrapped: &Block) {
         if is_secret {
             field.shape = field.shape.clone().sensitive();
         }
-    }
-}
-
-fn objects_of(shape: &mut Shape) -> Option<&mut Schema> {
-    match &mut shape.kind {
-        Kind::Object(schema) => Some(schema),
-        Kind::List(element, _) | Kind::Map(element) => objects_of(element),
-        _ => None,
     }
 }
 
