@@ -54,6 +54,7 @@ mod pg_backend;
 mod postgres;
 mod postgres_provider;
 mod postgres_provider_edges;
+mod postgres_provider_tls;
 mod predictable_output;
 mod probe_faulty;
 mod probe_released;

@@ -17,6 +17,12 @@ under!(
 const OURS: &str = "trueform.local/examples/postgresql";
 pub(crate) const THEIRS: &str = "registry.terraform.io/hashicorp/postgresql";
 
+pub(crate) const ROLE: &str = "resource \"postgresql_role\" \"it\" { name = \"ann\" }\n";
+
+pub(crate) fn set(project: &mut Project, name: &str, value: &str) {
+    project.env.push((name.into(), value.into()));
+}
+
 pub(crate) fn required(source: &str) -> String {
     format!("terraform {{\nrequired_providers {{\npostgresql = {{ source = {source:?} }}\n}}\n}}")
 }

@@ -127,14 +127,20 @@ fn its_last_words_show_no_secret_of_its_configuration() {
     failed.has("panic: ann:(sensitive value)").lacks("hunter2");
 }
 
-#[test]
-fn a_wrapped_provider_on_the_sdk_adopts_what_a_killed_run_made() {
+/// The appliance exists, and its create is still waiting for it.
+fn apply_until_an_appliance_boots() -> (Project, Running) {
     let config = "resource \"sandbox_appliance\" \"it\" {\nname = \"a\"\nboot_seconds = 600\n}";
     let sandbox = [("sandbox", built("terraform-provider-sandbox"))];
     let mut project = project(Cli::Terraform, &sandbox, config);
     project.env.push(("TF_LOG_PROVIDER".into(), "info".into()));
-    let mut apply = project.spawn(&["apply", "-auto-approve"]);
+    let apply = project.spawn(&["apply", "-auto-approve"]);
     apply.wait_until("waited", || apply.output().contains("to become ready"));
+    (project, apply)
+}
+
+#[test]
+fn a_wrapped_provider_on_the_sdk_adopts_what_a_killed_run_made() {
+    let (project, mut apply) = apply_until_an_appliance_boots();
     apply.kill();
     eventually("every process has ended", || project.processes().is_empty());
     project.tamper("sandbox_appliance", "created_at", 0);
@@ -144,12 +150,7 @@ fn a_wrapped_provider_on_the_sdk_adopts_what_a_killed_run_made() {
 
 #[test]
 fn it_adopts_what_it_finished_before_its_wrapper_noticed_the_kill() {
-    let config = "resource \"sandbox_appliance\" \"it\" {\nname = \"a\"\nboot_seconds = 600\n}";
-    let sandbox = [("sandbox", built("terraform-provider-sandbox"))];
-    let mut project = project(Cli::Terraform, &sandbox, config);
-    project.env.push(("TF_LOG_PROVIDER".into(), "info".into()));
-    let mut apply = project.spawn(&["apply", "-auto-approve"]);
-    apply.wait_until("waited", || apply.output().contains("to become ready"));
+    let (project, mut apply) = apply_until_an_appliance_boots();
     let checkpoints = || {
         let files = WalkDir::new(project.path(".terraform/trueform-checkpoints")).into_iter();
         String::from_iter(files.flatten().filter_map(|file| fs::read_to_string(file.path()).ok()))
