@@ -141,6 +141,18 @@ kinds! {
         "The object that was just written is taken for gone, so every apply makes another."
         "Build the id so that Read can take it apart again, update it on a rename, or refuse such values."
         "Return the id that the API gave, or refuse the value with a rule.";
+    ReplyPrecedesEffect "reply_precedes_effect"
+        "The provider trusts a read that lags behind a write, so an apply fails or a new object is forgotten."
+        "After a write, poll until it shows (retry.StateChangeConf), and take not-found for a new object as not yet."
+        "Declare a longer `lag`, and return `Found::Gone` from `read` so that the SDK can wait.";
+    RetryDuplicates "retry_duplicates"
+        "A create is sent again after a reply is lost, so one apply makes two objects and tracks one."
+        "Do not retry a POST that may have worked, unless it has an idempotency key or a lookup comes first."
+        "Do not mark the request `repeatable` or its error as one to retry, unless the client has an `idempotency_header`.";
+    Throttling "throttling"
+        "One 429 fails the apply, so large applies fail at random."
+        "Wait as Retry-After says and try again, as go-retryablehttp does."
+        "Use `trueform::http::Client`, which waits, or give the error a kind that is retried.";
     PlanBlocked "plan_blocked"
         "After an apply that succeeded, no plan can be made until the state is edited by hand."
         "Make Read cope with whatever Create accepts, or refuse the value in a validator."
