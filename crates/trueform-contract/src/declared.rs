@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 /// What was declared about one type. It is empty for a provider without the extensions.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +17,8 @@ pub struct Declarations {
     pub upgrades: Vec<u64>,
     /// The types that a `moved` block can turn into this one.
     pub moves: Vec<String>,
+    /// How long the provider waits for a write to show.
+    pub lag: Duration,
 }
 
 /// What was declared about one attribute or block.

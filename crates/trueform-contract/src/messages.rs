@@ -3,7 +3,7 @@
 //! Values here carry no marks, and conform to the schema of the type that they belong to.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use trueform_value::Code;
 use trueform_value::{Diagnostic, Path, Text, Value};
@@ -81,6 +81,15 @@ pub struct ApplyRequest {
     pub config: Value,
     /// Extension: present only under an engine that understands the extensions.
     pub observer: Option<Arc<dyn Observer>>,
+    /// Extension: present only under the probe.
+    pub scrutiny: Option<Scrutiny>,
+}
+
+/// Extension: the apply is an experiment, so the provider adds remarks on its API as warnings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scrutiny {
+    /// The longest that it is worth waiting for a write to show, if that is known.
+    pub patience: Option<Duration>,
 }
 
 /// Extension: how a provider speaks to the engine in the middle of an apply.

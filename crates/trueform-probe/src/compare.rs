@@ -3,6 +3,9 @@
 use trueform_engine::{Action, Change};
 use trueform_value::{Data, Text, Value};
 
+use crate::meaning::is_document;
+use crate::term::{Term, is_zero};
+
 /// The attributes that a plan changes, the most telling first. It has none if it creates.
 pub(crate) fn changed_members(change: &Change) -> Vec<Text> {
     if change.action.replaces() {
@@ -45,4 +48,21 @@ pub(crate) fn agrees(wanted: &Value, got: &Value) -> bool {
                 && pairs().all(|((_, wanted), (_, got))| agrees(wanted, got))
         }
     }
+}
+
+/// Whether `value` is nothing, or a mask such as `****`, where an API might have given a secret.
+pub(crate) fn is_withheld(value: &Value) -> bool {
+    is_zero(value) || value.as_str().is_some_and(|text| text.contains("***"))
+}
+
+/// `value` as text that is the same for equal JSON documents, whatever their layout and order.
+pub(crate) fn canonical_text(value: &Value) -> String {
+    let canonical = |text: &str| match serde_json::from_str::<serde_json::Value>(text) {
+        Ok(mut document) if is_document(text) => {
+            document.sort_all_objects();
+            document.to_string()
+        }
+        _ => text.to_owned(),
+    };
+    Term::of(value).with_strings(&canonical).to_string()
 }

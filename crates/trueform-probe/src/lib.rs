@@ -28,4 +28,6 @@ mod words;
 
 pub use options::{Options, Output};
 pub use probe::{Intention, Probe};
-pub use report::{Advice, Coverage, Finding, Kind, Leftover, Progress, Report, Severity, Waivers};
+pub use report::{
+    Advice, Behaviour, Clue, Coverage, Finding, Kind, Leftover, Progress, Report, Severity, Waivers,
+};

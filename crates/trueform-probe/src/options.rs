@@ -1,5 +1,6 @@
 //! What the user has decided about a run.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,6 +37,8 @@ pub struct Options {
     pub as_written: Vec<String>,
     /// Each `TYPE.ATTRIBUTE` that stays as the example has it.
     pub held: Vec<String>,
+    /// For a type that is listed here, only these of its arguments are varied.
+    pub only_varied: BTreeMap<String, BTreeSet<String>>,
     /// Whether to try large values, guarded attributes and interrupts.
     pub aggressive: bool,
     /// Decides the order of the experiments, and how variations are combined.
@@ -72,6 +75,7 @@ impl Options {
             types: Vec::new(),
             as_written: Vec::new(),
             held: Vec::new(),
+            only_varied: BTreeMap::new(),
             aggressive: false,
             seed: 0,
             time: None,
@@ -82,6 +86,10 @@ impl Options {
 
     pub(crate) fn allows_as_written(&self, example: &Example) -> bool {
         self.as_written.iter().any(|type_name| *type_name == *example.name.type_name)
+    }
+
+    pub(crate) fn varies(&self, example: &Example, argument: &str) -> bool {
+        self.only_varied.get(&*example.name.type_name).is_none_or(|only| only.contains(argument))
     }
 
     /// No call may take longer than this.

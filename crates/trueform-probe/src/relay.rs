@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use trueform_contract::{
     Applied, ApplyRequest, FunctionError, ImportKey, Imported, Lease, ListRequest, Listed, Mode,
-    MoveRequest, Object, Observer, PlanRequest, Planned, Provider, ProviderSchema, Reply, Stored,
-    Terms, async_trait,
+    MoveRequest, Object, Observer, PlanRequest, Planned, Provider, ProviderSchema, Reply, Scrutiny,
+    Stored, Terms, async_trait,
 };
 use trueform_value::Value;
 
@@ -18,8 +18,13 @@ pub trait Tap: Send + Sync {
         call: impl Future<Output = Reply<T>> + Send,
     ) -> impl Future<Output = Reply<T>> + Send;
 
+    /// What the provider is told with each apply, if this is the probe.
+    fn scrutiny(&self) -> Option<Scrutiny> {
+        None
+    }
+
     /// Told of each apply once it has ended.
-    fn applied(&self, _planned: &Value, _reply: &Reply<Applied>) {}
+    fn applied(&self, _prior: &Value, _planned: &Value, _reply: &Reply<Applied>) {}
 }
 
 /// A provider behind a tap.
@@ -60,10 +65,12 @@ impl<T: Tap + 'static> Provider for Relay<T> {
         self.tap.around(false, self.inner.plan(request)).await
     }
 
-    async fn apply(&self, request: ApplyRequest) -> Reply<Applied> {
+    async fn apply(&self, mut request: ApplyRequest) -> Reply<Applied> {
+        request.scrutiny = request.scrutiny.or(self.tap.scrutiny());
+        let prior = request.prior.clone();
         let planned = request.planned.value.clone();
         let reply = self.tap.around(true, self.inner.apply(request)).await;
-        self.tap.applied(&planned, &reply);
+        self.tap.applied(&prior, &planned, &reply);
         reply
     }
 

@@ -14,7 +14,7 @@ use crate::experiments::{Suite, Worker};
 use crate::findings::{Confirmer, Faults, Symptom};
 use crate::policy::Policy;
 use crate::report::Progress;
-use crate::trials::{Session, WatchedEngine};
+use crate::trials::{Script, Session, WatchedEngine};
 
 /// A symptom that this many trials have failed to show again is not tried any more.
 const MAX_FAILED_REPEATS: usize = 2;
@@ -89,8 +89,10 @@ impl<'a> Schedule<'a> {
                 // An experiment may amend the example, and its symptoms are of the one that it ran on.
                 let example = suite.example.clone();
                 let symptoms = suite.advance(worker, &example).await;
+                let mut shown = Vec::new();
                 for symptom in symptoms {
-                    self.examine(&mut watched_engine, &mut suite, &example, symptom).await;
+                    self.examine(&mut watched_engine, &mut suite, &example, symptom, &mut shown)
+                        .await;
                 }
                 if suite.is_remote() {
                     self.remote.borrow_mut().insert(example.source);
@@ -139,12 +141,15 @@ impl<'a> Schedule<'a> {
         });
     }
 
+    /// `shown` has the scripts of the same experiment that have been confirmed. One apply can show
+    /// a symptom in each of several attributes.
     async fn examine(
         &self,
         watched_engine: &mut WatchedEngine,
         suite: &mut Suite,
         example: &Example,
         mut symptom: Symptom,
+        shown: &mut Vec<Script>,
     ) {
         let type_name = &example.name.type_name;
         let attribute = symptom.attribute.as_deref();
@@ -162,12 +167,16 @@ impl<'a> Schedule<'a> {
         let Some(fixtures) = &suite.fixtures else { return };
         let mut confirmer = Confirmer { session: self.session, watched_engine, fixtures, example };
         let leads = self.faults.borrow().would_lead(example, &symptom);
-        let is_confirmed = if leads {
+        let script = symptom.script.clone();
+        let is_confirmed = if shown.contains(&script) {
+            true
+        } else if leads && self.session.options.out.is_some() {
             confirmer.shrink_and_show(&mut symptom).await
         } else {
             confirmer.shows(&symptom.script).await
         };
         if is_confirmed {
+            shown.push(script);
             suite.coverage.unconfirmed.remove(&label);
             self.faults.borrow_mut().add(example, symptom);
         } else {

@@ -37,7 +37,7 @@ pub(crate) fn faults(report: &Report) -> String {
     let mut faults = String::new();
     for finding in &report.findings {
         faults += &format!("\n{}\n  {}", finding.heading(), finding.summary);
-        faults += &format!("\n  {}", finding.kind.advice().in_trueform);
+        faults += &format!("\n  {}", finding.advice().in_trueform);
     }
     for coverage in &report.coverage {
         for reason in coverage.skipped.iter().chain(&coverage.failure) {

@@ -174,6 +174,14 @@ codes! {
     MissingResult,
     /// A provider broke the contract in a read or a delete, or gave no answer.
     InvalidReply,
+    /// An API's answer does not fit what its provider declares.
+    ApiMismatch,
+    /// An update that was planned cannot change an input.
+    NotUpdated,
+    /// A remark for the probe: the API's reply has no place for an attribute.
+    NotReturned,
+    /// A remark for the probe: the reply to a create had an output that a read does not give.
+    ShownOnce,
 
     // Tools for providers' authors.
 

@@ -15,7 +15,7 @@ pub(crate) fn report(report: &Report) -> String {
 }
 
 fn finding(finding: &Finding) -> String {
-    let advice = finding.kind.advice();
+    let advice = finding.advice();
     let members = json!({
         "resource_type": finding.resource_type,
         "also_in": finding.also_in,

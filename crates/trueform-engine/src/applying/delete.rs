@@ -103,6 +103,7 @@ impl Applier<'_> {
             planned: Object { value: null.clone(), ..object.clone() },
             config: null,
             observer: Some(Arc::new(ProgressSink { host, address: remote.address.clone() })),
+            scrutiny: None,
         };
         Ok(remote.provider()?.apply(request).await)
     }

@@ -172,6 +172,7 @@ impl Applier<'_> {
             planned: unmarked(&proposal.object),
             config: arguments.unmarked(),
             observer: Some(sink.clone()),
+            scrutiny: None,
         };
         let Some(held_back) = held_back else { return Ok(provider.apply(request).await) };
         held_back.restore_in(&mut request);

@@ -16,7 +16,7 @@ use crate::wire::messages as pb;
 use crate::wire::method::Method;
 use crate::wire::values::{
     decode, decode_diagnostics, decode_identity, decode_lease, decode_object, decode_path, encode,
-    encode_identity, encode_object, encode_stored, lookup, malformed,
+    encode_identity, encode_object, encode_scrutiny, encode_stored, lookup, malformed,
 };
 
 /// Lets a call use `?` for the failures that come before the provider's own answer.
@@ -181,6 +181,7 @@ impl Provider for Connection {
                 private,
                 meta: self.meta().await?,
                 identity,
+                scrutiny: request.scrutiny.map(encode_scrutiny),
             };
             let (reply, setback): (pb::ApplyReply, _) = match request.observer {
                 Some(observer) if self.offer().await?.has_extensions => {

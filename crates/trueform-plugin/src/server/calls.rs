@@ -15,7 +15,7 @@ use crate::caller;
 use crate::grpc::Replies;
 use crate::wire::method::Method;
 use crate::wire::values::{
-    decode, decode_identity, decode_lease, decode_object, decode_stored, encode,
+    decode, decode_identity, decode_lease, decode_object, decode_scrutiny, decode_stored, encode,
     encode_diagnostics, encode_identity, encode_lease, encode_object, encode_path, lookup,
     malformed,
 };
@@ -255,6 +255,7 @@ impl Service {
             planned: decode_object((request.planned, request.private, request.identity), &schema)?,
             config: decode(request.config, schema.block.ty())?,
             observer,
+            scrutiny: request.scrutiny.map(decode_scrutiny),
         };
         let reply = provider.apply(request).await;
         let setback = reply.value.as_ref().and_then(|applied| applied.setback);

@@ -3,6 +3,7 @@
 use trueform_contract::declared::{Declarations, Declared, Measure, Replaces, Rule, Test};
 
 use super::messages as pb;
+use super::values::{decode_duration, encode_duration};
 
 /// In the order of their numbers, which start at 1.
 const MEASURES: [Measure; 3] = [Measure::Value, Measure::Length, Measure::Size];
@@ -23,6 +24,7 @@ pub(super) fn encode(declarations: &Declarations) -> pb::Declarations {
         members: members.collect(),
         upgrades: declarations.upgrades.clone(),
         moves: declarations.moves.clone(),
+        lag_ms: encode_duration(declarations.lag),
     }
 }
 
@@ -59,6 +61,7 @@ pub(super) fn decode(wire: pb::Declarations) -> Declarations {
         members: members.collect(),
         upgrades: wire.upgrades,
         moves: wire.moves,
+        lag: decode_duration(wire.lag_ms),
     }
 }
 

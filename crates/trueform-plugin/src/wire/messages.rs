@@ -222,6 +222,10 @@ messages! {
         5 private: bytes,
         6 meta: (DynamicValue),
         7 identity: (Identity),
+        7001 scrutiny: (Scrutiny),
+    }
+    Scrutiny {
+        1 patience_ms: (int64),
     }
     ApplyReply {
         1 state: (DynamicValue),
@@ -314,6 +318,7 @@ messages! {
         3 upgrades: [uint64],
         4 moves: [string],
         5 import_note: (string),
+        6 lag_ms: int64,
     }
     Declared {
         1 path: string,

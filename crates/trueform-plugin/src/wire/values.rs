@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use trueform_contract::{Catalog, Lease, Object, Schema, Stored, StoredAttributes};
+use trueform_contract::{Catalog, Lease, Object, Schema, Scrutiny, Stored, StoredAttributes};
 use trueform_value::{
     Code, Diagnostic, Diagnostics, Path, PathError, Severity, Step, Type, Value, json, msgpack,
 };
@@ -155,6 +155,22 @@ pub(crate) fn decode_path(path: pb::Path) -> Path {
         (None, None) => step.index.map(|index| Step::Index(Value::number(index))),
     };
     path.steps.into_iter().map_while(step).collect()
+}
+
+pub(crate) fn encode_duration(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+pub(crate) fn decode_duration(milliseconds: i64) -> Duration {
+    Duration::from_millis(milliseconds.try_into().unwrap_or_default())
+}
+
+pub(crate) fn encode_scrutiny(scrutiny: Scrutiny) -> pb::Scrutiny {
+    pb::Scrutiny { patience_ms: scrutiny.patience.map(encode_duration) }
+}
+
+pub(crate) fn decode_scrutiny(wire: pb::Scrutiny) -> Scrutiny {
+    Scrutiny { patience: wire.patience_ms.map(decode_duration) }
 }
 
 pub(crate) fn encode_diagnostics(diagnostics: Diagnostics) -> Vec<pb::Diagnostic> {

@@ -202,7 +202,7 @@ fn create(observer: Option<Arc<dyn Observer>>) -> ApplyRequest {
     let planned = thing(Value::string("a"));
     let prior = thing_schema().block.null();
     let config = planned.value.clone();
-    ApplyRequest { type_name: "thing".into(), prior, planned, config, observer }
+    ApplyRequest { type_name: "thing".into(), prior, planned, config, observer, scrutiny: None }
 }
 
 #[tokio::test]

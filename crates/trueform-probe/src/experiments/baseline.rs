@@ -64,8 +64,14 @@ impl Suite {
     fn work_around_fault(&mut self, run: &mut ExperimentRun<'_>, policy: &Policy) -> Baseline {
         let hides_others =
             || Baseline::GiveUp("the example itself meets a fault, which hides any others".into());
-        let Some((member, got)) = run.unsettled.take() else { return hides_others() };
-        if !self.adopt(run, policy, &member, &got) {
+        let unsettled = std::mem::take(&mut run.unsettled);
+        if unsettled.is_empty() {
+            return hides_others();
+        }
+        for (member, got) in unsettled {
+            if self.adopt(run, policy, &member, &got) {
+                continue;
+            }
             let has_applied = !run.route.is_empty();
             if !has_applied {
                 return hides_others();
@@ -135,8 +141,8 @@ impl Suite {
             }
             Some(Term::of(got).with_strings(&|text| run.trial.generalise(text)))
         };
-        let adopted = with(&example.arguments, name, term);
-        if adopted == example.arguments || !example.keeps_name(&adopted) {
+        let adopted = with(&self.example.arguments, name, term);
+        if adopted == self.example.arguments || !example.keeps_name(&adopted) {
             return false;
         }
         self.example.arguments = adopted;

@@ -1,10 +1,13 @@
 //! The experiments on one example, and what they have shown so far.
 
 mod baseline;
+mod breaches;
+mod clues;
 mod events;
 mod imports;
 mod moves;
 mod queue;
+mod refusals;
 mod repair;
 mod run;
 
@@ -52,6 +55,12 @@ struct Observations {
     volatile: BTreeSet<Text>,
     /// The members that have been changed outside, and whether from a value that was set.
     edited: BTreeSet<(Text, bool)>,
+    /// The longest that a write which went as planned has taken.
+    longest_write: Duration,
+    /// The SDK has given a write all its time to show, and it did not.
+    has_waited_in_vain: bool,
+    read_back: BTreeSet<String>,
+    updated: BTreeSet<String>,
 }
 
 /// All the experiments on one example.
@@ -109,7 +118,12 @@ impl Suite {
 
     /// What was and was not tried.
     pub(crate) fn into_coverage(self) -> Coverage {
-        Coverage { untried: self.coverage.untried + self.remaining(), ..self.coverage }
+        Coverage {
+            untried: self.coverage.untried + self.remaining(),
+            read_back: self.known.read_back,
+            updated: self.known.updated,
+            ..self.coverage
+        }
     }
 
     /// Runs the next experiment on `example`, which is a copy of this one's.
@@ -232,7 +246,7 @@ impl Suite {
         let example = &self.example;
         let options = session.options;
         let timeout = (known.create_took * TIMEOUT_FACTOR).max(options.shortest_limit());
-        fixtures.timeout.set(timeout.min(options.longest_call()));
+        fixtures.timeout.set(timeout.min(options.longest_call()) + example.schema.declared.lag * 2);
         if example.names().next().is_some() {
             self.queue.push(0, Experiment::Uniqueness);
         }
@@ -259,7 +273,9 @@ impl Suite {
                     .push(member.name.to_string());
             }
         }
-        self.queue.add_variations(&example.arguments, varier.all());
+        let mut variations = varier.all();
+        variations.retain(|variation| options.varies(example, &variation.member));
+        self.queue.add_variations(&example.arguments, variations);
     }
 
     /// Where a move begins: at another value of the attribute, if one is known to work.

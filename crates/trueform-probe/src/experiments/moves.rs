@@ -5,13 +5,13 @@ use trueform_engine::{Action, Change};
 use trueform_value::{Text, Type, Value};
 
 use super::run::{ApplyOutcome, ExperimentRun, has_null};
+use crate::compare::canonical_text;
 use crate::examples::naming::Naming;
-use crate::findings::{is_collision, is_own_bug};
 use crate::inputs::VariationKind;
 use crate::meaning::is_time;
-use crate::report::{Kind, Severity};
+use crate::report::{Behaviour, Kind, Severity};
 use crate::term::{Arguments, Member, Term, is_zero};
-use crate::trials::{Check, Doubt, Failure, Script, Slot, Stage, Step};
+use crate::trials::{Check, Failure, Script, Slot, Stage, Step};
 use crate::words::is_named;
 
 /// Outputs that name an object for life.
@@ -78,6 +78,9 @@ impl ExperimentRun<'_> {
                     && self.update(to, &control, how).await.is_some()
             }
         };
+        if is_plain {
+            self.check_refused_updates();
+        }
         MoveOutcome::Accepted { is_reachable }
     }
 
@@ -123,63 +126,6 @@ impl ExperimentRun<'_> {
         Control { stored, imported }
     }
 
-    /// A create has failed. It must have left nothing, and the same value must fail an update too
-    /// without being recorded.
-    async fn after_refusal(&mut self, to: &Arguments, refusal: &Failure) {
-        let example = &self.example.arguments;
-        let was_saved = self.trial.object(Slot::Main).is_some();
-        if was_saved && !self.trial.discard().await {
-            return;
-        }
-        let has_same_name = self.example.own_names(to) == self.example.own_names(example);
-        if !has_same_name && !was_saved && self.collides_with_itself(to, refusal).await {
-            return;
-        }
-        let lead = self.summary_start(Some(to));
-        match self.apply_and_replan(example).await {
-            ApplyOutcome::Settled(_) => {
-                if has_same_name && self.known.has_unique_names {
-                    self.trial.note_nothing_made();
-                }
-                if let ApplyOutcome::Refused(failure) = self.apply_and_replan(to).await {
-                    self.check_failed_write(to, &failure).await;
-                }
-            }
-            ApplyOutcome::Refused(collision) if has_same_name && !was_saved => {
-                self.trial.doubt(Doubt::Lost);
-                let what = format!(
-                    "{lead}, the apply fails and saves no id, and a corrected one then fails"
-                );
-                let script = |error_pattern| {
-                    Script::after(&[], Check::ApplyFails(example.into(), error_pattern))
-                        .then([Step::ApplyFails(to.into())])
-                };
-                self.note_error(Kind::IdLost, Severity::High, what, &collision, script);
-            }
-            _ => {}
-        }
-    }
-
-    /// Tries a refused create again, to see if the first has taken the name. It is true if the
-    /// trial cannot go on.
-    async fn collides_with_itself(&mut self, to: &Arguments, refusal: &Failure) -> bool {
-        let ApplyOutcome::Refused(second) = self.apply_and_replan(to).await else { return true };
-        if is_collision(&refusal.text()) || !is_collision(&second.text()) {
-            return self.trial.object(Slot::Main).is_some();
-        }
-        self.trial.doubt(Doubt::Lost);
-        let what = format!(
-            "{}, the apply fails and saves no id, and the next fails",
-            self.summary_start(Some(to))
-        );
-        let script = |error_pattern| {
-            Script::after(&[], Check::ApplyFails(to.into(), error_pattern))
-                .then([Step::ApplyFails(to.into())])
-        };
-        self.note_error(Kind::IdLost, Severity::High, what, &second, script);
-        true
-    }
-
     /// Applies `to` over the present object. It gives the action, if the object is fit to go on with.
     async fn update(
         &mut self,
@@ -192,15 +138,7 @@ impl ExperimentRun<'_> {
         let change = match self.apply_and_replan(to).await {
             ApplyOutcome::Settled(change) => change,
             ApplyOutcome::Refused(failure) => {
-                if is_own_bug(&failure.text()) {
-                    let route = self.route.clone();
-                    let what = format!("{}, the apply fails", self.summary_start(Some(to)));
-                    let script = |error_pattern| {
-                        Script::after(&route, Check::ApplyFails(to.into(), error_pattern))
-                    };
-                    self.note_error(Kind::UpdateFails, Severity::Medium, what, &failure, script);
-                }
-                self.check_failed_write(to, &failure).await;
+                self.after_refused_update(to, failure).await;
                 return None;
             }
             ApplyOutcome::Faulty | ApplyOutcome::CutOff => return None,
@@ -226,6 +164,9 @@ impl ExperimentRun<'_> {
                 self.lost_write(&from, to, &member, imported.as_ref()?.get(&member)?);
                 return None;
             }
+            if how == VariationKind::Other {
+                self.known.updated.extend(self.focus.clone());
+            }
             if how == VariationKind::Other
                 && self.known.edited.insert((member.clone(), from.contains_key(&member)))
             {
@@ -238,11 +179,11 @@ impl ExperimentRun<'_> {
 
     /// One attribute of an object, in a form that depends neither on the object's name nor on the
     /// order in which an API lists things.
-    fn compared(&self, object: Option<&Value>, member: &str) -> Option<String> {
+    pub(super) fn compared(&self, object: Option<&Value>, member: &str) -> Option<String> {
         let value = object?.get(member)?.unmarked();
         let parts = value.as_elements().unwrap_or(std::slice::from_ref(&value)).iter();
         let mut parts: Vec<_> =
-            parts.map(|part| self.trial.generalise(&part.to_string())).collect();
+            parts.map(|part| self.trial.generalise(&canonical_text(part))).collect();
         parts.sort();
         Some(if is_zero(&value) { String::new() } else { parts.join(", ") })
     }
@@ -283,7 +224,10 @@ impl ExperimentRun<'_> {
         } else {
             self.two_routes(from, to, member, Slot::Imported)
         };
-        self.note_symptom(kind, Severity::High, self.focus.clone(), summary, script);
+        let behaviour =
+            if is_cleared { Behaviour::ResistsClearing } else { Behaviour::IgnoresUpdate };
+        self.note_symptom(kind, Severity::High, self.focus.clone(), summary, script).behaviour =
+            Some(behaviour);
     }
 
     /// It is true if the object has been replaced in order to tell.
@@ -327,7 +271,8 @@ impl ExperimentRun<'_> {
                 Some(member.to_string()),
                 summary,
                 script,
-            );
+            )
+            .behaviour = Some(Behaviour::ResistsClearing);
         }
         true
     }
@@ -414,37 +359,9 @@ impl ExperimentRun<'_> {
                     Some(name.to_string()),
                     summary,
                     script,
-                );
+                )
+                .behaviour = Some(Behaviour::Keeps);
             }
-        }
-    }
-
-    /// An update has failed, so its change must still be to do, unless it is seen to be done.
-    async fn check_failed_write(&mut self, to: &Arguments, failure: &Failure) {
-        if failure.stage != Stage::Apply || self.trial.object(Slot::Main).is_none() {
-            return;
-        }
-        let Ok(next) = self.trial.plan(Slot::Main, &to.into()).await else { return };
-        if next.action == Action::Create {
-            return self.trial.doubt(Doubt::Lost);
-        }
-        if next.action != Action::NoOp {
-            return;
-        }
-        let Some(member) = &self.focused_member().map(String::from) else { return };
-        let imported = self.import().await;
-        let is_done =
-            self.compared(imported.as_ref(), member) == self.compared(Some(&next.before), member);
-        if !is_done {
-            let summary = format!(
-                "{}, the apply fails, but the next plan is empty.",
-                self.summary_start(Some(to))
-            );
-            let script = Script::after(&self.route, Check::PlansNothing(to.into()))
-                .then([Step::ApplyFails(to.into())]);
-            let kind = Kind::FailedWriteRecorded;
-            self.note_symptom(kind, Severity::High, self.focus.clone(), summary, script).cause =
-                kind.name().into();
         }
     }
 }

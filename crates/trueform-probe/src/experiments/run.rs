@@ -1,5 +1,6 @@
 //! One apply, and everything that is checked after it.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use trueform_contract::{Block, Presence};
@@ -7,17 +8,17 @@ use trueform_engine::{Action, Change};
 use trueform_value::{Text, Value};
 
 use super::Observations;
+use super::refusals::RefusedUpdate;
 use crate::compare::changed_members;
 use crate::examples::Example;
 use crate::findings::{Mismatch, Symptom, contrasted, error_pattern, mismatches, shortened, shown};
 use crate::mark::fill;
 use crate::meaning::is_guarded;
-use crate::report::{Kind, Severity};
+use crate::report::{Behaviour, Kind, Severity};
 use crate::secrets::HIDDEN;
 use crate::term::{Arguments, Member, Term, is_zero, mentioned};
 use crate::trials::{
-    Breach, Check, Config, Doubt, Effect, ErrorPattern, Failure, Script, Slot, Stage, Step, Trial,
-    Write,
+    Breach, Check, Doubt, Effect, ErrorPattern, Failure, Script, Slot, Step, Trial, Write,
 };
 use crate::words::is_named;
 
@@ -45,8 +46,10 @@ pub(super) struct ExperimentRun<'a> {
     /// What has been applied to the present object, in order.
     pub(super) route: Vec<Arguments>,
     pub(super) symptoms: Vec<Symptom>,
-    /// The member that did not settle, with the value that the server has for it.
-    pub(super) unsettled: Option<(Text, Value)>,
+    /// The members that did not settle, with the values that the server has for them.
+    pub(super) unsettled: BTreeMap<Text, Value>,
+    /// The updates that the provider or its API has refused.
+    pub(super) refused_updates: Vec<RefusedUpdate>,
 }
 
 impl<'a> ExperimentRun<'a> {
@@ -58,7 +61,8 @@ impl<'a> ExperimentRun<'a> {
             focus: None,
             route: Vec::new(),
             symptoms: Vec::new(),
-            unsettled: None,
+            unsettled: BTreeMap::new(),
+            refused_updates: Vec::new(),
         }
     }
 
@@ -73,10 +77,10 @@ impl<'a> ExperimentRun<'a> {
     /// Applies `to`, and plans it again.
     pub(super) async fn apply_and_replan(&mut self, to: &Arguments) -> ApplyOutcome {
         let before = self.trial.object(Slot::Main);
-        let change = match self.trial.apply(Slot::Main, &to.into()).await {
+        let change = match self.trial.apply_hurried(&to.into(), self.patience()).await {
             Ok(change) => change,
             Err(failure) if failure.is_cut_off() => return ApplyOutcome::CutOff,
-            Err(failure) => return self.failed(to, failure, before),
+            Err(failure) => return self.failed(to, failure, before.as_ref()),
         };
         let write = self.trial.last_write();
         let before = if change.action == Action::Update { before } else { None };
@@ -85,8 +89,12 @@ impl<'a> ExperimentRun<'a> {
             if change.action == Action::Create {
                 self.known.create_took = write.took;
             }
+            self.known.longest_write = write.took.max(self.known.longest_write);
         }
         self.route.push(to.clone());
+        if let Some(write) = &write {
+            self.check_shown_once(to, write);
+        }
         let next = match self.trial.plan(Slot::Main, &to.into()).await {
             Ok(next) => next,
             Err(failure) => return self.blocked(to, &failure),
@@ -105,7 +113,8 @@ impl<'a> ExperimentRun<'a> {
             );
             return ApplyOutcome::Faulty;
         }
-        if self.is_unsettled(to, &next, before.as_ref()) {
+        self.learn_read_back(&next.before);
+        if self.is_unsettled(to, &next, before.as_ref(), write.as_ref()) {
             return ApplyOutcome::Faulty;
         }
         self.check_drift(&next.before, change.action);
@@ -141,7 +150,15 @@ impl<'a> ExperimentRun<'a> {
         let place = if is_resource_wide { "" } else { attribute.as_deref().unwrap_or_default() };
         let cause = format!("{} {place}", family.name());
         let summary = self.trial.generalise(&summary);
-        self.symptoms.push_mut(Symptom { kind, severity, attribute, cause, summary, script })
+        self.symptoms.push_mut(Symptom {
+            kind,
+            severity,
+            attribute,
+            cause,
+            summary,
+            script,
+            behaviour: None,
+        })
     }
 
     /// Symptoms that fail in the same words are taken to have one cause.
@@ -152,7 +169,7 @@ impl<'a> ExperimentRun<'a> {
         what: String,
         failure: &Failure,
         script: impl FnOnce(ErrorPattern) -> Script,
-    ) {
+    ) -> &mut Symptom {
         let mut general = failure.clone();
         for error in general.diagnostics.iter_mut() {
             // A word with a digit in it is taken to differ between runs.
@@ -179,6 +196,7 @@ impl<'a> ExperimentRun<'a> {
         let symptom =
             self.note_symptom(kind, severity, self.focus.clone(), summary, script(error_pattern));
         symptom.cause = format!("{} {signature}", kind.name());
+        symptom
     }
 
     /// A value of `member`, for a summary.
@@ -235,53 +253,7 @@ impl<'a> ExperimentRun<'a> {
         }
     }
 
-    fn failed(&mut self, to: &Arguments, failure: Failure, before: Option<Value>) -> ApplyOutcome {
-        let Some(breach) = failure.breach() else { return ApplyOutcome::Refused(failure) };
-        let route = self.route.clone();
-        let lead = self.summary_start(Some(to));
-        let script =
-            |error_pattern| Script::after(&route, Check::ApplyFails(to.into(), error_pattern));
-        let write = if failure.stage == Stage::Apply { self.trial.last_write() } else { None };
-        let result = write.as_ref().and_then(|write| write.result.as_ref());
-
-        if breach == Breach::InconsistentResult
-            && let Some(write) = &write
-            && let Some(mismatch) =
-                self.departures_from_plan(to, write, before.as_ref()).into_iter().next()
-        {
-            let got = result.and_then(|result| result.get(&mismatch.member));
-            self.unsettled = got.map(|got| (mismatch.member.clone(), got.clone()));
-            let path = mismatch.path.clone();
-            let (wanted, got) = self.contrast(&mismatch);
-            let summary = format!(
-                "{lead}, the apply fails: {path} was planned as {wanted}, but came back as {got}."
-            );
-            let script = script(ErrorPattern::Breach(breach));
-            self.note_symptom(mismatch.kind(), Severity::Medium, Some(path), summary, script);
-            return ApplyOutcome::Faulty;
-        }
-
-        let (kind, severity) = match breach {
-            Breach::NoObject => (Kind::ObjectLost, Severity::High),
-            Breach::LeftUnknown => (Kind::UnknownMishandled, Severity::Medium),
-            _ if has_unknown(to) => (Kind::UnknownMishandled, Severity::Medium),
-            Breach::InvalidPlan | Breach::ChangedPlan => (Kind::InvalidPlan, Severity::Medium),
-            Breach::InconsistentResult | Breach::InvalidReply | Breach::Crash => {
-                (Kind::NeverSettles, Severity::Medium)
-            }
-        };
-        self.note_error(kind, severity, format!("{lead}, the apply fails"), &failure, script);
-        if breach == Breach::LeftUnknown
-            && let Some(entries) = result.and_then(Value::as_entries)
-            && let Some((name, _)) = entries.iter().find(|(_, value)| !value.is_wholly_known())
-            && let Some(symptom) = self.symptoms.last_mut()
-        {
-            symptom.attribute = Some(name.to_string());
-        }
-        ApplyOutcome::Faulty
-    }
-
-    fn blocked(&mut self, to: &Arguments, failure: &Failure) -> ApplyOutcome {
+    pub(super) fn blocked(&mut self, to: &Arguments, failure: &Failure) -> ApplyOutcome {
         if failure.is_cut_off() {
             return ApplyOutcome::CutOff;
         }
@@ -294,46 +266,14 @@ impl<'a> ExperimentRun<'a> {
         ApplyOutcome::Faulty
     }
 
-    /// Where a result departs from its plan.
-    fn departures_from_plan(
-        &self,
-        to: &Arguments,
-        write: &Write,
-        before: Option<&Value>,
-    ) -> Vec<Mismatch> {
-        let Some(result) = &write.result else { return Vec::new() };
-        let schema = self.schema();
-        let mut found =
-            mismatches(schema, &write.planned, result, before.unwrap_or(&schema.null()));
-        for mismatch in found.iter_mut().filter(|mismatch| !to.contains_key(&mismatch.member)) {
-            if mismatch.presence == Presence::OptionalComputed {
-                mismatch.presence = Presence::Computed;
-            }
-        }
-        found
-    }
-
-    /// The older Go SDK may return other outputs than it planned. Only a dependent then fails.
-    fn check_tolerated(&mut self, to: &Arguments, write: &Write, before: Option<&Value>) {
-        let found = self.departures_from_plan(to, write, before).into_iter();
-        for mismatch in found
-            .filter(|mismatch| mismatch.presence == Presence::Computed && !mismatch.is_trivial())
-        {
-            let path = mismatch.path.clone();
-            let (wanted, got) = self.contrast(&mismatch);
-            let summary = format!(
-                "{}, {path} is planned as {wanted} but comes back as {got}, so a resource that uses it fails.",
-                self.summary_start(Some(to))
-            );
-            let config = Config { arguments: to.clone(), dependent: Some(mismatch.member.clone()) };
-            let check = Check::ApplyFails(config, ErrorPattern::Breach(Breach::ChangedPlan));
-            let script = Script::after(&self.route, check);
-            self.note_symptom(mismatch.kind(), Severity::Medium, Some(path), summary, script);
-        }
-    }
-
     /// Whether `next`, the plan after an apply, has changes that the example does not always have.
-    fn is_unsettled(&mut self, to: &Arguments, next: &Change, before: Option<&Value>) -> bool {
+    fn is_unsettled(
+        &mut self,
+        to: &Arguments,
+        next: &Change,
+        before: Option<&Value>,
+        write: Option<&Write>,
+    ) -> bool {
         let mut members = changed_members(next);
         members.retain(|name| !self.known.never_settling.contains(name));
         let is_focus = |name: &Text| self.focused_member() == Some(name);
@@ -374,8 +314,9 @@ impl<'a> ExperimentRun<'a> {
             &self.route,
             Check::Changes(Slot::Main, to.into(), member.clone(), Effect::of(next)),
         );
-        self.note_symptom(kind, severity, Some(path), summary, script);
-        self.unsettled = next.before.get(&member).map(|got| (member, got.clone()));
+        let behaviour = mismatch.and_then(|mismatch| self.behaviour(&mismatch, to, write));
+        self.note_symptom(kind, severity, Some(path), summary, script).behaviour = behaviour;
+        self.unsettled.extend(next.before.get(&member).map(|got| (member, got.clone())));
         true
     }
 
@@ -401,7 +342,12 @@ impl<'a> ExperimentRun<'a> {
             let summary = format!("{}, {} {what}.", self.summary_start(None), drift.path);
             let script = Script::after(&self.route, Check::Differs(Slot::Main, drift.member))
                 .then([Step::Copy(Slot::Main), Step::Refresh(Slot::Copy)]);
-            self.note_symptom(kind, severity, Some(drift.path), summary, script);
+            let behaviour = match kind {
+                Kind::SecretLost => Some(Behaviour::ShowsOnce),
+                _ => self.focused_member().map(|varied| Behaviour::ChangesWith(varied.into())),
+            };
+            self.note_symptom(kind, severity, Some(drift.path), summary, script).behaviour =
+                behaviour;
         }
     }
 
@@ -410,7 +356,7 @@ impl<'a> ExperimentRun<'a> {
         let is_sound = !self.route.is_empty() && self.symptoms.is_empty();
         let finished = self.trial.finish().await;
         if let Err(failure) = finished
-            && is_sound
+            && (is_sound || !self.route.is_empty() && failure.breach().is_some())
             && !failure.is_cut_off()
         {
             let route = self.route.clone();
@@ -432,18 +378,6 @@ pub(super) fn has_null(arguments: &Arguments) -> bool {
         .values()
         .flat_map(Term::leaves)
         .any(|leaf| leaf.as_plain().is_some_and(Value::is_null))
-}
-
-fn has_unknown(arguments: &Arguments) -> bool {
-    fn is_unknown(term: &Term) -> bool {
-        match term {
-            Term::Later(_) => true,
-            Term::List(items) => items.iter().any(is_unknown),
-            Term::Map(members) => has_unknown(members),
-            _ => false,
-        }
-    }
-    arguments.values().any(is_unknown)
 }
 
 /// The telling part of an error.

@@ -18,7 +18,7 @@ pub(crate) struct Mismatch {
     /// What was there before the write, if it was an update.
     pub(crate) before: Option<Value>,
     pub(crate) presence: Presence,
-    is_secret: bool,
+    pub(super) is_secret: bool,
 }
 
 /// Where `got` departs from what is known of `wanted`. All are objects of `schema`.
@@ -95,7 +95,7 @@ fn nested_mismatches(
     found
 }
 
-fn is_reordered(wanted: &Value, got: &Value) -> bool {
+pub(super) fn is_reordered(wanted: &Value, got: &Value) -> bool {
     let (Data::List(wanted), Some(got)) = (wanted.data(), got.as_elements()) else { return false };
     if wanted.len() < 2 || wanted.len() != got.len() {
         return false;

@@ -15,7 +15,9 @@ pub(crate) fn error_pattern(failure: &Failure) -> (ErrorPattern, String) {
         LazyLock::new(|| pattern(r#""[^"]*"|'[^' ]*'|\S*[\d/\\]\S*|\n"#));
     static FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+\.(go|rs):\d+"));
     let text = failure.text();
-    if let Some(breach) = failure.breach() {
+    if let Some(breach) = failure.breach()
+        && breach != Breach::Mismatch
+    {
         // Two crashes have one cause if their innermost frames agree.
         let depth = if breach == Breach::Crash { 2 } else { 0 };
         let frames = FRAME.find_iter(&text).take(depth).map(|frame| frame.as_str());

@@ -1,5 +1,6 @@
 //! What the probe has found: naming a cause, confirming it, and writing it down.
 
+mod behaviour;
 mod conceal;
 mod confirm;
 mod diagnose;
@@ -15,10 +16,11 @@ use std::path::PathBuf;
 
 use crate::examples::Example;
 use crate::mark::fill;
-use crate::report::{Finding, Kind, Severity};
+use crate::report::{Behaviour, Clue, Finding, Kind, Severity};
 use crate::term::Member;
 use crate::trials::Script;
 
+pub(crate) use behaviour::Circumstances;
 pub(crate) use confirm::Confirmer;
 pub(crate) use diagnose::{Mismatch, mismatches};
 pub(crate) use errors::{error_pattern, is_collision, is_own_bug};
@@ -39,9 +41,20 @@ pub(crate) struct Symptom {
     pub(crate) cause: String,
     pub(crate) summary: String,
     pub(crate) script: Script,
+    /// What it shows that the API does with the attribute.
+    pub(crate) behaviour: Option<Behaviour>,
 }
 
 impl Symptom {
+    fn clue(&self, example: &Example) -> Option<Clue> {
+        Some(Clue {
+            resource_type: example.name.type_name.to_string(),
+            attribute: self.attribute.clone()?,
+            behaviour: self.behaviour.clone()?,
+            evidence: fill(&self.summary, SHOWN_MARK),
+        })
+    }
+
     /// Of those with one cause, the lowest is shown. A zero that is not sent comes last, because it
     /// says less than an update that is ignored for any value.
     fn standing(&self) -> (bool, Severity) {
@@ -55,6 +68,7 @@ pub(crate) struct Fault {
     pub(crate) first: Symptom,
     pub(crate) attributes: BTreeSet<String>,
     pub(crate) also_in: BTreeSet<String>,
+    clues: Vec<Clue>,
 }
 
 /// The confirmed findings of a run.
@@ -68,6 +82,7 @@ impl Faults {
             fault.shares_cause(example, symptom)
                 && fault.first.standing() <= symptom.standing()
                 && symptom.attribute.as_ref().is_none_or(|path| fault.attributes.contains(path))
+                && symptom.clue(example).is_none_or(|clue| fault.has_clue(&clue))
         })
     }
 
@@ -86,12 +101,14 @@ impl Faults {
             let also_in = BTreeSet::new();
             return self.0.push(Fault {
                 example: example.clone(),
+                clues: symptom.clue(example).into_iter().collect(),
                 first: symptom,
                 attributes,
                 also_in,
             });
         };
         fault.attributes.extend(symptom.attribute.clone());
+        fault.clues.extend(symptom.clue(example));
         if symptom.standing() < fault.first.standing() {
             fault.example = example.clone();
             fault.first = symptom;
@@ -112,6 +129,7 @@ impl Faults {
             match merged.iter_mut().find(|known| known.shares_code(&fault)) {
                 Some(known) => {
                     known.also_in.insert(fault.example.name.type_name.to_string());
+                    known.clues.extend(fault.clues);
                 }
                 None => merged.push(fault),
             }
@@ -121,6 +139,13 @@ impl Faults {
 }
 
 impl Fault {
+    fn has_clue(&self, clue: &Clue) -> bool {
+        let is_like = |known: &Clue| {
+            known.attribute == clue.attribute && known.behaviour.is_like(&clue.behaviour)
+        };
+        self.clues.iter().any(is_like)
+    }
+
     fn shares_cause(&self, example: &Example, symptom: &Symptom) -> bool {
         self.example.name.type_name == example.name.type_name && self.first.cause == symptom.cause
     }
@@ -151,6 +176,7 @@ impl Fault {
             kind: self.first.kind,
             severity: self.first.severity,
             summary: fill(&self.first.summary, SHOWN_MARK),
+            clues: self.clues.clone(),
             reproduction,
         }
     }

@@ -282,6 +282,11 @@ impl<'a> Reproduction<'a> {
                 value(*slot, member),
                 value(Slot::Copy, member),
             ),
+            Check::Lacks(member) => format!(
+                "echo {} | base64 -d | grep -Eq {}",
+                value(Slot::Main, member),
+                quoted(r#"^(null|""|0|false|\[\]|\{\})$|\*\*\*"#),
+            ),
             Check::Untracked => format!("! {{ on main state list && grep -Fqx {address} log; }}"),
         }
     }
@@ -354,7 +359,8 @@ fn trueform_phrases(breach: Breach) -> &'static [&'static str] {
         }
         Breach::InconsistentResult => &["other than it planned", "The API did not make"],
         Breach::LeftUnknown => &["left values unknown"],
-        Breach::NoObject => &["returned no object and no error"],
+        Breach::NoObject => &["returned no object and no error", "the API cannot find"],
+        Breach::Mismatch => &[],
         Breach::InvalidReply => &["Provider broke the contract", "Provider gave no answer"],
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Advice, Kind, Severity};
+use super::{Advice, Clue, Kind, Severity};
 
 /// One fault, with everything that has the same cause.
 #[derive(Clone, Debug)]
@@ -19,6 +19,8 @@ pub struct Finding {
     pub severity: Severity,
     /// What happened.
     pub summary: String,
+    /// What it shows of the API. The one with the same words as `summary` is its cause.
+    pub clues: Vec<Clue>,
     /// The folder that reproduces it, if one was written.
     pub reproduction: Option<PathBuf>,
 }
@@ -36,9 +38,18 @@ impl Finding {
         format!("[{severity}] {}{attributes}: {kind}", self.resource_type)
     }
 
+    /// Why it matters, and what to do.
+    pub fn advice(&self) -> Advice {
+        let mut advice = self.kind.advice();
+        if let Some(cause) = self.clues.iter().find(|clue| clue.evidence == self.summary) {
+            advice.in_trueform = cause.behaviour.advice();
+        }
+        advice
+    }
+
     /// What happened, why it matters and what to do, each after its label.
     pub fn explanation(&self) -> Vec<(&'static str, String)> {
-        let Advice { harm, in_go, in_trueform } = self.kind.advice();
+        let Advice { harm, in_go, in_trueform } = self.advice();
         let mut lines = vec![("What happened", self.summary.clone())];
         if !self.also_in.is_empty() {
             lines.push(("Also in", self.also_in.join(", ")));

@@ -60,7 +60,7 @@ kinds! {
     Spelling "spelling_normalised"
         "The server's spelling is compared with the user's as text, so the two never agree."
         "SDKv2: DiffSuppressFunc. Framework: a custom type with semantic equality. Or refuse the spelling in a validator."
-        "Declare the equivalence, such as `ignore_case`, or refuse the spelling with a rule.";
+        "Declare `ignore_case` or `compare_by`, or refuse the spelling with `pattern`.";
     Reordered "list_reordered"
         "The API keeps no order, so users see elements swap places, or an apply fails."
         "Use a set, or put what is read back in the order of the prior value."
@@ -72,11 +72,11 @@ kinds! {
     Rewritten "time_or_number_rewritten"
         "Format or precision is lost on the way back, so the value never matches the configuration."
         "Compare at the API's precision (DiffSuppressFunc, or semantic equality), or refuse what the API cannot hold."
-        "Use a time type or declare the precision, or refuse the value with a rule.";
+        "Give the field the type `SystemTime` or `Duration`, or round it in `compare_by`.";
     NullOrEmpty "null_versus_empty"
         "The provider has one value where Terraform has two, so an apply fails or never settles."
         "When the API returns nothing or an empty value, keep whichever the plan or prior state had."
-        "The SDK takes null and empty as equal; look for an option or plan hook that tells them apart.";
+        "Declare `cleared = empty` or `server_default`, or remove `distinct_empty`.";
     ServerDefault "server_default"
         "The server picks a value that the schema does not allow for, so every plan tries to undo it."
         "Make the attribute Optional and Computed, or give it a Default. Keep a sentinel in state as it was written."
@@ -84,7 +84,7 @@ kinds! {
     SecretLost "secret_not_returned"
         "Read stores a mask or nothing over a secret, so it is lost or is set again on every apply."
         "Leave the attribute alone in Read."
-        "Declare the field `unreadable`.";
+        "Make an input's type `Unreadable<...>`, or declare an output `once`.";
     PlannedNull "computed_planned_null"
         "The plan says null for a value that the apply fills in, so the apply or a dependent fails."
         "Framework: UseStateForUnknown copies null into new elements; use UseNonNullStateForUnknown. SDKv2: SetNewComputed in CustomizeDiff."
@@ -100,15 +100,15 @@ kinds! {
     UnknownMishandled "unknown_mishandled"
         "The resource cannot take a value from another resource in the same apply, or leaves one unknown."
         "Hold it in a framework type, test IsUnknown before using it, and set every computed attribute."
-        "Only a plan hook sees unknowns: have it return early on one.";
+        "Only `plan` and `review_plan` see unknowns: have them return early on one.";
     Sticky "sticky_after_unsetting"
         "Removing the argument changes nothing, so two objects with one configuration differ."
         "Give the attribute a Default, or reset it in ModifyPlan or CustomizeDiff when its configuration is null."
-        "Declare `server_default`, and handle the cleared case in `update`.";
+        "Give `server_default` its value, or reset the field in `update` when it is removed.";
     ZeroNotSent "zero_value_not_sent"
         "A value can be set but not cleared, though the apply may report success."
         "Drop omitempty or use pointers, and do not test with GetOk, which takes zero for unset."
-        "Send every field that the change sets or clears.";
+        "Say how the API removes a value, with `cleared`, or send the removal in `update`.";
     UpdateIgnored "immutable_field_updated"
         "An update is planned and applied, but the object keeps its old value."
         "Send the field in Update, or mark it ForceNew or RequiresReplace."
@@ -120,27 +120,27 @@ kinds! {
     ImportDiffers "import_differs"
         "The first apply after an import changes or replaces the object that was to be kept."
         "Set the attribute in Read or the importer, or do not force replacement when its prior value is null."
-        "Return the field from `read`, or declare it `unreadable`.";
+        "Return the field from `read`, or make its type `Unreadable<...>`.";
     UpgradeBreaks "upgrade_breaks_state"
         "Users who only upgrade the provider get errors, or changes to objects that they did not touch."
         "Raise the schema version and add a state upgrader, and keep old defaults."
-        "Raise the schema's version and add an upgrade step, and keep old defaults.";
+        "Raise `version`, add a step to `upgrade_from`, and keep old defaults.";
     IdLost "id_lost"
         "The object exists but no state holds it, so the next apply collides with it or makes another."
         "Save the id (SetId, or State.Set) as soon as the API gives it, before any wait or further call."
-        "Return `Created::Accepted` as soon as there is an id, or checkpoint it.";
+        "Return `Created::Accepted` as soon as there is an id, or give it to `checkpoint`.";
     FailedWriteRecorded "failed_write_recorded"
         "The apply fails, but the state takes the new value, so the next plan is empty and the change is lost."
         "SDKv2: call d.Partial(true) before returning an error. Framework: set the state only after success."
-        "The SDK keeps the prior state on an error; look for a change that is confirmed too early.";
+        "The SDK keeps the prior state on an error; make sure that `read` returns only what the API said.";
     Crash "crash"
         "Every operation in flight dies with the process, and the ids of new objects are lost."
         "Check the value in a validator, and check for nil and length before using it."
-        "Return an error instead of unwrapping, or refuse the value with a rule.";
+        "Return an error instead of unwrapping, or refuse the value with `validate`.";
     ObjectLost "live_object_forgotten"
         "The object that was just written is taken for gone, so every apply makes another."
         "Build the id so that Read can take it apart again, update it on a rename, or refuse such values."
-        "Return the id that the API gave, or refuse the value with a rule.";
+        "Return the id that the API gave, declare a longer `lag`, or refuse the value with `validate`.";
     ReplyPrecedesEffect "reply_precedes_effect"
         "The provider trusts a read that lags behind a write, so an apply fails or a new object is forgotten."
         "After a write, poll until it shows (retry.StateChangeConf), and take not-found for a new object as not yet."
@@ -156,7 +156,7 @@ kinds! {
     PlanBlocked "plan_blocked"
         "After an apply that succeeded, no plan can be made until the state is edited by hand."
         "Make Read cope with whatever Create accepts, or refuse the value in a validator."
-        "Make `read` cope with whatever `create` accepts, or refuse the value with a rule.";
+        "Make `read` cope with whatever `create` accepts, or refuse the value with `validate`.";
     UpdateFails "update_fails"
         "A configuration that works on a new object cannot be reached from an existing one."
         "Fix the request that Update builds, or mark the attribute ForceNew or RequiresReplace."
@@ -164,13 +164,17 @@ kinds! {
     DeleteFails "delete_fails"
         "An object that the provider made cannot be destroyed with it."
         "Make Delete cope with whatever Create accepts, or refuse the value in a validator."
-        "Make `delete` cope with whatever `create` accepts, or refuse the value with a rule.";
+        "Make `delete` cope with whatever `create` accepts, or refuse the value with `validate`.";
     InvalidPlan "invalid_plan"
         "Terraform rejects the provider's plan, so a valid configuration cannot be applied."
         "Plan a configured attribute only as its configured or prior value, and the same way each time."
-        "Look for a plan hook that is not a pure function of its inputs.";
+        "Make `plan` and each `predict` function depend on their inputs alone.";
+    ReplyMisfit "reply_does_not_fit"
+        "The API's reply lacks a field, or has a value that the provider cannot hold, so the object cannot be read."
+        "Decode the field into a pointer or a wider type."
+        "Make the type an `Option` or a `String`, or say where the reply has it with `read_as` or `reply_in`.";
     NeverSettles "never_settles"
         "What is read back is not what was asked for, so the apply fails or every plan shows a change."
         "Make Read the inverse of Create, or refuse the value in a validator."
-        "Make `read` the inverse of `create`, or refuse the value with a rule.";
+        "Declare `compare_by` if the two mean the same. Otherwise make `read` the inverse of `create`, or refuse the value with `validate`.";
 }

@@ -1,5 +1,6 @@
 //! What a run has to say.
 
+mod clue;
 mod finding;
 mod kind;
 mod waivers;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use trueform_value::Diagnostics;
 
+pub use clue::{Behaviour, Clue};
 pub use finding::Finding;
 pub use kind::{Advice, Kind, Severity};
 pub use waivers::Waivers;
@@ -79,6 +81,10 @@ pub struct Coverage {
     pub unconfirmed: BTreeSet<String>,
     /// Symptoms that a waiver covers, likewise.
     pub waived: BTreeSet<String>,
+    /// The attributes that the provider has given back with a value.
+    pub read_back: BTreeSet<String>,
+    /// The attributes that an update has been seen to change.
+    pub updated: BTreeSet<String>,
 }
 
 impl Coverage {

@@ -27,6 +27,8 @@ pub(crate) enum Breach {
     LeftUnknown,
     NoObject,
     InvalidReply,
+    /// The SDK reports that the API does not fit a declaration. No CLI has words of its own for it.
+    Mismatch,
 }
 
 impl Failure {
@@ -66,7 +68,7 @@ impl Failure {
 }
 
 impl Breach {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Crash,
         Self::InvalidPlan,
         Self::ChangedPlan,
@@ -74,6 +76,7 @@ impl Breach {
         Self::LeftUnknown,
         Self::NoObject,
         Self::InvalidReply,
+        Self::Mismatch,
     ];
 
     fn of(error: &Diagnostic) -> Option<Self> {
@@ -85,6 +88,7 @@ impl Breach {
             Code::UnknownResult => Some(Self::LeftUnknown),
             Code::MissingResult => Some(Self::NoObject),
             Code::InvalidReply => Some(Self::InvalidReply),
+            Code::ApiMismatch | Code::NotUpdated => Some(Self::Mismatch),
             Code::Provider => Self::reported_by_go_sdk(&one_line(error)),
             _ => None,
         }
@@ -109,6 +113,7 @@ impl Breach {
             Self::InvalidReply => {
                 &["produced invalid object", "produced null object", "object after delete"]
             }
+            Self::Mismatch => &[],
         }
     }
 }

@@ -7,7 +7,7 @@ use trueform_lang::write::Template;
 use trueform_value::{Text, Value};
 
 use super::{Breach, Failure, Trial};
-use crate::compare::changed_members;
+use crate::compare::{changed_members, is_withheld};
 use crate::examples::Example;
 use crate::hcl::Writer;
 use crate::term::{Arguments, Term};
@@ -133,6 +133,8 @@ pub(crate) enum Check {
     NeedlessUnknown(Config, Text),
     /// This attribute is not the same in this state as in [`Slot::Copy`].
     Differs(Slot, Text),
+    /// This output is null, empty or a mask in the main state.
+    Lacks(Text),
     /// The main state does not hold the object.
     Untracked,
 }
@@ -175,7 +177,9 @@ impl Script {
             | Check::NeedlessUnknown(config, _)
             | Check::Creates(config)
             | Check::PlansNothing(config) => Some(config),
-            Check::DestroyFails(_) | Check::Differs(..) | Check::Untracked => None,
+            Check::DestroyFails(_) | Check::Differs(..) | Check::Lacks(_) | Check::Untracked => {
+                None
+            }
         };
         of_steps.chain(of_check).map(|config| &mut config.arguments).collect()
     }
@@ -254,6 +258,9 @@ impl Trial<'_> {
                 let other = self.member(Slot::Copy, name);
                 one.is_some() && other.is_some() && one != other
             }
+            Check::Lacks(name) => self
+                .object(Slot::Main)
+                .is_some_and(|object| object.get(name).is_some_and(is_withheld)),
             Check::Untracked => self.object(Slot::Main).is_none(),
         }
     }

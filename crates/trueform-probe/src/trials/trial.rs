@@ -139,6 +139,19 @@ impl<'a> Trial<'a> {
         self.write(slot, Some(config), None).await?.ok_or_else(unplanned)
     }
 
+    /// As [`Trial::apply`], but a provider on the SDK waits no longer than `patience` for the write
+    /// to show. A script never does this, so whatever it suggests is confirmed at full length.
+    pub(crate) async fn apply_hurried(
+        &mut self,
+        config: &Config,
+        patience: Option<Duration>,
+    ) -> Result<Change, Failure> {
+        self.watched_engine.set_patience(patience);
+        let applied = self.apply(Slot::Main, config).await;
+        self.watched_engine.set_patience(None);
+        applied
+    }
+
     pub(crate) async fn apply_previous(&mut self, config: &Config) -> Result<Change, Failure> {
         self.tracked.is_of_previous = true;
         self.with_previous(async |trial| trial.apply(Slot::Main, config).await).await

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::{self, Instant};
-use trueform_contract::{Applied, Provider, Reply, async_trait};
+use trueform_contract::{Applied, Provider, Reply, Scrutiny, async_trait};
 use trueform_engine::{Engine, Event, Host};
 use trueform_state::{ProviderSource, State};
 use trueform_value::{Diagnostics, Value};
@@ -21,10 +21,13 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 /// One create or update, as the provider saw it.
 #[derive(Clone)]
 pub(crate) struct Write {
+    pub(crate) is_update: bool,
     pub(crate) planned: Value,
     pub(crate) result: Option<Value>,
     pub(crate) has_failed: bool,
     pub(crate) took: Duration,
+    /// All that the provider said, its remarks for the probe among it.
+    pub(crate) diagnostics: Diagnostics,
 }
 
 #[derive(Default)]
@@ -39,6 +42,7 @@ struct Watch {
 struct Watcher {
     watch: Mutex<Watch>,
     write_began: Notify,
+    scrutiny: Mutex<Scrutiny>,
 }
 
 impl Watcher {
@@ -75,16 +79,22 @@ impl Tap for WatchedCalls {
         reply
     }
 
-    fn applied(&self, planned: &Value, reply: &Reply<Applied>) {
+    fn scrutiny(&self) -> Option<Scrutiny> {
+        Some(*self.watcher.scrutiny.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn applied(&self, prior: &Value, planned: &Value, reply: &Reply<Applied>) {
         if !planned.is_null() {
             let result = reply.value.as_ref().map(|applied| applied.object.value.clone());
             let mut watch = self.watcher.watch();
             let took = watch.written_at.map(|at| at.elapsed()).unwrap_or_default();
             watch.last_write = Some(Write {
+                is_update: !prior.is_null(),
                 planned: planned.clone(),
                 result,
                 has_failed: reply.diagnostics.has_errors(),
                 took,
+                diagnostics: reply.diagnostics.clone(),
             });
         }
     }
@@ -151,6 +161,11 @@ impl WatchedEngine {
     pub(crate) fn with_timeout(&self, timeout: Duration) -> &Engine {
         *self.watcher.watch() = Watch { timeout, ..Watch::default() };
         &self.engine
+    }
+
+    /// Tells providers on the SDK how long it is worth waiting for a write to show.
+    pub(crate) fn set_patience(&self, patience: Option<Duration>) {
+        self.watcher.scrutiny.lock().unwrap_or_else(PoisonError::into_inner).patience = patience;
     }
 
     /// Whether the last command asked a provider to change anything.

@@ -164,6 +164,11 @@ impl Error {
         self
     }
 
+    /// This error, as one that comes of a declaration which does not fit the API.
+    pub(crate) fn mismatch(self) -> Self {
+        self.with_code(Code::ApiMismatch)
+    }
+
     pub(crate) fn is_located(&self) -> bool {
         !self.0.location.steps().is_empty()
     }

@@ -134,9 +134,11 @@ impl<'a, T: DeserializeOwned> Pages<'a, T> {
             next.hash(&mut hasher)
         }
         if !self.seen.insert(hasher.finish()) {
-            return Err(reply.unexpected(
-                "it repeats an earlier page. For the provider's author: check the `Paging`.",
-            ));
+            return Err(reply
+                .unexpected(
+                    "it repeats an earlier page. For the provider's author: check the `Paging`.",
+                )
+                .mismatch());
         }
         self.request = next.map(|url| Ok(Outgoing { url, ..request }));
         let decode =
@@ -159,10 +161,12 @@ impl<'a, T: DeserializeOwned> Pages<'a, T> {
             // Go writes an empty list so.
             Some(Json::Null) if reply.bytes().trim_ascii() == b"null" => Ok(&[]),
             None | Some(Json::Null) if self.paging.may_omit_items => Ok(&[]),
-            _ => Err(reply.unexpected(
-                "it has no list. For the provider's author: see `Paging::items_at` and \
+            _ => Err(reply
+                .unexpected(
+                    "it has no list. For the provider's author: see `Paging::items_at` and \
                  `may_omit_items`.",
-            )),
+                )
+                .mismatch()),
         }
     }
 

@@ -48,7 +48,7 @@ pub(crate) fn member(field: &Field, json: &Value, known: &Value) -> Result<Value
         Ok(Value::Null) => missing(field),
         found => found,
     };
-    value.map_err(|error| error.at(&field.name))
+    value.map_err(|error| error.at(&field.name).mismatch())
 }
 
 /// Null if the reply has no value for `field`.

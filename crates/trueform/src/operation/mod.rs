@@ -4,6 +4,7 @@ mod backoff;
 mod calls;
 pub(crate) mod checkpoints;
 pub(crate) mod logging;
+mod remarks;
 mod renames;
 mod saving;
 mod trail;
@@ -26,6 +27,7 @@ use crate::sync::lock;
 use crate::wire::identity;
 use crate::wire::value::to_raw;
 use crate::{Error, Value};
+use remarks::Remarks;
 use renames::Renames;
 use saving::InFlight;
 use trail::Trail;
@@ -72,6 +74,7 @@ pub(crate) struct Operation {
     notes: Mutex<Notes>,
     /// Present while a read is being followed.
     trail: Mutex<Option<Trail>>,
+    remarks: Mutex<Option<Remarks>>,
     limit: Mutex<Limit>,
     diagnostics: Mutex<Diagnostics>,
     secrets: Secrets,
@@ -105,6 +108,7 @@ impl Operation {
             planned: OnceLock::new(),
             notes: Mutex::default(),
             trail: Mutex::default(),
+            remarks: Mutex::default(),
             diagnostics: Mutex::default(),
             secrets: Secrets::new(),
         })

@@ -204,7 +204,10 @@ fn advice(field: &Field, shape: &Shape, expected: &Value, reply: &Value) -> &'st
             "the server's default may not be the declared one. Write `server_default` with no value."
         }
         (_, Value::Null, _) => "if the API fills this in, declare `server_default` on it.",
-        (_, _, Value::Null) => "if the API never returns this, make its type `Unreadable<...>`.",
+        (_, _, Value::Null) => {
+            "if the API never returns this, make its type `Unreadable<...>`. If it takes this only \
+             in an update, declare `update_only`. Otherwise create or update did not send it."
+        }
         (Kind::List(shape, arrangement), ..)
             if is_reordering(Elements { shape, arrangement }, expected, reply) =>
         {

@@ -45,6 +45,7 @@ impl Call<'_> {
             self.refuse_existing(&want).await?;
         }
         let reply = self.send_create(route, &want).await?;
+        self.operation.remark_first_shown(|| self.outputs_in(&reply));
         let object = self.with_new_id(route, &reply, &want).await;
         let object = object.map_err(|error| error.reworded(|why| format!("{why}\n\n{NO_ID}")))?;
         let is_late = |field: &Field| field.mapping.update_only;
@@ -99,6 +100,15 @@ impl Call<'_> {
         let has_other_id =
             self.schema.ids().any(is_other) && self.read_new(&answered).await.is_ok();
         Ok(if has_other_id { answered } else { object })
+    }
+
+    /// Those outputs that can be had from `reply`.
+    fn outputs_in(self, reply: &Reply) -> Value {
+        let json = self.unwrap(reply).unwrap_or_default();
+        let outputs = self.schema.fields.iter().filter(|field| field.is_output());
+        Value::map(outputs.filter_map(|field| {
+            Some((&field.name, reply::member(field, &json, &Value::Null).ok()?))
+        }))
     }
 
     /// `object` with any `once` outputs of `reply`, which need not have all the others.

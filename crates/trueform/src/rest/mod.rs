@@ -22,6 +22,7 @@
 //! updated and deleted with `GET`, `PATCH` and `DELETE`. To write one operation by hand, give
 //! [`Rest`] that method. It can call the function of its name here for the ordinary part.
 
+mod absent;
 mod call;
 mod create;
 mod delete;

@@ -1,5 +1,6 @@
 //! The declared read.
 
+use super::absent::absent;
 use super::call::Call;
 use super::routes::Routed;
 use crate::json::reply;
@@ -15,7 +16,7 @@ pub async fn read<R: Routed>(cx: &Context<R::Api>, id: &R::Id) -> Result<Found<R
     let object = call.read(&call.identified(id)?).await?;
     let decoded = object.as_ref().map(R::from_value).transpose();
     let unknown = |why: &str| format!("the provider cannot use the API's value, which {why}");
-    Ok(decoded.map_err(|error| error.reworded(unknown))?.into())
+    Ok(decoded.map_err(|error| error.reworded(unknown).mismatch())?.into())
 }
 
 impl Call<'_> {
@@ -31,6 +32,7 @@ impl Call<'_> {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => return Ok(None),
         };
+        self.operation.remark_not_returned(|| absent(self.schema, &json));
         let object = reply::object(self.schema, &json, known)?;
         // What a read shows of these is a mask, or nothing.
         Ok(Some(inputs::without(self.schema, &object, &|field| field.once)))
@@ -46,7 +48,7 @@ impl Call<'_> {
             }
             _ => Err(reply.unexpected(
                 "it has no object. For the provider's author: say where that is with `reply_in`.",
-            )),
+            ).mismatch()),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The declared update, and the rotation of a secret.
 
+use trueform_value::Code;
+
 use super::call::{Call, renewed_by};
 use super::routes::Routed;
 use crate::change::Patch;
@@ -44,7 +46,10 @@ impl Call<'_> {
             let is_trigger = field.shape.unreadable && is_followed(field);
             patch.changed.contains(&field.name) && !self.is_sendable(field) && !is_trigger
         };
-        fields().find(is_stuck).map_or(Ok(()), |field| Err(Error::new(UNSENDABLE).at(&field.name)))
+        match fields().find(is_stuck) {
+            Some(field) => Err(Error::new(UNSENDABLE).with_code(Code::NotUpdated).at(&field.name)),
+            None => Ok(()),
+        }
     }
 
     async fn update(self, mut object: Value, patch: &Patch) -> Result<()> {

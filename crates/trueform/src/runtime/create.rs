@@ -2,7 +2,7 @@
 
 use trueform_contract::Setback;
 
-use super::job::{Job, Outcome, Settled, advise, failed, missing};
+use super::job::{Job, Outcome, Settled, advise, failed, vanished};
 use crate::error::Halt;
 use crate::operation::Backoff;
 use crate::operation::checkpoints::{Claim, is_orphaned};
@@ -127,7 +127,7 @@ impl Job<'_> {
         let mut merged = match settled {
             Settled::Ready(merged) => merged,
             Settled::Failed(why) => return Ok(self.end_failed_create(&id, why).await),
-            Settled::Gone => return Err(missing(&id)),
+            Settled::Gone => return Err(vanished(&id)),
         };
         self.restore_once(planned, &Value::Null, &mut merged, why_lost).await;
         if doubt.is_empty() || !merged.differences.is_empty() {

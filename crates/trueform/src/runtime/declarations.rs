@@ -29,6 +29,7 @@ pub(super) fn of_resource(resource: &ResourceType) -> Declarations {
         members,
         upgrades: schema.upgrades.keys().copied().collect(),
         moves: schema.moves.keys().map(|(name, _)| name.clone()).collect(),
+        lag: schema.lag,
     }
 }
 

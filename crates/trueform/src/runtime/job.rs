@@ -79,7 +79,7 @@ impl Job<'_> {
 
     pub(super) fn accept(&self, reply: &Value) -> Result<Value> {
         self.operation.learn_secrets(self.schema, reply);
-        conform(self.schema, reply)
+        conform(self.schema, reply).map_err(Error::mismatch)
     }
 
     /// Waits until the object is no longer pending. For `grace` it may also be missing.
@@ -114,7 +114,7 @@ impl Job<'_> {
                 Settled::Gone => return Ok(Settled::Gone),
             };
             let has_had_time =
-                first_ready.get_or_insert_with(Instant::now).elapsed() >= self.schema.lag;
+                first_ready.get_or_insert_with(Instant::now).elapsed() >= self.operation.patience();
             if merged.differences.is_empty() || has_had_time {
                 return Ok(Settled::Ready(merged));
             }
@@ -160,6 +160,11 @@ pub(super) fn missing(id: &Value) -> Error {
     Error::new(format!("the API cannot find {id}"))
 }
 
+/// A write has succeeded, and its object has not appeared.
+pub(super) fn vanished(id: &Value) -> Error {
+    missing(id).with_code(Code::MissingResult)
+}
+
 /// The moment that is `delay` from now.
 pub(super) fn after(delay: Duration) -> Instant {
     Instant::now() + delay.min(LONGEST)
@@ -169,7 +174,7 @@ pub(super) fn after(delay: Duration) -> Instant {
 pub(super) fn explain_not_found(error: Error) -> Error {
     let advice = "For the provider's author: if this means that the object itself does not exist, \
                   return `Found::Gone` from `read`. No error makes the SDK forget an object.";
-    if error.kind() == ErrorKind::NotFound { advise(error, advice) } else { error }
+    if error.kind() == ErrorKind::NotFound { advise(error, advice).mismatch() } else { error }
 }
 
 /// `error`, followed by a paragraph on what to do.

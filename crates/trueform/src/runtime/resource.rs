@@ -234,6 +234,7 @@ impl Service {
             _ => Phase::Update,
         };
         operation.begin(phase, if phase == Phase::Delete { &prior } else { &config });
+        operation.set_scrutiny(request.scrutiny);
         let work = async {
             if !config.is_known() {
                 return Err(Error::new("the engine sent a configuration that is not wholly known"));
@@ -243,7 +244,9 @@ impl Service {
             operation.set_planned(&planned);
             if phase == Phase::Create {
                 operation.set_stored(&planned, &Memo::default());
-                return Ok(job.create(&inputs::with_defaults(schema, &config), &planned).await);
+                let outcome = job.create(&inputs::with_defaults(schema, &config), &planned).await;
+                operation.report_remarks(&outcome.state);
+                return Ok(outcome);
             }
             let memo = Memo::decode(&request.planned.private)?;
             let config = inputs::completed(schema, config, &prior, &memo);

@@ -1,8 +1,9 @@
 //! Updating an object, and finishing one whose create was cut short.
 
 use trueform_contract::Setback;
+use trueform_value::Code;
 
-use super::job::{Job, Outcome, Settled, advise, failed, missing};
+use super::job::{Job, Outcome, Settled, advise, failed, missing, vanished};
 use crate::change::Changes;
 use crate::operation::Backoff;
 use crate::planning::doubt::{self, Doubt};
@@ -161,7 +162,7 @@ impl Job<'_> {
         match settled {
             Settled::Ready(merged) => Ok(merged),
             Settled::Failed(why) => Err(failed(&id, &why)),
-            Settled::Gone => Err(missing(&id)),
+            Settled::Gone => Err(vanished(&id)),
         }
     }
 
@@ -293,6 +294,7 @@ impl Job<'_> {
 }
 
 fn not_renamed(old_id: &Value, id: &Value) -> Error {
-    let error = Error::new(format!("the update did not rename {old_id} to {id}"));
+    let error = Error::new(format!("the update did not rename {old_id} to {id}"))
+        .with_code(Code::NotUpdated);
     advise(error, "For the provider's author: if this id cannot change, declare `replace` on it.")
 }

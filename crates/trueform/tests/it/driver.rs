@@ -111,6 +111,7 @@ impl Driver {
             planned: planned.clone(),
             config: config.clone(),
             observer: self.observer.clone(),
+            scrutiny: None,
         };
         let reply = self.provider.apply(request).await;
         let applied = reply.value.clone().unwrap();

@@ -1,0 +1,125 @@
+//! What an experiment shows of the API itself.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use trueform_contract::Block;
+use trueform_value::{Code, Step, Value};
+
+use super::run::ExperimentRun;
+use crate::compare::is_withheld;
+use crate::findings::{Circumstances, Mismatch};
+use crate::report::{Behaviour, Kind, Severity};
+use crate::term::{Arguments, Member, Term};
+use crate::trials::{Check, Script, Write};
+
+/// A write that has not shown after this many times as long as any that did is taken to be lost.
+const PATIENCE_FACTOR: u32 = 3;
+const LEAST_PATIENCE: Duration = Duration::from_millis(100);
+
+impl ExperimentRun<'_> {
+    /// How long it is worth waiting for a write to show. Until one has been waited for in vain,
+    /// that is as long as the provider likes.
+    pub(super) fn patience(&self) -> Option<Duration> {
+        if !self.known.has_waited_in_vain {
+            return None;
+        }
+        Some((self.known.longest_write * PATIENCE_FACTOR).max(LEAST_PATIENCE))
+    }
+
+    /// What the API must have done for `write`, an apply of `to`, to end in `mismatch`.
+    pub(super) fn behaviour(
+        &self,
+        mismatch: &Mismatch,
+        to: &Arguments,
+        write: Option<&Write>,
+    ) -> Option<Behaviour> {
+        let write = write?;
+        let path: Vec<_> = mismatch.path.split('.').collect();
+        let circumstances = Circumstances {
+            is_update: write.is_update,
+            is_written: is_written(to, &path),
+            is_absent: remarked(write, Code::NotReturned).any(|absent| absent == mismatch.path),
+            varied: self.focused_member(),
+            is_public: &|text| self.trial.publishable(text) == text,
+        };
+        mismatch.behaviour(member_at(self.schema(), &path)?.presence(), &circumstances)
+    }
+
+    /// Notes the attributes that `object`, which the provider has returned, has a value for.
+    pub(super) fn learn_read_back(&mut self, object: &Value) {
+        collect_given(&self.example.schema.block, object, "", &mut self.known.read_back);
+    }
+
+    /// Notes each output that the API gave for `write`, a create of `to`, and that the state lacks.
+    pub(super) fn check_shown_once(&mut self, to: &Arguments, write: &Write) {
+        for name in remarked(write, Code::ShownOnce) {
+            let is_secret = Member::find(self.schema(), &name).is_some_and(Member::is_secret);
+            let severity = if is_secret { Severity::High } else { Severity::Low };
+            let summary = format!(
+                "{}, {name} is lost: the API's reply to the create has it, and no read does.",
+                self.summary_start(None)
+            );
+            let script =
+                Script::after(std::slice::from_ref(to), Check::Lacks(name.as_str().into()));
+            self.note_symptom(Kind::SecretLost, severity, Some(name), summary, script).behaviour =
+                Some(Behaviour::ShowsOnce);
+        }
+    }
+}
+
+/// The paths of the attributes that the provider's diagnostics with `code` are about.
+pub(super) fn remarked(write: &Write, code: Code) -> impl Iterator<Item = String> {
+    let with_code = write.diagnostics.iter().filter(move |diagnostic| diagnostic.code == code);
+    with_code.filter_map(|diagnostic| {
+        let steps = diagnostic.path.as_ref()?.steps().iter();
+        let names = steps.filter(|step| matches!(step, Step::Attr(_))).filter_map(Step::name);
+        Some(names.collect::<Vec<_>>().join("."))
+    })
+}
+
+fn member_at<'a>(block: &'a Block, path: &[&str]) -> Option<Member<'a>> {
+    let (first, rest) = path.split_first()?;
+    let member = Member::find(block, first)?;
+    if rest.is_empty() { Some(member) } else { member_at(member.nested()?.1, rest) }
+}
+
+/// Whether `arguments` set the attribute at `path`, in any element of the collections on the way.
+fn is_written(arguments: &Arguments, path: &[&str]) -> bool {
+    fn sets(term: &Term, path: &[&str]) -> bool {
+        match term {
+            Term::Later(inner) => sets(inner, path),
+            Term::Plain(value) => !value.is_null(),
+            _ if path.is_empty() => true,
+            Term::List(items) => items.iter().any(|item| sets(item, path)),
+            Term::Map(members) => {
+                is_written(members, path)
+                    || members.values().filter_map(Term::as_map).any(|it| is_written(it, path))
+            }
+            Term::Reference(_) | Term::Secret(_) => true,
+        }
+    }
+    let Some((first, rest)) = path.split_first() else { return false };
+    arguments.get(*first).is_some_and(|term| sets(term, rest))
+}
+
+fn collect_given(block: &Block, object: &Value, prefix: &str, paths: &mut BTreeSet<String>) {
+    for (name, value) in object.as_entries().into_iter().flat_map(|entries| entries.iter()) {
+        if is_withheld(value) {
+            continue;
+        }
+        let path = format!("{prefix}{name}");
+        match block.nested_in(name) {
+            Some((nesting, inner)) if nesting.is_single() => {
+                collect_given(inner, value, &format!("{path}."), paths);
+            }
+            Some((_, inner)) => {
+                for (_, element) in value.children() {
+                    collect_given(inner, element, &format!("{path}."), paths);
+                }
+            }
+            None => {}
+        }
+        paths.insert(path);
+    }
+}

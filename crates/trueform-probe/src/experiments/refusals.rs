@@ -1,0 +1,173 @@
+//! Writes that were refused: what they must have left, and when a refusal is itself a fault.
+
+use trueform_engine::Action;
+
+use super::run::{ApplyOutcome, ExperimentRun};
+use crate::findings::{is_collision, is_own_bug};
+use crate::report::{Behaviour, Kind, Severity};
+use crate::term::Arguments;
+use crate::trials::{Check, Doubt, Failure, Script, Slot, Stage, Step};
+
+/// An update in place, to a configuration that a create takes.
+pub(super) struct RefusedUpdate {
+    /// What had been applied before it.
+    route: Vec<Arguments>,
+    to: Arguments,
+    /// The start of its summary.
+    lead: String,
+    failure: Failure,
+}
+
+impl ExperimentRun<'_> {
+    /// A create has failed. It must have left nothing, and the same value must fail an update too
+    /// without being recorded.
+    pub(super) async fn after_refusal(&mut self, to: &Arguments, refusal: &Failure) {
+        let example = &self.example.arguments;
+        let was_saved = self.trial.object(Slot::Main).is_some();
+        if was_saved && !self.trial.discard().await {
+            return;
+        }
+        let has_same_name = self.example.own_names(to) == self.example.own_names(example);
+        if !has_same_name && !was_saved && self.collides_with_itself(to, refusal).await {
+            return;
+        }
+        let lead = self.summary_start(Some(to));
+        match self.apply_and_replan(example).await {
+            ApplyOutcome::Settled(_) => {
+                if has_same_name && self.known.has_unique_names {
+                    self.trial.note_nothing_made();
+                }
+                if let ApplyOutcome::Refused(failure) = self.apply_and_replan(to).await {
+                    self.check_failed_write(to, &failure).await;
+                }
+            }
+            ApplyOutcome::Refused(collision) if has_same_name && !was_saved => {
+                self.trial.doubt(Doubt::Lost);
+                let what = format!(
+                    "{lead}, the apply fails and saves no id, and a corrected one then fails"
+                );
+                let script = |error_pattern| {
+                    Script::after(&[], Check::ApplyFails(example.into(), error_pattern))
+                        .then([Step::ApplyFails(to.into())])
+                };
+                self.note_error(Kind::IdLost, Severity::High, what, &collision, script);
+            }
+            _ => {}
+        }
+    }
+
+    /// Tries a refused create again, to see if the first has taken the name. It is true if the
+    /// trial cannot go on.
+    async fn collides_with_itself(&mut self, to: &Arguments, refusal: &Failure) -> bool {
+        let ApplyOutcome::Refused(second) = self.apply_and_replan(to).await else { return true };
+        if is_collision(&refusal.text()) || !is_collision(&second.text()) {
+            // Had the first made an object, the second would have found its name taken.
+            if self.known.has_unique_names && !is_collision(&second.text()) {
+                self.trial.note_nothing_made();
+            }
+            return self.trial.object(Slot::Main).is_some();
+        }
+        self.trial.doubt(Doubt::Lost);
+        let what = format!(
+            "{}, the apply fails and saves no id, and the next fails",
+            self.summary_start(Some(to))
+        );
+        let script = |error_pattern| {
+            Script::after(&[], Check::ApplyFails(to.into(), error_pattern))
+                .then([Step::ApplyFails(to.into())])
+        };
+        self.note_error(Kind::IdLost, Severity::High, what, &second, script);
+        true
+    }
+
+    /// An apply of `to` over the present object has been refused.
+    pub(super) async fn after_refused_update(&mut self, to: &Arguments, failure: Failure) {
+        let lead = self.summary_start(Some(to));
+        let is_in_place = failure.stage == Stage::Apply
+            && self.trial.last_write().is_some_and(|write| write.is_update);
+        self.check_failed_write(to, &failure).await;
+        let refused = RefusedUpdate { route: self.route.clone(), to: to.clone(), lead, failure };
+        if is_own_bug(&refused.failure.text()) {
+            self.note_refused_update(&refused, None);
+        } else if is_in_place {
+            self.refused_updates.push(refused);
+        }
+    }
+
+    /// Judges the refusals of one move. An API may well refuse one direction, such as a disk that
+    /// shrinks. If it refuses both, or the argument's removal, the plan should not have offered it.
+    pub(super) fn check_refused_updates(&mut self) {
+        let Some(member) = self.focused_member().map(String::from) else { return };
+        match &std::mem::take(&mut self.refused_updates)[..] {
+            [_, second] => self.note_refused_update(second, Some(Behaviour::RefusesUpdate)),
+            [only] if !only.to.contains_key(&*member) => {
+                self.note_refused_update(only, Some(Behaviour::ResistsClearing));
+            }
+            _ => {}
+        }
+    }
+
+    fn note_refused_update(&mut self, refused: &RefusedUpdate, behaviour: Option<Behaviour>) {
+        let RefusedUpdate { route, to, lead, failure } = refused;
+        let what = format!("{lead}, the apply fails");
+        let script = |pattern| Script::after(route, Check::ApplyFails(to.into(), pattern));
+        self.note_error(Kind::UpdateFails, Severity::Medium, what, failure, script).behaviour =
+            behaviour;
+    }
+
+    /// An update has failed, so its change must still be to do, unless it is seen to be done.
+    async fn check_failed_write(&mut self, to: &Arguments, failure: &Failure) {
+        if failure.stage != Stage::Apply || self.trial.object(Slot::Main).is_none() {
+            return;
+        }
+        let next = match self.trial.plan(Slot::Main, &to.into()).await {
+            Ok(next) => next,
+            Err(blocked) => return self.check_blocked_after_failure(to, &blocked),
+        };
+        if next.action == Action::Create {
+            return self.trial.doubt(Doubt::Lost);
+        }
+        if next.action != Action::NoOp {
+            if next.action == Action::Update && self.is_rename(to) {
+                // The object is found under its old name, so the server refuses the new one.
+                self.trial.note_nothing_made();
+            }
+            return;
+        }
+        let Some(member) = &self.focused_member().map(String::from) else { return };
+        let imported = self.import().await;
+        let is_done =
+            self.compared(imported.as_ref(), member) == self.compared(Some(&next.before), member);
+        if !is_done {
+            let summary = format!(
+                "{}, the apply fails, but the next plan is empty.",
+                self.summary_start(Some(to))
+            );
+            let script = Script::after(&self.route, Check::PlansNothing(to.into()))
+                .then([Step::ApplyFails(to.into())]);
+            let kind = Kind::FailedWriteRecorded;
+            self.note_symptom(kind, Severity::High, self.focus.clone(), summary, script).cause =
+                kind.name().into();
+        }
+    }
+
+    fn check_blocked_after_failure(&mut self, to: &Arguments, blocked: &Failure) {
+        if blocked.breach().is_none() {
+            return;
+        }
+        let what =
+            format!("{}, the apply fails, and so does the next plan", self.summary_start(Some(to)));
+        let route = self.route.clone();
+        let script = |pattern| {
+            Script::after(&route, Check::PlanFails(Slot::Main, to.into(), pattern))
+                .then([Step::ApplyFails(to.into())])
+        };
+        self.note_error(Kind::PlanBlocked, Severity::High, what, blocked, script);
+    }
+
+    fn is_rename(&self, to: &Arguments) -> bool {
+        self.route
+            .last()
+            .is_some_and(|from| self.example.own_names(from) != self.example.own_names(to))
+    }
+}

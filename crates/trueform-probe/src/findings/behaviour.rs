@@ -1,0 +1,123 @@
+//! From a mismatch to what the API must have done.
+
+use trueform_contract::Presence;
+use trueform_value::Value;
+
+use super::diagnose::{Mismatch, is_reordered};
+use crate::compare::is_withheld;
+use crate::mark::RUN_WORD;
+use crate::meaning::is_time;
+use crate::report::Behaviour;
+use crate::term::{Term, is_zero};
+use crate::words::is_named;
+
+/// What is known of the write that led to a mismatch.
+pub(crate) struct Circumstances<'a> {
+    pub(crate) is_update: bool,
+    /// The configuration gives the attribute a value.
+    pub(crate) is_written: bool,
+    /// The provider has remarked that the API's reply has no place for the attribute.
+    pub(crate) is_absent: bool,
+    /// The argument that the experiment changes.
+    pub(crate) varied: Option<&'a str>,
+    /// Whether text may be published.
+    pub(crate) is_public: &'a dyn Fn(&str) -> bool,
+}
+
+impl Mismatch {
+    /// `declared` is the attribute's presence in the schema.
+    pub(crate) fn behaviour(
+        &self,
+        declared: Presence,
+        seen: &Circumstances<'_>,
+    ) -> Option<Behaviour> {
+        if declared == Presence::Computed {
+            let varied = seen.varied.filter(|_| seen.is_update)?;
+            return Some(Behaviour::ChangesWith(varied.into()));
+        }
+        let wanted = self.wanted.unmarked();
+        let got = self.got.unmarked();
+        if seen.is_update {
+            let before = self.before.as_ref().map(Value::unmarked);
+            if before.as_ref() == Some(&wanted) && !wanted.is_null() {
+                return Some(Behaviour::ResetsUnsent);
+            }
+            if before.as_ref() == Some(&got) && !got.is_null() {
+                let is_cleared = !seen.is_written || is_zero(&wanted);
+                return Some(if is_cleared {
+                    Behaviour::ResistsClearing
+                } else {
+                    Behaviour::IgnoresUpdate
+                });
+            }
+        }
+        if !seen.is_written {
+            return Some(Behaviour::FillsIn(self.constant(seen)));
+        }
+        if let Some(respelling) = respelling(&wanted, &got) {
+            return Some(respelling);
+        }
+        if is_zero(&wanted) && got.is_null() {
+            return Some(Behaviour::OmitsZero);
+        }
+        if seen.is_absent || self.hides_secret() {
+            return Some(Behaviour::Withholds);
+        }
+        let is_negative = wanted.as_number().is_some_and(|number| number.is_sign_negative());
+        let is_zero_scalar = is_zero(&wanted) && wanted.ty().is_primitive();
+        if (is_negative || is_zero_scalar) && wanted.as_bool().is_none() {
+            return Some(Behaviour::TakesForDefault {
+                sentinel: wanted,
+                default: self.constant(seen),
+            });
+        }
+        if seen.is_update { None } else { Some(Behaviour::IgnoresInCreate) }
+    }
+
+    fn hides_secret(&self) -> bool {
+        let is_credential =
+            self.is_secret || is_named(&self.path, "password passphrase secret token");
+        is_withheld(&self.got) && (is_credential || !is_zero(&self.got))
+    }
+
+    /// What came back, if it is one plain value that any object might have got.
+    fn constant(&self, seen: &Circumstances<'_>) -> Option<Value> {
+        let got = &self.got;
+        if self.is_secret || got.is_null() || !got.marks().is_empty() || !got.ty().is_primitive() {
+            return None;
+        }
+        match got.as_str() {
+            Some(text) if RUN_WORD.is_match(text) || is_time(text) || !(seen.is_public)(text) => {
+                None
+            }
+            _ => Some(got.clone()),
+        }
+    }
+}
+
+/// How the API has respelled a value, if that is all that it has done.
+fn respelling(wanted: &Value, got: &Value) -> Option<Behaviour> {
+    if is_reordered(wanted, got) {
+        return Some(Behaviour::Reorders);
+    }
+    let is_same_after = |edit: &dyn Fn(&str) -> String| {
+        let [wanted, got] = [wanted, got].map(|value| {
+            let edited = Term::of(value).with_strings(edit);
+            let mut leaves: Vec<_> = edited.leaves().iter().map(ToString::to_string).collect();
+            leaves.sort();
+            leaves
+        });
+        wanted == got
+    };
+    if is_same_after(&str::to_owned) {
+        None
+    } else if is_same_after(&str::to_lowercase) {
+        Some(Behaviour::ChangesCase)
+    } else if is_same_after(&|text| text.trim().into()) {
+        Some(Behaviour::Trims)
+    } else if is_same_after(&|text| text.replace("\r\n", "\n")) {
+        Some(Behaviour::DropsCarriageReturns)
+    } else {
+        None
+    }
+}
