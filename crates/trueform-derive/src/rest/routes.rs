@@ -12,9 +12,9 @@ use crate::model::Model;
 use crate::options::{Entry, Errors, as_ident, as_text, suggest};
 use crate::types;
 
-const SETTINGS: [&str; 10] = [
+const SETTINGS: [&str; 11] = [
     "path", "create", "read", "update", "rotate", "delete", "body_in", "reply_in", "items_at",
-    "client",
+    "paging", "client",
 ];
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -74,6 +74,7 @@ impl<'a> Routes<'a> {
             }
         } else {
             self.refuse("items_at", "`items_at` is for `read = listed`");
+            self.refuse("paging", "`paging` is for `read = listed`");
             self.route("read", "GET", &self.path.clone())
         };
         let update = self.optional("update", "PATCH", true);
@@ -89,6 +90,7 @@ impl<'a> Routes<'a> {
         let [update, rotate, delete] = [update, rotate, delete].map(|it| some(it.map(&mut by_id)));
         let [body_in, reply_in, items_at] =
             ["body_in", "reply_in", "items_at"].map(|name| self.text(name).unwrap_or_default());
+        let paging = some(self.setting("paging").map(|paging| quote!(|| #paging)));
         let routes = quote!(::trueform::derive_support::Routes {
             create: #create,
             read: #read,
@@ -99,6 +101,7 @@ impl<'a> Routes<'a> {
             body_in: #body_in,
             reply_in: #reply_in,
             items_at: #items_at,
+            paging: #paging,
         });
         (routes, is_updatable)
     }

@@ -43,6 +43,7 @@ pub(super) struct Settings {
     pub(super) read_timeout: Duration,
     pub(super) confirmation: Option<&'static str>,
     pub(super) idempotency_header: Option<&'static str>,
+    envelope: Option<&'static str>,
 }
 
 /// The settings of a [`Client`]. A fault in one is reported by [`build`](Self::build).
@@ -69,6 +70,7 @@ impl Client {
             read_timeout: Duration::from_secs(30),
             confirmation: None,
             idempotency_header: None,
+            envelope: None,
         };
         Builder { base: base_url.into(), tls: Tls::default(), settings, fault: None }
     }
@@ -104,6 +106,10 @@ impl Client {
 
     pub(crate) fn idempotency_header(&self) -> Option<&'static str> {
         self.0.settings.idempotency_header
+    }
+
+    pub(crate) fn envelope(&self) -> Option<&'static str> {
+        self.0.settings.envelope
     }
 
     /// `text` without the client's credentials, or the secrets of the operation in progress.
@@ -201,6 +207,14 @@ impl Builder {
     /// A request that has it is safe to repeat, and [`rest::create`](crate::rest::create) sends it.
     pub fn idempotency_header(mut self, name: &'static str) -> Self {
         self.settings.idempotency_header = Some(name);
+        self
+    }
+
+    /// A key under which replies may have their object, such as `data`. The operations of
+    /// [`rest`](crate::rest) take the object from there whenever a reply has one there, unless the
+    /// resource has `reply_in` or reads a field from that key.
+    pub fn envelope(mut self, key: &'static str) -> Self {
+        self.settings.envelope = Some(key);
         self
     }
 

@@ -110,7 +110,21 @@ impl<'a> Call<'a> {
 
     /// The object's JSON in `reply`, which is null if there is none.
     pub(super) fn unwrap(self, reply: &Reply) -> Result<Value> {
-        Ok(JsonPath::parse(self.routes.reply_in).get(&reply.json()?).clone())
+        let json: Value = reply.json()?;
+        if let Some(key) = self.envelope()
+            && let object @ Value::Map(_) = json.get(key)
+        {
+            return Ok(object.clone());
+        }
+        Ok(JsonPath::parse(self.routes.reply_in).get(&json).clone())
+    }
+
+    /// The client's envelope, unless the resource says otherwise or reads a field from that key.
+    fn envelope(self) -> Option<&'static str> {
+        let key = self.client.envelope()?;
+        let mut paths = self.schema.fields.iter().filter_map(|field| field.mapping.read.as_ref());
+        let is_field = paths.any(|path| path.keys().next().is_some_and(|first| first == key));
+        if is_field || !self.routes.reply_in.is_empty() { None } else { Some(key) }
     }
 
     /// An object of the attributes of `object` that pass `test`, and that a body can have.

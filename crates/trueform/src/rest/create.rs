@@ -41,7 +41,8 @@ impl Call<'_> {
             let reply = self.send_update(&want, &body).await?;
             return self.with_outputs(&reply, want).await;
         };
-        if route.method == "PUT" && !self.schema.outlives_delete {
+        let is_addressed = self.schema.ids().all(|field| route.names(&field.name));
+        if (route.method == "PUT" || is_addressed) && !self.schema.outlives_delete {
             self.refuse_existing(&want).await?;
         }
         let reply = self.send_create(route, &want).await?;
@@ -62,7 +63,8 @@ impl Call<'_> {
         self.with_outputs(&reply, object).await
     }
 
-    /// A `PUT` would overwrite an object that has the id, and a later destroy would delete it.
+    /// A `PUT`, or any request whose path has the whole id, may overwrite an object that has that
+    /// id. A later destroy would then delete it.
     async fn refuse_existing(self, want: &Value) -> Result<()> {
         let has_id = self.schema.ids().all(|field| !want.get(&field.name).is_null());
         if has_id && self.read(want).await?.is_some() {

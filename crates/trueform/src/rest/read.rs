@@ -3,6 +3,7 @@
 use super::absent::absent;
 use super::call::Call;
 use super::routes::Routed;
+use crate::http::Paging;
 use crate::json::reply;
 use crate::planning::inputs;
 use crate::schema::meaning::same;
@@ -56,11 +57,8 @@ impl Call<'_> {
     /// twice before the object counts as gone.
     async fn find(self, known: &Value) -> Result<Option<Value>> {
         for _ in 0..2 {
-            let mut request = self.request(self.routes.read, known)?;
-            if !self.routes.items_at.is_empty() {
-                request = request.paging(self.client.paging().items_at(self.routes.items_at));
-            }
-            let mut pages = request.pages::<Value>();
+            let request = self.request(self.routes.read, known)?;
+            let mut pages = request.paging(self.paging()).pages::<Value>();
             let mut requests = 0;
             while let Some(items) = pages.next().await? {
                 requests += 1;
@@ -75,6 +73,11 @@ impl Call<'_> {
             }
         }
         Ok(None)
+    }
+
+    fn paging(self) -> Paging {
+        let paging = self.routes.paging.map_or_else(|| self.client.paging(), |own| own());
+        if self.routes.items_at.is_empty() { paging } else { paging.items_at(self.routes.items_at) }
     }
 
     /// Only the ids that the list's own path does not settle are compared, and `item` must have them.

@@ -2,7 +2,7 @@
 
 use crate::Resource;
 use crate::change::Patch;
-use crate::http::{Client, path};
+use crate::http::{Client, Paging, path};
 use crate::json::Mapped;
 
 /// A resource that has `#[tf(rest)]`. Only the derive implements this.
@@ -34,6 +34,8 @@ pub struct Routes {
     pub reply_in: &'static str,
     /// Where the items are in a page of the list, if not where the client's others have them.
     pub items_at: &'static str,
+    /// How the list is split into pages, if not as the client's others are.
+    pub paging: Option<fn() -> Paging>,
 }
 
 #[doc(hidden)]
