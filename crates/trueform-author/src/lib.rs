@@ -5,6 +5,7 @@
 pub mod compatibility;
 pub mod docs;
 mod executable;
+pub mod openapi;
 pub mod release;
 pub mod scaffold;
 mod signing;
@@ -38,6 +39,11 @@ impl Name {
     /// What its binary, its package and its repository are called.
     pub fn binary(&self) -> String {
         format!("{BINARY_PREFIX}{self}")
+    }
+
+    /// What begins the names of its environment variables.
+    fn variable(&self) -> String {
+        self.0.replace('-', "_").to_uppercase()
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value as Json;
 use trueform_value::{Code, Diagnostic, file_error};
 
+use crate::openapi::Api;
 use crate::{Name, write_file};
 
 macro_rules! templates {
@@ -15,13 +16,25 @@ macro_rules! templates {
     };
 }
 
-const FILES: [(&str, &str); 12] = templates! {
-    "Cargo.toml": "manifest.toml",
-    "README.md": "README.md",
+/// What every new provider has.
+const COMMON: [(&str, &str); 3] = templates! {
     ".gitignore": "gitignore",
     ".github/workflows/release.yml": "release.yml",
-    "src/lib.rs": "lib.rs",
     "src/main.rs": "main.rs",
+};
+
+/// The rest of one that is made from an API's document, besides what is written for that API.
+const FOR_DOCUMENT: [(&str, &str); 3] = templates! {
+    "Cargo.toml": "openapi/manifest.toml",
+    "README.md": "openapi/README.md",
+    "examples/provider/provider.tf": "openapi/provider.tf",
+};
+
+/// The rest of one that starts from the sample.
+const FOR_SAMPLE: [(&str, &str); 9] = templates! {
+    "Cargo.toml": "manifest.toml",
+    "README.md": "README.md",
+    "src/lib.rs": "lib.rs",
     "src/note.rs": "note.rs",
     "tests/note.rs": "test.rs",
     "examples/fake_api.rs": "fake_api.rs",
@@ -68,23 +81,25 @@ impl Sdk {
 }
 
 /// Writes the repository of the provider `namespace/name` as a new folder in `parent`, and returns
-/// that folder.
+/// that folder. The provider is for `api`, or else for a sample API.
 pub fn create(
     parent: &Path,
     name: &Name,
     namespace: &str,
     sdk: &Sdk,
+    api: Option<&Api>,
 ) -> Result<PathBuf, Diagnostic> {
     let dependency = |name| {
         let (kind, place) = sdk.source(name);
         format!("{kind} = {place}")
     };
     let (cli_kind, cli_place) = sdk.source("trueform-cli");
+    let source = format!("{namespace}/{name}");
     let values = [
         ("__name__", name.to_string()),
         ("__crate__", name.binary().replace('-', "_")),
-        ("__variable__", name.to_string().replace('-', "_").to_uppercase()),
-        ("__source__", format!("{namespace}/{name}")),
+        ("__variable__", name.variable()),
+        ("__source__", source.clone()),
         ("__cli_kind__", cli_kind.to_owned()),
         ("__cli_place__", cli_place.to_string()),
         ("__sdk__", dependency("trueform")),
@@ -104,6 +119,13 @@ pub fn create(
         }
         _ => file_error(&root, cause),
     })?;
-    FILES.iter().try_for_each(|(path, text)| write_file(&root.join(fill(path)), fill(text)))?;
+    let own = if api.is_some() { &FOR_DOCUMENT[..] } else { &FOR_SAMPLE[..] };
+    for (path, text) in COMMON.iter().chain(own) {
+        write_file(&root.join(fill(path)), fill(text))?;
+    }
+    // These hold the document's text, so nothing in them is taken for a blank.
+    for (path, text) in api.iter().flat_map(|api| api.files(name, &source)) {
+        write_file(&root.join(path), text)?;
+    }
     Ok(root)
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use trueform_author::docs::{Sources, Tree};
+use trueform_author::openapi::{Api, Pick};
 use trueform_author::release::{Build, Release};
 use trueform_author::scaffold::{self, Sdk};
 use trueform_author::{Name, SigningKey, compatibility};
@@ -13,7 +14,7 @@ use trueform_state::ProviderSource;
 use trueform_value::{Diagnostic, Diagnostics, file_error};
 
 use crate::context::Context;
-use crate::flags::{flags, off, operand, operands, usage_error, value};
+use crate::flags::{flags, off, operand, operands, usage_error, value, values};
 
 /// The exit status of `schema-check` when something would break.
 const BREAKS: u8 = 2;
@@ -27,6 +28,13 @@ flags! {
         name: Name = operand("NAME"),
         namespace: Option<String> =
             value("namespace", "[HOST/]NAME", "Where it will be published (example.com/me)"),
+        openapi: Option<PathBuf> =
+            value("openapi", "FILE", "Write a provider for the API that this document describes"),
+        resources: Vec<Pick> = values(
+            "resource",
+            "TYPE=ITEM_PATH",
+            "With -openapi: make only the resources that are named so; repeat it",
+        ),
         sdk: Option<String> = value(
             "sdk",
             "PATH|URL",
@@ -65,8 +73,18 @@ pub(super) fn new(context: &Context, flags: NewFlags) -> Result<(), Diagnostics>
         return Err(usage_error(format!("The value of -namespace is wrong: {cause}.")).into());
     }
     let sdk = Sdk::at(flags.sdk.as_deref().unwrap_or(OWN_CHECKOUT))?;
-    let folder = scaffold::create(Path::new(""), &flags.name, namespace, &sdk)?;
-    context.ui.print_line(&format!("Created {0}. Next: cd {0} && cargo test", folder.display()));
+    let api = match &flags.openapi {
+        Some(document) => Some(Api::read(document, &flags.name, &flags.resources)?),
+        None if flags.resources.is_empty() => None,
+        None => return Err(usage_error("-resource needs -openapi=FILE.").into()),
+    };
+    let folder = scaffold::create(Path::new(""), &flags.name, namespace, &sdk, api.as_ref())?;
+    let mut next = "cargo test";
+    if let Some(api) = api {
+        context.ui.print_line(&api.summary(&flags.name));
+        next = "cargo build";
+    }
+    context.ui.print_line(&format!("Created {0}. Next: cd {0} && {next}", folder.display()));
     Ok(())
 }
 

@@ -1,0 +1,97 @@
+//! How to go through a whole collection, for an object that has no `GET` of its own.
+//!
+//! An object that a search misses counts as deleted, so pages that cannot be followed are refused.
+
+use super::Source;
+use super::payloads::Shared;
+use crate::openapi::Gap;
+use crate::openapi::document::{Kind, Operation, Reply, Schema};
+
+const NUMBERS: [&str; 4] = ["page", "page_number", "pageNumber", "page[number]"];
+const OFFSETS: [&str; 4] = ["offset", "skip", "startAt", "page[offset]"];
+const CURSORS: [&str; 6] =
+    ["cursor", "page_token", "pageToken", "next_token", "nextToken", "after"];
+const NEXT_CURSORS: [&str; 6] =
+    ["next_cursor", "nextCursor", "next_page_token", "nextPageToken", "next_token", "nextToken"];
+const NEXT_LINKS: [&str; 4] = ["next", "nextLink", "next_url", "next_link"];
+/// Parts of the names of any other parameters that choose a page.
+const SIGNS_OF_PAGES: [&str; 8] =
+    ["page", "cursor", "limit", "marker", "after", "continu", "start", "max"];
+const LISTS: [&str; 5] = ["items", "data", "results", "value", "entries"];
+
+pub(super) struct Listing<'d> {
+    pub(super) item: Shared<'d>,
+    pub(super) items_at: Option<&'d str>,
+    /// A call of one of `Paging`'s constructors, unless the client's `Link` headers will do.
+    pub(super) paging: Option<String>,
+}
+
+impl<'d> Listing<'d> {
+    pub(super) fn of(source: &Source<'_, 'd>, list: &Operation<'d>) -> Result<Self, Gap> {
+        let no_list = || Gap(format!("it has no GET, and {list} does not give a list of objects"));
+        let Reply::Json(node) = &list.reply else { return Err(no_list()) };
+        let page = source.schemas.get(node)?;
+        let items_of = |schema: &Schema<'d>| {
+            let element = schema.element.as_ref().filter(|_| schema.kind == Kind::List)?;
+            source.schemas.get(element).ok().filter(|item| item.has_properties())
+        };
+        let paging = paging(source, list, &page)?;
+        if let Some(item) = items_of(&page) {
+            return Ok(Self { item, items_at: None, paging });
+        }
+        let lists =
+            page.properties.nodes.iter().filter_map(|(key, node)| {
+                Some((*key, items_of(&*source.schemas.get(node).ok()?)?))
+            });
+        let mut lists: Vec<_> = lists.collect();
+        if lists.len() > 1 {
+            lists.retain(|(key, _)| LISTS.contains(key));
+        }
+        let [(key, item)] = &lists[..] else { return Err(no_list()) };
+        Ok(Self { item: item.clone(), items_at: Some(key), paging })
+    }
+}
+
+/// Only names from this file's own tables get into the result.
+fn paging<'d>(
+    source: &Source<'_, 'd>,
+    list: &Operation<'d>,
+    page: &Schema<'d>,
+) -> Result<Option<String>, Gap> {
+    let query = || list.parameters.iter().filter(|it| it.place == "query");
+    let parameter = |names: &[&'static str]| {
+        names.iter().find_map(|name| Some((*name, query().find(|it| it.name == *name)?)))
+    };
+    let property = |names: &[&'static str]| {
+        names.iter().copied().find(|name| page.properties.nodes.contains_key(name))
+    };
+    if let (Some((cursor, _)), Some(next)) = (parameter(&CURSORS), property(&NEXT_CURSORS)) {
+        return Ok(Some(format!("cursor({cursor:?}, {next:?})")));
+    }
+    if let Some(link) = property(&NEXT_LINKS)
+        && source.schemas.get(&page.properties.nodes[link])?.get("format") == "uri"
+    {
+        return Ok(Some(format!("link_at({link:?})")));
+    }
+    if let Some((name, number)) = parameter(&NUMBERS) {
+        let schema = source.schemas.get(&number.schema)?;
+        if matches!(schema.kind, Kind::Integer | Kind::Number) {
+            let is_from_zero = schema.get("default") == 0 || schema.get("minimum") == 0;
+            return Ok(Some(match is_from_zero && schema.get("default") != 1 {
+                true => format!("numbered_from({name:?}, 0)"),
+                false => format!("numbered({name:?})"),
+            }));
+        }
+    }
+    if let Some((name, _)) = parameter(&OFFSETS) {
+        return Ok(Some(format!("offset({name:?})")));
+    }
+    let is_sign = |name: &&str| SIGNS_OF_PAGES.iter().any(|it| name.to_lowercase().contains(it));
+    let sign = query().map(|it| it.name).find(is_sign);
+    match sign.or(property(&NEXT_CURSORS)).or(property(&NEXT_LINKS)) {
+        Some(sign) => Err(Gap(format!(
+            "it has no GET, and {list} has pages (see its {sign}) that cannot evidently be followed"
+        ))),
+        None => Ok(None),
+    }
+}

@@ -1,0 +1,4 @@
+resource "gitea_oauth2_application" "example" {
+  name          = "portal"
+  redirect_uris = ["https://example.invalid/first"]
+}

@@ -1,0 +1,4 @@
+resource "gitea_organization" "example" {
+  username    = "support"
+  description = "The first organisation"
+}

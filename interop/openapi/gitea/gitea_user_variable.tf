@@ -1,0 +1,4 @@
+resource "gitea_user_variable" "example" {
+  name  = "REGION"
+  value = "first"
+}

@@ -1,0 +1,4 @@
+resource "vault_entity" "example" {
+  name     = "builder"
+  policies = ["first"]
+}

@@ -1,0 +1,4 @@
+resource "vault_group" "example" {
+  name     = "builders"
+  policies = ["first"]
+}

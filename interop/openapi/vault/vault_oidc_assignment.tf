@@ -1,0 +1,4 @@
+resource "vault_oidc_assignment" "example" {
+  name       = "builders"
+  entity_ids = ["first"]
+}

@@ -1,0 +1,4 @@
+resource "vault_oidc_provider" "example" {
+  name               = "portal"
+  allowed_client_ids = ["first"]
+}

@@ -1,0 +1,4 @@
+resource "vault_oidc_scope" "example" {
+  name        = "contact"
+  description = "The first scope"
+}

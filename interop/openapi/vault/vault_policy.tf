@@ -1,0 +1,4 @@
+resource "vault_policy" "example" {
+  name   = "readers"
+  policy = "path \"secret/first\" { capabilities = [\"read\"] }"
+}

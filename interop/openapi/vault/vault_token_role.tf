@@ -1,0 +1,4 @@
+resource "vault_token_role" "example" {
+  role_name        = "builders"
+  allowed_policies = ["first"]
+}
