@@ -10,6 +10,7 @@ use trueform_plugin::Binary;
 use trueform_state::{Mode, ProviderSource, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
+use crate::memory::Loaded;
 use crate::project::Project;
 use crate::session::Session;
 use crate::{backend, configuration, variables};
@@ -51,19 +52,64 @@ impl<'a> Examples<'a> {
 
     /// Starts an older release of the provider, from the binary at this absolute path.
     pub fn host_for_older_release(&self, binary: &Path) -> Arc<dyn Host> {
-        Arc::new(OlderRelease { binary: Binary::new("of -previous", binary), current: self.host() })
+        let binary = Binary::new("of -previous", binary);
+        Arc::new(OneBinary { binary, name: None, others: self.host() })
     }
 }
 
-/// Starts one binary, whichever provider is asked for.
-struct OlderRelease {
+/// A provider that has just been built, to be tried on examples that no `init` has seen.
+pub struct ProviderBuild<'a> {
+    project: &'a Project,
+    host: Arc<dyn Host>,
+    /// The session to run the experiments in.
+    pub session: Session<'a>,
+}
+
+impl<'a> ProviderBuild<'a> {
+    /// `binary` stands for each provider whose source ends in `name`.
+    pub fn new(project: &'a Project, name: &str, binary: &Path) -> Result<Self, Diagnostics> {
+        let session = Session::for_state(project, &State::default())?;
+        let binary = Binary::new(name, binary);
+        let host = OneBinary { binary, name: Some(name.into()), others: session.host.clone() };
+        Ok(Self { project, host: Arc::new(host), session })
+    }
+
+    /// Starts the provider.
+    pub fn host(&self) -> Arc<dyn Host> {
+        self.host.clone()
+    }
+
+    /// These files of the project's folder as one root module, with the project's variables.
+    pub fn load(&self, files: &[&Path]) -> Result<Loaded, Diagnostics> {
+        let mut sources = Vec::new();
+        for file in files {
+            // A root module's files are in one folder, and these come from several.
+            let name = trueform_os::path::slashed(file).replace('/', ":");
+            sources.push(trueform_lang::read_source(&self.project.folder.join(file), &name)?);
+        }
+        let texts = || sources.iter().map(|source| (source.name(), source.text()));
+        let unset = Loaded::new(texts(), Some(&Variables::from_values([])))?;
+        Loaded::new(texts(), Some(&variables::complete(self.project, unset.parts().0)?))
+    }
+}
+
+/// Starts one binary in place of a provider.
+struct OneBinary {
     binary: Binary,
-    current: Arc<dyn Host>,
+    /// The last part of that provider's source. With none, it is whichever is asked for.
+    name: Option<String>,
+    others: Arc<dyn Host>,
 }
 
 #[async_trait]
-impl Host for OlderRelease {
-    async fn start_provider(&self, _: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
+impl Host for OneBinary {
+    async fn start_provider(
+        &self,
+        source: &ProviderSource,
+    ) -> Result<Arc<dyn Provider>, Diagnostics> {
+        if self.name.as_ref().is_some_and(|name| *name != *source.name) {
+            return self.others.start_provider(source).await;
+        }
         Ok(self.binary.launch().await?)
     }
 
@@ -73,7 +119,7 @@ impl Host for OlderRelease {
         settings: &Value,
         workspace: &str,
     ) -> Result<State, Diagnostics> {
-        self.current.read_state(kind, settings, workspace).await
+        self.others.read_state(kind, settings, workspace).await
     }
 
     fn event(&self, _: Event<'_>) {}

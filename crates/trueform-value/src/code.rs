@@ -189,6 +189,8 @@ codes! {
     Authoring,
     /// The probe cannot do as it was asked.
     Probe,
+    /// An example was skipped or failed, so nothing is known of it.
+    NotProbed,
     /// The probe cut a call off, so its outcome says nothing of the provider.
     CutOff,
 }

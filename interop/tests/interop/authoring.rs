@@ -7,6 +7,7 @@ use std::process::Command;
 
 use walkdir::WalkDir;
 
+use crate::cargo::repository;
 use crate::harness::{Cli, Project, Running, built, peers};
 use crate::registry::{Registry, Release};
 
@@ -16,10 +17,6 @@ const PASSPHRASE: &str = "for-tests-only";
 
 fn text(path: impl AsRef<Path>) -> String {
     path.as_ref().display().to_string()
-}
-
-fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
 fn go_provider(name: &str) -> String {

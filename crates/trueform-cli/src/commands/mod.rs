@@ -10,6 +10,7 @@ mod graph;
 mod help;
 mod init;
 mod inspect;
+mod learn;
 mod login;
 mod metadata;
 mod modules;
@@ -110,6 +111,7 @@ const COMMANDS: &[Command] = commands! {
     "login" "Get a host's token, and store it" login::login;
     "logout" "Remove a host's stored token" login::logout;
     "new" "Start a provider, with a test, an example and a release workflow" author::new;
+    "learn" "Make a provider's declarations fit its server, by making real objects" learn::learn;
     "docs" "Write a provider's pages for the registries" author::docs;
     "schema-check" "Say what a provider's new binary would break" author::schema_check;
     "package" "Zip and sign a provider's binaries, each as [OS_ARCH=]PATH" author::package;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::SignedDuration;
 use trueform_probe::{Options, Output, Probe, Progress, Waivers};
 use trueform_project::probe::Examples;
-use trueform_project::{Approval, Question, workspace};
+use trueform_project::{Approval, Environment, Question, workspace};
 use trueform_value::{Diagnostic, Diagnostics, file_error};
 
 use super::common::auto_approve;
@@ -19,7 +19,7 @@ use crate::{json, render};
 const DEFAULT_WAIVERS: &str = "probe.waivers";
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 /// The exit status when there are findings.
-const HAS_FINDINGS: u8 = 2;
+pub(super) const HAS_FINDINGS: u8 = 2;
 
 flags! {
     struct ProbeFlags {
@@ -86,9 +86,6 @@ fn options(
 ) -> Result<Options, Diagnostics> {
     let Context { project, environment, .. } = context;
     let previous = flags.previous.as_deref().map(absolute_path).transpose()?;
-    let variables = environment.variables.iter().map(|(name, value)| {
-        (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
-    });
     Ok(Options {
         previous: previous.as_ref().map(|binary| examples.host_for_older_release(binary)),
         previous_path: previous,
@@ -99,7 +96,7 @@ fn options(
             findings: flags.out.unwrap_or("probe-findings".into()),
             secrets: project.data_dir().join("probe-secrets"),
         }),
-        environment: variables.collect(),
+        environment: provider_environment(environment),
         types: flags.types,
         as_written: flags.as_written,
         held: flags.held,
@@ -112,11 +109,18 @@ fn options(
     })
 }
 
+pub(super) fn provider_environment(environment: &Environment) -> Vec<(String, String)> {
+    let variables = environment.variables.iter().map(|(name, value)| {
+        (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
+    });
+    variables.collect()
+}
+
 fn absolute_path(path: &Path) -> Result<PathBuf, Diagnostic> {
     trueform_os::path::canonicalize(path).map_err(|cause| file_error(path, cause))
 }
 
-fn time_limit(text: &str) -> Result<Duration, Diagnostic> {
+pub(super) fn time_limit(text: &str) -> Result<Duration, Diagnostic> {
     match text.parse::<SignedDuration>() {
         Ok(time) if time.is_positive() => Ok(time.unsigned_abs()),
         _ => Err(usage_error("-time is a duration such as 60s or 5m.")),
@@ -124,7 +128,7 @@ fn time_limit(text: &str) -> Result<Duration, Diagnostic> {
 }
 
 /// A file that is named must exist, but the default one need not.
-fn waivers(named: Option<&Path>) -> Result<Waivers, Diagnostics> {
+pub(super) fn waivers(named: Option<&Path>) -> Result<Waivers, Diagnostics> {
     let path = named.unwrap_or(Path::new(DEFAULT_WAIVERS));
     if named.is_none() && !path.exists() {
         return Ok(Waivers::default());

@@ -4,14 +4,16 @@ use serde_json::json;
 use trueform_probe::{Coverage, Finding, Leftover, Report};
 
 use super::events::{Level, line, line_at};
-use crate::render;
 
 pub(crate) fn report(report: &Report) -> String {
     let mut lines: String = report.findings.iter().map(finding).collect();
     lines.extend(report.leftovers.iter().map(leftover));
     lines.extend(report.coverage.iter().map(coverage));
-    let members = json!({ "findings": report.findings.len() });
-    lines + &line("probe_summary", &render::probe::tally(report), members)
+    let members = json!({
+        "findings": report.findings.len(),
+        "report": report.page.as_ref().map(|page| page.to_string_lossy()),
+    });
+    lines + &line("probe_summary", &report.tally(), members)
 }
 
 fn finding(finding: &Finding) -> String {
@@ -38,8 +40,8 @@ fn leftover(leftover: &Leftover) -> String {
         "certain": leftover.is_certain,
         "reason": leftover.reason,
     });
-    let heading = render::probe::leftover_heading(leftover);
-    let identity = render::probe::identity(leftover);
+    let heading = leftover.heading();
+    let identity = leftover.identity();
     let message = format!("{heading}: {} {identity}", leftover.resource_type);
     line_at(Level::Warn, "leftover", &message, members)
 }

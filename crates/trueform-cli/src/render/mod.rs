@@ -5,6 +5,7 @@ mod diagnostic;
 mod diff;
 mod explanation;
 pub(crate) mod graph;
+pub(crate) mod learn;
 mod paint;
 mod plan;
 pub(crate) mod probe;

@@ -8,6 +8,7 @@ mod errors;
 mod excerpt;
 mod file_calls;
 mod out;
+mod page;
 mod reproduce;
 mod secrets_file;
 
@@ -26,6 +27,7 @@ pub(crate) use diagnose::{Mismatch, mismatches};
 pub(crate) use errors::{error_pattern, is_collision, is_own_bug};
 pub(crate) use excerpt::{contrasted, shortened, shown};
 pub(crate) use out::{check_apart, write_all};
+pub(crate) use page::write_page;
 
 /// What a summary has for the word that made a name unique, so that every run says the same.
 const SHOWN_MARK: &str = "xyz";

@@ -117,11 +117,12 @@ impl Probe {
         report.coverage.sort_by(|a, b| a.example.cmp(&b.example));
 
         // A run that has probed nothing is no reason to remove the findings of the last.
-        if !all_failed || !faults.is_empty() {
+        let has_probed = !all_failed || !faults.is_empty();
+        if has_probed {
             self.publish(&faults, session, &mut report);
         } else if !self.intentions().is_empty() {
             let detail = "Every example was skipped, or failed. The report says why.";
-            report.errors.push(Diagnostic::error(Code::Probe, "Nothing was probed", detail));
+            report.errors.push(Diagnostic::error(Code::NotProbed, "Nothing was probed", detail));
         }
 
         report.leftovers = self.journal.leftovers();
@@ -129,6 +130,10 @@ impl Probe {
         if interrupt.is_triggered() {
             let detail = "The report covers only what had been tried by then.";
             report.errors.push(Diagnostic::error(Code::Interrupted, "Interrupted", detail));
+        }
+        if has_probed && let Some(out) = &self.options.out {
+            let written = findings::write_page(&report, &out.findings);
+            report.page = report.errors.take(written);
         }
         report
     }

@@ -28,14 +28,17 @@ pub struct Finding {
 impl Finding {
     /// Its type and attributes, its kind and its severity, on one line.
     pub fn heading(&self) -> String {
-        let severity = self.severity.name();
-        let kind = self.kind.name();
+        format!("[{}] {}", self.severity.name(), self.title())
+    }
+
+    /// Its type and attributes, and its kind.
+    pub(crate) fn title(&self) -> String {
         let attributes = if self.attributes.is_empty() {
             String::new()
         } else {
             format!(" ({})", self.attributes.join(", "))
         };
-        format!("[{severity}] {}{attributes}: {kind}", self.resource_type)
+        format!("{}{attributes}: {}", self.resource_type, self.kind.name())
     }
 
     /// Why it matters, and what to do.

@@ -4,8 +4,10 @@ mod clue;
 mod finding;
 mod kind;
 mod waivers;
+mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use trueform_value::Diagnostics;
@@ -24,6 +26,8 @@ pub struct Report {
     pub coverage: Vec<Coverage>,
     /// What the run, or one before it, could not destroy.
     pub leftovers: Vec<Leftover>,
+    /// The file that has all this in Markdown, if one was written.
+    pub page: Option<PathBuf>,
     /// Why the run is not to be relied on, if it is not.
     pub errors: Diagnostics,
 }

@@ -1,0 +1,98 @@
+//! One declaration that has been made for a clue, and whether a later round bears it out.
+
+use trueform_probe::{Behaviour, Clue, Coverage, Report};
+
+use crate::declarations::{Declaration, Proof, Seen};
+use crate::source::Place;
+
+pub(crate) struct Lesson {
+    pub(crate) clue: Clue,
+    pub(crate) place: Place,
+    pub(crate) declaration: Declaration,
+    pub(crate) standing: Standing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    OnTrial,
+    Kept,
+    /// It is out of the source, for this reason.
+    Withdrawn(&'static str),
+}
+
+/// What one round has shown of one type, apart from its findings.
+pub(crate) struct Round {
+    /// An example got as far as its variations.
+    pub(crate) works: bool,
+    /// No experiment was left for lack of time.
+    is_complete: bool,
+    pub(crate) seen: Seen,
+}
+
+impl Round {
+    pub(crate) fn of(report: &Report) -> Self {
+        let all = || report.coverage.iter();
+        let works =
+            |it: &Coverage| it.failure.is_none() && it.skipped.is_none() && it.experiments > 0;
+        Self {
+            works: all().any(works),
+            is_complete: all().all(|coverage| coverage.untried == 0),
+            seen: Seen {
+                read_back: all().flat_map(|coverage| coverage.read_back.clone()).collect(),
+                updated: all().flat_map(|coverage| coverage.updated.clone()).collect(),
+            },
+        }
+    }
+}
+
+impl Lesson {
+    pub(crate) fn is_in_force(&self) -> bool {
+        !matches!(self.standing, Standing::Withdrawn(_))
+    }
+
+    /// Whether `clue` is what this was to explain.
+    pub(crate) fn answers(&self, clue: &Clue) -> bool {
+        use Behaviour::{ChangesWith, IgnoresUpdate, Keeps, RefusesUpdate, TakesForDefault};
+        is_about_same(&self.clue, clue)
+            && match (&self.clue.behaviour, &clue.behaviour) {
+                (TakesForDefault { sentinel, .. }, TakesForDefault { sentinel: other, .. }) => {
+                    sentinel == other
+                }
+                (ChangesWith(input), ChangesWith(other)) => input == other,
+                (IgnoresUpdate, RefusesUpdate) | (RefusesUpdate, IgnoresUpdate) => true,
+                (Keeps, ChangesWith(_)) => true,
+                (ours, theirs) => ours.is_like(theirs),
+            }
+    }
+
+    /// Its standing after a round with these `clues`. The example `is_newly_refused` if the API
+    /// took it in an earlier round, and not in this one.
+    pub(crate) fn judged(&self, clues: &[Clue], round: &Round, is_newly_refused: bool) -> Standing {
+        if clues.iter().any(|clue| self.answers(clue)) {
+            return Standing::Withdrawn("the fault stayed");
+        }
+        if self.standing == Standing::Kept {
+            return Standing::Kept;
+        }
+        let proof = self.declaration.proof;
+        if is_newly_refused && proof != Proof::Works {
+            return Standing::Withdrawn("the example then failed");
+        }
+        let is_proved = match proof {
+            Proof::Works | Proof::StillWorks => round.works,
+            Proof::ReadBack => round.seen.read_back.contains(&self.clue.attribute),
+            Proof::Updated => round.seen.updated.contains(&self.clue.attribute),
+        };
+        if is_proved {
+            Standing::Kept
+        } else if round.works && round.is_complete {
+            Standing::Withdrawn("the value still did not reach the object")
+        } else {
+            Standing::OnTrial
+        }
+    }
+}
+
+pub(crate) fn is_about_same(one: &Clue, other: &Clue) -> bool {
+    one.resource_type == other.resource_type && one.attribute == other.attribute
+}

@@ -1,0 +1,318 @@
+//! What has been tried on the source, what has helped, and what is to be probed next.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use trueform_probe::{Behaviour, Clue, Finding, Report};
+use trueform_value::Diagnostic;
+
+use crate::declarations::{Declaration, Proof, Seen, Subject, rank};
+use crate::lesson::{Lesson, Round, Standing, is_about_same};
+use crate::source::{Index, ItemId, Place, Sources};
+
+/// How much of a type the next round tries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Every experiment.
+    Whole,
+    /// The example as it is, and other values for these arguments.
+    Arguments(BTreeSet<String>),
+}
+
+/// One declaration, and why it was made.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    /// The field's file and line.
+    pub location: String,
+    /// The resource type and the attribute's path.
+    pub attribute: String,
+    /// As a sentence would name it.
+    pub declaration: String,
+    /// What the probe saw.
+    pub evidence: String,
+}
+
+/// What a round has done to the source.
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// The edit has been made, and the next round tests it.
+    Tried(Edit),
+    /// It has been taken out again, for this reason.
+    Withdrawn(Edit, &'static str),
+}
+
+/// A finding that is left.
+pub struct Unexplained {
+    /// As the last round had it.
+    pub finding: Finding,
+    /// What was tried in vain, or why nothing could be.
+    pub notes: Vec<String>,
+}
+
+/// What is known of one resource type.
+#[derive(Default)]
+struct Topic {
+    /// It is absent once there is nothing more to learn.
+    next: Option<Scope>,
+    seen: Seen,
+    clues: Vec<Clue>,
+    /// What its last round found, if that tried everything.
+    findings: Vec<Finding>,
+    /// Its example has been applied, or has met a fault, in some round.
+    has_run: bool,
+}
+
+/// The learning on one provider's source.
+pub struct Notebook {
+    provider: String,
+    sources: Sources,
+    topics: BTreeMap<String, Topic>,
+    lessons: Vec<Lesson>,
+}
+
+impl Notebook {
+    /// Reads the source in `folder`, of the provider with this name and these resource types.
+    pub fn open(folder: &Path, provider: &str, types: &[String]) -> Result<Self, Diagnostic> {
+        let sources = Sources::read(folder)?;
+        sources.index()?;
+        let topic =
+            |name: &String| (name.clone(), Topic { next: Some(Scope::Whole), ..Topic::default() });
+        let topics = types.iter().map(topic).collect();
+        Ok(Self { provider: provider.into(), sources, topics, lessons: Vec::new() })
+    }
+
+    /// The types that the next round is to probe. With none, the learning has ended.
+    pub fn next_round(&self) -> BTreeMap<String, Scope> {
+        let next = |(name, topic): (&String, &Topic)| Some((name.clone(), topic.next.clone()?));
+        self.topics.iter().filter_map(next).collect()
+    }
+
+    /// Takes the report on each type of a round, and edits the source.
+    pub fn take(&mut self, reports: &BTreeMap<String, Report>) -> Result<Vec<Step>, Diagnostic> {
+        let before: Vec<_> = self.lessons.iter().map(|lesson| lesson.standing).collect();
+        let mut open = Vec::new();
+        for (type_name, report) in reports {
+            open.extend(self.review(type_name, report));
+        }
+        self.rewrite()?;
+        let index = self.sources.index()?;
+        open.sort_by_key(|clue| rank(&clue.behaviour));
+        for clue in open {
+            let is_same_attribute = |lesson: &Lesson| is_about_same(&lesson.clue, &clue);
+            if !self.lessons[before.len()..].iter().any(is_same_attribute)
+                && let Ok(lesson) = self.lesson_for(&index, clue)
+            {
+                self.lessons.push(lesson);
+            }
+        }
+        self.steps_since(&before)
+    }
+
+    /// Takes out each edit on trial with which the provider does not compile. `builds` says whether
+    /// it does, as the source then is.
+    pub fn withdraw_what_breaks(
+        &mut self,
+        builds: &mut dyn FnMut() -> Result<bool, Diagnostic>,
+    ) -> Result<Vec<Step>, Diagnostic> {
+        let before: Vec<_> = self.lessons.iter().map(|lesson| lesson.standing).collect();
+        let suspects: Vec<_> =
+            (0..before.len()).filter(|at| before[*at] == Standing::OnTrial).collect();
+        let broken = Standing::Withdrawn("the provider does not compile with it");
+        self.set_standing(&suspects, broken);
+        // Most edits compile, so they go back in by halves.
+        let mut groups = vec![&suspects[..]];
+        while let Some(group) = groups.pop() {
+            self.set_standing(group, Standing::OnTrial);
+            self.rewrite()?;
+            if group.len() < suspects.len() && builds()? {
+                continue;
+            }
+            self.set_standing(group, broken);
+            if group.len() > 1 {
+                let (first, second) = group.split_at(group.len() / 2);
+                groups.extend([second, first]);
+            }
+        }
+        self.steps_since(&before)
+    }
+
+    /// Takes out the edits that no round has tested, for a run that ends early.
+    pub fn withdraw_untested(&mut self) -> Result<Vec<Step>, Diagnostic> {
+        let before: Vec<_> = self.lessons.iter().map(|lesson| lesson.standing).collect();
+        for lesson in self.lessons.iter_mut().filter(|lesson| lesson.standing == Standing::OnTrial)
+        {
+            lesson.standing = Standing::Withdrawn("the run ended before it was tested");
+        }
+        self.steps_since(&before)
+    }
+
+    /// The edits that are in the source.
+    pub fn edits(&self) -> Result<Vec<Edit>, Diagnostic> {
+        let index = self.sources.index()?;
+        let mut lessons: Vec<_> =
+            self.lessons.iter().filter(|lesson| lesson.is_in_force()).collect();
+        lessons.sort_by_key(|lesson| (lesson.place.owner, lesson.place.field));
+        Ok(lessons.into_iter().map(|lesson| self.edit(&index, lesson)).collect())
+    }
+
+    /// What the last whole round on each type has found.
+    pub fn unexplained(&self) -> Result<Vec<Unexplained>, Diagnostic> {
+        let index = self.sources.index()?;
+        let mut left = Vec::new();
+        for finding in self.topics.values().flat_map(|topic| &topic.findings) {
+            let mut notes = Vec::new();
+            for clue in &finding.clues {
+                let attribute = &clue.attribute;
+                for lesson in self.lessons.iter().filter(|lesson| lesson.answers(clue)) {
+                    if let Standing::Withdrawn(why) = lesson.standing {
+                        notes.push(format!(
+                            "{attribute}: {} was tried, but {why}.",
+                            lesson.declaration
+                        ));
+                    }
+                }
+                if let Err(Some(why)) = self.lesson_for(&index, clue.clone()) {
+                    notes.push(format!("{attribute}: {why}."));
+                }
+            }
+            left.push(Unexplained { finding: finding.clone(), notes });
+        }
+        left.sort_by_key(|unexplained| unexplained.finding.severity);
+        Ok(left)
+    }
+
+    /// Judges the edits to one type by its report, and gives the clues that are to be acted on.
+    fn review(&mut self, type_name: &str, report: &Report) -> Vec<Clue> {
+        let Some(topic) = self.topics.get_mut(type_name) else { return Vec::new() };
+        let clues: Vec<_> = report.findings.iter().flat_map(|it| it.clues.clone()).collect();
+        let round = Round::of(report);
+        topic.seen.read_back.extend(round.seen.read_back.iter().cloned());
+        topic.seen.updated.extend(round.seen.updated.iter().cloned());
+        topic.clues.extend(clues.iter().cloned());
+        let was_whole = topic.next == Some(Scope::Whole);
+        topic.findings = if was_whole { report.findings.clone() } else { Vec::new() };
+        topic.next = if was_whole { None } else { Some(Scope::Whole) };
+        let is_refused = !round.works && report.findings.is_empty();
+        let is_newly_refused = is_refused && topic.has_run;
+        topic.has_run |= !is_refused;
+
+        let mut again = Vec::new();
+        let mut were_requests_wrong = false;
+        let of_type = |lesson: &&mut Lesson| lesson.clue.resource_type == type_name;
+        for lesson in self.lessons.iter_mut().filter(of_type).filter(|it| it.is_in_force()) {
+            lesson.standing = lesson.judged(&clues, &round, is_newly_refused);
+            if !lesson.is_in_force() {
+                again.push(lesson.clue.clone());
+                were_requests_wrong |= lesson.declaration.proof != Proof::Works;
+            }
+        }
+        // What else the round saw may have been the doing of the requests that were wrong.
+        if !were_requests_wrong {
+            again.extend(clues);
+        }
+        again
+    }
+
+    /// The next declaration to try. The error may say why none can be.
+    fn lesson_for(&self, index: &Index, clue: Clue) -> Result<Lesson, Option<String>> {
+        let no_field = || Some("no field in `src` is known to declare it".to_owned());
+        let place = self.place_of(index, &clue).ok_or_else(no_field)?;
+        let topic = self.topics.get(&clue.resource_type).ok_or(None)?;
+        let subject = Subject { index, place, attribute: &clue.attribute, seen: &topic.seen };
+        let is_new = |declaration: &Declaration| {
+            let is_tried =
+                |old: &Lesson| old.declaration == *declaration && is_about_same(&old.clue, &clue);
+            !self.lessons.iter().any(is_tried)
+        };
+        let declaration =
+            subject.candidates(&clue.behaviour).into_iter().find(is_new).ok_or(None)?;
+        for user in index.users(place.owner) {
+            if !self.has_shown(index, user, place, &clue.behaviour) {
+                let owner = &index.item(place.owner).ident;
+                let user = &index.item(user).ident;
+                let why = format!(
+                    "{declaration} may fit, but `{user}` also has `{owner}`, and has not shown the same"
+                );
+                return Err(Some(why));
+            }
+        }
+        Ok(Lesson { clue, place, declaration, standing: Standing::OnTrial })
+    }
+
+    /// Whether the API does the same with the field at `place` for the resource `user`.
+    fn has_shown(&self, index: &Index, user: ItemId, place: Place, behaviour: &Behaviour) -> bool {
+        let mut clues = self.topics.values().flat_map(|topic| &topic.clues);
+        clues.any(|clue| {
+            clue.behaviour == *behaviour
+                && self.place_of(index, clue) == Some(Place { resource: user, ..place })
+        })
+    }
+
+    fn place_of(&self, index: &Index, clue: &Clue) -> Option<Place> {
+        let name = clue.resource_type.strip_prefix(&self.provider)?.strip_prefix('_')?;
+        index.place(index.resource(name)?, &clue.attribute)
+    }
+
+    /// Writes the source, and has the next round test whatever differs from `before`.
+    fn steps_since(&mut self, before: &[Standing]) -> Result<Vec<Step>, Diagnostic> {
+        self.rewrite()?;
+        let index = self.sources.index()?;
+        let mut steps = Vec::new();
+        let mut changed = Vec::new();
+        for (at, lesson) in self.lessons.iter().enumerate() {
+            let edit = self.edit(&index, lesson);
+            match (before.get(at), lesson.standing) {
+                (None, _) => steps.push(Step::Tried(edit)),
+                (Some(Standing::OnTrial | Standing::Kept), Standing::Withdrawn(why)) => {
+                    steps.push(Step::Withdrawn(edit, why));
+                }
+                _ => continue,
+            }
+            changed.push(at);
+        }
+        for at in changed {
+            self.reopen(&index, at);
+        }
+        Ok(steps)
+    }
+
+    /// Has the next round test the lesson at `at`, in each type that has its field.
+    fn reopen(&mut self, index: &Index, at: usize) {
+        let Lesson { clue, place, .. } = &self.lessons[at];
+        for user in index.users(place.owner).into_iter().chain([place.resource]) {
+            let type_name = format!("{}_{}", self.provider, index.item(user).name());
+            let Some(topic) = self.topics.get_mut(&type_name) else { continue };
+            let mut arguments = match topic.next.take() {
+                Some(Scope::Arguments(arguments)) => arguments,
+                _ => BTreeSet::new(),
+            };
+            arguments.extend(clue.attribute.split('.').next().map(String::from));
+            if let Behaviour::ChangesWith(input) = &clue.behaviour {
+                arguments.insert(input.clone());
+            }
+            topic.next = Some(Scope::Arguments(arguments));
+        }
+    }
+
+    fn set_standing(&mut self, lessons: &[usize], standing: Standing) {
+        for at in lessons {
+            self.lessons[*at].standing = standing;
+        }
+    }
+
+    fn rewrite(&mut self) -> Result<(), Diagnostic> {
+        let in_force = self.lessons.iter().filter(|lesson| lesson.is_in_force());
+        self.sources.rewrite(in_force.flat_map(|lesson| {
+            lesson.declaration.changes.iter().map(|change| (lesson.place, change))
+        }))
+    }
+
+    fn edit(&self, index: &Index, lesson: &Lesson) -> Edit {
+        Edit {
+            location: self.sources.location(index, lesson.place),
+            attribute: format!("{}.{}", lesson.clue.resource_type, lesson.clue.attribute),
+            declaration: lesson.declaration.to_string(),
+            evidence: lesson.clue.evidence.clone(),
+        }
+    }
+}
