@@ -17,6 +17,7 @@ mod options;
 mod places;
 mod policy;
 mod probe;
+mod references;
 pub mod relay;
 mod report;
 mod schedule;

@@ -96,7 +96,7 @@ impl ExperimentRun<'_> {
     }
 
     /// Where a result departs from its plan.
-    fn departures_from_plan(
+    pub(super) fn departures_from_plan(
         &self,
         to: &Arguments,
         write: &Write,

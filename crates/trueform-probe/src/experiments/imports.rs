@@ -1,97 +1,83 @@
 //! Finding out how a type is imported, and what the plan after an import says.
 
-use std::sync::LazyLock;
+use std::collections::VecDeque;
 
-use regex::Regex;
-use trueform_contract::{Block, Presence};
+use trueform_contract::Presence;
 use trueform_engine::Action;
-use trueform_value::{Code, Text, Type, Value};
+use trueform_value::{Code, Value};
 
+use super::import_ids::{parents, spelled_forms, usual_forms};
 use super::run::ExperimentRun;
 use crate::compare::changed_members;
 use crate::examples::naming::Naming;
 use crate::findings::{Mismatch, mismatches};
+use crate::meaning::is_document;
 use crate::report::{Kind, Severity};
 use crate::term::{Arguments, Member, is_zero};
-use crate::trials::{Breach, Check, Effect, Failure, ImportForm, Script, Slot, Step};
-use crate::words::pattern;
+use crate::trials::{Breach, Check, Effect, Failure, ImportForm, Piece, Script, Slot, Step};
 
 /// No more ids than this are tried.
-const MAX_GUESSES: usize = 10;
+const MAX_GUESSES: usize = 150;
+/// An importer may crash on an id of too few parts, and still take the right one.
+const MAX_CRASHES: usize = 4;
 
 impl ExperimentRun<'_> {
     /// Tries ids that are made of the present object's own attributes, until one finds it.
     pub(super) async fn learn_import(&mut self) {
         let Some(object) = self.trial.object(Slot::Main) else { return };
-        let mut guesses = self.guesses();
+        let mut spelled = spelled_forms(&self.schema().docs().description, self.example);
+        let mut guesses = VecDeque::from([spelled.clone(), usual_forms(self.example)].concat());
+        // An object of which an account has just one may go by its type.
+        let type_name = Piece::Literal(self.example.name.type_name.to_string());
+        if self.example.is_as_written() {
+            guesses.push_back(ImportForm(vec![type_name]));
+        }
         let mut tried = Vec::new();
+        let mut crashes = 0;
         while tried.len() < MAX_GUESSES
-            && let Some(form) = guesses.pop()
+            && crashes < MAX_CRASHES
+            && let Some(form) = guesses.pop_front()
         {
             let Some(id) = form.fill(&object).filter(|id| !tried.contains(id)) else { continue };
             tried.push(id);
             match self.trial.import(&form).await {
                 Ok(found) if self.is_same(&object, &found) => {
                     // A longer form that the provider has named is for objects that set more.
-                    let longer = guesses
-                        .iter()
-                        .filter(|guess| guess.0.len() > 1 && guess.0.starts_with(&form.0));
-                    self.known.import_forms = longer.cloned().chain([form.clone()]).collect();
+                    spelled.retain(|longer| *longer != form && longer.0.starts_with(&form.0));
+                    self.known.import_forms = [spelled, vec![form]].concat();
                     return;
                 }
                 Ok(_) => {}
-                Err(failure) if failure.is_cut_off() || failure.breach() == Some(Breach::Crash) => {
-                    return;
+                Err(failure) if failure.breach() == Some(Breach::Crash) => crashes += 1,
+                Err(failure) if failure.is_cut_off() || is_unsupported(&failure) => return,
+                Err(failure) => {
+                    let mut new = spelled_forms(&failure.text(), self.example);
+                    new.retain(|form| !spelled.contains(form));
+                    guesses = new.iter().cloned().chain(guesses).collect();
+                    spelled.extend(new);
                 }
-                Err(failure) if is_unsupported(&failure) => return,
-                Err(failure) if tried.len() == 1 => {
-                    guesses.extend(forms_in(&failure.text(), self.schema()));
-                }
-                Err(_) => {}
             }
         }
-    }
-
-    /// The likeliest is last.
-    fn guesses(&self) -> Vec<ImportForm> {
-        let attributes = self.schema().attributes();
-        let texts = || attributes.iter().filter(|(_, attribute)| attribute.ty() == Type::String);
-        let one = |name: &Text| ImportForm(vec![(String::new(), name.clone())]);
-        let own: Vec<Text> =
-            ["id".into()].into_iter().chain(self.example.names().cloned()).collect();
-        let own = own.iter().filter(|name| attributes.contains(name));
-        let mut all: Vec<_> = own.clone().map(one).collect();
-        let parents = texts().filter(|(name, attribute)| {
-            attribute.presence == Presence::Required
-                && !self.example.names().any(|own| own == *name)
-        });
-        for (parent, _) in parents.filter(|(_, attribute)| !attribute.sensitive).take(2) {
-            let joined = |name: &Text| {
-                ImportForm(vec![(String::new(), parent.clone()), ("/".into(), name.clone())])
-            };
-            all.extend(own.clone().map(joined));
-        }
-        // An object that is only a value is imported by that value.
-        if self.example.naming == Naming::Needless {
-            all.extend(
-                texts()
-                    .filter(|(_, attribute)| attribute.presence == Presence::Computed)
-                    .map(|(name, _)| one(name)),
-            );
-        }
-        all.reverse();
-        all
     }
 
     /// Whether `found` is `object`, though a read may have missed or respelled some of it.
     fn is_same(&self, object: &Value, found: &Value) -> bool {
         let schema = self.schema();
         let differences = mismatches(schema, object, found, &schema.null());
+        // A number may count within a parent, so an object of another parent may have it too.
+        let id = object.get("id").and_then(Value::as_str);
+        let has_telling_id = id.is_some_and(|id| id.parse::<u64>().is_err());
+        let parents = parents(self.example);
+        let is_elsewhere = |difference: &Mismatch| {
+            let is_locator = parents.contains(&difference.member)
+                || self.example.names().any(|name| *name == difference.member);
+            !has_telling_id && is_locator && is_other_name(&difference.wanted, &difference.got)
+        };
         let is_other = |difference: &&Mismatch| match self.example.naming {
             Naming::Needless => {
                 difference.presence == Presence::Required || difference.path == "id"
             }
-            _ => difference.path == "id" && !is_zero(&difference.got),
+            _ => (difference.path == "id" || is_elsewhere(difference)) && !is_zero(&difference.got),
         };
         !differences.iter().filter(is_other).any(|difference| !difference.got.is_null())
     }
@@ -176,20 +162,11 @@ fn is_unsupported(failure: &Failure) -> bool {
         || GO_PHRASES.iter().any(|phrase| text.contains(phrase))
 }
 
-/// The forms that an error spells out, such as `{zone}/{name}` or `DATABASE.ROLE`.
-fn forms_in(error: &str, schema: &Block) -> Vec<ImportForm> {
-    static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r"([,/:.|]*)[<{\[]?(\w+)[>}\]]?"));
-    let form = |word: &str| {
-        let part = |found: regex::Captures<'_>| {
-            Some((
-                found[1].to_owned(),
-                schema.attributes().entry(&found[2].to_lowercase())?.0.clone(),
-            ))
-        };
-        let parts: Vec<_> = PART.captures_iter(word).map(part).collect::<Option<_>>()?;
-        if parts.len() > 1 { Some(ImportForm(parts)) } else { None }
+/// Whether two values are not the same name in any spelling.
+fn is_other_name(wanted: &Value, got: &Value) -> bool {
+    let (Some(wanted), Some(got)) = (wanted.as_str(), got.as_str()) else {
+        return wanted.as_number().is_some();
     };
-    let mut forms: Vec<_> = error.split_whitespace().filter_map(form).collect();
-    forms.sort_by_key(|form| std::cmp::Reverse(form.0.len()));
-    forms
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    !is_document(wanted) && !letters(got).contains(&letters(wanted))
 }

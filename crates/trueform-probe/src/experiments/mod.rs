@@ -3,7 +3,9 @@
 mod baseline;
 mod breaches;
 mod clues;
+mod dependents;
 mod events;
+mod import_ids;
 mod imports;
 mod moves;
 mod queue;
@@ -262,7 +264,7 @@ impl Suite {
         } else if policy.aggressive {
             self.coverage.gap("interrupts: its create is too quick to stop");
         }
-        let varier = Varier::new(example, policy);
+        let varier = Varier::new(example, policy).with_pins(&fixtures.pins);
         for member in Member::inputs(&example.schema.block).filter(|member| &**member.name != "id")
         {
             if let Some(why) = varier.restraint(member, member.name) {

@@ -101,7 +101,7 @@ impl Queue {
         }
         keyed.sort_by_key(|(key, _)| *key);
         for (_, variation) in keyed {
-            let to = with(example, &variation.member, variation.term.clone());
+            let to = variation.applied_to(example);
             if to == *example {
                 self.add_unknowns(&variation, Some(example.clone()), example, 3);
             } else if self.is_new(&to) {

@@ -24,6 +24,8 @@ use crate::words::is_named;
 
 /// An error is cut to this many characters in a summary.
 const QUOTED: usize = 240;
+/// Attributes that say when an object ends.
+const EXPIRY: &str = "validity renewal rotation expire expiry expiration ttl";
 
 /// What came of an apply, and of the plan after it.
 pub(super) enum ApplyOutcome {
@@ -101,6 +103,10 @@ impl<'a> ExperimentRun<'a> {
         };
         if next.action == Action::Create {
             self.trial.doubt(Doubt::Lost);
+            // An object that is told to expire at once, or in the past, is meant to be gone.
+            if self.focus.as_deref().is_some_and(|path| is_named(path, EXPIRY)) {
+                return ApplyOutcome::Faulty;
+            }
             let summary =
                 format!("{}, the next plan creates the object again.", self.summary_start(None));
             let script = Script::after(&self.route, Check::Creates(to.into()));
@@ -116,6 +122,9 @@ impl<'a> ExperimentRun<'a> {
         self.learn_read_back(&next.before);
         if self.is_unsettled(to, &next, before.as_ref(), write.as_ref()) {
             return ApplyOutcome::Faulty;
+        }
+        if let Some(write) = &write {
+            self.check_respelled_inputs(to, write, before.as_ref());
         }
         self.check_drift(&next.before, change.action);
         ApplyOutcome::Settled(Box::new(change))
@@ -282,8 +291,7 @@ impl<'a> ExperimentRun<'a> {
             return false;
         };
         // An object that is told to expire at once is meant to be replaced for ever.
-        let expires =
-            |path: &str| is_named(path, "validity renewal rotation expiry expiration ttl");
+        let expires = |path: &str| is_named(path, EXPIRY);
         if !is_focus(&member) && self.focus.as_deref().is_some_and(expires) {
             return true;
         }

@@ -1,6 +1,9 @@
 //! Other values for an example's arguments, within what is safe to try.
 
+mod bounds;
+mod collections;
 mod from_schema;
+mod respellings;
 mod restraint;
 mod samples;
 mod suggestions;

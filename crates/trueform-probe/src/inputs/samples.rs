@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 use trueform_value::{Number, Value};
 
 use super::VariationKind::{self, Odd, Other, Respelled, Zero};
-use super::suggestions;
+use super::{respellings, suggestions};
 use crate::mark::{MARK, has_mark};
 use crate::meaning::identity::is_file;
 use crate::meaning::{self, Meaning};
@@ -75,57 +75,100 @@ pub(super) fn limits(error: &str, example: Option<&Number>, policy: &Policy) -> 
     allowed.map(|end| Sample::new(Term::Plain(Value::number(end)), Other, 2)).collect()
 }
 
-/// The values that `text`, a description or an error, lists.
+/// The first few of the values that `text`, a description or an error, lists.
 pub(super) fn choices(member: Member<'_>, text: &str, policy: &Policy) -> Vec<Sample> {
+    let listed = all_choices(member, text, policy).into_iter().take(MAX_CHOICES);
+    listed.zip(0..).map(|(choice, at)| Sample::new(choice, Other, 1 + at.min(2))).collect()
+}
+
+/// Each value that `text` lists, of those that may be tried.
+pub(super) fn all_choices(member: Member<'_>, text: &str, policy: &Policy) -> Vec<Term> {
     let is_size = is_named(member.name, "size class tier sku plan flavor machine instance");
-    let most = if is_size && !policy.aggressive { 2 } else { MAX_CHOICES };
-    let is_modest = |choice: &String| policy.aggressive || !meaning::leads_away(choice, choice);
-    let listed = suggestions::choices(text).into_iter().filter(is_modest).take(most);
-    listed
-        .zip(0..)
-        .map(|(choice, at)| Sample::new(Term::text(choice), Other, 1 + at.min(2)))
-        .collect()
+    let most = if is_size && !policy.aggressive { 2 } else { usize::MAX };
+    let listed = suggestions::choices(text).into_iter();
+    listed.filter(|choice| is_modest(choice, policy)).take(most).map(Term::text).collect()
+}
+
+fn is_modest(choice: &str, policy: &Policy) -> bool {
+    policy.aggressive || !meaning::leads_away(choice, choice)
 }
 
 pub(super) fn strings(member: Member<'_>, example: Option<&str>, policy: &Policy) -> Vec<Sample> {
     let mut all = match Meaning::guess(member, example) {
-        Meaning::Outward => return Vec::new(),
-        Meaning::Place => return example.map(cases).unwrap_or_default(),
-        // A name with the mark in it is of nothing that existed before.
-        Meaning::Reference if example.is_none() && !is_named(member.name, "id arn") => {
-            return texts([(MARK.into(), Other, 2), (format!("{MARK}-B"), Odd, 3)]);
+        Meaning::Outward => {
+            return Vec::from_iter(example.and_then(|text| respellings::of_address(member, text)));
         }
-        Meaning::Reference => return Vec::new(),
+        Meaning::Place => return example.map(respellings::cases).unwrap_or_default(),
+        Meaning::Reference => return references(member, example),
         Meaning::Json => documents(example),
-        Meaning::Time => times(example),
-        Meaning::Duration => durations(policy),
+        Meaning::Time => times(member, example, policy),
+        Meaning::Duration => durations(example, policy),
         Meaning::Base64 => {
             texts([("cHJvYmU=", Other, 1), ("AP8+/w==", Odd, 3), ("cHJv\nYmU=", Odd, 3)])
         }
-        Meaning::Text => {
-            let mut listed = choices(member, member.description(), policy);
-            let spelled =
-                example.or(listed.first().and_then(|sample| sample.term.as_str())).map(cases);
-            if listed.len() < 2 {
-                listed.extend(prose(policy));
-            }
-            listed.into_iter().chain(spelled.unwrap_or_default()).collect()
-        }
+        Meaning::Text => ordinary(member, example, policy),
     };
     all.push(Sample::new(Term::text(""), Zero, 2));
     all
 }
 
-fn durations(policy: &Policy) -> Vec<Sample> {
+fn ordinary(member: Member<'_>, example: Option<&str>, policy: &Policy) -> Vec<Sample> {
+    let mut all = choices(member, member.description(), policy);
+    let is_free_text = all.len() < 2;
+    let mut keywords = suggestions::keywords(member.description());
+    keywords.retain(|keyword| is_modest(keyword, policy));
+    all.extend(keywords.iter().map(|keyword| Sample::new(Term::text(keyword), Odd, 2)));
+    let known = example.or(all.first().and_then(|sample| sample.term.as_str()));
+    let spellings = known.map(respellings::of_text).unwrap_or_default();
+    if is_free_text {
+        all.extend(prose(policy));
+    }
+    all.extend(spellings);
+    all
+}
+
+/// Whether the attribute refers to objects by name. A name with the mark in it is then of nothing
+/// that existed before.
+pub(super) fn takes_made_up_names(member: Member<'_>, example: Option<&str>) -> bool {
+    Meaning::guess(member, example) == Meaning::Reference
+        && !is_named(member.name, "id arn")
+        && !example.is_some_and(meaning::is_id)
+}
+
+fn references(member: Member<'_>, example: Option<&str>) -> Vec<Sample> {
+    let mut all = example.map(|text| respellings::of_name(member, text)).unwrap_or_default();
+    if !takes_made_up_names(member, example) {
+        return all;
+    }
+    if example.is_some() {
+        all.extend(texts([(MARK, Odd, 4)]));
+        return all;
+    }
+    all.extend(texts([(MARK.into(), Other, 2), (format!("{MARK}-B"), Odd, 3)]));
+    // These are other ways to leave it unset, as the example does.
+    all.extend(texts([("", Odd, 3)]));
+    let keywords = suggestions::keywords(member.description()).into_iter();
+    let defaults = keywords.filter(|keyword| keyword.eq_ignore_ascii_case("default"));
+    all.extend(defaults.map(|keyword| Sample::new(Term::text(keyword), Odd, 3)));
+    all
+}
+
+/// Elements that an API cuts in two, or fails to quote. Each piece has the mark, so none is the
+/// name of anything.
+pub(super) fn awkward_elements() -> Vec<Sample> {
+    let split_by = |(separator, rank)| {
+        Sample::new(Term::text(format!("a{MARK}{separator}b{MARK}")), Odd, rank)
+    };
+    [(",", 2), ("\"", 2), (", ", 3), (" ", 3), ("'", 3), (";", 4), ("\\", 4)].map(split_by).into()
+}
+
+fn durations(example: Option<&str>, policy: &Policy) -> Vec<Sample> {
     let mut all = texts([("1s", Other, 1), ("0s", Odd, 2), ("1000ms", Odd, 2), ("0.05s", Odd, 3)]);
+    all.extend(example.and_then(respellings::in_smaller_unit));
     if policy.aggressive {
         all.extend(texts([("90m", Odd, 4), ("36h", Odd, 5)]));
     }
     all
-}
-
-fn cases(text: &str) -> Vec<Sample> {
-    texts([(text.to_uppercase(), Respelled, 2), (text.to_lowercase(), Respelled, 2)])
 }
 
 fn prose(policy: &Policy) -> Vec<Sample> {
@@ -134,7 +177,7 @@ fn prose(policy: &Policy) -> Vec<Sample> {
         (format!("Mixed {MARK} Case"), Odd, 2),
         (format!(" {MARK}  padded \n"), Odd, 2),
         (format!("{MARK} it's \"é\", ü\\n=ü"), Odd, 3),
-        (format!("{MARK}\r\nsecond line"), Odd, 4),
+        (format!("{MARK}\r\nsecond line"), Odd, 2),
         (format!("{MARK}{}", "x".repeat(70)), Odd, 4),
     ]);
     if policy.aggressive {
@@ -144,7 +187,8 @@ fn prose(policy: &Policy) -> Vec<Sample> {
 }
 
 /// Other names that keep the mark. What is added comes after it, where no cut can remove it.
-pub(super) fn names(attribute: &str, name: &str) -> Vec<Sample> {
+/// One that `is_sole` is repeated nowhere, so its case can change too.
+pub(super) fn names(attribute: &str, name: &str, is_sole: bool) -> Vec<Sample> {
     let Some(at) = name.to_ascii_lowercase().rfind(MARK) else { return Vec::new() };
     let (stem, rest) = name.split_at(at + MARK.len());
     let longer = |more: &str| format!("{stem}{more}{rest}");
@@ -164,11 +208,14 @@ pub(super) fn names(attribute: &str, name: &str) -> Vec<Sample> {
             (longer("-b_c"), Odd, 4),
             (longer("\"b"), Odd, 4),
         ]));
+        if is_sole {
+            all.extend(respellings::cases(name));
+        }
     }
     all
 }
 
-fn times(example: Option<&str>) -> Vec<Sample> {
+fn times(member: Member<'_>, example: Option<&str>, policy: &Policy) -> Vec<Sample> {
     let mut all = texts([
         ("2036-02-03T04:05:06Z", Other, 1),
         ("2036-02-03T04:05:06+02:00", Odd, 2),
@@ -181,6 +228,12 @@ fn times(example: Option<&str>) -> Vec<Sample> {
         for Sample { term, .. } in &mut all {
             *term = Term::text(term.as_str().unwrap_or_default().replace("2036-02-03", day));
         }
+    }
+    // What was to begin in the past may begin at once.
+    if policy.aggressive
+        || !is_named(member.name, "start begin run schedule scheduled send execute")
+    {
+        all.extend(texts([("2001-02-03T04:05:06Z", Odd, 2), ("1970-01-01T00:00:00Z", Odd, 3)]));
     }
     all
 }
@@ -213,6 +266,9 @@ pub(super) fn documents(example: Option<&str>) -> Vec<Sample> {
         edit(key, Some(MARK.into()), Other, 1);
         edit(key, None, Odd, 3);
     }
+    // No 64-bit float holds the first, and Go prints the second with an exponent once it is one.
+    edit("extra", Some(9_007_199_254_740_993_u64.into()), Odd, 2);
+    edit("extra", Some(12_345_678.into()), Odd, 3);
     let extras =
         [r#""text""#, "null", "[]", r#"{"b":[{"c":1.0}]}"#, r#""<é&>""#, "0.10000000000000000001"];
     for (at, extra) in extras.iter().enumerate() {

@@ -14,7 +14,7 @@ pub(super) fn choices(text: &str) -> Vec<String> {
             r"|values are|either|must be (?-i:[`\x22']))(.*?)(?:\bgot\b|, but|, not|\.\s|\.?$)"
         ))
     });
-    static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[`"']([\w./+-]+)\\?[`"']"#));
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[`"']([\w./:+-]+)\\?[`"']"#));
     static BARE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w][\w./+-]*"));
     let listed = LIST.captures(text).and_then(|found| Some((found.get(0)?, found.get(1)?)));
     let only_quoted =
@@ -32,6 +32,14 @@ pub(super) fn choices(text: &str) -> Vec<String> {
     bare.filter(|word| !matches!(*word, "or" | "and" | "the" | "following"))
         .map(Into::into)
         .collect()
+}
+
+/// The words that a description gives a meaning of their own, or names as the default.
+pub(super) fn keywords(text: &str) -> Vec<String> {
+    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"[`"']([\w.-]+)[`"'] means\b|(?i:defaults? (?:to|is):?) [`"']+([\w.-]+)[`"']"#)
+    });
+    KEYWORD.captures_iter(text).map(|found| found.extract::<1>().1[0].into()).collect()
 }
 
 /// The whole numbers in an error, such as the ends of a range.

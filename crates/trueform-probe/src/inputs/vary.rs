@@ -1,12 +1,15 @@
 //! Every way in which one argument of an example may be changed.
 
+use std::collections::BTreeSet;
+
 use trueform_contract::{Block, Nesting};
 use trueform_value::{Text, Type, Value};
 
 use super::restraint::{Restraint, holds_text, reach};
 use super::samples::{self, Sample};
+use super::{bounds, respellings};
 use crate::examples::Example;
-use crate::mark::MARK;
+use crate::hcl::Pins;
 use crate::meaning::{Meaning, is_document, is_guarded};
 use crate::policy::Policy;
 use crate::term::{Arguments, Member, Term, with};
@@ -35,6 +38,8 @@ pub(crate) struct Variation {
     /// The attribute that differs, which may be inside the member, as in `rule.port`.
     pub(crate) path: String,
     pub(crate) term: Option<Term>,
+    /// Another member that is set with it, such as the other end of a range.
+    pub(crate) partner: Option<(Text, Term)>,
     /// The member with that attribute, and then any smaller part, unknown until apply.
     pub(crate) later: Vec<Term>,
     pub(crate) kind: VariationKind,
@@ -43,9 +48,19 @@ pub(crate) struct Variation {
 }
 
 impl Variation {
-    fn wrapped(self, member: &Text, wrap: impl Fn(Option<Term>) -> Term) -> Self {
-        let later = self.later.into_iter().map(|term| wrap(Some(term))).collect();
-        Self { member: member.clone(), term: Some(wrap(self.term)), later, ..self }
+    /// `arguments`, varied in this way.
+    pub(crate) fn applied_to(&self, arguments: &Arguments) -> Arguments {
+        let mut varied = with(arguments, &self.member, self.term.clone());
+        varied.extend(self.partner.clone());
+        varied
+    }
+
+    /// The same variation of `object`, as one of the `member` that `wrap` puts the object in.
+    fn wrapped(self, member: &Text, object: &Arguments, wrap: impl Fn(Arguments) -> Term) -> Self {
+        let varied = self.applied_to(object);
+        let later = self.later.into_iter().map(|term| with(&varied, &self.member, Some(term)));
+        let later = later.map(&wrap).collect();
+        Self { member: member.clone(), term: Some(wrap(varied)), partner: None, later, ..self }
     }
 }
 
@@ -59,22 +74,27 @@ struct Refusal<'a> {
 /// Finds the variations of one example.
 pub(crate) struct Varier<'a> {
     example: &'a Example,
-    policy: &'a Policy,
+    pub(super) policy: &'a Policy,
+    /// The values of the example's references, once what they refer to exists.
+    pins: Option<&'a Pins>,
     /// A validation error to take values from, in place of the usual samples.
     refusal: Option<Refusal<'a>>,
 }
 
 impl<'a> Varier<'a> {
     pub(crate) fn new(example: &'a Example, policy: &'a Policy) -> Self {
-        Self { example, policy, refusal: None }
+        Self { example, policy, pins: None, refusal: None }
+    }
+
+    /// Lets references be respelled, where their values show that to be safe.
+    pub(crate) fn with_pins(self, pins: &'a Pins) -> Self {
+        Self { pins: Some(pins), ..self }
     }
 
     pub(crate) fn all(&self) -> Vec<Variation> {
         let Example { schema, arguments, .. } = self.example;
         let mut all = self.block(&schema.block, arguments, "");
-        all.retain(|variation| {
-            self.example.keeps_name(&with(arguments, &variation.member, variation.term.clone()))
-        });
+        all.retain(|variation| self.example.keeps_name(&variation.applied_to(arguments)));
         all
     }
 
@@ -133,8 +153,32 @@ impl<'a> Varier<'a> {
         for member in Member::inputs(schema) {
             let path = format!("{prefix}{}", member.name);
             all.extend(self.allowed(member, arguments.get(member.name), &path));
+            all.extend(self.range_ends(member, arguments, prefix).unwrap_or_default());
         }
         all
+    }
+
+    /// If `upper` is the upper end of a range, the variations in which it meets the lower.
+    fn range_ends(
+        &self,
+        upper: Member<'_>,
+        arguments: &Arguments,
+        prefix: &str,
+    ) -> Option<Vec<Variation>> {
+        let lower = bounds::lower_end(upper)?;
+        let path = |end: Member<'_>| format!("{prefix}{}", end.name);
+        let is_restrained = |end: Member<'_>| {
+            self.restraint(end, &path(end)).or(reach(end, arguments.get(end.name))).is_some()
+        };
+        if is_restrained(lower) || is_restrained(upper) {
+            return None;
+        }
+        let (low, highs) = bounds::meeting(lower, arguments)?;
+        let variation = |high| Variation {
+            partner: Some((lower.name.clone(), low.clone())),
+            ..plain(upper, &path(upper), Some(high), VariationKind::Odd, 2)
+        };
+        Some(highs.into_iter().map(variation).collect())
     }
 
     /// The variations of one member that its restraint leaves.
@@ -186,21 +230,47 @@ impl<'a> Varier<'a> {
         let name = if self.holds_name(path) { current.and_then(Term::as_str) } else { None };
         let samples = match name {
             Some(text) if is_document(text) => samples::documents(Some(text)),
-            Some(text) => samples::names(path, text),
+            Some(text) => samples::names(path, text, self.example.is_sole_name(path)),
             None => self.values(member, &attribute.ty(), current, path),
         };
         let variation = |Sample { term, kind, rank }| plain(member, path, Some(term), kind, rank);
         samples.into_iter().map(variation).collect()
     }
 
-    fn values(&self, member: Member<'_>, ty: &Type, now: Option<&Term>, path: &str) -> Vec<Sample> {
+    /// The validation error that values for the attribute at `path` are to be taken from.
+    pub(super) fn error_at(&self, path: &str) -> Option<&str> {
+        self.refusal.filter(|refusal| refusal.path == path).map(|refusal| refusal.error)
+    }
+
+    /// Whether a reference that the example sets may be respelled, or be given a made-up name. With
+    /// no name of its own, the object may go by that reference, and another would be another object.
+    pub(super) fn may_vary_references(&self) -> bool {
+        !self.example.is_as_written()
+    }
+
+    pub(super) fn values(
+        &self,
+        member: Member<'_>,
+        ty: &Type,
+        now: Option<&Term>,
+        path: &str,
+    ) -> Vec<Sample> {
         let policy = self.policy;
         let value = now.and_then(Term::as_plain);
-        let error =
-            self.refusal.filter(|refusal| refusal.path == path).map(|refusal| refusal.error);
-        let is_text = || Meaning::guess(member, value.and_then(Value::as_str)) == Meaning::Text;
-        match (ty, error) {
-            _ if matches!(now, Some(Term::Reference(_))) => Vec::new(),
+        let meaning = || Meaning::guess(member, value.and_then(Value::as_str));
+        let is_text = || meaning() == Meaning::Text;
+        let is_set_reference = || value.is_some() && meaning() == Meaning::Reference;
+        if let Some(Term::Reference(expression)) = now {
+            let pins = self.pins.filter(|_| self.may_vary_references() && !member.is_secret());
+            let spellings = pins.map(|pins| respellings::of_reference(member, expression, pins));
+            return spellings.unwrap_or_default();
+        }
+        match (ty, self.error_at(path)) {
+            (Type::String | Type::Dynamic, _)
+                if is_set_reference() && !self.may_vary_references() =>
+            {
+                Vec::new()
+            }
             // The probe does not look at a secret's value, which may be an address.
             _ if matches!(now, Some(Term::Secret(_))) && !(member.is_secret() && is_text()) => {
                 Vec::new()
@@ -218,75 +288,6 @@ impl<'a> Varier<'a> {
             (Type::Map(element), _) => self.maps(member, element, now, path),
             _ => Vec::new(),
         }
-    }
-
-    fn lists(&self, member: Member<'_>, of: &Type, now: Option<&Term>, path: &str) -> Vec<Sample> {
-        use VariationKind::{Odd, Other, Respelled, Zero};
-        let items = if let Some(Term::List(items)) = now { &items[..] } else { &[] };
-        let mut all = Vec::new();
-        let mut add =
-            |items: Vec<Term>, kind, rank| all.push(Sample::new(Term::List(items), kind, rank));
-        if items.len() > 1 {
-            add(items.iter().rev().cloned().collect(), Respelled, 1);
-        }
-        let is_restrained = reach(member, now).is_some();
-        if is_restrained && now.is_some() {
-            return all;
-        }
-        let mut samples = self.values(member, of, items.first(), path);
-        samples.retain(|sample| !items.contains(&sample.term));
-        let (ordinary, awkward): (Vec<_>, Vec<_>) =
-            samples.into_iter().partition(|sample| sample.kind == Other);
-        let mut others: Vec<_> = ordinary.into_iter().map(|sample| sample.term).collect();
-        if others.first().and_then(Term::as_str) == Some(MARK) {
-            // In no order that a server would choose.
-            others = ["m", "z", "a"].map(|letter| Term::text(format!("{letter}{MARK}"))).into();
-        }
-        others.truncate(3);
-        if let Some(first) = others.first() {
-            add([items, &others].concat(), Other, 1);
-            add(others.iter().rev().chain(items).cloned().collect(), Other, 2);
-            add([items, std::slice::from_ref(first)].concat(), Other, 3);
-        }
-        if let Some(first) = items.first().or(others.first()) {
-            add([items, &[first.clone(), first.clone()]].concat(), Odd, 3);
-            add([items, &[first.clone(), Term::Plain(Value::null(of.clone()))]].concat(), Odd, 3);
-        }
-        if items.len() > 1 {
-            add(items[1..].into(), Other, 2);
-        }
-        if !is_restrained {
-            add(Vec::new(), Zero, 2);
-        }
-        for Sample { term, rank, .. } in awkward {
-            add([term].into_iter().chain(items.iter().skip(1).cloned()).collect(), Odd, rank + 1);
-        }
-        all
-    }
-
-    fn maps(&self, member: Member<'_>, of: &Type, now: Option<&Term>, path: &str) -> Vec<Sample> {
-        use VariationKind::{Odd, Other, Zero};
-        let entries = now.and_then(Term::as_map).cloned().unwrap_or_default();
-        let samples = self.values(member, of, None, path);
-        let Some((first, others)) = samples.split_first() else { return Vec::new() };
-        let set =
-            |key: &str, term: &Term| Term::Map(with(&entries, &key.into(), Some(term.clone())));
-        let mut all = vec![
-            Sample::new(set("probe", &first.term), Other, 1),
-            Sample::new(set("Probe Key", &first.term), Odd, 3),
-            Sample::new(set("probe.key", &first.term), Odd, 4),
-            Sample::new(set("probe", &Term::Plain(Value::null(of.clone()))), Odd, 3),
-        ];
-        for sample in others.iter().filter(|sample| sample.rank <= 2) {
-            all.push(Sample::new(set("probe", &sample.term), Odd, sample.rank + 2));
-        }
-        if reach(member, now).is_none() {
-            all.push(Sample::new(Term::Map(Arguments::new()), Zero, 2));
-            if let Some(key) = entries.keys().next() {
-                all.push(Sample::new(Term::Map(with(&entries, key, None)), Other, 2));
-            }
-        }
-        all
     }
 
     fn nested(
@@ -324,9 +325,7 @@ impl<'a> Varier<'a> {
         let whole = [std::slice::from_ref(&first), &rest].concat();
         let inner = self.block(block, &first, &format!("{path}."));
         let other = inner.iter().find(|variation| variation.kind == VariationKind::Other);
-        let second = other.map_or(first.clone(), |variation| {
-            with(&first, &variation.member, variation.term.clone())
-        });
+        let second = other.map_or(first.clone(), |variation| variation.applied_to(&first));
 
         let mut shapes = vec![(whole.clone(), VariationKind::Other, 1)];
         let room = member.owner.blocks().get(member.name).and_then(|nested| nested.max_items);
@@ -355,10 +354,9 @@ impl<'a> Varier<'a> {
         }
         let shaped = |(all, kind, rank)| plain(member, path, Some(collect(all)), kind, rank);
         let wrapped = inner.into_iter().map(|inner| {
-            let name = inner.member.clone();
             let rank = inner.rank + u8::from(current.is_none());
-            let wrap = |term| collect([&[with(&first, &name, term)], &rest[..]].concat());
-            Variation { rank, ..inner.wrapped(member.name, wrap) }
+            let wrap = |object| collect([&[object], &rest[..]].concat());
+            Variation { rank, ..inner.wrapped(member.name, &first, wrap) }
         });
         shapes.into_iter().map(shaped).chain(wrapped).collect()
     }
@@ -372,7 +370,15 @@ fn plain(
     rank: u8,
 ) -> Variation {
     let later = term.as_ref().map(|term| unknown_forms(member, term)).unwrap_or_default();
-    Variation { member: member.name.clone(), path: path.into(), term, later, kind, rank }
+    Variation {
+        member: member.name.clone(),
+        path: path.into(),
+        term,
+        partner: None,
+        later,
+        kind,
+        rank,
+    }
 }
 
 /// `whole` unknown until apply, and then with only its first element unknown, where each of those
@@ -416,12 +422,16 @@ fn objects(nesting: Nesting, term: Option<&Term>) -> Vec<&Arguments> {
     }
 }
 
-/// Whether the variation only reorders a list, or lays a document out in another way.
+/// Whether the variation only reorders what the example has, changes its case, lays a document out
+/// in another way, or respells a reference. An API might not know a synonym, and take its default.
 fn keeps_meaning(variation: &Variation, current: Option<&Term>) -> bool {
+    let (Some(current), Some(varied)) = (current, &variation.term) else { return false };
+    let texts = |term: &Term| {
+        let leaves = term.leaves().into_iter();
+        let texts = leaves.filter_map(Term::as_str).filter(|text| !is_document(text));
+        texts.map(str::to_lowercase).collect::<BTreeSet<_>>()
+    };
     variation.kind == VariationKind::Respelled
         && !variation.path.contains('.')
-        && current.is_some_and(|term| match term {
-            Term::List(_) => true,
-            other => other.as_str().is_some_and(is_document),
-        })
+        && texts(current) == texts(varied)
 }

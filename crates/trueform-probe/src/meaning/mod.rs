@@ -66,7 +66,9 @@ static LOOKS_LIKE_TIME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d{4}-\d\d
 static LOOKS_LIKE_DURATION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(\d+(\.\d+)?(ms|s|m|h))+$"));
 static SAYS_CHOICE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)\bone of:|(valid|allowed|accepted|possible|supported) values( are)?:? `")
+    pattern(
+        r"(?i)\bone of:|must be one of \x22|(valid|allowed|accepted|possible|supported) values( are)?:? `",
+    )
 });
 static SAYS_TIME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)rfc ?3339|iso ?8601|timestamp|date and time"));
@@ -84,6 +86,9 @@ impl Meaning {
             Self::Json
         } else if looks(&LOOKS_LIKE_TIME) {
             Self::Time
+        } else if member.name.ends_with("search_path") && !looks(&LOOKS_OUTWARD) {
+            // It lists the places in which names are looked up, by their own names.
+            Self::Reference
         } else if named(OUTWARD) || looks(&LOOKS_OUTWARD) || looks_like_pem(example, &name) {
             Self::Outward
         } else if looks(&LOOKS_LIKE_DURATION) || (example.is_none() && named("duration interval")) {
@@ -123,6 +128,10 @@ pub(crate) fn is_document(text: &str) -> bool {
 /// Whether an attribute or key of this name holds text for people.
 pub(crate) fn is_prose(name: &str) -> bool {
     words(name).last().is_some_and(|word| has_word(PROSE, word))
+}
+
+pub(crate) fn is_id(text: &str) -> bool {
+    LOOKS_LIKE_ID.is_match(text)
 }
 
 pub(crate) fn is_time(text: &str) -> bool {

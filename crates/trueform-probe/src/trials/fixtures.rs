@@ -15,13 +15,14 @@ use crate::examples::naming::{as_written_advice, unnamed};
 use crate::examples::{Example, Unusable, used_variables};
 use crate::hcl::{Pins, Writer};
 use crate::mark::generalise;
+use crate::references::pins_of_spellings;
 use crate::report::Leftover;
 use crate::term::{Arguments, Term};
 
 /// The objects that one example needs, and what its trials have shown that cleaning up relies on.
 #[derive(Default)]
 pub(crate) struct Fixtures {
-    pub(super) pins: Pins,
+    pub(crate) pins: Pins,
     objects: Vec<TrackedObject>,
     /// What the example refers to does not exist, so its configuration cannot be planned.
     pub(super) is_bare: bool,
@@ -137,11 +138,19 @@ impl Fixtures {
                 return Err(FixtureError::NoValue { argument, block: user.name.clone() });
             };
             learn_pin(session, text, &value);
+            let spellings = pins_of_spellings(text, &value, |address| self.own_object(address));
+            self.pins.extend(spellings);
             self.pins.insert(Text::from(*text), value);
         }
         let resolved = self.resolved(session, &user.arguments);
         session.redactor.borrow_mut().learn_arguments(&user.schema.block, &resolved);
         self.check_ownership(session, user, &resolved)
+    }
+
+    /// The object of the block at `address`, if it is one of the probe's own.
+    fn own_object(&self, address: &str) -> Option<Value> {
+        let mut ours = self.objects.iter().filter(|fixture| fixture.example.is_probes_own());
+        ours.find(|fixture| fixture.example.name.to_string() == address)?.object(Slot::Main)
     }
 
     /// Learns the secrets that data sources give to the provider of `user`, which may quote them.

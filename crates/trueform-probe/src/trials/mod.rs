@@ -3,6 +3,7 @@
 mod cleanup;
 mod failure;
 mod fixtures;
+mod import_form;
 mod journal;
 mod recovery;
 mod script;
@@ -29,11 +30,10 @@ use crate::secrets::Redactor;
 pub(crate) use cleanup::Doubt;
 pub(crate) use failure::{Breach, Failure, Stage};
 pub(crate) use fixtures::Fixtures;
+pub(crate) use import_form::{ImportForm, Piece};
 pub(crate) use journal::{Entry, Journal};
 pub(crate) use recovery::recover;
-pub(crate) use script::{
-    Check, Config, Effect, ErrorPattern, ImportForm, PLAN_TRIES, Script, Slot, Step,
-};
+pub(crate) use script::{Check, Config, Effect, ErrorPattern, PLAN_TRIES, Script, Slot, Step};
 pub(crate) use trial::Trial;
 pub(crate) use watched_engine::{WatchedEngine, Write};
 

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use trueform_engine::{Action, Change};
-use trueform_lang::write::Template;
 use trueform_value::{Text, Value};
 
-use super::{Breach, Failure, Trial};
+use super::{Breach, Failure, ImportForm, Trial};
 use crate::compare::{changed_members, is_withheld};
 use crate::examples::Example;
 use crate::hcl::Writer;
@@ -46,29 +45,6 @@ impl Config {
 impl From<&Arguments> for Config {
     fn from(arguments: &Arguments) -> Self {
         Self { arguments: arguments.clone(), dependent: None }
-    }
-}
-
-/// How an import id is made from an object: attributes, each with the text that comes before it.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct ImportForm(pub(crate) Vec<(String, Text)>);
-
-impl ImportForm {
-    pub(crate) fn fill(&self, object: &Value) -> Option<String> {
-        let part = |(before, name): &(String, Text)| {
-            let value = trueform_value::convert(object.get(name)?, &trueform_value::Type::String);
-            Some(format!("{before}{}", value.ok()?.as_str().filter(|text| !text.is_empty())?))
-        };
-        self.0.iter().map(part).collect()
-    }
-
-    pub(crate) fn expression(&self, address: &str) -> String {
-        let mut template = Template::default();
-        for (before, name) in &self.0 {
-            template.push_text(before);
-            template.push_expression(format_args!("{address}.{name}"));
-        }
-        template.finish()
     }
 }
 

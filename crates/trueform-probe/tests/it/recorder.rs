@@ -22,9 +22,21 @@ pub(crate) struct Recorder {
     pub(crate) refusal: Option<&'static str>,
     /// The run is interrupted once an object of this type has been written.
     pub(crate) stop_at: Option<Text>,
+    pub(crate) importer: Option<Importer>,
+    /// The object of the latest write, which is the only one that can be imported.
+    latest: Arc<Mutex<Option<Value>>>,
+    imported: Arc<Mutex<Vec<Value>>>,
     first_config: Arc<Mutex<Option<Value>>>,
     written: Arc<Mutex<Vec<(Text, Value)>>>,
     interrupt: Interrupt,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Importer {
+    /// The id, with each attribute in braces.
+    pub(crate) form: &'static str,
+    /// The error for any other id.
+    pub(crate) error: &'static str,
 }
 
 impl Recorder {
@@ -52,6 +64,11 @@ impl Recorder {
             let probe = probe.unwrap_or_else(|errors| panic!("{hcl}\n{errors}"));
             probe.run(&self.interrupt, &|_| {}).await
         })
+    }
+
+    /// Each id that an import was tried with.
+    pub(crate) fn imported(&self) -> Vec<Value> {
+        self.imported.lock().unwrap().clone()
     }
 
     /// The configuration of each create and update of this type, in order.
@@ -119,7 +136,8 @@ impl Provider for Recorder {
     async fn plan(&self, request: PlanRequest) -> Reply<Planned> {
         let mut planned = request.proposed;
         if request.prior.value.is_null() {
-            planned = with_id(&planned, &Value::unknown(Type::String));
+            planned =
+                with_ids(&planned, Value::unknown(Type::String), Value::unknown(Type::Number));
         }
         let object = Object::new(planned);
         Reply::ok(Planned { object, requires_replace: Vec::new(), legacy_type_system: false })
@@ -130,8 +148,10 @@ impl Provider for Recorder {
         if !object.is_null() {
             let mut written = self.written.lock().unwrap();
             if request.prior.is_null() {
-                object = with_id(&object, &Value::string(format!("made{}", written.len())));
+                let id = Value::string(format!("made{}", written.len()));
+                object = with_ids(&object, id, Value::number(7000 + written.len() as i64));
             }
+            *self.latest.lock().unwrap() = Some(object.clone());
             if self.stop_at.as_ref() == Some(&request.type_name) {
                 self.interrupt.trigger();
             }
@@ -188,8 +208,19 @@ impl Provider for Recorder {
         Reply::unsupported("queries")
     }
 
-    async fn import(&self, _: &str, _: ImportKey) -> Reply<Vec<Imported>> {
-        Reply::unsupported("import")
+    async fn import(&self, type_name: &str, key: ImportKey) -> Reply<Vec<Imported>> {
+        let (Some(Importer { form, error }), ImportKey::Id(id)) = (self.importer, key) else {
+            return Reply::unsupported("import");
+        };
+        self.imported.lock().unwrap().push(Value::string(&*id));
+        let object = self.latest.lock().unwrap().clone().unwrap();
+        let part = |found: &regex::Captures<'_>| {
+            object.get(&found[1]).unwrap().to_string().replace(['"', '[', ']', ' '], "")
+        };
+        if Regex::new(r"\{(\w+)\}").unwrap().replace_all(form, part) != *id {
+            return Diagnostic::error(Code::Provider, "Cannot import", error).into();
+        }
+        Reply::ok(vec![Imported { type_name: type_name.into(), object: Object::new(object) }])
     }
 }
 
@@ -200,6 +231,11 @@ fn names_all(refusal: &str, first: &Value, config: &Value) -> bool {
     pairs.all(|((_, old), (_, new))| old == new || words.contains(&new.to_string().as_str()))
 }
 
-fn with_id(object: &Value, id: &Value) -> Value {
-    object.map_children(|step, old| if step.name() == Some("id") { id } else { old }.clone())
+/// `object` with its `id`, and with its `number` if it leaves that to the provider.
+fn with_ids(object: &Value, id: Value, number: Value) -> Value {
+    object.map_children(|step, old| match step.name() {
+        Some("id") => id.clone(),
+        Some("number") if old.as_number().is_none() => number.clone(),
+        _ => old.clone(),
+    })
 }

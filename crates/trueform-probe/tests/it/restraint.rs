@@ -38,18 +38,35 @@ fn each_attribute_gets_only_the_values_that_its_rule_allows() {
 /// What the provider is given for the row's attribute, apart from the example's value.
 fn other_values(row: &Row) -> BTreeSet<String> {
     let (name, ty) = row.get("attribute").unwrap().split_once(' ').unwrap();
-    let mut recorder = Recorder::new(Block::default(), &[("acme_job", schema(row, name, ty))]);
+    let text = |presence| Attribute::new(Type::String, presence);
+    let team = Block::of([
+        ("id", text(Presence::Computed)),
+        ("name", text(Presence::Required)),
+        ("comment", text(Presence::Optional)),
+    ]);
+    let types = [("acme_job", schema(row, name, ty)), ("acme_team", team)];
+    let mut recorder = Recorder::new(Block::default(), &types);
     recorder.refusal = row.get("refusal");
     let mut options = recorder.options();
     options.aggressive = row.get("flag") == Some("-aggressive");
     options.held.extend(row.get("hold").map(|path| format!("acme_job.{path}")));
 
-    let hcl = format!("resource \"acme_job\" \"it\" {{\n{}\n}}\n", row.hcl);
+    let mut hcl = format!("resource \"acme_job\" \"it\" {{\n{}\n}}\n", row.hcl);
+    if let Some(arguments) = row.get("needs") {
+        hcl +=
+            &format!("resource \"acme_team\" \"it\" {{\n{}\n}}\n", arguments.replace("; ", "\n"));
+    }
     let report = recorder.probe(&hcl, options);
     assert!(report.errors.is_empty(), "{}: {:?}", row.heading, report.coverage);
 
     let written = recorder.written("acme_job");
-    let show_attribute = |config: &Value| show(config.get(name).unwrap());
+    let show_attribute = |config: &Value| {
+        let shown = show(config.get(name).unwrap());
+        match row.get("beside") {
+            Some(other) => format!("{}..{shown}", show(config.get(other).unwrap())),
+            None => shown,
+        }
+    };
     let mut values: BTreeSet<_> = written.iter().map(show_attribute).collect();
     values.remove(&show_attribute(&written[0]));
     values
@@ -73,5 +90,6 @@ fn schema(row: &Row, name: &str, ty: &str) -> Block {
     };
     let mut attribute = Attribute::new(ty, Presence::Optional);
     attribute.docs.description = row.get("description").unwrap_or_default().into();
-    Block::of([(name, attribute)])
+    let names = [name].into_iter().chain(row.get("beside"));
+    Block::of(names.map(|name| (name, attribute.clone())))
 }

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 13] = [
     "attribute",
+    "beside",
     "description",
     "flag",
     "hold",
     "keeps",
     "made",
+    "needs",
     "never",
     "only",
     "refusal",
