@@ -254,9 +254,7 @@ impl<'a> Reproduction<'a> {
                     Effect::Updates => "will be updated",
                     Effect::Replaces => "must be replaced",
                 });
-                let once = format!(
-                    "{{ plan {slot} {step} && {listed} && printed -E '[-+~] {member} '; }}"
-                );
+                let once = format!("{{ plan {slot} {step} && {listed} && changes {member}; }}");
                 vec![once; PLAN_TRIES].join(" ||\n  ")
             }
             Check::Creates(config) => {

@@ -40,6 +40,8 @@ use() { cp "$here/$1/main.tf" main.tf; }
 apply() { latest=$1 && use "$2" && on "$1" apply -auto-approve; }
 plan() { use "$2" && on "$1" plan; }
 printed() { tr -s '[:space:]' ' ' <log | grep -q "$@"; }
+# A plan does not print a change between null and "", and then shows no known value changing.
+changes() { printed -E "[-+~] $1 " || ! grep -E '^ {6,}[-+~] .* = ' log | grep -qv 'known after apply'; }
 value() { echo "nonsensitive(sensitive(base64encode($2)))" | on "$1" console | sed -n 's/^"\(.*\)"$/\1/p'; }
 need() {
   grep -qs "\"$1\"" secrets.auto.tfvars.json || printenv "TF_VAR_$1" >/dev/null ||
