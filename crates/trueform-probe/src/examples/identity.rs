@@ -9,7 +9,8 @@ use trueform_value::{Text, Value};
 
 use super::Example;
 use crate::meaning::identity::{
-    LABELS, NAMES, Role, is_file, is_id_of, is_id_pointer, is_identity_key, is_name, key_role,
+    LABELS, LOCATION, NAMES, Role, is_file, is_id_of, is_id_pointer, is_identity_key, is_name,
+    key_role,
 };
 use crate::meaning::is_document;
 use crate::term::{Arguments, Member, Term};
@@ -22,7 +23,7 @@ const ENVELOPES: &str = "metadata data attributes";
 /// A value by which an API may know the object.
 pub(crate) struct Identity {
     pub(crate) argument: Text,
-    /// The keys that lead to it, if the argument is a document.
+    /// The keys that lead to it, if the argument is a document or a block.
     pub(crate) keys: Vec<String>,
     pub(crate) text: String,
     pub(crate) role: Role,
@@ -40,10 +41,12 @@ impl Identity {
         let argument = format!("{}.{}", owner.name, self.argument);
         let keys: String =
             self.keys.iter().map(|key| format!("[{}]", write::string(key))).collect();
-        match self.role {
-            Role::Alias => None,
+        match (self.role, owner.schema.block.nested_in(&self.argument)) {
+            (Role::Alias, _) => None,
             _ if keys.is_empty() => Some(argument),
-            _ => Some(format!("jsondecode({argument}){keys}")),
+            (_, Some((nesting, _))) if nesting.is_single() => Some(format!("{argument}{keys}")),
+            (_, Some(_)) => Some(format!("one({argument}){keys}")),
+            (_, None) => Some(format!("jsondecode({argument}){keys}")),
         }
     }
 }
@@ -70,6 +73,14 @@ impl Example {
                 },
                 (_, None) => in_block(member, term, &mut add),
             }
+        }
+        // With no other name, an object goes by where it is put, as a mount does.
+        if all.is_empty()
+            && let Some((argument, term)) = arguments.get_key_value(LOCATION)
+            && let Some(text) = term.as_str().filter(|text| is_location(text))
+        {
+            let (argument, text) = (argument.clone(), text.into());
+            all.push(Identity { argument, keys: Vec::new(), text, role: Role::Name });
         }
         all
     }
@@ -122,6 +133,13 @@ impl Example {
         found.dedup();
         found
     }
+}
+
+/// Whether `path` is made of plain names. One with a leading slash is more likely that of a
+/// collection, and one with a dot that of a file to read.
+fn is_location(path: &str) -> bool {
+    static STEPS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^/.:?]+(/[^/.:?]+)*$"));
+    STEPS.is_match(path)
 }
 
 /// Takes the keys that lead to an identity, its text and its role.
@@ -222,7 +240,8 @@ fn in_block(member: Member<'_>, term: &Term, add: Add<'_>) {
             && let Some(text) = scalar(value)
             && !is_placeholder(&text)
         {
-            add(vec![key.to_string()], text, Role::Alias);
+            let is_name = is_enveloped && &**member.name == "metadata" && &**key == "name";
+            add(vec![key.to_string()], text, if is_name { Role::Name } else { Role::Alias });
         }
     }
 }

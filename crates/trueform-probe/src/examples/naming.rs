@@ -11,7 +11,7 @@ use super::links::Owners;
 use super::renaming::{Renaming, written_name};
 use super::{Example, Folder, Risk};
 use crate::mark::has_mark;
-use crate::meaning::identity::{Role, is_file, is_name};
+use crate::meaning::identity::{LOCATION, Role, is_file, is_name};
 use crate::meaning::{Meaning, is_document};
 use crate::places::visit_texts;
 use crate::policy::Policy;
@@ -270,7 +270,12 @@ impl Folder {
         let is_part = example.parent_members().any(|member| {
             let term = example.arguments.get(member.name);
             let Some(Term::Reference(expression)) = term else { return false };
-            parents.iter().any(|parent| expression.contains(parent))
+            // A path is inside another object only if it begins with that object.
+            let start = expression.trim_start_matches(['"', '$', '{']);
+            parents.iter().any(|parent| match &**member.name {
+                LOCATION => start.starts_with(parent) && expression.contains("}/"),
+                _ => expression.contains(parent),
+            })
         });
         let settings = engine.provider_schema(&example.source)?.provider.clone();
         let has_account = !settings.block.attributes().is_empty()

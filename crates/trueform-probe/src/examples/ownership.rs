@@ -17,7 +17,9 @@ use super::renaming::{Host, host_at, marked};
 use super::{Example, Folder, Risk};
 use crate::mark::{MARK, has_mark};
 use crate::meaning::Meaning;
-use crate::meaning::identity::{Role, is_file, is_id_of, is_id_pointer, is_identity_key, is_name};
+use crate::meaning::identity::{
+    LOCATION, Role, is_file, is_id_of, is_id_pointer, is_identity_key, is_name,
+};
 use crate::places::{Form, Place, visit_texts};
 use crate::term::{Arguments, Member, Term};
 use crate::words::{has_word, is_named, pattern, words};
@@ -218,6 +220,7 @@ impl Example {
         Member::inputs(&self.schema.block).filter(|member| {
             is_name(&self.name.type_name, member.name)
                 || is_file(member.name)
+                || &**member.name == LOCATION
                 || (member.is_required() && Meaning::guess(*member, None) == Meaning::Reference)
         })
     }

@@ -56,12 +56,10 @@ impl Varier<'_> {
         let (ordinary, awkward): (Vec<_>, Vec<_>) =
             samples.into_iter().partition(|sample| sample.kind == Other);
         let mut others: Vec<_> = ordinary.into_iter().map(|sample| sample.term).collect();
-        if others.first().and_then(Term::as_str) == Some(MARK) {
+        let is_free_text = others.first().and_then(Term::as_str) == Some(MARK);
+        if is_free_text {
             // In no order that a server would choose.
             others = ["m", "z", "a"].map(|letter| Term::text(format!("{letter}{MARK}"))).into();
-            for Sample { term, rank, .. } in samples::awkward_elements() {
-                add([items, &[term]].concat(), Odd, rank);
-            }
         }
         others.truncate(3);
         if let Some(first) = others.first() {
@@ -78,6 +76,11 @@ impl Varier<'_> {
         }
         if !is_restrained {
             add(Vec::new(), Zero, 2);
+        }
+        if is_free_text {
+            for Sample { term, rank, .. } in samples::awkward_elements() {
+                add([items, &[term]].concat(), Odd, rank);
+            }
         }
         for Sample { term, rank, .. } in awkward {
             add(with_first(term).collect(), Odd, rank + 1);

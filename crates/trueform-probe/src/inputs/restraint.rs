@@ -41,7 +41,11 @@ impl Restraint {
 /// not create.
 pub(super) fn reach(member: Member<'_>, term: Option<&Term>) -> Option<Restraint> {
     let ty = member.attribute().map(|attribute| attribute.ty());
-    if member.nested().is_some() || ty == Some(Type::Bool) {
+    if member.nested().is_some() {
+        // Any change to a selector may widen it to other objects.
+        return if is_named(member.name, "selector") { Some(Restraint::Reference) } else { None };
+    }
+    if ty == Some(Type::Bool) {
         return None;
     }
     let leaves = term.map(Term::leaves).unwrap_or_default();

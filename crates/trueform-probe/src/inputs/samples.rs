@@ -6,7 +6,7 @@ use trueform_value::{Number, Value};
 use super::VariationKind::{self, Odd, Other, Respelled, Zero};
 use super::{respellings, suggestions};
 use crate::mark::{MARK, has_mark};
-use crate::meaning::identity::is_file;
+use crate::meaning::identity::{LOCATION, is_file};
 use crate::meaning::{self, Meaning};
 use crate::policy::Policy;
 use crate::term::{Member, Term};
@@ -208,6 +208,9 @@ pub(super) fn names(attribute: &str, name: &str, is_sole: bool) -> Vec<Sample> {
             (longer("-b_c"), Odd, 4),
             (longer("\"b"), Odd, 4),
         ]));
+        if attribute == LOCATION {
+            all.extend(texts([(format!("{name}/"), Odd, 2)]));
+        }
         if is_sole {
             all.extend(respellings::cases(name));
         }

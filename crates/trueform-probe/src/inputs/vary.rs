@@ -116,7 +116,8 @@ impl<'a> Varier<'a> {
             Some(Restraint::Held)
         } else if self.holds_name(path) {
             let is_document = term.and_then(Term::as_str).is_some_and(is_document);
-            let is_free = is_document || self.example.is_sole_name(path);
+            let is_free =
+                is_document || member.nested().is_some() || self.example.is_sole_name(path);
             if is_free { None } else { Some(Restraint::Name) }
         } else if path == "id" {
             Some(Restraint::Reference)

@@ -6,6 +6,8 @@ pub(crate) const NAMES: &str =
     "name display_name title identifier slug key username user_name name_prefix";
 /// Names that are only for people, unless the object has no other.
 pub(crate) const LABELS: &str = "display_name title";
+/// The attribute that says where an object is put.
+pub(crate) const LOCATION: &str = "path";
 const FILES: &str = "filename file_name output_path output_file destination";
 /// The keys of a document that name its object, the likeliest first.
 const DOCUMENT_NAMES: [&str; 5] = ["id", "name", "key", "slug", "title"];

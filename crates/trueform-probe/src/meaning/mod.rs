@@ -38,7 +38,7 @@ const PROSE: &str = "description comment note label title text message summary t
 const GUARDED: &str = "protect protected protection prevent lock locked retain retention keep skip \
     force cascade purge immutable delete deletion destroy drop orphan abandon hold backup snapshot \
     admin administrator superuser privilege privileged permission grant public bypass sudo root \
-    elevated access acl scope replication definer impersonate assume login all";
+    elevated access acl scope replication definer impersonate assume login all global";
 
 static SAYS_GUARDED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(

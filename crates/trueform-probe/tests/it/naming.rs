@@ -1,7 +1,7 @@
 //! Which name an example's object gets, or why it is not made. The rules are in `naming.txt`.
 
-use trueform_contract::{Attribute, Block, Presence};
-use trueform_value::{Type, Value};
+use trueform_contract::{Attribute, Block, NestedBlock, Nesting, Presence};
+use trueform_value::{Fields, Type, Value};
 
 use crate::recorder::{Recorder, show};
 use crate::table::{Row, rows};
@@ -64,6 +64,10 @@ fn provider(row: &Row) -> Recorder {
     let mut types = Vec::from(TYPES.map(|name| (name, Block::of(attributes.clone()))));
     let team_id = ("team_id", Attribute::new(Type::String, Presence::Required));
     types.push(("acme_membership", Block::of([id, team_id])));
+    let block = Block::of([("name", optional(Type::String))]);
+    let metadata = NestedBlock { nesting: Nesting::List, block, min_items: 1, max_items: Some(1) };
+    let blocks = Fields::from_iter([("metadata", metadata)]);
+    types.push(("acme_pod", Block::new(Fields::default(), blocks, Default::default())));
 
     let settings = match row.get("flag") {
         Some("no account") => Block::default(),
