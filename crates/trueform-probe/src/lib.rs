@@ -11,6 +11,7 @@ mod experiments;
 mod findings;
 mod hcl;
 mod inputs;
+mod interception;
 mod mark;
 mod meaning;
 mod options;
@@ -27,7 +28,7 @@ mod term;
 mod trials;
 mod words;
 
-pub use options::{Options, Output};
+pub use options::{HostWithVariables, Intercept, Options, Output};
 pub use probe::{Intention, Probe};
 pub use report::{
     Advice, Behaviour, Clue, Coverage, Finding, Kind, Leftover, Progress, Report, Severity, Waivers,

@@ -18,6 +18,8 @@ pub struct Options {
     pub previous: Option<Arc<dyn Host>>,
     /// That release's binary, for the scripts to run.
     pub previous_path: Option<PathBuf>,
+    /// The API to put a proxy in front of, if any.
+    pub intercept: Option<Intercept>,
     /// As in the engine.
     pub base_dir: PathBuf,
     /// As in the engine.
@@ -51,6 +53,19 @@ pub struct Options {
     pub waivers: Waivers,
 }
 
+/// An API that the probe is to make misbehave.
+pub struct Intercept {
+    /// Any URL of the API. Only its origin counts.
+    pub url: String,
+    /// Starts the providers that are to use a proxy.
+    pub host: HostWithVariables,
+    /// The `trueform` command, for the scripts to run the proxy with.
+    pub program: Option<PathBuf>,
+}
+
+/// Gives a host whose providers also have these environment variables.
+pub type HostWithVariables = Box<dyn Fn(Vec<(String, String)>) -> Arc<dyn Host> + Send + Sync>;
+
 /// Where the findings are written.
 pub struct Output {
     /// Each finding gets a folder here. Nothing in it is secret.
@@ -66,6 +81,7 @@ impl Options {
             host,
             previous: None,
             previous_path: None,
+            intercept: None,
             original_dir: dir.clone(),
             base_dir: dir,
             workspace: "default".into(),

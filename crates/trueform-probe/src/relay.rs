@@ -23,6 +23,11 @@ pub trait Tap: Send + Sync {
         None
     }
 
+    /// The settings that the provider is given in place of `settings`.
+    fn settings(&self, settings: Value) -> Value {
+        settings
+    }
+
     /// Told of each apply once it has ended.
     fn applied(&self, _prior: &Value, _planned: &Value, _reply: &Reply<Applied>) {}
 }
@@ -50,7 +55,7 @@ impl<T: Tap + 'static> Provider for Relay<T> {
     }
 
     async fn configure(&self, config: Value) -> Reply<()> {
-        self.tap.around(false, self.inner.configure(config)).await
+        self.tap.around(false, self.inner.configure(self.tap.settings(config))).await
     }
 
     async fn upgrade(&self, type_name: &str, stored: Stored) -> Reply<Value> {

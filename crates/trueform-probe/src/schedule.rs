@@ -67,15 +67,16 @@ impl<'a> Schedule<'a> {
             failed_repeats: RefCell::default(),
             done: Cell::new(0),
         };
-        join_all((0..workers).map(|_| schedule.work())).await;
+        join_all((0..workers).map(|worker| schedule.work(worker))).await;
         let suites =
             schedule.scheduled_suites.take().into_iter().filter_map(|scheduled| scheduled.suite);
         (suites.collect(), schedule.faults.take())
     }
 
-    async fn work(&self) {
+    async fn work(&self, worker: usize) {
         let session = self.session;
-        let mut watched_engine = WatchedEngine::new(self.session.options);
+        let mut watched_engine =
+            WatchedEngine::of_worker(session.options, session.interception, worker);
         while let Some((at, mut suite)) = self.take() {
             let began = Instant::now();
             if !session.is_over() {

@@ -61,6 +61,29 @@ impl ProjectHost {
         })
     }
 
+    /// Starts a provider. If it gets a process of its own, that also has these `variables`.
+    pub(crate) async fn start_with(
+        &self,
+        source: &ProviderSource,
+        variables: &[(String, String)],
+    ) -> Result<Arc<dyn Provider>, Diagnostics> {
+        if let Some(running) = self.attached.get(source) {
+            return Ok(running.connect().await?);
+        }
+        let unlisted = Required::default();
+        let Required { requirement, binary } = self.required.get(source).unwrap_or(&unlisted);
+        if requirement.built_in
+            && !self.installation.has(source)
+            && !self.overrides.contains_key(source)
+        {
+            return Ok(self.built_in(requirement)?);
+        }
+        let binary = binary.get_or_try_init(|| self.locate(source, requirement)).await?;
+        let provider = binary.with_variables(variables).launch().await?;
+        self.control.note_provider(&provider);
+        Ok(provider)
+    }
+
     async fn locate(
         &self,
         source: &ProviderSource,
@@ -104,21 +127,7 @@ impl Host for ProjectHost {
         &self,
         source: &ProviderSource,
     ) -> Result<Arc<dyn Provider>, Diagnostics> {
-        if let Some(running) = self.attached.get(source) {
-            return Ok(running.connect().await?);
-        }
-        let unlisted = Required::default();
-        let Required { requirement, binary } = self.required.get(source).unwrap_or(&unlisted);
-        if requirement.built_in
-            && !self.installation.has(source)
-            && !self.overrides.contains_key(source)
-        {
-            return Ok(self.built_in(requirement)?);
-        }
-        let binary = binary.get_or_try_init(|| self.locate(source, requirement)).await?;
-        let provider = binary.launch().await?;
-        self.control.note_provider(&provider);
-        Ok(provider)
+        self.start_with(source, &[]).await
     }
 
     async fn read_state(

@@ -10,6 +10,7 @@ use trueform_plugin::Binary;
 use trueform_state::{Mode, ProviderSource, State};
 use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 
+use crate::host::ProjectHost;
 use crate::memory::Loaded;
 use crate::project::Project;
 use crate::session::Session;
@@ -48,6 +49,12 @@ impl<'a> Examples<'a> {
     /// Starts the project's providers.
     pub fn host(&self) -> Arc<dyn Host> {
         self.session.host.clone()
+    }
+
+    /// Gives hosts that start the project's providers with more environment variables.
+    pub fn hosts_with_variables(&self) -> impl Fn(Vec<(String, String)>) -> Arc<dyn Host> + use<> {
+        let host = self.session.host.clone();
+        move |variables| Arc::new(WithVariables { host: host.clone(), variables })
     }
 
     /// Starts an older release of the provider, from the binary at this absolute path.
@@ -120,6 +127,32 @@ impl Host for OneBinary {
         workspace: &str,
     ) -> Result<State, Diagnostics> {
         self.others.read_state(kind, settings, workspace).await
+    }
+
+    fn event(&self, _: Event<'_>) {}
+}
+
+struct WithVariables {
+    host: Arc<ProjectHost>,
+    variables: Vec<(String, String)>,
+}
+
+#[async_trait]
+impl Host for WithVariables {
+    async fn start_provider(
+        &self,
+        source: &ProviderSource,
+    ) -> Result<Arc<dyn Provider>, Diagnostics> {
+        self.host.start_with(source, &self.variables).await
+    }
+
+    async fn read_state(
+        &self,
+        kind: &str,
+        settings: &Value,
+        workspace: &str,
+    ) -> Result<State, Diagnostics> {
+        self.host.read_state(kind, settings, workspace).await
     }
 
     fn event(&self, _: Event<'_>) {}

@@ -12,14 +12,18 @@ use trueform_value::{Code, Diagnostic, Diagnostics, Value};
 use crate::clock::Clock;
 use crate::failure::must;
 
-/// Builds an instance of the provider, which keeps its checkpoints in the given data directory.
-type Factory = Box<dyn Fn(PathBuf) -> Arc<dyn Provider> + Send + Sync>;
+/// Builds an instance of the provider, which keeps its checkpoints in the given data directory and
+/// has the given environment variables.
+type Factory = Arc<dyn Fn(PathBuf, &[(String, String)]) -> Arc<dyn Provider> + Send + Sync>;
 
+#[derive(Clone)]
 pub(crate) struct TestHost {
     pub(crate) source: ProviderSource,
     pub(crate) clock: Arc<Clock>,
     pub(crate) dir: PathBuf,
     factory: Factory,
+    /// What the provider has in place of the environment variables of these names.
+    variables: Vec<(String, String)>,
 }
 
 impl TestHost {
@@ -34,15 +38,21 @@ impl TestHost {
             source: must("reading the provider's source address", source),
             clock,
             dir: dir.into(),
-            factory: Box::new(move |data_dir| {
-                trueform::test_support::under_test(provider()).in_process(Some(data_dir))
+            factory: Arc::new(move |data_dir, variables| {
+                let provider = trueform::test_support::with_variables(provider(), variables);
+                trueform::test_support::under_test(provider).in_process(Some(data_dir))
             }),
+            variables: Vec::new(),
         })
+    }
+
+    pub(crate) fn with_variables(&self, variables: Vec<(String, String)>) -> Arc<Self> {
+        Arc::new(Self { variables, ..self.clone() })
     }
 
     /// A new instance of the provider, on the test's clock.
     pub(crate) fn provider(&self) -> Arc<dyn Provider> {
-        let inner = (self.factory)(self.dir.join(".terraform"));
+        let inner = (self.factory)(self.dir.join(".terraform"), &self.variables);
         Arc::new(Relay { tap: self.clock.clone(), inner })
     }
 

@@ -34,6 +34,8 @@ pub struct Test {
     /// The HCL that every step has.
     shared: String,
     waivers: String,
+    /// The URL of the API that the probe is to make misbehave.
+    intercepted: Option<String>,
     /// The HCL of the last step that could change the state, or of a plan that came before any.
     config: String,
     state: State,
@@ -59,6 +61,7 @@ impl Test {
             cli: cli.map(Into::into),
             shared: String::new(),
             waivers: String::new(),
+            intercepted: None,
             config: String::new(),
             state: State::default(),
             runtime: must("starting a runtime", runtime),
@@ -206,9 +209,19 @@ impl Test {
     pub fn probe(&self, hcl: &str) {
         let loaded = must("loading the examples", self.driver(hcl).load());
         let waivers = must("a waiver", Waivers::parse(&Source::new("waivers", &self.waivers)));
-        let report = must("the probe", self.block_on(probe::run(&self.host, &loaded, waivers)));
+        let run = probe::run(&self.host, &loaded, waivers, self.intercepted.as_deref());
+        let report = must("the probe", self.block_on(run));
         let faults = probe::faults(&report);
         assert!(faults.is_empty(), "the probe found faults:{faults}");
+    }
+
+    /// Has [`probe`](Self::probe) put a proxy in front of the API at `url`, which fails requests,
+    /// loses replies and lags. The provider's configuration must hold that URL, from its `provider`
+    /// block or from an `env` variable.
+    #[must_use]
+    pub fn intercept(mut self, url: &str) -> Self {
+        self.intercepted = Some(url.into());
+        self
     }
 
     /// Has [`probe`](Self::probe) pass over a finding: `TYPE KIND` or `TYPE KIND ATTRIBUTE`, in

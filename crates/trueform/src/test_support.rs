@@ -16,6 +16,12 @@ pub fn under_test<C>(mut provider: Provider<C>) -> Provider<C> {
     provider
 }
 
+/// `provider` with these values for the environment variables that its configuration reads.
+pub fn with_variables<C>(mut provider: Provider<C>, variables: &[(String, String)]) -> Provider<C> {
+    provider.definition.variables = variables.into();
+    provider
+}
+
 /// An engine's value, as authors see it.
 pub fn value(raw: &trueform_value::Value) -> Value {
     Value::from_raw(raw)

@@ -3,10 +3,15 @@
 //! It is written on the untyped `Provider` trait, because the SDK above that rules most of these
 //! faults out. `FAULTY_OFF` lists the faults to switch off by name, or is `all`. `FAULTY_RELEASE=old`
 //! makes it the release before this one.
+//!
+//! `faulty_ticket` has the faults that show only when an HTTP API misbehaves. With the argument
+//! `api`, the program is that API.
 
 mod api;
 mod provider;
 mod schema;
+mod ticket;
+mod ticket_api;
 
 use std::sync::Arc;
 
@@ -32,6 +37,11 @@ enum Fault {
     IdLost,
     FailedWriteRecorded,
     Crash,
+    LiveObjectForgotten,
+    FailedDeleteIgnored,
+    ReplyPrecedesEffect,
+    RetryDuplicates,
+    Throttling,
 }
 
 impl Fault {
@@ -47,6 +57,9 @@ fn is_old_release() -> bool {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> std::io::Result<()> {
+    if std::env::args().nth(1).is_some_and(|word| word == "api") {
+        return ticket_api::serve();
+    }
     trueform_plugin::serve(
         Arc::new(provider::Faulty::default()),
         &tokio::runtime::Handle::current(),

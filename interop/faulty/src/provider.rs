@@ -14,11 +14,13 @@ use trueform_value::{Code, Diagnostic, Path, Type, Value, json};
 
 use crate::Fault::{self, *};
 use crate::api::{Api, Result, UNREADABLE, edit, normal, set, text};
+use crate::ticket::{self, Tickets};
 use crate::{is_old_release, schema};
 
 #[derive(Default)]
 pub(crate) struct Faulty {
     dir: OnceLock<PathBuf>,
+    url: OnceLock<Option<String>>,
     stop: Notify,
 }
 
@@ -39,6 +41,7 @@ impl Provider for Faulty {
 
     async fn configure(&self, config: Value) -> Reply<()> {
         self.dir.get_or_init(|| text(&config, "dir").unwrap_or_default().into());
+        self.url.get_or_init(|| text(&config, "url").map(Into::into));
         Reply::ok(())
     }
 
@@ -58,6 +61,9 @@ impl Provider for Faulty {
 
     async fn read(&self, type_name: &str, object: Object) -> Reply<Object> {
         let known = &object.value;
+        if type_name == ticket::TYPE {
+            return reply(self.tickets().read(known).map(Object::new));
+        }
         reply(self.api(type_name).get(id_of(known)).and_then(|found| match found {
             Some(found) if SecretNotReturned.is_on() && found.get("password").is_some() => Ok(
                 Object::new(set(&reconcile(&found, known), "password", Value::null(Type::String))),
@@ -107,6 +113,7 @@ impl Provider for Faulty {
             std::process::exit(2);
         }
         let (value, outcome) = match (prior.is_null(), planned.is_null()) {
+            _ if &*request.type_name == ticket::TYPE => self.tickets().apply(prior, planned),
             (_, true) => match api.delete(id_of(prior)) {
                 Ok(()) => (planned.clone(), Ok(())),
                 failed => (prior.clone(), failed),
@@ -186,6 +193,13 @@ const OLD_PREFIX: &str = "volumes:";
 impl Faulty {
     fn api<'a>(&self, type_name: &'a str) -> Api<'a> {
         Api { dir: self.dir.get().cloned().unwrap_or_default().join(type_name), type_name }
+    }
+
+    fn tickets(&self) -> Tickets {
+        Tickets::new(
+            &self.dir.get().cloned().unwrap_or_default(),
+            self.url.get().cloned().flatten(),
+        )
     }
 
     async fn create(&self, api: &Api<'_>, planned: &Value) -> (Value, Result<()>) {

@@ -1,4 +1,4 @@
-//! Four resource types, with a few faults in each.
+//! Five resource types, with a few faults in each.
 
 use trueform_contract::Presence::{Computed, Optional, OptionalComputed, Required};
 use trueform_contract::{Attribute, Block, NestedBlock, Nesting, Presence, ProviderSchema, Schema};
@@ -43,6 +43,7 @@ pub(crate) fn block(type_name: &str) -> Block {
             ("passphrase", secret()),
             ("shards", number(Optional)),
         ]),
+        "faulty_ticket" => attributes.extend([("subject", text(Required)), ("pin", secret())]),
         _ => attributes.extend([
             ("capacity", number(Required)),
             ("format", text(Optional)),
@@ -53,10 +54,14 @@ pub(crate) fn block(type_name: &str) -> Block {
 }
 
 pub(crate) fn provider() -> ProviderSchema {
-    let settings = Block::of([("dir", Attribute::new(Type::String, Required))]);
+    let settings = Block::of([
+        ("dir", Attribute::new(Type::String, Required)),
+        ("url", Attribute::new(Type::String, Optional)),
+    ]);
     let provider = Schema { block: settings, ..Schema::default() }.into();
     let mut schema = ProviderSchema { provider, ..ProviderSchema::default() };
-    for name in ["faulty_site", "faulty_cluster", "faulty_queue", "faulty_volume"] {
+    for name in ["faulty_site", "faulty_cluster", "faulty_queue", "faulty_volume", "faulty_ticket"]
+    {
         let version = u64::from(!is_old_release());
         schema.resources.insert(name, Schema { version, block: block(name), ..Schema::default() });
     }

@@ -353,3 +353,18 @@ fn the_probe_finds_nothing() {
     let project = project(Cli::Trueform, &server, &all_examples());
     project.run(&["probe", "-auto-approve", "-time=20s"], 0).has("No findings");
 }
+
+#[test]
+#[ignore = "takes minutes: interop/run --ignored --nocapture whole_probe_through_the_proxy"]
+fn the_whole_probe_through_the_proxy_finds_nothing() {
+    let server = Gitea::start();
+    let project = project(Cli::Trueform, &server, &all_examples());
+    let flag = format!("-intercept={}", server.url);
+    let report = crate::probing::probe(&project, &[&flag, "-as-written=gitea_user_settings"]);
+    for event in ["coverage", "leftover", "probe_summary"].iter().flat_map(|it| report.events(it)) {
+        println!("{event}");
+    }
+    assert_eq!(report.findings(), [&Json::Null; 0]);
+    assert_eq!(server.get("/orgs"), json!([]));
+    assert_eq!(server.get(&format!("/users/{USER}/tokens")), json!([]));
+}

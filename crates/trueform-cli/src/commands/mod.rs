@@ -10,6 +10,7 @@ mod graph;
 mod help;
 mod init;
 mod inspect;
+mod intercept;
 mod learn;
 mod login;
 mod metadata;
@@ -87,6 +88,7 @@ const COMMANDS: &[Command] = commands! {
     "modules" "List the modules that are called" modules::modules;
     "metadata functions" "Print the built-in functions' signatures" metadata::functions;
     "probe" "Look for faults in a provider, by making real objects" probe::probe;
+    "intercept" "Run a command while its API misbehaves, as the probe's scripts do" intercept::intercept;
     "taint" "Have the next apply replace an instance" state::taint;
     "untaint" "Keep an instance that is marked for replacement" state::untaint;
     "state list" "List the instances in the state" state::list;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use trueform_probe::{Options, Output, Probe, Progress, Waivers};
+use trueform_probe::{Intercept, Options, Output, Probe, Progress, Waivers};
 use trueform_project::probe::Examples;
 use trueform_project::{Approval, Environment, Question, workspace};
 use trueform_value::{Diagnostic, Diagnostics, file_error};
@@ -33,6 +33,8 @@ flags! {
             values("hold", "TYPE.ATTRIBUTE", "Keep this attribute as the example has it"),
         previous: Option<PathBuf> =
             value("previous", "BINARY", "Also apply with this older release, and plan with the new"),
+        intercept: Option<String> =
+            value("intercept", "URL", "Put a proxy in front of this API, and make it misbehave"),
         aggressive: bool =
             off("aggressive", "Also try large values, guarded attributes and interrupted creates"),
         time: Option<String> = value("time", "DURATION", "End after this long, such as 60s"),
@@ -86,9 +88,15 @@ fn options(
 ) -> Result<Options, Diagnostics> {
     let Context { project, environment, .. } = context;
     let previous = flags.previous.as_deref().map(absolute_path).transpose()?;
+    let intercept = flags.intercept.map(|url| Intercept {
+        url,
+        host: Box::new(examples.hosts_with_variables()),
+        program: std::env::current_exe().ok(),
+    });
     Ok(Options {
         previous: previous.as_ref().map(|binary| examples.host_for_older_release(binary)),
         previous_path: previous,
+        intercept,
         original_dir: environment.working_dir.clone(),
         workspace: workspace::current(project)?,
         journal: Some(project.data_dir().join("probe-journal")),

@@ -89,6 +89,10 @@ fn words_from_environment(
     if command.name == "compare" {
         names.insert(1, "TF_CLI_ARGS_plan");
     }
+    // Those for every command are meant for the CLI that this one runs.
+    if command.name == "intercept" {
+        names.remove(0);
+    }
     let mut words = Vec::new();
     for name in names {
         let split = shlex::split(&environment.get(name).unwrap_or_default());

@@ -15,6 +15,9 @@ pub(crate) fn intentions(probe: &Probe) -> String {
         let objects = count(probe.earlier_objects(), "object");
         text += &format!(" First it will clear up {objects} of an earlier run.");
     }
+    if let Some(origin) = probe.intercepted() {
+        text += &format!("\nA proxy will fail its requests to {origin}, and spoil the replies.");
+    }
     text
 }
 
@@ -78,7 +81,10 @@ pub(crate) fn report(report: &Report, paint: Paint) -> String {
         text += &format!("The report to pass on is {}.\n", page.display());
     }
     text += &leftovers_and_coverage(&report.leftovers, &report.coverage, paint);
-    text + "  Never covered: what needs control of the API, such as lag, lost replies and throttling.\n"
+    if !report.is_intercepted {
+        text += "  Not covered without -intercept: lag, lost replies, throttling and errors of the API.\n";
+    }
+    text
 }
 
 pub(crate) fn leftovers_and_coverage(

@@ -9,6 +9,7 @@ mod streams;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -33,6 +34,8 @@ pub struct Binary {
     cache: Option<Arc<Cache>>,
     /// The engine that started this process, if this process is itself a provider.
     engine: Option<Arc<Engine>>,
+    /// What its processes have in their environment beyond this one's.
+    variables: Arc<[(String, String)]>,
 }
 
 impl Binary {
@@ -44,6 +47,7 @@ impl Binary {
             offer: Arc::default(),
             cache: None,
             engine: None,
+            variables: Arc::default(),
         }
     }
 
@@ -51,6 +55,11 @@ impl Binary {
     /// engine gets the binary's log, line for line.
     pub fn wrapped(self) -> Self {
         Self { engine: Some(Arc::new(Engine::current())), ..self }
+    }
+
+    /// The same binary, whose processes also have these environment variables.
+    pub fn with_variables(&self, variables: &[(String, String)]) -> Self {
+        Self { variables: variables.into(), ..self.clone() }
     }
 
     /// Keeps a large schema in `file`, for as long as the binary's package has this `checksum`.
@@ -84,8 +93,10 @@ impl Binary {
         };
         let credentials = Credentials::generate().map_err(|cause| failed(&cause))?;
         let certificate = credentials.certificate.pem();
+        let mut command = Command::new(&self.program);
+        command.envs(self.variables.iter().cloned());
         let (mut process, handshake) =
-            Process::start(&self.program, certificate, self.engine.as_deref(), log.clone())
+            Process::start(command, certificate, self.engine.as_deref(), log.clone())
                 .await
                 .map_err(|cause| failed(&cause))?;
         match connection::dial(&handshake, Some(credentials)).await {

@@ -1,7 +1,6 @@
 //! A provider's process: starting it, reading its output, and ending it.
 
 use std::collections::VecDeque;
-use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 use std::{env, io};
@@ -51,16 +50,15 @@ pub(super) struct Process {
 }
 
 impl Process {
-    /// Starts `program` and waits until it says where it listens. `engine` is that of this process,
+    /// Starts `command` and waits until it says where it listens. `engine` is that of this process,
     /// if it wraps the program.
     pub(super) async fn start(
-        program: &Path,
+        mut command: Command,
         certificate: String,
         engine: Option<&Engine>,
         log: Log,
     ) -> Result<(Self, Handshake), StartError> {
         let sockets = socket::private_folder(&handshake::socket_folder())?;
-        let mut command = Command::new(program);
         command
             .env(handshake::COOKIE.0, handshake::COOKIE.1)
             .env(handshake::VERSIONS_VARIABLE, "6,5")

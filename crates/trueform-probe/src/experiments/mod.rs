@@ -4,6 +4,7 @@ mod baseline;
 mod breaches;
 mod clues;
 mod dependents;
+mod disturbances;
 mod events;
 mod import_ids;
 mod imports;
@@ -57,6 +58,7 @@ struct Observations {
     volatile: BTreeSet<Text>,
     /// The members that have been changed outside, and whether from a value that was set.
     edited: BTreeSet<(Text, bool)>,
+    surveys: disturbances::Surveys,
     /// The longest that a write which went as planned has taken.
     longest_write: Duration,
     /// The SDK has given a write all its time to show, and it did not.
@@ -178,6 +180,10 @@ impl Suite {
                 }
             }
             Experiment::Interrupt => run.interrupt_create().await,
+            Experiment::Survey(subject) => self.survey(&mut run, session, subject).await,
+            Experiment::Disturb(subject, fault) => {
+                self.try_fault(&mut run, session, subject, fault).await
+            }
             Experiment::Mixes => self.queue.add_mixes(&example.arguments, &self.accepted),
         }
         let symptoms = run.conclude().await;
@@ -278,6 +284,9 @@ impl Suite {
         let mut variations = varier.all();
         variations.retain(|variation| options.varies(example, &variation.member));
         self.queue.add_variations(&example.arguments, variations);
+        if session.interception.is_some() {
+            self.plan_surveys();
+        }
     }
 
     /// Where a move begins: at another value of the attribute, if one is known to work.
@@ -299,6 +308,9 @@ impl Suite {
         from: Option<Arguments>,
     ) {
         self.coverage.varied.insert(variation.path.clone());
+        if let (Some(from), Some(_)) = (&from, session.interception) {
+            self.plan_update_survey(&variation, from, &to);
+        }
         if variation.kind != VariationKind::Other || self.accepted.contains_key(&variation.path) {
             return;
         }

@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use trueform_intercept::Fault;
+
+use super::disturbances::Subject;
 use crate::inputs::{Variation, VariationKind};
 use crate::term::{Arguments, with};
 
@@ -24,6 +27,9 @@ pub(super) enum Experiment {
     },
     Upgrade(Arguments),
     Interrupt,
+    /// Finds the requests of an operation, and adds a fault of each kind for each.
+    Survey(Subject),
+    Disturb(Subject, Fault),
     /// Adds moves that combine the variations which worked.
     Mixes,
 }

@@ -4,6 +4,7 @@ mod behaviour;
 mod conceal;
 mod confirm;
 mod diagnose;
+mod disturbed;
 mod errors;
 mod excerpt;
 mod file_calls;
@@ -11,6 +12,7 @@ mod out;
 mod page;
 mod reproduce;
 mod secrets_file;
+mod shell;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

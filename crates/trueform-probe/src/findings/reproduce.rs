@@ -9,8 +9,9 @@ use trueform_os::path::slashed;
 use trueform_state::Mode;
 use trueform_value::{Source, Text, Value};
 
-use super::Fault;
 use super::conceal::Concealer;
+use super::shell::quoted;
+use super::{Fault, disturbed};
 use crate::examples::{Example, Folder, Owner, used_variables};
 use crate::hcl::Writer;
 use crate::mark::MARK;
@@ -69,6 +70,9 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn of(fault: &Fault, session: &Session<'_>) -> io::Result<Self> {
         let example = &fault.example;
+        if let Some(interception) = session.interception {
+            interception.teach(&mut session.redactor.borrow_mut());
+        }
         let redactor = &*session.redactor.borrow();
         let variables = session.folder.secrets.clone();
         let base_dir = &std::path::absolute(&session.options.base_dir)?;
@@ -82,8 +86,7 @@ impl Files {
             *all = concealer.arguments(&example.name.to_string(), &example.schema.block, all);
         }
         folder.secrets = concealer.variables;
-        let previous = session.options.previous_path.as_deref();
-        Reproduction { fault, script: &script, folder: &folder, previous, configs: Vec::new() }
+        Reproduction { fault, script: &script, folder: &folder, session, configs: Vec::new() }
             .files()
     }
 
@@ -108,7 +111,7 @@ struct Reproduction<'a> {
     /// The finding's steps, and what they need of the folder, with no secret in either.
     script: &'a Script,
     folder: &'a Folder,
-    previous: Option<&'a Path>,
+    session: &'a Session<'a>,
     configs: Vec<&'a Config>,
 }
 
@@ -134,7 +137,7 @@ impl<'a> Reproduction<'a> {
             let source = Source::new(&*name, text.trim_end().to_owned() + "\n");
             *text = trueform_lang::format_source(&source).map_err(io::Error::other)?;
         }
-        files.push(("README.md".into(), readme(&finding, &variables)));
+        files.push(("README.md".into(), readme(&finding, &self.script.check, &variables)));
         Ok(Files { shell, texts: files, variables })
     }
 
@@ -167,7 +170,7 @@ impl<'a> Reproduction<'a> {
         let script = self.script;
         let mut steps = Vec::new();
         let is_upgrade = matches!(script.steps.first(), Some(Step::ApplyPrevious(_)));
-        if is_upgrade && let Some(binary) = self.previous {
+        if is_upgrade && let Some(binary) = &self.session.options.previous_path {
             let source = &self.fault.example.source;
             let provider = format!("{}/{}", source.namespace, source.name);
             steps.push(format!("older=${{PREVIOUS:-{}}}", quoted(&slashed(binary))));
@@ -180,15 +183,21 @@ impl<'a> Reproduction<'a> {
             steps.push(self.step(step));
         }
         let helpers = if is_upgrade {
-            RELEASES
+            RELEASES.into()
         } else if script.steps.iter().any(|step| matches!(step, Step::Interrupt(..))) {
-            INTERRUPT
+            INTERRUPT.into()
+        } else if let Check::Disturbed(disturbance, _) = &script.check
+            && let Some(interception) = self.session.interception
+        {
+            let intercept = self.session.options.intercept.as_ref();
+            let program = intercept.and_then(|intercept| intercept.program.as_deref());
+            disturbed::helpers(disturbance, interception.origin(), program)
         } else {
-            ""
+            String::new()
         };
         TEMPLATE
             .replace("@HEADING@", &finding.heading())
-            .replace("@HELPERS@", helpers)
+            .replace("@HELPERS@", &helpers)
             .replace("@STEPS@", &steps.join("\n"))
             .replace("@CHECK@", &self.check(&script.check))
     }
@@ -231,6 +240,13 @@ impl<'a> Reproduction<'a> {
             |what: &str| format!("printed -E {}", quoted(&format!("# {address} ({what})")));
         let value = |slot, member: &str| {
             format!("\"$(value {} 'jsonencode({address}.{member})')\"", name(slot))
+        };
+        let differs = |slot, member: &str| {
+            format!(
+                "one={} other={} &&\n  [ -n \"$one\" ] && [ -n \"$other\" ] && [ \"$one\" != \"$other\" ]",
+                value(slot, member),
+                value(Slot::Copy, member),
+            )
         };
         match check {
             Check::ApplyFails(config, error_pattern) => {
@@ -275,16 +291,22 @@ impl<'a> Reproduction<'a> {
                 value(Slot::Main, member),
                 value(Slot::Copy, member),
             ),
-            Check::Differs(slot, member) => format!(
-                "one={} other={} &&\n  [ -n \"$one\" ] && [ -n \"$other\" ] && [ \"$one\" != \"$other\" ]",
-                value(*slot, member),
-                value(Slot::Copy, member),
-            ),
+            Check::Differs(slot, member) => differs(*slot, member),
             Check::Lacks(member) => format!(
                 "echo {} | base64 -d | grep -Eq {}",
                 value(Slot::Main, member),
                 quoted(r#"^(null|""|0|false|\[\]|\{\})$|\*\*\*"#),
             ),
+            Check::Disturbed(disturbance, harm) => {
+                let parts = disturbed::Parts {
+                    step: self.place(&disturbance.config),
+                    creates: listed("will be created"),
+                    changes: listed("will be|must be|is tainted"),
+                    crashed: printed(&ErrorPattern::Breach(Breach::Crash)),
+                };
+                let differs = |member: &str| differs(Slot::Main, member);
+                disturbed::check(&disturbance.operation, harm, &parts, differs)
+            }
             Check::Untracked => format!("! {{ on main state list && grep -Fqx {address} log; }}"),
         }
     }
@@ -308,13 +330,17 @@ fn declaration((name, value): (&Text, &Value)) -> String {
     format!("variable \"{name}\" {{\n{ty}sensitive = true\n}}\n\n")
 }
 
-fn readme(finding: &Finding, variables: &BTreeMap<Text, Value>) -> String {
+fn readme(finding: &Finding, check: &Check, variables: &BTreeMap<Text, Value>) -> String {
     let lines =
         finding.explanation().into_iter().map(|(label, text)| format!("**{label}.** {text}\n\n"));
     let mut text = format!("# {}\n\n{}", finding.heading(), lines.collect::<String>());
     text += "To see it, run `./reproduce terraform`, with any arguments for `init` after that. It \
              makes real objects, so use a test account. Each step is `common.tf` with the `main.tf` \
              of one folder.\n";
+    if matches!(check, Check::Disturbed(..)) {
+        text += "\nOne step goes through a proxy that makes the API misbehave, so the script needs \
+                 `trueform` too. If your test API is at another URL, name that in `PROBE_API`.\n";
+    }
     if !variables.is_empty() {
         text += "\nSecrets and provider settings are not in this folder. On the machine that ran \
                  the probe, the script finds all but the ephemeral ones by itself. \
@@ -361,8 +387,4 @@ fn trueform_phrases(breach: Breach) -> &'static [&'static str] {
         Breach::Mismatch => &[],
         Breach::InvalidReply => &["Provider broke the contract", "Provider gave no answer"],
     }
-}
-
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }

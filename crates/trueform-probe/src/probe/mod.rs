@@ -12,6 +12,7 @@ use crate::examples::Folder;
 use crate::experiments::Suite;
 use crate::findings::{self, Fault};
 use crate::inputs::ExampleBuilder;
+use crate::interception::Interception;
 use crate::mark::new_stem;
 use crate::options::Options;
 use crate::policy::Policy;
@@ -28,6 +29,7 @@ pub struct Probe {
     folder: Folder,
     journal: Journal,
     stem: String,
+    interception: Option<Interception>,
 }
 
 impl Probe {
@@ -45,6 +47,7 @@ impl Probe {
             policy: Policy { aggressive: options.aggressive, held: options.held.clone() },
             folder: Folder::default(),
             stem: new_stem(),
+            interception: None,
             options,
             journal,
         };
@@ -61,6 +64,7 @@ impl Probe {
             let detail = "Write a resource block as an example, or name a type with -type.";
             return Err(Diagnostic::error(Code::Probe, "Nothing to probe", detail).into());
         }
+        probe.interception = Interception::start(&probe.options, &probe.folder, &probe.stem)?;
         Ok(probe)
     }
 
@@ -96,6 +100,11 @@ impl Probe {
         &self.stem
     }
 
+    /// The origin of the API that will be made to misbehave, if one will.
+    pub fn intercepted(&self) -> Option<String> {
+        Some(self.interception.as_ref()?.origin().to_string())
+    }
+
     /// How many objects of an earlier run will be destroyed or listed first.
     pub fn earlier_objects(&self) -> usize {
         self.journal.entries().len()
@@ -125,6 +134,9 @@ impl Probe {
             report.errors.push(Diagnostic::error(Code::NotProbed, "Nothing was probed", detail));
         }
 
+        if let Some(interception) = &self.interception {
+            interception.account_for(&mut report);
+        }
         report.leftovers = self.journal.leftovers();
         report.errors.take(self.journal.close());
         if interrupt.is_triggered() {
@@ -152,6 +164,8 @@ impl Probe {
             words: Default::default(),
             redactor: self.folder.redactor.clone().into(),
             with_own_ids: Default::default(),
+            interception: self.interception.as_ref(),
+            likenesses: Default::default(),
         }
     }
 

@@ -28,6 +28,8 @@ pub struct Report {
     pub leftovers: Vec<Leftover>,
     /// The file that has all this in Markdown, if one was written.
     pub page: Option<PathBuf>,
+    /// Whether the providers were to reach their API through a proxy that makes it misbehave.
+    pub is_intercepted: bool,
     /// Why the run is not to be relied on, if it is not.
     pub errors: Diagnostics,
 }

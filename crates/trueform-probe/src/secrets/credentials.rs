@@ -23,7 +23,7 @@ const ENDINGS: [&str; 10] = [
     "secretkey",
 ];
 /// Words that suggest a credential in a provider's settings or in a URL's query.
-const LOGIN_WORDS: &str = "token secret password passphrase key apikey credential auth \
+pub(super) const LOGIN_WORDS: &str = "token secret password passphrase key apikey credential auth \
     authorization cookie signature sig header";
 /// The headers that hold no credential.
 const PLAIN_HEADERS: &str = "accept content agent";

@@ -1,6 +1,7 @@
 //! Knowing the user's secrets again in any text, however a provider or an API has respelled them.
 
 mod credentials;
+pub(crate) mod traffic;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
@@ -91,7 +92,7 @@ impl Redactor {
         }
     }
 
-    fn learn(&mut self, secret: &str) {
+    pub(crate) fn learn(&mut self, secret: &str) {
         self.learn_text(secret);
         if let Ok(document) = serde_json::from_str(secret)
             && is_document(secret)

@@ -53,6 +53,7 @@ impl Trial<'_> {
         } else {
             self.delete(slot).await
         };
+        self.clear_strays().await;
         let why_it_stays = match &deleted {
             Err(failure) if failure.is_cut_off() => Some(delete_failed(failure)),
             Err(_) => self.delete_otherwise(slot).await.err().as_ref().map(delete_failed),
@@ -125,7 +126,10 @@ impl Trial<'_> {
         self.session.journal.report_leftover(Leftover {
             resource_type: self.tracked.example.name.type_name.to_string(),
             names: names.iter().map(|name| self.session.redact(name)).collect(),
-            id: id.and_then(Value::as_str).map(|id| self.session.redact(id)),
+            id: id
+                .and_then(Value::as_str)
+                .or(self.public_seen_id())
+                .map(|id| self.session.redact(id)),
             is_certain,
             reason: self.session.redact(reason),
         });

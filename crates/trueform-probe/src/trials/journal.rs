@@ -27,6 +27,9 @@ pub(crate) struct Entry {
     pub(crate) settings: String,
     /// Every name of its own that it has had, or may have been given.
     pub(crate) names: Vec<String>,
+    /// The id that the proxy saw the API give it, if its provider may not have kept that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) id: Option<String>,
     /// The state file that holds it, if any does.
     pub(crate) state: Option<String>,
     /// Why it may exist though the state does not hold it.

@@ -1,18 +1,21 @@
 //! Making, watching and destroying real objects. A trial is the life of one of them.
 
 mod cleanup;
+mod disturbance;
 mod failure;
 mod fixtures;
 mod import_form;
 mod journal;
+mod likeness;
 mod recovery;
 mod script;
+mod strays;
 mod tracked;
 mod trial;
 mod watched_engine;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -23,11 +26,13 @@ use trueform_state::ResourceName;
 use trueform_value::Diagnostics;
 
 use crate::examples::{Folder, used_variables};
+use crate::interception::Interception;
 use crate::mark::MARK;
 use crate::options::Options;
 use crate::secrets::Redactor;
 
 pub(crate) use cleanup::Doubt;
+pub(crate) use disturbance::{Disturbance, Harm, Operation, Rehearsal};
 pub(crate) use failure::{Breach, Failure, Stage};
 pub(crate) use fixtures::Fixtures;
 pub(crate) use import_form::{ImportForm, Piece};
@@ -54,6 +59,9 @@ pub(crate) struct Session<'a> {
     pub(crate) redactor: RefCell<Redactor>,
     /// The examples whose first object got an id that they were not written with.
     pub(crate) with_own_ids: RefCell<BTreeSet<ResourceName>>,
+    pub(crate) interception: Option<&'a Interception>,
+    /// How the objects of each example follow from the API's answers to their creates.
+    pub(crate) likenesses: RefCell<BTreeMap<ResourceName, likeness::Likeness>>,
 }
 
 impl Session<'_> {
@@ -83,7 +91,11 @@ impl Session<'_> {
 
     /// `text` without any secret. Text is cut short only after this, so that none is cut in two.
     pub(crate) fn redact(&self, text: &str) -> String {
-        self.redactor.borrow().redact(text)
+        let Some(interception) = self.interception else {
+            return self.redactor.borrow().redact(text);
+        };
+        interception.teach(&mut self.redactor.borrow_mut());
+        self.redactor.borrow().redact(&interception.with_api_urls(text))
     }
 
     /// Loads a configuration that the probe has written.

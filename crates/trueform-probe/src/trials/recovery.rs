@@ -16,8 +16,7 @@ use crate::mark::RUN_WORD;
 use crate::meaning::identity::is_file;
 use crate::report::Leftover;
 
-use super::tracked::TrackedObject;
-use super::trial::settings_digest;
+use super::tracked::{TrackedObject, settings_digest};
 
 /// A provider, and the digest of its settings.
 type Account = (ProviderSource, String);
@@ -35,6 +34,7 @@ pub(crate) async fn recover(session: &Session<'_>, watched_engine: &mut WatchedE
                     .state
                     .as_ref()
                     .and_then(|state| id_in(state))
+                    .or(entry.id.clone())
                     .map(|id| session.redact(&id)),
                 is_certain: entry.state.is_some(),
                 names: entry.names.iter().map(|name| session.redact(name)).collect(),
@@ -113,6 +113,11 @@ impl Trial<'_> {
                 self.doubt(Doubt::Missing);
             }
         }
+        if self.tracked.seen_id.is_some()
+            && (self.object(Slot::Main).is_some() || self.import_seen_id().await)
+        {
+            self.tracked.doubt = None;
+        }
         // A failure is listed.
         drop(self.finish().await);
     }
@@ -122,7 +127,7 @@ impl Trial<'_> {
     /// A provider may only have kept the name from the state, so the object is read once more, from
     /// a state that has another name. Either the API gives the true name back, or the object is
     /// not found, which shows that it is looked up by its name.
-    async fn bears_its_name(&mut self) -> bool {
+    pub(super) async fn bears_its_name(&mut self) -> bool {
         if !self.object(Slot::Main).is_some_and(|object| has_name(&object, &self.tracked.names)) {
             return false;
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use trueform_engine::{Action, Change};
 use trueform_value::{Text, Value};
 
-use super::{Breach, Failure, ImportForm, Trial};
+use super::{Breach, Disturbance, Failure, Harm, ImportForm, Trial};
 use crate::compare::{changed_members, is_withheld};
 use crate::examples::Example;
 use crate::hcl::Writer;
@@ -113,6 +113,8 @@ pub(crate) enum Check {
     Lacks(Text),
     /// The main state does not hold the object.
     Untracked,
+    /// An operation during which the API misbehaves does this harm.
+    Disturbed(Box<Disturbance>, Harm),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -153,6 +155,7 @@ impl Script {
             | Check::NeedlessUnknown(config, _)
             | Check::Creates(config)
             | Check::PlansNothing(config) => Some(config),
+            Check::Disturbed(disturbance, _) => Some(&mut disturbance.config),
             Check::DestroyFails(_) | Check::Differs(..) | Check::Lacks(_) | Check::Untracked => {
                 None
             }
@@ -238,10 +241,13 @@ impl Trial<'_> {
                 .object(Slot::Main)
                 .is_some_and(|object| object.get(name).is_some_and(is_withheld)),
             Check::Untracked => self.object(Slot::Main).is_none(),
+            Check::Disturbed(disturbance, harm) => {
+                self.disturb(disturbance).await.is_some_and(|it| it.harm.as_ref() == Some(harm))
+            }
         }
     }
 
-    fn member(&self, slot: Slot, name: &str) -> Option<Term> {
+    pub(super) fn member(&self, slot: Slot, name: &str) -> Option<Term> {
         self.object(slot)?.get(name).map(Term::of)
     }
 }

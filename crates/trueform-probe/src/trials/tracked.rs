@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use sha2::{Digest, Sha256};
 use trueform_engine::decode_record;
-use trueform_state::{InstanceAddress, InstanceKey, State};
+use trueform_state::{InstanceAddress, InstanceKey, Mode, State};
 use trueform_value::Value;
 
-use super::{Config, Doubt, Entry, Slot};
+use super::{Config, Doubt, Entry, Session, Slot};
 use crate::examples::Example;
 use crate::mark::MARK;
 
@@ -26,6 +27,10 @@ pub(super) struct TrackedObject {
     pub(super) is_of_previous: bool,
     pub(super) has_written: bool,
     pub(super) doubt: Option<Doubt>,
+    /// The id that the proxy saw the API give it, if it is a stray.
+    pub(super) seen_id: Option<String>,
+    /// The other objects that the trial's creates have made, which no state holds.
+    pub(super) strays: Vec<TrackedObject>,
 }
 
 impl TrackedObject {
@@ -42,6 +47,8 @@ impl TrackedObject {
             is_of_previous: false,
             has_written: false,
             doubt: None,
+            seen_id: None,
+            strays: Vec::new(),
         }
     }
 
@@ -51,6 +58,7 @@ impl TrackedObject {
         let state = entry.state.as_ref().map(|text| State::from_json(text.as_bytes()));
         tracked.states.extend(state.transpose().ok()?.map(|state| (Slot::Main, state)));
         tracked.names.clone_from(&entry.names);
+        tracked.seen_id.clone_from(&entry.id);
         tracked.doubt = entry.doubt.as_ref().map(|_| Doubt::Unanswered);
         Some(tracked)
     }
@@ -61,8 +69,35 @@ impl TrackedObject {
         decode_record(&self.example.schema, record).ok()
     }
 
+    /// As [`Trial::record`](super::Trial::record).
+    pub(super) fn record(&self, session: &Session<'_>, slot: Slot, risk: Option<&str>) -> bool {
+        let example = &self.example;
+        if example.name.mode != Mode::Managed {
+            return true;
+        }
+        let state = self.states.get(&slot).cloned().unwrap_or_default();
+        let mut entry = Entry {
+            address: example.name.to_string(),
+            settings: settings_digest(session, example),
+            names: self.names.clone(),
+            id: self.seen_id.clone(),
+            state: None,
+            doubt: risk.or(self.doubt.map(Doubt::reason)).map(Into::into),
+        };
+        if state.objects.contains_key(&self.address().current()) {
+            entry.state = state.to_json().ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        }
+        let is_gone = entry.state.is_none() && entry.doubt.is_none();
+        session.journal.note(self.number, if is_gone { None } else { Some(entry) })
+    }
+
     pub(super) fn address(&self) -> InstanceAddress {
         let resource = self.example.name.clone();
         InstanceAddress { module: Default::default(), resource, key: InstanceKey::None }
     }
+}
+
+/// Tells whether the provider is still configured as it was when an object was made.
+pub(super) fn settings_digest(session: &Session<'_>, example: &Example) -> String {
+    format!("{:x}", Sha256::digest(session.folder.settings_of(example)))
 }

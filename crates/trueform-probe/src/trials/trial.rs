@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
 use trueform_engine::{Change, Plan, PlanMode, PlanOptions};
 use trueform_project::memory::{self, Loaded};
-use trueform_state::{InstanceAddress, Mode, State};
+use trueform_state::{InstanceAddress, State};
 use trueform_value::{Code, Diagnostic, Value};
 
 use super::cleanup::Certainty;
 use super::tracked::TrackedObject;
 use super::{
-    Config, Doubt, Entry, Failure, Fixtures, ImportForm, Session, Slot, Stage, WatchedEngine, Write,
+    Config, Doubt, Failure, Fixtures, ImportForm, Session, Slot, Stage, WatchedEngine, Write,
 };
 use crate::examples::Example;
 use crate::hcl::Writer;
@@ -40,6 +39,9 @@ impl<'a> Trial<'a> {
         fixtures: &'a Fixtures,
         of: &Example,
     ) -> Self {
+        if let Some(proxy) = watched_engine.proxy() {
+            proxy.reset(None);
+        }
         Self::resume(
             session,
             watched_engine,
@@ -295,11 +297,18 @@ impl<'a> Trial<'a> {
                 None => std::future::pending().await,
             }
         };
-        let applied = memory::meanwhile(memory::apply(engine, &plan, &mut state), stop).await;
+        let earlier_exchanges = self.exchange_count();
+        let sightings = change.as_ref().filter(|_| creates).map(|it| self.look_out(&it.after));
+        let apply = memory::meanwhile(memory::apply(engine, &plan, &mut state), stop);
+        let applied = memory::meanwhile(apply, self.keep_watch(sightings.as_ref())).await;
         let failure = applied.err().map(Failure::applying);
         self.tracked.states.insert(slot, state);
         self.tracked.latest = slot;
         self.tracked.has_written |= self.watched_engine.has_written();
+        let is_all_seen = match sightings {
+            Some(sightings) => self.sort_sightings(sightings, slot, failure.is_none()),
+            None => self.is_unwritten_since(earlier_exchanges),
+        };
 
         if creates && let Err(foreign) = self.check_id(slot) {
             self.watched_engine.restart_if_broken(failure.as_ref()).await;
@@ -307,6 +316,7 @@ impl<'a> Trial<'a> {
         }
         if let Some(failure) = &failure
             && self.watched_engine.has_written()
+            && !is_all_seen
         {
             let may_be_untracked = if creates {
                 self.object(slot).is_none()
@@ -395,23 +405,7 @@ impl<'a> Trial<'a> {
     /// Journals the object as the state in `slot` has it. `risk` says why it may exist otherwise.
     /// It is false if the journal cannot be written.
     pub(super) fn record(&self, slot: Slot, risk: Option<&str>) -> bool {
-        let example = &self.tracked.example;
-        if example.name.mode != Mode::Managed {
-            return true;
-        }
-        let state = self.state(slot);
-        let mut entry = Entry {
-            address: example.name.to_string(),
-            settings: settings_digest(self.session, example),
-            names: self.tracked.names.clone(),
-            state: None,
-            doubt: risk.or(self.tracked.doubt.map(Doubt::reason)).map(Into::into),
-        };
-        if state.objects.contains_key(&self.address().current()) {
-            entry.state = state.to_json().ok().and_then(|bytes| String::from_utf8(bytes).ok());
-        }
-        let is_gone = entry.state.is_none() && entry.doubt.is_none();
-        self.session.journal.note(self.tracked.number, if is_gone { None } else { Some(entry) })
+        self.tracked.record(self.session, slot, risk)
     }
 
     pub(super) async fn find(&mut self, id: &str) -> Result<State, Failure> {
@@ -436,9 +430,4 @@ fn unplanned() -> Failure {
 /// A failure that the probe itself finds, and no provider reports.
 fn own_failure(summary: &str, detail: &str) -> Failure {
     Failure::planning(Diagnostic::error(Code::Probe, summary, detail))
-}
-
-/// Tells whether the provider is still configured as it was when an object was made.
-pub(super) fn settings_digest(session: &Session<'_>, example: &Example) -> String {
-    format!("{:x}", Sha256::digest(session.folder.settings_of(example)))
 }

@@ -8,10 +8,12 @@ use tokio::sync::Notify;
 use tokio::time::{self, Instant};
 use trueform_contract::{Applied, Provider, Reply, Scrutiny, async_trait};
 use trueform_engine::{Engine, Event, Host};
+use trueform_intercept::Proxy;
 use trueform_state::{ProviderSource, State};
 use trueform_value::{Diagnostics, Value};
 
 use super::failure::{Failure, cut_off_error};
+use crate::interception::{Interception, rewritten};
 use crate::options::Options;
 use crate::relay::{Relay, Tap};
 
@@ -35,6 +37,8 @@ struct Watch {
     timeout: Duration,
     /// When the last write began.
     written_at: Option<Instant>,
+    /// How many exchanges the proxy had had by then.
+    exchanges_before_write: usize,
     last_write: Option<Write>,
 }
 
@@ -43,6 +47,8 @@ struct Watcher {
     watch: Mutex<Watch>,
     write_began: Notify,
     scrutiny: Mutex<Scrutiny>,
+    /// The proxy that only these providers use.
+    proxy: Option<Proxy>,
 }
 
 impl Watcher {
@@ -66,6 +72,8 @@ impl Tap for WatchedCalls {
         let mut call = pin!(call);
         if writes {
             self.watcher.watch().written_at = Some(Instant::now());
+            self.watcher.watch().exchanges_before_write =
+                self.watcher.proxy.as_ref().map_or(0, Proxy::count);
             self.watcher.write_began.notify_waiters();
         }
         if let Ok(reply) = time::timeout(timeout, &mut call).await {
@@ -77,6 +85,13 @@ impl Tap for WatchedCalls {
         let detail = format!("The provider did not answer in {:.0} s.", timeout.as_secs_f64());
         reply.diagnostics = cut_off_error(&detail).into();
         reply
+    }
+
+    fn settings(&self, settings: Value) -> Value {
+        match &self.watcher.proxy {
+            Some(proxy) => rewritten(&settings, proxy),
+            None => settings,
+        }
     }
 
     fn scrutiny(&self) -> Option<Scrutiny> {
@@ -139,17 +154,35 @@ pub(crate) struct WatchedEngine {
 
 impl WatchedEngine {
     pub(crate) fn new(options: &Options) -> Self {
-        Self::with(options, None)
+        Self::with(options, options.host.clone(), None, None)
+    }
+
+    /// The one of a worker, whose providers use that worker's proxy if there are proxies.
+    pub(crate) fn of_worker(
+        options: &Options,
+        interception: Option<&Interception>,
+        worker: usize,
+    ) -> Self {
+        match interception.and_then(|interception| interception.for_worker(worker, options)) {
+            Some((host, proxy)) => Self::with(options, host, None, Some(proxy)),
+            None => Self::new(options),
+        }
     }
 
     /// One that has the older release in place of the provider `source`.
     pub(crate) fn previous(options: &Options, source: &ProviderSource) -> Self {
-        Self::with(options, options.previous.clone().map(|host| (source.clone(), host)))
+        let previous = options.previous.clone().map(|host| (source.clone(), host));
+        Self::with(options, options.host.clone(), previous, None)
     }
 
-    fn with(options: &Options, previous: Option<(ProviderSource, Arc<dyn Host>)>) -> Self {
-        let watcher = Arc::<Watcher>::default();
-        let host = WatchedHost { host: options.host.clone(), watcher: watcher.clone(), previous };
+    fn with(
+        options: &Options,
+        host: Arc<dyn Host>,
+        previous: Option<(ProviderSource, Arc<dyn Host>)>,
+        proxy: Option<Proxy>,
+    ) -> Self {
+        let watcher = Arc::new(Watcher { proxy, ..Watcher::default() });
+        let host = WatchedHost { host, watcher: watcher.clone(), previous };
         let mut engine = Engine::new(Arc::new(host));
         engine.base_dir.clone_from(&options.base_dir);
         engine.original_dir.clone_from(&options.original_dir);
@@ -171,6 +204,15 @@ impl WatchedEngine {
     /// Whether the last command asked a provider to change anything.
     pub(crate) fn has_written(&self) -> bool {
         self.watcher.watch().written_at.is_some()
+    }
+
+    pub(crate) fn proxy(&self) -> Option<&Proxy> {
+        self.watcher.proxy.as_ref()
+    }
+
+    /// How many of the proxy's exchanges came before the last command's write, if it had one.
+    pub(crate) fn exchanges_before_write(&self) -> usize {
+        self.watcher.watch().exchanges_before_write
     }
 
     pub(crate) fn last_write(&self) -> Option<Write> {

@@ -5,6 +5,7 @@
 mod five_cases;
 mod http;
 mod ignored;
+mod intercept;
 mod kit;
 mod not_found;
 mod once;

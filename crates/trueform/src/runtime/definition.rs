@@ -29,6 +29,8 @@ pub(crate) struct Definition {
     pub(crate) meta: Option<Arc<Schema>>,
     /// The test kit is running the provider, so a delete also checks `read`.
     pub(crate) is_under_test: bool,
+    /// What a test has in place of environment variables of these names.
+    pub(crate) variables: Vec<(String, String)>,
     /// The binary that serves every other type.
     pub(crate) wrapped: Option<Whereabouts>,
     /// The provider arguments that make no difference to our types, where there is such a binary.
@@ -75,6 +77,7 @@ impl Definition {
             classifiers: Vec::new(),
             meta: None,
             is_under_test: false,
+            variables: Vec::new(),
             wrapped: None,
             ignored_arguments: Vec::new(),
             config: Arc::new(config),

@@ -10,9 +10,17 @@ pub(super) fn before_environment(schema: &Schema, config: &Value) -> Value {
     fill(schema, config, &|_, _| Value::Unknown)
 }
 
-pub(super) fn with_environment(schema: &Schema, config: &Value) -> Value {
+/// `config` with what the environment sets, where `overrides` come before the process's own.
+pub(super) fn with_environment(
+    schema: &Schema,
+    config: &Value,
+    overrides: &[(String, String)],
+) -> Value {
     fill(schema, config, &|field, variable| {
-        let text = std::env::var(variable).ok().filter(|text| !text.is_empty());
+        let text = match overrides.iter().find(|(name, _)| name == variable) {
+            Some((_, text)) => Some(text.clone()),
+            None => std::env::var(variable).ok().filter(|text| !text.is_empty()),
+        };
         text.map_or(Value::Null, |text| parse(field, text))
     })
 }

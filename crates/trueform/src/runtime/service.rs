@@ -234,8 +234,9 @@ impl contract::Provider for Service {
     }
 
     async fn configure(&self, config: Raw) -> Reply<()> {
-        let Definition { source, config: schema, .. } = &*self.definition;
-        let config = provider_config::with_environment(schema, &Value::from_raw(&config));
+        let Definition { source, config: schema, variables, .. } = &*self.definition;
+        let config =
+            provider_config::with_environment(schema, &Value::from_raw(&config), variables);
         let filled = inputs::with_defaults(schema, &config);
         let checkpoints =
             Checkpoints::new(self.shared.data_dir.as_deref(), source, schema, &filled);

@@ -1,0 +1,106 @@
+//! The probe with a proxy in front of the API, in virtual time.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use trueform::http::Client;
+use trueform::rest::Rest;
+use trueform::{Context, Created, Object, Provider, Resource, Result, Secret, Unreadable, Value};
+use trueform_test::Test;
+
+use crate::server::{Server, Store};
+
+#[derive(Object)]
+struct Config {
+    #[tf(env = "ACME_ENDPOINT")]
+    endpoint: String,
+}
+
+#[derive(Resource)]
+#[tf(rest = "/notes/{id}")]
+struct Note {
+    #[tf(output, id)]
+    id: u64,
+    name: String,
+    #[tf(update_only)]
+    topic: Option<String>,
+    password: Unreadable<Option<Secret<String>>>,
+}
+
+impl Rest for Note {}
+
+/// It sends a create again when the reply is lost.
+#[derive(Resource)]
+#[tf(rest = "/notes/{id}")]
+struct Hasty {
+    #[tf(output, id)]
+    id: u64,
+    name: String,
+}
+
+impl Rest for Hasty {
+    async fn create(cx: &Context<Client>, want: HastyInput) -> Result<Created<Self>> {
+        let body = Value::map([("name", want.name.into())]);
+        let made: Self = cx.post("/notes").json(&body).repeatable(true).fetch().await?;
+        Ok(Created::Done(made))
+    }
+}
+
+#[derive(Resource)]
+#[tf(rest = "/notes/{id}", lag = Duration::ZERO)]
+struct Impatient {
+    #[tf(output, id)]
+    id: u64,
+    name: String,
+}
+
+impl Rest for Impatient {}
+
+async fn connect(config: Config) -> Result<Client> {
+    Client::builder(config.endpoint).build()
+}
+
+fn provider() -> Provider<Client> {
+    let provider = Provider::new("example.com/acme/acme", connect);
+    provider.resource::<Note>().resource::<Hasty>().resource::<Impatient>()
+}
+
+/// Probes `example` through the proxy, and checks that no object stays.
+fn probe(example: &str) {
+    let store = Arc::new(Mutex::new(Store::default()));
+    let shared = store.clone();
+    let server = Server::start(move |asked| shared.lock().unwrap().respond(asked));
+    let settings = format!(r#"provider "acme" {{ endpoint = "{}" }}"#, server.url);
+    Test::new(provider).with(&settings).intercept(&server.url).probe(example);
+    assert_eq!(store.lock().unwrap().objects.len(), 0);
+}
+
+#[test]
+fn a_declared_resource_withstands_every_fault() {
+    probe(
+        r#"resource "acme_note" "a" {
+          name  = "a"
+          topic = "plans"
+        }"#,
+    );
+}
+
+#[test]
+#[should_panic(expected = "[high] acme_hasty: retry_duplicates")]
+fn a_create_that_is_sent_again_is_found() {
+    probe(r#"resource "acme_hasty" "a" { name = "a" }"#);
+}
+
+#[test]
+#[should_panic(expected = "[medium] acme_impatient: reply_precedes_effect")]
+fn a_lag_that_is_too_short_is_found() {
+    probe(r#"resource "acme_impatient" "a" { name = "a" }"#);
+}
+
+#[test]
+#[should_panic(expected = "Nothing was intercepted")]
+fn a_provider_that_goes_round_the_proxy_fails_the_test() {
+    let server = crate::server::serve(|_, _| None);
+    let test = server.test(|builder| builder, |provider| provider.resource::<Impatient>());
+    test.intercept(&server.url).probe(r#"resource "acme_impatient" "a" { name = "a" }"#);
+}
