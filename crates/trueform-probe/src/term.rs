@@ -148,6 +148,19 @@ pub(crate) fn with(arguments: &Arguments, name: &Text, term: Option<Term>) -> Ar
     edited
 }
 
+/// What `arguments` have at a path such as `rule.port`, in the first block of each type. Blocks that
+/// are unknown, or are not written out, stand for all that is in them.
+pub(crate) fn term_at<'a>(owner: &Block, arguments: &'a Arguments, path: &str) -> Option<&'a Term> {
+    let Some((first, rest)) = path.split_once('.') else { return arguments.get(path) };
+    let (nesting, block) = owner.nested_in(first)?;
+    let object = match arguments.get(first)? {
+        Term::List(objects) => objects.first()?,
+        Term::Map(labelled) if !nesting.is_single() => labelled.values().next()?,
+        other => other,
+    };
+    object.as_map().map_or(Some(object), |members| term_at(block, members, rest))
+}
+
 /// The members of `owner` that `text` names.
 pub(crate) fn mentioned<'a>(owner: &'a Block, text: &str) -> impl Iterator<Item = Member<'a>> {
     let words = || text.split(|c: char| !c.is_alphanumeric() && c != '_');
@@ -174,6 +187,14 @@ impl<'a> Member<'a> {
 
     pub(crate) fn find(owner: &'a Block, name: &str) -> Option<Self> {
         Some(Self { name: owner.ty().attributes()?.entry(name)?.0, owner })
+    }
+
+    /// The member at a path such as `rule.port`.
+    pub(crate) fn at(owner: &'a Block, path: &str) -> Option<Self> {
+        match path.split_once('.') {
+            Some((first, rest)) => Self::at(Self::find(owner, first)?.nested()?.1, rest),
+            None => Self::find(owner, path),
+        }
     }
 
     pub(crate) fn attribute(self) -> Option<&'a Attribute> {

@@ -43,7 +43,7 @@ impl ExperimentRun<'_> {
             varied: self.focused_member(),
             is_public: &|text| self.trial.publishable(text) == text,
         };
-        mismatch.behaviour(member_at(self.schema(), &path)?.presence(), &circumstances)
+        mismatch.behaviour(Member::at(self.schema(), &mismatch.path)?.presence(), &circumstances)
     }
 
     /// Notes the attributes that `object`, which the provider has returned, has a value for.
@@ -76,12 +76,6 @@ pub(super) fn remarked(write: &Write, code: Code) -> impl Iterator<Item = String
         let names = steps.filter(|step| matches!(step, Step::Attr(_))).filter_map(Step::name);
         Some(names.collect::<Vec<_>>().join("."))
     })
-}
-
-fn member_at<'a>(block: &'a Block, path: &[&str]) -> Option<Member<'a>> {
-    let (first, rest) = path.split_first()?;
-    let member = Member::find(block, first)?;
-    if rest.is_empty() { Some(member) } else { member_at(member.nested()?.1, rest) }
 }
 
 /// Whether `arguments` set the attribute at `path`, in any element of the collections on the way.

@@ -30,7 +30,7 @@ impl ExperimentRun<'_> {
         // An object of which an account has just one may go by its type.
         let type_name = Piece::Literal(self.example.name.type_name.to_string());
         if self.example.is_as_written() {
-            guesses.push_back(ImportForm(vec![type_name]));
+            guesses.push_front(ImportForm(vec![type_name]));
         }
         let mut tried = Vec::new();
         let mut crashes = 0;

@@ -16,7 +16,7 @@ use crate::mark::fill;
 use crate::meaning::is_guarded;
 use crate::report::{Behaviour, Kind, Severity};
 use crate::secrets::HIDDEN;
-use crate::term::{Arguments, Member, Term, is_zero, mentioned};
+use crate::term::{Arguments, Member, Term, is_zero, mentioned, term_at};
 use crate::trials::{
     Breach, Check, Doubt, Effect, ErrorPattern, Failure, Script, Slot, Step, Trial, Write,
 };
@@ -234,19 +234,19 @@ impl<'a> ExperimentRun<'a> {
         let mut configs = self.route.iter().chain(attempt).rev();
         let to = configs.next();
         let from = configs.next();
-        let member = self.focused_member();
-        let written = |arguments: &Arguments, name: &str| match arguments.get(name) {
+        let member = self.focused_member().unwrap_or_default();
+        let is_secret = |path| Member::at(self.schema(), path).is_some_and(Member::is_secret);
+        let focus = self.focus.as_deref();
+        let written = |arguments: &Arguments, path| match term_at(self.schema(), arguments, path) {
             None => "unset".into(),
-            Some(_) if Member::find(self.schema(), name).is_some_and(Member::is_secret) => {
-                "a secret".into()
-            }
-            Some(term) => self.shown(name, term),
+            Some(_) if is_secret(member) || is_secret(path) => "a secret".into(),
+            Some(term) => self.shown(member, term),
         };
         let when = if attempt.is_some() { "On" } else { "After" };
-        match (member.zip(to), from) {
+        match (focus.zip(to), from) {
             (None, None) => format!("{when} a create"),
             (None, Some(_)) => format!("{when} an update"),
-            (Some((name, to)), None) if !to.contains_key(name) => {
+            (Some((name, to)), None) if term_at(self.schema(), to, name).is_none() => {
                 format!("{when} a create without {name}")
             }
             (Some((name, to)), None) => {

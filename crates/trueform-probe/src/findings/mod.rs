@@ -22,6 +22,7 @@ use crate::mark::fill;
 use crate::report::{Behaviour, Clue, Finding, Kind, Severity};
 use crate::term::Member;
 use crate::trials::Script;
+use crate::words::are_of_one_template;
 
 pub(crate) use behaviour::Circumstances;
 pub(crate) use confirm::Confirmer;
@@ -158,13 +159,13 @@ impl Fault {
     /// almost surely share the code that has it.
     fn shares_code(&self, other: &Fault) -> bool {
         let description = |fault: &Fault, path: &str| {
-            let member = Member::find(&fault.example.schema.block, path.split('.').next()?)?;
+            let member = Member::at(&fault.example.schema.block, path)?;
             Some(member.description().to_owned()).filter(|description| !description.is_empty())
         };
         let is_alike = |path: &String| {
+            let descriptions = description(self, path).zip(description(other, path));
             self.attributes.contains(path)
-                && description(self, path)
-                    .is_some_and(|text| Some(text) == description(other, path))
+                && descriptions.is_some_and(|(ours, theirs)| are_of_one_template(&ours, &theirs))
         };
         self.example.source == other.example.source
             && (self.first.kind, &self.first.cause) == (other.first.kind, &other.first.cause)

@@ -10,7 +10,8 @@ use crate::words::pattern;
 pub(super) fn choices(text: &str) -> Vec<String> {
     static LIST: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?is)(?:one of|(?:valid|allowed|possible|accepted|supported) \w+(?: are| is| include)?:?",
+            r"(?is)(?:one of|(?:valid|allowed|possible|accepted|supported) ",
+            r"(?:\w+(?: are| is| include):?|\w+:|values?|options?)",
             r"|values are|either|must be (?-i:[`\x22']))(.*?)(?:\bgot\b|, but|, not|\.\s|\.?$)"
         ))
     });

@@ -10,6 +10,7 @@ use super::samples::{self, Sample};
 use super::{bounds, respellings};
 use crate::examples::Example;
 use crate::hcl::Pins;
+use crate::meaning::identity::is_id_pointer;
 use crate::meaning::{Meaning, is_document, is_guarded};
 use crate::policy::Policy;
 use crate::term::{Arguments, Member, Term, with};
@@ -119,7 +120,7 @@ impl<'a> Varier<'a> {
             let is_free =
                 is_document || member.nested().is_some() || self.example.is_sole_name(path);
             if is_free { None } else { Some(Restraint::Name) }
-        } else if path == "id" {
+        } else if is_the_id(path, term) {
             Some(Restraint::Reference)
         } else if shortens_wait {
             Some(Restraint::Timeout)
@@ -193,7 +194,7 @@ impl<'a> Varier<'a> {
             Some(Restraint::Held | Restraint::Timeout) => found.clear(),
             Some(Restraint::Guarded) => found.retain(|variation| keeps_meaning(variation, current)),
             // The samples for these are safe by themselves, but a default may lead anywhere.
-            Some(_) if path != "id" && holds_text(member) => {}
+            Some(_) if !is_the_id(path, current) && holds_text(member) => {}
             Some(_) => found.clear(),
             None if member.is_required() || current.is_none() => {}
             None if self.is_pinned(member, current, path) => {}
@@ -361,6 +362,12 @@ impl<'a> Varier<'a> {
         });
         shapes.into_iter().map(shaped).chain(wrapped).collect()
     }
+}
+
+/// Whether the attribute is the id, or is set to say which field is. Under any other value, even
+/// the default, the provider would go by a field that is not the run's own.
+fn is_the_id(path: &str, term: Option<&Term>) -> bool {
+    path == "id" || (is_id_pointer(path) && term.is_some())
 }
 
 fn plain(

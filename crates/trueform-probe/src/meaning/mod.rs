@@ -145,9 +145,16 @@ pub(crate) fn leads_away(key: &str, text: &str) -> bool {
     words(key).iter().any(is_risky) || LOOKS_OUTWARD.is_match(text) || LOOKS_LIKE_ID.is_match(text)
 }
 
-/// Whether the attribute suggests protection, retention or privilege.
+/// Whether the attribute suggests protection, retention or privilege, or stops reads.
 pub(crate) fn is_guarded(member: Member<'_>) -> bool {
     is_named(member.name, GUARDED)
         || (member.nested().is_some() && is_named(member.name, "policy"))
         || SAYS_GUARDED.is_match(member.description())
+        || stops_reads(member.name)
+}
+
+/// Whether the attribute tells the provider not to look at the object. The probe could then not
+/// tell a fault from what it had asked for, nor see whether a delete took effect.
+fn stops_reads(name: &str) -> bool {
+    is_named(name, "disable skip ignore") && is_named(name, "read refresh change")
 }

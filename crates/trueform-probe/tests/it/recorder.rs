@@ -22,6 +22,8 @@ pub(crate) struct Recorder {
     pub(crate) refusal: Option<&'static str>,
     /// The run is interrupted once an object of this type has been written.
     pub(crate) stop_at: Option<Text>,
+    /// It stores every string in lower case, and plans no change for that, as the older Go SDK may.
+    pub(crate) hides_lower_case: bool,
     pub(crate) importer: Option<Importer>,
     /// The object of the latest write, which is the only one that can be imported.
     latest: Arc<Mutex<Option<Value>>>,
@@ -139,8 +141,12 @@ impl Provider for Recorder {
             planned =
                 with_ids(&planned, Value::unknown(Type::String), Value::unknown(Type::Number));
         }
+        let legacy_type_system = self.hides_lower_case;
+        if legacy_type_system && in_lower_case(&planned) == request.prior.value {
+            planned = request.prior.value;
+        }
         let object = Object::new(planned);
-        Reply::ok(Planned { object, requires_replace: Vec::new(), legacy_type_system: false })
+        Reply::ok(Planned { object, requires_replace: Vec::new(), legacy_type_system })
     }
 
     async fn apply(&self, request: ApplyRequest) -> Reply<Applied> {
@@ -157,7 +163,11 @@ impl Provider for Recorder {
             }
             written.push((request.type_name, request.config));
         }
-        Reply::ok(Applied { object: Object::new(object), legacy_type_system: false, setback: None })
+        let legacy_type_system = self.hides_lower_case;
+        if legacy_type_system && !object.is_null() {
+            object = in_lower_case(&object);
+        }
+        Reply::ok(Applied { object: Object::new(object), legacy_type_system, setback: None })
     }
 
     async fn upgrade_identity(&self, _: &str, _: Stored) -> Reply<Value> {
@@ -237,5 +247,11 @@ fn with_ids(object: &Value, id: Value, number: Value) -> Value {
         Some("id") => id.clone(),
         Some("number") if old.as_number().is_none() => number.clone(),
         _ => old.clone(),
+    })
+}
+
+fn in_lower_case(object: &Value) -> Value {
+    object.map_children(|_, old| {
+        old.as_str().map_or(old.clone(), |it| Value::string(it.to_lowercase()))
     })
 }
