@@ -368,3 +368,12 @@ fn the_whole_probe_through_the_proxy_finds_nothing() {
     assert_eq!(server.get("/orgs"), json!([]));
     assert_eq!(server.get(&format!("/users/{USER}/tokens")), json!([]));
 }
+
+#[test]
+fn the_probe_finds_the_ids_of_a_link_and_of_a_singleton() {
+    let server = Gitea::start();
+    let project = project(Cli::Trueform, &server, &all_examples());
+    let types = ["-type=gitea_team_membership", "-type=gitea_user_settings"];
+    let flags = ["probe", "-auto-approve", "-as-written=gitea_user_settings"];
+    project.run(&[&flags[..], &types].concat(), 0).lacks("no id that was tried").has("No findings");
+}

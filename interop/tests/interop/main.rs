@@ -81,4 +81,5 @@ mod stale_journals;
 mod terragrunt;
 mod tfe;
 mod twins;
+mod vault;
 mod wrapping;

@@ -2,11 +2,14 @@
 
 use serde_json::Value as Json;
 
+use crate::gitea::{Gitea, PASSWORD, USER};
 use crate::harness::{Cli, Project};
 use crate::postgres::Postgres;
 use crate::postgres_provider;
-use crate::probing::{Report, examples, probe, reproduce, start};
+use crate::probing::{Report, examples, probe, reproduce, start, start_script};
 use crate::rest_api::{self, Objects};
+use crate::stores::Kubernetes;
+use crate::vault::Vault;
 
 const PROVIDERS: [&str; 6] = ["random", "time", "tls", "local", "restapi", "postgresql"];
 
@@ -29,11 +32,25 @@ impl Fixture {
             "postgresql" => {
                 let server = Postgres::start();
                 project.env = server.env();
-                let before = server.query(POSTGRES_NAMES);
-                Box::new(move || {
-                    let is_new = |name: &&str| !before.lines().any(|old| old == *name);
-                    server.query(POSTGRES_NAMES).lines().filter(is_new).map(Into::into).collect()
-                })
+                added_to(move || server.query(POSTGRES_NAMES).lines().map(Into::into).collect())
+            }
+            "vault" => {
+                let server = Vault::start();
+                project.env = server.env();
+                added_to(move || server.names())
+            }
+            "kubernetes" => {
+                let mut cluster = Kubernetes::start();
+                cluster.start_controllers();
+                project.env = cluster.provider_env();
+                added_to(move || cluster.names())
+            }
+            "restapi_gitea" => {
+                let server = Gitea::start();
+                let variables = [("url", &*server.url), ("username", USER), ("password", PASSWORD)];
+                project.env =
+                    variables.map(|(name, it)| (format!("TF_VAR_{name}"), it.into())).into();
+                added_to(move || organizations(&server))
             }
             "restapi" => {
                 let objects = Objects::default();
@@ -67,6 +84,20 @@ impl Fixture {
     }
 }
 
+/// Gives those of `names` that it does not give now.
+fn added_to(names: impl Fn() -> Vec<String> + 'static) -> Box<dyn Fn() -> Vec<String>> {
+    let before = names();
+    Box::new(move || names().into_iter().filter(|name| !before.contains(name)).collect())
+}
+
+/// Their labels go with them.
+fn organizations(server: &Gitea) -> Vec<String> {
+    let page =
+        |number| server.get(&format!("/admin/orgs?page={number}")).as_array().unwrap().clone();
+    let all = (1..).map(page).take_while(|page| !page.is_empty()).flatten();
+    all.map(|it| it["username"].as_str().unwrap().into()).collect()
+}
+
 #[test]
 fn terraform_shows_what_is_found_in_a_go_provider() {
     let fixture = Fixture::new("postgresql");
@@ -75,6 +106,18 @@ fn terraform_shows_what_is_found_in_a_go_provider() {
     let lost = "[high] postgresql_function (name): id_lost";
     assert!(report.headings().contains(&lost), "{:#?}", report.headings());
     fixture.reproduce_the_serious(&report);
+}
+
+#[test]
+fn a_secret_is_probed_inside_a_mount_that_is_named_by_its_path() {
+    let fixture = Fixture::new("vault");
+    let report = fixture.probe(&["-type=vault_kv_secret", "-hold=vault_kv_secret.namespace"]);
+    let coverage = report.events("coverage")[0];
+    assert!(
+        coverage["experiments"].as_u64() > Some(2) && coverage["gaps"][0].is_null(),
+        "{coverage}"
+    );
+    assert_eq!((fixture.objects)(), [""; 0]);
 }
 
 #[test]
@@ -181,4 +224,69 @@ fn two_minutes_each_find_twenty_faults() {
         serious += fixture.reproduce_the_serious(&report);
     }
     assert!(all >= 20 && serious >= 10, "{all} findings, {serious} of high or medium severity");
+}
+
+/// Long runs against Gitea, Vault and a Kubernetes API server.
+mod real_servers {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "is slow: interop/run --ignored --nocapture real_servers"]
+    fn restapi() {
+        probe_at_length("restapi_gitea", 1, &["-time=120s"]);
+    }
+
+    #[test]
+    #[ignore = "is slow: interop/run --ignored --nocapture real_servers"]
+    fn vault() {
+        probe_at_length("vault", 26, &["-time=420s"]);
+    }
+
+    #[test]
+    #[ignore = "is slow: interop/run --ignored --nocapture real_servers"]
+    fn kubernetes() {
+        // No node is there to run what these would wait for.
+        let holds = [
+            "-hold=kubernetes_deployment_v1.wait_for_rollout",
+            "-hold=kubernetes_ingress_v1.wait_for_load_balancer",
+            "-hold=kubernetes_namespace_v1.wait_for_default_service_account",
+            "-hold=kubernetes_service_v1.spec.type",
+        ];
+        probe_at_length("kubernetes", 24, &[&["-time=420s"], &holds[..]].concat());
+    }
+
+    /// Prints what is found in the `types` of a provider, and has Terraform show all that is serious.
+    fn probe_at_length(provider: &str, types: usize, flags: &[&str]) {
+        let fixture = Fixture::new(provider);
+        let report = probe(&fixture.project, flags);
+        let left = (fixture.objects)();
+        for kind in ["finding", "leftover", "coverage", "probe_summary"] {
+            for event in report.events(kind) {
+                println!("{provider}: {event}");
+            }
+        }
+        println!("{provider}: the server still has {left:?}");
+
+        let mut unshown = Vec::new();
+        for finding in report.findings().into_iter().filter(|it| it["severity"] != "low") {
+            let (status, output) = start_script(&fixture.project, finding, Cli::Terraform).wait();
+            if status != Some(0) {
+                println!(
+                    "{provider}: Terraform does not show {}\n{}",
+                    finding["@message"], output.0
+                );
+                unshown.push(&finding["@message"]);
+            }
+        }
+        report.lists(left);
+        assert!(unshown.is_empty(), "{unshown:#?}");
+
+        let all = report.events("coverage").into_iter();
+        let probed = all.filter(|it| it["experiments"].as_u64() > Some(1));
+        let probed: BTreeSet<_> =
+            probed.filter_map(|it| it["example"].as_str()?.split('.').next()).collect();
+        assert_eq!(probed.len(), types, "{probed:#?}");
+    }
 }

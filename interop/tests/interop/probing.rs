@@ -6,12 +6,20 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
-use crate::harness::{Cli, Output, Project, Running};
+use crate::harness::{Cli, Output, Project, Running, peers};
 
 /// An initialised folder with the examples of `interop/probe/NAME.tf`.
 pub(crate) fn examples(name: &str) -> Project {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("probe/{name}.tf"));
     let project = Project::new(Cli::Trueform, &fs::read_to_string(path).unwrap());
+    // These providers are large, so they are kept out of the mirror that every project has.
+    let apart = [("vault", "vault", "5.9.0"), ("kubernetes", "kubernetes-provider", "3.1.0")];
+    if let Some((_, folder, version)) = apart.iter().find(|(provider, ..)| *provider == name) {
+        let files = walkdir::WalkDir::new(peers().join(folder).join("plugins")).min_depth(6);
+        let binary = files.into_iter().next().unwrap().unwrap().into_path();
+        let source = format!("registry.terraform.io/hashicorp/{name}");
+        project.mirror(&source, version, &format!("'{}'", binary.display()));
+    }
     project.init();
     project
 }
@@ -25,7 +33,7 @@ pub(crate) fn start(project: &Project, flags: &[&str]) -> Running {
 pub(crate) fn probe(project: &Project, flags: &[&str]) -> Report {
     let mut running = start(project, flags);
     // A run may be given more time than the harness has patience.
-    for _ in 0..3000 {
+    for _ in 0..9000 {
         if running.is_running() {
             std::thread::sleep(Duration::from_millis(100));
         }
@@ -75,7 +83,11 @@ impl Report {
 /// Checks the exit status of a finding's script: 0 if the fault shows, and 1 if it does not.
 #[track_caller]
 pub(crate) fn reproduce(project: &Project, finding: &Json, cli: Cli, status: i32) {
+    start_script(project, finding, cli).finish(status);
+}
+
+pub(crate) fn start_script(project: &Project, finding: &Json, cli: Cli) -> Running {
     let script = project.path(finding["reproduction"].as_str().unwrap()).join("reproduce");
     let cli = cli.program();
-    project.spawn_program(&script, &[cli.to_str().unwrap(), &project.mirror_flag()]).finish(status);
+    project.spawn_program(&script, &[cli.to_str().unwrap(), &project.mirror_flag()])
 }

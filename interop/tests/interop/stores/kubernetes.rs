@@ -28,7 +28,7 @@ pub(crate) struct Kubernetes {
     /// It signs the server's certificate, and those of clients.
     pub(crate) authority: CertifiedIssuer<'static, KeyPair>,
     relay: Relay,
-    servers: [Child; 2],
+    servers: Vec<Child>,
     folder: TempDir,
 }
 
@@ -42,11 +42,6 @@ impl Kubernetes {
     pub(crate) fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let authority = write_files(&folder);
-        let spawn = |program: &str, flags: String| {
-            let mut command = Command::new(peers().join("kubernetes/bin").join(program));
-            command.args(flags.split_whitespace()).current_dir(&folder).env_clear();
-            command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
-        };
         let [port, etcd_port, peer_port] = [(); 3].map(|()| free_port());
         let etcd = format!("http://127.0.0.1:{etcd_port}");
         let etcd_flags = format!(
@@ -61,7 +56,10 @@ impl Kubernetes {
              --service-account-key-file=public --service-account-signing-key-file=key
              --service-account-issuer=https://api.test"
         );
-        let servers = [spawn("etcd", etcd_flags), spawn("kube-apiserver", server_flags)];
+        let servers = vec![
+            spawn(&folder, "etcd", &etcd_flags),
+            spawn(&folder, "kube-apiserver", &server_flags),
+        ];
         let origin = format!("https://127.0.0.1:{port}");
         let relay = Relay::start({
             let origin = origin.clone();
@@ -77,6 +75,58 @@ impl Kubernetes {
         this
     }
 
+    /// Starts the controllers that finish deletes and fill in a quota's status. No other is needed
+    /// where nothing runs.
+    pub(crate) fn start_controllers(&mut self) {
+        let flags = format!(
+            "--kubeconfig=controllers --master={} --leader-elect=false --secure-port=0
+             --controllers=namespace,garbagecollector,resourcequota
+             --kube-api-qps=500 --kube-api-burst=500",
+            self.origin
+        );
+        let kubeconfig = fs::read_to_string(self.folder.path().join("kubeconfig")).unwrap();
+        let mut kubeconfig: Json = kubeconfig.parse().unwrap();
+        kubeconfig["clusters"][0]["cluster"] =
+            json!({ "server": self.origin, "certificate-authority": "authority" });
+        fs::write(self.folder.path().join("controllers"), kubeconfig.to_string()).unwrap();
+        self.servers.push(spawn(&self.folder, "kube-controller-manager", &flags));
+    }
+
+    /// What lets the Kubernetes provider work here as the administrator.
+    pub(crate) fn provider_env(&self) -> Vec<(String, String)> {
+        vec![
+            ("KUBE_HOST".into(), self.origin.clone()),
+            ("KUBE_TOKEN".into(), "admin".into()),
+            ("KUBE_CLUSTER_CA_CERT_DATA".into(), self.authority.pem()),
+        ]
+    }
+
+    /// The name of every object of every kind, but for those that the server makes as it runs.
+    pub(crate) fn names(&self) -> Vec<String> {
+        const BY_THE_SERVER: [&str; 4] = ["componentstatuses", "events", "ipaddresses", "leases"];
+        let list = |target: &str, key: &str| {
+            let reply = self.call("GET", target, &Json::Null);
+            let reply: Json = serde_json::from_slice(&reply.body).unwrap();
+            reply[key].as_array().unwrap_or_else(|| panic!("{target}: {reply}")).clone()
+        };
+        let text = |value: &Json| value.as_str().unwrap().to_owned();
+        let groups = list("/apis", "groups").into_iter();
+        let groups =
+            groups.map(|it| format!("/apis/{}", text(&it["preferredVersion"]["groupVersion"])));
+        let mut names = Vec::new();
+        for group in groups.chain(["/api/v1".into()]) {
+            for kind in list(&group, "resources") {
+                let name = text(&kind["name"]);
+                let has_list = kind["verbs"].as_array().unwrap().contains(&"list".into());
+                if has_list && !BY_THE_SERVER.contains(&&*name) {
+                    let items = list(&format!("{group}/{name}"), "items");
+                    names.extend(items.iter().map(|item| text(&item["metadata"]["name"])));
+                }
+            }
+        }
+        names
+    }
+
     /// Asks the API server as its administrator.
     pub(crate) fn call(&self, method: &str, target: &str, body: &Json) -> Reply {
         let headers = [("Authorization", "Bearer admin"), ("Content-Type", "application/json")];
@@ -88,6 +138,12 @@ impl Kubernetes {
         };
         request.forward(&self.origin)
     }
+}
+
+fn spawn(folder: &TempDir, program: &str, flags: &str) -> Child {
+    let mut command = Command::new(peers().join("kubernetes/bin").join(program));
+    command.args(flags.split_whitespace()).current_dir(folder).env_clear();
+    command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
 fn write_files(folder: &TempDir) -> CertifiedIssuer<'static, KeyPair> {
