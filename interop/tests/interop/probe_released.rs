@@ -241,7 +241,7 @@ mod real_servers {
     #[test]
     #[ignore = "is slow: interop/run --ignored --nocapture real_servers"]
     fn vault() {
-        probe_at_length("vault", 26, &["-time=420s"]);
+        probe_at_length("vault", 26, &["-time=600s"]);
     }
 
     #[test]
@@ -254,7 +254,7 @@ mod real_servers {
             "-hold=kubernetes_namespace_v1.wait_for_default_service_account",
             "-hold=kubernetes_service_v1.spec.type",
         ];
-        probe_at_length("kubernetes", 24, &[&["-time=420s"], &holds[..]].concat());
+        probe_at_length("kubernetes", 24, &[&["-time=600s"], &holds[..]].concat());
     }
 
     /// Prints what is found in the `types` of a provider, and has Terraform show all that is serious.
