@@ -57,6 +57,8 @@ pub struct Proxy {
 struct Log {
     armed: Option<Armed>,
     exchanges: Vec<Arc<Exchange>>,
+    /// How many requests have come and not yet ended.
+    under_way: usize,
 }
 
 impl Proxy {
@@ -95,12 +97,19 @@ impl Proxy {
 
     /// Forgets the exchanges so far, and takes `fault` in place of any other.
     pub fn reset(&self, fault: Option<Fault>) {
-        *lock(&self.log) = Log { armed: fault.map(Armed::new), exchanges: Vec::new() };
+        let mut log = lock(&self.log);
+        log.armed = fault.map(Armed::new);
+        log.exchanges.clear();
     }
 
     /// How many exchanges have ended since the last reset.
     pub fn count(&self) -> usize {
         lock(&self.log).exchanges.len()
+    }
+
+    /// Whether the API has yet to answer a request. No exchange shows what that will do.
+    pub fn is_busy(&self) -> bool {
+        lock(&self.log).under_way > 0
     }
 
     /// The exchanges since the last reset, but for the first `skipped`, in the order of their ends.
@@ -122,6 +131,7 @@ impl Proxy {
     /// What the client is told, if anything.
     pub(crate) async fn answer(self, request: Request) -> Option<Response> {
         lock(&self.shared.seen).has_requests = true;
+        lock(&self.log).under_way += 1;
         let fault = self.fault_for(&request);
         let refusal = fault.and_then(refusal);
         let is_forwarded = refusal.is_none();
@@ -136,7 +146,9 @@ impl Proxy {
 
         let exchange = Arc::new(Exchange { request, is_forwarded, reply, is_disturbed });
         (self.shared.watch)(&exchange);
-        lock(&self.log).exchanges.push(exchange.clone());
+        let mut log = lock(&self.log);
+        log.exchanges.push(exchange.clone());
+        log.under_way -= 1;
         if exchange.has_written() {
             self.answered.notify_one();
         }

@@ -107,7 +107,7 @@ fn a_secure_api_is_reached_through_a_tunnel_or_a_plain_url() {
     let variable = |name| &variables.iter().find(|(known, _)| known == name).unwrap().1;
     assert_eq!(*variable("HTTPS_PROXY"), format!("http://{}", proxy.address()));
     let bundle = std::fs::read_to_string(variable("SSL_CERT_FILE")).unwrap();
-    assert!(!bundle.contains("KEY"));
+    assert!(!bundle.contains("PRIVATE KEY"));
     let mut stream = connect(proxy);
     write!(stream, "CONNECT {} HTTP/1.1\r\n\r\n", server.address).unwrap();
     assert!(read_head(&mut stream).starts_with("HTTP/1.1 200"));

@@ -92,7 +92,7 @@ pub(super) fn text_of(value: &Value) -> Option<String> {
     text.filter(|text: &String| !text.is_empty())
 }
 
-/// Takes `id` apart. Where a number could be the `given` id or an attribute, the next create tells.
+/// Takes `id` apart. `given` is the id that the API gave.
 fn parts(id: &str, given: Option<String>, planned: &Value) -> Vec<Part> {
     let mut sources = Vec::from_iter(given.map(|given| (given, Part::Given)));
     for (name, value) in planned.as_entries().into_iter().flat_map(|entries| entries.iter()) {

@@ -96,14 +96,15 @@ impl Trial<'_> {
     /// Takes each object that the state in `slot` does not hold for a stray, now that the create has
     /// ended. It is true if there is then no other object that the create may have made.
     pub(super) fn sort_sightings(&mut self, sightings: Sightings, slot: Slot, is_ok: bool) -> bool {
+        let is_unwritten = self.is_unwritten_since(sightings.start);
+        let is_certain = self.is_certain_since(sightings.start);
         let exchanges = self.exchanges_since(sightings.start);
         if exchanges.is_empty() {
             return false;
         }
         self.journal_sightings(&sightings);
         let mut seen = sightings.objects.into_inner();
-        let is_all_seen = !exchanges.iter().any(|exchange| exchange.is_in_doubt())
-            && (!seen.is_empty() || writes(&exchanges).next().is_none());
+        let is_all_seen = is_unwritten || (is_certain && !seen.is_empty());
 
         let is_undone = |stray: &TrackedObject| {
             let last_writes = exchanges.iter().rev().filter(|exchange| exchange.has_written());
@@ -141,9 +142,19 @@ impl Trial<'_> {
 
     /// Whether the proxy shows that the API has changed nothing since it had had `start` exchanges.
     pub(super) fn is_unwritten_since(&self, start: usize) -> bool {
+        if !self.is_certain_since(start) {
+            return false;
+        }
         let exchanges = self.exchanges_since(start);
-        exchanges.iter().any(|exchange| exchange.is_write())
-            && !exchanges.iter().any(|exchange| exchange.has_written() || exchange.is_in_doubt())
+        // A provider that only reads through the proxy may write elsewhere.
+        let was_stopped = exchanges.iter().any(|it| it.is_write() || it.is_disturbed);
+        was_stopped && !exchanges.iter().any(|exchange| exchange.has_written())
+    }
+
+    /// Whether the API has said of each write whether it has carried it out.
+    fn is_certain_since(&self, start: usize) -> bool {
+        self.watched_engine.proxy().is_some_and(|proxy| !proxy.is_busy())
+            && !self.exchanges_since(start).iter().any(|exchange| exchange.is_in_doubt())
     }
 
     fn learn_likeness(&self, all: &[Arc<Exchange>], planned: &Value, object: &Value, slot: Slot) {
@@ -160,6 +171,15 @@ impl Trial<'_> {
         let is_named = |write: &&Exchange| write.mentions(&self.tracked.word);
         let create = writes(all).find(gives_id).or_else(|| writes(all).find(is_named));
         let Some(create) = create.or_else(|| writes(all).last()) else { return };
+        // A number that is both the API's id and an argument does not show which is which.
+        let is_ambiguous = create.id().is_some_and(|id| {
+            planned.children().any(|(_, value)| text_of(value).as_ref() == Some(&id))
+                && id.parse::<u64>().is_ok()
+                && planned.get("id").is_some_and(Value::is_unknown)
+        });
+        if is_ambiguous {
+            return;
+        }
         let request = Pattern::of(&create.request, |segment| RUN_WORD.is_match(segment));
         let name = &self.tracked.example.name;
         let mut likenesses = self.session.likenesses.borrow_mut();

@@ -82,7 +82,7 @@ impl TrackedObject {
             names: self.names.clone(),
             id: self.seen_id.clone(),
             state: None,
-            doubt: risk.or(self.doubt.map(Doubt::reason)).map(Into::into),
+            doubt: risk.or(self.doubt.map(Doubt::reason)).map(|why| session.redact(why)),
         };
         if state.objects.contains_key(&self.address().current()) {
             entry.state = state.to_json().ok().and_then(|bytes| String::from_utf8(bytes).ok());
