@@ -162,7 +162,7 @@ impl Trial<'_> {
         let plan = self.make_plan(None, &state, Refresh::Skip).await?;
         let engine = self.watched_engine.with_timeout(self.timeout(None));
         let mut state = state;
-        let deleted = memory::apply(engine, &plan, &mut state).await;
+        let deleted = Box::pin(memory::apply(engine, &plan, &mut state)).await;
         let deleted = deleted.map_err(Failure::applying);
         self.tracked.states.insert(slot, state);
         self.watched_engine.restart_if_broken(deleted.as_ref().err()).await;

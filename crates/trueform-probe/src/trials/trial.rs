@@ -1,4 +1,7 @@
 //! One object's life, in steps that are each journalled first.
+//!
+//! The engine's futures are boxed. They are large, and every experiment would otherwise hold copies
+//! of them on the stack of a test's thread.
 
 use std::time::Duration;
 
@@ -252,7 +255,8 @@ impl<'a> Trial<'a> {
         let plan_options = PlanOptions { mode, skip_refresh, ..PlanOptions::default() };
         let loaded = self.load(config)?;
         let engine = self.watched_engine.with_timeout(self.timeout(config));
-        let plan = loaded.plan(engine, state, &plan_options).await.map_err(Failure::planning);
+        let plan =
+            Box::pin(loaded.plan(engine, state, &plan_options)).await.map_err(Failure::planning);
         self.watched_engine.restart_if_broken(plan.as_ref().err()).await;
         plan
     }
@@ -299,8 +303,9 @@ impl<'a> Trial<'a> {
         };
         let earlier_exchanges = self.exchange_count();
         let sightings = change.as_ref().filter(|_| creates).map(|it| self.look_out(&it.after));
-        let apply = memory::meanwhile(memory::apply(engine, &plan, &mut state), stop);
-        let applied = memory::meanwhile(apply, self.keep_watch(sightings.as_ref())).await;
+        let beside = async { _ = tokio::join!(stop, self.keep_watch(sightings.as_ref())) };
+        let applied =
+            memory::meanwhile(Box::pin(memory::apply(engine, &plan, &mut state)), beside).await;
         let failure = applied.err().map(Failure::applying);
         self.tracked.states.insert(slot, state);
         self.tracked.latest = slot;
@@ -416,7 +421,7 @@ impl<'a> Trial<'a> {
         let loaded = self.load(Some(config))?;
         let address = self.address();
         let engine = self.watched_engine.with_timeout(self.fixtures.timeout.get());
-        let found = loaded.import(engine, &State::default(), &address, id).await;
+        let found = Box::pin(loaded.import(engine, &State::default(), &address, id)).await;
         let found = found.map_err(Failure::planning);
         self.watched_engine.restart_if_broken(found.as_ref().err()).await;
         found
