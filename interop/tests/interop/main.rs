@@ -43,6 +43,7 @@ mod lab_features;
 mod lab_lifecycle;
 mod late_deletes;
 mod launching;
+mod learning;
 mod logins;
 mod messages;
 mod module_idioms;
