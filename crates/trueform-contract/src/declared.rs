@@ -30,6 +30,8 @@ pub struct Declared {
     pub env: Option<String>,
     /// What a change to it does.
     pub replaces: Replaces,
+    /// Removing it is meant to leave the object as it is.
+    pub is_sticky: bool,
     /// What a configured value must obey.
     pub rules: Vec<Rule>,
     /// Anything else that users should know, in Markdown sentences.

@@ -1,6 +1,7 @@
 //! Takes each declaration that describes the server out of our own providers, one at a time, and
 //! counts those that the probe then reports.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -23,14 +24,19 @@ const ABOUT_THE_SERVER: &str = "always_send api cleared compare_by distinct_empt
 /// The probe mostly waits, for the SDK to give a write its time to show.
 const AT_ONCE: usize = 3;
 
-const SANDBOX_EXAMPLES: &str = r#"
-resource "sandbox_cluster" "a" {
-  name = "a"
-  host { zone = "east" }
-  host { zone = "west" }
-}
-resource "sandbox_queue" "a" { name = "a" }
-"#;
+const SANDBOX_EXAMPLES: [(&str, &str); 3] = [
+    ("provider", SANDBOX),
+    (
+        "sandbox_cluster",
+        r#"resource "sandbox_cluster" "a" {
+          name = "a"
+          host { zone = "east" }
+          host { zone = "west" }
+        }
+        "#,
+    ),
+    ("sandbox_queue", "resource \"sandbox_queue\" \"a\" { name = \"a\" }\n"),
+];
 
 /// One declaration, and what stands in its place.
 struct Removal {
@@ -50,7 +56,8 @@ enum Verdict {
 /// A copy of one of our providers, and a server to probe it on.
 struct Bench<'a> {
     name: &'a str,
-    examples: String,
+    /// The text of each type's example, and of the provider's settings under `provider`.
+    examples: BTreeMap<String, String>,
     env: Vec<(String, String)>,
     /// The types whose examples can have no name of their own.
     as_written: &'a [&'a str],
@@ -72,7 +79,7 @@ impl Bench<'_> {
     }
 
     /// Builds the provider without the declaration, and gives a project that uses it.
-    fn project_without(&self, removal: Option<&Removal>) -> Option<Project> {
+    fn project_without(&self, removal: Option<&Removal>, examples: &str) -> Option<Project> {
         let copy = self.copy.lock().unwrap();
         cargo::copy_provider(self.name, copy.path());
         if let Some(Removal { file, range, replacement }) = removal {
@@ -83,7 +90,7 @@ impl Bench<'_> {
         }
         let built = cargo::build(copy.path(), &format!("copy-of-{}", self.name));
         assert!(removal.is_some() || built.is_ok(), "{built:?}");
-        let mut project = Project::new(Cli::Trueform, &self.examples);
+        let mut project = Project::new(Cli::Trueform, examples);
         fs::copy(built.ok()?, project.path("provider")).unwrap();
         let command = format!("'{}'", project.path("provider").display());
         project.mirror(&format!("trueform.local/examples/{}", self.name), "0.1.0", &command);
@@ -95,7 +102,9 @@ impl Bench<'_> {
     /// Probes until the first finding, or to the end.
     fn probe(&self, project: &Project, types: &[String]) -> Verdict {
         let mut args = vec!["probe".to_owned(), "-auto-approve".into(), "-aggressive".into()];
-        args.extend(self.as_written.iter().map(|name| format!("-as-written={name}")));
+        let as_written =
+            self.as_written.iter().filter(|name| project.read("main.tf").contains(**name));
+        args.extend(as_written.map(|name| format!("-as-written={name}")));
         args.extend(types.iter().map(|name| format!("-type={name}")));
         let mut running = project.spawn(&args.iter().map(String::as_str).collect::<Vec<_>>());
         let mut is_stopping = false;
@@ -129,7 +138,10 @@ impl Bench<'_> {
         // Two runs on one object would report each other's writes.
         static AS_WRITTEN: Mutex<()> = Mutex::new(());
         let _alone = self.as_written.contains(&&*type_name).then(|| AS_WRITTEN.lock().unwrap());
-        let project = self.project_without(Some(removal));
+        let project = self.project_without(
+            Some(removal),
+            &(self.examples["provider"].clone() + &self.examples[&type_name]),
+        );
         let verdict = project.map_or(Verdict::DoesNotCompile, |it| self.probe(&it, &[type_name]));
         let line = text[..removal.range.start].matches('\n').count() + 1;
         let file = removal.file.strip_prefix(repository()).unwrap().display();
@@ -173,7 +185,11 @@ impl Bench<'_> {
     }
 
     fn finds_nothing(&self) {
-        assert_eq!(self.probe(&self.project_without(None).unwrap(), &[]), Verdict::Missed);
+        let examples: String = self.examples.values().map(String::as_str).collect();
+        assert_eq!(
+            self.probe(&self.project_without(None, &examples).unwrap(), &[]),
+            Verdict::Missed
+        );
     }
 }
 
@@ -240,11 +256,12 @@ fn snake_case(name: &str) -> String {
     name.chars().map(part).collect()
 }
 
-fn examples_of(name: &str) -> String {
+fn examples_of(name: &str) -> BTreeMap<String, String> {
     let files = WalkDir::new(repository().join("providers").join(name).join("examples"));
     let is_used = |path: &PathBuf| path.ends_with("provider.tf") || path.ends_with("resource.tf");
     let files = files.sort_by_file_name().into_iter().map(|it| it.unwrap().into_path());
-    files.filter(is_used).map(|file| fs::read_to_string(file).unwrap()).collect()
+    let folder = |file: &Path| file.iter().nth_back(1).unwrap().to_str().unwrap().to_owned();
+    files.filter(is_used).map(|file| (folder(&file), fs::read_to_string(file).unwrap())).collect()
 }
 
 fn with_benches(work: impl FnOnce(&[Bench<'_>])) {
@@ -254,7 +271,13 @@ fn with_benches(work: impl FnOnce(&[Bench<'_>])) {
         Bench { name, examples, env, as_written, owners, copy }
     };
     work(&[
-        bench("sandbox", [SANDBOX, SANDBOX_EXAMPLES].concat(), Vec::new(), &[], &[]),
+        bench(
+            "sandbox",
+            SANDBOX_EXAMPLES.map(|(name, text)| (name.into(), text.into())).into(),
+            Vec::new(),
+            &[],
+            &[],
+        ),
         bench(
             "postgresql",
             examples_of("postgresql"),

@@ -15,6 +15,7 @@ pub(super) fn encode(declarations: &Declarations) -> pb::Declarations {
         env: member.env.clone(),
         may_replace: member.replaces != Replaces::Never,
         always_replaces: member.replaces == Replaces::Always,
+        is_sticky: member.is_sticky,
         rules: member.rules.iter().map(encode_rule).collect(),
         notes: member.notes.clone(),
     });
@@ -51,8 +52,14 @@ pub(super) fn decode(wire: pb::Declarations) -> Declarations {
             (false, false) => Replaces::Never,
         };
         let rules = wire.rules.into_iter().map(decode_rule).collect();
-        let declared =
-            Declared { default: wire.default, env: wire.env, replaces, rules, notes: wire.notes };
+        let declared = Declared {
+            default: wire.default,
+            env: wire.env,
+            replaces,
+            is_sticky: wire.is_sticky,
+            rules,
+            notes: wire.notes,
+        };
         (wire.path, declared)
     });
     Declarations {

@@ -328,6 +328,7 @@ messages! {
         5 always_replaces: bool,
         6 rules: [Rule],
         7 notes: [string],
+        8 is_sticky: bool,
     }
     /// At most one of `between`, `pattern` and `one_of` is set.
     Rule { 1 text: string, 2 between: (Between), 3 pattern: (string), 4 one_of: [string], }

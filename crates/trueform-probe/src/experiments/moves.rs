@@ -244,7 +244,9 @@ impl ExperimentRun<'_> {
             .map(|object| self.compared(object, member));
         let is_removed = from.contains_key(member) && !to.contains_key(member);
         let is_clock = fresh.as_ref().is_some_and(|fresh| is_time(fresh.trim_matches('"')));
+        let declared = self.example.schema.declared.members.get(&**member);
         if !is_removed
+            || declared.is_some_and(|declared| declared.is_sticky)
             || !self.is_computed(member)
             || was != is
             || fresh.is_none()

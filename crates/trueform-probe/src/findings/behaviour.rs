@@ -37,18 +37,20 @@ impl Mismatch {
         }
         let wanted = self.wanted.unmarked();
         let got = self.got.unmarked();
-        if seen.is_update {
-            let before = self.before.as_ref().map(Value::unmarked);
-            if before.as_ref() == Some(&wanted) && !wanted.is_null() {
+        if seen.is_update
+            && let Some(before) = self.before.as_ref().map(Value::unmarked)
+        {
+            if before == wanted && !wanted.is_null() {
                 return Some(Behaviour::ResetsUnsent);
             }
-            if before.as_ref() == Some(&got) && !got.is_null() {
-                let is_cleared = !seen.is_written || is_zero(&wanted);
-                return Some(if is_cleared {
-                    Behaviour::ResistsClearing
-                } else {
-                    Behaviour::IgnoresUpdate
-                });
+            // The state has the user's spelling of the old value, and a read has the server's.
+            let has_stayed = before == got || respelling(&before, &got).is_some();
+            if has_stayed && !got.is_null() && seen.is_written && !is_zero(&wanted) {
+                return Some(Behaviour::IgnoresUpdate);
+            }
+            // What is left of a value that was removed is not the server's default.
+            if has_stayed && !got.is_null() || !seen.is_written && !before.is_null() {
+                return Some(Behaviour::ResistsClearing);
             }
         }
         if !seen.is_written {

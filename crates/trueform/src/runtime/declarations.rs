@@ -64,6 +64,7 @@ fn collect(
             default,
             env: field.env.clone(),
             replaces,
+            is_sticky: field.sticky,
             rules: own.collect(),
             notes: notes(field),
         };

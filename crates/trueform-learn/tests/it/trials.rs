@@ -1,0 +1,92 @@
+//! An edit stays only if a later round bears it out.
+
+use trueform_learn::Scope;
+use trueform_probe::Behaviour::{self, *};
+use trueform_probe::Report;
+
+use crate::{Provider, report, thing};
+
+fn with(clue: Behaviour, edit: impl Fn(&mut trueform_probe::Coverage)) -> impl Fn() -> Report {
+    move || {
+        let mut report = report("thing", &[("a", clue.clone())]);
+        edit(&mut report.coverage[0]);
+        report
+    }
+}
+
+#[test]
+fn an_edit_is_tested_alone_and_then_with_everything() {
+    let mut provider = Provider::thing("a: String, b: u8,");
+    provider.round(&[("a", ChangesCase)]);
+    assert_eq!(provider.notebook.next_round()["acme_thing"], Scope::Arguments(["a".into()].into()));
+    provider.round(&[]);
+    assert_eq!(provider.notebook.next_round()["acme_thing"], Scope::Whole);
+    provider.round(&[]);
+    assert!(provider.notebook.next_round().is_empty());
+    assert!(provider.notebook.withdraw_untested().unwrap().is_empty());
+    assert_eq!(provider.notebook.edits().unwrap().len(), 1);
+}
+
+#[test]
+fn replace_is_the_last_resort() {
+    let mut provider = Provider::thing("a: String,");
+    provider.round(&[("a", IgnoresUpdate), ("a", ResistsClearing)]);
+    assert_eq!(provider.source(), thing("a: String,").replace("}\")]", "}\", send_all)]"));
+    provider.round(&[("a", RefusesUpdate)]);
+    assert_eq!(provider.source(), thing("#[tf(replace)]\n    a: String,"));
+}
+
+#[test]
+fn a_field_that_some_update_changes_never_replaces() {
+    let mut provider = Provider::thing("a: String,");
+    let notes = provider.finish(with(IgnoresUpdate, |it| it.updated = ["a".into()].into()));
+    assert_eq!(notes, ["a: `send_all` on the struct was tried, but the fault stayed."]);
+    assert_eq!(provider.source(), thing("a: String,"));
+}
+
+#[test]
+fn a_lost_write_is_not_hidden() {
+    // The API returns the field at other times, or returns it empty.
+    let is_returned = with(Withholds, |it| it.read_back = ["a".into()].into());
+    let is_empty = with(IgnoresInCreate, |_| {});
+    for report in [&is_returned as &dyn Fn() -> Report, &is_empty] {
+        let mut provider = Provider::thing("a: Option<String>,");
+        assert_eq!(provider.finish(report).len(), 1);
+        assert_eq!(provider.source(), thing("a: Option<String>,"));
+    }
+}
+
+#[test]
+fn a_clue_that_is_gone_because_the_api_now_refuses_proves_nothing() {
+    let mut provider = Provider::thing("a: Option<String>,");
+    provider.round(&[("a", IgnoresInCreate)]);
+    provider.round(&[]);
+    assert_eq!(provider.source(), thing("a: Option<String>,"));
+
+    let mut provider = Provider::thing("a: Option<String>,");
+    provider.round(&[("a", ResetsUnsent)]);
+    let mut refused = report("thing", &[]);
+    refused.coverage[0].failure = Some("the example failed".into());
+    provider.take([("thing", refused)]);
+    assert_eq!(provider.source(), thing("a: Option<String>,"));
+}
+
+#[test]
+fn what_is_seen_under_a_wrong_edit_is_not_acted_on() {
+    let mut provider = Provider::thing("a: String, b: String,");
+    provider.round(&[("a", IgnoresUpdate)]);
+    provider.round(&[("a", RefusesUpdate), ("b", RefusesUpdate)]);
+    assert_eq!(provider.source(), thing("#[tf(replace)]\n    a: String, b: String,"));
+}
+
+#[test]
+fn only_the_edit_that_does_not_compile_is_taken_out() {
+    let mut provider = Provider::thing("a: String, b: Secret<String>, c: String,");
+    provider.round(&[("a", ChangesCase), ("b", Withholds), ("c", ChangesCase)]);
+    let file = provider.folder.path().join("src/lib.rs");
+    let mut builds = || Ok(!std::fs::read_to_string(&file).unwrap().contains("Unreadable"));
+    assert_eq!(provider.notebook.withdraw_what_breaks(&mut builds).unwrap().len(), 1);
+    let expected =
+        "#[tf(ignore_case)]\n    a: String, b: Secret<String>, #[tf(ignore_case)] c: String,";
+    assert_eq!(provider.source(), thing(expected));
+}
