@@ -60,6 +60,8 @@ struct Topic {
     findings: Vec<Finding>,
     /// Its example has been applied, or has met a fault, in some round.
     has_run: bool,
+    /// A block that its example needs has failed, which an edit to that block's type may mend.
+    is_blocked: bool,
 }
 
 /// The learning on one provider's source.
@@ -184,6 +186,11 @@ impl Notebook {
     /// Judges the edits to one type by its report, and gives the clues that are to be acted on.
     fn review(&mut self, type_name: &str, report: &Report) -> Vec<Clue> {
         let Some(topic) = self.topics.get_mut(type_name) else { return Vec::new() };
+        topic.is_blocked = report.coverage.iter().any(|coverage| coverage.lacks_fixture);
+        if topic.is_blocked && report.coverage.iter().all(|coverage| coverage.experiments == 0) {
+            topic.next = None;
+            return Vec::new();
+        }
         let clues: Vec<_> = report.findings.iter().flat_map(|it| it.clues.clone()).collect();
         let round = Round::of(report);
         topic.seen.read_back.extend(round.seen.read_back.iter().cloned());
@@ -269,6 +276,11 @@ impl Notebook {
                 _ => continue,
             }
             changed.push(at);
+        }
+        if !steps.is_empty() {
+            for topic in self.topics.values_mut().filter(|topic| topic.is_blocked) {
+                topic.next.get_or_insert(Scope::Whole);
+            }
         }
         for at in changed {
             self.reopen(&index, at);

@@ -104,18 +104,18 @@ fn each_habit_is_declared_and_a_lost_write_is_not_hidden() {
 
     project.run(&[&format!("-chdir={folder}"), "learn", "-type=habits_nose"], 1).has("habits_nose");
     let (status, output) = learn(&project, folder, &[]);
-    println!("{}", output.0);
-    assert_eq!(project.read(&file("src/note.rs")), AS_LEARNT);
+    assert_eq!(project.read(&file("src/note.rs")), AS_LEARNT, "{}", output.0);
     assert_eq!(status, Some(2));
     output
         .has("habits_note.mood: `ignore_case` On a create with mood =")
         .has("[medium] habits_note (footer)")
         .has("footer: `update_only` was tried, but the fault stayed.")
         .has("1 finding left.")
+        .lacks("left behind")
         .lacks(TOKEN);
 
     project.write(&file("probe.waivers"), "habits_note * footer\n");
-    let (status, output) = learn(&project, folder, &[]);
+    let (status, output) = learn(&project, folder, &["-time=10s"]);
     output.has("0 edits made, 0 findings left.");
     assert_eq!(status, Some(0));
     assert!(notes.lock().unwrap().is_empty());

@@ -2,11 +2,11 @@
 
 use trueform_learn::Scope;
 use trueform_probe::Behaviour::{self, *};
-use trueform_probe::Report;
+use trueform_probe::{Coverage, Report};
 
 use crate::{Provider, report, thing};
 
-fn with(clue: Behaviour, edit: impl Fn(&mut trueform_probe::Coverage)) -> impl Fn() -> Report {
+fn with(clue: Behaviour, edit: impl Fn(&mut Coverage)) -> impl Fn() -> Report {
     move || {
         let mut report = report("thing", &[("a", clue.clone())]);
         edit(&mut report.coverage[0]);
@@ -89,4 +89,18 @@ fn only_the_edit_that_does_not_compile_is_taken_out() {
     let expected =
         "#[tf(ignore_case)]\n    a: String, b: Secret<String>, #[tf(ignore_case)] c: String,";
     assert_eq!(provider.source(), thing(expected));
+}
+
+#[test]
+fn a_child_is_probed_again_once_its_parent_has_been_edited() {
+    let source = thing("a: String,") + "#[derive(Resource)] struct Child { b: u8 }";
+    let mut provider = Provider::new(&source, &["thing", "child"]);
+    let blocked = || {
+        let coverage = Coverage { lacks_fixture: true, ..Coverage::default() };
+        ("child", Report { coverage: vec![coverage], ..Report::default() })
+    };
+    provider.take([("thing", report("thing", &[("a", ChangesCase)])), blocked()]);
+    assert_eq!(provider.notebook.next_round()["acme_child"], Scope::Whole);
+    provider.take([("thing", report("thing", &[])), blocked()]);
+    assert!(!provider.notebook.next_round().contains_key("acme_child"));
 }

@@ -139,6 +139,7 @@ impl Suite {
                 Ok(fixtures) => fixtures,
                 Err(why) => {
                     self.give_up(session.redact(&why.to_string()));
+                    self.coverage.lacks_fixture = true;
                     return Vec::new();
                 }
             },

@@ -71,6 +71,8 @@ pub struct Coverage {
     pub skipped: Option<String>,
     /// Why its experiments could not go on.
     pub failure: Option<String>,
+    /// That failure is of a block that it needs, and not its own.
+    pub lacks_fixture: bool,
     /// How many experiments were run.
     pub experiments: usize,
     /// How many there was no time for.

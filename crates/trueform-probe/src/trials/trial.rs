@@ -326,7 +326,11 @@ impl<'a> Trial<'a> {
             let may_be_untracked = if creates {
                 self.object(slot).is_none()
             } else {
-                renames && self.watched_engine.last_write().is_some_and(|write| write.has_failed)
+                // The SDK reports a mismatch of an object that it has just read.
+                let is_unread = |write: Write| {
+                    write.has_failed && !write.diagnostics.has_code(Code::InconsistentResult)
+                };
+                renames && self.watched_engine.last_write().is_some_and(is_unread)
             };
             if may_be_untracked {
                 let is_refusal =
