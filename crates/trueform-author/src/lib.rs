@@ -1,6 +1,6 @@
 //! Internal to trueform: starting, documenting, checking and packaging a provider.
 //!
-//! It is handed schemas, and starts no provider itself.
+//! It is handed schemas and API documents, and starts no provider itself.
 
 pub mod compatibility;
 pub mod docs;

@@ -51,6 +51,7 @@ mod module_installs;
 mod moto;
 mod nested_element;
 mod oci;
+mod openapi;
 mod outages;
 mod pg_backend;
 mod postgres;

@@ -4,6 +4,7 @@
 
 mod compatibility;
 mod docs;
+mod openapi;
 mod templates;
 
 use std::sync::Arc;

@@ -12,9 +12,20 @@ use crate::model::Model;
 use crate::options::{Entry, Errors, as_ident, as_text, suggest};
 use crate::types;
 
-const SETTINGS: [&str; 11] = [
-    "path", "create", "read", "update", "rotate", "delete", "body_in", "reply_in", "items_at",
-    "paging", "client",
+const SETTINGS: [&str; 13] = [
+    "path",
+    "create",
+    "read",
+    "update",
+    "rotate",
+    "delete",
+    "body_in",
+    "reply_in",
+    "items_at",
+    "paging",
+    "create_type",
+    "update_type",
+    "client",
 ];
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -90,6 +101,8 @@ impl<'a> Routes<'a> {
         let [update, rotate, delete] = [update, rotate, delete].map(|it| some(it.map(&mut by_id)));
         let [body_in, reply_in, items_at] =
             ["body_in", "reply_in", "items_at"].map(|name| self.text(name).unwrap_or_default());
+        let [create_type, update_type] = ["create_type", "update_type"]
+            .map(|name| some(self.text(name).map(|text| quote!(#text))));
         let paging = some(self.setting("paging").map(|paging| quote!(|| #paging)));
         let routes = quote!(::trueform::derive_support::Routes {
             create: #create,
@@ -99,6 +112,8 @@ impl<'a> Routes<'a> {
             rotate: #rotate,
             delete: #delete,
             body_in: #body_in,
+            create_type: #create_type,
+            update_type: #update_type,
             reply_in: #reply_in,
             items_at: #items_at,
             paging: #paging,

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
-use trueform::http::Client;
+use trueform::http::{Client, Paging};
 use trueform::rest::Rest;
 use trueform::{Context, Object, Plan, Resource, Result, Secret, Unreadable};
 use trueform_test::Action;
@@ -297,6 +297,73 @@ fn a_put_does_not_take_over_an_object_that_exists() {
     let flag = "resource \"acme_flag\" \"f\" {\nname = \"beta\"\nvalue = \"ours\"\n}";
     test.apply_fails(flag, "it already exists. To manage it, import \"beta\"");
     assert_eq!(server.writes(), json!([]));
+}
+
+#[derive(Resource)]
+#[tf(rest(path = "/roles/{name}", create = "POST", update_type = "application/merge-patch+json"))]
+struct Role {
+    #[tf(id, replace)]
+    name: String,
+    rights: String,
+}
+
+impl Rest for Role {}
+
+fn role(rights: &str) -> String {
+    format!("resource \"acme_role\" \"r\" {{\nname = \"ops\"\nrights = \"{rights}\"\n}}")
+}
+
+#[test]
+fn a_post_to_an_objects_own_path_does_not_take_it_over() {
+    let server = Server::start(|_| answer(200, json!({ "rights": "theirs" })));
+    let mut test = server.test(identity, |acme| acme.resource::<Role>());
+    test.apply_fails(&role("ours"), "it already exists. To manage it, import \"ops\"");
+    assert_eq!(server.writes(), json!([]));
+}
+
+#[test]
+fn an_object_is_read_from_the_clients_envelope_and_updated_with_its_own_media_type() {
+    let mut stored = Json::Null;
+    let server = Server::start(move |asked| {
+        if !asked.line.starts_with("GET") {
+            stored = asked.body.clone();
+        } else if stored.is_null() {
+            return answer(404, Json::Null);
+        }
+        answer(200, json!({ "rights": "of the caller", "data": stored }))
+    });
+    let mut test = server.test(|api| api.envelope("data"), |acme| acme.resource::<Role>());
+    test.apply(&role("read"));
+    test.apply(&role("write"));
+    let asked = server.asked();
+    let writes = asked.iter().filter(|it| !it.line.starts_with("GET"));
+    let types: Vec<_> = writes.map(|it| it.header("Content-Type")).collect();
+    assert_eq!(types, ["application/json", "application/merge-patch+json"]);
+}
+
+#[derive(Resource)]
+#[tf(rest(path = "/rules/{name}", read = listed, update = none, paging = Paging::offset("skip")))]
+struct Rule {
+    #[tf(id)]
+    name: String,
+}
+
+impl Rest for Rule {}
+
+#[test]
+fn a_list_can_have_pages_of_its_own_kind() {
+    let mut exists = false;
+    let server = Server::start(move |asked| {
+        exists = asked.line.starts_with("POST") || exists && asked.line.starts_with("GET");
+        match asked.line.as_str() {
+            "GET /rules" => answer(200, json!([{ "name": "other" }])),
+            "GET /rules?skip=1" if exists => answer(200, json!([{ "name": "ours" }])),
+            _ => answer(200, json!([])),
+        }
+    });
+    let mut test = server.test(identity, |acme| acme.resource::<Rule>());
+    test.apply("resource \"acme_rule\" \"r\" { name = \"ours\" }");
+    assert!(server.lines().iter().any(|line| line == "GET /rules?skip=1"));
 }
 
 #[derive(Resource)]

@@ -100,10 +100,17 @@ impl<'a> Call<'a> {
     /// `request`, with `object` as its body.
     pub(super) fn with_body(
         self,
-        request: Request<'a>,
+        mut request: Request<'a>,
         object: &Value,
         purpose: Purpose,
     ) -> Request<'a> {
+        let media_type = match purpose {
+            Purpose::Update => self.routes.update_type,
+            _ => self.routes.create_type,
+        };
+        if let Some(media_type) = media_type {
+            request = request.header("Content-Type", media_type);
+        }
         let within = JsonPath::parse(self.routes.body_in);
         request.json(&Body { shape: self.shape, value: object, purpose, within })
     }

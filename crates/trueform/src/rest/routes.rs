@@ -30,7 +30,11 @@ pub struct Routes {
     pub delete: Option<Route>,
     /// Where the object is in a request's body.
     pub body_in: &'static str,
-    /// Where it is in a reply.
+    /// The media type of a create's body, if not `application/json`.
+    pub create_type: Option<&'static str>,
+    /// Likewise for an update's.
+    pub update_type: Option<&'static str>,
+    /// Where the object is in a reply.
     pub reply_in: &'static str,
     /// Where the items are in a page of the list, if not where the client's others have them.
     pub items_at: &'static str,

@@ -44,10 +44,8 @@ fn base_path(document: &Document, notes: &mut Vec<Note>) -> String {
     let mut url =
         if document.is_swagger() { text(&document.root["basePath"]) } else { text(&server["url"]) }
             .to_owned();
-    for (name, variable) in entries(&server["variables"]).take(10) {
-        url.truncate(url.floor_char_boundary(1000));
-        let default = text(&variable["default"]);
-        url = url.replace(&format!("{{{name}}}"), &default[..default.floor_char_boundary(1000)]);
+    for (name, variable) in entries(&server["variables"]).take(20) {
+        url = url.replacen(&format!("{{{name}}}"), text(&variable["default"]), 1);
     }
     let path = match url.split_once("//") {
         Some((_, rest)) => rest.find('/').map_or("", |at| &rest[at..]),

@@ -80,7 +80,7 @@ impl Placeholder<'_> {
         if self.kind == Kind::Integer {
             return Some(Hint::Id);
         }
-        let words = self.description.split(|c: char| !c.is_alphanumeric()).take(50);
+        let words = self.description.split(|c: char| !c.is_alphanumeric());
         words.map(str::to_lowercase).find_map(|word| match &*word {
             "id" => Some(Hint::Id),
             _ if NAMES.contains(&&*word) => Some(Hint::Name),
@@ -97,7 +97,7 @@ impl Placeholder<'_> {
                 && member.read.as_ref().is_some_and(|read| is_current(&read.schema))
         };
         let names: Vec<_> = (0..members.len()).filter(|at| is_name(&members[*at])).collect();
-        let description = folded(&self.description.chars().take(500).collect::<String>());
+        let description = folded(self.description);
         let mut mentioned = names.clone();
         mentioned.retain(|at| description.contains(&folded(members[*at].key())));
         match (&mentioned[..], &names[..]) {

@@ -1,16 +1,20 @@
 //! What provider a document calls for.
 //!
 //! `routes` finds the operations of a resource, `payloads` finds its object in what they take and
-//! give, and `members` lines up the properties of those. `identity` says which is the id, and
-//! `attributes` declares the rest. Each step refuses what the document leaves in doubt.
+//! give, and `members` lines up the properties of those. `identity` says which is the id. Then
+//! `ids`, `attributes` and `requests` make the declarations.
+//!
+//! Each step refuses what the document leaves in doubt.
 
 mod attributes;
 mod connection;
 mod identity;
+mod ids;
 mod listing;
 mod members;
 mod model;
 mod payloads;
+mod requests;
 mod resource;
 mod routes;
 mod rules;
@@ -19,7 +23,7 @@ use std::collections::{HashMap, HashSet};
 
 use trueform_value::did_you_mean;
 
-use super::document::{Document, PathItem, Paths, Schemas, Template, text};
+use super::document::{Document, PathItem, Paths, Schemas, Template, entries, text};
 use super::names::{self, Scope};
 use super::{Gap, Pick};
 use crate::Name;
@@ -75,10 +79,14 @@ impl<'a, 'd> Source<'a, 'd> {
     /// each of those that cannot be one.
     fn find_all(&self, refusals: &mut HashMap<&'a str, Gap>) -> Result<Vec<Designed<'a, 'd>>, Gap> {
         let mut found = Vec::new();
-        let is_candidate = |item: &&PathItem| item.path.is_item() && item.get("DELETE").is_some();
+        let is_candidate = |item: &&PathItem| {
+            let has_delete =
+                item.get("DELETE").is_some() || item.gaps.iter().any(|it| it.0 == "DELETE");
+            item.path.is_item() && has_delete
+        };
         let mut example = String::new();
         for item in self.paths.iter().filter(is_candidate) {
-            match self.design(item, &item.path) {
+            match self.design(item, &item.path).and_then(refuse_unguarded) {
                 Ok(designed) => found.push(designed),
                 Err(gap) => {
                     example = format!(" For example, {} is none because {}.", item.path, gap.0);
@@ -134,8 +142,8 @@ impl<'a, 'd> Source<'a, 'd> {
 
     /// `named` is the item's path, with the names that its placeholders are to have.
     fn design(&self, item: &'a PathItem<'d>, named: &Template) -> Result<Designed<'a, 'd>, Gap> {
-        let routes = Routes::of(self, item)?;
-        Ok((resource::design(self, &routes, &named.placeholders)?, routes))
+        let mut routes = Routes::of(self, item)?;
+        Ok((resource::design(self, &mut routes, &named.placeholders)?, routes))
     }
 
     fn unused(&self, routes: &[Routes], refusals: &HashMap<&str, Gap>) -> Vec<Note> {
@@ -143,6 +151,10 @@ impl<'a, 'd> Source<'a, 'd> {
             routes.iter().flat_map(Routes::all).map(|it| it.to_string()).collect();
         let (mut refused, mut others) = (Vec::new(), Vec::new());
         for item in self.paths.iter() {
+            let gaps = item.gaps.iter();
+            refused.extend(
+                gaps.map(|(method, Gap(why))| Note::new(format!("{method} {}", item.path), why)),
+            );
             let unused = item.operations.iter().filter(|it| !used.contains(&it.to_string()));
             let methods: Vec<_> = unused.map(|operation| operation.method).collect();
             let subject = format!("{} {}", methods.join(", "), item.path);
@@ -153,8 +165,17 @@ impl<'a, 'd> Source<'a, 'd> {
             }
         }
         let gaps = self.paths.gaps.iter().map(|(subject, Gap(why))| Note::new(subject, why));
+        let webhooks = entries(&self.document.root["webhooks"]);
+        others.extend(webhooks.map(|(name, _)| Note::new(format!("the webhook {name}"), "")));
         refused.into_iter().chain(gaps).chain(others).collect()
     }
+}
+
+fn refuse_unguarded<'a, 'd>(designed: Designed<'a, 'd>) -> Result<Designed<'a, 'd>, Gap> {
+    let Some(create) = designed.1.unguarded_create() else { return Ok(designed) };
+    Err(Gap(format!(
+        "{create} may take over an object that exists. To accept that, name it with -resource"
+    )))
 }
 
 /// Gives each resource the shortest name from its path that no other could have.

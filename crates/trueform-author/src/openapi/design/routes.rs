@@ -38,6 +38,10 @@ impl<'a, 'd> Routes<'a, 'd> {
     pub(super) fn of(source: &Source<'a, 'd>, item: &'a PathItem<'d>) -> Result<Self, Gap> {
         let path = &item.path;
         let collection = source.paths.get(path.collection()).filter(|_| path.is_item());
+        // Without its `DELETE`, a destroy would leave the object behind.
+        if let Some(gap) = unusable(item, "GET").or_else(|| unusable(item, "DELETE")) {
+            return Err(gap);
+        }
         let read = item.get("GET").or_else(|| collection?.get("GET"));
         let read = read.ok_or_else(|| Gap::new("neither it nor its collection has a GET"))?;
         if matches!(read.reply, Reply::NotJson) {
@@ -82,10 +86,24 @@ impl<'a, 'd> Routes<'a, 'd> {
         self.create.is_none_or(|create| is_at(create, self.item))
     }
 
+    /// The create, if it may take over an object, and no read beforehand could rule that out.
+    pub(super) fn unguarded_create(&self) -> Option<&'a Operation<'d>> {
+        self.create.filter(|create| !self.is_addressed() && create.may_find_existing())
+    }
+
     /// Whether an update stands for the whole object, and so may clear what it lacks.
     pub(super) fn is_update_whole(&self) -> bool {
         self.update.is_some_and(|update| update.method != "PATCH")
     }
+}
+
+/// Why `item`'s operation `method` cannot be used, if it has such a one and no other.
+fn unusable(item: &PathItem, method: &str) -> Option<Gap> {
+    if item.get(method).is_some() {
+        return None;
+    }
+    let (_, Gap(why)) = item.gaps.iter().find(|(own, _)| *own == method)?;
+    Some(Gap(format!("{method} {} cannot be used, as {why}", item.path)))
 }
 
 fn is_at(operation: &Operation, path: &Template) -> bool {
@@ -107,15 +125,9 @@ fn create<'a, 'd>(
     let found = collection.and_then(|collection| collection.get("POST")).or(creating_put);
     let found = found.or_else(|| elsewhere(source, item)).or(post).or(put).or(settings);
     found.ok_or_else(|| {
-        let own = [item.path.collection().to_owned(), item.path.shape.clone()];
-        let mut gaps = source.paths.gaps.iter().take(1000).filter(|(subject, _)| {
-            let path = subject.strip_prefix("POST ").or(subject.strip_prefix("PUT "));
-            path.and_then(|it| Template::parse(it).ok()).is_some_and(|it| own.contains(&it.shape))
-        });
-        match gaps.next() {
-            Some((subject, Gap(why))) => Gap(format!("{subject} cannot be used, as {why}")),
-            None => Gap::new("no POST or PUT is evidently its create"),
-        }
+        let mut paths = collection.into_iter().chain([item]);
+        let gap = paths.find_map(|it| unusable(it, "POST").or_else(|| unusable(it, "PUT")));
+        gap.unwrap_or_else(|| Gap::new("no POST or PUT is evidently its create"))
     })
 }
 

@@ -1,15 +1,27 @@
 //! A schema's constraints and default, as the SDK's rules.
 
+use std::collections::HashSet;
+
 use regex::{Regex, RegexBuilder};
 use serde_json::Value as Json;
 
 use super::model::Declaration;
-use crate::openapi::document::{Kind, Schema};
+use crate::openapi::document::{Document, Schema};
 
+const CONSTRAINTS: [&str; 8] = [
+    "minLength",
+    "maxLength",
+    "pattern",
+    "minimum",
+    "exclusiveMinimum",
+    "maximum",
+    "exclusiveMaximum",
+    "multipleOf",
+];
 const MAX_CHOICES: usize = 300;
 const MAX_TEXT: usize = 1000;
-/// Compiling a pattern costs about as much as this many of the document's steps.
-pub(super) const PATTERN_COST: usize = 300;
+/// The sizes that a compiled pattern is tried within, each with its cost in the document's steps.
+const PATTERN_SIZES: [(usize, usize); 2] = [(1 << 15, 200), (1 << 21, 10_000)];
 
 /// The rules for one plain value.
 #[derive(Default)]
@@ -28,12 +40,12 @@ pub(super) struct Bounds(Option<i64>, Option<i64>);
 
 impl Rules {
     /// For a value of the Rust type `ty`.
-    pub(super) fn of(schema: &Schema, ty: &str) -> Self {
+    pub(super) fn of(document: &Document, schema: &Schema, ty: &str) -> Self {
         let mut rules = Self::default();
         let mut checked = Vec::new();
         if ty == "String" {
             rules.length = Bounds::counted(schema, "minLength", "maxLength");
-            rules.pattern = schema.get("pattern").as_str().and_then(pattern);
+            rules.pattern = schema.get("pattern").as_str().and_then(|text| pattern(document, text));
             checked.extend(["minLength", "maxLength"]);
             checked.extend(rules.pattern.as_ref().map(|_| "pattern"));
         }
@@ -45,19 +57,14 @@ impl Rules {
         }
         let choices = &schema.choices;
         if choices.len() <= MAX_CHOICES && choices.iter().all(|choice| is_of(choice, ty)) {
-            for choice in choices {
-                if !rules.choices.contains(choice) {
-                    rules.choices.push((*choice).clone());
-                }
-            }
+            let mut seen = HashSet::new();
+            rules.choices =
+                choices.iter().copied().filter(|it| seen.insert(*it)).cloned().collect();
         } else {
             rules.unchecked.push("enum");
         }
-        let all = ["minLength", "maxLength", "pattern", "minimum", "exclusiveMinimum", "maximum"];
-        let all = all.into_iter().chain(["exclusiveMaximum", "multipleOf", "not"]);
-        let is_given =
-            |keyword: &&str| !matches!(schema.get(keyword), Json::Null | Json::Bool(false));
-        rules.unchecked.extend(all.filter(is_given).filter(|keyword| !checked.contains(keyword)));
+        let given = CONSTRAINTS.into_iter().filter(|keyword| schema.has(keyword));
+        rules.unchecked.extend(given.filter(|keyword| !checked.contains(keyword)));
         rules
     }
 
@@ -85,7 +92,11 @@ impl Rules {
 
     /// A value for an example. The document's own is the last resort, as it may name a real host.
     pub(super) fn sample(&self, schema: &Schema, ty: &str) -> Option<Json> {
-        let plain = ["example".into(), 1.into(), self.range.0.into(), self.range.1.into()];
+        let length = 7.max(self.length.0.unwrap_or(0)).min(self.length.1.unwrap_or(i64::MAX));
+        let word =
+            "example".chars().cycle().take(usize::try_from(length).unwrap_or(0).min(MAX_TEXT));
+        let plain =
+            [word.collect::<String>().into(), 1.into(), self.range.0.into(), self.range.1.into()];
         let given =
             self.choices.iter().chain(&plain).chain([schema.get("default"), schema.get("example")]);
         given.into_iter().find(|value| self.allow(value, ty)).cloned()
@@ -94,7 +105,7 @@ impl Rules {
 
 impl Bounds {
     pub(super) fn counted(schema: &Schema, least: &str, most: &str) -> Self {
-        let count = |keyword| schema.get(keyword).as_u64().and_then(|it| u32::try_from(it).ok());
+        let count = |keyword| whole(schema.get(keyword)).and_then(|it| u32::try_from(it).ok());
         Self(count(least).filter(|it| *it > 0).map(i64::from), count(most).map(i64::from))
     }
 
@@ -117,26 +128,45 @@ impl Bounds {
 fn whole_bound(schema: &Schema, inclusive: &str, exclusive: &str, inwards: i64) -> Option<i64> {
     match (schema.get(exclusive), schema.get(inclusive)) {
         (Json::Bool(true), bound) | (bound @ Json::Number(_), _) => {
-            bound.as_i64()?.checked_add(inwards)
+            whole(bound)?.checked_add(inwards)
         }
-        (_, bound) => bound.as_i64(),
+        (_, bound) => whole(bound),
     }
 }
 
+/// Some generators write every number with a point.
+fn whole(number: &Json) -> Option<i64> {
+    number.as_number()?.to_string().trim_end_matches(".0").parse().ok()
+}
+
 /// A schema's pattern may match any part of a string, and the SDK's must match all of it.
-fn pattern(text: &str) -> Option<(String, Regex)> {
-    let compile = |text: &str| RegexBuilder::new(text).size_limit(1 << 20).build().ok();
+fn pattern(document: &Document, text: &str) -> Option<(String, Regex)> {
     if text.len() > MAX_TEXT {
         return None;
     }
-    compile(text)?;
+    let text = with_ascii_classes(text);
+    regex_syntax::parse(&text).ok()?;
     let anchored = text.strip_prefix('^').and_then(|rest| rest.strip_suffix('$'));
     let whole = match anchored {
-        Some(inner) if !inner.contains('|') && !inner.ends_with('\\') => inner.to_owned(),
+        Some(inner) if !inner.contains('|') && regex_syntax::parse(inner).is_ok() => {
+            inner.to_owned()
+        }
         _ => format!("(?s:.*)(?:{text})(?s:.*)"),
     };
-    let regex = compile(&format!("^(?:{whole})$"))?;
+    let regex = PATTERN_SIZES.into_iter().find_map(|(size, cost)| {
+        document.spend(cost).ok()?;
+        RegexBuilder::new(&format!("^(?:{whole})$")).size_limit(size).build().ok()
+    })?;
     Some((whole, regex))
+}
+
+/// In a schema `\d` and `\w` are for ASCII alone, and in Rust for every script.
+fn with_ascii_classes(pattern: &str) -> String {
+    let piece = |piece: &str| {
+        let digits = piece.replace(r"\d", "[0-9]").replace(r"\D", "[^0-9]");
+        digits.replace(r"\w", "[0-9A-Za-z_]").replace(r"\W", "[^0-9A-Za-z_]")
+    };
+    pattern.split(r"\\").map(piece).collect::<Vec<_>>().join(r"\\")
 }
 
 fn is_of(value: &Json, ty: &str) -> bool {
@@ -149,31 +179,4 @@ fn is_of(value: &Json, ty: &str) -> bool {
         Json::Bool(_) => ty == "bool",
         _ => false,
     }
-}
-
-/// The Rust type of a plain input, or of an output if `is_input` is false.
-///
-/// An output is given no format, since a reply that broke it would make the object unreadable.
-pub(super) fn plain_type(schema: &Schema, is_input: bool) -> Option<&'static str> {
-    let format = schema.get("format").as_str().unwrap_or_default();
-    let has_rules = !schema.choices.is_empty()
-        || ["pattern", "minLength", "maxLength"].iter().any(|it| !schema.get(it).is_null());
-    Some(match (schema.kind, format) {
-        (Kind::Bool, _) => "bool",
-        (Kind::Integer, "uint64") => "u64",
-        (Kind::Integer, _) => "i64",
-        (Kind::Number, _) => "f64",
-        (Kind::String, _) if !is_input => "String",
-        (Kind::String, "date-time") => "SystemTime",
-        (Kind::String, _) if has_rules => "String",
-        (Kind::String, "byte") => "Base64",
-        (Kind::String, "email") => "Email",
-        (Kind::String, "hostname") => "Hostname",
-        (Kind::String, "ipv4") => "Ipv4Addr",
-        (Kind::String, "ipv6") => "Ipv6Addr",
-        (Kind::String, "uri") => "Url",
-        (Kind::String, "uuid") => "Uuid",
-        (Kind::String, _) => "String",
-        _ => return None,
-    })
 }

@@ -24,6 +24,8 @@ const MAX_BYTES: u64 = 64 << 20;
 const MAX_DEPTH: usize = 128;
 /// The values in a YAML document, once its aliases are expanded.
 const MAX_YAML_NODES: usize = 5_000_000;
+/// No use is made of more of a string than this, and a key that is longer is an error.
+const MAX_TEXT: usize = 4096;
 const MAX_REFERENCES_IN_A_ROW: usize = 32;
 /// References let a small document stand for a huge one, so all work on what they lead to is
 /// counted. A step is about one property, or 64 bytes of text.
@@ -39,11 +41,12 @@ impl Document {
         let mut bytes = Vec::new();
         let read = File::open(path).and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes));
         read.map_err(|cause| file_error(path, cause))?;
-        let root = parse(&bytes).and_then(check_version).map_err(|Gap(why)| {
-            let why = why.replace(|c| !trueform_value::is_printable(c), " ");
-            let detail = format!("{}: {why}.", path.display());
-            Diagnostic::error(Code::Authoring, "Cannot read the API's document", detail)
-        })?;
+        let root =
+            parse(&bytes).and_then(check_version).and_then(shortened).map_err(|Gap(why)| {
+                let why = why.replace(|c| !trueform_value::is_printable(c), " ");
+                let detail = format!("{}: {why}.", path.display());
+                Diagnostic::error(Code::Authoring, "Cannot read the API's document", detail)
+            })?;
         Ok(Self { root, steps: Cell::new(0) })
     }
 
@@ -132,6 +135,25 @@ fn check_version(root: Json) -> Result<Json, Gap> {
         "it has neither `swagger: \"2.0\"` nor `openapi: 3.x` at its top. Give a Swagger 2 or \
          OpenAPI 3 document",
     ))
+}
+
+/// `root` with each long string cut, so that what is done with one takes a known time.
+fn shortened(mut root: Json) -> Result<Json, Gap> {
+    let mut waiting = vec![&mut root];
+    while let Some(json) = waiting.pop() {
+        match json {
+            Json::String(text) => text.truncate(text.floor_char_boundary(MAX_TEXT)),
+            Json::Array(items) => waiting.extend(items),
+            Json::Object(entries) => {
+                if entries.keys().any(|key| key.len() > MAX_TEXT) {
+                    return Err(Gap(format!("it has a key of more than {MAX_TEXT} bytes")));
+                }
+                waiting.extend(entries.values_mut());
+            }
+            Json::Null | Json::Bool(_) | Json::Number(_) => {}
+        }
+    }
+    Ok(root)
 }
 
 /// The items of `json`, or none if it is not a list.

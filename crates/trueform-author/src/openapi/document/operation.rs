@@ -13,13 +13,15 @@ const METHODS: [&str; 8] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OP
 pub(in crate::openapi) struct Paths<'d> {
     /// By shape, with no slash at the end.
     items: BTreeMap<String, PathItem<'d>>,
-    /// The paths and operations that cannot be used at all.
+    /// The paths that cannot be used at all.
     pub(in crate::openapi) gaps: Vec<(String, Gap)>,
 }
 
 pub(in crate::openapi) struct PathItem<'d> {
     pub(in crate::openapi) path: Template,
     pub(in crate::openapi) operations: Vec<Operation<'d>>,
+    /// The methods that cannot be used.
+    pub(in crate::openapi) gaps: Vec<(&'static str, Gap)>,
 }
 
 pub(in crate::openapi) struct Operation<'d> {
@@ -69,17 +71,17 @@ impl<'d> Paths<'d> {
         let path = Template::parse(text)?;
         let item = document.resolve(item)?;
         let key = path.shape.trim_end_matches('/').to_owned();
-        let empty = || PathItem { path: path.clone(), operations: Vec::new() };
+        let empty = || PathItem { path: path.clone(), operations: Vec::new(), gaps: Vec::new() };
         let known = self.items.entry(key).or_insert_with(empty);
         for method in METHODS {
             let Some(json) = item.get(method.to_lowercase()) else { continue };
             let operation = match known.get(method) {
-                Some(other) => Err(Gap(format!("it cannot be told from {other}"))),
+                Some(other) => Err(Gap(format!("{text} cannot be told from {}", other.path))),
                 None => Operation::of(document, method, &path, item, json),
             };
             match operation {
                 Ok(operation) => known.operations.push(operation),
-                Err(gap) => self.gaps.push((format!("{method} {text}"), gap)),
+                Err(gap) => known.gaps.push((method, gap)),
             }
         }
         Ok(())
@@ -165,6 +167,9 @@ impl<'d> Operation<'d> {
         if let Some(first) = types.first() {
             let chosen = json_type(types.iter().copied());
             let chosen = chosen.ok_or_else(|| Gap(format!("its body is {first}, and not JSON")))?;
+            if chosen.len() > 100 || !chosen.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
+                return Err(Gap::new("its body's media type cannot be put in a header"));
+            }
             self.media_type = Some(chosen).filter(|it| !is_plain_json(it));
         }
         self.body = Some(schema);
@@ -173,6 +178,17 @@ impl<'d> Operation<'d> {
 
     pub(in crate::openapi) fn has_status(&self, status: &str) -> bool {
         self.json["responses"].get(status).is_some()
+    }
+
+    /// Whether it says, in words, that it can change an object that exists or answer with one.
+    pub(in crate::openapi) fn may_find_existing(&self) -> bool {
+        let summary = text(&self.json["summary"]).to_lowercase();
+        let plain_success = text(&self.json["responses"]["200"]["description"]).to_lowercase();
+        let is_upsert = ["upsert", "or update", "or replace", "or create"]
+            .iter()
+            .any(|it| summary.contains(it));
+        let is_found = ["exist", "already", "updated"].iter().any(|it| plain_success.contains(it));
+        is_upsert || is_found && self.has_status("201")
     }
 
     pub(in crate::openapi) fn is_deprecated(&self) -> bool {

@@ -15,7 +15,7 @@ use crate::openapi::Gap;
 const MAX_DEPTH: usize = 64;
 
 /// The keywords that mean the same wherever in a combination they are.
-const KEYWORDS: [&str; 19] = [
+const KEYWORDS: [&str; 18] = [
     "default",
     "deprecated",
     "description",
@@ -30,11 +30,26 @@ const KEYWORDS: [&str; 19] = [
     "minLength",
     "minimum",
     "multipleOf",
-    "not",
     "pattern",
     "readOnly",
     "title",
     "writeOnly",
+];
+
+/// Constraints that no rule of the SDK stands for.
+const FOR_THE_API: [&str; 12] = [
+    "contains",
+    "dependencies",
+    "dependentRequired",
+    "dependentSchemas",
+    "if",
+    "maxProperties",
+    "minProperties",
+    "not",
+    "patternProperties",
+    "prefixItems",
+    "propertyNames",
+    "uniqueItems",
 ];
 
 /// A schema that has not been looked into yet.
@@ -99,6 +114,15 @@ impl<'d> Schema<'d> {
             || start.is_some_and(|it| it.eq_ignore_ascii_case("deprecated"))
     }
 
+    /// Those of its constraints that no rule of the SDK stands for.
+    pub(in crate::openapi) fn left_to_the_api(&self) -> Vec<&'static str> {
+        FOR_THE_API.into_iter().filter(|keyword| self.has(keyword)).collect()
+    }
+
+    pub(in crate::openapi) fn has(&self, keyword: &str) -> bool {
+        !matches!(self.get(keyword), Json::Null | Json::Bool(false))
+    }
+
     pub(in crate::openapi) fn has_properties(&self) -> bool {
         self.kind == Kind::Object && !self.properties.nodes.is_empty()
     }
@@ -125,12 +149,14 @@ impl<'d> Schemas<'d> {
     }
 
     pub(in crate::openapi) fn get(&self, node: &Node<'d>) -> Result<Rc<Schema<'d>>, Gap> {
-        self.document.spend(1)?;
-        match node {
+        let schema = match node {
             Node::One(json) => self.one(json),
             Node::All(nodes) => self.all(self.each(nodes.iter().cloned())?),
             Node::Any(nodes) => self.any(self.each(nodes.iter().cloned())?),
-        }
+        };
+        // Whoever asks for a schema may go through its properties.
+        self.document.spend(1 + schema.as_ref().map_or(0, |it| count(&it.properties) / 16))?;
+        schema
     }
 
     fn each(&self, nodes: impl Iterator<Item = Node<'d>>) -> Result<Vec<Rc<Schema<'d>>>, Gap> {
@@ -138,6 +164,7 @@ impl<'d> Schemas<'d> {
     }
 
     fn one(&self, json: &'d Json) -> Result<Rc<Schema<'d>>, Gap> {
+        self.document.within_budget()?;
         let place = std::ptr::from_ref(json);
         if let Some(known) = self.merged.borrow().get(&place) {
             return known.clone();
@@ -289,7 +316,11 @@ fn own_part(json: &Json) -> Schema<'_> {
         choices,
         is_nullable: is_marked || kinds.into_iter().any(|kind| kind == Kind::Null),
         has_alternatives: false,
-        keywords: KEYWORDS.into_iter().filter_map(|key| Some((key, json.get(key)?))).collect(),
+        keywords: KEYWORDS
+            .into_iter()
+            .chain(FOR_THE_API)
+            .filter_map(|key| Some((key, json.get(key)?)))
+            .collect(),
         depth: 0,
     }
 }

@@ -12,7 +12,7 @@ const CHAIN_WIDTH: usize = 60;
 pub(super) fn source(design: &Design, items: &[Item], name: &Name, address: &str) -> String {
     let Connection { base_path, sign_in, .. } = &design.connection;
     let mut modules: Vec<_> = items.iter().map(|item| &item.module).collect();
-    modules.sort_by_key(|module| version_order(module));
+    modules.sort();
     let modules: String = modules.iter().map(|module| format!("mod {module};\n")).collect();
     let title = printable(&design.title);
     let doc = doc_comment(
@@ -125,18 +125,4 @@ fn chain(start: &str, calls: &[String]) -> String {
         return one_line;
     }
     format!("{start}\n        {}", calls.join("\n        "))
-}
-
-/// The order in which rustfmt puts modules: numbers by their value, and `_` before all else.
-fn version_order(name: &str) -> Vec<(u8, usize, &[u8])> {
-    let class = |byte: &u8| u8::from(*byte != b'_') + u8::from(byte.is_ascii_alphabetic());
-    let runs = name.as_bytes().chunk_by(|a, b| class(a) == class(b));
-    runs.map(|run| match class(&run[0]) {
-        1 => {
-            let digits = &run[run.iter().take_while(|digit| **digit == b'0').count()..];
-            (1, digits.len(), digits)
-        }
-        class => (class, 0, run),
-    })
-    .collect()
 }

@@ -68,12 +68,17 @@ struct File {
     /// The types that it names, besides its own.
     uses: BTreeSet<&'static str>,
     types: Scope,
+    /// What its nested structs declare, since they inherit nothing.
+    conventions: String,
     /// The structs after the resource's.
     nested: Vec<String>,
 }
 
 pub(super) fn source(resource: &Resource, item: &Item, provider: &Name) -> String {
-    let mut file = File::default();
+    let is_cleared = |it: &&Declaration| matches!(it, Declaration::Expression("cleared", _));
+    let cleared = resource.declarations.iter().find(is_cleared).map(std::slice::from_ref);
+    let conventions = literal::attributes(cleared.unwrap_or_default(), "");
+    let mut file = File { conventions, ..File::default() };
     let name = file.types.claim(&item.name, "");
     let fields = file.fields(&resource.attributes);
     let is_paged = |it: &Declaration| matches!(it, Declaration::Expression("paging", _));
@@ -141,9 +146,11 @@ impl File {
             Type::Object(attributes) => {
                 let name = self.types.claim(&type_name(name), "");
                 let at = self.nested.len();
+                let fields = self.fields(attributes);
+                let is_sent = attributes.iter().any(|it| !it.has("output"));
+                let conventions = if is_sent { &self.conventions } else { "" };
                 let text = format!(
-                    "\n#[derive(Object)]\npub(crate) struct {name} {}\n",
-                    self.fields(attributes)
+                    "\n#[derive(Object)]\n{conventions}pub(crate) struct {name} {fields}\n"
                 );
                 self.nested.insert(at, text);
                 ("Object", name)

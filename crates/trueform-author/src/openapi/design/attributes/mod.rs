@@ -1,21 +1,21 @@
 //! From members to attributes: their types, and what the document says of their lives.
 
-use serde_json::Value as Json;
+mod types;
+
+use serde_json::{Value as Json, json};
 
 use super::Source;
 use super::identity::IDS;
-use super::members::{self, Member, Property, Sides};
+use super::members::{Member, Property};
 use super::model::{Attribute, Declaration, Note, Type};
-use super::payloads::{Shared, Shown};
-use super::rules::{Bounds, PATTERN_COST, Rules, plain_type};
+use super::payloads::Shared;
+use super::rules::{Bounds, Rules};
 use crate::openapi::Gap;
 use crate::openapi::document::{Kind, Schema};
-use crate::openapi::names::{Scope, folded, snake};
+use crate::openapi::names::{Scope, snake};
 
 /// How many objects and collections may lie inside each other.
 const MAX_DEPTH: usize = 8;
-/// Once a resource has this many attributes at all depths, its further objects take any value.
-const MAX_ATTRIBUTES: usize = 1000;
 /// Declaring and writing an attribute costs about as much as this many of the document's steps.
 const ATTRIBUTE_COST: usize = 20;
 
@@ -32,26 +32,6 @@ const RESERVED: [&str; 10] = [
     "self",
     "super",
 ];
-/// How the names of secrets end.
-const SECRETS: [&str; 14] = [
-    "password",
-    "passwd",
-    "passphrase",
-    "secret",
-    "token",
-    "credential",
-    "credentials",
-    "apikey",
-    "privatekey",
-    "secretkey",
-    "accesskey",
-    "integrationkey",
-    "authorization",
-    "authorizationheader",
-];
-/// Where an object that is itself a secret has it.
-const CONTENTS: [&str; 7] = ["value", "data", "content", "key", "hash", "sha1", "plaintext"];
-
 /// Declares the attributes of one resource.
 pub(super) struct Declarer<'s, 'a, 'd> {
     source: &'s Source<'a, 'd>,
@@ -104,7 +84,7 @@ pub(super) fn declare_keys(attribute: &mut Attribute, sent: Option<&str>, read: 
 
 impl<'s, 'a, 'd> Declarer<'s, 'a, 'd> {
     pub(super) fn new(source: &'s Source<'a, 'd>, noun: &str, update: Option<bool>) -> Self {
-        let is_about_a_secret = SECRETS.iter().any(|ending| folded(noun).ends_with(ending));
+        let is_about_a_secret = types::is_secret(noun);
         Self { source, notes: Vec::new(), update, is_about_a_secret, around: Vec::new(), count: 0 }
     }
 
@@ -255,6 +235,7 @@ impl<'s, 'a, 'd> Declarer<'s, 'a, 'd> {
         place: &str,
     ) -> Result<Option<Json>, Gap> {
         let mut ty = &attribute.ty;
+        let mut unchecked = schema.left_to_the_api();
         if matches!(ty, Type::List(_)) {
             attribute
                 .declarations
@@ -263,23 +244,30 @@ impl<'s, 'a, 'd> Declarer<'s, 'a, 'd> {
         while let (Type::List(element) | Type::Map(element), Some(node)) = (ty, &schema.element) {
             (ty, schema) = (element, self.source.schemas.get(node)?);
         }
-        let Type::Plain(ty) = *ty else { return Ok(None) };
-        let has_pattern = schema.get("pattern").is_string();
-        self.source.document.spend(if has_pattern { PATTERN_COST } else { 0 })?;
+        let Type::Plain(ty) = *ty else {
+            self.note_unchecked(&unchecked, place);
+            return Ok(None);
+        };
+
         for choice in &schema.choices {
             self.source.document.spend_on(choice.as_str().unwrap_or_default())?;
         }
-        let rules = Rules::of(&schema, ty);
+        let rules = Rules::of(self.source.document, &schema, ty);
         attribute.declarations.extend(rules.declarations());
         attribute.sample = rules.sample(&schema, ty);
-        if !rules.unchecked.is_empty() {
-            self.note(place, format!("only the API checks its {}", rules.unchecked.join(", ")));
-        }
+        unchecked.extend(&rules.unchecked);
+        self.note_unchecked(&unchecked, place);
         // One with a format, such as a duration, may come back in another spelling.
         let is_exact = matches!(attribute.ty, Type::Plain(_))
             && (ty != "String" || schema.get("format").is_null() && !attribute.is_secret);
         let default = schema.get("default");
         Ok(if is_exact && rules.allow(default, ty) { Some(default.clone()) } else { None })
+    }
+
+    pub(super) fn note_unchecked(&mut self, keywords: &[&str], place: &str) {
+        if !keywords.is_empty() {
+            self.note(place, format!("only the API checks its {}", keywords.join(", ")));
+        }
     }
 
     fn output(
@@ -301,124 +289,6 @@ impl<'s, 'a, 'd> Declarer<'s, 'a, 'd> {
         declare_keys(&mut attribute, None, Some(shown.key));
         Ok(attribute)
     }
-
-    /// An attribute with its name, its description and its type.
-    fn typed(
-        &mut self,
-        name: String,
-        member: &Member<'d>,
-        views: &Views<'d>,
-        role: Role,
-        place: &str,
-    ) -> Result<Attribute, Gap> {
-        let mut ty = self.type_of(views, role, place)?;
-        let key = folded(member.key());
-        let is_marked = |it: &Property| it.schema.get("format") == "password";
-        let is_named = SECRETS.iter().any(|ending| key.ends_with(ending))
-            || self.is_about_a_secret && CONTENTS.contains(&&*key);
-        let can_be_secret = !matches!(ty, Type::Plain("bool" | "i64" | "u64" | "f64"));
-        let mut is_secret = can_be_secret && (is_named || member.properties().any(is_marked));
-        if matches!(ty, Type::List(_) | Type::Map(_))
-            && ty.contains(&|it| matches!(it, Type::Dynamic))
-        {
-            self.note(place, "takes any value, since a collection cannot hold a part that does");
-            is_secret |= ty.contains(
-                &|it| matches!(it, Type::Object(all) if all.iter().any(|it| it.is_secret)),
-            );
-            ty = Type::Dynamic;
-        }
-        Ok(Attribute { is_secret, ..Attribute::new(name, member.description(), ty) })
-    }
-
-    fn type_of(&mut self, views: &Views<'d>, role: Role, place: &str) -> Result<Type, Gap> {
-        let schema = &views.main;
-        if let Some(name) = plain_type(schema, role != Role::Output) {
-            return Ok(Type::Plain(name));
-        }
-        if !schema.has_properties() && schema.element.is_none() || schema.kind == Kind::Mixed {
-            return Ok(Type::Dynamic);
-        }
-        if role == Role::Output && self.source.addressable.contains(&schema.identity()) {
-            return Err(Gap::new("it is a copy of an object that has a path of its own"));
-        }
-        let identity = if schema.has_properties() { schema.identity() } else { 0 };
-        let why_any = match () {
-            () if identity != 0 && self.around.contains(&identity) => "it contains itself",
-            () if self.around.len() >= MAX_DEPTH => "it is nested too deep",
-            () if identity != 0 && self.count > MAX_ATTRIBUTES => {
-                "the resource has too many attributes"
-            }
-            () => "",
-        };
-        if !why_any.is_empty() {
-            self.note(place, format!("takes any value, since {why_any}"));
-            return Ok(Type::Dynamic);
-        }
-        self.around.push(identity);
-        let ty = if identity == 0 {
-            self.collection(views, role, place)
-        } else {
-            self.object(views, role, place)
-        };
-        self.around.pop();
-        ty
-    }
-
-    fn collection(&mut self, views: &Views<'d>, role: Role, place: &str) -> Result<Type, Gap> {
-        let schemas = &self.source.schemas;
-        let element =
-            |schema: &Shared<'d>| schema.element.as_ref().map(|it| schemas.get(it)).transpose();
-        let Some(main) = element(&views.main)? else { return Ok(Type::Dynamic) };
-        let other = |schema: &Option<Shared<'d>>| element(schema.as_ref()?).ok()?;
-        let is_doubled = !main.has_properties() && role == Role::Input;
-        let inner = Views { main, update: other(&views.update), read: other(&views.read) };
-        let inner = self.type_of(&inner, if is_doubled { Role::BareInput } else { role }, place)?;
-        Ok(if views.main.kind == Kind::List {
-            Type::List(inner.into())
-        } else {
-            Type::Map(inner.into())
-        })
-    }
-
-    fn object(&mut self, views: &Views<'d>, role: Role, place: &str) -> Result<Type, Gap> {
-        let main = Some(views.main.clone());
-        let described = |it: &Option<Shared<'d>>| it.clone().filter(|it| it.has_properties());
-        let update = described(&views.update).or(main.clone());
-        let sides = match role {
-            Role::Output => Sides {
-                create: None,
-                update: None,
-                read: Shown::As(views.main.clone()),
-                created: None,
-            },
-            Role::BareInput => Sides { create: main, update, read: Shown::Nothing, created: None },
-            Role::Input => {
-                let read = described(&views.read).map_or(Shown::AsSent, Shown::As);
-                Sides { create: main, update, read, created: None }
-            }
-        };
-        self.note_looseness(&views.main, role == Role::Output, place);
-        let place = format!("{place}.");
-        let members = members::of(self.source, &sides, &place, &mut self.notes)?;
-        let attributes = self.attributes(members, Scope::default(), role, &place)?;
-        if attributes.is_empty() {
-            return Err(Gap::new("none of its properties can be declared"));
-        }
-        Ok(Type::Object(attributes))
-    }
-
-    /// Notes what `schema` allows that a struct does not, and the other way round.
-    pub(super) fn note_looseness(&mut self, schema: &Schema, is_output: bool, place: &str) {
-        if schema.has_alternatives && !is_output {
-            self.note(
-                place,
-                "has the properties of all its alternatives; only the API checks which go together",
-            );
-        }
-        if schema.element.is_some() {
-            self.note(place, "its additionalProperties are left out");
-        }
-    }
 }
 
 /// The document says that the server chooses if it gives a default, or if every reply has a value.
@@ -432,7 +302,7 @@ fn declare_default(
     // Any other value that is always shown may be empty, which is the same as none.
     let cannot_be_empty =
         matches!(attribute.ty, Type::Plain(ty) if ty != "String") || !sent.choices.is_empty();
-    let is_empty = |it: &Json| it.is_null() || it == "" || it.as_array().is_some_and(Vec::is_empty);
+    let is_empty = |it: &Json| it.is_null() || it == "" || *it == json!([]) || *it == json!({});
     match default.filter(|it| !is_empty(it)) {
         Some(default) => {
             attribute.declarations.push(Declaration::Literal("server_default", default))
