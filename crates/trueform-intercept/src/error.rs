@@ -2,17 +2,15 @@
 
 use std::io;
 
-use crate::FaultKind;
-
 /// Why a proxy cannot be set up. No message repeats a URL, which may hold a password.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The API's URL has no origin.
     #[error("The API's URL must be of the form https://host or http://host:port.")]
     Url,
-    /// No fault has this name.
-    #[error("the faults are {}", FaultKind::ALL.map(FaultKind::name).join(", "))]
-    FaultKind,
+    /// No fault has this name. It holds the names that there are.
+    #[error("the faults are {0}")]
+    FaultKind(String),
     /// The text is no pattern.
     #[error("a request is written as a method and a path, such as \"GET /things/*\"")]
     Pattern,

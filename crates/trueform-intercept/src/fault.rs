@@ -36,7 +36,7 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
-    pub(crate) const ALL: [Self; 9] = [
+    const ALL: [Self; 9] = [
         Self::Forbidden,
         Self::Throttled,
         Self::ServerError,
@@ -68,7 +68,8 @@ impl FromStr for FaultKind {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        Self::ALL.into_iter().find(|kind| kind.name() == name).ok_or(Error::FaultKind)
+        let found = Self::ALL.into_iter().find(|kind| kind.name() == name);
+        found.ok_or_else(|| Error::FaultKind(Self::ALL.map(Self::name).join(", ")))
     }
 }
 

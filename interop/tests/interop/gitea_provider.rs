@@ -354,6 +354,16 @@ fn the_probe_finds_nothing() {
     project.run(&["probe", "-auto-approve", "-time=20s"], 0).has("No findings");
 }
 
+/// A token's secret is shown once, its read is a list, and its id is the server's.
+#[test]
+fn a_token_withstands_the_proxy_and_those_whose_reply_is_lost_are_destroyed() {
+    let server = Gitea::start();
+    let project = project(Cli::Trueform, &server, &example("gitea_token"));
+    let flag = format!("-intercept={}", server.url);
+    project.run(&["probe", "-auto-approve", "-time=15s", &flag], 0).has("No findings");
+    assert_eq!(server.get(&format!("/users/{USER}/tokens")), json!([]));
+}
+
 #[test]
 #[ignore = "takes minutes: interop/run --ignored --nocapture whole_probe_through_the_proxy"]
 fn the_whole_probe_through_the_proxy_finds_nothing() {

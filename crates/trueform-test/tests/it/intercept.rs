@@ -1,5 +1,6 @@
 //! The probe with a proxy in front of the API, in virtual time.
 
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -95,6 +96,21 @@ fn a_create_that_is_sent_again_is_found() {
 #[should_panic(expected = "[medium] acme_impatient: reply_precedes_effect")]
 fn a_lag_that_is_too_short_is_found() {
     probe(r#"resource "acme_impatient" "a" { name = "a" }"#);
+}
+
+/// A process cannot safely change its own environment, so this runs itself again.
+#[test]
+fn a_url_in_the_environment_is_intercepted() {
+    if let Ok(url) = std::env::var("ACME_ENDPOINT") {
+        return Test::new(provider)
+            .intercept(&url)
+            .probe(r#"resource "acme_hasty" "a" { name = "a" }"#);
+    }
+    let server = crate::server::serve(|_, _| None);
+    let mut again = Command::new(std::env::current_exe().unwrap());
+    again.arg("a_url_in_the_environment_is_intercepted").env("ACME_ENDPOINT", &server.url);
+    let output = String::from_utf8(again.output().unwrap().stdout).unwrap();
+    assert!(output.contains("[high] acme_hasty: retry_duplicates"), "{output}");
 }
 
 #[test]
