@@ -40,7 +40,7 @@ fn from_bytes(document: &[u8], picks: &[&str]) -> Result<Written, String> {
 
 #[track_caller]
 fn write(document: &Json) -> Written {
-    from_bytes(document.to_string().as_bytes(), &[]).unwrap_or_else(|error| panic!("{error}"))
+    from_bytes(document.to_string().as_bytes(), &[]).unwrap()
 }
 
 #[track_caller]
@@ -126,7 +126,7 @@ fn swagger_in_yaml_reads_as_people_save_it() {
     let windows = format!("\u{feff}{}", yaml.replace('\n', "\r\n"));
     let wide: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [yaml.as_bytes(), windows.as_bytes(), &wide] {
-        let written = from_bytes(bytes, &[]).unwrap_or_else(|error| panic!("{error}"));
+        let written = from_bytes(bytes, &[]).unwrap();
         written.has("src/lib.rs", &[r#"BASE_PATH: &str = "/v2";"#, "ACME_ENDPOINT", "ACME_TOKEN"]);
         let routes = r#"rest(path = "/flags/{name}", create = "PUT", update = "PUT")"#;
         let field = r#"#[tf(one_of = ["yes", "no"])] on: Option<String>"#;
