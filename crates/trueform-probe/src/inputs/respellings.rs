@@ -11,7 +11,7 @@ use crate::mark::RUN_WORD;
 use crate::meaning::Meaning;
 use crate::references::{Spelling, is_own_name, is_uuid};
 use crate::term::{Member, Term};
-use crate::words::{is_named, pattern};
+use crate::words::{has_word, is_named, pattern, words};
 
 /// Each row is one thing, under the names that standards and common use give it.
 const SYNONYMS: [&[&str]; 17] = [
@@ -96,10 +96,13 @@ pub(super) fn of_address(member: Member<'_>, text: &str) -> Option<Sample> {
     });
     let found = ADDRESS.captures(text)?;
     let host = found.name("host")?;
-    // With nothing before it, a file's name looks the same.
-    let is_host = is_named(member.name, "host hostname domain fqdn dns email url uri endpoint");
-    if !is_host && !text.starts_with("http") || (found.name("lead").is_none() && text.contains('/'))
-    {
+    let ends = |list| words(member.name).last().is_some_and(|word| has_word(list, word));
+    let is_host = match found.name("lead") {
+        Some(lead) => lead.as_str().ends_with("://") || ends("email mail"),
+        // A file's name, or a relative path, looks the same.
+        None => ends("host hostname domain fqdn") && !text.contains('/'),
+    };
+    if !is_host {
         return None;
     }
     let mut upper = text.to_owned();
@@ -133,10 +136,10 @@ pub(super) fn of_reference(member: Member<'_>, expression: &str, pins: &Pins) ->
         let (is_safe, rank) = match spelling {
             Spelling::Upper | Spelling::Lower => (is_own || is_foreign_name(member, text), 1),
             Spelling::Padded | Spelling::TrailingSlash => (is_own, 4),
-            // The last step of a file's path would be another file, in the working folder.
+            // The last step of a path or a URL would be another file, or another host.
             Spelling::Unqualified => {
-                let is_file = is_named(member.name, "path file filename dir directory source");
-                (is_own_name(new) && !is_file, 2)
+                let is_outward = Meaning::guess(member, None) == Meaning::Outward;
+                (is_own_name(new) && !is_outward && !text.contains("://"), 2)
             }
             // Where a name is expected, the id `7` could be the name of another object.
             Spelling::Alias(_) => {
