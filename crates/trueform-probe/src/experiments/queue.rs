@@ -10,6 +10,8 @@ use crate::term::{Arguments, with};
 
 /// How many moves between configurations that differ in several arguments are tried at the end.
 const MIXES: usize = 8;
+/// How many more change one argument while all the others are set, to see what an update resets.
+const FULL_MIXES: usize = 3;
 const LAST_RANK: u8 = 6;
 
 pub(super) enum Experiment {
@@ -139,23 +141,31 @@ impl Queue {
         example: &Arguments,
         accepted: &BTreeMap<String, (Variation, Arguments)>,
     ) {
+        let set = |base: &Arguments, variation: &Variation| {
+            with(base, &variation.member, variation.term.clone())
+        };
         let mut all: Vec<_> = accepted.values().collect();
+        let full = all.iter().fold(example.clone(), |full, (variation, _)| set(&full, variation));
+        self.random.shuffle(&mut all);
+        for (variation, _) in all.iter().take(if all.len() > 2 { FULL_MIXES } else { 0 }) {
+            let from = with(&full, &variation.member, example.get(&variation.member).cloned());
+            self.add_mix(variation, from, full.clone());
+        }
         for _ in 0..MIXES {
             self.random.shuffle(&mut all);
             let [(first, _), (second, _), others @ ..] = &all[..] else { return };
-            let set = |base: &Arguments, variation: &Variation| {
-                with(base, &variation.member, variation.term.clone())
-            };
             let to = set(&set(example, second), first);
             let from = others.first().map_or(example, |(_, arguments)| arguments).clone();
             if first.member != second.member && self.is_new(&to) {
-                let variation = Variation { kind: VariationKind::Odd, ..first.clone() };
-                self.push(
-                    LAST_RANK,
-                    Experiment::Move(Move { variation, from: Some(from), to, repairs: u8::MAX }),
-                );
+                self.add_mix(first, from, to);
             }
         }
+    }
+
+    fn add_mix(&mut self, variation: &Variation, from: Arguments, to: Arguments) {
+        let variation = Variation { kind: VariationKind::Odd, ..variation.clone() };
+        let mix = Move { variation, from: Some(from), to, repairs: u8::MAX };
+        self.push(LAST_RANK, Experiment::Move(mix));
     }
 
     fn is_new(&mut self, arguments: &Arguments) -> bool {

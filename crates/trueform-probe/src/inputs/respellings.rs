@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::VariationKind::Respelled;
+use super::VariationKind::{Odd, Respelled};
 use super::samples::Sample;
 use crate::hcl::Pins;
-use crate::mark::RUN_WORD;
+use crate::mark::{MARK, RUN_WORD};
 use crate::meaning::Meaning;
 use crate::references::{Spelling, is_own_name, is_uuid};
 use crate::term::{Member, Term};
@@ -123,7 +123,8 @@ fn is_foreign_name(member: Member<'_>, text: &str) -> bool {
     refers && (is_name || is_uuid(text))
 }
 
-/// Other expressions for what `expression` refers to, of those that `pins` has a value for.
+/// Other expressions for what `expression` refers to, of those that `pins` has a value for, and a
+/// made-up name.
 pub(super) fn of_reference(member: Member<'_>, expression: &str, pins: &Pins) -> Vec<Sample> {
     let value_of = |expression: &str| pins.get(expression)?.as_str();
     let Some(text) = value_of(expression) else { return Vec::new() };
@@ -151,6 +152,10 @@ pub(super) fn of_reference(member: Member<'_>, expression: &str, pins: &Pins) ->
             seen.push(new);
             all.push(Sample::new(Term::Reference(other), Respelled, rank));
         }
+    }
+    // Nothing has this name. An update to it shows whether the reference can change at all.
+    if is_own_name(text) && Meaning::guess(member, None) == Meaning::Reference {
+        all.push(Sample::new(Term::text(format!("no{MARK}")), Odd, 4));
     }
     all
 }
