@@ -213,9 +213,11 @@ impl Subject<'_> {
         Some(Declaration::of(Change::set(format!("sentinel = {}", self.literal(sentinel)?))))
     }
 
+    /// A required input is one that the API wants in the create.
     fn update_only(&self, proof: Proof) -> Option<Declaration> {
         let field = self.field();
         let can_be_late = self.resource().options.has("rest")
+            && (field.has_layer("Option") || field.options.has_any(&["default", "server_default"]))
             && !field.has_layer("Secret")
             && !field.options.has_any(&["update_only", "replace", "id", "parent", "in_url"]);
         if can_be_late {
@@ -282,8 +284,9 @@ impl Subject<'_> {
         if self.field().has_layer("Option") { None } else { Some(Change::Wrap("Option")) }
     }
 
+    /// An output that reads sometimes give has only changed.
     fn once(&self) -> Option<Declaration> {
-        if self.field().options.has("once") {
+        if self.field().options.has("once") || self.is_read_back() {
             return None;
         }
         let changes = [Change::set("once")].into_iter().chain(self.optional()).collect();

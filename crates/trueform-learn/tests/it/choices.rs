@@ -77,6 +77,7 @@ fn what_no_declaration_explains_changes_nothing() {
         // A counter may stay the same for a whole run, and still change.
         ("#[tf(output)] a: u8,", Keeps),
         ("#[tf(output, id)] a: u8, b: u8,", ChangesWith("b".into())),
+        ("a: String,", IgnoresInCreate),
         ("b: u8,", ChangesCase),
     ];
     for (fields, behaviour) in table {
