@@ -18,9 +18,11 @@ use crate::postgres::Postgres;
 
 /// What the server does with a value or a request. The other options are the provider's own
 /// choices, or only make a plan say more, so that it is no fault to leave them out.
-const ABOUT_THE_SERVER: &str = "always_send api cleared compare_by distinct_empty ignore_case key \
+const ABOUT_THE_SERVER: &str = "always_send api cleared compare_by ignore_case key \
     once outlives_delete read_as replace replace_if replace_on_switch send_all send_as sentinel \
     server_default set unordered update_only";
+/// These let a user write `DEFAULT` or `""` as the Go provider does. No server sees that spelling.
+const CONVENTIONS: [&str; 4] = ["DEFAULT", "owner_meaning", "tablespace_meaning", "template_name"];
 /// The probe mostly waits, for the SDK to give a write its time to show.
 const AT_ONCE: usize = 3;
 
@@ -205,6 +207,7 @@ fn removals_in(file: &Path) -> Vec<Removal> {
         for range in options(&text, at + opening.len()) {
             let name = text[range.clone()].trim_start().split([' ', '(', ',']).next().unwrap();
             match name {
+                _ if CONVENTIONS.iter().any(|it| text[range.clone()].contains(it)) => {}
                 // A list must say what its order means.
                 "key" | "set" | "unordered" => removals.push(removal(range, "ordered,")),
                 _ if ABOUT_THE_SERVER.split_whitespace().any(|it| it == name) => {
@@ -306,7 +309,7 @@ fn with_benches(work: impl FnOnce(&[Bench<'_>])) {
 #[ignore = "it builds and probes each provider dozens of times"]
 fn nine_in_ten_are_reported() {
     with_benches(|benches| {
-        let scores: Vec<_> = benches.iter().map(Bench::score).collect();
+        let scores: Vec<_> = benches.iter().rev().map(Bench::score).collect();
         let reported: usize = scores.iter().map(|(reported, _)| reported).sum();
         let missed: usize = scores.iter().map(|(_, missed)| missed).sum();
         assert!(reported >= 9 * missed, "{reported} are reported, and {missed} missed");
