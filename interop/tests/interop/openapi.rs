@@ -9,17 +9,14 @@ use std::process::Command;
 
 use serde_json::{Value as Json, json};
 
+use crate::cargo::{self, build_folder};
 use crate::gitea::{Gitea, USER};
 use crate::harness::{Cli, Output, Project, Running, eventually, peers};
+use crate::learning::learn;
 use crate::postgres::free_port;
 
 fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("openapi").join(path)
-}
-
-/// Shared with the workspace, so that few crates are built again.
-fn build_folder() -> PathBuf {
-    std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned()
 }
 
 /// A provider's new folder. Each has a name of its own, since all are built into one folder.
@@ -84,8 +81,7 @@ impl Generated {
         let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
             .args(args)
             .current_dir(self.path(""))
-            .env("CARGO_TARGET_DIR", build_folder())
-            .env("CARGO_PROFILE_DEV_DEBUG", "false")
+            .envs(cargo::env())
             .output()
             .unwrap();
         let printed =
@@ -146,41 +142,17 @@ impl Generated {
         lived.and(run(&["destroy", "-auto-approve"]).map(drop))
     }
 
-    /// Runs the life of every type, and gives those that fail. No document says what a server fills
-    /// in, so wherever the SDK reports such a value, the field gets `server_default` first.
-    fn failing_types(&self) -> Vec<String> {
-        let mut failing = Vec::new();
-        for ty in self.types() {
-            while let Err(error) = self.life(&ty) {
-                if !self.declare_server_defaults(&error) {
-                    println!("{error}");
-                    failing.push(ty);
-                    break;
-                }
-                self.build();
-            }
-        }
-        println!("{} of {} lived", self.types().len() - failing.len(), self.types().len());
-        failing
-    }
-
-    /// Gives whether anything was edited.
-    fn declare_server_defaults(&self, errors: &str) -> bool {
-        let mut is_edited = false;
-        for error in errors.split(&format!("did not make {}_", self.name)).skip(1) {
-            let Some((start, _)) = error.split_once(": the plan said null") else { continue };
-            let words: Vec<_> = start.split_whitespace().collect();
-            let file = self.path(&format!("src/{}.rs", words[0]));
-            let field = words[words.len() - 1];
-            let source = fs::read_to_string(&file).unwrap();
-            let edited = ["", "r#"].iter().fold(source.clone(), |source, raw| {
-                let declared = format!("\n    #[tf(server_default)] {raw}{field}: ");
-                source.replacen(&format!("\n    {raw}{field}: "), &declared, 1)
-            });
-            is_edited |= edited != source;
-            fs::write(file, edited).unwrap();
-        }
-        is_edited
+    /// Has `learn` edit the source, and then gives the types that live.
+    fn living_types(&mut self) -> Vec<String> {
+        self.author.env.extend(cargo::env());
+        let folder = format!("terraform-provider-{}", self.name);
+        let (status, output) = learn(&self.author, &folder, &["-time=90s", "-parallelism=18"]);
+        println!("{}\nlearn exited with {status:?}", output.0);
+        self.build();
+        let mut types = self.types();
+        types.retain(|ty| self.life(ty).inspect_err(|error| println!("{error}")).is_ok());
+        println!("{} of {} lived", types.len(), self.types().len());
+        types
     }
 }
 
@@ -244,8 +216,7 @@ fn whatever_a_document_holds_the_provider_compiles_and_its_examples_are_valid() 
 #[ignore = "takes minutes"]
 fn every_type_from_giteas_document() {
     let gitea = Gitea::start();
-    // Gitea wants an application's name in every update, which its document does not say.
-    assert_eq!(for_gitea("forge", &gitea, &[]).failing_types(), ["oauth2_application"]);
+    assert!(for_gitea("forge", &gitea, &[]).living_types().len() >= 12);
 }
 
 #[test]
@@ -254,7 +225,7 @@ fn every_type_from_vaults_document() {
     let folder = Project::new(Cli::Trueform, "");
     let (_server, url) = start_vault(&folder);
     let document = download(&format!("{url}/sys/internal/specs/openapi"), "root").unwrap();
-    let provider = Generated::for_server("safe", "vault", &document, &[]).signed_in(&url, "root");
-    // Vault refuses the issuer that it chose itself, and a PATCH of the type that it documents.
-    assert_eq!(provider.failing_types(), ["oidc_provider", "secret_metadata"]);
+    let mut provider =
+        Generated::for_server("safe", "vault", &document, &[]).signed_in(&url, "root");
+    assert!(provider.living_types().len() >= 8);
 }

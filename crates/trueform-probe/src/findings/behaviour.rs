@@ -7,7 +7,7 @@ use super::diagnose::{Mismatch, is_reordered};
 use crate::compare::is_withheld;
 use crate::mark::RUN_WORD;
 use crate::meaning::is_time;
-use crate::report::Behaviour;
+use crate::report::{Behaviour, Kind};
 use crate::term::{Term, is_zero};
 use crate::words::is_named;
 
@@ -73,7 +73,9 @@ impl Mismatch {
                 default: self.constant(seen),
             });
         }
-        if seen.is_update { None } else { Some(Behaviour::IgnoresInCreate) }
+        let is_rewritten =
+            matches!(self.kind(), Kind::Spelling | Kind::Rewritten | Kind::Reformatted);
+        if seen.is_update || is_rewritten { None } else { Some(Behaviour::IgnoresInCreate) }
     }
 
     fn hides_secret(&self) -> bool {

@@ -1,5 +1,6 @@
 //! From a symptom to the kind of fault that usually causes it.
 
+use serde_json::Value as Json;
 use trueform_contract::{Block, Presence};
 use trueform_value::{Data, Marks, Text, Value};
 
@@ -170,8 +171,7 @@ fn rewriting(wanted: &Value, got: &Value) -> Option<Kind> {
 
 fn text_rewriting(wanted: &str, got: &str) -> Option<Kind> {
     if is_document(wanted) && is_document(got) {
-        let parsed = |text| serde_json::from_str::<serde_json::Value>(text).ok();
-        return if parsed(wanted) == parsed(got) { Some(Kind::Reformatted) } else { None };
+        return document_rewriting(wanted, got);
     }
     let duration = |text: &str| text.parse::<jiff::SignedDuration>().ok();
     let is_same_duration = duration(wanted).is_some() && duration(wanted) == duration(got);
@@ -184,4 +184,26 @@ fn text_rewriting(wanted: &str, got: &str) -> Option<Kind> {
     let returned = letters(got);
     let is_cut = returned.len() > 2 * MARK.len() && sent.starts_with(&returned);
     if !got.is_empty() && (sent == returned || is_cut) { Some(Kind::Spelling) } else { None }
+}
+
+fn document_rewriting(wanted: &str, got: &str) -> Option<Kind> {
+    /// With each number as the nearest 64-bit float, as many servers hold it.
+    fn rounded(json: &Json) -> Json {
+        match json {
+            Json::Number(number) => number.as_f64().into(),
+            Json::Array(items) => items.iter().map(rounded).collect(),
+            Json::Object(members) => {
+                members.iter().map(|(key, it)| (key.clone(), rounded(it))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+    let [wanted, got] = [wanted, got].map(|text| serde_json::from_str::<Json>(text).ok());
+    if wanted == got {
+        Some(Kind::Reformatted)
+    } else if wanted.as_ref().map(rounded) == got.as_ref().map(rounded) {
+        Some(Kind::Rewritten)
+    } else {
+        None
+    }
 }

@@ -324,7 +324,9 @@ impl<'a> Trial<'a> {
             && !is_all_seen
         {
             let may_be_untracked = if creates {
+                let is_refused = |write: Write| write.diagnostics.has_code(Code::CreateRefused);
                 self.object(slot).is_none()
+                    && !self.watched_engine.last_write().is_some_and(is_refused)
             } else {
                 // The SDK reports a mismatch of an object that it has just read.
                 let is_unread = |write: Write| {

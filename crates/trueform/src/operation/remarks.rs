@@ -13,6 +13,7 @@ use crate::{Error, Value};
 
 const NOT_RETURNED: &str = "the API's reply has no place for this.";
 const SHOWN_ONCE: &str = "the reply to the create had this, and a read does not. Declare `once`.";
+const REFUSED: &str = "the API refused the create, so it has made nothing.";
 
 /// Kept only for an operation that is one of the probe's experiments.
 #[derive(Default)]
@@ -22,6 +23,7 @@ pub(super) struct Remarks {
     not_returned: Vec<Location>,
     /// The outputs that the reply to a create had.
     first_shown: Value,
+    is_refused: bool,
 }
 
 impl Operation {
@@ -49,6 +51,13 @@ impl Operation {
         }
     }
 
+    #[cfg(feature = "http")]
+    pub(crate) fn remark_refused(&self) {
+        if let Some(remarks) = &mut *lock(&self.remarks) {
+            remarks.is_refused = true;
+        }
+    }
+
     /// Reports the remarks on an operation that has ended with `state`.
     pub(crate) fn report_remarks(&self, state: &Value) {
         let Some(remarks) = lock(&self.remarks).take() else { return };
@@ -56,6 +65,9 @@ impl Operation {
             let about = Error::new(message).with_code(code).under(at.steps());
             self.warn_at("A remark for the probe", &about);
         };
+        if remarks.is_refused {
+            remark(Code::CreateRefused, REFUSED, &Location::default());
+        }
         for at in &remarks.not_returned {
             remark(Code::NotReturned, NOT_RETURNED, at);
         }

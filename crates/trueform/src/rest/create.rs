@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::call::Call;
 use super::routes::{Route, Routed};
 use crate::change::Patch;
-use crate::http::Reply;
+use crate::http::{HttpError, Reply};
 use crate::json::{Purpose, reply};
 use crate::operation::Backoff;
 use crate::schema::meaning::same;
@@ -85,7 +85,14 @@ impl Call<'_> {
         if !body.entries().is_empty() || route.method == "POST" {
             request = self.with_body(request, &body, Purpose::Create);
         }
-        request.send().await
+        let sent = request.send().await;
+        // With a key, an earlier try may have worked.
+        if let (Err(error), None) = (&sent, self.client.idempotency_header())
+            && matches!(status_of(error), Some(400..500))
+        {
+            self.operation.remark_refused();
+        }
+        sent
     }
 
     /// `want`, with the id that the API has given it.
@@ -99,9 +106,18 @@ impl Call<'_> {
         // The reply may be about something else, such as a job, so only a read can say that the API
         // has chosen another id than it was sent.
         let is_other = |it: &Field| !same(&it.shape, object.get(&it.name), answered.get(&it.name));
-        let has_other_id =
-            self.schema.ids().any(is_other) && self.read_new(&answered).await.is_ok();
-        Ok(if has_other_id { answered } else { object })
+        if !self.schema.ids().any(is_other) {
+            return Ok(object);
+        }
+        match self.read_new(&answered).await {
+            Ok(_) => Ok(answered),
+            // The read says nothing, so the reply is believed unless the id that was sent is in use.
+            Err(error) if matches!(status_of(&error), Some(401 | 403 | 429 | 500..)) => {
+                let is_there = self.read(&object).await.is_ok_and(|found| found.is_some());
+                Ok(if is_there { object } else { answered })
+            }
+            Err(_) => Ok(object),
+        }
     }
 
     /// Those outputs that can be had from `reply`.
@@ -153,6 +169,10 @@ impl Call<'_> {
     pub(super) fn has_once(self) -> bool {
         self.schema.has_field(&|field| field.once)
     }
+}
+
+fn status_of(error: &Error) -> Option<u16> {
+    error.cause::<HttpError>()?.status()
 }
 
 /// `want` with an unknown, which is not sent, for each value that is left to the server.
