@@ -9,6 +9,7 @@ use trueform_value::{Data, Value};
 
 use crate::source::{Change, Derive, Field, Index, Item, Place};
 
+const CONSTANT: &str = "server_default = ";
 const TRIM: &str = "compare_by = |text: &str| text.trim().to_owned()";
 const LINE_FEEDS: &str = r#"compare_by = |text: &str| text.replace("\r\n", "\n")"#;
 /// Outputs whose names say that they last. Any other may change for a reason that no experiment has.
@@ -51,7 +52,22 @@ pub(crate) struct Subject<'a> {
     pub(crate) seen: &'a Seen,
 }
 
+impl Seen {
+    /// Whether an update has changed `attribute`, or anything inside it.
+    pub(crate) fn has_updated(&self, attribute: &str) -> bool {
+        let within = format!("{attribute}.");
+        self.updated.iter().any(|path| path == attribute || path.starts_with(&within))
+    }
+}
+
 impl Declaration {
+    /// Whether to try this would be to try `other` again. A server that fills in a counter has
+    /// another constant for every round.
+    pub(crate) fn repeats(&self, other: &Self) -> bool {
+        let is_constant = |declaration: &Self| matches!(&declaration.changes[..], [Change::Set { option, .. }] if option.starts_with(CONSTANT));
+        self == other || is_constant(self) && is_constant(other)
+    }
+
     fn of(change: Change) -> Self {
         Self::sending(change, Proof::Works)
     }
@@ -187,7 +203,7 @@ impl Subject<'_> {
         if self.field().options.has("server_default") {
             return None;
         }
-        let option = format!("server_default = {}", self.literal(value?)?);
+        let option = format!("{CONSTANT}{}", self.literal(value?)?);
         Some(Declaration::of(Change::set(option)))
     }
 
@@ -206,7 +222,11 @@ impl Subject<'_> {
         let options = &self.field().options;
         let declared = &options.get("server_default")?.value;
         let got = default.and_then(|default| self.literal(default));
-        let is_default = declared.is_empty() || got.as_ref() == Some(declared);
+        let is_default = match got.as_deref() {
+            // A negative number that comes back as zero has been clamped.
+            got if declared.is_empty() => !matches!(got, Some("0" | "0.0")),
+            got => got == Some(declared),
+        };
         if options.has("sentinel") || !is_default {
             return None;
         }
@@ -246,7 +266,7 @@ impl Subject<'_> {
 
     /// Only if no update has changed the field, since a replacement destroys the object.
     fn replace(&self) -> Option<Declaration> {
-        let is_barred = self.seen.updated.contains(self.attribute)
+        let is_barred = self.seen.has_updated(self.attribute)
             || self.field().options.has_any(&["replace", "replace_if", "parent", "update_only"])
             || self.resource().options.has("singleton");
         if is_barred {

@@ -219,6 +219,11 @@ impl<'a> Learner<'a> {
 }
 
 impl Outcome {
+    /// Whether a finding remains, or an edit that no round has been able to confirm.
+    pub fn has_anything_left(&self) -> bool {
+        !self.unexplained.is_empty() || self.edits.iter().any(|edit| !edit.is_confirmed)
+    }
+
     /// Keeps what a round covered and left behind. It fails if the round cannot be relied on.
     fn note(&mut self, reports: &BTreeMap<String, Report>) -> Result<(), Diagnostics> {
         let mut errors = Diagnostics::new();

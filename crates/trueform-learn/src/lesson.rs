@@ -25,7 +25,7 @@ pub(crate) struct Round {
     /// An example got as far as its variations.
     pub(crate) works: bool,
     /// No experiment was left for lack of time.
-    is_complete: bool,
+    pub(crate) is_complete: bool,
     pub(crate) seen: Seen,
 }
 
@@ -81,7 +81,7 @@ impl Lesson {
         let is_proved = match proof {
             Proof::Works | Proof::StillWorks => round.works,
             Proof::ReadBack => round.seen.read_back.contains(&self.clue.attribute),
-            Proof::Updated => round.seen.updated.contains(&self.clue.attribute),
+            Proof::Updated => round.seen.has_updated(&self.clue.attribute),
         };
         if is_proved {
             Standing::Kept

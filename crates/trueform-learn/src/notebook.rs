@@ -30,6 +30,8 @@ pub struct Edit {
     pub declaration: String,
     /// What the probe saw.
     pub evidence: String,
+    /// A later round has shown that it helps.
+    pub is_confirmed: bool,
 }
 
 /// What a round has done to the source.
@@ -56,7 +58,7 @@ struct Topic {
     next: Option<Scope>,
     seen: Seen,
     clues: Vec<Clue>,
-    /// What its last round found, if that tried everything.
+    /// What has been found, and not since been shown to be gone.
     findings: Vec<Finding>,
     /// Its example has been applied, or has met a fault, in some round.
     has_run: bool,
@@ -157,7 +159,7 @@ impl Notebook {
         Ok(lessons.into_iter().map(|lesson| self.edit(&index, lesson)).collect())
     }
 
-    /// What the last whole round on each type has found.
+    /// The findings that remain.
     pub fn unexplained(&self) -> Result<Vec<Unexplained>, Diagnostic> {
         let index = self.sources.index()?;
         let mut left = Vec::new();
@@ -197,7 +199,19 @@ impl Notebook {
         topic.seen.updated.extend(round.seen.updated.iter().cloned());
         topic.clues.extend(clues.iter().cloned());
         let was_whole = topic.next == Some(Scope::Whole);
-        topic.findings = if was_whole { report.findings.clone() } else { Vec::new() };
+        // A round that did not try everything has not shown that an earlier finding is gone.
+        let is_outdated = |old: &Finding| {
+            let is_edited = |lesson: &Lesson| {
+                lesson.is_in_force()
+                    && lesson.clue.resource_type == type_name
+                    && old.attributes.contains(&lesson.clue.attribute)
+            };
+            was_whole && round.is_complete
+                || self.lessons.iter().any(is_edited)
+                || report.findings.iter().any(|new| new.heading() == old.heading())
+        };
+        topic.findings.retain(|old| !is_outdated(old));
+        topic.findings.extend(report.findings.iter().cloned());
         topic.next = if was_whole { None } else { Some(Scope::Whole) };
         let is_refused = !round.works && report.findings.is_empty();
         let is_newly_refused = is_refused && topic.has_run;
@@ -227,8 +241,9 @@ impl Notebook {
         let topic = self.topics.get(&clue.resource_type).ok_or(None)?;
         let subject = Subject { index, place, attribute: &clue.attribute, seen: &topic.seen };
         let is_new = |declaration: &Declaration| {
-            let is_tried =
-                |old: &Lesson| old.declaration == *declaration && is_about_same(&old.clue, &clue);
+            let is_tried = |old: &Lesson| {
+                declaration.repeats(&old.declaration) && is_about_same(&old.clue, &clue)
+            };
             !self.lessons.iter().any(is_tried)
         };
         let declaration =
@@ -325,6 +340,7 @@ impl Notebook {
             attribute: format!("{}.{}", lesson.clue.resource_type, lesson.clue.attribute),
             declaration: lesson.declaration.to_string(),
             evidence: lesson.clue.evidence.clone(),
+            is_confirmed: lesson.standing == Standing::Kept,
         }
     }
 }

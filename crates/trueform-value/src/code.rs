@@ -182,6 +182,8 @@ codes! {
     NotReturned,
     /// A remark for the probe: the reply to a create had an output that a read does not give.
     ShownOnce,
+    /// A remark for the probe: no reply has an output that is declared `once` or `unique`.
+    OutputMissing,
     /// A remark for the probe: the API itself refused the request that was to make the object.
     CreateRefused,
 

@@ -44,13 +44,10 @@ pub(super) fn intercept(context: &Context, flags: InterceptFlags) -> Result<(), 
     let route = if is_given { Route::Rewriting } else { Route::ProxyVariables };
     let variables = proxy.variables(route, &inherited);
 
-    if let Some((path, text)) = &file {
-        write(path, &proxy.rewrite(text))?;
-    }
+    let rewritten =
+        file.map(|(path, text)| Rewritten::new(path, proxy.rewrite(&text))).transpose()?;
     let status = run(&flags.command, variables);
-    if let Some((path, text)) = &file {
-        write(path, text)?;
-    }
+    rewritten.map(Rewritten::restore).transpose()?;
     let status = status.map_err(|cause| {
         let detail = format!("{}: {cause}.", flags.command[0]);
         Diagnostic::error(Code::System, "Cannot run the command", detail)
@@ -91,6 +88,41 @@ fn read(path: &Path) -> Result<(&Path, String), Diagnostic> {
     Ok((path, fs::read_to_string(path).map_err(|cause| file_error(path, cause))?))
 }
 
-fn write(path: &Path, text: &str) -> Result<(), Diagnostic> {
-    fs::write(path, text).map_err(|cause| file_error(path, cause))
+/// A user's file that has the proxy's URL. The original is beside it, so that a kill loses nothing.
+struct Rewritten<'a> {
+    path: &'a Path,
+    original: PathBuf,
+    text: String,
+}
+
+impl<'a> Rewritten<'a> {
+    fn new(path: &'a Path, text: String) -> Result<Self, Diagnostic> {
+        let this = Self { path, original: path.with_added_extension("before-intercept"), text };
+        if this.original.exists() {
+            return Err(this.left_alone("may have the URL of an earlier run's proxy"));
+        }
+        fs::copy(path, &this.original).map_err(|cause| file_error(&this.original, cause))?;
+        this.write(this.text.as_bytes())?;
+        Ok(this)
+    }
+
+    fn restore(self) -> Result<(), Diagnostic> {
+        if read(self.path)?.1 != self.text {
+            return Err(self.left_alone("was edited while it had the proxy's URL"));
+        }
+        self.write(read(&self.original)?.1.as_bytes())?;
+        fs::remove_file(&self.original).map_err(|cause| file_error(&self.original, cause))
+    }
+
+    fn write(&self, contents: &[u8]) -> Result<(), Diagnostic> {
+        trueform_os::atomic::rewrite(self.path, contents)
+            .map_err(|cause| file_error(self.path, cause))
+    }
+
+    fn left_alone(&self, why: &str) -> Diagnostic {
+        let (path, original) = (self.path.display(), self.original.display());
+        let detail =
+            format!("{path} {why}. Put the API's URL back from {original}, and delete that.");
+        Diagnostic::error(Code::File, "A file has not been restored", detail)
+    }
 }

@@ -57,7 +57,7 @@ pub(super) fn learn(context: &Context, flags: LearnFlags) -> Result<(), Diagnost
 
     let outcome = learner.run(&|event| ui.print_line(&render::learn::event(&event, ui.paint)));
     ui.print(&render::learn::outcome(&outcome, ui.paint));
-    if !outcome.unexplained.is_empty() {
+    if outcome.has_anything_left() {
         ui.set_status(HAS_FINDINGS);
     }
     outcome.errors.into_result(())

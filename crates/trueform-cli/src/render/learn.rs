@@ -49,10 +49,15 @@ pub(crate) fn outcome(outcome: &Outcome, paint: Paint) -> String {
         count(edits.len(), "edit"),
         count(unexplained.len(), "finding")
     );
-    text + &format!("\n{}\n", paint.bold(&tally))
+    text += &format!("\n{}\n", paint.bold(&tally));
+    for skipped in coverage.iter().filter(|coverage| coverage.skipped.is_some()) {
+        text += &format!("{} was skipped, so nothing is known of it.\n", skipped.example);
+    }
+    text
 }
 
 fn edit(edit: &Edit) -> String {
-    let Edit { location, attribute, declaration, evidence } = edit;
-    format!("  {location}: {attribute}: {declaration}\n    {evidence}\n")
+    let Edit { location, attribute, declaration, evidence, is_confirmed } = edit;
+    let doubt = if *is_confirmed { "" } else { " (no round could confirm this)" };
+    format!("  {location}: {attribute}: {declaration}{doubt}\n    {evidence}\n")
 }

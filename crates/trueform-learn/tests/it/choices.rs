@@ -72,6 +72,7 @@ fn what_no_declaration_explains_changes_nothing() {
     let table = [
         // A number that is clamped is not a request for the default.
         ("#[tf(server_default = 5)] a: i8,", swaps(-1, 0)),
+        ("#[tf(server_default)] a: i8,", swaps(-1, 0)),
         ("a: i8,", swaps(-1, 5)),
         ("#[tf(compare_by = f)] a: String,", ChangesCase),
         // A counter may stay the same for a whole run, and still change.

@@ -3,6 +3,7 @@
 use trueform_learn::Scope;
 use trueform_probe::Behaviour::{self, *};
 use trueform_probe::{Coverage, Report};
+use trueform_value::Value;
 
 use crate::{Provider, report, thing};
 
@@ -103,4 +104,34 @@ fn a_child_is_probed_again_once_its_parent_has_been_edited() {
     assert_eq!(provider.notebook.next_round()["acme_child"], Scope::Whole);
     provider.take([("thing", report("thing", &[])), blocked()]);
     assert!(!provider.notebook.next_round().contains_key("acme_child"));
+}
+
+#[test]
+fn a_block_whose_members_update_never_replaces() {
+    let mut provider = Provider::thing("#[tf(ordered)] a: Vec<Rule>,");
+    provider.finish(with(RefusesUpdate, |it| it.updated = ["a.port".into()].into()));
+    assert!(!provider.source().contains("replace"));
+}
+
+#[test]
+fn only_one_constant_is_tried_for_a_default() {
+    let mut provider = Provider::thing("a: Option<Counter>,");
+    let counted = |count| [("a", FillsIn(Some(Value::number(count))))];
+    provider.round(&counted(1));
+    provider.notebook.withdraw_what_breaks(&mut || Ok(false)).unwrap();
+    provider.round(&counted(2));
+    assert_eq!(provider.source(), thing("#[tf(server_default)]\n    a: Option<Counter>,"));
+}
+
+#[test]
+fn a_round_that_runs_out_of_time_settles_nothing() {
+    let mut provider = Provider::thing("a: Option<String>, b: u8,");
+    provider.round(&[("a", IgnoresInCreate), ("b", Reorders)]);
+    provider.finish(|| {
+        let mut hurried = report("thing", &[]);
+        hurried.coverage[0].untried = 5;
+        hurried
+    });
+    assert_eq!(provider.notebook.unexplained().unwrap()[0].finding.attributes, ["b"]);
+    assert!(!provider.notebook.edits().unwrap()[0].is_confirmed);
 }

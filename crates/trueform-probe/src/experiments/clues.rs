@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use trueform_contract::Block;
-use trueform_value::{Code, Step, Value};
+use trueform_engine::Action;
+use trueform_value::{Code, Step, Text, Value};
 
 use super::run::ExperimentRun;
 use crate::compare::is_withheld;
 use crate::findings::{Circumstances, Mismatch};
 use crate::report::{Behaviour, Kind, Severity};
 use crate::term::{Arguments, Member, Term};
-use crate::trials::{Check, Script, Write};
+use crate::trials::{Check, Effect, Script, Slot, Write};
 
 /// A write that has not shown after this many times as long as any that did is taken to be lost.
 const PATIENCE_FACTOR: u32 = 3;
@@ -51,8 +52,52 @@ impl ExperimentRun<'_> {
         collect_given(&self.example.schema.block, object, "", &mut self.known.read_back);
     }
 
-    /// Notes each output that the API gave for `write`, a create of `to`, and that the state lacks.
+    /// The present object has a part of its id in another case than `other` does. If the API takes
+    /// both for the same and never says which it has, no plan should tell them apart.
+    pub(super) async fn check_caseless_id(&mut self, other: &Arguments) -> Option<()> {
+        let member = Text::from(self.focused_member()?);
+        let template = self.example.schema.declared.import.as_ref()?;
+        if !template.contains(&format!("{{{member}}}")) {
+            return None;
+        }
+        let change = self.trial.plan(Slot::Main, &other.into()).await.ok()?;
+        let ours = change.before.get(&member)?.as_str()?;
+        let theirs = change.after.get(&member)?.as_str()?;
+        if change.action == Action::NoOp || ours == theirs || !ours.eq_ignore_ascii_case(theirs) {
+            return None;
+        }
+        let id = self.import_form()?.fill(&change.before)?.replace(ours, theirs);
+        if self.trial.look_up(&id).await?.get(&member)?.as_str()? != theirs {
+            return None;
+        }
+        let (verb, severity) = match Effect::of(&change) {
+            Effect::Replaces => ("replaces", Severity::Medium),
+            Effect::Updates => ("updates", Severity::Low),
+        };
+        let summary = format!(
+            "{}, the API finds the object under {member} in another case too, but a plan with that \
+             spelling {verb} it.",
+            self.summary_start(None)
+        );
+        let check = Check::Changes(Slot::Main, other.into(), member.clone(), Effect::of(&change));
+        let script = Script::after(&self.route, check);
+        self.note_symptom(Kind::Spelling, severity, Some(member.to_string()), summary, script)
+            .behaviour = Some(Behaviour::ChangesCase);
+        Some(())
+    }
+
+    /// Notes each output that the state lacks after `write`, a create of `to`.
     pub(super) fn check_shown_once(&mut self, to: &Arguments, write: &Write) {
+        // Another configuration than the example's may rightly have no such output.
+        if self.focus.is_none() {
+            for name in remarked(write, Code::OutputMissing) {
+                let summary =
+                    format!("After a create, {name} is empty: no reply has it under that name.");
+                let script =
+                    Script::after(std::slice::from_ref(to), Check::Lacks(name.as_str().into()));
+                self.note_symptom(Kind::ReplyMisfit, Severity::Low, Some(name), summary, script);
+            }
+        }
         for name in remarked(write, Code::ShownOnce) {
             let is_secret = Member::find(self.schema(), &name).is_some_and(Member::is_secret);
             let severity = if is_secret { Severity::High } else { Severity::Low };

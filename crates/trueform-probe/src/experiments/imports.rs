@@ -82,7 +82,7 @@ impl ExperimentRun<'_> {
         !differences.iter().filter(is_other).any(|difference| !difference.got.is_null())
     }
 
-    fn import_form(&self) -> Option<ImportForm> {
+    pub(super) fn import_form(&self) -> Option<ImportForm> {
         let object = self.trial.object(Slot::Main)?;
         self.known.import_forms.iter().find(|form| form.fill(&object).is_some()).cloned()
     }

@@ -66,6 +66,9 @@ impl ExperimentRun<'_> {
             ApplyOutcome::Faulty => return MoveOutcome::Faulty,
             ApplyOutcome::CutOff => return MoveOutcome::CutOff,
         }
+        if how == VariationKind::Respelled {
+            self.check_caseless_id(from).await;
+        }
         let is_plain =
             matches!(how, VariationKind::Other | VariationKind::Zero | VariationKind::Unset);
         let control = if is_plain { self.control(to).await } else { Control::default() };
@@ -164,7 +167,7 @@ impl ExperimentRun<'_> {
                 self.lost_write(&from, to, &member, imported.as_ref()?.get(&member)?);
                 return None;
             }
-            if how == VariationKind::Other {
+            if matches!(how, VariationKind::Other | VariationKind::Zero) {
                 self.known.updated.extend(self.focus.clone());
             }
             if how == VariationKind::Other

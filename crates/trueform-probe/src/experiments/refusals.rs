@@ -61,8 +61,8 @@ impl ExperimentRun<'_> {
     async fn collides_with_itself(&mut self, to: &Arguments, refusal: &Failure) -> bool {
         let ApplyOutcome::Refused(second) = self.apply_and_replan(to).await else { return true };
         if is_collision(&refusal.text()) || !is_collision(&second.text()) {
-            // Had the first made an object, the second would have found its name taken.
-            if self.known.has_unique_names && !is_collision(&second.text()) {
+            // Had the first made an object, the second would have failed in other words.
+            if self.known.has_unique_names && second.text() == refusal.text() {
                 self.trial.note_nothing_made();
             }
             return self.trial.object(Slot::Main).is_some();

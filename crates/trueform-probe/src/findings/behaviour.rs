@@ -9,7 +9,6 @@ use crate::mark::RUN_WORD;
 use crate::meaning::is_time;
 use crate::report::{Behaviour, Kind};
 use crate::term::{Term, is_zero};
-use crate::words::is_named;
 
 /// What is known of the write that led to a mismatch.
 pub(crate) struct Circumstances<'a> {
@@ -79,9 +78,7 @@ impl Mismatch {
     }
 
     fn hides_secret(&self) -> bool {
-        let is_credential =
-            self.is_secret || is_named(&self.path, "password passphrase secret token");
-        is_withheld(&self.got) && (is_credential || !is_zero(&self.got))
+        is_withheld(&self.got) && (self.is_secret || !is_zero(&self.got))
     }
 
     /// What came back, if it is one plain value that any object might have got.

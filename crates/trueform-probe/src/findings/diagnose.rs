@@ -2,12 +2,13 @@
 
 use serde_json::Value as Json;
 use trueform_contract::{Block, Presence};
-use trueform_value::{Data, Marks, Text, Value};
+use trueform_value::{Data, Marks, Text, Type, Value};
 
 use crate::compare::agrees;
 use crate::mark::MARK;
 use crate::meaning::{is_document, is_time};
 use crate::report::Kind;
+use crate::secrets::is_credential_name;
 use crate::term::{Member, is_zero};
 
 /// One place where an object is not as it should be.
@@ -37,7 +38,10 @@ pub(crate) fn mismatches(
             continue;
         }
         let old = before.get(name);
-        let is_secret = member.is_secret() || !(wanted.marks() | got.marks()).is_empty();
+        // What a server gives for `api_token` may be a secret that the probe has not met.
+        let is_credential = is_credential_name(name) && *got.ty() == Type::String;
+        let is_secret =
+            member.is_secret() || is_credential || !(wanted.marks() | got.marks()).is_empty();
         let inner =
             if is_secret { Vec::new() } else { nested_mismatches(member, wanted, got, old) };
         if !inner.is_empty() {

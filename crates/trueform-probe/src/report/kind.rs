@@ -170,7 +170,7 @@ kinds! {
         "Plan a configured attribute only as its configured or prior value, and the same way each time."
         "Make `plan` and each `predict` function depend on their inputs alone.";
     ReplyMisfit "reply_does_not_fit"
-        "The API's reply lacks a field, or has a value that the provider cannot hold, so the object cannot be read."
+        "The API's reply lacks a field, or has a value that the provider cannot hold, so it cannot be read."
         "Decode the field into a pointer or a wider type."
         "Make the type an `Option` or a `String`, or say where the reply has it with `read_as` or `reply_in`.";
     NeverSettles "never_settles"

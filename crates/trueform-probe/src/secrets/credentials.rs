@@ -28,11 +28,15 @@ pub(super) const LOGIN_WORDS: &str = "token secret password passphrase key apike
 /// The headers that hold no credential.
 const PLAIN_HEADERS: &str = "accept content agent";
 
+pub(crate) fn is_credential_name(name: &str) -> bool {
+    let name = words(name).concat();
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
 /// The credentials in `value`, which stands under `name`.
 pub(crate) fn in_named_value<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
-    let name = words(name).concat();
     let mut found = in_url(value);
-    if ENDINGS.iter().any(|ending| name.ends_with(ending)) {
+    if is_credential_name(name) {
         found.extend(in_value(value));
     }
     found

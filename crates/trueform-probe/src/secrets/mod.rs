@@ -18,6 +18,7 @@ use crate::spelling::{Reading, encoded_parts};
 use crate::term::Arguments;
 
 pub(crate) const HIDDEN: &str = "(sensitive value)";
+pub(crate) use credentials::is_credential_name;
 
 /// This many letters in a row give a secret away, though the rest has been cut off or rewritten.
 const PIECE_LENGTH: usize = 10;

@@ -212,8 +212,12 @@ impl Trial<'_> {
             self.doubt(Doubt::Lost);
             return Some(Harm::Forgets);
         }
-        // The object is found, so a rename that failed has left nothing under another name.
-        self.tracked.doubt = None;
+        // The object is found, so only a rename that is half done has left one under another name.
+        let has_refused_write =
+            attempt.exchanges.iter().any(|it| it.is_write() && !it.is_forwarded);
+        if attempt.tally.written == 0 || !has_refused_write {
+            self.tracked.doubt = None;
+        }
         let changes = attempt.exchanges.iter().filter(|it| self.carries(it, config, member));
         let (sent, refused): (Vec<_>, Vec<_>) = changes.partition(|write| write.is_forwarded);
         let is_unsent = sent.is_empty() && !refused.is_empty();

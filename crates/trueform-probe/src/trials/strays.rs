@@ -53,9 +53,16 @@ impl Trial<'_> {
 
     fn journal_sightings(&self, sightings: &Sightings) {
         let mut objects = sightings.objects.borrow_mut();
+        let mut posts_without_id = 0;
         for create in self.creates_among(&self.exchanges_since(sightings.start)) {
             let id = create.id();
-            if objects.iter().any(|object| object.seen_id == id) {
+            // With no id to compare, each POST may have made an object of its own.
+            let mut earlier = 0;
+            if id.is_none() && !create.request.method().is_idempotent() {
+                earlier = posts_without_id;
+                posts_without_id += 1;
+            }
+            if objects.iter().filter(|object| object.seen_id == id).count() > earlier {
                 continue;
             }
             let TrackedObject { example, word, names, .. } = &self.tracked;

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use trueform_engine::{Change, Plan, PlanMode, PlanOptions};
+use trueform_engine::{Change, Plan, PlanMode, PlanOptions, decode_record};
 use trueform_project::memory::{self, Loaded};
 use trueform_state::{InstanceAddress, State};
 use trueform_value::{Code, Diagnostic, Value};
@@ -201,6 +201,13 @@ impl<'a> Trial<'a> {
         }
         self.tracked.states.insert(Slot::Imported, state);
         self.object(Slot::Imported).ok_or(Failure::cut_off("The import gave no object."))
+    }
+
+    /// The object that an import of `id` gives, which no state keeps.
+    pub(crate) async fn look_up(&mut self, id: &str) -> Option<Value> {
+        let state = self.find(id).await.ok()?;
+        let record = state.objects.get(&self.address().current())?;
+        decode_record(&self.tracked.example.schema, record).ok()
     }
 
     pub(super) fn address(&self) -> InstanceAddress {

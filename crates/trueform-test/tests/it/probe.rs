@@ -129,7 +129,12 @@ fn nothing_that_leads_elsewhere_or_protects_is_varied() {
     let asked = jobs.asked.lock().unwrap();
     let values = |name| asked.iter().map(|job| job.get(name).clone()).collect::<BTreeSet<_>>();
     for (name, value) in kept {
-        assert_eq!(values(name), [value.map_or(Value::Null, Value::from)].into(), "{name}");
+        let mut expected = BTreeSet::from([value.map_or(Value::Null, Value::from)]);
+        if name == "callback" {
+            // To DNS, this is the same host.
+            expected.insert("https://HOOKS.INVALID/done".into());
+        }
+        assert_eq!(values(name), expected, "{name}");
     }
     assert!(values("comment").len() > 5 && values("replicas").len() > 3);
     assert!(

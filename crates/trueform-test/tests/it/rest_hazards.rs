@@ -190,6 +190,22 @@ fn a_reply_gives_another_id_only_if_a_read_bears_it_out() {
     test.check("acme_group.it.name == \"taken-1\"");
 }
 
+#[test]
+fn a_reply_gives_the_id_if_the_read_that_was_to_bear_it_out_is_denied() {
+    let mut is_denied = true;
+    let server = serve(move |asked, store| {
+        if asked.line == "GET /groups/a-1" && std::mem::take(&mut is_denied) {
+            return Some(answer(403, Json::Null));
+        }
+        asked.body["name"].as_str()?;
+        store.objects.insert("/groups/a-1".into(), json!({ "name": "a-1" }));
+        Some(answer(201, json!({ "name": "a-1" })))
+    });
+    let mut test = server.test(identity, |acme| acme.resource::<Group>());
+    test.apply_fails(&block("group", &["name = \"a\""]), "the API returned \"a-1\"");
+    test.check("acme_group.it.name == \"a-1\"");
+}
+
 #[derive(Resource)]
 #[tf(rest = "/hosts/{id}", send_all, merge_patch, cleared = empty)]
 struct Host {

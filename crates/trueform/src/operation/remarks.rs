@@ -13,6 +13,7 @@ use crate::{Error, Value};
 
 const NOT_RETURNED: &str = "the API's reply has no place for this.";
 const SHOWN_ONCE: &str = "the reply to the create had this, and a read does not. Declare `once`.";
+const OUTPUT_MISSING: &str = "no reply has this. Give its name there with `api`.";
 const REFUSED: &str = "the API refused the create, so it has made nothing.";
 
 /// Kept only for an operation that is one of the probe's experiments.
@@ -71,15 +72,25 @@ impl Operation {
         for at in &remarks.not_returned {
             remark(Code::NotReturned, NOT_RETURNED, at);
         }
-        for output in self.schema.fields.iter().filter(|it| it.is_output() && !it.once) {
+        for output in self.schema.fields.iter().filter(|field| field.is_output()) {
+            let at = Location::default().attr(&output.name);
+            let first_shown = remarks.first_shown.get(&output.name);
             let is_withheld = |value: &Value| {
                 is_empty(&output.shape, value)
                     || value.as_str().is_some_and(|it| it.contains("***"))
             };
-            if !is_withheld(remarks.first_shown.get(&output.name))
+            let is_missing = if output.once {
+                matches!(&remarks.first_shown, Value::Map(shown) if !shown.contains_key(&output.name))
+            } else {
+                output.unique && remarks.not_returned.contains(&at)
+            };
+            if is_missing {
+                remark(Code::OutputMissing, OUTPUT_MISSING, &at);
+            } else if !output.once
+                && !is_withheld(first_shown)
                 && is_withheld(state.get(&output.name))
             {
-                remark(Code::ShownOnce, SHOWN_ONCE, &Location::default().attr(&output.name));
+                remark(Code::ShownOnce, SHOWN_ONCE, &at);
             }
         }
     }

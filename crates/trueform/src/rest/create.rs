@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use tokio::time::Instant;
 
+use super::absent::absent;
 use super::call::Call;
 use super::routes::{Route, Routed};
 use crate::change::Patch;
 use crate::http::{HttpError, Reply};
 use crate::json::{Purpose, reply};
+use crate::location::Location;
 use crate::operation::Backoff;
 use crate::schema::meaning::same;
 use crate::schema::{Field, Schema};
@@ -120,10 +122,12 @@ impl Call<'_> {
         }
     }
 
-    /// Those outputs that can be had from `reply`.
+    /// The outputs that `reply` has a key for.
     fn outputs_in(self, reply: &Reply) -> Value {
         let json = self.unwrap(reply).unwrap_or_default();
-        let outputs = self.schema.fields.iter().filter(|field| field.is_output());
+        let absent = absent(self.schema, &json);
+        let is_there = |field: &Field| !absent.contains(&Location::default().attr(&field.name));
+        let outputs = self.schema.fields.iter().filter(|it| it.is_output() && is_there(it));
         Value::map(outputs.filter_map(|field| {
             Some((&field.name, reply::member(field, &json, &Value::Null).ok()?))
         }))
