@@ -5,6 +5,7 @@
 mod compatibility;
 mod docs;
 mod openapi;
+mod openapi_doubts;
 mod templates;
 
 use std::sync::Arc;

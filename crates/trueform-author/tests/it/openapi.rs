@@ -7,16 +7,16 @@ use tempfile::TempDir;
 use trueform_author::openapi::{Api, Pick};
 use trueform_author::scaffold::{self, Sdk};
 
-struct Written(TempDir);
+pub(crate) struct Written(TempDir);
 
 impl Written {
-    fn file(&self, path: &str) -> String {
+    pub(crate) fn file(&self, path: &str) -> String {
         fs::read_to_string(self.0.path().join("terraform-provider-acme").join(path)).unwrap()
     }
 
     /// Checks that the file has each of `parts`, whatever the spaces.
     #[track_caller]
-    fn has(&self, path: &str, parts: &[&str]) -> &Self {
+    pub(crate) fn has(&self, path: &str, parts: &[&str]) -> &Self {
         let bare = |text: &str| text.split_whitespace().collect::<String>();
         let text = self.file(path);
         for part in parts {
@@ -26,7 +26,7 @@ impl Written {
     }
 }
 
-fn from_bytes(document: &[u8], picks: &[&str]) -> Result<Written, String> {
+pub(crate) fn from_bytes(document: &[u8], picks: &[&str]) -> Result<Written, String> {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("document");
     fs::write(&file, document).unwrap();
@@ -39,49 +39,49 @@ fn from_bytes(document: &[u8], picks: &[&str]) -> Result<Written, String> {
 }
 
 #[track_caller]
-fn write(document: &Json) -> Written {
+pub(crate) fn write(document: &Json) -> Written {
     from_bytes(document.to_string().as_bytes(), &[]).unwrap()
 }
 
 #[track_caller]
-fn refused(document: impl ToString, picks: &[&str], cause: &str) {
+pub(crate) fn refused(document: impl ToString, picks: &[&str], cause: &str) {
     let error = from_bytes(document.to_string().as_bytes(), picks).err().unwrap();
     assert!(error.contains(cause), "{error}");
 }
 
-fn content(schema: &Json) -> Json {
+pub(crate) fn content(schema: &Json) -> Json {
     json!({ "content": { "application/json": { "schema": schema } } })
 }
 
-fn takes(body: &Json, status: &str, reply: &Json) -> Json {
+pub(crate) fn takes(body: &Json, status: &str, reply: &Json) -> Json {
     json!({ "requestBody": content(body), "responses": { status: content(reply) } })
 }
 
-fn gives(reply: &Json) -> Json {
+pub(crate) fn gives(reply: &Json) -> Json {
     json!({ "responses": { "200": content(reply) } })
 }
 
-fn empty() -> Json {
+pub(crate) fn empty() -> Json {
     json!({ "responses": { "204": {} } })
 }
 
 /// An object of strings. A name that ends with `!` is required.
-fn object(names: &str) -> Json {
+pub(crate) fn object(names: &str) -> Json {
     let bare = |name: &str| name.trim_end_matches('!').to_owned();
     let properties = names.split(' ').map(|name| (bare(name), json!({ "type": "string" })));
     let required: Vec<_> = names.split(' ').filter(|name| name.ends_with('!')).map(bare).collect();
     json!({ "properties": Json::from_iter(properties), "required": required })
 }
 
-fn named(name: &str) -> Json {
+pub(crate) fn named(name: &str) -> Json {
     json!({ "$ref": format!("#/components/schemas/{name}") })
 }
 
-fn api(paths: Json) -> Json {
+pub(crate) fn api(paths: Json) -> Json {
     json!({ "openapi": "3.0.3", "paths": paths })
 }
 
-fn things(create: &Json, update: &Json, read: &Json) -> Json {
+pub(crate) fn things(create: &Json, update: &Json, read: &Json) -> Json {
     api(json!({
         "/things": { "post": takes(create, "201", read) },
         "/things/{thingId}": { "get": gives(read), "patch": takes(update, "200", read), "delete": empty() },
@@ -89,7 +89,7 @@ fn things(create: &Json, update: &Json, read: &Json) -> Json {
 }
 
 /// An API whose things have the schema `Thing`, among `schemas`.
-fn with_schemas(schemas: Json) -> Json {
+pub(crate) fn with_schemas(schemas: Json) -> Json {
     let mut document = things(&named("Thing"), &named("Thing"), &named("Thing"));
     document["components"] = json!({ "schemas": schemas });
     document

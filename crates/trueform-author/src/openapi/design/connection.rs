@@ -45,7 +45,16 @@ fn base_path(document: &Document, notes: &mut Vec<Note>) -> String {
         if document.is_swagger() { text(&document.root["basePath"]) } else { text(&server["url"]) }
             .to_owned();
     for (name, variable) in entries(&server["variables"]).take(20) {
-        url = url.replacen(&format!("{{{name}}}"), text(&variable["default"]), 1);
+        let placeholder = format!("{{{name}}}");
+        // A default may be somebody else's account, so it is used only if it is a path itself.
+        match items(&variable["enum"]) {
+            [only] => url = url.replacen(&placeholder, text(only), 1),
+            _ if text(&variable["default"]).contains('/') => {
+                url = url.replacen(&placeholder, text(&variable["default"]), 1);
+                notes.push(Note::new(placeholder, "this server variable is given its default"));
+            }
+            _ => {}
+        }
     }
     let path = match url.split_once("//") {
         Some((_, rest)) => rest.find('/').map_or("", |at| &rest[at..]),
@@ -54,10 +63,14 @@ fn base_path(document: &Document, notes: &mut Vec<Note>) -> String {
     let is_plain =
         Template::parse(path).is_ok_and(|it| it.placeholders.is_empty()) && path.len() <= 70;
     if !is_plain && (!path.is_empty() || url.is_empty()) {
-        notes.push(Note::new(
-            "endpoint",
-            "the document gives no plain base path, so this must end with any that the API has",
-        ));
+        let text = match path.contains('{') {
+            true => format!("this must end with {path}, with your own value for each variable"),
+            false => {
+                "the document gives no plain base path, so this must end with any that the API has"
+                    .into()
+            }
+        };
+        notes.push(Note::new("endpoint", text));
     }
     if is_plain { path.trim_end_matches('/').to_owned() } else { String::new() }
 }

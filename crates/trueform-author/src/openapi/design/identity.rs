@@ -32,6 +32,16 @@ pub(super) fn nouns(path: &Template) -> Vec<String> {
     words.filter(|it| !is_filler(it) && !is_version(it)).map(|it| singular(&it)).collect()
 }
 
+/// Whether `key` is `noun`, in the singular or the plural.
+pub(super) fn is_noun(key: &str, noun: &str) -> bool {
+    folded(&singular(&snake(key, ""))) == folded(noun)
+}
+
+/// Whether `key` is to `noun` as `invoice_id` is to `invoice`.
+pub(super) fn is_id_of(key: &str, noun: &str) -> bool {
+    folded(key).strip_prefix(&folded(noun)).is_some_and(|rest| IDS.contains(&rest))
+}
+
 impl Placeholder<'_> {
     /// The position of its member, if that is evident.
     pub(super) fn find(&self, members: &[Member]) -> Option<usize> {

@@ -16,6 +16,8 @@ pub(super) struct Draft<'s, 'a, 'd> {
     pub(super) source: &'s Source<'a, 'd>,
     pub(super) routes: &'s Routes<'a, 'd>,
     pub(super) noun: String,
+    /// Why the reply to a create may be about something else.
+    pub(super) doubt: Option<String>,
     pub(super) members: Vec<Member<'d>>,
     pub(super) declarer: Declarer<'s, 'a, 'd>,
     pub(super) scope: Scope,
@@ -185,6 +187,11 @@ impl<'d> Draft<'_, '_, 'd> {
     /// The id of an object that is created in its collection.
     fn id_in_body(&mut self, mut member: Member<'d>) -> Result<Attribute, Gap> {
         let key = member.key();
+        if let (Some(why), Some(_)) = (&self.doubt, &member.created) {
+            return Err(Gap(format!(
+                "the {key} in the reply to a create may be that of something else, since {why}"
+            )));
+        }
         let name = self.scope.claim(&attribute_name(key), "_");
         if member.create.is_none()
             && folded(key) == "name"

@@ -6,6 +6,7 @@ use super::Source;
 use super::payloads::Shared;
 use crate::openapi::Gap;
 use crate::openapi::document::{Kind, Operation, Reply, Schema};
+use crate::openapi::names::{folded, snake};
 
 const NUMBERS: [&str; 4] = ["page", "page_number", "pageNumber", "page[number]"];
 const OFFSETS: [&str; 4] = ["offset", "skip", "startAt", "page[offset]"];
@@ -14,9 +15,46 @@ const CURSORS: [&str; 6] =
 const NEXT_CURSORS: [&str; 6] =
     ["next_cursor", "nextCursor", "next_page_token", "nextPageToken", "next_token", "nextToken"];
 const NEXT_LINKS: [&str; 4] = ["next", "nextLink", "next_url", "next_link"];
-/// Parts of the names of any other parameters that choose a page.
-const SIGNS_OF_PAGES: [&str; 8] =
-    ["page", "cursor", "limit", "marker", "after", "continu", "start", "max"];
+/// Parts of the names of any other parameters or headers that are about pages.
+const SIGNS_OF_PAGES: [&str; 11] = [
+    "page", "paging", "cursor", "limit", "marker", "after", "continu", "start", "max", "offset",
+    "next",
+];
+/// Whole words of such names.
+const WORDS_OF_PAGES: [&str; 18] = [
+    "top",
+    "skip",
+    "skiptoken",
+    "take",
+    "from",
+    "size",
+    "count",
+    "total",
+    "first",
+    "last",
+    "since",
+    "before",
+    "range",
+    "more",
+    "scroll",
+    "bookmark",
+    "position",
+    "token",
+];
+/// What a reply may have beside its list, and still be the only page.
+const BESIDE_A_WHOLE_LIST: [&str; 11] = [
+    "apiversion",
+    "code",
+    "error",
+    "errors",
+    "kind",
+    "message",
+    "object",
+    "ok",
+    "requestid",
+    "status",
+    "success",
+];
 const LISTS: [&str; 5] = ["items", "data", "results", "value", "entries"];
 
 pub(super) struct Listing<'d> {
@@ -35,8 +73,8 @@ impl<'d> Listing<'d> {
             let element = schema.element.as_ref().filter(|_| schema.kind == Kind::List)?;
             source.schemas.get(element).ok().filter(|item| item.has_properties())
         };
-        let paging = paging(source, list, &page)?;
         if let Some(item) = items_of(&page) {
+            let paging = paging(source, list, &page, None)?;
             return Ok(Self { item, items_at: None, paging });
         }
         let lists =
@@ -48,6 +86,7 @@ impl<'d> Listing<'d> {
             lists.retain(|(key, _)| LISTS.contains(key));
         }
         let [(key, item)] = &lists[..] else { return Err(no_list()) };
+        let paging = paging(source, list, &page, Some(key))?;
         Ok(Self { item: item.clone(), items_at: Some(key), paging })
     }
 }
@@ -57,6 +96,7 @@ fn paging<'d>(
     source: &Source<'_, 'd>,
     list: &Operation<'d>,
     page: &Schema<'d>,
+    items_at: Option<&str>,
 ) -> Result<Option<String>, Gap> {
     let query = || list.parameters.iter().filter(|it| it.place == "query");
     let parameter = |names: &[&'static str]| {
@@ -83,15 +123,43 @@ fn paging<'d>(
             }));
         }
     }
-    if let Some((name, _)) = parameter(&OFFSETS) {
+    // An offset that is a string is a cursor.
+    if let Some((name, offset)) = parameter(&OFFSETS)
+        && matches!(source.schemas.get(&offset.schema)?.kind, Kind::Integer | Kind::Number)
+    {
         return Ok(Some(format!("offset({name:?})")));
     }
-    let is_sign = |name: &&str| SIGNS_OF_PAGES.iter().any(|it| name.to_lowercase().contains(it));
-    let sign = query().map(|it| it.name).find(is_sign);
-    match sign.or(property(&NEXT_CURSORS)).or(property(&NEXT_LINKS)) {
+    match sign_of_pages(source, list, page, items_at) {
         Some(sign) => Err(Gap(format!(
             "it has no GET, and {list} has pages (see its {sign}) that cannot evidently be followed"
         ))),
         None => Ok(None),
     }
+}
+
+/// The name of a parameter, a property or a header which suggests that one reply is not the whole list.
+fn sign_of_pages<'d>(
+    source: &Source<'_, 'd>,
+    list: &Operation<'d>,
+    page: &Schema<'d>,
+    items_at: Option<&str>,
+) -> Option<&'d str> {
+    let has_part = |name: &str| SIGNS_OF_PAGES.iter().any(|it| folded(name).contains(it));
+    let has_word = |name: &str| snake(name, "").split('_').any(|it| WORDS_OF_PAGES.contains(&it));
+    let parameter = list.parameters.iter().filter(|it| it.place != "path").find(|it| {
+        let schema = source.schemas.get(&it.schema).unwrap_or_default();
+        let is_time = schema.get("format") == "date-time" || schema.get("format") == "date";
+        let is_count =
+            matches!(schema.kind, Kind::Integer | Kind::Number) && !folded(it.name).ends_with("id");
+        match it.place {
+            "query" => has_part(it.name) || has_word(it.name) && !is_time || is_count,
+            _ => has_part(it.name) || folded(it.name) == "range",
+        }
+    });
+    let mut beside = page.properties.nodes.keys().copied().filter(|key| Some(*key) != items_at);
+    let property = beside.find(|key| !BESIDE_A_WHOLE_LIST.contains(&&*folded(key)));
+    let mut headers = list.reply_headers(source.document).into_iter();
+    let header = headers
+        .find(|name| (has_part(name) || has_word(name)) && !folded(name).contains("ratelimit"));
+    parameter.map(|it| it.name).or(property).or(header)
 }

@@ -6,7 +6,7 @@ use super::Source;
 use super::model::Note;
 use super::payloads::{Shared, Shown};
 use crate::openapi::Gap;
-use crate::openapi::document::{Kind, Schema};
+use crate::openapi::document::{Kind, Node, Schema};
 use crate::openapi::names::folded;
 
 /// Names that a request and its reply use for one thing, if neither has both.
@@ -16,6 +16,7 @@ const SYNONYMS: [&[&str]; 2] = [&["value", "data", "content"], &["username", "lo
 #[derive(Clone)]
 pub(super) struct Property<'d> {
     pub(super) key: &'d str,
+    pub(super) node: Node<'d>,
     pub(super) schema: Shared<'d>,
     pub(super) is_required: bool,
 }
@@ -130,7 +131,9 @@ fn properties<'d>(
         let is_required = schema.properties.required.contains(key);
         match source.schemas.get(node).and_then(|schema| usable(key, schema)) {
             Ok(schema) if schema.get(hidden_by) == true => {}
-            Ok(schema) => properties.push(Property { key, schema, is_required }),
+            Ok(schema) => {
+                properties.push(Property { key, node: node.clone(), schema, is_required })
+            }
             Err(Gap(why)) if is_required && hidden_by == "readOnly" => {
                 return Err(Gap(format!("a request needs {key}, but {why}")));
             }
@@ -138,6 +141,13 @@ fn properties<'d>(
                 source.document.spend_on(&gap.0)?;
                 gaps.insert(key, gap);
             }
+        }
+    }
+    let is_request = hidden_by == "readOnly";
+    for key in schema.properties.required.iter().filter(|_| is_request) {
+        source.document.spend_on(key)?;
+        if !schema.properties.nodes.contains_key(key) {
+            gaps.insert(key, Gap::new("a request requires it, but does not describe it"));
         }
     }
     Ok(properties)

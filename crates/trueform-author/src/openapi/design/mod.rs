@@ -8,6 +8,7 @@
 
 mod attributes;
 mod connection;
+mod created;
 mod identity;
 mod ids;
 mod listing;
@@ -86,7 +87,7 @@ impl<'a, 'd> Source<'a, 'd> {
         };
         let mut example = String::new();
         for item in self.paths.iter().filter(is_candidate) {
-            match self.design(item, &item.path).and_then(refuse_unguarded) {
+            match self.design(item, &item.path).and_then(refuse_hazard) {
                 Ok(designed) => found.push(designed),
                 Err(gap) => {
                     example = format!(" For example, {} is none because {}.", item.path, gap.0);
@@ -171,11 +172,15 @@ impl<'a, 'd> Source<'a, 'd> {
     }
 }
 
-fn refuse_unguarded<'a, 'd>(designed: Designed<'a, 'd>) -> Result<Designed<'a, 'd>, Gap> {
-    let Some(create) = designed.1.unguarded_create() else { return Ok(designed) };
-    Err(Gap(format!(
-        "{create} may take over an object that exists. To accept that, name it with -resource"
-    )))
+/// Refuses a resource that could cost an object, which only its author may accept.
+fn refuse_hazard<'a, 'd>(designed: Designed<'a, 'd>) -> Result<Designed<'a, 'd>, Gap> {
+    let routes = &designed.1;
+    let hazard = match (routes.unguarded_create(), &routes.lost_update) {
+        (Some(create), _) => format!("{create} may take over an object that exists"),
+        (None, Some(Gap(why))) => format!("every change would replace the object, since {why}"),
+        (None, None) => return Ok(designed),
+    };
+    Err(Gap(format!("{hazard}. To accept that, name it with -resource")))
 }
 
 /// Gives each resource the shortest name from its path that no other could have.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Source;
+use super::identity::{self, IDS};
 use super::listing::Listing;
 use super::routes::Routes;
 use crate::openapi::Gap;
@@ -21,6 +22,8 @@ pub(super) struct Payloads<'d> {
     pub(super) read: Shown<'d>,
     pub(super) body_in: Option<&'d str>,
     pub(super) reply_in: Option<&'d str>,
+    /// The keys that a reply has beside `reply_in`.
+    pub(super) beside: Vec<&'d str>,
     pub(super) listing: Option<Listing<'d>>,
 }
 
@@ -69,18 +72,23 @@ impl<'d> Payloads<'d> {
                 update = Some(inside(schemas, &whole, key).ok_or_else(unlike)?);
             }
         }
-        let reply_in = reply.and_then(|it| reply_envelope(schemas, &it, create.as_deref()));
-        if let Some(key) = reply_in {
+        let noun = routes.noun();
+        let reply_in = reply
+            .as_ref()
+            .and_then(|it| reply_envelope(schemas, it, create.as_deref(), body_in, &noun));
+        let mut beside = Vec::new();
+        if let (Some(key), Some(reply)) = (reply_in, reply) {
+            beside.extend(reply.properties.nodes.keys().filter(|it| **it != key));
             created = created.and_then(|it| inside(schemas, &it, key));
             if let (Shown::As(whole), None) = (&read, &listing) {
                 read = inside(schemas, whole, key).map_or(Shown::AsSent, Shown::As);
             }
         }
-        Ok(Self { create, update, created, read, body_in, reply_in, listing })
+        Ok(Self { create, update, created, read, body_in, reply_in, beside, listing })
     }
 }
 
-fn body<'d>(
+pub(super) fn body<'d>(
     schemas: &Schemas<'d>,
     operation: Option<&Operation<'d>>,
 ) -> Result<Option<Shared<'d>>, Gap> {
@@ -141,18 +149,29 @@ fn is_mere_envelope(reply: &Schema, key: &str) -> bool {
 }
 
 /// The property of `reply` that is more like the request than `reply` itself is.
+///
+/// A related object can be that too, so one with others beside it must also have the name of an
+/// envelope, and none of those may be the object's id.
 fn reply_envelope<'d>(
     schemas: &Schemas<'d>,
     reply: &Schema<'d>,
     body: Option<&Schema<'d>>,
+    body_in: Option<&str>,
+    noun: &str,
 ) -> Option<&'d str> {
+    let keys = &reply.properties.nodes;
+    if keys.keys().any(|key| IDS.contains(key) || identity::is_id_of(key, noun)) {
+        return None;
+    }
+    let is_named = |key: &str| {
+        ENVELOPES.contains(&key) || body_in == Some(key) || identity::is_noun(key, noun)
+    };
     let likeness = |schema: &Schema| body.map_or(0, |body| overlap(schema, body));
     let is_sent = |key: &str| body.is_some_and(|body| body.properties.nodes.contains_key(key));
     let own = likeness(reply);
-    reply.properties.nodes.keys().copied().find(|key| {
+    keys.keys().copied().filter(|key| keys.len() == 1 || is_named(key)).find(|key| {
         let Some(inner) = inside(schemas, reply, key) else { return false };
-        let has_own_id = reply.properties.nodes.contains_key("id");
-        let is_more_like = likeness(&inner) > own && !has_own_id;
+        let is_more_like = likeness(&inner) > own;
         !is_sent(key) && (is_more_like || own == 0 && is_mere_envelope(reply, key))
     })
 }

@@ -126,6 +126,14 @@ pub(super) fn notes(routes: &Routes, payloads: &Payloads) -> Vec<Note> {
             "may take over an object that exists, which a destroy then deletes",
         ));
     }
+    if let Some(Gap(why)) = &routes.lost_update {
+        notes
+            .push(Note::new(routes.item, format!("every change replaces the object, since {why}")));
+    }
+    if let (Some(key), [_, ..]) = (payloads.reply_in, &payloads.beside[..]) {
+        let text = format!("left out: the object is assumed to be what a reply has in {key}");
+        notes.push(Note::new(payloads.beside.join(", "), text));
+    }
     if let Some(delete) = routes.delete.filter(|it| it.body.is_some()) {
         notes.push(Note::new(delete, "is sent with no body"));
     }

@@ -6,7 +6,7 @@ use super::members::{self, Sides};
 use super::model::{Declaration, Note, Resource, excerpt};
 use super::payloads::{Payloads, Shown};
 use super::routes::Routes;
-use super::{Source, identity, requests};
+use super::{Source, created, requests};
 use crate::openapi::Gap;
 use crate::openapi::names::Scope;
 
@@ -26,6 +26,10 @@ pub(super) fn design<'a, 'd>(
     let mut notes = declarer.notes;
     if !is_updatable && routes.create.is_some() {
         routes.update = None;
+    }
+    let mut attributes = ids.attributes.iter().chain(&others);
+    if routes.update.is_none() && attributes.any(|it| !it.has("output") && !it.has("in_url")) {
+        routes.lost_update = routes.unused_update(source);
     }
     let (path, settings) = requests::declare(source, routes, &payloads, &ids)?;
     notes.extend(requests::notes(routes, &payloads));
@@ -50,7 +54,7 @@ fn draft<'s, 'a, 'd>(
     routes: &'s Routes<'a, 'd>,
     payloads: &Payloads<'d>,
 ) -> Result<Draft<'s, 'a, 'd>, Gap> {
-    let noun = identity::nouns(routes.item).pop().unwrap_or_else(|| "item".to_owned());
+    let noun = routes.noun();
     let update = routes.update.map(|_| routes.is_update_whole());
     let mut declarer = Declarer::new(source, &noun, update);
     if let Some(body) = &payloads.create {
@@ -67,7 +71,8 @@ fn draft<'s, 'a, 'd>(
         created: payloads.created.clone().filter(|_| !matches!(payloads.read, Shown::Nothing)),
     };
     let members = members::of(source, &sides, "", &mut declarer.notes)?;
-    Ok(Draft { source, routes, noun, members, declarer, scope: Scope::default() })
+    let doubt = created::doubt(source, routes, payloads);
+    Ok(Draft { source, routes, noun, doubt, members, declarer, scope: Scope::default() })
 }
 
 /// The options on the struct, besides `rest`.

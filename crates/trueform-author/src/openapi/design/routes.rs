@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::identity::IDS;
+use super::identity::{self, IDS};
 use super::{Source, payloads};
 use crate::openapi::Gap;
 use crate::openapi::document::{Operation, PathItem, Paths, Reply, Schemas, Template};
@@ -14,6 +14,8 @@ pub(super) struct Routes<'a, 'd> {
     pub(super) read: &'a Operation<'d>,
     pub(super) update: Option<&'a Operation<'d>>,
     pub(super) delete: Option<&'a Operation<'d>>,
+    /// Why the document's update is not used, if inputs are then left with none.
+    pub(super) lost_update: Option<Gap>,
 }
 
 /// Each `POST` to a collection, by the collection's name and the identity of the reply's schema.
@@ -52,7 +54,14 @@ impl<'a, 'd> Routes<'a, 'd> {
             let update = update(source, item, item.get("POST"));
             let update =
                 update.ok_or_else(|| Gap::new("it has no PATCH, PUT or POST of an object"))?;
-            return Ok(Self { item: path, create: None, read, update: Some(update), delete: None });
+            return Ok(Self {
+                item: path,
+                create: None,
+                read,
+                update: Some(update),
+                delete: None,
+                lost_update: None,
+            });
         }
         let create = create(source, item, collection)?;
         if path.is_item() && is_at(create, path) && delete.is_none() {
@@ -69,11 +78,29 @@ impl<'a, 'd> Routes<'a, 'd> {
             return Err(Gap(format!("{delete} needs a body")));
         }
         let update = update(source, item, Some(create));
-        Ok(Self { item: path, create: Some(create), read, update, delete })
+        Ok(Self { item: path, create: Some(create), read, update, delete, lost_update: None })
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &'a Operation<'d>> + use<'a, 'd> {
         [self.create, Some(self.read), self.update, self.delete].into_iter().flatten()
+    }
+
+    /// What one object is called.
+    pub(super) fn noun(&self) -> String {
+        identity::nouns(self.item).pop().unwrap_or_else(|| "item".to_owned())
+    }
+
+    /// For a resource with no update: why the item's `PATCH` or `PUT` is none, if it has one.
+    pub(super) fn unused_update(&self, source: &Source<'a, 'd>) -> Option<Gap> {
+        let item = source.paths.get(&self.item.shape)?;
+        ["PATCH", "PUT"].into_iter().find_map(|method| {
+            let Some(update) = item.get(method) else { return unusable(item, method) };
+            if self.create.is_some_and(|create| std::ptr::eq(create, update)) {
+                return None;
+            }
+            let unknown = || Gap(format!("the document names no input that {update} takes"));
+            Some(payloads::body(&source.schemas, Some(update)).err().unwrap_or_else(unknown))
+        })
     }
 
     /// Whether the object is read by searching its collection.

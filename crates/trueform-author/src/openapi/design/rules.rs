@@ -22,6 +22,8 @@ const MAX_CHOICES: usize = 300;
 const MAX_TEXT: usize = 1000;
 /// The sizes that a compiled pattern is tried within, each with its cost in the document's steps.
 const PATTERN_SIZES: [(usize, usize); 2] = [(1 << 15, 200), (1 << 21, 10_000)];
+/// The cost of looking up and combining a class such as `\pL`, which no size limits.
+const UNICODE_CLASS_COST: usize = 1000;
 
 /// The rules for one plain value.
 #[derive(Default)]
@@ -45,7 +47,7 @@ impl Rules {
         let mut checked = Vec::new();
         if ty == "String" {
             rules.length = Bounds::counted(schema, "minLength", "maxLength");
-            rules.pattern = schema.get("pattern").as_str().and_then(|text| pattern(document, text));
+            rules.pattern = pattern(document, schema);
             checked.extend(["minLength", "maxLength"]);
             checked.extend(rules.pattern.as_ref().map(|_| "pattern"));
         }
@@ -127,8 +129,12 @@ impl Bounds {
 /// OpenAPI 3.0 marks a bound as exclusive, and 3.1 gives an exclusive one in its place.
 fn whole_bound(schema: &Schema, inclusive: &str, exclusive: &str, inwards: i64) -> Option<i64> {
     match (schema.get(exclusive), schema.get(inclusive)) {
-        (Json::Bool(true), bound) | (bound @ Json::Number(_), _) => {
+        (Json::Bool(true), bound) | (bound @ Json::Number(_), Json::Null) => {
             whole(bound)?.checked_add(inwards)
+        }
+        (open @ Json::Number(_), closed) => {
+            let (open, closed) = (whole(open)?.checked_add(inwards)?, whole(closed)?);
+            Some(if inwards > 0 { open.max(closed) } else { open.min(closed) })
         }
         (_, bound) => whole(bound),
     }
@@ -140,11 +146,12 @@ fn whole(number: &Json) -> Option<i64> {
 }
 
 /// A schema's pattern may match any part of a string, and the SDK's must match all of it.
-fn pattern(document: &Document, text: &str) -> Option<(String, Regex)> {
-    if text.len() > MAX_TEXT {
-        return None;
-    }
+fn pattern(document: &Document, schema: &Schema) -> Option<(String, Regex)> {
+    let text =
+        schema.get("pattern").as_str().filter(|it| it.len() <= MAX_TEXT && !has_flags(it))?;
     let text = with_ascii_classes(text);
+    let classes = text.matches(r"\p").count() + text.matches(r"\P").count();
+    document.spend(4 * text.len() + UNICODE_CLASS_COST * classes).ok()?;
     regex_syntax::parse(&text).ok()?;
     let anchored = text.strip_prefix('^').and_then(|rest| rest.strip_suffix('$'));
     let whole = match anchored {
@@ -155,9 +162,28 @@ fn pattern(document: &Document, text: &str) -> Option<(String, Regex)> {
     };
     let regex = PATTERN_SIZES.into_iter().find_map(|(size, cost)| {
         document.spend(cost).ok()?;
-        RegexBuilder::new(&format!("^(?:{whole})$")).size_limit(size).build().ok()
+        let regex = RegexBuilder::new(&format!("^(?:{whole})$")).size_limit(size).build().ok()?;
+        // At worst, each byte of a text is tried against the whole pattern.
+        document.spend(tried_bytes(schema).saturating_mul(size >> 12)).ok()?;
+        Some(regex)
     })?;
     Some((whole, regex))
+}
+
+/// Flags such as `(?i)` are no part of a schema's dialect, and folding the case of one large class
+/// takes as long as a whole document should.
+fn has_flags(pattern: &str) -> bool {
+    let is_flag = |c: char| c.is_ascii_lowercase() || "RU-".contains(c);
+    pattern.split("(?").skip(1).any(|group| group.starts_with(is_flag))
+}
+
+/// How much of the document's text may be matched with the pattern of `schema`.
+fn tried_bytes(schema: &Schema) -> usize {
+    let given =
+        schema.choices.iter().copied().chain([schema.get("default"), schema.get("example")]);
+    let sample = whole(schema.get("minLength")).and_then(|it| usize::try_from(it).ok());
+    let lengths = given.filter_map(Json::as_str).map(str::len).chain(sample);
+    lengths.map(|length| length.min(MAX_TEXT)).sum()
 }
 
 /// In a schema `\d` and `\w` are for ASCII alone, and in Rust for every script.

@@ -2,6 +2,7 @@
 
 mod operation;
 mod schema;
+mod search;
 mod template;
 
 use std::cell::Cell;
@@ -17,6 +18,7 @@ use trueform_value::{Code, Diagnostic, file_error};
 use super::Gap;
 pub(super) use operation::{Operation, PathItem, Paths, Reply};
 pub(super) use schema::{Kind, Node, Schema, Schemas};
+pub(super) use search::Search;
 pub(super) use template::Template;
 
 const MAX_BYTES: u64 = 64 << 20;

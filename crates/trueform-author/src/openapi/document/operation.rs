@@ -3,12 +3,32 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use heck::ToSnakeCase;
 use serde_json::Value as Json;
 
 use super::{Document, Node, Template, entries, items, text};
 use crate::openapi::Gap;
 
 const METHODS: [&str; 8] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE"];
+
+/// What a create that also updates is called.
+const UPSERTS: [&str; 10] = [
+    "upsert",
+    "or_update",
+    "or_replace",
+    "or_overwrit",
+    "or_modif",
+    "or_create",
+    "create_update",
+    "creates_update",
+    "create_and_update",
+    "add_update",
+];
+/// A sentence with one of each of these two says what becomes of an object that exists.
+const EXISTING: [&str; 3] = ["exists", "existing", "already"];
+const TAKEOVERS: [&str; 7] = ["updat", "overwrit", "replac", "merg", "modif", "reus", "return"];
+/// Unless it has one of these.
+const REFUSALS: [&str; 7] = ["error", "fail", "conflict", "reject", "400", "409", "422"];
 
 pub(in crate::openapi) struct Paths<'d> {
     /// By shape, with no slash at the end.
@@ -180,15 +200,43 @@ impl<'d> Operation<'d> {
         self.json["responses"].get(status).is_some()
     }
 
+    /// Whether the only success that it describes is "accepted".
+    pub(in crate::openapi) fn is_answered_early(&self) -> bool {
+        let is_described = |status| {
+            let response = &self.json["responses"][status];
+            ["content", "schema", "$ref"].iter().any(|key| response.get(key).is_some())
+        };
+        self.has_status("202") && !is_described("200") && !is_described("201")
+    }
+
+    /// The names of the headers that it answers with when it succeeds.
+    pub(in crate::openapi) fn reply_headers(&self, document: &'d Document) -> Vec<&'d str> {
+        let successes = entries(&self.json["responses"]).filter(|it| it.0.starts_with('2'));
+        let responses = successes.filter_map(|(_, response)| document.resolve(response).ok());
+        let names = responses.flat_map(|response| keys(&response["headers"]));
+        names.take_while(|name| document.spend_on(name).is_ok()).collect()
+    }
+
     /// Whether it says, in words, that it can change an object that exists or answer with one.
     pub(in crate::openapi) fn may_find_existing(&self) -> bool {
-        let summary = text(&self.json["summary"]).to_lowercase();
-        let plain_success = text(&self.json["responses"]["200"]["description"]).to_lowercase();
-        let is_upsert = ["upsert", "or update", "or replace", "or create"]
-            .iter()
-            .any(|it| summary.contains(it));
-        let is_found = ["exist", "already", "updated"].iter().any(|it| plain_success.contains(it));
-        is_upsert || is_found && self.has_status("201")
+        let [id, summary, description] =
+            ["operationId", "summary", "description"].map(|key| text(&self.json[key]));
+        let mut sentences = description.split('.');
+        let opening = sentences.clone().next().unwrap_or_default();
+        let is_upsert = [id, summary, opening].iter().any(|it| mentions(it, &UPSERTS));
+        let tells_of_existing = |sentence: &str| {
+            mentions(sentence, &["upsert"])
+                || mentions(sentence, &EXISTING)
+                    && mentions(sentence, &TAKEOVERS)
+                    && !mentions(sentence, &REFUSALS)
+        };
+        let plain_success = text(&self.json["responses"]["200"]["description"]);
+        let is_found = mentions(plain_success, &["exist", "already", "updated"]);
+        is_upsert
+            || tells_of_existing(summary)
+            || sentences.any(tells_of_existing)
+            || is_found && self.has_status("201")
+            || mentions(plain_success, &UPSERTS)
     }
 
     pub(in crate::openapi) fn is_deprecated(&self) -> bool {
@@ -233,6 +281,12 @@ fn reply<'d>(document: &'d Document, responses: &'d Json) -> Result<Reply<'d>, G
         }
     }
     Ok(reply)
+}
+
+/// Whether any of `phrases`, which are in snake case, begins at a word of `text`.
+fn mentions(text: &str, phrases: &[&str]) -> bool {
+    let words = format!("_{}", text.to_snake_case());
+    phrases.iter().any(|phrase| words.contains(&format!("_{phrase}")))
 }
 
 fn keys(json: &Json) -> impl Iterator<Item = &str> {

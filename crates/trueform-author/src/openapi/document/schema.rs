@@ -52,6 +52,20 @@ const FOR_THE_API: [&str; 12] = [
     "uniqueItems",
 ];
 
+/// Each bound, and the sign of a step that narrows it.
+const BOUNDS: [(&str, f64); 8] = [
+    ("exclusiveMaximum", -1.0),
+    ("exclusiveMinimum", 1.0),
+    ("maxItems", -1.0),
+    ("maxLength", -1.0),
+    ("maximum", -1.0),
+    ("minItems", 1.0),
+    ("minLength", 1.0),
+    ("minimum", 1.0),
+];
+/// Stands among a schema's keywords if its parts have constraints that were not merged.
+const UNMERGED: &str = "allOf";
+
 /// A schema that has not been looked into yet.
 #[derive(Clone)]
 pub(in crate::openapi) enum Node<'d> {
@@ -116,7 +130,7 @@ impl<'d> Schema<'d> {
 
     /// Those of its constraints that no rule of the SDK stands for.
     pub(in crate::openapi) fn left_to_the_api(&self) -> Vec<&'static str> {
-        FOR_THE_API.into_iter().filter(|keyword| self.has(keyword)).collect()
+        FOR_THE_API.into_iter().chain([UNMERGED]).filter(|keyword| self.has(keyword)).collect()
     }
 
     pub(in crate::openapi) fn has(&self, keyword: &str) -> bool {
@@ -205,7 +219,7 @@ impl<'d> Schemas<'d> {
         self.all(parts)
     }
 
-    /// What fits each of `parts`. Where two have a keyword, the first counts.
+    /// What fits each of `parts`. Of two bounds the narrower counts, and of other keywords the first.
     fn all(&self, parts: Vec<Rc<Schema<'d>>>) -> Result<Rc<Schema<'d>>, Gap> {
         if let [only] = &parts[..] {
             return Ok(only.clone());
@@ -217,6 +231,7 @@ impl<'d> Schemas<'d> {
         let narrowest = with_choices.min_by_key(|part| part.choices.len());
         all.choices = narrowest.map(|part| part.choices.clone()).unwrap_or_default();
         all.keywords = parts.iter().rev().flat_map(|part| part.keywords.clone()).collect();
+        narrow(&mut all, &parts);
         Ok(Rc::new(all))
     }
 
@@ -287,6 +302,30 @@ impl<'d> Schemas<'d> {
             depth,
             ..Schema::default()
         })
+    }
+}
+
+/// Gives `all` the narrowest of each bound that its `parts` have.
+fn narrow<'d>(all: &mut Schema<'d>, parts: &[Rc<Schema<'d>>]) {
+    for (keyword, inwards) in BOUNDS {
+        let bounds = parts.iter().filter_map(|it| Some((it.get(keyword).as_f64()? * inwards, it)));
+        let Some((_, part)) = bounds.max_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
+        all.keywords.insert(keyword, part.get(keyword));
+        // In OpenAPI 3.0, a mark makes only its own part's bound exclusive.
+        let mark = match keyword {
+            "maximum" => "exclusiveMaximum",
+            "minimum" => "exclusiveMinimum",
+            _ => continue,
+        };
+        if all.get(mark).is_boolean() {
+            all.keywords.insert(mark, part.get(mark));
+        }
+    }
+    let pattern = all.get("pattern").as_str();
+    let has_other_pattern =
+        parts.iter().any(|it| it.has("pattern") && it.get("pattern").as_str() != pattern);
+    if has_other_pattern || parts.iter().filter(|it| !it.choices.is_empty()).count() > 1 {
+        all.keywords.insert(UNMERGED, &Json::Bool(true));
     }
 }
 

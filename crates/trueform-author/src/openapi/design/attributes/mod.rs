@@ -11,8 +11,9 @@ use super::model::{Attribute, Declaration, Note, Type};
 use super::payloads::Shared;
 use super::rules::{Bounds, Rules};
 use crate::openapi::Gap;
-use crate::openapi::document::{Kind, Schema};
+use crate::openapi::document::{Kind, Schema, Search};
 use crate::openapi::names::{Scope, snake};
+pub(super) use types::is_secret;
 
 /// How many objects and collections may lie inside each other.
 const MAX_DEPTH: usize = 8;
@@ -39,6 +40,7 @@ pub(super) struct Declarer<'s, 'a, 'd> {
     /// The resource has an update, which takes the whole object if this is `true`.
     update: Option<bool>,
     is_about_a_secret: bool,
+    secrets: Search<'d>,
     /// The objects that the present one is inside, with a 0 for each collection.
     around: Vec<usize>,
     count: usize,
@@ -84,8 +86,17 @@ pub(super) fn declare_keys(attribute: &mut Attribute, sent: Option<&str>, read: 
 
 impl<'s, 'a, 'd> Declarer<'s, 'a, 'd> {
     pub(super) fn new(source: &'s Source<'a, 'd>, noun: &str, update: Option<bool>) -> Self {
-        let is_about_a_secret = types::is_secret(noun);
-        Self { source, notes: Vec::new(), update, is_about_a_secret, around: Vec::new(), count: 0 }
+        let is_about_a_secret = is_secret(noun);
+        let secrets = Search::new(source.document, types::is_secret_schema);
+        Self {
+            source,
+            notes: Vec::new(),
+            update,
+            is_about_a_secret,
+            secrets,
+            around: Vec::new(),
+            count: 0,
+        }
     }
 
     pub(super) fn note(&mut self, subject: impl ToString, text: impl Into<String>) {
@@ -243,6 +254,8 @@ impl<'s, 'a, 'd> Declarer<'s, 'a, 'd> {
         }
         while let (Type::List(element) | Type::Map(element), Some(node)) = (ty, &schema.element) {
             (ty, schema) = (element, self.source.schemas.get(node)?);
+            unchecked.extend(schema.left_to_the_api());
+            unchecked.extend(["minItems", "maxItems"].into_iter().filter(|it| schema.has(it)));
         }
         let Type::Plain(ty) = *ty else {
             self.note_unchecked(&unchecked, place);

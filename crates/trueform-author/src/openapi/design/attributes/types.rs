@@ -1,5 +1,7 @@
 //! The type of an attribute, and whether it is a secret.
 
+use serde_json::Value as Json;
+
 use super::{Declarer, MAX_DEPTH, Role, Views};
 use crate::openapi::Gap;
 use crate::openapi::design::members::{self, Member, Property, Sides};
@@ -11,14 +13,13 @@ use crate::openapi::names::{Scope, folded};
 /// Once a resource has this many attributes at all depths, its further objects take any value.
 const MAX_ATTRIBUTES: usize = 1000;
 /// How the names of secrets end.
-const SECRETS: [&str; 14] = [
+const SECRETS: [&str; 13] = [
     "password",
     "passwd",
     "passphrase",
     "secret",
     "token",
     "credential",
-    "credentials",
     "apikey",
     "privatekey",
     "secretkey",
@@ -59,6 +60,12 @@ impl<'d> Declarer<'_, '_, 'd> {
                 &|it| matches!(it, Type::Object(all) if all.iter().any(|it| it.is_secret)),
             );
             ty = Type::Dynamic;
+        }
+        // Only an object has attributes of its own, which can be secret without the rest.
+        if can_be_secret && !ty.contains(&|it| matches!(it, Type::Object(_))) {
+            for property in member.properties() {
+                is_secret = is_secret || self.secrets.finds_in(&property.node)?;
+            }
         }
         Ok(Attribute { is_secret, ..Attribute::new(name, member.description(), ty) })
     }
@@ -166,9 +173,16 @@ impl<'d> Declarer<'_, '_, 'd> {
     }
 }
 
-pub(super) fn is_secret(name: &str) -> bool {
+/// Whether `name` is that of a secret, or of several.
+pub(in crate::openapi::design) fn is_secret(name: &str) -> bool {
     let name = folded(name);
+    let name = name.strip_suffix('s').unwrap_or(&name);
     SECRETS.iter().any(|ending| name.ends_with(ending))
+}
+
+pub(super) fn is_secret_schema(key: &str, schema: &Json) -> bool {
+    let can_be_secret = !matches!(schema["type"].as_str(), Some("boolean" | "integer" | "number"));
+    schema["format"] == "password" || can_be_secret && is_secret(key)
 }
 
 /// The Rust type of a plain input, or of an output if `is_input` is false.
