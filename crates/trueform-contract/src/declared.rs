@@ -32,6 +32,8 @@ pub struct Declared {
     pub replaces: Replaces,
     /// Removing it is meant to leave the object as it is.
     pub is_sticky: bool,
+    /// The API never returns it.
+    pub is_unreadable: bool,
     /// What a configured value must obey.
     pub rules: Vec<Rule>,
     /// Anything else that users should know, in Markdown sentences.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use trueform_contract::{Attribute, Block, Nesting, Presence};
+use trueform_contract::{Attribute, Block, Docs, Nesting, Presence};
 use trueform_value::{Data, Text, Value};
 
 /// The members of a block or map. One that is not set is absent.
@@ -227,11 +227,12 @@ impl<'a> Member<'a> {
         self.owner.nested_in(self.name)
     }
 
+    pub(crate) fn docs(self) -> Option<&'a Docs> {
+        let of_attribute = self.attribute().map(|attribute| &attribute.docs);
+        of_attribute.or(self.nested().map(|(_, block)| block.docs()))
+    }
+
     pub(crate) fn description(self) -> &'a str {
-        let docs = self
-            .attribute()
-            .map(|attribute| &attribute.docs)
-            .or(self.nested().map(|(_, block)| block.docs()));
-        docs.map_or("", |docs| &docs.description)
+        self.docs().map_or("", |docs| &docs.description)
     }
 }

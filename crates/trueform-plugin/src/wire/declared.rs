@@ -16,6 +16,7 @@ pub(super) fn encode(declarations: &Declarations) -> pb::Declarations {
         may_replace: member.replaces != Replaces::Never,
         always_replaces: member.replaces == Replaces::Always,
         is_sticky: member.is_sticky,
+        is_unreadable: member.is_unreadable,
         rules: member.rules.iter().map(encode_rule).collect(),
         notes: member.notes.clone(),
     });
@@ -57,6 +58,7 @@ pub(super) fn decode(wire: pb::Declarations) -> Declarations {
             env: wire.env,
             replaces,
             is_sticky: wire.is_sticky,
+            is_unreadable: wire.is_unreadable,
             rules,
             notes: wire.notes,
         };

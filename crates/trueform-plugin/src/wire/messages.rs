@@ -329,6 +329,7 @@ messages! {
         6 rules: [Rule],
         7 notes: [string],
         8 is_sticky: bool,
+        9 is_unreadable: bool,
     }
     /// At most one of `between`, `pattern` and `one_of` is set.
     Rule { 1 text: string, 2 between: (Between), 3 pattern: (string), 4 one_of: [string], }

@@ -287,9 +287,11 @@ impl ExperimentRun<'_> {
         let Some(input) = Member::find(self.schema(), member) else { return };
         let says_unread =
             ["not returned", "never returned", "write-only", "cannot be read", "not read"];
+        let declared = self.example.schema.declared.members.get(&**member);
         let is_local = input.is_secret()
+            || declared.is_some_and(|declared| declared.is_unreadable)
             || is_named(member, LOCAL)
-            || input.attribute().is_some_and(|attribute| attribute.docs.deprecation.is_some())
+            || input.docs().is_some_and(|docs| docs.deprecation.is_some())
             || input.attribute().is_some_and(|attribute| attribute.ty() == Type::Bool)
             || says_unread.iter().any(|phrase| input.description().to_lowercase().contains(phrase));
         // An import that has only shown one value may give that whatever the object has.

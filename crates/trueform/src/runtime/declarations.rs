@@ -65,6 +65,7 @@ fn collect(
             env: field.env.clone(),
             replaces,
             is_sticky: field.sticky,
+            is_unreadable: field.shape.unreadable,
             rules: own.collect(),
             notes: notes(field),
         };
