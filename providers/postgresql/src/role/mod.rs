@@ -68,7 +68,7 @@ pub(crate) struct Role {
     password_wo_version: Unreadable<Option<String>>,
     /// When its password expires: `infinity`, or a time with its offset, such as
     /// `2030-01-02 15:04:05+00`.
-    #[tf(default = "infinity", validate = is_expiry, compare_by = expiry_in_utc)]
+    #[tf(default = "infinity", validate = is_expiry, distinct_empty, compare_by = expiry_in_utc)]
     valid_until: String,
     /// All the roles that it is a member of. While this is unset, its memberships are left alone.
     /// Removing the argument revokes only those that it listed.
