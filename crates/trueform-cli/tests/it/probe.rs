@@ -86,6 +86,18 @@ fn a_create_that_hangs_is_cut_off_and_its_object_destroyed() {
 }
 
 #[test]
+fn the_report_is_one_page_that_takes_the_place_of_no_file_of_the_users() {
+    let project = examples(r#"resource "sandbox_volume_group" "data" { name = "data" }"#);
+    project.write("probe-findings/report.md", "mine");
+    coverage(&project, "-seed=0");
+    let read = |name: &str| std::fs::read_to_string(project.path(name)).unwrap();
+    assert_eq!(read("probe-findings/report.md"), "mine");
+    let page = read("probe-findings/report-2.md");
+    assert!(page.contains("No findings in"), "{page}");
+    assert!(page.contains("## Coverage\n\n- **sandbox_volume_group.data:**"), "{page}");
+}
+
+#[test]
 fn only_the_files_of_earlier_findings_are_removed() {
     let project = examples(r#"resource "sandbox_volume_group" "data" { name = "data" }"#);
     let [bare, annotated, copied] = ["01-a_b-crash", "02-a_b-id_lost", "01-a_b-crash.old"]
@@ -102,7 +114,8 @@ fn only_the_files_of_earlier_findings_are_removed() {
     project.write("probe-findings/probe-secrets.tfvars.json", "{}");
     coverage(&project, "-seed=0");
     let entries = |folder: &str| project.path(folder).read_dir().map_or(0, Iterator::count);
-    assert_eq!(["probe-findings", &bare, &annotated, &copied].map(entries), [2, 0, 2, 5]);
+    assert_eq!(["probe-findings", &bare, &annotated, &copied].map(entries), [3, 0, 2, 5]);
+    assert!(project.path("probe-findings/report.md").exists());
     assert!(notes.iter().all(|name| project.path(name).exists()));
     assert_eq!(entries(&format!("{annotated}/step-1")), 1);
 }

@@ -130,9 +130,11 @@ fn nothing_that_leads_elsewhere_or_protects_is_varied() {
     let values = |name| asked.iter().map(|job| job.get(name).clone()).collect::<BTreeSet<_>>();
     for (name, value) in kept {
         let mut expected = BTreeSet::from([value.map_or(Value::Null, Value::from)]);
-        if name == "callback" {
-            // To DNS, this is the same host.
-            expected.insert("https://HOOKS.INVALID/done".into());
+        // Another case means the same, and so reaches nothing new.
+        match name {
+            "callback" => expected.extend(["https://HOOKS.INVALID/done".into()]),
+            "retention" => expected.extend(["SHORT".into()]),
+            _ => {}
         }
         assert_eq!(values(name), expected, "{name}");
     }
