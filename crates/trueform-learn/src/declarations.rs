@@ -99,7 +99,7 @@ pub(crate) fn rank(behaviour: &Behaviour) -> u8 {
         Behaviour::Trims | Behaviour::DropsCarriageReturns | Behaviour::OmitsZero => 4,
         Behaviour::IgnoresInCreate | Behaviour::ResetsUnsent => 5,
         Behaviour::TakesForDefault { .. } | Behaviour::ResistsClearing => 6,
-        Behaviour::ChangesWith(_) | Behaviour::Keeps => 7,
+        Behaviour::ChangesWith(_) | Behaviour::Keeps | Behaviour::OutlivesDelete => 7,
     }
 }
 
@@ -143,6 +143,8 @@ impl Subject<'_> {
                 vec![self.cleared("empty"), self.cleared("null"), self.cleared_by_omission()]
             }
             Behaviour::ResetsUnsent => vec![self.always_send()],
+            // To stop waiting would hide a delete that does nothing.
+            Behaviour::OutlivesDelete => Vec::new(),
             Behaviour::ShowsOnce | Behaviour::ChangesWith(_) | Behaviour::Keeps => Vec::new(),
         }
     }

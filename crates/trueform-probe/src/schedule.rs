@@ -152,6 +152,7 @@ impl<'a> Schedule<'a> {
         mut symptom: Symptom,
         shown: &mut Vec<Script>,
     ) {
+        let example = &self.session.folder.with_spares(example, &symptom.script.configs());
         let type_name = &example.name.type_name;
         let attribute = symptom.attribute.as_deref();
         let label =

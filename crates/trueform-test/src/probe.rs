@@ -11,7 +11,7 @@ use trueform_value::Diagnostics;
 
 use crate::host::TestHost;
 
-/// Probes with each resource block of `examples`, through a proxy if an API is `intercepted`.
+/// Probes with each resource and data block of `examples`, through a proxy if an API is `intercepted`.
 pub(crate) async fn run(
     host: &Arc<TestHost>,
     examples: &Loaded,
@@ -21,7 +21,7 @@ pub(crate) async fn run(
     let (configuration, variables) = examples.parts();
     let resources = configuration.root().resources.keys();
     let mut types: Vec<String> = resources
-        .filter(|resource| resource.mode == Mode::Managed)
+        .filter(|resource| resource.mode != Mode::Ephemeral)
         .map(|resource| resource.type_name.to_string())
         .collect();
     let mut options = Options::new(host.clone(), host.dir.clone());

@@ -178,6 +178,8 @@ codes! {
     ApiMismatch,
     /// An update that was planned cannot change an input.
     NotUpdated,
+    /// A changed `parent` was no rename, and the update refuses by design to move the object.
+    NotMoved,
     /// A remark for the probe: the API's reply has no place for an attribute.
     NotReturned,
     /// A remark for the probe: the reply to a create had an output that a read does not give.

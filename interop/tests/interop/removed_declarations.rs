@@ -40,6 +40,15 @@ const SANDBOX_EXAMPLES: [(&str, &str); 3] = [
     ("sandbox_queue", "resource \"sandbox_queue\" \"a\" { name = \"a\" }\n"),
 ];
 
+/// The data sources, by the type whose example they go with.
+const GITEA_DATA_SOURCES: [(&str, &str); 2] = [
+    ("gitea_current_user", "data \"gitea_current_user\" \"it\" {}\n"),
+    (
+        "gitea_repository",
+        "data \"gitea_repositories\" \"it\" { owner = gitea_repository.site.owner }\n",
+    ),
+];
+
 /// One declaration, and what stands in its place.
 struct Removal {
     file: PathBuf,
@@ -102,7 +111,7 @@ impl Bench<'_> {
     }
 
     /// Probes until the first finding, or to the end.
-    fn probe(&self, project: &Project, types: &[String]) -> Verdict {
+    fn probe(&self, project: &Project, types: &[&str]) -> Verdict {
         let mut args = vec!["probe".to_owned(), "-auto-approve".into(), "-aggressive".into()];
         let as_written =
             self.as_written.iter().filter(|name| project.read("main.tf").contains(**name));
@@ -140,11 +149,13 @@ impl Bench<'_> {
         // Two runs on one object would report each other's writes.
         static AS_WRITTEN: Mutex<()> = Mutex::new(());
         let _alone = self.as_written.contains(&&*type_name).then(|| AS_WRITTEN.lock().unwrap());
-        let project = self.project_without(
-            Some(removal),
-            &(self.examples["provider"].clone() + &self.examples[&type_name]),
-        );
-        let verdict = project.map_or(Verdict::DoesNotCompile, |it| self.probe(&it, &[type_name]));
+        let example = &self.examples[&type_name];
+        let project =
+            self.project_without(Some(removal), &(self.examples["provider"].clone() + example));
+        let data_sources = example.lines().filter_map(|line| line.strip_prefix("data \""));
+        let mut types = Vec::from_iter(data_sources.filter_map(|it| it.split('"').next()));
+        types.push(&type_name);
+        let verdict = project.map_or(Verdict::DoesNotCompile, |it| self.probe(&it, &types));
         let line = text[..removal.range.start].matches('\n').count() + 1;
         let file = removal.file.strip_prefix(repository()).unwrap().display();
         println!(
@@ -269,6 +280,10 @@ fn examples_of(name: &str) -> BTreeMap<String, String> {
 
 fn with_benches(work: impl FnOnce(&[Bench<'_>])) {
     let (gitea, postgres) = (Gitea::start(), Postgres::start());
+    let mut gitea_examples = examples_of("gitea");
+    for (name, text) in GITEA_DATA_SOURCES {
+        *gitea_examples.entry(name.into()).or_default() += text;
+    }
     let bench = |name, examples, env, as_written, owners| {
         let copy = Mutex::new(tempfile::tempdir().unwrap());
         Bench { name, examples, env, as_written, owners, copy }
@@ -290,11 +305,10 @@ fn with_benches(work: impl FnOnce(&[Bench<'_>])) {
         ),
         bench(
             "gitea",
-            examples_of("gitea"),
+            gitea_examples,
             gitea.env(),
             &["gitea_user_settings"],
             &[
-                ("CurrentUser", "UserSettings"),
                 ("Event", "Webhook"),
                 ("Format", "Webhook"),
                 ("InRepository", "Variable"),

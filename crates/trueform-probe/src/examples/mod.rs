@@ -9,9 +9,9 @@ mod links;
 mod mentions;
 pub(crate) mod naming;
 mod ownership;
-
 mod read;
 mod renaming;
+mod spares;
 mod unusable;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +29,7 @@ use crate::term::{Arguments, Term};
 use links::Owners;
 use naming::Naming;
 
+pub(crate) use spares::Reparented;
 pub(crate) use unusable::{Risk, Unusable};
 
 /// One block, with one instance.
@@ -93,6 +94,8 @@ pub(crate) enum Owner<'a> {
 pub(crate) struct Folder {
     /// Each block, or why it cannot be used.
     pub(crate) blocks: BTreeMap<ResourceName, Result<Example, Unusable>>,
+    /// Copies of blocks, which are only ever made for an example to move to.
+    spares: BTreeMap<ResourceName, Example>,
     /// The names of the module calls, none of which is probed.
     pub(crate) modules: Vec<Text>,
     providers: BTreeMap<ProviderName, ProviderBlock>,
@@ -132,12 +135,20 @@ impl Folder {
             let example = match self.blocks.get(name) {
                 Some(Ok(example)) => example,
                 Some(Err(why)) => return Err(Unusable::Needs(name.clone(), why.clone().into())),
-                None => return Err(Unusable::NeedsUndeclared(name.clone())),
+                None => {
+                    self.spares.get(name).ok_or_else(|| Unusable::NeedsUndeclared(name.clone()))?
+                }
             };
             stack.push(Visit::Leave(example));
             stack.extend(example.needs.iter().rev().map(Visit::Enter));
         }
         Ok(order)
+    }
+
+    /// Whether another block, or a provider, needs the block of this name.
+    pub(crate) fn is_needed(&self, name: &ResourceName) -> bool {
+        self.blocks.values().flatten().any(|example| example.needs.contains(name))
+            || self.providers.values().any(|settings| settings.needs.contains(name))
     }
 
     /// The block of this name, if it can be used.

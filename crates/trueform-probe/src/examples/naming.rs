@@ -199,6 +199,7 @@ impl Folder {
             self.decide_naming(engine, &mut example);
             self.blocks.insert(name, Ok(example));
         }
+        self.add_spares();
     }
 
     fn rename_all(&mut self, policy: &Policy) {

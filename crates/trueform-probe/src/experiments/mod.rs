@@ -3,12 +3,14 @@
 mod baseline;
 mod breaches;
 mod clues;
+mod data_sources;
 mod dependents;
 mod disturbances;
 mod events;
 mod import_ids;
 mod imports;
 mod moves;
+mod parents;
 mod queue;
 mod refusals;
 mod repair;
@@ -17,6 +19,7 @@ mod run;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use trueform_state::Mode;
 use trueform_value::Text;
 
 use crate::examples::Example;
@@ -133,7 +136,7 @@ impl Suite {
     /// Runs the next experiment on `example`, which is a copy of this one's.
     pub(crate) async fn advance(&mut self, worker: Worker<'_>, example: &Example) -> Vec<Symptom> {
         let Worker { session, policy, watched_engine, has_remote_sibling } = worker;
-        let fixtures = match self.fixtures.take() {
+        let mut fixtures = match self.fixtures.take() {
             Some(fixtures) => fixtures,
             None => match Fixtures::build(session, watched_engine, example).await {
                 Ok(fixtures) => fixtures,
@@ -150,6 +153,12 @@ impl Suite {
         };
         let max_undeletable =
             if matches!(experiment, Experiment::Baseline(_)) { 1 } else { MAX_UNDELETABLE };
+        let reparenting = match &experiment {
+            Experiment::Reparent(spare) => {
+                self.prepare_reparenting(session, watched_engine, &mut fixtures, spare).await
+            }
+            _ => None,
+        };
         let mut known = std::mem::take(&mut self.known);
         let mut run = ExperimentRun::new(
             Trial::new(session, watched_engine, &fixtures, example),
@@ -157,6 +166,9 @@ impl Suite {
             &mut known,
         );
         match experiment {
+            Experiment::Baseline(_) if example.name.mode == Mode::Data => {
+                self.read_data_source(&mut run).await;
+            }
             Experiment::Baseline(attempt) => {
                 if self.baseline(&mut run, session, policy, attempt).await {
                     self.plan_experiments(run.known, session, policy, &fixtures);
@@ -171,6 +183,11 @@ impl Suite {
                 self.coverage.gap("changes outside: a read shows nothing beyond the state");
             }
             Experiment::Move(next) => self.try_move(&mut run, session, policy, next).await,
+            Experiment::Reparent(_) => {
+                if let Some((to, member)) = &reparenting {
+                    self.reparent(&mut run, to, member).await;
+                }
+            }
             Experiment::Unknown { path, from, later } => {
                 run.focus = Some(path);
                 run.with_unknown(from.as_ref(), &later).await;
@@ -285,6 +302,7 @@ impl Suite {
         let mut variations = varier.all();
         variations.retain(|variation| options.varies(example, &variation.member));
         self.queue.add_variations(&example.arguments, variations);
+        self.plan_reparentings(session, policy);
         if session.interception.is_some() {
             self.plan_surveys();
         }

@@ -288,11 +288,8 @@ impl ExperimentRun<'_> {
         let says_unread =
             ["not returned", "never returned", "write-only", "cannot be read", "not read"];
         let declared = self.example.schema.declared.members.get(&**member);
-        let is_local = input.is_secret()
+        let is_local = steers_provider(input)
             || declared.is_some_and(|declared| declared.is_unreadable)
-            || is_named(member, LOCAL)
-            || input.docs().is_some_and(|docs| docs.deprecation.is_some())
-            || input.attribute().is_some_and(|attribute| attribute.ty() == Type::Bool)
             || says_unread.iter().any(|phrase| input.description().to_lowercase().contains(phrase));
         // An import that has only shown one value may give that whatever the object has.
         let is_readable = self.known.shown_by_import.get(member).is_some_and(|values| {
@@ -371,4 +368,12 @@ impl ExperimentRun<'_> {
             }
         }
     }
+}
+
+/// Whether the input may well be one that no API gives back.
+pub(super) fn steers_provider(input: Member<'_>) -> bool {
+    input.is_secret()
+        || is_named(input.name, LOCAL)
+        || input.docs().is_some_and(|docs| docs.deprecation.is_some())
+        || input.attribute().is_some_and(|attribute| attribute.ty() == Type::Bool)
 }

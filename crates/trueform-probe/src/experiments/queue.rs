@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use trueform_intercept::Fault;
+use trueform_state::ResourceName;
 
 use super::disturbances::Subject;
 use crate::inputs::{Variation, VariationKind};
@@ -22,6 +23,8 @@ pub(super) enum Experiment {
     /// Judges an outside delete that went unnoticed, once more is known of the provider.
     MissedDelete,
     Move(Move),
+    /// Moves the object to this spare, from the block that it is a copy of.
+    Reparent(ResourceName),
     Unknown {
         path: String,
         from: Option<Arguments>,

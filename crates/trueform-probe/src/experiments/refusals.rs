@@ -1,11 +1,13 @@
 //! Writes that were refused: what they must have left, and when a refusal is itself a fault.
 
 use trueform_engine::Action;
+use trueform_value::Code;
 
+use super::moves::steers_provider;
 use super::run::{ApplyOutcome, ExperimentRun};
 use crate::findings::{is_collision, is_own_bug};
 use crate::report::{Behaviour, Kind, Severity};
-use crate::term::Arguments;
+use crate::term::{Arguments, Member};
 use crate::trials::{Check, Doubt, Failure, Script, Slot, Stage, Step};
 
 /// An update in place, to a configuration that a create takes.
@@ -37,8 +39,12 @@ impl ExperimentRun<'_> {
                 if has_same_name && self.known.has_unique_names {
                     self.trial.note_nothing_made();
                 }
-                if let ApplyOutcome::Refused(failure) = self.apply_and_replan(to).await {
-                    self.check_failed_write(to, &failure).await;
+                match self.apply_and_replan(to).await {
+                    ApplyOutcome::Refused(failure) => self.check_failed_write(to, &failure).await,
+                    ApplyOutcome::Settled(change) if change.action == Action::Update => {
+                        self.check_unsent(to).await;
+                    }
+                    _ => {}
                 }
             }
             ApplyOutcome::Refused(collision) if has_same_name && !was_saved => {
@@ -54,6 +60,32 @@ impl ExperimentRun<'_> {
             }
             _ => {}
         }
+    }
+
+    /// An update to `to` has succeeded, though a create refuses it. If an import does not show the
+    /// new value either, the API has most likely never been sent it.
+    async fn check_unsent(&mut self, to: &Arguments) -> Option<()> {
+        let member = self.focused_member()?.to_owned();
+        if steers_provider(Member::find(self.schema(), &member)?) || !to.contains_key(&*member) {
+            return None;
+        }
+        let stored = self.compared(self.trial.object(Slot::Main).as_ref(), &member)?;
+        let imported = self.import().await;
+        if stored.is_empty() || self.compared(imported.as_ref(), &member)? == stored {
+            return None;
+        }
+        let summary = format!(
+            "{}, the update succeeds, though a create refuses that value and no import shows it.",
+            self.summary_start(None)
+        );
+        let example = Step::Apply(Slot::Main, (&self.example.arguments).into());
+        let script = Script::after(&[], Check::Updates(to.into())).then([
+            Step::ApplyFails(to.into()),
+            Step::Destroy(Slot::Main),
+            example,
+        ]);
+        self.note_symptom(Kind::UpdateIgnored, Severity::Low, self.focus.clone(), summary, script);
+        Some(())
     }
 
     /// Tries a refused create again, to see if the first has taken the name. It is true if the
@@ -84,6 +116,7 @@ impl ExperimentRun<'_> {
     pub(super) async fn after_refused_update(&mut self, to: &Arguments, failure: Failure) {
         let lead = self.summary_start(Some(to));
         let is_in_place = failure.stage == Stage::Apply
+            && !failure.diagnostics.has_code(Code::NotMoved)
             && self.trial.last_write().is_some_and(|write| write.is_update);
         self.check_failed_write(to, &failure).await;
         let refused = RefusedUpdate { route: self.route.clone(), to: to.clone(), lead, failure };

@@ -363,6 +363,10 @@ impl<'a> ExperimentRun<'a> {
     pub(super) async fn conclude(mut self) -> Vec<Symptom> {
         let is_sound = !self.route.is_empty() && self.symptoms.is_empty();
         let finished = self.trial.finish().await;
+        // A variation is only tried once the example's own destroy has ended in time.
+        if is_sound && self.focus.is_some() && finished.as_ref().is_err_and(Failure::is_hung) {
+            self.note_hung_destroy();
+        }
         if let Err(failure) = finished
             && (is_sound || !self.route.is_empty() && failure.breach().is_some())
             && !failure.is_cut_off()
@@ -378,6 +382,24 @@ impl<'a> ExperimentRun<'a> {
             }
         }
         self.symptoms
+    }
+
+    fn note_hung_destroy(&mut self) {
+        let limit = self.trial.timeout(None);
+        let summary = format!(
+            "{}, the destroy has not ended after {} s, though the example's does.",
+            self.summary_start(None),
+            limit.as_secs()
+        );
+        let script = Script::after(&self.route, Check::DestroyHangs(limit));
+        self.note_symptom(
+            Kind::DeleteFails,
+            Severity::Medium,
+            self.focus.clone(),
+            summary,
+            script,
+        )
+        .behaviour = Some(Behaviour::OutlivesDelete);
     }
 }
 

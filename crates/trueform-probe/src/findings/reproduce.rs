@@ -40,6 +40,24 @@ interrupt() {
 }
 "#;
 
+const HANGS: &str = r#"
+# hangs ADDRESS SECONDS: destroys the object, and gives it up if that takes so long.
+hangs() {
+  use start
+  cp main.state terraform.tfstate
+  "$cli" apply -no-color -auto-approve >log 2>&1 &
+  until grep -q 'Destroying\.\.\.' log || ! kill -0 $! 2>/dev/null; do sleep 0.1; done
+  waited=0
+  while [ $waited -lt "$2" ] && kill -0 $! 2>/dev/null; do sleep 1 && waited=$((waited + 1)); done
+  kill -TERM $! 2>/dev/null
+  is_over=$?
+  wait $!
+  cp terraform.tfstate main.state
+  cat log
+  [ $is_over -eq 0 ] && { on main state rm "$1" || true; }
+}
+"#;
+
 const RELEASES: &str = r#"
 # reinstall INIT-ARGS...: installs the providers afresh.
 reinstall() {
@@ -186,6 +204,8 @@ impl<'a> Reproduction<'a> {
             RELEASES.into()
         } else if script.steps.iter().any(|step| matches!(step, Step::Interrupt(..))) {
             INTERRUPT.into()
+        } else if matches!(script.check, Check::DestroyHangs(_)) {
+            HANGS.into()
         } else if let Check::Disturbed(disturbance, _) = &script.check
             && let Some(interception) = self.session.interception
         {
@@ -262,6 +282,10 @@ impl<'a> Reproduction<'a> {
             }
             Check::DestroyFails(error_pattern) => {
                 format!("! apply main start && {}", printed(error_pattern))
+            }
+            Check::DestroyHangs(limit) => format!("hangs {address} {}", limit.as_secs()),
+            Check::Updates(config) => {
+                format!("apply main {} && {}", self.place(config), listed("will be updated"))
             }
             Check::Changes(slot, config, member, effect) => {
                 let slot = name(*slot);

@@ -118,6 +118,9 @@ fn ordinary(member: Member<'_>, example: Option<&str>, policy: &Policy) -> Vec<S
     let mut keywords = suggestions::keywords(member.description());
     keywords.retain(|keyword| is_modest(keyword, policy));
     all.extend(keywords.iter().map(|keyword| Sample::new(Term::text(keyword), Odd, 2)));
+    if is_free_text && is_named(member.name, "locale lc collate collation ctype") {
+        all.extend(locales());
+    }
     let known = example.or(all.first().and_then(|sample| sample.term.as_str()));
     let spellings = known.map(respellings::of_text).unwrap_or_default();
     if is_free_text {
@@ -169,6 +172,17 @@ fn durations(example: Option<&str>, policy: &Policy) -> Vec<Sample> {
         all.extend(texts([("90m", Odd, 4), ("36h", Odd, 5)]));
     }
     all
+}
+
+/// As the C library names them, and as the web does.
+fn locales() -> Vec<Sample> {
+    texts([
+        ("C", Other, 1),
+        ("C.UTF-8", Other, 2),
+        ("en-US", Other, 2),
+        ("de-DE", Other, 3),
+        ("en_US.UTF-8", Odd, 3),
+    ])
 }
 
 fn prose(policy: &Policy) -> Vec<Sample> {

@@ -47,7 +47,13 @@ impl Probe {
             } else {
                 types.iter().any(|type_name| *type_name == *name.type_name)
             };
-            if is_selected && name.mode == Mode::Managed {
+            // A data source that another block needs is read for that block.
+            let is_example = match name.mode {
+                Mode::Managed => true,
+                Mode::Data => block.is_ok() && !self.folder.is_needed(name),
+                Mode::Ephemeral => false,
+            };
+            if is_selected && is_example {
                 let intention = match block {
                     Ok(example) => self.intention(example),
                     Err(why) => Intention::skipping(name.to_string(), why),

@@ -6,9 +6,10 @@ use tokio::time::Instant;
 use trueform_config::{Configuration, Variables};
 use trueform_engine::{Engine, Interrupt};
 use trueform_project::memory;
+use trueform_state::{Mode, ResourceName};
 use trueform_value::{Code, Diagnostic, Diagnostics};
 
-use crate::examples::Folder;
+use crate::examples::{Example, Folder};
 use crate::experiments::Suite;
 use crate::findings::{self, Fault};
 use crate::inputs::ExampleBuilder;
@@ -82,7 +83,11 @@ impl Probe {
             builder.ensure_block(&mut folder, entry.type_name());
         }
         for type_name in &self.options.types {
-            if builder.ensure_block(&mut folder, type_name).is_none() {
+            let is_data_source =
+                |name: &ResourceName| name.mode == Mode::Data && *name.type_name == **type_name;
+            if builder.ensure_block(&mut folder, type_name).is_none()
+                && !folder.blocks.keys().any(is_data_source)
+            {
                 let detail =
                     format!("No provider of this folder has a resource type {type_name:?}.");
                 return Err(Diagnostic::error(Code::Probe, "Unknown resource type", detail).into());
@@ -121,7 +126,12 @@ impl Probe {
         let suites = self.suites(&mut report);
         let (suites, faults) = Schedule::run(session, &self.policy, suites, progress).await;
         let faults = faults.ranked();
-        let all_failed = suites.iter().all(|suite| suite.coverage.failure.is_some());
+        // Beside resources that have all failed, the read of a data source is too little to count.
+        let is_resource = |example: &Example| example.name.mode == Mode::Managed;
+        let has_resources =
+            self.picked().iter().any(|(_, example)| example.is_none_or(is_resource));
+        let counts = |suite: &&Suite| !has_resources || is_resource(&suite.example);
+        let all_failed = suites.iter().filter(counts).all(|suite| suite.coverage.failure.is_some());
         report.coverage.extend(suites.into_iter().map(Suite::into_coverage));
         report.coverage.sort_by(|a, b| a.example.cmp(&b.example));
 
@@ -178,9 +188,11 @@ impl Probe {
                 report.coverage.push(Coverage { skipped: intention.skipped, ..coverage });
                 continue;
             };
-            let type_name = &example.name.type_name;
+            let is_alike = |other: &ResourceName| {
+                (other.mode, &other.type_name) == (example.name.mode, &example.name.type_name)
+            };
             let mut suite = Suite::new(example.clone(), self.options.seed);
-            suite.is_repeat = suites.iter().any(|other| other.example.name.type_name == *type_name);
+            suite.is_repeat = suites.iter().map(|other| &other.example.name).any(is_alike);
             suites.push(suite);
         }
         suites

@@ -51,6 +51,8 @@ pub enum Behaviour {
     RefusesUpdate,
     /// It resets the attribute in an update that is about something else.
     ResetsUnsent,
+    /// With some value of the attribute, a delete is waited for in vain.
+    OutlivesDelete,
     /// It changes an output in an update of this argument.
     ChangesWith(String),
     /// It kept an output that was planned unknown.
@@ -95,6 +97,9 @@ impl Behaviour {
                 "Say how the API removes a value, with `cleared`. If it cannot, declare `replace_if`."
             }
             Self::ResetsUnsent => "Declare `always_send`, or `send_all` on the struct.",
+            Self::OutlivesDelete => {
+                "Declare `outlives_delete` on the struct if a read is meant to find it after a delete."
+            }
             Self::ChangesWith(_) => "Name that input in `follows`, in place of `stable`.",
             Self::Keeps => "Declare the output `stable`.",
         }

@@ -49,6 +49,11 @@ impl Failure {
         self.diagnostics.has_code(Code::CutOff)
     }
 
+    /// Whether a write or a delete was cut off, once the provider had been asked for it.
+    pub(crate) fn is_hung(&self) -> bool {
+        self.is_cut_off() && self.stage == Stage::Apply
+    }
+
     pub(crate) fn breach(&self) -> Option<Breach> {
         self.diagnostics.iter().filter_map(Breach::of).min()
     }

@@ -12,7 +12,7 @@ use trueform_value::{Diagnostics, Text, Value};
 use super::tracked::TrackedObject;
 use super::{Session, Slot, Trial, WatchedEngine};
 use crate::examples::naming::{as_written_advice, unnamed};
-use crate::examples::{Example, Unusable, used_variables};
+use crate::examples::{Example, Reparented, Unusable, used_variables};
 use crate::hcl::{Pins, Writer};
 use crate::mark::generalise;
 use crate::references::pins_of_spellings;
@@ -90,16 +90,54 @@ impl Fixtures {
         }
         for (at, fixture) in needed.iter().enumerate() {
             self.pin(session, watched_engine, &needed[..at], fixture).await?;
-            let mut trial = Trial::new(session, watched_engine, self, fixture);
-            let made = trial
-                .create_as_fixture()
-                .await
-                .map_err(|failure| trial.publishable(&failure.text()));
-            let tracked = trial.tracked;
-            self.objects.push(tracked);
-            made.map_err(|error| FixtureError::Failed { fixture: fixture.name.clone(), error })?;
+            self.create(session, watched_engine, fixture).await?;
         }
-        self.pin(session, watched_engine, &needed, of).await
+        self.pin(session, watched_engine, &needed, of).await?;
+        for moved in session.folder.reparentings(of) {
+            if of.needs.contains(&moved.spare.name) {
+                self.pin_move(session, watched_engine, of, &moved).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the spare that `of` is to move to. What the spare needs is there already.
+    pub(crate) async fn add_spare(
+        &mut self,
+        session: &Session<'_>,
+        watched_engine: &mut WatchedEngine,
+        of: &Example,
+        moved: &Reparented<'_>,
+    ) -> Result<(), FixtureError> {
+        self.create(session, watched_engine, moved.spare).await?;
+        self.pin_move(session, watched_engine, of, moved).await
+    }
+
+    async fn create(
+        &mut self,
+        session: &Session<'_>,
+        watched_engine: &mut WatchedEngine,
+        fixture: &Example,
+    ) -> Result<(), FixtureError> {
+        let mut trial = Trial::new(session, watched_engine, self, fixture);
+        let made = trial.create_as_fixture().await;
+        let made = made.map_err(|failure| trial.publishable(&failure.text()));
+        let tracked = trial.tracked;
+        self.objects.push(tracked);
+        made.map_err(|error| FixtureError::Failed { fixture: fixture.name.clone(), error })
+    }
+
+    async fn pin_move(
+        &mut self,
+        session: &Session<'_>,
+        watched_engine: &WatchedEngine,
+        of: &Example,
+        moved: &Reparented<'_>,
+    ) -> Result<(), FixtureError> {
+        let mut user = Example { arguments: moved.arguments.clone(), ..of.clone() };
+        user.needs.insert(moved.spare.name.clone());
+        let needed = session.folder.closure(&user.needs)?;
+        self.pin(session, watched_engine, &needed, &user).await
     }
 
     /// Finds the value of each reference in `user`, now that the objects of `made` exist.
@@ -122,7 +160,11 @@ impl Fixtures {
             }
         }
         let mut state = State::default();
-        let states = self.objects.iter().filter_map(|tracked| tracked.states.get(&Slot::Main));
+        let is_declared = |tracked: &&TrackedObject| {
+            made.iter().any(|example| example.name == tracked.example.name)
+        };
+        let declared = self.objects.iter().filter(is_declared);
+        let states = declared.filter_map(|tracked| tracked.states.get(&Slot::Main));
         state.objects.extend(states.flat_map(|state| state.objects.clone()));
         let loaded = load_with(session, &text, &references)?;
         let values = loaded

@@ -100,6 +100,10 @@ pub(crate) enum Check {
     ApplyFails(Config, ErrorPattern),
     PlanFails(Slot, Config, ErrorPattern),
     DestroyFails(ErrorPattern),
+    /// The destroy has not ended after this long.
+    DestroyHangs(Duration),
+    /// An apply of this updates the object in place, and succeeds.
+    Updates(Config),
     /// The plan changes this attribute, and so does this to the object.
     Changes(Slot, Config, Text, Effect),
     /// The plan creates the object.
@@ -154,11 +158,14 @@ impl Script {
             | Check::Changes(_, config, ..)
             | Check::NeedlessUnknown(config, _)
             | Check::Creates(config)
+            | Check::Updates(config)
             | Check::PlansNothing(config) => Some(config),
             Check::Disturbed(disturbance, _) => Some(&mut disturbance.config),
-            Check::DestroyFails(_) | Check::Differs(..) | Check::Lacks(_) | Check::Untracked => {
-                None
-            }
+            Check::DestroyFails(_)
+            | Check::DestroyHangs(_)
+            | Check::Differs(..)
+            | Check::Lacks(_)
+            | Check::Untracked => None,
         };
         of_steps.chain(of_check).map(|config| &mut config.arguments).collect()
     }
@@ -207,6 +214,10 @@ impl Trial<'_> {
             Check::DestroyFails(error_pattern) => {
                 self.destroy(Slot::Main).await.is_err_and(|failure| error_pattern.matches(&failure))
             }
+            Check::DestroyHangs(_) => {
+                self.delete(Slot::Main).await.is_err_and(|failure| failure.is_hung())
+            }
+            Check::Updates(config) => does(self.apply(Slot::Main, config).await, Action::Update),
             Check::Changes(slot, config, name, effect) => {
                 for _ in 0..PLAN_TRIES {
                     let change = self.plan(*slot, config).await;

@@ -124,6 +124,12 @@ impl<'a> Trial<'a> {
         self.change_in(&plan).ok_or_else(unplanned)
     }
 
+    /// Reads the example, which is a data source.
+    pub(crate) async fn read(&mut self, config: &Config) -> Result<(), Failure> {
+        self.may_go_on()?;
+        self.make_plan(Some(config), &State::default(), Refresh::First).await.map(drop)
+    }
+
     pub(crate) async fn refresh(&mut self, slot: Slot) -> Result<(), Failure> {
         let config = self.tracked.last_applied.clone();
         let plan = self.make_plan(config.as_ref(), &self.state(slot), Refresh::First).await?;
@@ -233,7 +239,7 @@ impl<'a> Trial<'a> {
     }
 
     /// How long a call may take. The end of the run does not hurry a delete, which has no `config`.
-    pub(super) fn timeout(&self, config: Option<&Config>) -> Duration {
+    pub(crate) fn timeout(&self, config: Option<&Config>) -> Duration {
         let timeout = self.fixtures.timeout.get();
         if config.is_some() { self.session.limit(timeout) } else { timeout }
     }

@@ -1,5 +1,7 @@
 //! Following an object that has been renamed, or whose parent has, and telling it from a namesake.
 
+use trueform_value::Code;
+
 use super::job::Job;
 use crate::planning::memo::Memo;
 use crate::planning::reconcile::reconcile;
@@ -38,7 +40,7 @@ impl Job<'_> {
             after.set(&field.name, planned.get(&field.name).clone());
         }
         if !self.has_moved(&before, &after).await? {
-            return Err(Error::new(NOT_RENAMED).at(&first.name));
+            return Err(Error::new(NOT_RENAMED).with_code(Code::NotMoved).at(&first.name));
         }
         let id = id_of(self.schema, &after);
         self.operation.in_flight.lock().await.object = after;
