@@ -8,7 +8,7 @@ use trueform::http::HttpError;
 use trueform::rest::Rest;
 use trueform::{Enum, ErrorKind, Object, Resource, Secret, Unreadable, WriteOnly};
 
-use crate::server::{answer, serve};
+use crate::server::{Server, answer, serve};
 
 pub(crate) fn block(kind: &str, arguments: &[&str]) -> String {
     format!("resource \"acme_{kind}\" \"it\" {{\n{}\n}}", arguments.join("\n"))
@@ -175,19 +175,60 @@ fn a_merge_patch_removes_keys_and_every_path_has_the_query() {
 fn a_reply_gives_another_id_only_if_a_read_bears_it_out() {
     let mut is_lagging = true;
     let server = serve(move |asked, store| {
-        if asked.line == "GET /groups/taken-1" && std::mem::take(&mut is_lagging) {
+        if asked.line == "GET /groups/reserved-1" && std::mem::take(&mut is_lagging) {
             return Some(answer(404, Json::Null));
         }
-        store.objects.insert("/groups/taken".into(), json!({ "name": "taken" }));
         let sent = asked.body["name"].as_str()?;
-        let stored = sent.replace("taken", "taken-1");
+        let stored = sent.replace("reserved", "reserved-1");
         store.objects.insert(format!("/groups/{stored}"), json!({ "name": stored }));
         Some(answer(202, json!({ "name": if sent == stored { "job-7" } else { &stored } })))
     });
     let mut test = server.test(identity, |acme| acme.resource::<Group>());
     test.apply(&block("group", &["name = \"plain\""]));
-    test.apply_fails(&block("group", &["name = \"taken\""]), "the API returned \"taken-1\"");
-    test.check("acme_group.it.name == \"taken-1\"");
+    test.apply_fails(&block("group", &["name = \"reserved\""]), "the API returned \"reserved-1\"");
+    test.check("acme_group.it.name == \"reserved-1\"");
+}
+
+/// An API whose `POST` overwrites a group. Until its first, `prod` is in use, `old` leads to that,
+/// and `hidden` cannot be read. Its reply for `staging` has the name `prod`.
+fn upserting_groups() -> Server {
+    let mut is_written = false;
+    serve(move |asked, store| {
+        store.objects.entry("/groups/prod".into()).or_insert(json!({ "name": "prod" }));
+        match &*asked.line {
+            "GET /groups/old" if !is_written => {
+                return Some(answer(301, Json::Null).with("Location", "/groups/prod"));
+            }
+            "GET /groups/hidden" if !is_written => return Some(answer(403, Json::Null)),
+            _ => {}
+        }
+        let name = asked.body["name"].as_str()?;
+        is_written = true;
+        store.objects.insert(format!("/groups/{name}"), asked.body.clone());
+        Some(answer(200, json!({ "name": name.replace("staging", "prod") })))
+    })
+}
+
+#[test]
+fn a_post_to_the_collection_takes_over_no_object() {
+    let server = upserting_groups();
+    let mut test = server.test(identity, |acme| acme.resource::<Group>());
+    test.apply_fails(&block("group", &["name = \"prod\""]), "it already exists");
+    assert_eq!(server.writes(), json!([]));
+
+    test.apply(&block("group", &["name = \"staging\""]));
+    test.apply("");
+    assert_eq!(server.writes()[2], "DELETE /groups/staging");
+}
+
+#[test]
+fn a_name_is_free_if_it_only_leads_to_another_or_cannot_be_read() {
+    for name in ["old", "hidden"] {
+        let server = upserting_groups();
+        let mut test = server.test(identity, |acme| acme.resource::<Group>());
+        test.apply(&block("group", &[&format!("name = {name:?}")]));
+        assert_eq!(server.writes()[0], "POST /groups");
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::sync::lock;
 pub(crate) struct Trail {
     /// Where each ended.
     urls: Vec<String>,
-    has_redirect: bool,
+    pub(crate) has_redirect: bool,
 }
 
 impl Trail {

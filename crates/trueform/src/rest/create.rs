@@ -43,13 +43,10 @@ impl Call<'_> {
             let reply = self.send_update(&want, &body).await?;
             return self.with_outputs(&reply, want).await;
         };
-        let is_addressed = self.schema.ids().all(|field| route.names(&field.name));
-        if (route.method == "PUT" || is_addressed) && !self.schema.outlives_delete {
-            self.refuse_existing(&want).await?;
-        }
+        let was_free = self.refuse_existing(route, &want).await?;
         let reply = self.send_create(route, &want).await?;
         self.operation.remark_first_shown(|| self.outputs_in(&reply));
-        let object = self.with_new_id(route, &reply, &want).await;
+        let object = self.with_new_id(route, &reply, &want, was_free).await;
         let object = object.map_err(|error| error.reworded(|why| format!("{why}\n\n{NO_ID}")))?;
         let is_late = |field: &Field| field.mapping.update_only;
         let late = self
@@ -65,15 +62,48 @@ impl Call<'_> {
         self.with_outputs(&reply, object).await
     }
 
-    /// A `PUT`, or any request whose path has the whole id, may overwrite an object that has that
-    /// id. A later destroy would then delete it.
-    async fn refuse_existing(self, want: &Value) -> Result<()> {
+    /// A create may overwrite an object that has the id which the inputs give, and a later destroy
+    /// would then delete it. It is true if a read has shown that there is no such object.
+    async fn refuse_existing(self, route: Route, want: &Value) -> Result<bool> {
         let has_id = self.schema.ids().all(|field| !want.get(&field.name).is_null());
-        if has_id && self.read(want).await?.is_some() {
-            let name = ImportSyntax::of(self.schema)?.name(want);
-            return Err(Error::new(format!("it already exists. To manage it, import {name:?}.")));
+        if !has_id || self.schema.outlives_delete {
+            return Ok(false);
         }
-        Ok(())
+        let is_addressed =
+            route.method == "PUT" || self.schema.ids().all(|field| route.names(&field.name));
+        // The API answers a key that it has seen with the object that the earlier try made.
+        let is_replay =
+            self.client.idempotency_header().is_some() && self.operation.repeats_key().await;
+        if is_replay && !is_addressed {
+            return Ok(false);
+        }
+        let (found, trail) = self.operation.trailed(self.read(want)).await;
+        let is_former_name = |found| trail.has_redirect && self.has_other_id(want, found);
+        match &found {
+            Ok(None) => Ok(true),
+            // An old name may lead to the object that has given it up.
+            Ok(Some(found)) if !is_addressed && is_former_name(found) => Ok(false),
+            Ok(Some(_)) => {
+                let name = ImportSyntax::of(self.schema)?.name(want);
+                Err(Error::new(format!("it already exists. To manage it, import {name:?}.")))
+            }
+            // Some APIs answer so for what is not there, and a collection judges the name itself.
+            Err(error) if !is_addressed && matches!(status_of(error), Some(400 | 403 | 422)) => {
+                Ok(false)
+            }
+            Err(_) => found.map(|_| false),
+        }
+    }
+
+    /// Whether an id of `found` is another than that of `want`, in any case.
+    fn has_other_id(self, want: &Value, found: &Value) -> bool {
+        self.schema.ids().any(|field| {
+            let (wanted, got) = (want.get(&field.name), found.get(&field.name));
+            match (wanted.as_str(), got.as_str()) {
+                (Some(wanted), Some(got)) if wanted.trim().eq_ignore_ascii_case(got) => false,
+                _ => !same(&field.shape, wanted, got),
+            }
+        })
     }
 
     async fn send_create(self, route: Route, want: &Value) -> Result<Reply> {
@@ -97,8 +127,14 @@ impl Call<'_> {
         sent
     }
 
-    /// `want`, with the id that the API has given it.
-    async fn with_new_id(self, route: Route, reply: &Reply, want: &Value) -> Result<Value> {
+    /// `want`, with the id that the API has given it. `was_free` says that nothing had its own.
+    async fn with_new_id(
+        self,
+        route: Route,
+        reply: &Reply,
+        want: &Value,
+        was_free: bool,
+    ) -> Result<Value> {
         let mut object = want.clone();
         for field in self.schema.ids().filter(|field| want.get(&field.name).is_null()) {
             object.set(&field.name, reply::member(field, &self.unwrap(reply)?, &Value::Null)?);
@@ -109,6 +145,11 @@ impl Call<'_> {
         // has chosen another id than it was sent.
         let is_other = |it: &Field| !same(&it.shape, object.get(&it.name), answered.get(&it.name));
         if !self.schema.ids().any(is_other) {
+            return Ok(object);
+        }
+        let is_as_sent =
+            |found: Option<Value>| found.is_some_and(|it| !self.has_other_id(want, &it));
+        if was_free && self.read(&object).await.is_ok_and(is_as_sent) {
             return Ok(object);
         }
         match self.read_new(&answered).await {
