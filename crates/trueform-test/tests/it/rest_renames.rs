@@ -109,6 +109,25 @@ fn a_rename_that_shows_late_is_followed() {
     test.plan(&renamed).expect(&[]);
 }
 
+#[test]
+fn a_rename_that_never_showed_leads_to_no_stranger() {
+    let is_swapped = Arc::new(AtomicBool::new(false));
+    let swaps = is_swapped.clone();
+    let server = serve(move |asked, store| match &*asked.line {
+        "GET /tags/old" if swaps.load(Ordering::Relaxed) => Some(answer(404, Json::Null)),
+        "GET /tags/new" if swaps.load(Ordering::Relaxed) => Some(answer(200, json!({}))),
+        _ => tags(asked, store, true),
+    });
+    let mut test = server.test(identity, |acme| acme.resource::<Tag>());
+    let config = block("tag", &["name = \"old\""]);
+    test.apply(&config);
+    test.apply_fails(&block("tag", &["name = \"new\""]), "did not rename");
+    test.apply(&config);
+    is_swapped.store(true, Ordering::Relaxed);
+    test.plan_fails(&config, "or has moved with a rename to \"new\"");
+    is_swapped.store(false, Ordering::Relaxed);
+}
+
 #[derive(Resource)]
 #[tf(rest = "/docs/{name}")]
 struct Doc {
@@ -193,4 +212,45 @@ fn a_replacement_ends_though_the_old_object_cannot_be_told_for_sure() {
     test.apply(&config("a"));
     test.apply(&config("b"));
     assert!(!server.lines().contains(&"DELETE /tags/b/keys/1".to_owned()));
+}
+
+#[derive(Resource)]
+#[tf(rest(path = "/tags/{tag}/notes/{id}", update = none))]
+struct Note {
+    #[tf(id, parent)]
+    tag: String,
+    #[tf(output, id)]
+    id: u64,
+    text: String,
+    #[tf(output, stable)]
+    author: Option<String>,
+}
+
+impl Rest for Note {}
+
+#[test]
+fn a_replacement_spares_a_stranger_that_has_taken_the_old_id() {
+    let server = serve(|asked, store| {
+        if let Some(ours) = store.objects.get_mut("/tags/a/notes/1")
+            && ours["author"].is_null()
+        {
+            ours["author"] = "us".into();
+        }
+        if asked.line == "PATCH /tags/a" {
+            let theirs = json!({ "id": 1, "text": "theirs", "author": "them" });
+            let ours = store.objects.insert("/tags/a/notes/1".into(), theirs)?;
+            store.objects.insert("/tags/b/notes/1".into(), ours);
+        }
+        tags(asked, store, false)
+    });
+    let config = |name: &str| {
+        let lifecycle = "lifecycle { create_before_destroy = true }";
+        let text = format!("text = {name:?}");
+        let note = block("note", &["tag = acme_tag.it.name", &text, lifecycle]);
+        format!("{}\n{note}", block("tag", &[&format!("name = {name:?}")]))
+    };
+    let mut test = server.test(identity, |acme| acme.resource::<Tag>().resource::<Note>());
+    test.apply(&config("a"));
+    test.apply(&config("b"));
+    assert!(!server.lines().contains(&"DELETE /tags/a/notes/1".to_owned()));
 }

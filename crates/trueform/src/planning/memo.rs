@@ -12,7 +12,7 @@ use crate::schema::meaning::is_empty;
 use crate::schema::{Field, Kind, Schema, Shape};
 use crate::{Error, Result, Value};
 
-/// Version 2 adds `doubt`, `lacks_once` and `renaming_to`.
+/// Version 2 adds `doubt`, `lacks_once`, `renaming_to` and `rename_is_overdue`.
 const VERSION: u32 = 2;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,9 @@ pub(crate) struct Memo {
     /// The id, as JSON, that an update was to give the object. No read has shown it there yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) renaming_to: Option<String>,
+    /// A refresh has since found the object under its old id, so another may have taken the new one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) rename_is_overdue: bool,
     /// The author's own private data.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) notes: Notes,
@@ -94,6 +97,12 @@ impl Memo {
         let version = if is_settled { 1 } else { VERSION };
         let envelope = Envelope { trueform: Some(Versioned { version, memo: self }) };
         serde_json::to_vec(&envelope).unwrap_or_default()
+    }
+
+    /// Notes the id, as JSON, that the object may yet turn up under, or that there is none.
+    pub(crate) fn await_rename(&mut self, to: Option<String>) {
+        self.renaming_to = to;
+        self.rename_is_overdue = false;
     }
 
     /// The memo of `state`, which applying `config` gave.

@@ -39,7 +39,7 @@ impl Job<'_> {
     }
 
     async fn delete_and_wait(&self, prior: &Value, memo: &Memo) -> Result<()> {
-        let id = &self.present_id(prior, memo).await?;
+        let Some(id) = &self.present_id(prior, memo).await? else { return Ok(()) };
         let delete = || self.kind.handler.delete(self.context_parts.clone(), id);
         match self.operation.retry_write(delete).await {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),

@@ -74,28 +74,46 @@ impl Job<'_> {
 
     /// The id that `stored` has now. It may have been renamed since it was read, or its parent may,
     /// as it is if the object is being replaced under `create_before_destroy`.
-    pub(super) async fn present_id(&self, stored: &Value, memo: &Memo) -> Result<Value> {
-        let may_have_left = memo.renaming_to.is_some() || !self.other_places(stored).is_empty();
-        if may_have_left && self.read_own(stored).await?.is_none() {
-            match self.look_elsewhere(stored, memo).await? {
-                Elsewhere::Found(object) => return Ok(id_of(self.schema, &object)),
-                Elsewhere::Perhaps(name) => self.operation.warn(
-                    &format!("An old {} may be left", self.schema.name),
-                    &format!(
-                        "{} If that is the same object, delete it.\n\n{NEEDS_UNIQUE}",
-                        perhaps(&name)
-                    ),
-                ),
-                Elsewhere::Nowhere => {}
-            }
+    ///
+    /// It is `None` if another object has taken the stored id, and this one is not found elsewhere.
+    pub(super) async fn present_id(&self, stored: &Value, memo: &Memo) -> Result<Option<Value>> {
+        let id = id_of(self.schema, stored);
+        if memo.renaming_to.is_none() && self.other_places(stored).is_empty() {
+            return Ok(Some(id));
         }
-        Ok(id_of(self.schema, stored))
+        let is_taken = match self.read(&id).await? {
+            Found::Ready(reply) if self.foreign_output(stored, &reply).is_some() => true,
+            Found::Gone => false,
+            Found::Ready(_) | Found::Pending | Found::Failed(_) => return Ok(Some(id)),
+        };
+        let summary = format!("An old {} may be left", self.schema.name);
+        match self.look_elsewhere(stored, memo).await? {
+            Elsewhere::Found(object) => return Ok(Some(id_of(self.schema, &object))),
+            Elsewhere::Perhaps(name) => {
+                let remedy = "If that is the same object, delete it.";
+                let detail = format!("{} {remedy}\n\n{NEEDS_UNIQUE}", perhaps(&name));
+                self.operation.warn(&summary, &detail);
+            }
+            Elsewhere::Nowhere if is_taken => {
+                let detail = format!("{id} is now another object, so nothing was deleted.");
+                self.operation.warn(&summary, &detail);
+            }
+            Elsewhere::Nowhere => {}
+        }
+        Ok(if is_taken { None } else { Some(id) })
     }
 
     /// The state of `stored`, which is not where it was, if it has been renamed or has moved.
-    pub(super) async fn find_moved(&self, stored: &Value, memo: &Memo) -> Result<Option<Value>> {
+    pub(super) async fn find_moved(
+        &self,
+        stored: &Value,
+        memo: &mut Memo,
+    ) -> Result<Option<Value>> {
         match self.look_elsewhere(stored, memo).await? {
-            Elsewhere::Found(state) => Ok(Some(state)),
+            Elsewhere::Found(state) => {
+                memo.await_rename(None);
+                Ok(Some(state))
+            }
             Elsewhere::Perhaps(name) => Err(Error::new(format!(
                 "{}\n\nRun `state rm` on this resource. If that is the same object, then import \
                  it.\n\n{NEEDS_UNIQUE}",
@@ -110,12 +128,17 @@ impl Job<'_> {
         if let Some(id) = &memo.renaming_to {
             let id = Value::from_json(id)?;
             let renamed = with_id(self.schema, stored, &id)?;
+            let is_fresh = !memo.rename_is_overdue;
             match self.read(&id).await? {
-                Found::Ready(there) if self.foreign_output(stored, &there).is_none() => {
+                Found::Gone => {}
+                Found::Ready(there) if self.foreign_output(stored, &there).is_some() => {}
+                Found::Ready(there) if is_fresh || self.is_unmistakable(stored) => {
                     return Ok(Elsewhere::Found(reconcile(self.schema, &renamed, &there).value));
                 }
-                Found::Pending | Found::Failed(_) => return Ok(Elsewhere::Found(renamed)),
-                Found::Ready(_) | Found::Gone => {}
+                Found::Pending | Found::Failed(_) if is_fresh => {
+                    return Ok(Elsewhere::Found(renamed));
+                }
+                _ => return Ok(Elsewhere::Perhaps(ImportSyntax::of(self.schema)?.name(&renamed))),
             }
         }
         for place in self.other_places(stored) {
@@ -173,8 +196,8 @@ impl Job<'_> {
 
 fn perhaps(name: &str) -> String {
     format!(
-        "The object is gone from its parent, or has moved with a rename to {name:?}, where there is \
-         an object just like it."
+        "The object is gone, or has moved with a rename to {name:?}, where there is an object just \
+         like it."
     )
 }
 

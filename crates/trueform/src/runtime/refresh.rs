@@ -34,17 +34,18 @@ impl Job<'_> {
             Found::Ready(reply)
                 if tells_namesakes && let Some(output) = self.foreign_output(&prior, &reply) =>
             {
-                let moved = self.find_moved(&prior, &memo).await?;
+                let moved = self.find_moved(&prior, &mut memo).await?;
                 let state = moved.ok_or_else(|| namesake(&id).at(&output.name))?;
                 return Ok(Outcome::new(state, memo));
             }
             Found::Ready(reply) => {
                 let state = reconcile(self.schema, &prior, &reply).value;
+                memo.rename_is_overdue = memo.renaming_to.is_some();
                 let memo = self.finished(&state, memo);
                 return Ok(Outcome::new(self.showing_doubt(state, &memo), memo));
             }
             Found::Gone => {
-                let moved = self.find_moved(&prior, &memo).await?;
+                let moved = self.find_moved(&prior, &mut memo).await?;
                 return Ok(moved.map_or_else(Outcome::default, |state| Outcome::new(state, memo)));
             }
             Found::Failed(why) if memo.pending.is_some() => {

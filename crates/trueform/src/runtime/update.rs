@@ -154,8 +154,8 @@ impl Job<'_> {
         let settled = self.settle(&id, planned).await?;
         if id != old_id && self.is_left_behind(&old_id, &settled, free_id.is_some()).await {
             // The rename may yet show. Whatever then has an id that was free is this object.
-            self.operation.in_flight.lock().await.memo.renaming_to =
-                free_id.map(|it| it.to_string());
+            let new_id = free_id.map(|it| it.to_string());
+            self.operation.in_flight.lock().await.memo.await_rename(new_id);
             self.operation.checkpoint(old_id.clone()).await?;
             return Err(not_renamed(&old_id, &id));
         }
