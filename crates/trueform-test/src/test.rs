@@ -200,7 +200,7 @@ impl Test {
 
 /// The probe.
 impl Test {
-    /// Runs `trueform probe` with each resource block of `hcl` as an example, and fails on any
+    /// Runs `trueform probe` with each resource and data block of `hcl` as an example, and fails on any
     /// finding, on an example that cannot be probed, and on an object that cannot be destroyed.
     ///
     /// It makes many objects of its own, leaves the test's state alone, and always runs under

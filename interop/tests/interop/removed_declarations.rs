@@ -136,6 +136,7 @@ impl Bench<'_> {
             Some(line) => Verdict::Reported(line.trim().chars().take(100).collect()),
             None => {
                 assert!(output.contains("No findings") && !output.contains("Error"), "{output}");
+                println!("{}", &output[output.rfind("No findings").unwrap()..]);
                 Verdict::Missed
             }
         }

@@ -10,6 +10,7 @@ mod kit;
 mod not_found;
 mod once;
 mod probe;
+mod probe_reach;
 mod rest;
 mod rest_hazards;
 mod rest_renames;

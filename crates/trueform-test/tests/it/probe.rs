@@ -144,6 +144,7 @@ fn nothing_that_leads_elsewhere_or_protects_is_varied() {
             .iter()
             .all(|count| !matches!(count, Value::Number(n) if n.to_f64() > 16.0))
     );
-    assert!(values("name").iter().all(|name| name.as_str().unwrap().starts_with("nightlytfp")));
+    let is_own = |name: &Value| name.as_str().unwrap().to_lowercase().starts_with("nightlytfp");
+    assert!(values("name").iter().all(is_own));
     assert!(jobs.live.lock().unwrap().is_empty());
 }

@@ -141,8 +141,8 @@ impl<'a, T: DeserializeOwned> Pages<'a, T> {
                 .mismatch());
         }
         self.request = next.map(|url| Ok(Outgoing { url, ..request }));
-        let decode =
-            |item| T::deserialize(item).map_err(|it| reply.unexpected(describe_error(&it)));
+        let misfit = |error| reply.unexpected(describe_error(&error)).mismatch();
+        let decode = |item| T::deserialize(item).map_err(misfit);
         items.iter().map(decode).collect::<Result<_>>().map(Some)
     }
 

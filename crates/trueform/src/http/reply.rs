@@ -44,6 +44,8 @@ impl Reply {
         serde_json::from_slice(body).map_err(|error| {
             if self.is_html() {
                 self.unexpected("it is an HTML page. Check the API's URL.")
+            } else if error.is_data() {
+                self.unexpected(describe_error(&error)).mismatch()
             } else {
                 self.unexpected(describe_error(&error))
             }
