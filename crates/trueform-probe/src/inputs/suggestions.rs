@@ -10,7 +10,7 @@ use crate::words::pattern;
 pub(super) fn choices(text: &str) -> Vec<String> {
     static LIST: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?is)(?:one of|(?:valid|allowed|possible|accepted|supported) ",
+            r"(?is)\b(?:one of|(?:valid|allowed|possible|accepted|supported) ",
             r"(?:\w+(?: are| is| include):?|\w+:|values?|options?)",
             r"|values are|either|must be (?-i:[`\x22']))(.*?)(?:\bgot\b|, but|, not|\.\s|\.?$)"
         ))

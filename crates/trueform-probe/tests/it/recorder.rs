@@ -234,11 +234,15 @@ impl Provider for Recorder {
     }
 }
 
-/// Whether `refusal` names each value in which `config` differs from `first`, and so allows it.
+/// Whether `refusal` names each value in which `config` differs from `first`, and so allows it. Its
+/// last word needs no quotes.
 fn names_all(refusal: &str, first: &Value, config: &Value) -> bool {
     let words: Vec<_> = refusal.split([' ', ',']).collect();
     let mut pairs = first.children().zip(config.children());
-    pairs.all(|((_, old), (_, new))| old == new || words.contains(&new.to_string().as_str()))
+    let is_named = |new: &Value| {
+        words.contains(&&*new.to_string()) || new.as_str().is_some_and(|it| words.ends_with(&[it]))
+    };
+    pairs.all(|((_, old), (_, new))| old == new || is_named(new))
 }
 
 /// `object` with its `id`, and with its `number` if it leaves that to the provider.
