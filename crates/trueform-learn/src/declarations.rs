@@ -49,7 +49,10 @@ pub(crate) struct Subject<'a> {
     pub(crate) index: &'a Index,
     pub(crate) place: Place,
     pub(crate) attribute: &'a str,
-    pub(crate) seen: &'a Seen,
+    /// A read has given it back, at any path of any type.
+    pub(crate) is_read_back: bool,
+    /// An update has changed it, likewise.
+    pub(crate) is_updated: bool,
 }
 
 impl Seen {
@@ -66,6 +69,11 @@ impl Declaration {
     pub(crate) fn repeats(&self, other: &Self) -> bool {
         let is_constant = |declaration: &Self| matches!(&declaration.changes[..], [Change::Set { option, .. }] if option.starts_with(CONSTANT));
         self == other || is_constant(self) && is_constant(other)
+    }
+
+    /// Whether it edits the field, and so counts wherever the field's struct is used.
+    pub(crate) fn changes_field(&self) -> bool {
+        self.changes.iter().any(|change| !matches!(change, Change::SetOnResource(_)))
     }
 
     fn of(change: Change) -> Self {
@@ -133,7 +141,7 @@ impl Subject<'_> {
                 vec![self.sentinel(sentinel, default.as_ref())]
             }
             Behaviour::OmitsZero => vec![self.cleared("empty")],
-            Behaviour::Withholds if self.is_read_back() => vec![self.cleared("empty")],
+            Behaviour::Withholds if self.is_read_back => vec![self.cleared("empty")],
             Behaviour::Withholds => vec![self.update_only(Proof::ReadBack), self.unreadable()],
             Behaviour::IgnoresInCreate => vec![self.update_only(Proof::Updated)],
             Behaviour::IgnoresUpdate | Behaviour::RefusesUpdate => {
@@ -168,10 +176,6 @@ impl Subject<'_> {
 
     fn resource(&self) -> &Item {
         self.index.item(self.place.resource)
-    }
-
-    fn is_read_back(&self) -> bool {
-        self.seen.read_back.contains(self.attribute)
     }
 
     /// Whether the declarations decide what the field's requests hold.
@@ -253,7 +257,7 @@ impl Subject<'_> {
     /// is a lost write, which this would hide.
     fn unreadable(&self) -> Option<Declaration> {
         let field = self.field();
-        let is_barred = self.is_read_back()
+        let is_barred = self.is_read_back
             || field.options.has_any(&["id", "parent", "server_default"])
             || field.has_layer("Unreadable");
         if is_barred { None } else { Some(Declaration::of(Change::Wrap("Unreadable"))) }
@@ -268,7 +272,7 @@ impl Subject<'_> {
 
     /// Only if no update has changed the field, since a replacement destroys the object.
     fn replace(&self) -> Option<Declaration> {
-        let is_barred = self.seen.has_updated(self.attribute)
+        let is_barred = self.is_updated
             || self.field().options.has_any(&["replace", "replace_if", "parent", "update_only"])
             || self.resource().options.has("singleton");
         if is_barred {
@@ -308,7 +312,7 @@ impl Subject<'_> {
 
     /// An output that reads sometimes give has only changed.
     fn once(&self) -> Option<Declaration> {
-        if self.field().options.has("once") || self.is_read_back() {
+        if self.field().options.has("once") || self.is_read_back {
             return None;
         }
         let changes = [Change::set("once")].into_iter().chain(self.optional()).collect();

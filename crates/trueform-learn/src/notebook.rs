@@ -238,8 +238,7 @@ impl Notebook {
     fn lesson_for(&self, index: &Index, clue: Clue) -> Result<Lesson, Option<String>> {
         let no_field = || Some("no field in `src` is known to declare it".to_owned());
         let place = self.place_of(index, &clue).ok_or_else(no_field)?;
-        let topic = self.topics.get(&clue.resource_type).ok_or(None)?;
-        let subject = Subject { index, place, attribute: &clue.attribute, seen: &topic.seen };
+        let subject = self.subject(index, place, &clue);
         let is_new = |declaration: &Declaration| {
             let is_tried = |old: &Lesson| {
                 declaration.repeats(&old.declaration) && is_about_same(&old.clue, &clue)
@@ -248,26 +247,48 @@ impl Notebook {
         };
         let declaration =
             subject.candidates(&clue.behaviour).into_iter().find(is_new).ok_or(None)?;
-        for user in index.users(place.owner) {
-            if !self.has_shown(index, user, place, &clue.behaviour) {
-                let owner = &index.item(place.owner).ident;
-                let user = &index.item(user).ident;
-                let why = format!(
-                    "{declaration} may fit, but `{user}` also has `{owner}`, and has not shown the same"
-                );
-                return Err(Some(why));
-            }
+        if declaration.changes_field()
+            && let Some((user, path)) = self.use_without(index, place, &clue.behaviour)
+        {
+            let (user, owner) = (&index.item(user).ident, &index.item(place.owner).ident);
+            return Err(Some(format!(
+                "{declaration} may fit, but `{user}` also has `{owner}`, and has not shown the same \
+                 for {path}"
+            )));
         }
         Ok(Lesson { clue, place, declaration, standing: Standing::OnTrial })
     }
 
-    /// Whether the API does the same with the field at `place` for the resource `user`.
-    fn has_shown(&self, index: &Index, user: ItemId, place: Place, behaviour: &Behaviour) -> bool {
-        let mut clues = self.topics.values().flat_map(|topic| &topic.clues);
-        clues.any(|clue| {
-            clue.behaviour == *behaviour
-                && self.place_of(index, clue) == Some(Place { resource: user, ..place })
+    /// The field at `place`, with what has been seen of it at every path of every type.
+    fn subject<'a>(&self, index: &'a Index, place: Place, clue: &'a Clue) -> Subject<'a> {
+        let (mut is_read_back, mut is_updated) = (false, false);
+        let mut uses = index.uses(place);
+        uses.push((place.resource, clue.attribute.clone()));
+        for (user, path) in uses {
+            if let Some(topic) = self.topics.get(&self.type_name(index, user)) {
+                is_read_back |= topic.seen.read_back.contains(&path);
+                is_updated |= topic.seen.has_updated(&path);
+            }
+        }
+        Subject { index, place, attribute: &clue.attribute, is_read_back, is_updated }
+    }
+
+    /// A resource and a path that have the field at `place`, and have not shown `behaviour`.
+    fn use_without(
+        &self,
+        index: &Index,
+        place: Place,
+        behaviour: &Behaviour,
+    ) -> Option<(ItemId, String)> {
+        index.uses(place).into_iter().find(|(user, path)| {
+            let is_same = |clue: &Clue| clue.attribute == *path && clue.behaviour == *behaviour;
+            let topic = self.topics.get(&self.type_name(index, *user));
+            topic.is_none_or(|topic| !topic.clues.iter().any(is_same))
         })
+    }
+
+    fn type_name(&self, index: &Index, resource: ItemId) -> String {
+        format!("{}_{}", self.provider, index.item(resource).name())
     }
 
     fn place_of(&self, index: &Index, clue: &Clue) -> Option<Place> {
@@ -303,17 +324,18 @@ impl Notebook {
         Ok(steps)
     }
 
-    /// Has the next round test the lesson at `at`, in each type that has its field.
+    /// Has the next round test the lesson at `at`, wherever a type has its field.
     fn reopen(&mut self, index: &Index, at: usize) {
         let Lesson { clue, place, .. } = &self.lessons[at];
-        for user in index.users(place.owner).into_iter().chain([place.resource]) {
-            let type_name = format!("{}_{}", self.provider, index.item(user).name());
+        let own = (place.resource, clue.attribute.clone());
+        for (user, path) in index.uses(*place).into_iter().chain([own]) {
+            let type_name = self.type_name(index, user);
             let Some(topic) = self.topics.get_mut(&type_name) else { continue };
             let mut arguments = match topic.next.take() {
                 Some(Scope::Arguments(arguments)) => arguments,
                 _ => BTreeSet::new(),
             };
-            arguments.extend(clue.attribute.split('.').next().map(String::from));
+            arguments.extend(path.split('.').next().map(String::from));
             if let Behaviour::ChangesWith(input) = &clue.behaviour {
                 arguments.insert(input.clone());
             }

@@ -19,6 +19,13 @@ pub(crate) struct Place {
     pub(crate) field: usize,
 }
 
+impl Place {
+    /// Whether one edit changes both, whichever resources they are in.
+    pub(crate) fn is_same_field(self, other: Self) -> bool {
+        self.owner == other.owner && self.field == other.field
+    }
+}
+
 /// The items of every file.
 pub(crate) struct Index(pub(super) Vec<Vec<Item>>);
 
@@ -56,25 +63,33 @@ impl Index {
         only(named().filter(|id| id.file == place.owner.file)).or_else(|| only(named()))
     }
 
-    /// The resources that have `item` among their inputs, or are it.
-    pub(crate) fn users(&self, item: ItemId) -> Vec<ItemId> {
-        self.resources().filter(|resource| self.inputs_within(*resource).contains(&item)).collect()
+    /// Each resource and path that has the field at `place`, other than inside an output.
+    pub(crate) fn uses(&self, place: Place) -> Vec<(ItemId, String)> {
+        let within = |user| self.paths(user, place).into_iter().map(move |path| (user, path));
+        self.resources().flat_map(within).collect()
     }
 
-    fn inputs_within(&self, resource: ItemId) -> BTreeSet<ItemId> {
-        let mut reached = BTreeSet::from([resource]);
-        let mut waiting = vec![resource];
-        while let Some(owner) = waiting.pop() {
-            for place in self.places(resource, owner) {
-                if !self.field(place).options.has("output")
-                    && let Some(inner) = self.type_of(place)
-                    && reached.insert(inner)
+    fn paths(&self, resource: ItemId, place: Place) -> Vec<String> {
+        let mut paths = Vec::new();
+        let mut waiting = vec![(resource, String::new(), vec![resource])];
+        while let Some((owner, prefix, around)) = waiting.pop() {
+            for member in self.places(resource, owner) {
+                let field = self.field(member);
+                let path = format!("{prefix}{}", field.name);
+                if !field.options.has("output")
+                    && let Some(inner) = self.type_of(member)
+                    && !around.contains(&inner)
                 {
-                    waiting.push(inner);
+                    let is_flat = field.options.has("flatten");
+                    let prefix = if is_flat { prefix.clone() } else { format!("{path}.") };
+                    waiting.push((inner, prefix, [&around[..], &[inner]].concat()));
+                }
+                if member.is_same_field(place) {
+                    paths.push(path);
                 }
             }
         }
-        reached
+        paths
     }
 
     /// The attribute `name` of `owner`, or of whatever is flattened into it.

@@ -1,5 +1,6 @@
 //! Which declaration is tried first for each thing that an API does.
 
+use trueform_learn::Scope;
 use trueform_probe::Behaviour::{self, *};
 use trueform_value::Value;
 
@@ -128,4 +129,43 @@ fn a_shared_struct_is_edited_only_for_what_all_its_resources_show() {
     let mut provider = Provider::new(source, &["thing", "other"]);
     provider.take([of_thing(), ("other", report("other", &[("inner.a", ChangesCase)]))]);
     assert_eq!(provider.source(), source.replace("{ a:", "{ #[tf(ignore_case)] a:"));
+}
+
+const TWO_ENDS: &str = "#[derive(Resource)] struct Thing { source: End, target: End }\n\
+                        #[derive(Object)] struct End { host: String }\n";
+
+#[test]
+fn a_struct_at_two_paths_is_edited_only_for_what_both_show() {
+    for (behaviour, edit) in [(IgnoresUpdate, "#[tf(replace)] host"), (Withholds, "Unreadable")] {
+        let mut provider = Provider::new(TWO_ENDS, &["thing"]);
+        provider.round(&[("source.host", behaviour.clone())]);
+        assert_eq!(provider.source(), TWO_ENDS);
+        let left = provider.notebook.unexplained().unwrap();
+        assert!(left[0].notes[0].contains("has not shown the same for target.host"));
+
+        provider.round(&[("target.host", behaviour)]);
+        assert!(provider.source().contains(edit));
+        let both = Scope::Arguments(["source".into(), "target".into()].into());
+        assert_eq!(provider.notebook.next_round()["acme_thing"], both);
+    }
+}
+
+#[test]
+fn what_one_use_of_a_field_has_shown_bars_the_edit_for_all() {
+    let shared = TWO_ENDS.to_owned() + "#[derive(Resource)] struct Other { end: End }";
+    for behaviour in [IgnoresUpdate, Withholds] {
+        for (at, path) in [(0, "target.host"), (1, "end.host")] {
+            let ends = ["source.host", "target.host"].map(|path| (path, behaviour.clone()));
+            let mut reports = [
+                ("thing", report("thing", &ends)),
+                ("other", report("other", &[("end.host", behaviour.clone())])),
+            ];
+            let coverage = &mut reports[at].1.coverage[0];
+            coverage.updated.insert(path.into());
+            coverage.read_back.insert(path.into());
+            let mut provider = Provider::new(&shared, &["thing", "other"]);
+            provider.take(reports);
+            assert_eq!(provider.source(), shared);
+        }
+    }
 }
