@@ -12,7 +12,8 @@ use trueform_value::{Code, Diagnostic, Diagnostics};
 
 use crate::cargo::{self, Built};
 use crate::examples::Examples;
-use crate::notebook::{Edit, Notebook, Scope, Step, Unexplained};
+use crate::lesson::Scope;
+use crate::notebook::{Edit, Notebook, Step, Unexplained};
 
 /// What the user has decided about a run. Each is as in the probe's [`Options`], unless it says more.
 pub struct Settings {

@@ -1,5 +1,7 @@
 //! One declaration that has been made for a clue, and whether a later round bears it out.
 
+use std::collections::BTreeSet;
+
 use trueform_probe::{Behaviour, Clue, Coverage, Report};
 
 use crate::declarations::{Declaration, Proof, Seen};
@@ -15,9 +17,20 @@ pub(crate) struct Lesson {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {
     OnTrial,
+    /// The example works with it, but no round has run all the experiments that could show its fault.
+    Unconfirmed,
     Kept,
     /// It is out of the source, for this reason.
     Withdrawn(&'static str),
+}
+
+/// How much of a type the next round tries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Every experiment.
+    Whole,
+    /// The example as it is, and other values for these arguments.
+    Arguments(BTreeSet<String>),
 }
 
 /// What one round has shown of one type, apart from its findings.
@@ -27,10 +40,11 @@ pub(crate) struct Round {
     /// No experiment was left for lack of time.
     pub(crate) is_complete: bool,
     pub(crate) seen: Seen,
+    pub(crate) scope: Scope,
 }
 
 impl Round {
-    pub(crate) fn of(report: &Report) -> Self {
+    pub(crate) fn of(report: &Report, scope: Scope) -> Self {
         let all = || report.coverage.iter();
         let works =
             |it: &Coverage| it.failure.is_none() && it.skipped.is_none() && it.experiments > 0;
@@ -41,7 +55,22 @@ impl Round {
                 read_back: all().flat_map(|coverage| coverage.read_back.clone()).collect(),
                 updated: all().flat_map(|coverage| coverage.updated.clone()).collect(),
             },
+            scope,
         }
+    }
+
+    /// Whether it has run every experiment that could show `clue`.
+    fn has_looked_for(&self, clue: &Clue) -> bool {
+        let is_in_scope = match (&self.scope, &clue.behaviour) {
+            (Scope::Whole, _) => true,
+            // A change to any other argument may show these.
+            (_, Behaviour::ResetsUnsent | Behaviour::Keeps) => false,
+            (Scope::Arguments(varied), Behaviour::ChangesWith(input)) => varied.contains(input),
+            (Scope::Arguments(varied), _) => {
+                clue.attribute.split('.').next().is_some_and(|argument| varied.contains(argument))
+            }
+        };
+        self.works && self.is_complete && is_in_scope
     }
 }
 
@@ -75,20 +104,23 @@ impl Lesson {
             return Standing::Kept;
         }
         let proof = self.declaration.proof;
-        if is_newly_refused && proof != Proof::Works {
+        if is_newly_refused && self.standing == Standing::OnTrial && proof != Proof::Works {
             return Standing::Withdrawn("the example then failed");
         }
+        let has_looked = round.has_looked_for(&self.clue);
         let is_proved = match proof {
-            Proof::Works | Proof::StillWorks => round.works,
+            Proof::Works | Proof::StillWorks => has_looked,
             Proof::ReadBack => round.seen.read_back.contains(&self.clue.attribute),
             Proof::Updated => round.seen.has_updated(&self.clue.attribute),
         };
         if is_proved {
             Standing::Kept
-        } else if round.works && round.is_complete {
+        } else if has_looked {
             Standing::Withdrawn("the value still did not reach the object")
+        } else if round.works && matches!(proof, Proof::Works | Proof::StillWorks) {
+            Standing::Unconfirmed
         } else {
-            Standing::OnTrial
+            self.standing
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A [`Learner`] builds the provider and probes its examples, round after round. The [`Notebook`]
 //! takes each round's clues, chooses `declarations` for them, and edits those into the `source`. An
-//! edit stays only if the next round shows that it has helped.
+//! edit is taken out again if a later round shows that it has not helped.
 
 mod cargo;
 mod declarations;
@@ -13,4 +13,5 @@ mod notebook;
 mod source;
 
 pub use learner::{Event, Learner, Outcome, Settings};
-pub use notebook::{Edit, Notebook, Scope, Step, Unexplained};
+pub use lesson::Scope;
+pub use notebook::{Edit, Notebook, Step, Unexplained};

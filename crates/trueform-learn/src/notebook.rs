@@ -7,17 +7,8 @@ use trueform_probe::{Behaviour, Clue, Finding, Report};
 use trueform_value::Diagnostic;
 
 use crate::declarations::{Declaration, Proof, Seen, Subject, rank};
-use crate::lesson::{Lesson, Round, Standing, is_about_same};
+use crate::lesson::{Lesson, Round, Scope, Standing, is_about_same};
 use crate::source::{Index, ItemId, Place, Sources};
-
-/// How much of a type the next round tries.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Scope {
-    /// Every experiment.
-    Whole,
-    /// The example as it is, and other values for these arguments.
-    Arguments(BTreeSet<String>),
-}
 
 /// One declaration, and why it was made.
 #[derive(Clone, Debug)]
@@ -58,7 +49,7 @@ struct Topic {
     next: Option<Scope>,
     seen: Seen,
     clues: Vec<Clue>,
-    /// What has been found, and not since been shown to be gone.
+    /// What has been found since the last round that tried everything.
     findings: Vec<Finding>,
     /// Its example has been applied, or has met a fault, in some round.
     has_run: bool,
@@ -164,16 +155,21 @@ impl Notebook {
         let index = self.sources.index()?;
         let mut left = Vec::new();
         for finding in self.topics.values().flat_map(|topic| &topic.findings) {
+            if self.is_explained(finding) {
+                continue;
+            }
             let mut notes = Vec::new();
             for clue in &finding.clues {
                 let attribute = &clue.attribute;
                 for lesson in self.lessons.iter().filter(|lesson| lesson.answers(clue)) {
-                    if let Standing::Withdrawn(why) = lesson.standing {
-                        notes.push(format!(
-                            "{attribute}: {} was tried, but {why}.",
-                            lesson.declaration
-                        ));
-                    }
+                    let fate = match lesson.standing {
+                        Standing::Kept => continue,
+                        Standing::Withdrawn(why) => format!("was tried, but {why}"),
+                        Standing::OnTrial | Standing::Unconfirmed => {
+                            "is declared, but no round could confirm that it helps".to_owned()
+                        }
+                    };
+                    notes.push(format!("{attribute}: {} {fate}.", lesson.declaration));
                 }
                 if let Err(Some(why)) = self.lesson_for(&index, clue.clone()) {
                     notes.push(format!("{attribute}: {why}."));
@@ -185,6 +181,13 @@ impl Notebook {
         Ok(left)
     }
 
+    /// Whether confirmed edits answer all that `finding` has shown.
+    fn is_explained(&self, finding: &Finding) -> bool {
+        let kept = || self.lessons.iter().filter(|lesson| lesson.standing == Standing::Kept);
+        !finding.clues.is_empty()
+            && finding.clues.iter().all(|clue| kept().any(|lesson| lesson.answers(clue)))
+    }
+
     /// Judges the edits to one type by its report, and gives the clues that are to be acted on.
     fn review(&mut self, type_name: &str, report: &Report) -> Vec<Clue> {
         let Some(topic) = self.topics.get_mut(type_name) else { return Vec::new() };
@@ -194,20 +197,15 @@ impl Notebook {
             return Vec::new();
         }
         let clues: Vec<_> = report.findings.iter().flat_map(|it| it.clues.clone()).collect();
-        let round = Round::of(report);
+        let round =
+            Round::of(report, topic.next.clone().unwrap_or(Scope::Arguments(BTreeSet::new())));
         topic.seen.read_back.extend(round.seen.read_back.iter().cloned());
         topic.seen.updated.extend(round.seen.updated.iter().cloned());
         topic.clues.extend(clues.iter().cloned());
-        let was_whole = topic.next == Some(Scope::Whole);
+        let was_whole = round.scope == Scope::Whole;
         // A round that did not try everything has not shown that an earlier finding is gone.
         let is_outdated = |old: &Finding| {
-            let is_edited = |lesson: &Lesson| {
-                lesson.is_in_force()
-                    && lesson.clue.resource_type == type_name
-                    && old.attributes.contains(&lesson.clue.attribute)
-            };
             was_whole && round.is_complete
-                || self.lessons.iter().any(is_edited)
                 || report.findings.iter().any(|new| new.heading() == old.heading())
         };
         topic.findings.retain(|old| !is_outdated(old));
@@ -306,7 +304,10 @@ impl Notebook {
             let edit = self.edit(&index, lesson);
             match (before.get(at), lesson.standing) {
                 (None, _) => steps.push(Step::Tried(edit)),
-                (Some(Standing::OnTrial | Standing::Kept), Standing::Withdrawn(why)) => {
+                (
+                    Some(Standing::OnTrial | Standing::Unconfirmed | Standing::Kept),
+                    Standing::Withdrawn(why),
+                ) => {
                     steps.push(Step::Withdrawn(edit, why));
                 }
                 _ => continue,

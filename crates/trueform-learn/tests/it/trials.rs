@@ -123,15 +123,63 @@ fn only_one_constant_is_tried_for_a_default() {
     assert_eq!(provider.source(), thing("#[tf(server_default)]\n    a: Option<Counter>,"));
 }
 
+/// A round that finds nothing before its time is up.
+fn hurried() -> Report {
+    let mut hurried = report("thing", &[]);
+    hurried.coverage[0].untried = 5;
+    hurried
+}
+
+fn confirmed(provider: &Provider) -> Vec<bool> {
+    provider.notebook.edits().unwrap().iter().map(|edit| edit.is_confirmed).collect()
+}
+
 #[test]
 fn a_round_that_runs_out_of_time_settles_nothing() {
-    let mut provider = Provider::thing("a: Option<String>, b: u8,");
-    provider.round(&[("a", IgnoresInCreate), ("b", Reorders)]);
-    provider.finish(|| {
-        let mut hurried = report("thing", &[]);
-        hurried.coverage[0].untried = 5;
-        hurried
-    });
-    assert_eq!(provider.notebook.unexplained().unwrap()[0].finding.attributes, ["b"]);
-    assert!(!provider.notebook.edits().unwrap()[0].is_confirmed);
+    for behaviour in [IgnoresInCreate, ChangesCase, ResistsClearing] {
+        let mut provider = Provider::thing("a: Option<String>, b: u8,");
+        provider.round(&[("a", behaviour), ("b", Reorders)]);
+        let notes = provider.finish(hurried);
+        assert!(notes[0].ends_with("is declared, but no round could confirm that it helps."));
+        assert_eq!(provider.notebook.unexplained().unwrap().len(), 2);
+        assert_eq!(confirmed(&provider), [false]);
+    }
+}
+
+#[test]
+fn an_edit_that_a_hurried_round_has_worked_with_outlasts_an_interrupt() {
+    let mut provider = Provider::thing("a: String,");
+    provider.round(&[("a", ChangesCase)]);
+    provider.take([("thing", hurried())]);
+    provider.notebook.withdraw_untested().unwrap();
+    assert_eq!(confirmed(&provider), [false]);
+    provider.round(&[]);
+    assert_eq!(confirmed(&provider), [true]);
+}
+
+#[test]
+fn a_round_on_other_arguments_confirms_nothing() {
+    let mut provider = Provider::thing("a: String, b: String, c: String,");
+    provider.round(&[("a", ChangesCase)]);
+    provider.take([("thing", hurried())]);
+    // Only an update of another argument shows that `c` is reset.
+    let mut found = report("thing", &[("b", ChangesCase), ("c", ResetsUnsent)]);
+    found.coverage[0].untried = 5;
+    provider.take([("thing", found)]);
+    provider.round(&[]);
+    assert_eq!(confirmed(&provider), [false, true, false]);
+}
+
+#[test]
+fn a_confirmed_edit_clears_only_the_finding_that_it_answers() {
+    let mut provider = Provider::thing("a: String,");
+    let mut found = report("thing", &[("a", ChangesCase), ("a", IgnoresInCreate), ("a", Trims)]);
+    found.findings[2].clues.clear();
+    provider.take([("thing", found)]);
+    provider.round(&[]);
+    provider.finish(hurried);
+    assert_eq!(confirmed(&provider), [true]);
+    let left = provider.notebook.unexplained().unwrap();
+    assert_eq!(left.len(), 2);
+    assert_eq!(left[0].finding.clues[0].behaviour, IgnoresInCreate);
 }
