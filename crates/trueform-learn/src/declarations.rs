@@ -71,6 +71,22 @@ impl Declaration {
         self == other || is_constant(self) && is_constant(other)
     }
 
+    /// Whether this needs `other`, which is on the same field, in order to compile.
+    pub(crate) fn builds_on(&self, other: &Self) -> bool {
+        let optional = Change::Wrap("Option");
+        self.sets("sentinel") && other.sets("server_default")
+            || self.sets("once")
+                && !self.changes.contains(&optional)
+                && other.changes.contains(&optional)
+    }
+
+    /// Whether it gives the field an option that begins with `start`.
+    fn sets(&self, start: &str) -> bool {
+        let is_it =
+            |it: &Change| matches!(it, Change::Set { option, .. } if option.starts_with(start));
+        self.changes.iter().any(is_it)
+    }
+
     /// Whether it edits the field, and so counts wherever the field's struct is used.
     pub(crate) fn changes_field(&self) -> bool {
         self.changes.iter().any(|change| !matches!(change, Change::SetOnResource(_)))
@@ -300,9 +316,8 @@ impl Subject<'_> {
 
     fn cleared_by_omission(&self) -> Option<Declaration> {
         let mut declaration = self.cleared("omitted")?;
-        if !self.resource().options.has("send_all") {
-            declaration.changes.push(Change::SetOnResource("send_all"));
-        }
+        // Even if the struct has it, since that may be by an edit that is later withdrawn.
+        declaration.changes.push(Change::SetOnResource("send_all"));
         Some(declaration)
     }
 

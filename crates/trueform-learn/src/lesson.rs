@@ -12,7 +12,13 @@ pub(crate) struct Lesson {
     pub(crate) place: Place,
     pub(crate) declaration: Declaration,
     pub(crate) standing: Standing,
+    /// The earlier lesson that this one cannot stay without.
+    pub(crate) prerequisite: Option<LessonId>,
 }
+
+/// A lesson's position in the notebook.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct LessonId(pub(crate) usize);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {
@@ -77,6 +83,11 @@ impl Round {
 impl Lesson {
     pub(crate) fn is_in_force(&self) -> bool {
         !matches!(self.standing, Standing::Withdrawn(_))
+    }
+
+    /// Whether its prerequisite among `lessons` has been withdrawn.
+    pub(crate) fn is_stranded(&self, lessons: &[Self]) -> bool {
+        self.prerequisite.is_some_and(|LessonId(at)| !lessons[at].is_in_force())
     }
 
     /// Whether `clue` is what this was to explain.

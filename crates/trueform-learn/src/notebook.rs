@@ -7,7 +7,7 @@ use trueform_probe::{Behaviour, Clue, Finding, Report};
 use trueform_value::Diagnostic;
 
 use crate::declarations::{Declaration, Proof, Seen, Subject, rank};
-use crate::lesson::{Lesson, Round, Scope, Standing, is_about_same};
+use crate::lesson::{Lesson, LessonId, Round, Scope, Standing, is_about_same};
 use crate::source::{Index, ItemId, Place, Sources};
 
 /// One declaration, and why it was made.
@@ -89,6 +89,7 @@ impl Notebook {
         for (type_name, report) in reports {
             open.extend(self.review(type_name, report));
         }
+        self.withdraw_stranded();
         self.rewrite()?;
         let index = self.sources.index()?;
         open.sort_by_key(|clue| rank(&clue.behaviour));
@@ -238,8 +239,12 @@ impl Notebook {
         let place = self.place_of(index, &clue).ok_or_else(no_field)?;
         let subject = self.subject(index, place, &clue);
         let is_new = |declaration: &Declaration| {
+            // On top of another prerequisite, it is another trial.
+            let prerequisite = self.prerequisite(place, declaration);
             let is_tried = |old: &Lesson| {
-                declaration.repeats(&old.declaration) && is_about_same(&old.clue, &clue)
+                declaration.repeats(&old.declaration)
+                    && is_about_same(&old.clue, &clue)
+                    && old.prerequisite == prerequisite
             };
             !self.lessons.iter().any(is_tried)
         };
@@ -254,7 +259,26 @@ impl Notebook {
                  for {path}"
             )));
         }
-        Ok(Lesson { clue, place, declaration, standing: Standing::OnTrial })
+        let prerequisite = self.prerequisite(place, &declaration);
+        Ok(Lesson { clue, place, declaration, standing: Standing::OnTrial, prerequisite })
+    }
+
+    fn prerequisite(&self, place: Place, declaration: &Declaration) -> Option<LessonId> {
+        let is_needed = |lesson: &Lesson| {
+            lesson.is_in_force()
+                && lesson.place.is_same_field(place)
+                && declaration.builds_on(&lesson.declaration)
+        };
+        self.lessons.iter().rposition(is_needed).map(LessonId)
+    }
+
+    fn withdraw_stranded(&mut self) {
+        for at in 0..self.lessons.len() {
+            if self.lessons[at].is_in_force() && self.lessons[at].is_stranded(&self.lessons) {
+                self.lessons[at].standing =
+                    Standing::Withdrawn("an edit that it needs was taken out");
+            }
+        }
     }
 
     /// The field at `place`, with what has been seen of it at every path of every type.
@@ -296,6 +320,7 @@ impl Notebook {
 
     /// Writes the source, and has the next round test whatever differs from `before`.
     fn steps_since(&mut self, before: &[Standing]) -> Result<Vec<Step>, Diagnostic> {
+        self.withdraw_stranded();
         self.rewrite()?;
         let index = self.sources.index()?;
         let mut steps = Vec::new();
@@ -351,7 +376,9 @@ impl Notebook {
     }
 
     fn rewrite(&mut self) -> Result<(), Diagnostic> {
-        let in_force = self.lessons.iter().filter(|lesson| lesson.is_in_force());
+        // While edits are sifted for one that does not compile, a prerequisite may be out for a time.
+        let in_force =
+            self.lessons.iter().filter(|it| it.is_in_force() && !it.is_stranded(&self.lessons));
         self.sources.rewrite(in_force.flat_map(|lesson| {
             lesson.declaration.changes.iter().map(|change| (lesson.place, change))
         }))

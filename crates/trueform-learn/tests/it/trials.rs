@@ -183,3 +183,54 @@ fn a_confirmed_edit_clears_only_the_finding_that_it_answers() {
     assert_eq!(left.len(), 2);
     assert_eq!(left[0].finding.clues[0].behaviour, IgnoresInCreate);
 }
+
+fn fills(default: i64) -> (&'static str, Behaviour) {
+    ("a", FillsIn(Some(Value::number(default))))
+}
+
+fn swaps(default: i64) -> (&'static str, Behaviour) {
+    ("a", TakesForDefault { sentinel: Value::number(-1), default: Some(Value::number(default)) })
+}
+
+#[test]
+fn an_edit_goes_with_the_one_that_it_needs() {
+    let mut provider = Provider::thing("a: Option<i8>,");
+    for clues in [&[fills(5)][..], &[swaps(5)], &[]] {
+        provider.round(clues);
+    }
+    assert!(provider.source().contains("server_default = 5, sentinel = -1"));
+    provider.round(&[fills(6)]);
+    provider.notebook.withdraw_untested().unwrap();
+    assert_eq!(provider.source(), thing("a: Option<i8>,"));
+
+    let mut provider = Provider::thing("#[tf(output)] a: u8,");
+    for clues in [&[("a", Withholds)][..], &[("a", ShowsOnce)], &[], &[("a", Withholds)]] {
+        provider.round(clues);
+    }
+    assert_eq!(provider.source(), thing("#[tf(output)] a: u8,"));
+}
+
+#[test]
+fn an_edit_is_tried_again_on_top_of_a_new_prerequisite() {
+    let mut provider = Provider::thing("a: Option<i8>,");
+    for clues in [&[fills(5)][..], &[swaps(5)], &[], &[fills(5), fills(6)]] {
+        provider.round(clues);
+    }
+    assert_eq!(provider.source(), thing("#[tf(server_default)]\n    a: Option<i8>,"));
+    provider.round(&[swaps(6)]);
+    assert!(provider.source().contains("#[tf(server_default, sentinel = -1)]"));
+}
+
+#[test]
+fn clearing_by_omission_keeps_its_own_send_all() {
+    let mut provider = Provider::thing("a: Option<u8>, b: u8,");
+    provider.round(&[("a", ResistsClearing), ("b", IgnoresUpdate)]);
+    let mut found = report("thing", &[("a", ResistsClearing)]);
+    found.coverage[0].updated.insert("b".into());
+    provider.take([("thing", found)]);
+    provider.round(&[]);
+    provider.round(&[("b", IgnoresUpdate)]);
+    let source = provider.source();
+    assert!(source.contains("cleared = omitted") && source.contains("send_all"), "{source}");
+    assert_eq!(provider.notebook.edits().unwrap().len(), 1);
+}
