@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use trueform_probe::{Behaviour, Clue, Coverage, Report};
 
 use crate::declarations::{Declaration, Proof, Seen};
-use crate::source::Place;
+use crate::source::{Change, Index, Place};
 
 pub(crate) struct Lesson {
     pub(crate) clue: Clue,
@@ -14,6 +14,8 @@ pub(crate) struct Lesson {
     pub(crate) standing: Standing,
     /// The earlier lesson that this one cannot stay without.
     pub(crate) prerequisite: Option<LessonId>,
+    /// The fields that have `always_send` for its sake, as the source last was with it.
+    pub(crate) safeguards: Vec<Place>,
 }
 
 /// A lesson's position in the notebook.
@@ -83,6 +85,22 @@ impl Round {
 impl Lesson {
     pub(crate) fn is_in_force(&self) -> bool {
         !matches!(self.standing, Standing::Withdrawn(_))
+    }
+
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (Place, &Change)> {
+        self.declaration.changes.iter().map(|change| (self.place, change))
+    }
+
+    /// Its declaration and its safeguards, as a sentence would name them.
+    pub(crate) fn describe(&self, index: &Index) -> String {
+        let mut text = self.declaration.to_string();
+        for place in &self.safeguards {
+            text += " and `always_send`";
+            if !place.is_same_field(self.place) {
+                text += &format!(" on `{}`", index.field(*place).ident);
+            }
+        }
+        text
     }
 
     /// Whether its prerequisite among `lessons` has been withdrawn.

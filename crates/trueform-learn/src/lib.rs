@@ -10,6 +10,7 @@ mod examples;
 mod learner;
 mod lesson;
 mod notebook;
+mod safeguards;
 mod source;
 
 pub use learner::{Event, Learner, Outcome, Settings};

@@ -8,7 +8,8 @@ use trueform_value::Diagnostic;
 
 use crate::declarations::{Declaration, Proof, Seen, Subject, rank};
 use crate::lesson::{Lesson, LessonId, Round, Scope, Standing, is_about_same};
-use crate::source::{Index, ItemId, Place, Sources};
+use crate::safeguards;
+use crate::source::{Change, Index, ItemId, Place, Sources};
 
 /// One declaration, and why it was made.
 #[derive(Clone, Debug)]
@@ -260,7 +261,8 @@ impl Notebook {
             )));
         }
         let prerequisite = self.prerequisite(place, &declaration);
-        Ok(Lesson { clue, place, declaration, standing: Standing::OnTrial, prerequisite })
+        let (standing, safeguards) = (Standing::OnTrial, Vec::new());
+        Ok(Lesson { clue, place, declaration, standing, prerequisite, safeguards })
     }
 
     fn prerequisite(&self, place: Place, declaration: &Declaration) -> Option<LessonId> {
@@ -377,18 +379,27 @@ impl Notebook {
 
     fn rewrite(&mut self) -> Result<(), Diagnostic> {
         // While edits are sifted for one that does not compile, a prerequisite may be out for a time.
-        let in_force =
-            self.lessons.iter().filter(|it| it.is_in_force() && !it.is_stranded(&self.lessons));
-        self.sources.rewrite(in_force.flat_map(|lesson| {
-            lesson.declaration.changes.iter().map(|change| (lesson.place, change))
-        }))
+        let is_written =
+            |lesson: &Lesson| lesson.is_in_force() && !lesson.is_stranded(&self.lessons);
+        let written: Vec<_> =
+            (0..self.lessons.len()).filter(|at| is_written(&self.lessons[*at])).collect();
+        let index =
+            self.sources.index_with(written.iter().flat_map(|at| self.lessons[*at].changes()))?;
+        for at in &written {
+            let lesson = &mut self.lessons[*at];
+            lesson.safeguards = safeguards::needed(&index, lesson.place, &lesson.declaration);
+        }
+        let always_send = Change::set("always_send");
+        let lessons = || written.iter().map(|at| &self.lessons[*at]);
+        let safeguards = lessons().flat_map(|it| &it.safeguards).map(|it| (*it, &always_send));
+        self.sources.rewrite(lessons().flat_map(Lesson::changes).chain(safeguards))
     }
 
     fn edit(&self, index: &Index, lesson: &Lesson) -> Edit {
         Edit {
             location: self.sources.location(index, lesson.place),
             attribute: format!("{}.{}", lesson.clue.resource_type, lesson.clue.attribute),
-            declaration: lesson.declaration.to_string(),
+            declaration: lesson.describe(index),
             evidence: lesson.clue.evidence.clone(),
             is_confirmed: lesson.standing == Standing::Kept,
         }

@@ -56,6 +56,25 @@ impl Index {
         found
     }
 
+    /// The fields for a resource's own attributes, with those that are flattened into it.
+    pub(crate) fn members(&self, resource: ItemId) -> Vec<Place> {
+        let mut members = Vec::new();
+        let mut reached = BTreeSet::from([resource]);
+        let mut waiting = vec![resource];
+        while let Some(owner) = waiting.pop() {
+            for place in self.places(resource, owner) {
+                if !self.field(place).options.has("flatten") {
+                    members.push(place);
+                } else if let Some(inner) = self.type_of(place)
+                    && reached.insert(inner)
+                {
+                    waiting.push(inner);
+                }
+            }
+        }
+        members
+    }
+
     /// The item that the innermost type of a field names.
     pub(crate) fn type_of(&self, place: Place) -> Option<ItemId> {
         let leaf = self.field(place).leaf();

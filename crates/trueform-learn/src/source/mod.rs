@@ -63,6 +63,25 @@ impl Sources {
         &mut self,
         changes: impl IntoIterator<Item = (Place, &'a Change)>,
     ) -> Result<(), Diagnostic> {
+        let texts = self.texts_with(changes)?;
+        let folder = &self.folder;
+        self.files.iter_mut().zip(texts).try_for_each(|(file, text)| file.save(folder, text))
+    }
+
+    /// The items as they would be after [`Self::rewrite`].
+    pub(crate) fn index_with<'a>(
+        &self,
+        changes: impl IntoIterator<Item = (Place, &'a Change)>,
+    ) -> Result<Index, Diagnostic> {
+        let texts = self.texts_with(changes)?;
+        let items = self.files.iter().zip(&texts).map(|(file, text)| file.outline(text));
+        items.collect::<Result<_, _>>().map(Index)
+    }
+
+    fn texts_with<'a>(
+        &self,
+        changes: impl IntoIterator<Item = (Place, &'a Change)>,
+    ) -> Result<Vec<String>, Diagnostic> {
         let mut texts: Vec<_> = self.files.iter().map(|file| file.original.clone()).collect();
         for (place, change) in changes {
             let id =
@@ -72,8 +91,7 @@ impl Sources {
                 *text = change.apply(text, item, place.field);
             }
         }
-        let folder = &self.folder;
-        self.files.iter_mut().zip(texts).try_for_each(|(file, text)| file.save(folder, text))
+        Ok(texts)
     }
 
     /// The file and the line of a field, as in `src/label.rs:12`.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use proc_macro2::TokenTree;
+use proc_macro2::{Group, TokenTree};
 use syn::spanned::Spanned;
 use syn::{Attribute, LitStr, Meta};
 
@@ -51,6 +51,18 @@ impl Options {
     pub(crate) fn text(&self, name: &str) -> Option<String> {
         let literal: LitStr = syn::parse_str(&self.get(name)?.value).ok()?;
         Some(literal.value())
+    }
+
+    /// The string that `key` has inside an option, as `update` has in `rest(update = "PUT")`.
+    pub(crate) fn setting(&self, name: &str, key: &str) -> Option<String> {
+        let group: Group = syn::parse_str(&self.get(name)?.value).ok()?;
+        let tokens: Vec<_> = group.stream().into_iter().collect();
+        tokens.windows(3).find_map(|window| match window {
+            [TokenTree::Ident(ident), _, TokenTree::Literal(literal)] if ident == key => {
+                syn::parse_str::<LitStr>(&literal.to_string()).ok().map(|text| text.value())
+            }
+            _ => None,
+        })
     }
 
     pub(super) fn last(&self) -> Option<&Entry> {

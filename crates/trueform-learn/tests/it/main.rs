@@ -4,6 +4,7 @@
 
 mod choices;
 mod layout;
+mod safeguards;
 mod trials;
 
 use std::collections::BTreeMap;
