@@ -158,7 +158,7 @@ fn envelopes_and_lists_are_found() {
     let (sent, shown) = (within("key", object("title!")), within("key", object("id title")));
     let mut list = gives(&within("keys", json!({ "items": object("id title") })));
     list["parameters"] =
-        json!([{ "name": "page", "in": "query", "schema": { "type": "integer" } }]);
+        json!([{ "name": "page", "in": "query", "schema": { "type": "integer", "default": 1 } }]);
     let mut document = api(json!({
         "/keys": { "get": list, "post": takes(&sent, "201", &shown) },
         "/keys/{id}": { "delete": empty() },

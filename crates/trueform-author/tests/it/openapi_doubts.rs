@@ -197,3 +197,60 @@ fn a_constraint_is_kept_or_listed() {
         ],
     );
 }
+
+/// An API whose things are found only in a list, which has this query parameter.
+fn listed_with(name: &str, description: &str, schema: Json) -> Json {
+    let thing = object("id name state");
+    let mut get = gives(&json!({ "items": thing }));
+    get["parameters"] =
+        json!([{ "name": name, "in": "query", "description": description, "schema": schema }]);
+    api(json!({
+        "/things": { "get": get, "post": takes(&object("name"), "201", &thing) },
+        "/things/{id}": { "delete": empty() },
+    }))
+}
+
+#[test]
+fn a_list_that_is_filtered_by_default_is_refused() {
+    for (name, description, schema) in [
+        ("state", "", json!({ "default": "open" })),
+        ("filter[state]", "", json!({ "default": ["open"] })),
+        ("state", "One of open, closed and all. Defaults to \"open\"", json!({})),
+    ] {
+        let cause = format!("may leave objects out, since its {name} has a default");
+        refused(listed_with(name, description, schema), &[], &cause);
+    }
+    for (name, schema) in [("state", json!({})), ("sort", json!({ "default": "name" }))] {
+        write(&listed_with(name, "", schema)).has("src/thing.rs", &["read = listed"]);
+    }
+    let mut mended = listed_with("state", "Defaults to open", json!({ "default": "all" }));
+    mended["paths"]["/things"]["get"]["parameters"][0]["required"] = true.into();
+    write(&mended).has("src/thing.rs", &["read = listed", "?state=all"]);
+}
+
+#[test]
+fn the_first_page_is_never_guessed() {
+    let (zero, one) = (Some(r#"numbered_from("page", 0)"#), Some(r#"numbered("page")"#));
+    for (description, mut schema, paging) in [
+        ("Zero-based page index", json!({}), zero),
+        ("The page, starting at 0.", json!({}), zero),
+        ("", json!({ "default": 0 }), zero),
+        ("", json!({ "minimum": 0 }), zero),
+        ("page number of results to return (1-based)", json!({}), one),
+        ("", json!({ "description": "The first page is 1" }), one),
+        ("", json!({ "minimum": 1 }), one),
+        ("", json!({ "minimum": 0, "exclusiveMinimum": true }), one),
+        ("", json!({ "minimum": 0, "default": 1 }), one),
+        ("The page", json!({}), None),
+        ("", json!({ "default": 10 }), None),
+        ("Zero-based", json!({ "default": 1 }), None),
+    ] {
+        schema["type"] = "integer".into();
+        let document = listed_with("page", description, schema);
+        if let Some(paging) = paging {
+            write(&document).has("src/thing.rs", &[paging]);
+        } else {
+            refused(&document, &[], "whether its first page is 0 or 1");
+        }
+    }
+}

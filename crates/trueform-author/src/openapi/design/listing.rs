@@ -1,9 +1,12 @@
 //! How to go through a whole collection, for an object that has no `GET` of its own.
 //!
-//! An object that a search misses counts as deleted, so pages that cannot be followed are refused.
+//! An object that a search misses counts as deleted, so a list is refused if it has pages that
+//! cannot be followed, or a filter that is on by default.
 
-use super::Source;
+use std::collections::HashSet;
+
 use super::payloads::Shared;
+use super::{Source, parameters};
 use crate::openapi::Gap;
 use crate::openapi::document::{Kind, Operation, Reply, Schema};
 use crate::openapi::names::{folded, snake};
@@ -75,6 +78,7 @@ impl<'d> Listing<'d> {
         };
         if let Some(item) = items_of(&page) {
             let paging = paging(source, list, &page, None)?;
+            refuse_filter(source, list, &item)?;
             return Ok(Self { item, items_at: None, paging });
         }
         let lists =
@@ -87,8 +91,31 @@ impl<'d> Listing<'d> {
         }
         let [(key, item)] = &lists[..] else { return Err(no_list()) };
         let paging = paging(source, list, &page, Some(key))?;
+        refuse_filter(source, list, item)?;
         Ok(Self { item: item.clone(), items_at: Some(key), paging })
     }
+}
+
+/// A parameter that has the name of one of the item's properties is taken to filter by that.
+fn refuse_filter<'d>(
+    source: &Source<'_, 'd>,
+    list: &Operation<'d>,
+    item: &Schema<'d>,
+) -> Result<(), Gap> {
+    let properties: HashSet<_> = item.properties.nodes.keys().map(|key| folded(key)).collect();
+    for parameter in list.parameters.iter().filter(|it| it.place == "query") {
+        let name = folded(parameter.name);
+        let name = name.strip_prefix("filter").unwrap_or(&name);
+        if properties.contains(name) && parameters::has_narrow_default(source, parameter)? {
+            return Err(Gap(format!(
+                "it has no GET, and {list} may leave objects out, since its {} has a default. If a \
+                 value such as \"all\" gives every object, make that parameter required in the \
+                 document, with that default",
+                parameter.name
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Only names from this file's own tables get into the result.
@@ -116,11 +143,14 @@ fn paging<'d>(
     if let Some((name, number)) = parameter(&NUMBERS) {
         let schema = source.schemas.get(&number.schema)?;
         if matches!(schema.kind, Kind::Integer | Kind::Number) {
-            let is_from_zero = schema.get("default") == 0 || schema.get("minimum") == 0;
-            return Ok(Some(match is_from_zero && schema.get("default") != 1 {
-                true => format!("numbered_from({name:?}, 0)"),
-                false => format!("numbered({name:?})"),
-            }));
+            return match parameters::first_page(source, number)? {
+                Some(0) => Ok(Some(format!("numbered_from({name:?}, 0)"))),
+                Some(_) => Ok(Some(format!("numbered({name:?})"))),
+                None => Err(Gap(format!(
+                    "it has no GET, and {list} leaves in doubt whether its first {name} is 0 or 1. \
+                     Give that parameter a default in the document, and nothing that contradicts it"
+                ))),
+            };
         }
     }
     // An offset that is a string is a cursor.

@@ -14,6 +14,7 @@ mod ids;
 mod listing;
 mod members;
 mod model;
+mod parameters;
 mod payloads;
 mod requests;
 mod resource;

@@ -16,7 +16,7 @@ use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 use trueform_value::{Code, Diagnostic, file_error};
 
 use super::Gap;
-pub(super) use operation::{Operation, PathItem, Paths, Reply};
+pub(super) use operation::{Operation, Parameter, PathItem, Paths, Reply};
 pub(super) use schema::{Kind, Node, Schema, Schemas};
 pub(super) use search::Search;
 pub(super) use template::Template;
