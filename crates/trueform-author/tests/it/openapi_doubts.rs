@@ -254,3 +254,35 @@ fn the_first_page_is_never_guessed() {
         }
     }
 }
+
+#[test]
+fn a_reply_with_strange_keys_and_none_of_the_inputs_may_be_a_job() {
+    let thing = object("id name status created_at");
+    let mut whole = thing.clone();
+    for key in ["id", "status", "created_at"] {
+        whole["properties"][key]["readOnly"] = true.into();
+    }
+    for sent in [object("name"), whole] {
+        let mut document = things(&sent, &sent, &thing);
+        let job = object("id status created_at progress error");
+        document["paths"]["/things"]["post"] = takes(&sent, "200", &job);
+        refused(&document, &[], "it is unlike the object, which has no error");
+        for reply in ["id status created_at", "id name status warning"] {
+            document["paths"]["/things"]["post"] = takes(&sent, "200", &object(reply));
+            write(&document).has("src/thing.rs", &["#[tf(output, id)] id: String"]);
+        }
+    }
+}
+
+#[test]
+fn an_envelope_that_only_the_update_has_is_refused() {
+    let (sent, thing) = (object("name size"), object("id name size"));
+    for update in [json!({ "properties": { "disk": sent } }), with("mask", "disk", sent.clone())] {
+        let cause = "an update has the object in disk, and a create does not";
+        refused(things(&sent, &update, &thing), &[], cause);
+    }
+    // A part of the object may have the same keys as the whole.
+    let update = json!({ "properties": { "disk": sent } });
+    write(&things(&sent, &update, &with("id name size", "disk", sent.clone())))
+        .has("src/thing.rs", &["#[tf(update_only)] disk:"]);
+}

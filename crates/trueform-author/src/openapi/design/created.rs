@@ -43,7 +43,13 @@ pub(super) fn doubt<'d>(
         return Some(format!("it has the object in {key}"));
     }
     // With no read to compare it with, any key may be one of the object's outputs.
-    let is_unlike = if read.is_some() { strange.len() > shared.len() } else { shared.is_empty() };
+    let is_mostly_strange = read.is_some() && strange.len() > shared.len();
+    // A job may share outputs such as `status` with the object, but has none of what was sent.
+    let is_input = |key: &&str| {
+        let node = payloads.create.as_ref().and_then(|body| body.properties.nodes.get(key));
+        node.is_some_and(|it| source.schemas.get(it).is_ok_and(|it| !it.has("readOnly")))
+    };
+    let is_unlike = is_mostly_strange || !shared.iter().any(is_input);
     let key = strange.first().filter(|_| is_unlike)?;
     Some(format!("it is unlike the object, which has no {key}"))
 }

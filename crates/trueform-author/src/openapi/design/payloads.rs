@@ -84,6 +84,13 @@ impl<'d> Payloads<'d> {
                 read = inside(schemas, whole, key).map_or(Shown::AsSent, Shown::As);
             }
         }
+        if let (Some(create), Some(update)) = (&create, &update)
+            && let Some(key) = update_envelope(schemas, create, update, &read)
+        {
+            return Err(Gap(format!(
+                "an update has the object in {key}, and a create does not. Write this resource by hand"
+            )));
+        }
         Ok(Self { create, update, created, read, body_in, reply_in, beside, listing })
     }
 }
@@ -140,6 +147,22 @@ fn body_envelope<'d>(
         false => overlap(&inner, reply) > 0 || ENVELOPES.contains(&key),
     };
     Some(key).filter(|_| is_envelope)
+}
+
+/// The property in which `update` has the inputs that `create` has bare, unless it is the object's own.
+fn update_envelope<'d>(
+    schemas: &Schemas<'d>,
+    create: &Schema<'d>,
+    update: &Schema<'d>,
+    read: &Shown<'d>,
+) -> Option<&'d str> {
+    let is_own = |key: &str| {
+        create.properties.nodes.contains_key(key)
+            || matches!(read, Shown::As(read) if read.properties.nodes.contains_key(key))
+    };
+    let bare = overlap(update, create);
+    let mut others = update.properties.nodes.keys().copied().filter(|key| !is_own(key));
+    others.find(|key| inside(schemas, update, key).is_some_and(|it| overlap(&it, create) > bare))
 }
 
 fn is_mere_envelope(reply: &Schema, key: &str) -> bool {
