@@ -286,3 +286,25 @@ fn an_envelope_that_only_the_update_has_is_refused() {
     write(&things(&sent, &update, &with("id name size", "disk", sent.clone())))
         .has("src/thing.rs", &["#[tf(update_only)] disk:"]);
 }
+
+#[test]
+fn a_name_makes_no_secret_of_numbers() {
+    let (text, count) = (json!({ "type": "string" }), json!({ "type": "integer" }));
+    for (schema, is_secret) in [
+        (json!({ "items": count }), false),
+        (json!({ "additionalProperties": { "items": count } }), false),
+        (json!({ "type": "string", "format": "int64" }), false),
+        (json!({ "type": ["integer", "null"] }), false),
+        (json!({ "anyOf": [count, { "type": "null" }] }), false),
+        (json!({ "items": text }), true),
+        (json!({ "type": ["string", "null"] }), true),
+        (json!({ "type": ["integer", "string"] }), true),
+        (json!({ "type": "array" }), true),
+    ] {
+        let within = json!({ "oneOf": [text, { "properties": { "max_tokens": schema } }] });
+        for document in [with_property("max_tokens", schema), with_property("options", within)] {
+            let source = write(&document).file("src/thing.rs");
+            assert_eq!(source.contains("Secret<"), is_secret, "{document}\n{source}");
+        }
+    }
+}

@@ -4,26 +4,29 @@ use std::collections::HashSet;
 
 use serde_json::Value as Json;
 
-use super::{Document, Node, entries, items};
+use super::{Document, Node, Schemas, entries, items};
 use crate::openapi::Gap;
+
+/// Is given a schema as it is written, and its key if it is a property.
+type Test<'d> = fn(&Schemas<'d>, &str, &'d Json) -> bool;
 
 /// Looks for one kind of schema, and remembers where there is none.
 pub(in crate::openapi) struct Search<'d> {
     document: &'d Document,
-    /// Is given a schema as it is written, and its key if it is a property.
-    is_wanted: fn(&str, &Json) -> bool,
+    is_wanted: Test<'d>,
     without: HashSet<*const Json>,
 }
 
 impl<'d> Search<'d> {
-    pub(in crate::openapi) fn new(
-        document: &'d Document,
-        is_wanted: fn(&str, &Json) -> bool,
-    ) -> Self {
+    pub(in crate::openapi) fn new(document: &'d Document, is_wanted: Test<'d>) -> Self {
         Self { document, is_wanted, without: HashSet::new() }
     }
 
-    pub(in crate::openapi) fn finds_in(&mut self, node: &Node<'d>) -> Result<bool, Gap> {
+    pub(in crate::openapi) fn finds_in(
+        &mut self,
+        schemas: &Schemas<'d>,
+        node: &Node<'d>,
+    ) -> Result<bool, Gap> {
         let mut seen = HashSet::new();
         let mut waiting = vec![("", node.clone())];
         while let Some((key, node)) = waiting.pop() {
@@ -34,7 +37,8 @@ impl<'d> Search<'d> {
                 }
                 Node::One(json) => {
                     let target = self.document.resolve(json).unwrap_or(json);
-                    if (self.is_wanted)(key, target) || (self.is_wanted)("", json) {
+                    if (self.is_wanted)(schemas, key, target) || (self.is_wanted)(schemas, "", json)
+                    {
                         return Ok(true);
                     }
                     let place = std::ptr::from_ref(json);

@@ -7,7 +7,7 @@ use crate::openapi::Gap;
 use crate::openapi::design::members::{self, Member, Property, Sides};
 use crate::openapi::design::model::{Attribute, Type};
 use crate::openapi::design::payloads::{Shared, Shown};
-use crate::openapi::document::{Kind, Schema};
+use crate::openapi::document::{Kind, Node, Schema, Schemas};
 use crate::openapi::names::{Scope, folded};
 
 /// Once a resource has this many attributes at all depths, its further objects take any value.
@@ -30,6 +30,9 @@ const SECRETS: [&str; 13] = [
 ];
 /// Where an object that is itself a secret has it.
 const CONTENTS: [&str; 7] = ["value", "data", "content", "key", "hash", "sha1", "plaintext"];
+/// The formats of a string that is a number.
+const NUMERIC_FORMATS: [&str; 7] =
+    ["int32", "int64", "uint32", "uint64", "float", "double", "decimal"];
 
 impl<'d> Declarer<'_, '_, 'd> {
     /// An attribute with its name, its description and its type.
@@ -44,7 +47,9 @@ impl<'d> Declarer<'_, '_, 'd> {
         let mut ty = self.type_of(views, role, place)?;
         let key = folded(member.key());
         let is_marked = |it: &Property| it.schema.get("format") == "password";
-        let is_named = is_secret(&key) || self.is_about_a_secret && CONTENTS.contains(&&*key);
+        let schemas = &self.source.schemas;
+        let is_named = (is_secret(&key) || self.is_about_a_secret && CONTENTS.contains(&&*key))
+            && member.properties().any(|it| may_hold_text(schemas, it.schema.clone()));
         let can_be_secret = !matches!(ty, Type::Plain("bool" | "i64" | "u64" | "f64"));
         let mut is_secret = can_be_secret && (is_named || member.properties().any(is_marked));
         if matches!(ty, Type::List(_) | Type::Map(_))
@@ -64,7 +69,8 @@ impl<'d> Declarer<'_, '_, 'd> {
         // Only an object has attributes of its own, which can be secret without the rest.
         if can_be_secret && !ty.contains(&|it| matches!(it, Type::Object(_))) {
             for property in member.properties() {
-                is_secret = is_secret || self.secrets.finds_in(&property.node)?;
+                is_secret =
+                    is_secret || self.secrets.finds_in(&self.source.schemas, &property.node)?;
             }
         }
         Ok(Attribute { is_secret, ..Attribute::new(name, member.description(), ty) })
@@ -180,9 +186,28 @@ pub(in crate::openapi::design) fn is_secret(name: &str) -> bool {
     SECRETS.iter().any(|ending| name.ends_with(ending))
 }
 
-pub(super) fn is_secret_schema(key: &str, schema: &Json) -> bool {
-    let can_be_secret = !matches!(schema["type"].as_str(), Some("boolean" | "integer" | "number"));
-    schema["format"] == "password" || can_be_secret && is_secret(key)
+pub(super) fn is_secret_schema<'d>(schemas: &Schemas<'d>, key: &str, schema: &'d Json) -> bool {
+    // What cannot be read may be anything.
+    let can_be_secret =
+        || schemas.get(&Node::One(schema)).ok().is_none_or(|it| may_hold_text(schemas, it));
+    schema["format"] == "password" || is_secret(key) && can_be_secret()
+}
+
+/// Whether `schema` is anything but numbers or bools, alone or in collections. A name such as
+/// `max_tokens` makes no secret of those.
+fn may_hold_text<'d>(schemas: &Schemas<'d>, mut schema: Shared<'d>) -> bool {
+    for _ in 0..MAX_DEPTH {
+        let is_numeric = NUMERIC_FORMATS.iter().any(|format| schema.get("format") == format);
+        let element = match (schema.kind, &schema.element) {
+            (Kind::Bool | Kind::Integer | Kind::Number, _) => return false,
+            (Kind::String | Kind::Mixed, None) => return !is_numeric,
+            (Kind::List | Kind::Object, Some(element)) if !schema.has_properties() => element,
+            _ => return true,
+        };
+        let Ok(inner) = schemas.get(element) else { return true };
+        schema = inner;
+    }
+    true
 }
 
 /// The Rust type of a plain input, or of an output if `is_input` is false.
