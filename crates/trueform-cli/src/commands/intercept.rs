@@ -45,7 +45,7 @@ pub(super) fn intercept(context: &Context, flags: InterceptFlags) -> Result<(), 
     let variables = proxy.variables(route, &inherited);
 
     let rewritten =
-        file.map(|(path, text)| Rewritten::new(path, proxy.rewrite(&text))).transpose()?;
+        file.map(|(path, text)| Rewritten::new(path, &text, proxy.rewrite(&text))).transpose()?;
     let status = run(&flags.command, variables);
     rewritten.map(Rewritten::restore).transpose()?;
     let status = status.map_err(|cause| {
@@ -96,13 +96,21 @@ struct Rewritten<'a> {
 }
 
 impl<'a> Rewritten<'a> {
-    fn new(path: &'a Path, text: String) -> Result<Self, Diagnostic> {
+    /// Puts `text` in the file, in place of `before`.
+    fn new(path: &'a Path, before: &str, text: String) -> Result<Self, Diagnostic> {
         let this = Self { path, original: path.with_added_extension("before-intercept"), text };
         if this.original.exists() {
             return Err(this.left_alone("may have the URL of an earlier run's proxy"));
         }
-        fs::copy(path, &this.original).map_err(|cause| file_error(&this.original, cause))?;
-        this.write(this.text.as_bytes())?;
+        let copied =
+            fs::copy(path, &this.original).map_err(|cause| file_error(&this.original, cause));
+        if let Err(error) = copied.and_then(|_| this.write(this.text.as_bytes())) {
+            // A copy would stop the next run, and is needed only if the file has been harmed.
+            if read(path).is_ok_and(|(_, now)| now == before) {
+                drop(fs::remove_file(&this.original));
+            }
+            return Err(error);
+        }
         Ok(this)
     }
 

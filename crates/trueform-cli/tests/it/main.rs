@@ -6,6 +6,8 @@ mod bots;
 mod compare;
 mod encodings;
 mod formats;
+#[cfg(unix)]
+mod intercept;
 mod json;
 mod json_provider_keys;
 mod json_provisioners;
