@@ -37,7 +37,7 @@ pub(crate) fn outcome(outcome: &Outcome, paint: Paint) -> String {
         text.extend(edits.iter().map(edit));
     }
     if !unexplained.is_empty() {
-        text += &format!("\n{}\n", paint.bold("No declaration that could be made explains these:"));
+        text += &format!("\n{}\n", paint.bold("No declaration has been shown to explain these:"));
     }
     for left in unexplained {
         text += &probe::finding(&left.finding, paint);

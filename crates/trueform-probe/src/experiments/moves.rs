@@ -60,6 +60,8 @@ impl ExperimentRun<'_> {
                     self.note_error(Kind::NullOrEmpty, Severity::Low, what, &failure, script);
                 } else if failure.stage == Stage::Apply {
                     self.after_refusal(to, &failure).await;
+                } else {
+                    self.check_documented(to, &failure);
                 }
                 return MoveOutcome::Refused(failure);
             }

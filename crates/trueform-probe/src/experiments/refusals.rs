@@ -6,8 +6,9 @@ use trueform_value::Code;
 use super::moves::steers_provider;
 use super::run::{ApplyOutcome, ExperimentRun};
 use crate::findings::{is_collision, is_own_bug};
+use crate::inputs::explains;
 use crate::report::{Behaviour, Kind, Severity};
-use crate::term::{Arguments, Member};
+use crate::term::{Arguments, Member, mentioned, term_at};
 use crate::trials::{Check, Doubt, Failure, Script, Slot, Stage, Step};
 
 /// An update in place, to a configuration that a create takes.
@@ -85,6 +86,25 @@ impl ExperimentRun<'_> {
             example,
         ]);
         self.note_symptom(Kind::UpdateIgnored, Severity::Low, self.focus.clone(), summary, script);
+        Some(())
+    }
+
+    /// A plan has refused `to`. That is a fault if the description gives the value a meaning.
+    pub(super) fn check_documented(&mut self, to: &Arguments, failure: &Failure) -> Option<()> {
+        let path = self.focus.as_deref()?;
+        let member = Member::at(self.schema(), path)?;
+        let value = term_at(self.schema(), to, path)?.as_plain()?;
+        let written = value.as_str().map_or_else(|| value.to_string(), Into::into);
+        // It may only be refused beside another argument.
+        let is_alone = mentioned(self.schema(), &failure.text())
+            .all(|other| Some(&**other.name) == self.focused_member());
+        if is_alone && explains(member.description(), &written) {
+            let lead = self.summary_start(Some(to));
+            let what = format!("{lead}, which its description explains, the plan fails");
+            let script =
+                |pattern| Script::after(&[], Check::PlanFails(Slot::Main, to.into(), pattern));
+            self.note_error(Kind::DocumentedRefused, Severity::Low, what, failure, script);
+        }
         Some(())
     }
 

@@ -11,4 +11,5 @@ mod vary;
 
 pub(crate) use from_schema::ExampleBuilder;
 pub(crate) use restraint::Restraint;
+pub(crate) use suggestions::explains;
 pub(crate) use vary::{Variation, VariationKind, Varier};

@@ -30,6 +30,7 @@ impl Sample {
 /// Without `-aggressive`, no number passes this or twice the example's.
 const MODEST: i64 = 16;
 const MAX_CHOICES: usize = 4;
+const MAX_CHOICES_IF_AGGRESSIVE: usize = 12;
 const DOCUMENT: &str = r#"{"alpha":{"items":[2,1],"on":true},"beta":"two"}"#;
 
 fn texts<const N: usize>(all: [(impl AsRef<str>, VariationKind, u8); N]) -> Vec<Sample> {
@@ -77,8 +78,10 @@ pub(super) fn limits(error: &str, example: Option<&Number>, policy: &Policy) -> 
 
 /// The first few of the values that `text`, a description or an error, lists.
 pub(super) fn choices(member: Member<'_>, text: &str, policy: &Policy) -> Vec<Sample> {
-    let listed = all_choices(member, text, policy).into_iter().take(MAX_CHOICES);
-    listed.zip(0..).map(|(choice, at)| Sample::new(choice, Other, 1 + at.min(2))).collect()
+    let most = if policy.aggressive { MAX_CHOICES_IF_AGGRESSIVE } else { MAX_CHOICES };
+    let listed = all_choices(member, text, policy).into_iter().take(most);
+    let ranks = [1, 2, 3, 3].into_iter().chain(std::iter::repeat(4));
+    listed.zip(ranks).map(|(choice, rank)| Sample::new(choice, Other, rank)).collect()
 }
 
 /// Each value that `text` lists, of those that may be tried.

@@ -43,6 +43,13 @@ pub(super) fn keywords(text: &str) -> Vec<String> {
     KEYWORD.captures_iter(text).map(|found| found.extract::<1>().1[0].into()).collect()
 }
 
+/// Whether a description says what `value` means, as in "`0`, or no value, means no limit".
+pub(crate) fn explains(description: &str, value: &str) -> bool {
+    static EXPLAINED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"[`"']([\w.-]+)[`"'](?:,? or [\w ]+,?)? means\b"#));
+    EXPLAINED.captures_iter(description).any(|found| found[1] == *value)
+}
+
 /// The whole numbers in an error, such as the ends of a range.
 pub(super) fn bounds(text: &str) -> Vec<i64> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"-?\b\d+\b"));

@@ -161,6 +161,10 @@ kinds! {
         "A configuration that works on a new object cannot be reached from an existing one."
         "Fix the request that Update builds, or mark the attribute ForceNew or RequiresReplace."
         "Fix the request that `update` builds, or declare the field `replace`.";
+    DocumentedRefused "documented_value_refused"
+        "The documentation says what a value means, and no plan takes that value."
+        "Let the validator pass the value, or correct the description."
+        "Declare the value a `sentinel`, widen the rule that refuses it, or correct the doc comment.";
     DeleteFails "delete_fails"
         "An object that the provider made cannot be destroyed with it."
         "Make Delete cope with whatever Create accepts, or refuse the value in a validator."

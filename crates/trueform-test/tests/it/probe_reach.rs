@@ -96,7 +96,7 @@ fn a_data_source_is_read() {
 /// Whether each disk is kept after its delete, by its name.
 type Disks = BTreeMap<String, bool>;
 
-/// No update sends `template`, and a delete may leave the disk.
+/// No update sends `template`, a delete may leave the disk, and `quota` refuses what it offers.
 #[derive(Resource)]
 struct Disk {
     #[tf(id, replace)]
@@ -104,6 +104,9 @@ struct Disk {
     template: Unreadable<Option<String>>,
     #[tf(default, replace)]
     pinned: bool,
+    /// `0` means no limit.
+    #[tf(range = 1..)]
+    quota: Unreadable<Option<u32>>,
 }
 
 impl Lifecycle for Disk {
@@ -118,7 +121,12 @@ impl Lifecycle for Disk {
     }
 
     async fn read(cx: &Context<Api<Disks>>, name: &String) -> Result<Found<Self>> {
-        let disk = |&pinned| Self { name: name.clone(), template: Unreadable::new(), pinned };
+        let disk = |&pinned| Self {
+            name: name.clone(),
+            template: Unreadable::new(),
+            pinned,
+            quota: Unreadable::new(),
+        };
         Ok(cx.get().get(name).map(disk).into())
     }
 
@@ -146,5 +154,11 @@ fn an_update_that_takes_what_a_create_refuses_has_sent_nothing() {
 #[test]
 #[should_panic(expected = "pinned = true, the destroy has not ended after")]
 fn a_destroy_that_never_ends_is_a_finding() {
+    probe_a_disk();
+}
+
+#[test]
+#[should_panic(expected = "[low] acme_disk (quota): documented_value_refused")]
+fn a_value_that_the_description_explains_must_be_taken() {
     probe_a_disk();
 }
