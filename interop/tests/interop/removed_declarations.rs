@@ -74,8 +74,7 @@ struct Bench<'a> {
     as_written: &'a [&'a str],
     /// For a struct that is no resource, a type that has it.
     owners: &'a [(&'a str, &'a str)],
-    /// It is held for each build.
-    copy: Mutex<tempfile::TempDir>,
+    copy: tempfile::TempDir,
 }
 
 impl Bench<'_> {
@@ -91,7 +90,10 @@ impl Bench<'_> {
 
     /// Builds the provider without the declaration, and gives a project that uses it.
     fn project_without(&self, removal: Option<&Removal>, examples: &str) -> Option<Project> {
-        let copy = self.copy.lock().unwrap();
+        // Every build of one provider writes the same binary.
+        static BUILDING: Mutex<()> = Mutex::new(());
+        let _alone = BUILDING.lock().unwrap();
+        let copy = &self.copy;
         cargo::copy_provider(self.name, copy.path());
         if let Some(Removal { file, range, replacement }) = removal {
             let mut text = fs::read_to_string(file).unwrap();
@@ -286,7 +288,7 @@ fn with_benches(work: impl FnOnce(&[Bench<'_>])) {
         *gitea_examples.entry(name.into()).or_default() += text;
     }
     let bench = |name, examples, env, as_written, owners| {
-        let copy = Mutex::new(tempfile::tempdir().unwrap());
+        let copy = tempfile::tempdir().unwrap();
         Bench { name, examples, env, as_written, owners, copy }
     };
     work(&[
