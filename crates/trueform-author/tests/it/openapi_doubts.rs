@@ -308,22 +308,3 @@ fn a_name_makes_no_secret_of_numbers() {
         }
     }
 }
-
-#[test]
-fn an_upsert_is_safe_if_the_user_chooses_the_id_and_can_delete_the_object() {
-    let tag = object("name! colour");
-    let mut post = takes(&tag, "200", &tag);
-    post["summary"] = "Create or update a tag".into();
-    let mut document = api(json!({
-        "/tags": { "post": post },
-        "/tags/{name}": { "get": gives(&tag), "delete": empty() },
-    }));
-    let written = write(&document);
-    written.has("src/tag.rs", &["#[tf(id, replace)] name: String"]);
-    assert!(!written.file("NOT-EXPRESSED.md").contains("may take over"));
-
-    document["paths"]["/tags/{name}"] = json!({ "get": gives(&tag) });
-    from_bytes(document.to_string().as_bytes(), &["tag=/tags/{name}"])
-        .unwrap()
-        .has("NOT-EXPRESSED.md", &["may take over an object that exists"]);
-}

@@ -24,7 +24,6 @@ pub(super) fn design<'a, 'd>(
         || ids.attributes.iter().any(|it| it.has("renamable"));
     let others = declarer.declare(members, scope)?;
     let mut notes = declarer.notes;
-    routes.has_chosen_id = ids.attributes.iter().all(|it| !it.has("output"));
     if !is_updatable && routes.create.is_some() {
         routes.update = None;
     }

@@ -16,8 +16,6 @@ pub(super) struct Routes<'a, 'd> {
     pub(super) delete: Option<&'a Operation<'d>>,
     /// Why the document's update is not used, if inputs are then left with none.
     pub(super) lost_update: Option<Gap>,
-    /// The inputs give the whole id. This is known only once the ids have been designed.
-    pub(super) has_chosen_id: bool,
 }
 
 /// Each `POST` to a collection, by the collection's name and the identity of the reply's schema.
@@ -63,7 +61,6 @@ impl<'a, 'd> Routes<'a, 'd> {
                 update: Some(update),
                 delete: None,
                 lost_update: None,
-                has_chosen_id: false,
             });
         }
         let create = create(source, item, collection)?;
@@ -81,15 +78,7 @@ impl<'a, 'd> Routes<'a, 'd> {
             return Err(Gap(format!("{delete} needs a body")));
         }
         let update = update(source, item, Some(create));
-        Ok(Self {
-            item: path,
-            create: Some(create),
-            read,
-            update,
-            delete,
-            lost_update: None,
-            has_chosen_id: false,
-        })
+        Ok(Self { item: path, create: Some(create), read, update, delete, lost_update: None })
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &'a Operation<'d>> + use<'a, 'd> {
@@ -125,11 +114,8 @@ impl<'a, 'd> Routes<'a, 'd> {
     }
 
     /// The create, if it may take over an object, and no read beforehand could rule that out.
-    ///
-    /// The SDK reads first if the inputs give the whole id, unless the object `outlives_delete`.
     pub(super) fn unguarded_create(&self) -> Option<&'a Operation<'d>> {
-        let is_guarded = self.is_addressed() || self.has_chosen_id && self.delete.is_some();
-        self.create.filter(|create| !is_guarded && create.may_find_existing())
+        self.create.filter(|create| !self.is_addressed() && create.may_find_existing())
     }
 
     /// Whether an update stands for the whole object, and so may clear what it lacks.
