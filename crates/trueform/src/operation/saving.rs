@@ -49,12 +49,6 @@ impl Operation {
         }
     }
 
-    /// Whether the API may have seen the create's idempotency key before.
-    #[cfg(feature = "http")]
-    pub(crate) async fn repeats_key(&self) -> bool {
-        self.in_flight.lock().await.claim.as_ref().is_some_and(Claim::repeats_key)
-    }
-
     /// An `id` of the wrong type is only a warning, because an error would end the author's create
     /// before it could return the object.
     pub(crate) async fn checkpoint(&self, id: Value) -> Result<()> {

@@ -71,12 +71,6 @@ impl Call<'_> {
         }
         let is_addressed =
             route.method == "PUT" || self.schema.ids().all(|field| route.names(&field.name));
-        // The API answers a key that it has seen with the object that the earlier try made.
-        let is_replay =
-            self.client.idempotency_header().is_some() && self.operation.repeats_key().await;
-        if is_replay && !is_addressed {
-            return Ok(false);
-        }
         let (found, trail) = self.operation.trailed(self.read(want)).await;
         let is_former_name = |found| trail.has_redirect && self.has_other_id(want, found);
         match &found {
