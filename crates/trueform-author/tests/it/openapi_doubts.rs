@@ -216,6 +216,7 @@ fn a_list_that_is_filtered_by_default_is_refused() {
         ("state", "", json!({ "default": "open" })),
         ("filter[state]", "", json!({ "default": ["open"] })),
         ("state", "One of open, closed and all. Defaults to \"open\"", json!({})),
+        ("state", "Filter by state. Default: open", json!({})),
     ] {
         let cause = format!("may leave objects out, since its {name} has a default");
         refused(listed_with(name, description, schema), &[], &cause);

@@ -83,7 +83,10 @@ pub(super) fn has_narrow_default<'d>(
 /// The default, if `words` begin by giving it.
 fn default_in<'w>(words: &[&'w str]) -> Option<&'w str> {
     match words {
-        ["defaults", "to", value, ..] | ["default", "is", value, ..] => Some(value),
+        ["defaults", "to", value, ..]
+        | ["default", "value", "is", value, ..]
+        | ["default", "is" | "value", value, ..]
+        | ["default", value, ..] => Some(value),
         _ => None,
     }
 }
