@@ -19,6 +19,8 @@ pub struct Declarations {
     pub moves: Vec<String>,
     /// How long the provider waits for a write to show.
     pub lag: Duration,
+    /// A read may find the object after a delete that has worked.
+    pub outlives_delete: bool,
 }
 
 /// What was declared about one attribute or block.

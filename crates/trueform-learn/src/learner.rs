@@ -149,7 +149,10 @@ impl<'a> Learner<'a> {
         let build = ProviderBuild::new(self.project, &self.built.name, &self.built.path)?;
         let interrupt = self.project.control().interrupt();
         let run = async |(type_name, probe): (String, Probe)| {
-            (type_name, probe.run(interrupt, &|_| {}).await)
+            let mut report = probe.run(interrupt, &|_| {}).await;
+            // A data source of the same name says nothing of whether the resource works.
+            report.coverage.retain(|coverage| !coverage.example.starts_with("data."));
+            (type_name, report)
         };
         let runs = stream::iter(self.probes(&build, scopes)?).map(run);
         Ok(build.session.block_on(runs.buffer_unordered(self.at_once()).collect()))

@@ -9,12 +9,14 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use serde_json::json;
 use walkdir::WalkDir;
 
 use crate::cargo::{self, repository};
 use crate::gitea::Gitea;
 use crate::harness::{Cli, Project, SANDBOX};
 use crate::postgres::Postgres;
+use crate::probing::start_script;
 
 /// What the server does with a value or a request. The other options are the provider's own
 /// choices, or only make a plan say more, so that it is no fault to leave them out.
@@ -61,6 +63,8 @@ enum Verdict {
     /// The provider's own code depends on it, so the probe is not needed.
     DoesNotCompile,
     Reported(String),
+    /// It counts as missed, since Terraform does not show the finding.
+    NotReproduced(String),
     Missed,
 }
 
@@ -135,6 +139,9 @@ impl Bench<'_> {
         let is_report =
             |line: &&str| line.starts_with('[') || line.contains("stopped: the example failed");
         match output.lines().find(is_report) {
+            Some(line) if line.starts_with('[') && !terraform_shows_the_first(project) => {
+                Verdict::NotReproduced(line.into())
+            }
             Some(line) => Verdict::Reported(line.trim().chars().take(100).collect()),
             None => {
                 assert!(output.contains("No findings") && !output.contains("Error"), "{output}");
@@ -195,7 +202,8 @@ impl Bench<'_> {
         });
         let verdicts = verdicts.into_inner().unwrap();
         let reported = verdicts.iter().filter(|it| matches!(it, Verdict::Reported(_))).count();
-        let missed = verdicts.iter().filter(|it| **it == Verdict::Missed).count();
+        let compiled = verdicts.iter().filter(|it| **it != Verdict::DoesNotCompile).count();
+        let missed = compiled - reported;
         println!("{}: {reported} reported, {missed} missed", self.name);
         (reported, missed)
     }
@@ -207,6 +215,22 @@ impl Bench<'_> {
             Verdict::Missed
         );
     }
+}
+
+fn terraform_shows_the_first(project: &Project) -> bool {
+    let folders = fs::read_dir(project.path("probe-findings")).unwrap();
+    let first = folders.map(|entry| entry.unwrap().path()).min().unwrap();
+    let finding = json!({ "reproduction": first });
+    let mut script = start_script(project, &finding, Cli::Terraform);
+    while script.is_running() {
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    let output = script.output().0;
+    let is_shown = output.contains("The fault shows.");
+    if !is_shown {
+        println!("{output}");
+    }
+    is_shown
 }
 
 fn removals_in(file: &Path) -> Vec<Removal> {

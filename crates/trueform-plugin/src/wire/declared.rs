@@ -27,6 +27,7 @@ pub(super) fn encode(declarations: &Declarations) -> pb::Declarations {
         upgrades: declarations.upgrades.clone(),
         moves: declarations.moves.clone(),
         lag_ms: encode_duration(declarations.lag),
+        outlives_delete: declarations.outlives_delete,
     }
 }
 
@@ -71,6 +72,7 @@ pub(super) fn decode(wire: pb::Declarations) -> Declarations {
         upgrades: wire.upgrades,
         moves: wire.moves,
         lag: decode_duration(wire.lag_ms),
+        outlives_delete: wire.outlives_delete,
     }
 }
 

@@ -319,6 +319,7 @@ messages! {
         4 moves: [string],
         5 import_note: (string),
         6 lag_ms: int64,
+        7 outlives_delete: bool,
     }
     Declared {
         1 path: string,

@@ -145,12 +145,6 @@ impl Folder {
         Ok(order)
     }
 
-    /// Whether another block, or a provider, needs the block of this name.
-    pub(crate) fn is_needed(&self, name: &ResourceName) -> bool {
-        self.blocks.values().flatten().any(|example| example.needs.contains(name))
-            || self.providers.values().any(|settings| settings.needs.contains(name))
-    }
-
     /// The block of this name, if it can be used.
     fn example(&self, name: &ResourceName) -> Option<&Example> {
         self.blocks.get(name)?.as_ref().ok()

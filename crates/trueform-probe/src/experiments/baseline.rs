@@ -4,11 +4,11 @@ use std::fmt::Display;
 
 use trueform_value::{Text, Value};
 
-use super::queue::{Experiment, Move};
+use super::queue::Experiment;
 use super::run::{ApplyOutcome, ExperimentRun};
 use super::{Suite, repair};
 use crate::examples::naming::{Naming, as_written_advice};
-use crate::inputs::{Restraint, Variation, VariationKind, Varier};
+use crate::inputs::{Restraint, Varier};
 use crate::policy::Policy;
 use crate::term::{Member, Term, with};
 use crate::trials::{Failure, Session};
@@ -101,22 +101,13 @@ impl Suite {
             return Baseline::GiveUp(why);
         }
         if session.options.allows_as_written(&self.example) {
-            self.plan_refused_rename();
+            self.queue.push(3, Experiment::Rename(Box::new(self.example.clone())));
             self.example.restore_name(None);
             self.coverage.gap("a name of its own was refused, so it had the example's");
             return Baseline::TryAgain(why);
         }
         let remedy = as_written_advice([&self.example]);
         Baseline::GiveUp(format!("{why} (if only the example's own name will do, {remedy})"))
-    }
-
-    /// No other name is known to work, so an update to the one that was refused is all that can show
-    /// what a change of name does. That name is the run's own, so it reaches nothing new.
-    fn plan_refused_rename(&mut self) {
-        let to = self.example.arguments.clone();
-        let Some(member) = self.example.names().next() else { return };
-        let variation = Variation::of(member, to.get(member).cloned(), VariationKind::Odd);
-        self.queue.push(3, Experiment::Move(Move { variation, from: None, to, repairs: u8::MAX }));
     }
 
     /// Writes a member as the server has it, so that a fault in the example hides no other. It is

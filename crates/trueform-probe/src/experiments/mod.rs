@@ -167,7 +167,7 @@ impl Suite {
         );
         match experiment {
             Experiment::Baseline(_) if example.name.mode == Mode::Data => {
-                self.read_data_source(&mut run).await;
+                self.read_data_source(&mut run, &fixtures).await;
             }
             Experiment::Baseline(attempt) => {
                 if self.baseline(&mut run, session, policy, attempt).await {
@@ -188,6 +188,7 @@ impl Suite {
                     self.reparent(&mut run, to, member).await;
                 }
             }
+            Experiment::Rename(named) => run.rename_as_written(&named).await,
             Experiment::Unknown { path, from, later } => {
                 run.focus = Some(path);
                 run.with_unknown(from.as_ref(), &later).await;

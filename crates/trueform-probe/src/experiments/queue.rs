@@ -6,6 +6,7 @@ use trueform_intercept::Fault;
 use trueform_state::ResourceName;
 
 use super::disturbances::Subject;
+use crate::examples::Example;
 use crate::inputs::{Variation, VariationKind};
 use crate::term::{Arguments, with};
 
@@ -25,6 +26,8 @@ pub(super) enum Experiment {
     Move(Move),
     /// Moves the object to this spare, from the block that it is a copy of.
     Reparent(ResourceName),
+    /// Renames an object that is made as written, to the name of its own that was refused.
+    Rename(Box<Example>),
     Unknown {
         path: String,
         from: Option<Arguments>,

@@ -5,6 +5,7 @@ use trueform_value::Code;
 
 use super::moves::steers_provider;
 use super::run::{ApplyOutcome, ExperimentRun};
+use crate::examples::Example;
 use crate::findings::{is_collision, is_own_bug};
 use crate::inputs::explains;
 use crate::report::{Behaviour, Kind, Severity};
@@ -70,6 +71,13 @@ impl ExperimentRun<'_> {
         if steers_provider(Member::find(self.schema(), &member)?) || !to.contains_key(&*member) {
             return None;
         }
+        // Of any other input, an import says nothing because no API has it.
+        let declared = self.example.schema.declared.members.get(&member);
+        if !declared.is_some_and(|declared| declared.is_unreadable)
+            && !self.known.shown_by_import.contains_key(&*member)
+        {
+            return None;
+        }
         let stored = self.compared(self.trial.object(Slot::Main).as_ref(), &member)?;
         let imported = self.import().await;
         if stored.is_empty() || self.compared(imported.as_ref(), &member)? == stored {
@@ -106,6 +114,24 @@ impl ExperimentRun<'_> {
             self.note_error(Kind::DocumentedRefused, Severity::Low, what, failure, script);
         }
         Some(())
+    }
+
+    /// No other name is known to work, so an update to the one that a create refused, which `named`
+    /// has, is all that can show what a change of name does. It reaches nothing new.
+    pub(super) async fn rename_as_written(&mut self, named: &Example) {
+        let (from, to) = (&self.example.arguments, &named.arguments);
+        self.focus = named.names().next().map(ToString::to_string);
+        if !matches!(self.apply_and_replan(from).await, ApplyOutcome::Settled(_)) {
+            return;
+        }
+        let planned = self.trial.plan(Slot::Main, &to.into()).await;
+        if !planned.is_ok_and(|change| change.action == Action::Update) {
+            return;
+        }
+        self.trial.expect_names(named);
+        if let ApplyOutcome::Refused(failure) = self.apply_and_replan(to).await {
+            self.check_failed_write(to, &failure).await;
+        }
     }
 
     /// Tries a refused create again, to see if the first has taken the name. It is true if the

@@ -27,6 +27,9 @@ const QUOTED: usize = 240;
 /// Attributes that say when an object ends.
 const EXPIRY: &str = "validity renewal rotation expire expiry expiration ttl";
 
+/// Attributes that may ask for a delete to take its time.
+const DELAYS: &str = "duration delay wait grace drain period timeout seconds finalizer";
+
 /// What came of an apply, and of the plan after it.
 pub(super) enum ApplyOutcome {
     /// It succeeded with this change, and the plan after it is empty.
@@ -364,7 +367,8 @@ impl<'a> ExperimentRun<'a> {
         let is_sound = !self.route.is_empty() && self.symptoms.is_empty();
         let finished = self.trial.finish().await;
         // A variation is only tried once the example's own destroy has ended in time.
-        if is_sound && self.focus.is_some() && finished.as_ref().is_err_and(Failure::is_hung) {
+        let is_prompt = self.focus.as_deref().is_some_and(|path| !is_named(path, DELAYS));
+        if is_sound && is_prompt && finished.as_ref().is_err_and(Failure::is_hung) {
             self.note_hung_destroy();
         }
         if let Err(failure) = finished

@@ -51,6 +51,8 @@ hangs() {
   while [ $waited -lt "$2" ] && kill -0 $! 2>/dev/null; do sleep 1 && waited=$((waited + 1)); done
   kill -TERM $! 2>/dev/null
   is_over=$?
+  # The first signal only asks the provider to stop.
+  sleep 3 && kill -TERM $! 2>/dev/null
   wait $!
   cp terraform.tfstate main.state
   cat log
@@ -320,6 +322,11 @@ impl<'a> Reproduction<'a> {
                 "echo {} | base64 -d | grep -Eq {}",
                 value(Slot::Main, member),
                 quoted(r#"^(null|""|0|false|\[\]|\{\})$|\*\*\*"#),
+            ),
+            Check::ReadsBlank(config, path) => format!(
+                "apply main {} && [ \"$(echo {} | base64 -d)\" = '\"\"' ]",
+                self.place(config),
+                value(Slot::Main, &path.to_string()),
             ),
             Check::Disturbed(disturbance, harm) => {
                 let parts = disturbed::Parts {

@@ -49,12 +49,6 @@ pub(crate) struct Variation {
 }
 
 impl Variation {
-    /// A whole member as `term`, which is never made unknown.
-    pub(crate) fn of(member: &Text, term: Option<Term>, kind: VariationKind) -> Self {
-        let path = member.to_string();
-        Self { member: member.clone(), path, term, partner: None, later: Vec::new(), kind, rank: 3 }
-    }
-
     /// `arguments`, varied in this way.
     pub(crate) fn applied_to(&self, arguments: &Arguments) -> Arguments {
         let mut varied = with(arguments, &self.member, self.term.clone());

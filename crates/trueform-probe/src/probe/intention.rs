@@ -47,10 +47,10 @@ impl Probe {
             } else {
                 types.iter().any(|type_name| *type_name == *name.type_name)
             };
-            // A data source that another block needs is read for that block.
+            // A data source may run a program or make a write, so it must be asked for by its type.
             let is_example = match name.mode {
                 Mode::Managed => true,
-                Mode::Data => block.is_ok() && !self.folder.is_needed(name),
+                Mode::Data => !types.is_empty(),
                 Mode::Ephemeral => false,
             };
             if is_selected && is_example {

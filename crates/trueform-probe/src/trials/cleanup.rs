@@ -13,6 +13,8 @@ use crate::meaning::identity::{is_file, is_name};
 use crate::report::Leftover;
 use crate::term::Term;
 
+const OUTLIVES: &str = "a read finds it after its delete, as its type declares that one may";
+
 /// Why an object may exist that no state holds. The later is the graver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Doubt {
@@ -58,7 +60,12 @@ impl Trial<'_> {
             Err(failure) if failure.is_cut_off() => Some(delete_failed(failure)),
             Err(_) => self.delete_otherwise(slot).await.err().as_ref().map(delete_failed),
             Ok(()) if object.is_some() && self.is_still_found(&state).await => {
-                Some("the provider still finds it after deleting it".into())
+                if self.tracked.example.schema.declared.outlives_delete {
+                    self.report_leftover(object.as_ref(), OUTLIVES, Certainty::MayExist);
+                    None
+                } else {
+                    Some("the provider still finds it after deleting it".into())
+                }
             }
             Ok(()) => None,
         };

@@ -195,6 +195,12 @@ impl Fixtures {
         ours.find(|fixture| fixture.example.name.to_string() == address)?.object(Slot::Main)
     }
 
+    /// Each of the probe's own objects, with its block.
+    pub(crate) fn own_objects(&self) -> impl Iterator<Item = (&Example, Value)> {
+        let ours = self.objects.iter().filter(|fixture| fixture.example.is_probes_own());
+        ours.filter_map(|fixture| Some((&fixture.example, fixture.object(Slot::Main)?)))
+    }
+
     /// Learns the secrets that data sources give to the provider of `user`, which may quote them.
     async fn learn_credentials(
         &self,
@@ -243,10 +249,7 @@ impl Fixtures {
         if user.name.mode != Mode::Managed || session.options.allows_as_written(user) {
             return Ok(());
         }
-        let ours = self.objects.iter().filter(|fixture| fixture.example.is_probes_own());
-        let parents: Vec<_> = ours
-            .filter_map(|fixture| Some((&fixture.example, fixture.object(Slot::Main)?)))
-            .collect();
+        let parents: Vec<_> = self.own_objects().collect();
         let checked = session.folder.check_ownership(user, resolved, &parents);
         checked.map_err(|risk| FixtureError::NotOwned {
             reason: unnamed(user, Some(&risk)),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use trueform_engine::{Action, Change};
-use trueform_value::{Text, Value};
+use trueform_value::{Path, Text, Value};
 
 use super::{Breach, Disturbance, Failure, Harm, ImportForm, Trial};
 use crate::compare::{changed_members, is_withheld};
@@ -115,6 +115,8 @@ pub(crate) enum Check {
     Differs(Slot, Text),
     /// This output is null, empty or a mask in the main state.
     Lacks(Text),
+    /// The example is a data source, and gives `""` at this path.
+    ReadsBlank(Config, Path),
     /// The main state does not hold the object.
     Untracked,
     /// An operation during which the API misbehaves does this harm.
@@ -159,6 +161,7 @@ impl Script {
             | Check::NeedlessUnknown(config, _)
             | Check::Creates(config)
             | Check::Updates(config)
+            | Check::ReadsBlank(config, _)
             | Check::PlansNothing(config) => Some(config),
             Check::Disturbed(disturbance, _) => Some(&mut disturbance.config),
             Check::DestroyFails(_)
@@ -251,6 +254,8 @@ impl Trial<'_> {
             Check::Lacks(name) => self
                 .object(Slot::Main)
                 .is_some_and(|object| object.get(name).is_some_and(is_withheld)),
+            Check::ReadsBlank(config, path) => (self.read(config).await)
+                .is_ok_and(|read| read.at(path.steps()).and_then(Value::as_str) == Some("")),
             Check::Untracked => self.object(Slot::Main).is_none(),
             Check::Disturbed(disturbance, harm) => {
                 self.disturb(disturbance).await.is_some_and(|it| it.harm.as_ref() == Some(harm))

@@ -104,6 +104,12 @@ impl<'a> Trial<'a> {
         self.tracked.doubt = self.tracked.doubt.max(Some(doubt));
     }
 
+    /// Notes that the object may be given the names of `named`, so that it is listed under them.
+    pub(crate) fn expect_names(&mut self, named: &Example) {
+        let names = named.own_names(&named.arguments);
+        self.tracked.names.extend(names.iter().map(|name| fill(name, &self.tracked.word)));
+    }
+
     /// Notes that a create which failed is known to have made nothing.
     pub(crate) fn note_nothing_made(&mut self) {
         if self.tracked.doubt == Some(Doubt::Refused) {
@@ -124,10 +130,13 @@ impl<'a> Trial<'a> {
         self.change_in(&plan).ok_or_else(unplanned)
     }
 
-    /// Reads the example, which is a data source.
-    pub(crate) async fn read(&mut self, config: &Config) -> Result<(), Failure> {
+    /// What the example, which is a data source, gives.
+    pub(crate) async fn read(&mut self, config: &Config) -> Result<Value, Failure> {
         self.may_go_on()?;
-        self.make_plan(Some(config), &State::default(), Refresh::First).await.map(drop)
+        let plan = self.make_plan(Some(config), &State::default(), Refresh::First).await?;
+        let record = plan.prior_state.objects.get(&self.address().current());
+        let object = record.and_then(|it| decode_record(&self.tracked.example.schema, it).ok());
+        object.ok_or_else(unplanned)
     }
 
     pub(crate) async fn refresh(&mut self, slot: Slot) -> Result<(), Failure> {

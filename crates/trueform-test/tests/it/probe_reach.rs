@@ -58,6 +58,29 @@ impl DataSource for Me {
     }
 }
 
+/// A seat, as a data source lists it.
+#[derive(Object)]
+struct Listed {
+    id: u64,
+    team: String,
+}
+
+/// It forgets to say which team each seat is in.
+#[derive(Object)]
+struct Seats {
+    seat_id: u64,
+    #[tf(output)]
+    seats: Vec<Listed>,
+}
+
+impl DataSource for Seats {
+    type Client = Client;
+
+    async fn read(_: &Context<Client>, SeatsInput { seat_id }: SeatsInput) -> Result<Self> {
+        Ok(Self { seat_id, seats: vec![Listed { id: seat_id, team: String::new() }] })
+    }
+}
+
 /// Probes `example` beside a team, on an API that refuses every update.
 fn probe_with_team(example: &str) {
     let server = serve(|asked, store| match asked.line.split_once(' ')? {
@@ -70,7 +93,8 @@ fn probe_with_team(example: &str) {
         _ => None,
     });
     let register = |acme: Provider<Client>| {
-        acme.resource::<Team>().resource::<Seat>().resource::<Key>().data_source::<Me>()
+        let acme = acme.resource::<Team>().resource::<Seat>().resource::<Key>();
+        acme.data_source::<Me>().data_source::<Seats>()
     };
     let test = server.test(identity, register);
     test.probe(&(block("acme_team.it", &["name = \"core\""]) + example));
@@ -91,6 +115,13 @@ fn a_declared_parent_may_refuse_a_move() {
 #[should_panic(expected = "acme_me: reply_does_not_fit\n  A read of data.acme_me.it fails")]
 fn a_data_source_is_read() {
     probe_with_team("data \"acme_me\" \"it\" {}");
+}
+
+#[test]
+#[should_panic(expected = "gives the object of acme_seat.it, but seats[0].team is empty")]
+fn a_data_source_is_compared_with_the_objects_that_it_describes() {
+    let seat = block("acme_seat.it", &["team = acme_team.it.name"]);
+    probe_with_team(&(seat + "data \"acme_seats\" \"it\" { seat_id = acme_seat.it.id }"));
 }
 
 /// Whether each disk is kept after its delete, by its name.

@@ -30,6 +30,7 @@ pub(super) fn of_resource(resource: &ResourceType) -> Declarations {
         upgrades: schema.upgrades.keys().copied().collect(),
         moves: schema.moves.keys().map(|(name, _)| name.clone()).collect(),
         lag: schema.lag,
+        outlives_delete: schema.outlives_delete,
     }
 }
 
