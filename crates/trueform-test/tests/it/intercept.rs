@@ -4,12 +4,13 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use serde_json::json;
 use trueform::http::Client;
 use trueform::rest::Rest;
 use trueform::{Context, Created, Object, Provider, Resource, Result, Secret, Unreadable, Value};
 use trueform_test::Test;
 
-use crate::server::{Server, Store};
+use crate::server::{Server, Store, answer};
 
 #[derive(Object)]
 struct Config {
@@ -57,20 +58,56 @@ struct Impatient {
 
 impl Rest for Impatient {}
 
+/// It takes any failure of a delete for a success.
+#[derive(Resource)]
+#[tf(rest = "/notes/{id}", outlives_delete)]
+struct Careless {
+    #[tf(output, id)]
+    id: u64,
+    name: String,
+}
+
+impl Rest for Careless {
+    async fn delete(cx: &Context<Client>, id: &u64) -> Result<()> {
+        drop(cx.delete("/notes/{}").arg(id).send().await);
+        Ok(())
+    }
+}
+
+/// It quotes a token that only a reply's body has.
+#[derive(Resource)]
+#[tf(rest = "/notes/{id}")]
+struct Talkative {
+    #[tf(output, id)]
+    id: u64,
+    name: String,
+}
+
+impl Rest for Talkative {
+    async fn create(cx: &Context<Client>, _: TalkativeInput) -> Result<Created<Self>> {
+        let session: Value = cx.get("/session").fetch().await?;
+        panic!("cannot use {} today", session.get("access_token").as_str().unwrap());
+    }
+}
+
 async fn connect(config: Config) -> Result<Client> {
     Client::builder(config.endpoint).build()
 }
 
 fn provider() -> Provider<Client> {
     let provider = Provider::new("example.com/acme/acme", connect);
-    provider.resource::<Note>().resource::<Hasty>().resource::<Impatient>()
+    let provider = provider.resource::<Note>().resource::<Hasty>().resource::<Impatient>();
+    provider.resource::<Careless>().resource::<Talkative>()
 }
 
 /// Probes `example` through the proxy, and checks that no object stays.
 fn probe(example: &str) {
     let store = Arc::new(Mutex::new(Store::default()));
     let shared = store.clone();
-    let server = Server::start(move |asked| shared.lock().unwrap().respond(asked));
+    let server = Server::start(move |asked| match &*asked.line {
+        "GET /session" => answer(200, json!({ "access_token": "k7Qw2zLp9XvB4nRt" })),
+        _ => shared.lock().unwrap().respond(asked),
+    });
     let settings = format!(r#"provider "acme" {{ endpoint = "{}" }}"#, server.url);
     Test::new(provider).with(&settings).intercept(&server.url).probe(example);
     assert_eq!(store.lock().unwrap().objects.len(), 0);
@@ -96,6 +133,18 @@ fn a_create_that_is_sent_again_is_found() {
 #[should_panic(expected = "[medium] acme_impatient: reply_precedes_effect")]
 fn a_lag_that_is_too_short_is_found() {
     probe(r#"resource "acme_impatient" "a" { name = "a" }"#);
+}
+
+#[test]
+#[should_panic(expected = "[high] acme_careless: live_object_forgotten")]
+fn a_refused_delete_that_is_taken_for_done_is_found() {
+    probe(r#"resource "acme_careless" "a" { name = "a" }"#);
+}
+
+#[test]
+#[should_panic(expected = "cannot use (sensitive value) today")]
+fn a_credential_in_a_reply_reaches_no_finding() {
+    probe(r#"resource "acme_talkative" "a" { name = "a" }"#);
 }
 
 /// A process cannot safely change its own environment, so this runs itself again.
