@@ -41,6 +41,7 @@ impl ExperimentRun<'_> {
                 .await
                 .is_ok_and(|change| change.action == Action::Create)
             {
+                self.known.takes_over_namesakes = true;
                 self.trial.forget();
             }
             self.route.clear();

@@ -49,6 +49,8 @@ struct Observations {
     import_forms: Vec<ImportForm>,
     create_took: Duration,
     has_unique_names: bool,
+    /// A create under a name that is taken gives the object that has it.
+    takes_over_namesakes: bool,
     /// The objects are known to exist somewhere other than in the state.
     is_remote: bool,
     /// A read says the same after a delete as before, and nothing else tells if it took effect.

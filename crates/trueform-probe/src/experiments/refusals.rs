@@ -38,7 +38,9 @@ impl ExperimentRun<'_> {
         let lead = self.summary_start(Some(to));
         match self.apply_and_replan(example).await {
             ApplyOutcome::Settled(_) => {
-                if has_same_name && self.known.has_unique_names {
+                // The name was free, or else whatever had it is now this trial's object.
+                let is_telling = self.known.has_unique_names || self.known.takes_over_namesakes;
+                if has_same_name && is_telling {
                     self.trial.note_nothing_made();
                 }
                 match self.apply_and_replan(to).await {

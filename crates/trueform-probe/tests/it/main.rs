@@ -3,6 +3,7 @@
 
 mod dependents;
 mod imports;
+mod leftovers;
 mod naming;
 mod recorder;
 mod restraint;

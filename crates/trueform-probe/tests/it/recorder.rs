@@ -25,6 +25,9 @@ pub(crate) struct Recorder {
     /// It stores every string in lower case, and plans no change for that, as the older Go SDK may.
     pub(crate) hides_lower_case: bool,
     pub(crate) importer: Option<Importer>,
+    /// It keeps one object for each `name`, and refuses to write this `colour`.
+    pub(crate) refused_colour: Option<&'static str>,
+    live_names: Arc<Mutex<Vec<Value>>>,
     /// The object of the latest write, which is the only one that can be imported.
     latest: Arc<Mutex<Option<Value>>>,
     imported: Arc<Mutex<Vec<Value>>>,
@@ -132,6 +135,10 @@ impl Provider for Recorder {
     }
 
     async fn read(&self, _: &str, object: Object) -> Reply<Object> {
+        let is_live = |name| self.live_names.lock().unwrap().contains(name);
+        if self.refused_colour.is_some() && !object.value.get("name").is_some_and(is_live) {
+            return Reply::ok(Object::new(Value::null(object.value.ty().clone())));
+        }
         Reply::ok(object)
     }
 
@@ -151,6 +158,14 @@ impl Provider for Recorder {
 
     async fn apply(&self, request: ApplyRequest) -> Reply<Applied> {
         let mut object = request.planned.value;
+        if let Some(refused) = self.refused_colour {
+            if object.get("colour").and_then(Value::as_str) == Some(refused) {
+                return Diagnostic::error(Code::Provider, "Refused", "No such colour.").into();
+            }
+            let mut live = self.live_names.lock().unwrap();
+            live.retain(|name| Some(name) != request.prior.get("name"));
+            live.extend(object.get("name").cloned());
+        }
         if !object.is_null() {
             let mut written = self.written.lock().unwrap();
             if request.prior.is_null() {
