@@ -219,6 +219,9 @@ fn two_minutes_each_find_twenty_faults() {
             // Every plain example can have a name of its own, or needs none.
             assert!(!coverage.to_string().contains("name of its own"), "{coverage}");
         }
+        // One that began in the past has expired, and is meant to be made again.
+        let expired = "[high] time_rotating (rfc3339): live_object_forgotten";
+        assert!(!report.headings().contains(&expired));
         println!("  left, and listed: {:?}", (fixture.objects)());
         all += report.findings().len();
         serious += fixture.reproduce_the_serious(&report);

@@ -13,7 +13,7 @@ use crate::compare::changed_members;
 use crate::examples::Example;
 use crate::findings::{Mismatch, Symptom, contrasted, error_pattern, mismatches, shortened, shown};
 use crate::mark::fill;
-use crate::meaning::is_guarded;
+use crate::meaning::{is_guarded, is_time};
 use crate::report::{Behaviour, Kind, Severity};
 use crate::secrets::HIDDEN;
 use crate::term::{Arguments, Member, Term, is_zero, mentioned, term_at};
@@ -106,8 +106,7 @@ impl<'a> ExperimentRun<'a> {
         };
         if next.action == Action::Create {
             self.trial.doubt(Doubt::Lost);
-            // An object that is told to expire at once, or in the past, is meant to be gone.
-            if self.focus.as_deref().is_some_and(|path| is_named(path, EXPIRY)) {
+            if self.may_have_expired(to) {
                 return ApplyOutcome::Faulty;
             }
             let summary =
@@ -131,6 +130,14 @@ impl<'a> ExperimentRun<'a> {
         }
         self.check_drift(&next.before, change.action);
         ApplyOutcome::Settled(Box::new(change))
+    }
+
+    /// Whether the variation is of when the object ends, or of the time that this counts from. One
+    /// that has expired is meant to be gone, or to be replaced.
+    fn may_have_expired(&self, to: &Arguments) -> bool {
+        let Some(path) = self.focus.as_deref() else { return false };
+        let is_start = term_at(self.schema(), to, path).and_then(Term::as_str).is_some_and(is_time);
+        is_named(path, EXPIRY) || is_start && to.keys().any(|name| is_named(name, EXPIRY))
     }
 
     /// Destroys the object, and makes another from `from`.
@@ -293,9 +300,7 @@ impl<'a> ExperimentRun<'a> {
         else {
             return false;
         };
-        // An object that is told to expire at once is meant to be replaced for ever.
-        let expires = |path: &str| is_named(path, EXPIRY);
-        if !is_focus(&member) && self.focus.as_deref().is_some_and(expires) {
+        if !is_focus(&member) && self.may_have_expired(to) {
             return true;
         }
         let schema = self.schema();
