@@ -204,7 +204,7 @@ fn a_run_that_is_killed_leaves_nothing_unlisted() {
 }
 
 #[test]
-#[ignore = "takes ten minutes: interop/run --ignored --nocapture two_minutes"]
+#[ignore = "takes minutes: interop/run --ignored --nocapture two_minutes"]
 fn two_minutes_each_find_twenty_faults() {
     let mut all = 0;
     let mut serious = 0;
