@@ -67,8 +67,7 @@ impl Declaration {
     /// Whether to try this would be to try `other` again. A server that fills in a counter has
     /// another constant for every round.
     pub(crate) fn repeats(&self, other: &Self) -> bool {
-        let is_constant = |declaration: &Self| matches!(&declaration.changes[..], [Change::Set { option, .. }] if option.starts_with(CONSTANT));
-        self == other || is_constant(self) && is_constant(other)
+        self == other || self.sets(CONSTANT) && other.sets(CONSTANT)
     }
 
     /// Whether this needs `other`, which is on the same field, in order to compile.

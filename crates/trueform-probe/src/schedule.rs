@@ -152,7 +152,6 @@ impl<'a> Schedule<'a> {
         mut symptom: Symptom,
         shown: &mut Vec<Script>,
     ) {
-        let example = &self.session.folder.with_spares(example, &symptom.script.configs());
         let type_name = &example.name.type_name;
         let attribute = symptom.attribute.as_deref();
         let label =
@@ -167,6 +166,7 @@ impl<'a> Schedule<'a> {
             return;
         }
         let Some(fixtures) = &suite.fixtures else { return };
+        let example = &self.session.folder.with_spares(example, &symptom.script.configs());
         let mut confirmer = Confirmer { session: self.session, watched_engine, fixtures, example };
         let leads = self.faults.borrow().would_lead(example, &symptom);
         let script = symptom.script.clone();

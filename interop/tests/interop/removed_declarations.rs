@@ -97,15 +97,15 @@ impl Bench<'_> {
         // Every build of one provider writes the same binary.
         static BUILDING: Mutex<()> = Mutex::new(());
         let _alone = BUILDING.lock().unwrap();
-        let copy = &self.copy;
-        cargo::copy_provider(self.name, copy.path());
+        let copy = self.copy.path();
+        cargo::copy_provider(self.name, copy);
         if let Some(Removal { file, range, replacement }) = removal {
             let mut text = fs::read_to_string(file).unwrap();
             text.replace_range(range.clone(), replacement);
             let within = file.strip_prefix(self.source()).unwrap();
-            fs::write(copy.path().join("provider").join(within), text).unwrap();
+            fs::write(copy.join("provider").join(within), text).unwrap();
         }
-        let built = cargo::build(copy.path(), &format!("copy-of-{}", self.name));
+        let built = cargo::build(copy, &format!("copy-of-{}", self.name));
         assert!(removal.is_some() || built.is_ok(), "{built:?}");
         let mut project = Project::new(Cli::Trueform, examples);
         fs::copy(built.ok()?, project.path("provider")).unwrap();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use trueform_contract::Block;
 use trueform_engine::Action;
-use trueform_value::{Code, Step, Text, Value};
+use trueform_value::{Code, Path, Step, Text, Value};
 
 use super::run::ExperimentRun;
 use crate::compare::is_withheld;
@@ -116,11 +116,13 @@ impl ExperimentRun<'_> {
 /// The paths of the attributes that the provider's diagnostics with `code` are about.
 pub(super) fn remarked(write: &Write, code: Code) -> impl Iterator<Item = String> {
     let with_code = write.diagnostics.iter().filter(move |diagnostic| diagnostic.code == code);
-    with_code.filter_map(|diagnostic| {
-        let steps = diagnostic.path.as_ref()?.steps().iter();
-        let names = steps.filter(|step| matches!(step, Step::Attr(_))).filter_map(Step::name);
-        Some(names.collect::<Vec<_>>().join("."))
-    })
+    with_code.filter_map(|diagnostic| diagnostic.path.as_ref().map(attribute_at))
+}
+
+/// The attribute that `path` leads to, such as `rule.port` for `rule[0].port`.
+pub(super) fn attribute_at(path: &Path) -> String {
+    let attributes = path.steps().iter().filter(|step| matches!(step, Step::Attr(_)));
+    attributes.filter_map(Step::name).collect::<Vec<_>>().join(".")
 }
 
 /// Whether `arguments` set the attribute at `path`, in any element of the collections on the way.

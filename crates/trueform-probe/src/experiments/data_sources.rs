@@ -1,9 +1,10 @@
 //! The one experiment on a data source, which reads it as it is written.
 
 use trueform_contract::Presence;
-use trueform_value::{Path, Step, Type, Value};
+use trueform_value::{Path, Type, Value};
 
 use super::Suite;
+use super::clues::attribute_at;
 use super::run::ExperimentRun;
 use crate::examples::Example;
 use crate::report::{Kind, Severity};
@@ -22,8 +23,7 @@ impl Suite {
                     "A read of {address} gives the object of {}, but {path} is empty.",
                     block.name
                 );
-                let names: Vec<_> = path.steps().iter().filter_map(Step::name).collect();
-                let attribute = Some(names.join("."));
+                let attribute = Some(attribute_at(&path));
                 let script = Script::after(&[], Check::ReadsBlank(config, path));
                 run.note_symptom(Kind::ReplyMisfit, Severity::Low, attribute, summary, script);
             }

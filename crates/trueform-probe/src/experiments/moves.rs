@@ -193,6 +193,10 @@ impl ExperimentRun<'_> {
         Some(if is_zero(&value) { String::new() } else { parts.join(", ") })
     }
 
+    pub(super) fn is_declared_unreadable(&self, member: &str) -> bool {
+        self.example.schema.declared.members.get(member).is_some_and(|it| it.is_unreadable)
+    }
+
     fn is_computed(&self, member: &str) -> bool {
         Member::find(self.schema(), member).is_some_and(|member| member.presence().is_computed())
     }
@@ -289,9 +293,8 @@ impl ExperimentRun<'_> {
         let Some(input) = Member::find(self.schema(), member) else { return };
         let says_unread =
             ["not returned", "never returned", "write-only", "cannot be read", "not read"];
-        let declared = self.example.schema.declared.members.get(&**member);
         let is_local = steers_provider(input)
-            || declared.is_some_and(|declared| declared.is_unreadable)
+            || self.is_declared_unreadable(member)
             || says_unread.iter().any(|phrase| input.description().to_lowercase().contains(phrase));
         // An import that has only shown one value may give that whatever the object has.
         let is_readable = self.known.shown_by_import.get(member).is_some_and(|values| {

@@ -74,8 +74,7 @@ impl ExperimentRun<'_> {
             return None;
         }
         // Of any other input, an import says nothing because no API has it.
-        let declared = self.example.schema.declared.members.get(&member);
-        if !declared.is_some_and(|declared| declared.is_unreadable)
+        if !self.is_declared_unreadable(&member)
             && !self.known.shown_by_import.contains_key(&*member)
         {
             return None;

@@ -1,6 +1,6 @@
 //! The end of a trial: destroying its object, or else listing it.
 
-use trueform_engine::{Action, decode_record};
+use trueform_engine::Action;
 use trueform_project::memory;
 use trueform_state::State;
 use trueform_value::Value;
@@ -220,10 +220,7 @@ impl Trial<'_> {
     }
 
     fn holds(&self, state: &State, name: &str) -> bool {
-        let record = state.objects.get(&self.address().current());
-        let object =
-            record.and_then(|record| decode_record(&self.tracked.example.schema, record).ok());
-        object.is_some_and(|object| has_name(&object, &[name.into()]))
+        self.tracked.object_in(state).is_some_and(|object| has_name(&object, &[name.into()]))
     }
 }
 

@@ -65,7 +65,12 @@ impl TrackedObject {
 
     /// The object as a state has it, with its secrets marked.
     pub(super) fn object(&self, slot: Slot) -> Option<Value> {
-        let record = self.states.get(&slot)?.objects.get(&self.address().current())?;
+        self.object_in(self.states.get(&slot)?)
+    }
+
+    /// As [`Self::object`], in a state that no slot need keep.
+    pub(super) fn object_in(&self, state: &State) -> Option<Value> {
+        let record = state.objects.get(&self.address().current())?;
         decode_record(&self.example.schema, record).ok()
     }
 

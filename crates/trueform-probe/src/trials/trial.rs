@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use trueform_engine::{Change, Plan, PlanMode, PlanOptions, decode_record};
+use trueform_engine::{Change, Plan, PlanMode, PlanOptions};
 use trueform_project::memory::{self, Loaded};
 use trueform_state::{InstanceAddress, State};
 use trueform_value::{Code, Diagnostic, Value};
@@ -134,9 +134,7 @@ impl<'a> Trial<'a> {
     pub(crate) async fn read(&mut self, config: &Config) -> Result<Value, Failure> {
         self.may_go_on()?;
         let plan = self.make_plan(Some(config), &State::default(), Refresh::First).await?;
-        let record = plan.prior_state.objects.get(&self.address().current());
-        let object = record.and_then(|it| decode_record(&self.tracked.example.schema, it).ok());
-        object.ok_or_else(unplanned)
+        self.tracked.object_in(&plan.prior_state).ok_or_else(unplanned)
     }
 
     pub(crate) async fn refresh(&mut self, slot: Slot) -> Result<(), Failure> {
@@ -221,8 +219,7 @@ impl<'a> Trial<'a> {
     /// The object that an import of `id` gives, which no state keeps.
     pub(crate) async fn look_up(&mut self, id: &str) -> Option<Value> {
         let state = self.find(id).await.ok()?;
-        let record = state.objects.get(&self.address().current())?;
-        decode_record(&self.tracked.example.schema, record).ok()
+        self.tracked.object_in(&state)
     }
 
     pub(super) fn address(&self) -> InstanceAddress {
